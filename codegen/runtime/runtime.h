@@ -1,0 +1,34 @@
+// What generated code calls. The runtime is compiled with kiln and copied into every library. Its
+// symbols are hidden, weak and carry the ABI version, so that libraries in one program share one
+// thread pool; change the version when a signature or its meaning changes.
+#ifndef KILN_CODEGEN_RUNTIME_RUNTIME_H
+#define KILN_CODEGEN_RUNTIME_RUNTIME_H
+
+#include "kiln/runtime.h"
+
+#define RUNTIME_SYMBOL(name) kiln_rt1_##name
+#define RUNTIME_PREFIX "kiln_rt1_"
+
+enum { RUNTIME_ALIGNMENT = 64 };
+
+// Runs the items [begin, end) of a kernel and returns a status.
+typedef int32_t RuntimeTask(const void *arguments, int64_t begin, int64_t end, void *scratch);
+
+// The x86-64 level, 1 to 4, that the CPU has and the operating system has enabled.
+int32_t RUNTIME_SYMBOL(cpu_level)(void);
+
+// The most workers that a call with this context uses, at least 1. It never changes for a context.
+int64_t RUNTIME_SYMBOL(workers)(const kiln_context *context);
+
+// Runs the items [0, count) once each and returns 0, or a task's failure. `work` is the estimated
+// cycles for all of them, which decides how many workers are worth waking. Worker w of
+// `workers(context)` is given `scratch + w * scratch_size`.
+int32_t RUNTIME_SYMBOL(launch)(const kiln_context *context, RuntimeTask *task, const void *arguments,
+                               int64_t count, int64_t work, char *scratch, int64_t scratch_size);
+
+// Finds `size` bytes at RUNTIME_ALIGNMENT, and returns a status. A caller's workspace must have
+// `size + RUNTIME_ALIGNMENT` bytes, unless `size` is 0. Each success is followed by one release.
+int32_t RUNTIME_SYMBOL(acquire)(const kiln_context *context, int64_t size, char **memory);
+void RUNTIME_SYMBOL(release)(const kiln_context *context, char *memory);
+
+#endif

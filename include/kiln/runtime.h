@@ -1,0 +1,70 @@
+/* The types and statuses of every generated library. Each library's header holds a copy of this
+ * text, so programs that call generated code need nothing from kiln. */
+#ifndef KILN_RUNTIME_H
+#define KILN_RUNTIME_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef uint16_t kiln_f16;
+typedef uint16_t kiln_bf16;
+
+/* What a generated function returns. A failure found on entry writes nothing; a later one leaves
+ * the written tensors unspecified. */
+enum {
+  KILN_OK = 0,
+  KILN_BAD_SIZE = 1,
+  KILN_FAILED_CHECK = 2,
+  KILN_NULL_TENSOR = 3,
+  KILN_BAD_INDEX = 4,
+  KILN_SMALL_WORKSPACE = 5,
+  KILN_OUT_OF_MEMORY = 6,
+  KILN_UNSUPPORTED_CPU = 7
+};
+
+static inline const char *kiln_status_message(int32_t status) {
+  switch (status) {
+  case KILN_OK:
+    return "success";
+  case KILN_BAD_SIZE:
+    return "a size is negative or too large";
+  case KILN_FAILED_CHECK:
+    return "a check on the sizes or attrs failed";
+  case KILN_NULL_TENSOR:
+    return "a tensor that has elements is NULL";
+  case KILN_BAD_INDEX:
+    return "an index is out of range";
+  case KILN_SMALL_WORKSPACE:
+    return "the workspace is too small";
+  case KILN_OUT_OF_MEMORY:
+    return "out of memory";
+  case KILN_UNSUPPORTED_CPU:
+    return "the library has no code for this CPU";
+  default:
+    return "unknown status";
+  }
+}
+
+/* How a call may use the machine. Pass NULL for the defaults, or zero a context, set its `size`
+ * and fill in what you need. */
+typedef struct kiln_context {
+  /* sizeof(kiln_context), so that later versions can add fields. */
+  size_t size;
+
+  /* The most threads that a call may use; 0 for all the cores that the process may use. */
+  int32_t threads;
+
+  /* Replaces the library's thread pool. It must call `task(argument, i)` once for each i in
+   * [0, count), in any order and on any threads, and return when all have returned. */
+  void (*parallel_for)(void *user, int32_t count, void (*task)(void *argument, int32_t i),
+                       void *argument);
+  void *user;
+
+  /* Scratch memory of any alignment, at least as large as the function's `_workspace` query says.
+   * With NULL the library manages its own. */
+  void *workspace;
+  size_t workspace_size;
+} kiln_context;
+
+#endif

@@ -1,0 +1,91 @@
+// Bump allocation from a chain of zeroed chunks.
+#include "ir/support/arena.h"
+
+#include <stdalign.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CHUNK_BYTES = 64 * 1024 };
+
+typedef struct Chunk {
+  struct Chunk *previous;
+  max_align_t data[];
+} Chunk;
+
+struct Arena {
+  Chunk *chunks;
+  char *next;
+  size_t room;
+};
+
+static void *zeroed_or_abort(size_t size) {
+  void *memory = calloc(1, size);
+  if (!memory) {
+    fputs("kiln: out of memory\n", stderr);
+    abort();
+  }
+  return memory;
+}
+
+Arena *arena_create(void) {
+  return zeroed_or_abort(sizeof(Arena));
+}
+
+void arena_destroy(Arena *arena) {
+  while (arena->chunks) {
+    Chunk *chunk = arena->chunks;
+    arena->chunks = chunk->previous;
+    free(chunk);
+  }
+  free(arena);
+}
+
+static char *add_chunk(Arena *arena, size_t size) {
+  Chunk *chunk = zeroed_or_abort(sizeof(Chunk) + size);
+  chunk->previous = arena->chunks;
+  arena->chunks = chunk;
+  return (char *)chunk->data;
+}
+
+void *arena_alloc(Arena *arena, size_t size) {
+  if (size > CHUNK_BYTES / 4)
+    return add_chunk(arena, size);
+  size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+  if (size >= arena->room) {
+    arena->next = add_chunk(arena, CHUNK_BYTES);
+    arena->room = CHUNK_BYTES;
+  }
+  char *memory = arena->next;
+  arena->next += size;
+  arena->room -= size;
+  return memory;
+}
+
+void *arena_copy(Arena *arena, const void *data, size_t size) {
+  void *copy = arena_alloc(arena, size);
+  return size ? memcpy(copy, data, size) : copy;
+}
+
+char *arena_string(Arena *arena, const char *start, size_t length) {
+  char *copy = arena_alloc(arena, length + 1);
+  return length ? memcpy(copy, start, length) : copy;
+}
+
+char *arena_vformat(Arena *arena, const char *format, va_list arguments) {
+  va_list again;
+  va_copy(again, arguments);
+  size_t size = (size_t)vsnprintf(NULL, 0, format, again) + 1;
+  va_end(again);
+  char *text = arena_alloc(arena, size);
+  vsnprintf(text, size, format, arguments);
+  return text;
+}
+
+char *arena_format(Arena *arena, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  char *text = arena_vformat(arena, format, arguments);
+  va_end(arguments);
+  return text;
+}

@@ -1,0 +1,39 @@
+// The buffer always has a NUL after its last byte.
+#include "ir/support/text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static char *extend(Text *text, size_t length) {
+  if (text->length + length >= text->capacity) {
+    text->capacity = 2 * text->length + length + 32;
+    char *larger = arena_alloc(text->arena, text->capacity);
+    text->data = text->length ? memcpy(larger, text->data, text->length) : larger;
+  }
+  text->length += length;
+  text->data[text->length] = '\0';
+  return text->data + text->length - length;
+}
+
+void text_append(Text *text, const void *bytes, size_t length) {
+  if (length)
+    memcpy(extend(text, length), bytes, length);
+}
+
+void text_put(Text *text, const char *string) {
+  text_append(text, string, strlen(string));
+}
+
+void text_format(Text *text, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
+  va_end(arguments);
+  va_start(arguments, format);
+  vsnprintf(extend(text, length), length + 1, format, arguments);
+  va_end(arguments);
+}
+
+const char *text_string(const Text *text) {
+  return text->data ? text->data : "";
+}

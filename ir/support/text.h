@@ -1,0 +1,21 @@
+// A growable byte buffer in an arena, for text and for binary files alike.
+#ifndef KILN_IR_SUPPORT_TEXT_H
+#define KILN_IR_SUPPORT_TEXT_H
+
+#include "ir/support/arena.h"
+
+// Start one as `Text text = {.arena = arena}`.
+typedef struct Text {
+  Arena *arena;
+  char *data;
+  size_t length, capacity;
+} Text;
+
+void text_append(Text *text, const void *bytes, size_t length);
+void text_put(Text *text, const char *string);
+PRINTF_LIKE(2, 3) void text_format(Text *text, const char *format, ...);
+
+// The contents with a terminating NUL. Never NULL.
+const char *text_string(const Text *text);
+
+#endif
