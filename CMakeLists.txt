@@ -1,25 +1,36 @@
 cmake_minimum_required(VERSION 3.20)
+
+# Optimised, with debug information, and with assertions: they catch a miscompile before it ships.
+set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build")
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g" CACHE STRING "Flags of the default build")
+
 project(kiln VERSION 0.1.0 LANGUAGES C)
 
-set(CMAKE_C_STANDARD 11)
-set(CMAKE_C_STANDARD_REQUIRED ON)
-set(CMAKE_C_EXTENSIONS OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
-  set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g" CACHE STRING "Keeps assertions" FORCE)
-endif()
+option(KILN_WERROR "Treat warnings as errors" OFF)
+option(KILN_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(KILN_STATIC_LLVM "Link LLVM statically if possible, so that kiln starts sooner" ON)
+option(KILN_TESTS "Build the tests, which need CUnit" ON)
 
-add_compile_definitions(_POSIX_C_SOURCE=200809L)
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes
-                    -Wvla -ffp-contract=off)
-
-# One library for each folder, so that the linker enforces the layering.
-function(kiln_layer name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
-  add_library(kiln_${name} STATIC ${sources})
-  target_include_directories(kiln_${name} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-  target_link_libraries(kiln_${name} PUBLIC ${ARGN})
-endfunction()
+include(cmake/Flags.cmake)
+include(cmake/Libraries.cmake)
+include(cmake/Llvm.cmake)
+include(cmake/Layers.cmake)
 
 kiln_layer(ir m)
+kiln_layer(frontends kiln_ir kiln::yaml)
+kiln_layer(passes kiln_ir)
+kiln_layer(codegen kiln_ir kiln::llvm Threads::Threads)
+kiln_layer(driver kiln_frontends kiln_passes kiln_codegen kiln::zstd ${CMAKE_DL_LIBS})
+target_compile_definitions(kiln_driver PUBLIC KILN_VERSION="${PROJECT_VERSION}")
+
+file(GLOB main CONFIGURE_DEPENDS driver/main.c)
+if(main)
+  add_executable(kiln ${main})
+  target_link_libraries(kiln PRIVATE kiln_driver)
+  install(TARGETS kiln)
+endif()
+
+if(KILN_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

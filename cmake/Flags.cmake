@@ -1,0 +1,41 @@
+# How all of kiln is compiled and linked.
+include(CheckLinkerFlag)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_POSIX_C_SOURCE=200809L)
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+                    -Wold-style-definition -Wvla -Wundef -Wwrite-strings -Wformat-security
+                    -Wimplicit-fallthrough -Wredundant-decls -Wconversion -Wno-sign-conversion)
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(-Wduplicated-cond -Wlogical-op)
+endif()
+if(KILN_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+# The interpreter defines the right answer, so the C compiler may not fuse its arithmetic.
+add_compile_options(-ffp-contract=off)
+
+add_compile_options(-ffunction-sections -fdata-sections)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+
+if(KILN_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+# With static LLVM, linking is most of a rebuild.
+if(NOT CMAKE_EXE_LINKER_FLAGS MATCHES "-fuse-ld")
+  foreach(linker lld gold)
+    check_linker_flag(C -fuse-ld=${linker} KILN_HAS_${linker})
+    if(KILN_HAS_${linker})
+      add_link_options(-fuse-ld=${linker})
+      break()
+    endif()
+  endforeach()
+endif()

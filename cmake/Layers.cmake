@@ -1,0 +1,13 @@
+# kiln_layer(FOLDER LIBRARY...) makes the static library kiln_FOLDER from every C file under FOLDER
+# but main.c. It links only the libraries named, so tests of one layer do not pull in the others.
+function(kiln_layer folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+  list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  if(NOT sources)
+    set(sources ${PROJECT_BINARY_DIR}/empty.c)
+    file(CONFIGURE OUTPUT ${sources} CONTENT "typedef int Empty;\n")
+  endif()
+  add_library(kiln_${folder} STATIC ${sources})
+  target_include_directories(kiln_${folder} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(kiln_${folder} PUBLIC ${ARGN})
+endfunction()

@@ -1,0 +1,22 @@
+# The small libraries that kiln uses, as targets named kiln::NAME.
+
+function(kiln_find_library name header package)
+  find_path(KILN_${name}_INCLUDE_DIR ${header})
+  find_library(KILN_${name}_LIBRARY ${name})
+  if(NOT KILN_${name}_INCLUDE_DIR OR NOT KILN_${name}_LIBRARY)
+    message(FATAL_ERROR "kiln needs lib${name} and ${header}: install ${package}, or run ./dev build")
+  endif()
+  add_library(kiln::${name} UNKNOWN IMPORTED)
+  set_target_properties(kiln::${name} PROPERTIES
+    IMPORTED_LOCATION ${KILN_${name}_LIBRARY}
+    INTERFACE_INCLUDE_DIRECTORIES ${KILN_${name}_INCLUDE_DIR})
+endfunction()
+
+set(THREADS_PREFER_PTHREAD_FLAG ON)
+find_package(Threads REQUIRED)
+
+kiln_find_library(yaml yaml.h libyaml-dev)
+kiln_find_library(zstd zstd.h libzstd-dev)
+if(KILN_TESTS)
+  kiln_find_library(cunit CUnit/CUnit.h libcunit1-dev)
+endif()

@@ -1,0 +1,28 @@
+# NAME_test.c, or a folder NAME/ that holds NAME_test.c and more C files, is the program
+# build/tests/NAME_test and the CTest test NAME.
+
+file(GLOB sources CONFIGURE_DEPENDS support/*.c)
+add_library(kiln_test_support STATIC ${sources})
+target_link_libraries(kiln_test_support PUBLIC kiln_driver kiln::cunit)
+target_compile_definitions(kiln_test_support PRIVATE
+  KILN_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  KILN_BINARY_DIR="${PROJECT_BINARY_DIR}"
+  KILN_C_COMPILER="${CMAKE_C_COMPILER}")
+
+file(GLOB mains CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.c */*_test.c)
+foreach(main ${mains})
+  cmake_path(GET main STEM program)
+  cmake_path(GET main PARENT_PATH folder)
+  set(sources ${main})
+  if(folder)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  endif()
+  add_executable(${program} ${sources})
+  target_link_libraries(${program} PRIVATE kiln_test_support)
+  if(TARGET kiln)
+    add_dependencies(${program} kiln)
+  endif()
+  string(REGEX REPLACE "_test$" "" name ${program})
+  add_test(NAME ${name} COMMAND ${program})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endforeach()
