@@ -12,6 +12,8 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmiss
                     -Wimplicit-fallthrough -Wredundant-decls -Wconversion -Wno-sign-conversion)
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wduplicated-cond -Wlogical-op)
+else()
+  add_compile_options(-Wno-string-conversion) # for assert(!"reason")
 endif()
 if(KILN_WERROR)
   add_compile_options(-Werror)
