@@ -1,0 +1,14 @@
+// NumPy's .npy files. bf16 is stored as two-byte void, as the ml_dtypes package saves it.
+#ifndef KILN_DRIVER_NPY_H
+#define KILN_DRIVER_NPY_H
+
+#include "ir/array.h"
+#include "ir/support/diagnostics.h"
+
+// Reads format versions 1 to 3, in either byte order and either order of axes.
+Array npy_read(Diagnostics *diagnostics, const char *path);
+
+// Appends the contents of a file.
+void npy_write(const Array *array, Text *out);
+
+#endif

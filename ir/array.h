@@ -1,0 +1,29 @@
+// A tensor's values in memory, dense and row-major.
+#ifndef KILN_IR_ARRAY_H
+#define KILN_IR_ARRAY_H
+
+#include "ir/types.h"
+
+enum { MAX_RANK = 16 };
+
+typedef struct Array {
+  DType type;
+  int rank;
+  int64_t shape[MAX_RANK];
+  void *data;
+} Array;
+
+// Whether no axis is negative and the bytes can be counted, even with the empty axes left out.
+bool array_shape_fits(DType type, int rank, const int64_t *shape);
+
+// An array of zeros. The shape must fit.
+Array array_create(Arena *arena, DType type, int rank, const int64_t *shape);
+
+int64_t array_count(const Array *array);
+size_t array_bytes(const Array *array);
+
+// The element at a flat position. The value that is set must have the array's type.
+Scalar array_get(const Array *array, int64_t position);
+void array_set(const Array *array, int64_t position, Scalar value);
+
+#endif
