@@ -1,0 +1,113 @@
+// The GNU `ar` format: a member "/" that indexes the symbols, a member "//" that holds long names,
+// then the objects. The objects are kiln's own, so a malformed one is a broken invariant.
+#include "codegen/archive.h"
+
+#include <assert.h>
+#include <elf.h>
+#include <string.h>
+
+static const char magic[] = "!<arch>\n";
+
+enum { HEADER_BYTES = 60, LONGEST_SHORT_NAME = 15, INDEX_WORD_BYTES = 4 };
+
+typedef struct SymbolIndex {
+  Text names; // each ends with a NUL
+  LIST(int) members;
+} SymbolIndex;
+
+// Objects in memory may have any alignment, so their records are copied out.
+static void read_record(const MemoryFile *object, size_t offset, void *record, size_t size) {
+  assert(offset <= object->size && size <= object->size - offset);
+  memcpy(record, (const char *)object->data + offset, size);
+}
+
+static Elf64_Shdr read_section(const MemoryFile *object, const Elf64_Ehdr *elf, size_t number) {
+  Elf64_Shdr section;
+  read_record(object, elf->e_shoff + number * sizeof section, &section, sizeof section);
+  return section;
+}
+
+static void index_table(SymbolIndex *index, int member, const MemoryFile *object,
+                        const Elf64_Shdr *table, const Elf64_Shdr *strings) {
+  for (size_t offset = 0; offset < table->sh_size; offset += sizeof(Elf64_Sym)) {
+    Elf64_Sym symbol;
+    read_record(object, table->sh_offset + offset, &symbol, sizeof symbol);
+    if (symbol.st_shndx == SHN_UNDEF || ELF64_ST_BIND(symbol.st_info) == STB_LOCAL)
+      continue;
+    const char *name = (const char *)object->data + strings->sh_offset + symbol.st_name;
+    text_append(&index->names, name, strlen(name) + 1);
+    PUSH(index->names.arena, index->members, member);
+  }
+}
+
+static void index_object(SymbolIndex *index, int member, const MemoryFile *object) {
+  Elf64_Ehdr elf;
+  read_record(object, 0, &elf, sizeof elf);
+  assert(memcmp(elf.e_ident, ELFMAG, SELFMAG) == 0 && elf.e_ident[EI_CLASS] == ELFCLASS64);
+  // A count too large for the file's header is in the first section's.
+  size_t count = elf.e_shnum ? elf.e_shnum : read_section(object, &elf, 0).sh_size;
+  for (size_t number = 0; number < count; number++) {
+    Elf64_Shdr section = read_section(object, &elf, number);
+    if (section.sh_type == SHT_SYMTAB) {
+      Elf64_Shdr strings = read_section(object, &elf, section.sh_link);
+      index_table(index, member, object, &section, &strings);
+    }
+  }
+}
+
+static size_t member_bytes(size_t size) {
+  return HEADER_BYTES + size + size % 2;
+}
+
+// The time, owner and group are 0, so that builds are repeatable.
+static void put_member(Text *out, const char *name, const void *data, size_t size) {
+  text_format(out, "%-16s%-12d%-6d%-6d%-8o%-10zu`\n", name, 0, 0, 0, 0644, size);
+  text_append(out, data, size);
+  text_append(out, "\n", size % 2);
+}
+
+static void put_index_word(Text *out, size_t value) {
+  assert(value <= UINT32_MAX);
+  uint32_t big_endian = __builtin_bswap32((uint32_t)value);
+  text_append(out, &big_endian, INDEX_WORD_BYTES);
+}
+
+// What stands for a name in its member's header.
+static const char *header_name(const char *name, Text *long_names) {
+  if (strlen(name) <= LONGEST_SHORT_NAME)
+    return arena_format(long_names->arena, "%s/", name);
+  size_t offset = long_names->length;
+  text_format(long_names, "%s/\n", name);
+  return arena_format(long_names->arena, "/%zu", offset);
+}
+
+void archive_write(const MemoryFile *objects, int count, Text *out) {
+  Arena *arena = out->arena;
+  SymbolIndex index = {.names = {.arena = arena}};
+  Text long_names = {.arena = arena};
+  const char **names = NEW_ARRAY(arena, const char *, count);
+  for (int i = 0; i < count; i++) {
+    index_object(&index, i, &objects[i]);
+    names[i] = header_name(objects[i].name, &long_names);
+  }
+
+  size_t index_bytes = INDEX_WORD_BYTES * (size_t)(1 + index.members.count) + index.names.length;
+  size_t *offsets = NEW_ARRAY(arena, size_t, count + 1);
+  offsets[0] = strlen(magic) + member_bytes(index_bytes) +
+               (long_names.length ? member_bytes(long_names.length) : 0);
+  for (int i = 0; i < count; i++)
+    offsets[i + 1] = offsets[i] + member_bytes(objects[i].size);
+
+  Text table = {.arena = arena};
+  put_index_word(&table, (size_t)index.members.count);
+  FOR_EACH (member, index.members)
+    put_index_word(&table, offsets[member]);
+  text_append(&table, index.names.data, index.names.length);
+
+  text_put(out, magic);
+  put_member(out, "/", table.data, table.length);
+  if (long_names.length)
+    put_member(out, "//", long_names.data, long_names.length);
+  for (int i = 0; i < count; i++)
+    put_member(out, names[i], objects[i].data, objects[i].size);
+}
