@@ -9,7 +9,8 @@
 typedef struct Ir {
   Arena *arena;
   Diagnostics *diagnostics;
-  Position position; // given to the nodes made from now on
+  Position position;         // given to the nodes made from now on
+  const struct Facts *facts; // hold wherever the nodes made from now on are evaluated
   Map atoms, indices, exprs;
   int next_id; // ids order nodes by creation, which keeps output independent of addresses
 } Ir;

@@ -32,8 +32,8 @@
   LIST_BIND(item, list)
 
 #define LIST_BIND(item, list)                                                                      \
-  for (__typeof__(*(list).items) item = (item##_go = 0, (list).items[item##_at]); !item##_go;      \
-       item##_go = 1)
+  for (__typeof__((void)0, *(list).items) item = (item##_go = 0, (list).items[item##_at]);         \
+       !item##_go; item##_go = 1)
 
 // Returns `items`, or a larger copy of it if there is no room for one more.
 void *list_grow(Arena *arena, void *items, int count, int *capacity, size_t item_size);

@@ -1,0 +1,30 @@
+// Loop IR to LLVM IR, and on to machine code.
+#ifndef KILN_CODEGEN_COMPILE_H
+#define KILN_CODEGEN_COMPILE_H
+
+#include "ir/unit.h"
+
+typedef enum CodeFormat {
+  CODE_RAW_LLVM,
+  CODE_LLVM,
+  CODE_BITCODE,
+  CODE_ASSEMBLY,
+  CODE_OBJECT
+} CodeFormat;
+
+// Each unit defines
+//   int32_t SYMBOL(const kiln_context *, its parameters...)
+//   int64_t SYMBOL_workspace(const kiln_context *, its dimensions and attrs...)
+// The second gives the bytes of workspace that the first needs, or minus a status.
+typedef struct CodeOptions {
+  CodeFormat format; // CODE_RAW_LLVM is text before LLVM's own passes
+  // Also define `int32_t SYMBOL_packed(const kiln_context *, const uint64_t *words)`, for callers
+  // that learn the signature at run time. Each word is a pointer or a Scalar's bits.
+  bool packed_entries;
+} CodeOptions;
+
+// Compiles lowered units into one position-independent module, and appends it to `out`. Returns
+// false after reporting an error.
+bool compile_units(Units units, CodeOptions options, Diagnostics *diagnostics, Text *out);
+
+#endif

@@ -1,0 +1,13 @@
+// Files to tensor IR.
+#ifndef KILN_FRONTENDS_FRONTENDS_H
+#define KILN_FRONTENDS_FRONTENDS_H
+
+#include "ir/tensor/function.h"
+
+// Appends a function for each op of a YAML description and each combination of its generics, in
+// the file's order and each in a context of its own. Reports the errors of every op, and returns
+// false if there were any.
+bool read_description(const char *path, const void *bytes, size_t length, Diagnostics *diagnostics,
+                      Functions *functions);
+
+#endif

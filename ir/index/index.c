@@ -1,0 +1,263 @@
+// Variables, sums and products, and the queries that need no proof.
+#include "ir/index/index.h"
+
+#include <assert.h>
+
+#include "ir/index/polynomial.h"
+#include "ir/index/prove.h"
+
+static const Var *var_create(Ir *ir, Var fields, Interval range) {
+  Var *var = arena_copy(ir->arena, &fields, sizeof fields);
+  var->id = ir->next_id++;
+  Atom atom = {.kind = ATOM_VAR, .var = var, .range = range};
+  if (var->is_axis)
+    PUSH(ir->arena, atom.axes, var);
+  var->index = polynomial_of_atom(ir, atom);
+  return var;
+}
+
+const Var *symbol_create(Ir *ir, const char *name, Interval range) {
+  Var symbol = {.name = name,
+                .begin = range.low == INT64_MIN ? NULL : index_constant(ir, range.low),
+                .end = range.high == INT64_MAX ? NULL : index_constant(ir, range.high + 1)};
+  return var_create(ir, symbol, range);
+}
+
+const Var *axis_between(const char *name, const Index *begin, const Index *end) {
+  Interval range = {begin->range.low, interval_add(end->range, (Interval){-1, -1}).high};
+  range.high = range.high < range.low ? range.low : range.high;
+  return var_create(end->ir, (Var){.name = name, .is_axis = true, .begin = begin, .end = end},
+                    range);
+}
+
+const Var *axis_create(const char *name, const Index *extent) {
+  return axis_between(name, index_constant(extent->ir, 0), extent);
+}
+
+const Index *axis_extent(const Var *axis) {
+  return index_sub(axis->end, axis->begin);
+}
+
+int axes_find(Axes axes, const Var *axis) {
+  for (int i = 0; i < axes.count; i++)
+    if (axes.items[i] == axis)
+      return i;
+  return -1;
+}
+
+bool axes_contain(Axes axes, const Var *axis) {
+  return axes_find(axes, axis) >= 0;
+}
+
+bool axes_meet(Axes a, Axes b) {
+  FOR_EACH (axis, a)
+    if (axes_contain(b, axis))
+      return true;
+  return false;
+}
+
+static bool axes_include(Axes whole, Axes part) {
+  FOR_EACH (axis, part)
+    if (!axes_contain(whole, axis))
+      return false;
+  return true;
+}
+
+Axes axes_union(Arena *arena, Axes a, Axes b) {
+  Axes all = {0};
+  if (axes_include(a, b))
+    all = a;
+  else if (axes_include(b, a))
+    all = b;
+  else
+    for (int i = 0, j = 0; i < a.count || j < b.count;) {
+      bool from_a = j == b.count || (i < a.count && a.items[i]->id <= b.items[j]->id);
+      const Var *next = from_a ? a.items[i++] : b.items[j++];
+      if (!all.count || LAST(all) != next)
+        PUSH(arena, all, next);
+    }
+  all.capacity = all.count; // the items may be shared, so a push must copy them
+  return all;
+}
+
+const Index *index_constant(Ir *ir, int64_t value) {
+  return polynomial_of_term(ir, (Term){.coefficient = value});
+}
+
+const Index *index_value(Ir *ir, const Expr *value, Axes axes, Interval range) {
+  return polynomial_of_atom(
+      ir, (Atom){.kind = ATOM_VALUE, .value = value, .axes = axes, .range = range});
+}
+
+const Index *index_add(const Index *a, const Index *b) {
+  return polynomial_or_fail(a->ir, polynomial_add(a, b, 1));
+}
+
+const Index *index_sub(const Index *a, const Index *b) {
+  return polynomial_or_fail(a->ir, polynomial_add(a, b, -1));
+}
+
+const Index *index_mul(const Index *a, const Index *b) {
+  return polynomial_or_fail(a->ir, polynomial_mul(a, b));
+}
+
+const Index *index_plus(const Index *a, int64_t constant) {
+  return index_add(a, index_constant(a->ir, constant));
+}
+
+const Index *index_times(const Index *a, int64_t constant) {
+  return index_mul(a, index_constant(a->ir, constant));
+}
+
+const Index *index_product(Ir *ir, const Index *const *factors, int count) {
+  const Index *product = index_constant(ir, 1);
+  for (int i = 0; i < count; i++)
+    product = index_mul(product, factors[i]);
+  return product;
+}
+
+static int64_t pick(AtomKind kind, int64_t a, int64_t b) {
+  return (a < b) == (kind == ATOM_MIN) ? a : b;
+}
+
+static const Index *extremum(AtomKind kind, const Index *a, const Index *b) {
+  if (prove_at_most(NULL, a, b))
+    return kind == ATOM_MIN ? a : b;
+  if (prove_at_most(NULL, b, a))
+    return kind == ATOM_MIN ? b : a;
+  Atom atom = {
+      .kind = kind,
+      .left = a->id < b->id ? a : b,
+      .right = a->id < b->id ? b : a,
+      .axes = axes_union(a->ir->arena, a->axes, b->axes),
+      .range = {pick(kind, a->range.low, b->range.low), pick(kind, a->range.high, b->range.high)}};
+  return polynomial_of_atom(a->ir, atom);
+}
+
+const Index *index_min(const Index *a, const Index *b) {
+  return extremum(ATOM_MIN, a, b);
+}
+
+const Index *index_max(const Index *a, const Index *b) {
+  return extremum(ATOM_MAX, a, b);
+}
+
+bool index_as_constant(const Index *index, int64_t *value) {
+  if (index->count && index->items[0].degree)
+    return false;
+  *value = index->count ? index->items[0].coefficient : 0;
+  return true;
+}
+
+bool index_is(const Index *index, int64_t value) {
+  int64_t constant = 0;
+  return index_as_constant(index, &constant) && constant == value;
+}
+
+const Atom *index_as_atom(const Index *index) {
+  bool alone = index->count == 1 && index->items[0].degree == 1 && index->items[0].coefficient == 1;
+  return alone ? index->items[0].factors[0] : NULL;
+}
+
+const Var *index_as_var(const Index *index) {
+  const Atom *atom = index_as_atom(index);
+  return atom ? atom->var : NULL;
+}
+
+bool index_uses(const Index *index, const Var *axis) {
+  return axes_contain(index->axes, axis);
+}
+
+bool index_fits(const Index *index) {
+  const int64_t limit = INT64_C(1) << 60;
+  return index->range.low >= -limit && index->range.high <= limit;
+}
+
+const Index *index_stride(const Index *index, const Var *var) {
+  assert(var->is_axis);
+  const Index *stride = polynomial_coefficient(index, index_as_atom(var->index));
+  const Index *rest = index_sub(index, index_mul(stride, var->index));
+  return index_uses(stride, var) || index_uses(rest, var) ? NULL : stride;
+}
+
+static const Index *rewrite_atom(Ir *ir, const Atom *atom, IndexReplace *replace, void *state) {
+  static const Index *(*const constructors[])(const Index *,
+                                              const Index *) = {[ATOM_DIV] = index_div,
+                                                                [ATOM_MOD] = index_mod,
+                                                                [ATOM_MIN] = index_min,
+                                                                [ATOM_MAX] = index_max};
+  if (!atom->left) {
+    const Index *replacement = replace(state, atom);
+    return replacement ? replacement : polynomial_of_atom(ir, *atom);
+  }
+  const Index *left = index_rewrite(atom->left, replace, state);
+  return constructors[atom->kind](left, index_rewrite(atom->right, replace, state));
+}
+
+const Index *index_rewrite(const Index *index, IndexReplace *replace, void *state) {
+  const Atom *alone = index_as_atom(index);
+  if (alone)
+    return rewrite_atom(index->ir, alone, replace, state);
+  const Index *sum = index_constant(index->ir, 0);
+  FOR_EACH (term, *index) {
+    const Index *product = index_constant(index->ir, term.coefficient);
+    for (int i = 0; i < term.degree; i++)
+      product = index_mul(product, rewrite_atom(index->ir, term.factors[i], replace, state));
+    sum = index_add(sum, product);
+  }
+  return sum;
+}
+
+typedef struct Substitution {
+  const Var *var;
+  const Index *replacement;
+} Substitution;
+
+static const Index *substitute_leaf(void *state, const Atom *leaf) {
+  const Substitution *substitution = state;
+  assert(leaf->var || !axes_contain(leaf->axes, substitution->var));
+  return leaf->var == substitution->var ? substitution->replacement : NULL;
+}
+
+const Index *index_substitute(const Index *index, const Var *var, const Index *replacement) {
+  return index_rewrite(index, substitute_leaf, &(Substitution){var, replacement});
+}
+
+void index_visit(const Index *index, void (*visit)(void *state, const Atom *leaf), void *state) {
+  FOR_EACH (term, *index)
+    for (int i = 0; i < term.degree; i++) {
+      const Atom *atom = term.factors[i];
+      if (atom->left) {
+        index_visit(atom->left, visit, state);
+        index_visit(atom->right, visit, state);
+      } else {
+        visit(state, atom);
+      }
+    }
+}
+
+static int64_t evaluate_atom(const Atom *atom, IndexLeaf *leaf, void *state, bool *overflowed) {
+  if (!atom->left)
+    return leaf(state, atom);
+  int64_t left = index_evaluate(atom->left, leaf, state, overflowed);
+  int64_t right = index_evaluate(atom->right, leaf, state, overflowed);
+  if (atom->kind == ATOM_MIN || atom->kind == ATOM_MAX)
+    return pick(atom->kind, left, right);
+  right = right < 1 ? 1 : right; // the result is not used, but must not trap
+  if (atom->kind == ATOM_DIV)
+    return floor_divide(left, right);
+  return left % right + (left % right < 0 ? right : 0);
+}
+
+int64_t index_evaluate(const Index *index, IndexLeaf *leaf, void *state, bool *overflowed) {
+  int64_t sum = 0;
+  FOR_EACH (term, *index) {
+    int64_t product = term.coefficient;
+    for (int i = 0; i < term.degree; i++) {
+      int64_t factor = evaluate_atom(term.factors[i], leaf, state, overflowed);
+      *overflowed |= __builtin_mul_overflow(product, factor, &product);
+    }
+    *overflowed |= __builtin_add_overflow(sum, product, &sum);
+  }
+  return sum;
+}

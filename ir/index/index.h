@@ -1,0 +1,121 @@
+// The index algebra: one normal form for shapes, subscripts and loop bounds. An index is a sum of
+// products of atoms, in exact arithmetic. Indices are interned, so equal forms are equal pointers.
+#ifndef KILN_IR_INDEX_INDEX_H
+#define KILN_IR_INDEX_INDEX_H
+
+#include "ir/context.h"
+
+// No dimension is larger; entry functions check it.
+#define MAX_DIMENSION (INT64_C(1) << 48)
+
+typedef struct Index Index;
+typedef struct Expr Expr;
+
+// A symbol, which is fixed for a whole call, or an axis, which runs over its range. Either lies in
+// [begin, end); a symbol's bound is NULL if it has none.
+typedef struct Var {
+  int id;
+  const char *name;
+  bool is_axis;
+  const Index *begin, *end;
+  const Index *index; // the variable alone
+} Var;
+
+typedef LIST(const Var *) Axes;
+
+// Constant bounds, both included. The extremes of int64_t stand for no bound.
+typedef struct Interval {
+  int64_t low, high;
+} Interval;
+
+typedef enum AtomKind { ATOM_VAR, ATOM_VALUE, ATOM_DIV, ATOM_MOD, ATOM_MIN, ATOM_MAX } AtomKind;
+
+// An atom's id is larger than that of every atom in its operands and bounds.
+typedef struct Atom {
+  AtomKind kind;
+  int id;
+  const Var *var;            // ATOM_VAR
+  const Expr *value;         // ATOM_VALUE: an i64 that the algebra cannot see into
+  const Index *left, *right; // the others
+  Axes axes;
+  Interval range;
+} Atom;
+
+typedef struct Term {
+  int64_t coefficient;
+  int degree;
+  const Atom *const *factors; // by falling id
+} Term;
+
+struct Index {
+  Ir *ir;
+  int id;
+  int count;
+  const Term *items; // by falling factors, so that a constant comes last
+  Axes axes;         // those that it depends on, by rising id
+  Interval range;
+  bool has_values;
+};
+
+const Var *symbol_create(Ir *ir, const char *name, Interval range);
+const Var *axis_create(const char *name, const Index *extent);
+const Var *axis_between(const char *name, const Index *begin, const Index *end);
+const Index *axis_extent(const Var *axis); // negative for some empty ranges
+
+bool axes_contain(Axes axes, const Var *axis);
+bool axes_meet(Axes a, Axes b);
+int axes_find(Axes axes, const Var *axis);     // its position, or -1
+Axes axes_union(Arena *arena, Axes a, Axes b); // of two lists by rising id
+
+// Constructors simplify with the ranges of variables and the context's facts. They fail with a
+// diagnostic if a coefficient overflows.
+const Index *index_constant(Ir *ir, int64_t value);
+const Index *index_value(Ir *ir, const Expr *value, Axes axes, Interval range);
+const Index *index_add(const Index *a, const Index *b);
+const Index *index_sub(const Index *a, const Index *b);
+const Index *index_mul(const Index *a, const Index *b);
+const Index *index_plus(const Index *a, int64_t constant);
+const Index *index_times(const Index *a, int64_t constant);
+const Index *index_min(const Index *a, const Index *b);
+const Index *index_max(const Index *a, const Index *b);
+const Index *index_product(Ir *ir, const Index *const *factors, int count);
+
+// These floor. The divisor must be positive wherever the result is used.
+const Index *index_div(const Index *a, const Index *b);
+const Index *index_mod(const Index *a, const Index *b);
+const Index *index_ceil_div(const Index *a, const Index *b);
+
+// The quotient if `b` divides `a` as a polynomial, else NULL.
+const Index *index_exact_div(const Index *a, const Index *b);
+
+// The row-major position of `subscripts` in `shape`.
+const Index *index_flatten(Ir *ir, const Index *const *subscripts, const Index *const *shape,
+                           int rank);
+
+bool index_as_constant(const Index *index, int64_t *value);
+bool index_is(const Index *index, int64_t value);
+const Atom *index_as_atom(const Index *index); // NULL unless it is one atom alone
+const Var *index_as_var(const Index *index);
+bool index_uses(const Index *index, const Var *axis);
+
+// Whether its range is bounded far enough inside 64 bits that sums of a few cannot wrap.
+bool index_fits(const Index *index);
+
+// The change for each step along `var`, or NULL if that depends on `var`.
+const Index *index_stride(const Index *index, const Var *var);
+
+// Rebuilds an index with each variable and value replaced by `replace`'s result, unless NULL.
+typedef const Index *IndexReplace(void *state, const Atom *leaf);
+const Index *index_rewrite(const Index *index, IndexReplace *replace, void *state);
+
+// Does not reach into values; `rewrite_index` does.
+const Index *index_substitute(const Index *index, const Var *var, const Index *replacement);
+
+// Calls `visit` for each variable and value, however deep.
+void index_visit(const Index *index, void (*visit)(void *state, const Atom *leaf), void *state);
+
+// The value in wrapping arithmetic, given the leaves'. Sets `*overflowed` if anything wrapped.
+typedef int64_t IndexLeaf(void *state, const Atom *leaf);
+int64_t index_evaluate(const Index *index, IndexLeaf *leaf, void *state, bool *overflowed);
+
+#endif

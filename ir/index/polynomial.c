@@ -1,0 +1,214 @@
+// Sums of products in normal form: terms sorted, like terms merged, and the whole interned.
+#include "ir/index/polynomial.h"
+
+#include <stdlib.h>
+
+enum { MAX_TERMS = 256, MAX_DEGREE = 64 };
+
+static bool is_infinite(int64_t bound) {
+  return bound == INT64_MIN || bound == INT64_MAX;
+}
+
+// Rounds towards `infinity` what does not fit.
+static int64_t add_bounds(int64_t a, int64_t b, int64_t infinity) {
+  int64_t sum = 0;
+  return is_infinite(a) || is_infinite(b) || __builtin_add_overflow(a, b, &sum) ? infinity : sum;
+}
+
+Interval interval_add(Interval a, Interval b) {
+  return (Interval){add_bounds(a.low, b.low, INT64_MIN), add_bounds(a.high, b.high, INT64_MAX)};
+}
+
+static int64_t multiply_bounds(int64_t a, int64_t b) {
+  int64_t product = 0;
+  if (a && b && (is_infinite(a) || is_infinite(b) || __builtin_mul_overflow(a, b, &product)))
+    return (a < 0) != (b < 0) ? INT64_MIN : INT64_MAX;
+  return product;
+}
+
+Interval interval_mul(Interval a, Interval b) {
+  int64_t corners[] = {multiply_bounds(a.low, b.low), multiply_bounds(a.low, b.high),
+                       multiply_bounds(a.high, b.low), multiply_bounds(a.high, b.high)};
+  Interval result = {INT64_MAX - 1, INT64_MIN + 1};
+  for (int i = 0; i < COUNT_OF(corners); i++) {
+    result.low = corners[i] < result.low ? corners[i] : result.low;
+    result.high = corners[i] > result.high ? corners[i] : result.high;
+  }
+  return result;
+}
+
+int64_t floor_divide(int64_t a, int64_t b) {
+  return a / b - (a % b < 0);
+}
+
+static int compare_factors(const void *first, const void *second) {
+  const Term *a = first;
+  const Term *b = second;
+  for (int i = 0; i < a->degree && i < b->degree; i++)
+    if (a->factors[i] != b->factors[i])
+      return b->factors[i]->id - a->factors[i]->id;
+  return b->degree - a->degree;
+}
+
+static bool same_terms(const void *first, const void *second) {
+  const Index *a = first;
+  const Index *b = second;
+  if (a->count != b->count)
+    return false;
+  for (int i = 0; i < a->count; i++)
+    if (a->items[i].coefficient != b->items[i].coefficient ||
+        compare_factors(&a->items[i], &b->items[i]))
+      return false;
+  return true;
+}
+
+static bool atom_has_values(const Atom *atom) {
+  return atom->kind == ATOM_VALUE ||
+         (atom->left && (atom->left->has_values || atom->right->has_values));
+}
+
+static const Index *intern(Ir *ir, const Term *terms, int count) {
+  Index key = {.ir = ir, .count = count, .items = terms};
+  uint64_t hash = 0;
+  FOR_EACH (term, key) {
+    hash = hash_mix(hash, (uint64_t)term.coefficient);
+    for (int i = 0; i < term.degree; i++)
+      hash = hash_pointer(hash, term.factors[i]);
+  }
+  const Index *found = map_find(&ir->indices, &key, hash, same_terms);
+  if (found)
+    return found;
+  Index *index = arena_copy(ir->arena, &key, sizeof key);
+  index->id = ir->next_id++;
+  index->items = arena_copy(ir->arena, terms, (size_t)count * sizeof(Term));
+  FOR_EACH (term, key) {
+    Interval range = {term.coefficient, term.coefficient};
+    for (int i = 0; i < term.degree; i++) {
+      range = interval_mul(range, term.factors[i]->range);
+      index->axes = axes_union(ir->arena, index->axes, term.factors[i]->axes);
+      index->has_values |= atom_has_values(term.factors[i]);
+    }
+    index->range = interval_add(index->range, range);
+  }
+  map_insert(&ir->indices, index, hash, same_terms, index);
+  return index;
+}
+
+// Sorts and merges `terms` in place.
+static const Index *normalize(Ir *ir, Term *terms, int count) {
+  qsort(terms, (size_t)count, sizeof(Term), compare_factors);
+  int kept = 0;
+  for (int i = 0; i < count;) {
+    Term sum = terms[i++];
+    for (; i < count && !compare_factors(&sum, &terms[i]); i++)
+      if (__builtin_add_overflow(sum.coefficient, terms[i].coefficient, &sum.coefficient))
+        return NULL;
+    if (sum.coefficient)
+      terms[kept++] = sum;
+  }
+  return kept <= MAX_TERMS ? intern(ir, terms, kept) : NULL;
+}
+
+const Index *polynomial_of_term(Ir *ir, Term term) {
+  return intern(ir, &term, term.coefficient != 0);
+}
+
+const Index *polynomial_add(const Index *a, const Index *b, int64_t factor) {
+  if (!a || !b)
+    return NULL;
+  Term terms[2 * MAX_TERMS];
+  int count = 0;
+  FOR_EACH (term, *a)
+    terms[count++] = term;
+  FOR_EACH (term, *b) {
+    if (__builtin_mul_overflow(term.coefficient, factor, &term.coefficient))
+      return NULL;
+    terms[count++] = term;
+  }
+  return normalize(a->ir, terms, count);
+}
+
+static bool term_multiply(Arena *arena, Term a, Term b, Term *product) {
+  *product = a.degree ? a : b;
+  if (a.degree && b.degree) {
+    product->degree = a.degree + b.degree;
+    const Atom **factors = NEW_ARRAY(arena, const Atom *, product->degree);
+    for (int i = 0, j = 0; i + j < product->degree;) {
+      bool from_a = j == b.degree || (i < a.degree && a.factors[i]->id > b.factors[j]->id);
+      factors[i + j] = from_a ? a.factors[i] : b.factors[j];
+      *(from_a ? &i : &j) += 1;
+    }
+    product->factors = factors;
+  }
+  return !__builtin_mul_overflow(a.coefficient, b.coefficient, &product->coefficient) &&
+         product->degree <= MAX_DEGREE;
+}
+
+const Index *polynomial_mul(const Index *a, const Index *b) {
+  if (!a || !b || a->count * b->count > 2 * MAX_TERMS)
+    return NULL;
+  Term terms[2 * MAX_TERMS];
+  int count = 0;
+  FOR_EACH (left, *a)
+    FOR_EACH (right, *b)
+      if (!term_multiply(a->ir->arena, left, right, &terms[count++]))
+        return NULL;
+  return normalize(a->ir, terms, count);
+}
+
+bool term_divide(Arena *arena, Term dividend, Term divisor, Term *quotient) {
+  if (dividend.degree < divisor.degree || dividend.coefficient == INT64_MIN ||
+      dividend.coefficient % divisor.coefficient)
+    return false;
+  const Atom *factors[MAX_DEGREE];
+  int kept = 0;
+  int matched = 0;
+  for (int i = 0; i < dividend.degree; i++)
+    if (matched < divisor.degree && dividend.factors[i] == divisor.factors[matched])
+      matched++;
+    else
+      factors[kept++] = dividend.factors[i];
+  if (matched < divisor.degree)
+    return false;
+  *quotient = (Term){dividend.coefficient / divisor.coefficient, kept,
+                     arena_copy(arena, (const void *)factors, (size_t)kept * sizeof(Atom *))};
+  return true;
+}
+
+const Index *polynomial_coefficient(const Index *index, const Atom *atom) {
+  Term terms[MAX_TERMS];
+  int count = 0;
+  FOR_EACH (term, *index)
+    count += term_divide(index->ir->arena, term, (Term){1, 1, &atom}, &terms[count]);
+  return normalize(index->ir, terms, count);
+}
+
+static bool same_atom(const void *first, const void *second) {
+  const Atom *a = first;
+  const Atom *b = second;
+  return a->kind == b->kind && a->var == b->var && a->value == b->value && a->left == b->left &&
+         a->right == b->right;
+}
+
+const Index *polynomial_of_atom(Ir *ir, Atom atom) {
+  uint64_t hash = hash_pointer(hash_pointer(atom.kind, atom.var), atom.value);
+  hash = hash_pointer(hash_pointer(hash, atom.left), atom.right);
+  const Index *found = map_find(&ir->atoms, &atom, hash, same_atom);
+  if (found)
+    return found;
+  atom.id = ir->next_id++;
+  const Atom *stored = arena_copy(ir->arena, &atom, sizeof atom);
+  const Index *index = polynomial_of_term(
+      ir, (Term){1, 1, arena_copy(ir->arena, (const void *)&stored, sizeof(Atom *))});
+  map_insert(&ir->atoms, stored, hash, same_atom, index);
+  return index;
+}
+
+const Index *polynomial_or_fail(Ir *ir, const Index *index) {
+  if (!index)
+    fail(ir->diagnostics, ir->position,
+         "a size or subscript is too large: its constants must fit in 64 bits, and it may multiply "
+         "out to at most %d terms",
+         MAX_TERMS);
+  return index;
+}

@@ -1,0 +1,29 @@
+// The algebra's own arithmetic. These give NULL where a result is too large, and pass NULL on, so
+// that a search for a proof can give up quietly.
+#ifndef KILN_IR_INDEX_POLYNOMIAL_H
+#define KILN_IR_INDEX_POLYNOMIAL_H
+
+#include "ir/index/index.h"
+
+// a + factor * b
+const Index *polynomial_add(const Index *a, const Index *b, int64_t factor);
+const Index *polynomial_mul(const Index *a, const Index *b);
+const Index *polynomial_of_term(Ir *ir, Term term);
+
+// Interns an atom, whose id is ignored, and gives it as an index.
+const Index *polynomial_of_atom(Ir *ir, Atom atom);
+
+// The `c` of `index = c * atom + rest`, where no term of `rest` has the atom as a factor.
+const Index *polynomial_coefficient(const Index *index, const Atom *atom);
+
+// Divides terms; false if the quotient is no term.
+bool term_divide(Arena *arena, Term dividend, Term divisor, Term *quotient);
+
+// Turns NULL into a diagnostic.
+const Index *polynomial_or_fail(Ir *ir, const Index *index);
+
+Interval interval_add(Interval a, Interval b);
+Interval interval_mul(Interval a, Interval b);
+int64_t floor_divide(int64_t a, int64_t b);
+
+#endif

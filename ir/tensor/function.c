@@ -1,0 +1,169 @@
+// Construction of functions, parameters, tensors and stages.
+#include "ir/tensor/function.h"
+
+#include <assert.h>
+
+#include "ir/tensor/conditions.h"
+
+Function *function_create(Ir *ir, const char *op, Position position) {
+  Function function = {.ir = ir, .op = op, .position = position};
+  return arena_copy(ir->arena, &function, sizeof function);
+}
+
+const char *function_name(const Function *function) {
+  const char *name = function->op;
+  FOR_EACH (generic, function->generics) {
+    bool negative = generic.value[0] == '-';
+    name = arena_format(function->ir->arena, "%s_%s%s", name, negative ? "m" : "",
+                        generic.value + negative);
+  }
+  return name;
+}
+
+Param *param_create(Ir *ir, ParamKind kind, const char *name, DType type) {
+  Param *param = NEW(ir->arena, Param);
+  *param = (Param){.kind = kind, .name = name, .position = ir->position, .type = type};
+  if (param_is_tensor(param))
+    param->address =
+        symbol_create(ir, arena_format(ir->arena, "%s.address", name), type_range(TYPE_I64));
+  else if (kind == PARAM_DIMENSION)
+    param->symbol = symbol_create(ir, name, (Interval){0, MAX_DIMENSION});
+  else if (!type_is_float(type))
+    param->symbol = symbol_create(ir, name, type_range(type));
+  return param;
+}
+
+void param_set_shape(Param *param, const Index *const *shape, int rank) {
+  param->tensor = tensor_create(param->address->index->ir, param->name, param->type, shape, rank);
+  param->tensor->param = param;
+}
+
+void param_make_optional(Param *param) {
+  Ir *ir = param->address->index->ir;
+  param->present =
+      symbol_create(ir, arena_format(ir->arena, "%s.present", param->name), (Interval){0, 1});
+}
+
+bool param_is_tensor(const Param *param) {
+  return param->kind == PARAM_INPUT || param_is_written(param);
+}
+
+bool param_is_written(const Param *param) {
+  return param->kind == PARAM_INOUT || param->kind == PARAM_OUTPUT;
+}
+
+const Expr *param_is_present(const Param *param) {
+  return param->present ? expr_cast(TYPE_BOOL, expr_index(param->present->index)) : NULL;
+}
+
+void function_require(Function *function, const Expr *condition, int status, const char *reason) {
+  Ir *ir = function->ir;
+  assert(!condition->axes.count && !condition->has_loads);
+  if (decide(NULL, condition) == ALWAYS)
+    return;
+  FOR_EACH (check, function->checks)
+    if (check.condition == condition)
+      return;
+  PUSH(ir->arena, function->checks, (Check){condition, status, ir->position, reason});
+  ir->facts = facts_assume(ir->facts, condition, true);
+}
+
+Tensor *tensor_create(Ir *ir, const char *name, DType type, const Index *const *shape, int rank) {
+  assert(rank <= MAX_RANK);
+  Tensor *tensor = NEW(ir->arena, Tensor);
+  *tensor = (Tensor){.ir = ir, .name = name, .type = type, .rank = rank};
+  for (int i = 0; i < rank; i++)
+    tensor->shape[i] = shape[i];
+  return tensor;
+}
+
+const Index *tensor_size(const Tensor *tensor) {
+  return index_product(tensor->ir, tensor->shape, tensor->rank);
+}
+
+Stage *stage_create(Ir *ir, StageKind kind, Axes axes, Axes reduced) {
+  Stage *stage = NEW(ir->arena, Stage);
+  axes.capacity = reduced.capacity = 0; // the lists may be shared, so a push must copy them
+  *stage = (Stage){.kind = kind, .position = ir->position, .axes = axes, .reduced = reduced};
+  return stage;
+}
+
+Tensor *stage_add_field(Stage *stage, const char *name, const Expr *value, const Expr *initial,
+                        const Expr *merge) {
+  assert(stage->field_count < MAX_FIELDS);
+  const Tensor *base = stage->base;
+  Tensor *tensor =
+      tensor_create(value->ir, name, value->type, base ? base->shape : NULL, base ? base->rank : 0);
+  if (!base) {
+    assert(stage->axes.count <= MAX_RANK);
+    FOR_EACH (axis, stage->axes)
+      tensor->shape[tensor->rank++] = axis->end;
+  }
+  tensor->stage = stage;
+  stage->fields[stage->field_count++] = (Field){tensor, value, initial, merge};
+  return tensor;
+}
+
+Axes stage_domain(const Stage *stage) {
+  Axes domain = stage->axes;
+  domain.capacity = 0;
+  if (stage->kind == STAGE_REDUCE)
+    FOR_EACH (axis, stage->reduced)
+      PUSH(axis->index->ir->arena, domain, axis);
+  return domain;
+}
+
+Exprs stage_nodes(const Stage *stage) {
+  const Tensor *first = stage->fields[0].tensor;
+  ExprWalk walk = expr_walk(first->ir);
+  Axes domain = stage_domain(stage);
+  FOR_EACH (axis, domain) {
+    walk_index(&walk, axis->begin);
+    walk_index(&walk, axis->end);
+  }
+  walk_expr(&walk, stage->condition);
+  for (int i = 0; stage->kind == STAGE_SCATTER && i < first->rank; i++)
+    walk_index(&walk, stage->subscripts[i]);
+  for (int i = 0; i < stage->field_count; i++) {
+    walk_expr(&walk, stage->fields[i].value);
+    walk_expr(&walk, stage->fields[i].initial);
+    walk_expr(&walk, stage->fields[i].merge);
+  }
+  return walk.order;
+}
+
+Tensors stage_inputs(const Stage *stage) {
+  Arena *arena = stage->fields[0].tensor->ir->arena;
+  Map seen = {.arena = arena};
+  Tensors inputs = {0};
+  if (stage->base && map_add(&seen, stage->base))
+    PUSH(arena, inputs, stage->base);
+  Exprs nodes = stage_nodes(stage);
+  FOR_EACH (node, nodes)
+    if (node->kind == EXPR_LOAD && map_add(&seen, node->tensor))
+      PUSH(arena, inputs, node->tensor);
+  return inputs;
+}
+
+Axes tensor_axes(const Tensor *tensor) {
+  static const char *const names[] = {"i", "j", "k", "l", "m", "n"};
+  Axes axes = {0};
+  for (int i = 0; i < tensor->rank; i++)
+    PUSH(tensor->ir->arena, axes, axis_create(names[i % COUNT_OF(names)], tensor->shape[i]));
+  return axes;
+}
+
+const Expr *tensor_at(Tensor *tensor, Axes axes) {
+  assert(axes.count == tensor->rank);
+  const Index *subscripts[MAX_RANK];
+  FOR_EACH (axis, axes)
+    subscripts[axis_at] = axis->index;
+  bool is_argument = tensor->param && !tensor->stage;
+  return expr_load(tensor, subscripts, is_argument ? param_is_present(tensor->param) : NULL);
+}
+
+Stage *stage_copy(Tensor *source) {
+  Stage *stage = stage_create(source->ir, STAGE_MAP, tensor_axes(source), (Axes){0});
+  stage_add_field(stage, source->name, tensor_at(source, stage->axes), NULL, NULL);
+  return stage;
+}

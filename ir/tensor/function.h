@@ -1,0 +1,161 @@
+// The tensor IR. A function is a signature, checks on entry, and stages in order of dependence.
+// Each tensor is an argument's value on entry or the result of one stage, and never changes.
+#ifndef KILN_IR_TENSOR_FUNCTION_H
+#define KILN_IR_TENSOR_FUNCTION_H
+
+#include "ir/array.h"
+#include "ir/index/prove.h"
+#include "ir/tensor/expr.h"
+
+typedef struct Stage Stage;
+
+struct Tensor {
+  Ir *ir;
+  const char *name; // a hint for people; printers make names unique
+  DType type;
+  int rank;
+  const Index *shape[MAX_RANK]; // over symbols only, and never negative
+  Stage *stage;                 // NULL for an argument's value on entry
+  const Param *param;           // the argument that holds it on entry or, with a stage, on return
+};
+
+typedef enum StageKind {
+  STAGE_MAP,    // tensor[axes] = value
+  STAGE_REDUCE, // tensor[axes] = the state after `value` has updated it at each point of `reduced`
+  STAGE_SCAN,   // the same, but each state on the way is kept: `reduced` is one of `axes`
+  STAGE_SCATTER // tensor = base; then for `axes` in order, if `condition`: tensor[subscripts] =
+                // value
+} StageKind;
+
+enum { MAX_FIELDS = 4 };
+
+// One result of a stage. Only reductions and scans have several, and `initial` and `merge`.
+//
+// `initial` is a constant that `merge` ignores, and `merge` joins two partial states in either
+// order. So the points of a reduction may be dealt to any number of states. Each state meets its
+// points in rising order if there is one reduced axis, and in any order if there are more.
+typedef struct Field {
+  Tensor *tensor;
+  const Expr *value, *initial, *merge;
+} Field;
+
+// The range of a reduced axis may depend on the axes before it, and on data.
+struct Stage {
+  StageKind kind;
+  Position position;
+  Axes axes, reduced;
+  int field_count;
+  Field fields[MAX_FIELDS];
+  Tensor *base;
+  const Index *subscripts[MAX_RANK];
+  const Expr *condition; // NULL is true
+};
+
+typedef LIST(Stage *) Stages;
+
+typedef enum ParamKind {
+  PARAM_INPUT,
+  PARAM_INOUT,
+  PARAM_OUTPUT,
+  PARAM_DIMENSION,
+  PARAM_ATTR
+} ParamKind;
+
+struct Param {
+  ParamKind kind;
+  const char *name;
+  Position position;
+  DType type;
+  Tensor *tensor;     // as declared. Stages load an input's or an inout's, never an output's.
+  const Var *symbol;  // of a dimension or an integer or bool attr; a u64 is read as an i64
+  const Var *present; // of an optional input: 1 or 0. Every load of it has this in its guard.
+  const Var *address; // of a tensor: its pointer, as a number
+  bool has_default;
+  Scalar default_value;
+};
+
+// A condition on symbols and attrs, tested on entry. It may assume the checks before it.
+typedef struct Check {
+  const Expr *condition;
+  int status; // of kiln/runtime.h
+  Position position;
+  const char *reason; // for people: "N % 4 == 0", "x[i + 1] is in bounds"
+} Check;
+
+// A condition that has a variant of its own.
+typedef struct Guard {
+  const Expr *condition;
+  Position position;
+  const char *text;
+} Guard;
+
+typedef struct Generic {
+  const char *name, *value;
+} Generic;
+
+typedef struct Function {
+  Ir *ir;
+  const char *op;
+  const char *doc; // NULL if it has none
+  Position position;
+  LIST(Generic) generics;
+  LIST(Param *) params; // in the order of the C function's arguments
+  LIST(Check) checks;
+  LIST(Guard) guards;
+  Stages stages;
+} Function;
+
+typedef LIST(Function *) Functions;
+
+Function *function_create(Ir *ir, const char *op, Position position);
+
+// The op's name and each generic's value: `rms_norm_f32`.
+const char *function_name(const Function *function);
+
+// Makes a parameter and its symbols, for the caller to put in `params`. A tensor is attached later,
+// since its shape is made of other parameters.
+Param *param_create(Ir *ir, ParamKind kind, const char *name, DType type);
+void param_set_shape(Param *param, const Index *const *shape, int rank);
+void param_make_optional(Param *param);
+bool param_is_tensor(const Param *param);
+bool param_is_written(const Param *param);
+const Expr *param_is_present(const Param *param); // NULL unless it is optional
+
+// Adds a check on entry, unless it is proved, and makes its condition a fact of the context.
+// Entry functions also check, unasked, that dimensions are in range, that no tensor's size
+// overflows and that no tensor with elements is NULL.
+void function_require(Function *function, const Expr *condition, int status, const char *reason);
+
+Tensor *tensor_create(Ir *ir, const char *name, DType type, const Index *const *shape, int rank);
+const Index *tensor_size(const Tensor *tensor); // in elements
+
+// A stage at the context's position, as yet without fields and in no function.
+Stage *stage_create(Ir *ir, StageKind kind, Axes axes, Axes reduced);
+
+// Adds a field with a new tensor that is shaped by the stage's axes, which start at 0, or like a
+// scatter's base.
+Tensor *stage_add_field(Stage *stage, const char *name, const Expr *value, const Expr *initial,
+                        const Expr *merge);
+
+// `axes`, then those of `reduced` that are not among them.
+Axes stage_domain(const Stage *stage);
+
+// Every expression that the stage evaluates, in the order of an ExprWalk.
+Exprs stage_nodes(const Stage *stage);
+
+typedef LIST(Tensor *) Tensors;
+
+// Each tensor that it loads or has as its base, once.
+Tensors stage_inputs(const Stage *stage);
+
+// Fresh axes over a tensor, and the load of it at some axes.
+Axes tensor_axes(const Tensor *tensor);
+const Expr *tensor_at(Tensor *tensor, Axes axes);
+
+// A map that copies `source`.
+Stage *stage_copy(Tensor *source);
+
+// Reports each broken invariant as an error, and says whether there was none.
+bool function_verify(const Function *function);
+
+#endif

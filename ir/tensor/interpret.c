@@ -1,0 +1,346 @@
+// Each stage is run point by point into a tensor of its own. Values live in one array, by node id.
+#include "ir/tensor/interpret.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "kiln/runtime.h"
+
+typedef struct Storage {
+  char *data;
+  int64_t shape[MAX_RANK];
+  int64_t bytes;
+} Storage;
+
+typedef struct Machine {
+  const Function *function;
+  const Argument *arguments;
+  Arena *arena;
+  uint64_t *values; // of expressions and variables
+  Map storage;      // of a parameter's value on entry, or of a stage's tensor
+  Scalar state[MAX_FIELDS];
+  long double sums[MAX_FIELDS];
+  bool overflowed, bad_index;
+} Machine;
+
+static int64_t leaf_value(void *state, const Atom *leaf) {
+  const Machine *machine = state;
+  return (int64_t)machine->values[leaf->var ? leaf->var->id : leaf->value->id];
+}
+
+static int64_t evaluate_index(Machine *machine, const Index *index) {
+  return index_evaluate(index, leaf_value, machine, &machine->overflowed);
+}
+
+static Scalar value_of(const Machine *machine, const Expr *expr) {
+  return (Scalar){expr->type, machine->values[expr->id]};
+}
+
+static Storage *storage_of(const Machine *machine, const Tensor *tensor) {
+  return map_get(&machine->storage, tensor->stage ? (const void *)tensor : tensor->param);
+}
+
+// NULL, with the failure noted, if a subscript is out of range. Valid IR checks first, so this only
+// keeps hand-written IR from doing harm.
+static char *element(Machine *machine, const Tensor *tensor, const Index *const *subscripts) {
+  const Storage *storage = storage_of(machine, tensor);
+  int64_t offset = 0;
+  for (int i = 0; i < tensor->rank; i++) {
+    int64_t subscript = evaluate_index(machine, subscripts[i]);
+    machine->bad_index |= subscript < 0 || subscript >= storage->shape[i];
+    offset = machine->bad_index ? 0 : offset * storage->shape[i] + subscript;
+  }
+  machine->bad_index |= !storage->data;
+  return machine->bad_index ? NULL : storage->data + offset * type_bytes(tensor->type);
+}
+
+static Scalar attr_value(const Machine *machine, const Param *attr) {
+  int at = 0;
+  while (machine->function->params.items[at] != attr)
+    at++;
+  return machine->arguments[at].scalar;
+}
+
+static uint64_t evaluate(Machine *machine, const Expr *expr) {
+  Scalar operands[MAX_OPERANDS] = {0};
+  for (int i = 0; i < expr->count; i++)
+    operands[i] = value_of(machine, expr->operands[i]);
+  switch (expr->kind) {
+  case EXPR_CONSTANT:
+    return expr->constant.bits;
+  case EXPR_INDEX:
+    return (uint64_t)evaluate_index(machine, expr->indices[0]);
+  case EXPR_ATTR:
+    return attr_value(machine, expr->attr).bits;
+  case EXPR_LOAD: {
+    const char *address =
+        !expr->count || operands[0].bits ? element(machine, expr->tensor, expr->indices) : NULL;
+    return address ? scalar_load(expr->type, address).bits : 0;
+  }
+  case EXPR_STATE:
+  case EXPR_OTHER:
+    return machine->state[expr->field].bits;
+  case EXPR_PRIM:
+    break;
+  }
+  machine->bad_index |= expr->prim == PRIM_CHECK && operands[1].bits && !operands[0].bits;
+  return prim_evaluate(expr->prim, expr->type, operands).bits;
+}
+
+static void evaluate_all(Machine *machine, Exprs nodes) {
+  FOR_EACH (node, nodes)
+    machine->values[node->id] = evaluate(machine, node);
+}
+
+static ExprWalk start_walk(const Machine *machine) {
+  return (ExprWalk){.seen = {.arena = machine->arena}};
+}
+
+static Scalar evaluate_whole(Machine *machine, const Expr *expr) {
+  ExprWalk walk = start_walk(machine);
+  walk_expr(&walk, expr);
+  evaluate_all(machine, walk.order);
+  return value_of(machine, expr);
+}
+
+// A stage's loops, outermost first, and what is evaluated on entering each and at each point.
+typedef struct Run {
+  const Stage *stage;
+  Axes loops;
+  int first_reduced;
+  Exprs *ranges;
+  Exprs place, values;
+  Scalar initial[MAX_FIELDS];
+  const Index *subscripts[MAX_RANK];
+} Run;
+
+// What an update adds to its field's state, if that is all it does.
+static bool find_addend(const Machine *machine, const Expr *update, int field,
+                        long double *addend) {
+  const Expr *last = update->count ? update->operands[update->count - 1] : NULL;
+  const Expr *first = update->operands[0];
+  if (update->kind == EXPR_STATE && update->field == field)
+    *addend = -0.0L;
+  else if (expr_is_prim(update, PRIM_SELECT) && !first->has_state)
+    return find_addend(machine, update->operands[value_of(machine, first).bits ? 1 : 2], field,
+                       addend);
+  else if (expr_is_prim(update, PRIM_ADD) && first->kind == EXPR_STATE && first->field == field &&
+           !last->has_state)
+    *addend = scalar_to_double(value_of(machine, last));
+  else if (expr_is_prim(update, PRIM_FMA) && last->kind == EXPR_STATE && last->field == field &&
+           !first->has_state && !update->operands[1]->has_state)
+    *addend = (long double)scalar_to_double(value_of(machine, first)) *
+              scalar_to_double(value_of(machine, update->operands[1]));
+  else
+    return false;
+  return true;
+}
+
+static void update_state(Machine *machine, const Stage *stage) {
+  for (int i = 0; i < stage->field_count; i++) {
+    const Expr *update = stage->fields[i].value;
+    long double addend = 0;
+    if (stage->kind == STAGE_REDUCE && type_is_float(update->type) &&
+        find_addend(machine, update, i, &addend)) {
+      machine->sums[i] += addend;
+      machine->state[i] = scalar_from_double(update->type, (double)machine->sums[i]);
+    } else {
+      machine->state[i] = value_of(machine, update);
+      machine->sums[i] = scalar_to_double(machine->state[i]);
+    }
+  }
+}
+
+static void store_state(Machine *machine, const Run *run) {
+  for (int i = 0; i < run->stage->field_count; i++) {
+    char *address = element(machine, run->stage->fields[i].tensor, run->subscripts);
+    if (address)
+      scalar_store(machine->state[i], address);
+  }
+}
+
+static void run_point(Machine *machine, const Run *run) {
+  const Stage *stage = run->stage;
+  if (stage->kind == STAGE_SCATTER) {
+    evaluate_all(machine, run->place);
+    if (stage->condition && !value_of(machine, stage->condition).bits)
+      return;
+    const char *address = element(machine, stage->fields[0].tensor, run->subscripts);
+    if (address)
+      machine->state[0] = scalar_load(stage->base->type, address);
+  }
+  evaluate_all(machine, run->values);
+  update_state(machine, stage);
+  if (stage->kind != STAGE_REDUCE)
+    store_state(machine, run);
+}
+
+static void run_loops(Machine *machine, const Run *run, int depth) {
+  for (int i = 0; depth == run->first_reduced && i < run->stage->field_count; i++) {
+    machine->state[i] = run->initial[i];
+    machine->sums[i] = scalar_to_double(run->initial[i]);
+  }
+  if (depth == run->loops.count) {
+    run_point(machine, run);
+  } else {
+    const Var *axis = run->loops.items[depth];
+    evaluate_all(machine, run->ranges[depth]);
+    int64_t end = evaluate_index(machine, axis->end);
+    for (int64_t at = evaluate_index(machine, axis->begin); at < end && !machine->bad_index; at++) {
+      machine->values[axis->id] = (uint64_t)at;
+      run_loops(machine, run, depth + 1);
+    }
+  }
+  if (depth == run->first_reduced && run->stage->kind == STAGE_REDUCE)
+    store_state(machine, run);
+}
+
+static Run prepare(Machine *machine, const Stage *stage) {
+  Run run = {.stage = stage};
+  FOR_EACH (axis, stage->axes) {
+    if (!axes_contain(stage->reduced, axis))
+      PUSH(machine->arena, run.loops, axis);
+    if (stage->kind != STAGE_SCATTER)
+      run.subscripts[axis_at] = axis->index;
+  }
+  run.first_reduced = run.loops.count;
+  FOR_EACH (axis, stage->reduced)
+    PUSH(machine->arena, run.loops, axis);
+  run.ranges = NEW_ARRAY(machine->arena, Exprs, run.loops.count);
+  FOR_EACH (axis, run.loops) {
+    ExprWalk range = start_walk(machine);
+    walk_index(&range, axis->begin);
+    walk_index(&range, axis->end);
+    run.ranges[axis_at] = range.order;
+  }
+  ExprWalk walk = start_walk(machine);
+  walk_expr(&walk, stage->condition);
+  for (int i = 0; stage->kind == STAGE_SCATTER && i < stage->base->rank; i++)
+    walk_index(&walk, run.subscripts[i] = stage->subscripts[i]);
+  run.place = walk.order;
+  walk.order = (Exprs){0};
+  for (int i = 0; i < stage->field_count; i++) {
+    walk_expr(&walk, stage->fields[i].value);
+    if (stage->fields[i].initial)
+      run.initial[i] = evaluate_whole(machine, stage->fields[i].initial);
+  }
+  run.values = walk.order;
+  return run;
+}
+
+// Adds storage without data; NULL if its size is negative or overflows.
+static Storage *add_storage(Machine *machine, const void *key, const Tensor *tensor) {
+  Storage *storage = NEW(machine->arena, Storage);
+  storage->bytes = type_bytes(tensor->type);
+  machine->overflowed = false;
+  bool is_empty = false;
+  bool is_huge = false;
+  for (int i = 0; i < tensor->rank; i++) {
+    storage->shape[i] = evaluate_index(machine, tensor->shape[i]);
+    if (machine->overflowed || storage->shape[i] < 0)
+      return NULL;
+    is_empty |= storage->shape[i] == 0;
+    is_huge |= __builtin_mul_overflow(storage->bytes, storage->shape[i], &storage->bytes);
+  }
+  map_put(&machine->storage, key, storage);
+  return is_huge && !is_empty ? NULL : storage;
+}
+
+static int run_stage(Machine *machine, const Stage *stage) {
+  for (int i = 0; i < stage->field_count; i++) {
+    Storage *storage = add_storage(machine, stage->fields[i].tensor, stage->fields[i].tensor);
+    if (!storage)
+      return KILN_BAD_SIZE;
+    storage->data = calloc(1, (size_t)storage->bytes + 1);
+    if (!storage->data)
+      return KILN_OUT_OF_MEMORY;
+    if (stage->base && storage_of(machine, stage->base)->data)
+      memcpy(storage->data, storage_of(machine, stage->base)->data, (size_t)storage->bytes);
+  }
+  Run run = prepare(machine, stage);
+  run_loops(machine, &run, 0);
+  return machine->bad_index ? KILN_BAD_INDEX : KILN_OK;
+}
+
+static Machine machine_create(const Function *function, const Argument *arguments) {
+  Machine machine = {.function = function, .arguments = arguments, .arena = arena_create()};
+  machine.values = NEW_ARRAY(machine.arena, uint64_t, function->ir->next_id);
+  machine.storage.arena = machine.arena;
+  FOR_EACH (param, function->params) {
+    if (param->symbol)
+      machine.values[param->symbol->id] = arguments[param_at].scalar.bits;
+    if (param->address)
+      machine.values[param->address->id] = (uintptr_t)arguments[param_at].data;
+    if (param->present)
+      machine.values[param->present->id] = arguments[param_at].data != NULL;
+  }
+  return machine;
+}
+
+static const Check *first_failed_check(Machine *machine) {
+  for (int i = 0; i < machine->function->checks.count; i++) {
+    const Check *check = &machine->function->checks.items[i];
+    machine->overflowed = false;
+    if (!evaluate_whole(machine, check->condition).bits || machine->overflowed)
+      return check;
+  }
+  return NULL;
+}
+
+static int enter(Machine *machine) {
+  FOR_EACH (param, machine->function->params)
+    if (param->kind == PARAM_DIMENSION && machine->values[param->symbol->id] > MAX_DIMENSION)
+      return KILN_BAD_SIZE;
+  const Check *failed = first_failed_check(machine);
+  if (failed)
+    return failed->status;
+  int status = KILN_OK;
+  FOR_EACH (param, machine->function->params) {
+    if (!param->tensor)
+      continue;
+    Storage *storage = add_storage(machine, param, param->tensor);
+    if (!storage)
+      return KILN_BAD_SIZE;
+    storage->data = machine->arguments[param_at].data;
+    if (!storage->data && storage->bytes && !param->present)
+      status = KILN_NULL_TENSOR;
+  }
+  return status;
+}
+
+int interpret(const Function *function, const Argument *arguments) {
+  Machine machine = machine_create(function, arguments);
+  int status = enter(&machine);
+  for (int i = 0; status == KILN_OK && i < function->stages.count; i++)
+    status = run_stage(&machine, function->stages.items[i]);
+  FOR_EACH (stage, function->stages)
+    for (int i = 0; i < stage->field_count; i++) {
+      const Tensor *tensor = stage->fields[i].tensor;
+      const Storage *result = storage_of(&machine, tensor);
+      if (status == KILN_OK && tensor->param && result->bytes) {
+        const Storage *argument = map_get(&machine.storage, tensor->param);
+        assert(argument->bytes == result->bytes);
+        memcpy(argument->data, result->data, (size_t)result->bytes);
+      }
+      if (result)
+        free(result->data);
+    }
+  arena_destroy(machine.arena);
+  return status;
+}
+
+const Check *find_failed_check(const Function *function, const Argument *arguments) {
+  Machine machine = machine_create(function, arguments);
+  const Check *failed = first_failed_check(&machine);
+  arena_destroy(machine.arena);
+  return failed;
+}
+
+bool interpret_index(const Function *function, const Argument *arguments, const Index *index,
+                     int64_t *value) {
+  Machine machine = machine_create(function, arguments);
+  *value = evaluate_index(&machine, index);
+  arena_destroy(machine.arena);
+  return !machine.overflowed;
+}

@@ -1,0 +1,24 @@
+// The plain interpreter, which defines the right answer.
+#ifndef KILN_IR_TENSOR_INTERPRET_H
+#define KILN_IR_TENSOR_INTERPRET_H
+
+#include "ir/tensor/function.h"
+
+// What a call passes for one parameter: dense row-major elements, or a number.
+typedef struct Argument {
+  void *data;
+  Scalar scalar;
+} Argument;
+
+// Runs the function on one argument for each parameter, and returns a status of kiln/runtime.h.
+// Sums are kept in extended precision, so that a result is a reference for any order of adding.
+int interpret(const Function *function, const Argument *arguments);
+
+// The first of the function's checks that these arguments fail, or NULL.
+const Check *find_failed_check(const Function *function, const Argument *arguments);
+
+// The value of an index over symbols; false if it overflows.
+bool interpret_index(const Function *function, const Argument *arguments, const Index *index,
+                     int64_t *value);
+
+#endif

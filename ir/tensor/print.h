@@ -1,0 +1,35 @@
+// The text form of indices, expressions, stages and functions.
+#ifndef KILN_IR_TENSOR_PRINT_H
+#define KILN_IR_TENSOR_PRINT_H
+
+#include "ir/tensor/function.h"
+
+// Gives each variable and tensor a name of its own, and keeps the indentation.
+typedef struct Printer {
+  Text *out;
+  int depth;
+  Map names, taken;
+  Map shared; // expressions of the current stage that have been bound to a name
+} Printer;
+
+Printer printer_create(Text *out);
+
+// The name of a variable, tensor or other object: the hint, with a suffix if that is taken.
+const char *printer_name(Printer *printer, const void *object, const char *hint);
+
+// Writes one indented line.
+PRINTF_LIKE(2, 3) void printer_line(Printer *printer, const char *format, ...);
+
+const char *print_index(Printer *printer, const Index *index);
+const char *print_expr(Printer *printer, const Expr *expr);
+const char *print_axis(Printer *printer, const Var *axis);        // i in 0..N
+const char *print_tensor(Printer *printer, const Tensor *tensor); // x: f32[M, N]
+void print_stage(Printer *printer, const Stage *stage);
+void print_signature(Printer *printer, const Function *function); // all but its stages
+void function_print(const Function *function, Text *out);
+
+// For messages: `2 * N + 1` and `f32[M, N]`.
+const char *index_text(const Index *index);
+const char *tensor_type_text(const Tensor *tensor);
+
+#endif

@@ -1,0 +1,173 @@
+// The one traversal that rebuilds tensor IR. New nodes take the position of the node they replace.
+#include "ir/tensor/rewrite.h"
+
+#include "ir/tensor/conditions.h"
+
+Rewriter rewriter_create(Ir *ir, Rule *rule, void *state) {
+  Map empty = {.arena = ir->arena};
+  return (Rewriter){
+      .ir = ir, .rule = rule, .state = state, .vars = empty, .tensors = empty, .done = empty};
+}
+
+static const Index *rewrite_leaf(void *state, const Atom *leaf) {
+  Rewriter *rewriter = state;
+  if (leaf->var)
+    return map_get(&rewriter->vars, leaf->var);
+  const Expr *value = rewrite_expr(rewriter, leaf->value);
+  if (value == leaf->value)
+    return NULL;
+  const Index *exact = expr_as_index(value);
+  return exact && index_fits(exact) ? exact
+                                    : index_value(rewriter->ir, value, value->axes, leaf->range);
+}
+
+const Index *rewrite_index(Rewriter *rewriter, const Index *index) {
+  if (!rewriter->vars.count && !index->has_values)
+    return index;
+  const Index *result = map_get(&rewriter->done, index);
+  if (!result) {
+    result = index_rewrite(index, rewrite_leaf, rewriter);
+    map_put(&rewriter->done, index, result);
+  }
+  return result;
+}
+
+static Tensor *rewrite_tensor(Rewriter *rewriter, Tensor *tensor) {
+  Tensor *replacement = tensor ? map_get(&rewriter->tensors, tensor) : NULL;
+  return replacement ? replacement : tensor;
+}
+
+const Expr *rewrite_expr(Rewriter *rewriter, const Expr *expr) {
+  const Expr *result = expr ? map_get(&rewriter->done, expr) : NULL;
+  if (result || !expr)
+    return result;
+  const Expr *operands[MAX_OPERANDS] = {0};
+  const Index *indices[MAX_RANK];
+  for (int i = 0; i < expr->count; i++)
+    operands[i] = rewrite_expr(rewriter, expr->operands[i]);
+  Position outer = rewriter->ir->position;
+  if (expr->position.source)
+    rewriter->ir->position = expr->position;
+  for (int i = 0; i < expr->index_count; i++)
+    indices[i] = rewrite_index(rewriter, expr->indices[i]);
+  result = expr->kind == EXPR_LOAD
+               ? expr_load(rewrite_tensor(rewriter, expr->tensor), indices, operands[0])
+               : expr_rebuild(expr, operands, indices);
+  if (rewriter->rule)
+    result = rewriter->rule(rewriter, result);
+  rewriter->ir->position = outer;
+  map_put(&rewriter->done, expr, result);
+  return result;
+}
+
+const Var *rewrite_axis(Rewriter *rewriter, const Var *axis) {
+  const Index *replacement = map_get(&rewriter->vars, axis);
+  if (replacement)
+    return index_as_var(replacement);
+  const Index *begin = rewrite_index(rewriter, axis->begin);
+  const Index *end = rewrite_index(rewriter, axis->end);
+  if (begin == axis->begin && end == axis->end)
+    return axis;
+  const Var *fresh = axis_between(axis->name, begin, end);
+  map_put(&rewriter->vars, axis, fresh->index);
+  return fresh;
+}
+
+static bool rewrite_axes(Rewriter *rewriter, Axes *axes) {
+  Axes fresh = {0};
+  bool changed = false;
+  FOR_EACH (axis, *axes) {
+    const Var *replacement = rewrite_axis(rewriter, axis);
+    changed |= replacement != axis;
+    if (replacement && replacement->is_axis && !axes_contain(fresh, replacement))
+      PUSH(rewriter->ir->arena, fresh, replacement);
+  }
+  *axes = fresh;
+  return changed;
+}
+
+static bool rewrite_in_place(Rewriter *rewriter, const Expr **expr) {
+  const Expr *old = *expr;
+  *expr = rewrite_expr(rewriter, old);
+  return *expr != old;
+}
+
+bool rewrite_stage(Rewriter *rewriter, Stage *stage) {
+  rewriter->ir->position = stage->position;
+  bool changed = rewrite_axes(rewriter, &stage->axes);
+  changed |= rewrite_axes(rewriter, &stage->reduced);
+  changed |= rewrite_in_place(rewriter, &stage->condition);
+  changed |= rewrite_tensor(rewriter, stage->base) != stage->base;
+  stage->base = rewrite_tensor(rewriter, stage->base);
+  for (int i = 0; stage->kind == STAGE_SCATTER && i < stage->fields[0].tensor->rank; i++) {
+    const Index *old = stage->subscripts[i];
+    stage->subscripts[i] = rewrite_index(rewriter, old);
+    changed |= stage->subscripts[i] != old;
+  }
+  for (int i = 0; i < stage->field_count; i++) {
+    changed |= rewrite_in_place(rewriter, &stage->fields[i].value);
+    changed |= rewrite_in_place(rewriter, &stage->fields[i].initial);
+    changed |= rewrite_in_place(rewriter, &stage->fields[i].merge);
+  }
+  return changed;
+}
+
+bool rewrite_stages(Function *function, Rule *rule, void *state) {
+  bool changed = false;
+  FOR_EACH (stage, function->stages) {
+    Rewriter rewriter = rewriter_create(function->ir, rule, state);
+    changed |= rewrite_stage(&rewriter, stage);
+  }
+  return changed;
+}
+
+static Tensor *copy_tensor(Rewriter *rewriter, const Tensor *tensor, Stage *stage) {
+  Tensor *copy = arena_copy(rewriter->ir->arena, tensor, sizeof *tensor);
+  copy->stage = stage;
+  for (int i = 0; i < tensor->rank; i++)
+    copy->shape[i] = rewrite_index(rewriter, tensor->shape[i]);
+  map_put(&rewriter->tensors, tensor, copy);
+  return copy;
+}
+
+Function *rewrite_copy(Rewriter *rewriter, const Function *function) {
+  Arena *arena = function->ir->arena;
+  Function *copy = arena_copy(arena, function, sizeof *function);
+  copy->checks.capacity = copy->guards.capacity = 0;
+  copy->stages = (Stages){0};
+  FOR_EACH (old, function->stages) {
+    Tensors inputs = stage_inputs(old);
+    FOR_EACH (input, inputs)
+      if (!input->stage && !map_get(&rewriter->tensors, input))
+        copy_tensor(rewriter, input, NULL);
+    Stage *stage = arena_copy(arena, old, sizeof *old);
+    rewrite_stage(rewriter, stage);
+    for (int i = 0; i < stage->field_count; i++)
+      stage->fields[i].tensor = copy_tensor(rewriter, old->fields[i].tensor, stage);
+    PUSH(arena, copy->stages, stage);
+  }
+  return copy;
+}
+
+const Expr *expr_substitute(const Expr *expr, Axes axes, const Index *const *indices) {
+  Rewriter rewriter = rewriter_create(expr->ir, NULL, NULL);
+  FOR_EACH (axis, axes)
+    map_put(&rewriter.vars, axis, indices[axis_at]);
+  return rewrite_expr(&rewriter, expr);
+}
+
+static const Expr *add_guard(Rewriter *rewriter, const Expr *expr) {
+  const Expr *condition = rewriter->state;
+  if (expr->kind == EXPR_LOAD)
+    return expr_load(expr->tensor, expr->indices, expr_both(condition, load_guard(expr)));
+  if (expr_is_prim(expr, PRIM_CHECK))
+    return expr_binary(PRIM_CHECK, expr->operands[0], expr_both(condition, expr->operands[1]));
+  return expr;
+}
+
+const Expr *expr_guard(const Expr *expr, const Expr *condition) {
+  if (!condition)
+    return expr;
+  Rewriter rewriter = rewriter_create(expr->ir, add_guard, (void *)condition);
+  return rewrite_expr(&rewriter, expr);
+}

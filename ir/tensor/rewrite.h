@@ -1,0 +1,47 @@
+// Rebuilding of expressions, stages and functions from the leaves up. Every pass that changes
+// expressions is a rule for this one traversal.
+#ifndef KILN_IR_TENSOR_REWRITE_H
+#define KILN_IR_TENSOR_REWRITE_H
+
+#include "ir/tensor/function.h"
+
+typedef struct Rewriter Rewriter;
+
+// Is given a node whose parts are already rewritten, and returns it or its replacement.
+typedef const Expr *Rule(Rewriter *rewriter, const Expr *expr);
+
+struct Rewriter {
+  Ir *ir;
+  Rule *rule;  // may be NULL
+  void *state; // the rule's own
+  Map vars;    // Var to the Index that replaces it, all at once
+  Map tensors; // Tensor to the Tensor that replaces it
+  Map done;
+};
+
+Rewriter rewriter_create(Ir *ir, Rule *rule, void *state);
+
+const Expr *rewrite_expr(Rewriter *rewriter, const Expr *expr); // passes NULL on
+const Index *rewrite_index(Rewriter *rewriter, const Index *index);
+
+// An axis whose range changes is made anew. One that `vars` replaces by another axis becomes that
+// axis, and one that it replaces by anything else gives NULL.
+const Var *rewrite_axis(Rewriter *rewriter, const Var *axis);
+
+// Rewrites in place, dropping the axes that give NULL, and says whether anything changed.
+bool rewrite_stage(Rewriter *rewriter, Stage *stage);
+
+// Applies one rule to every stage.
+bool rewrite_stages(Function *function, Rule *rule, void *state);
+
+// A copy with tensors and stages of its own, and the same parameters, checks and guards.
+Function *rewrite_copy(Rewriter *rewriter, const Function *function);
+
+// `expr` with each axis replaced by the index at its position.
+const Expr *expr_substitute(const Expr *expr, Axes axes, const Index *const *indices);
+
+// Makes `expr` safe to evaluate where `condition` is false: its loads read nothing there, and its
+// checks do not fail. A NULL condition is true.
+const Expr *expr_guard(const Expr *expr, const Expr *condition);
+
+#endif

@@ -1,0 +1,122 @@
+// The invariants of the tensor IR that its constructors cannot assert.
+#include "ir/tensor/print.h"
+
+typedef struct Verifier {
+  const Function *function;
+  Map defined; // tensors, and the parameters that have a result
+} Verifier;
+
+static void expect(const Verifier *verifier, const Stage *stage, bool holds, const char *what) {
+  const Tensor *tensor = stage->fields[0].tensor;
+  if (!holds)
+    report(verifier->function->ir->diagnostics, SEVERITY_ERROR, stage->position,
+           "invalid IR in stage '%s' of '%s': %s", tensor->name ? tensor->name : "t",
+           verifier->function->op, what);
+}
+
+static bool axes_within(Axes used, Axes domain, int count) {
+  FOR_EACH (axis, used)
+    if (axes_find(domain, axis) < 0 || axes_find(domain, axis) >= count)
+      return false;
+  return true;
+}
+
+static bool same_shape(const Tensor *a, const Tensor *b) {
+  for (int i = 0; a->rank == b->rank && i < a->rank; i++)
+    if (!prove_equal(NULL, a->shape[i], b->shape[i]))
+      return false;
+  return a->rank == b->rank;
+}
+
+static void verify_axes(const Verifier *verifier, const Stage *stage, Axes domain) {
+  FOR_EACH (axis, domain) {
+    expect(verifier, stage, axes_find(domain, axis) == axis_at, "an axis is listed twice");
+    expect(verifier, stage,
+           axes_within(axis->begin->axes, domain, axis_at) &&
+               axes_within(axis->end->axes, domain, axis_at),
+           "a range uses an axis that does not come before it");
+  }
+  if (stage->kind == STAGE_SCAN)
+    expect(verifier, stage, stage->reduced.count == 1 && axes_meet(stage->reduced, stage->axes),
+           "a scan runs along one of its axes");
+  else if (stage->kind != STAGE_REDUCE)
+    expect(verifier, stage, !stage->reduced.count && stage->field_count == 1,
+           "only reductions and scans have reduced axes or several results");
+}
+
+static void verify_node(const Verifier *verifier, const Stage *stage, const Expr *node,
+                        Axes domain) {
+  expect(verifier, stage, axes_within(node->axes, domain, domain.count),
+         "it uses another stage's axis");
+  if (node->kind == EXPR_STATE || node->kind == EXPR_OTHER)
+    expect(verifier, stage,
+           stage->kind != STAGE_MAP && node->field < stage->field_count &&
+               node->type == stage->fields[node->field].tensor->type,
+           "it uses state that it does not have");
+}
+
+static void verify_field(Verifier *verifier, const Stage *stage, Field field) {
+  const Tensor *tensor = field.tensor;
+  expect(verifier, stage, tensor->stage == stage && map_add(&verifier->defined, tensor),
+         "a tensor is defined twice");
+  expect(verifier, stage, field.value->type == tensor->type, "a value has not its tensor's type");
+  if (stage->kind == STAGE_REDUCE || stage->kind == STAGE_SCAN)
+    expect(verifier, stage,
+           field.initial && field.merge && field.initial->type == tensor->type &&
+               field.merge->type == tensor->type && !field.initial->axes.count &&
+               !field.initial->has_loads && !field.merge->axes.count && !field.merge->has_loads,
+           "a state needs an initial value and a merge of its type, which read no tensor or axis");
+  if (stage->kind == STAGE_SCATTER) {
+    expect(verifier, stage,
+           stage->base && stage->base->type == tensor->type && same_shape(stage->base, tensor),
+           "a scatter needs a base of its type and shape");
+  } else {
+    expect(verifier, stage, stage->axes.count == tensor->rank,
+           "it has not one axis for each dimension");
+    FOR_EACH (axis, stage->axes)
+      expect(verifier, stage,
+             axis_at >= tensor->rank ||
+                 (index_is(axis->begin, 0) && !axis->end->axes.count && !axis->end->has_values &&
+                  prove_equal(NULL, axis->end, tensor->shape[axis_at])),
+             "an axis does not run over its dimension");
+  }
+  if (tensor->param)
+    expect(verifier, stage,
+           param_is_written(tensor->param) && map_add(&verifier->defined, tensor->param) &&
+               tensor->type == tensor->param->type && same_shape(tensor, tensor->param->tensor),
+           "it cannot be its argument's result");
+}
+
+static void verify_stage(Verifier *verifier, const Stage *stage) {
+  Axes domain = stage_domain(stage);
+  verify_axes(verifier, stage, domain);
+  Exprs nodes = stage_nodes(stage);
+  FOR_EACH (node, nodes)
+    verify_node(verifier, stage, node, domain);
+  for (int i = 0; stage->kind == STAGE_SCATTER && i < stage->fields[0].tensor->rank; i++)
+    expect(verifier, stage, axes_within(stage->subscripts[i]->axes, domain, domain.count),
+           "it uses another stage's axis");
+  expect(verifier, stage, !stage->condition || stage->condition->type == TYPE_BOOL,
+         "its condition is no bool");
+  Tensors inputs = stage_inputs(stage);
+  FOR_EACH (input, inputs)
+    expect(verifier, stage,
+           input->stage ? map_get(&verifier->defined, input) != NULL
+                        : input->param && input->param->kind != PARAM_OUTPUT,
+           "it reads a tensor that has no value yet");
+  for (int i = 0; i < stage->field_count; i++)
+    verify_field(verifier, stage, stage->fields[i]);
+}
+
+bool function_verify(const Function *function) {
+  Diagnostics *diagnostics = function->ir->diagnostics;
+  int errors_before = diagnostics->error_count;
+  Verifier verifier = {function, {.arena = function->ir->arena}};
+  FOR_EACH (stage, function->stages)
+    verify_stage(&verifier, stage);
+  FOR_EACH (param, function->params)
+    if (param->kind == PARAM_OUTPUT && !map_get(&verifier.defined, param))
+      report(diagnostics, SEVERITY_ERROR, param->position,
+             "invalid IR in '%s': no stage computes '%s'", function->op, param->name);
+  return diagnostics->error_count == errors_before;
+}

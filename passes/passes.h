@@ -1,0 +1,28 @@
+// The table of passes, and the one runner that takes a unit through them to loop IR.
+#ifndef KILN_PASSES_PASSES_H
+#define KILN_PASSES_PASSES_H
+
+#include "ir/unit.h"
+
+// Each says whether it changed anything. A pass has one of the three entry points.
+typedef struct Pass {
+  const char *name, *summary;
+  bool required; // code cannot be made without it
+  bool (*on_unit)(Unit *unit);
+  bool (*on_variant)(Variant *variant);
+  bool (*on_function)(
+      Function *function); // each variant's body or, before there are any, the function
+} Pass;
+
+typedef struct Passes {
+  const Pass *const *items;
+  int count;
+} Passes;
+
+// The passes in the order they run; some run more than once.
+Passes default_pipeline(void);
+
+// Says whether anything changed. May fail with a diagnostic, so call it under `diagnostics_try`.
+bool run_pass(const Pass *pass, Unit *unit);
+
+#endif
