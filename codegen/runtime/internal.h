@@ -1,0 +1,30 @@
+// What the runtime's own files share.
+#ifndef KILN_CODEGEN_RUNTIME_INTERNAL_H
+#define KILN_CODEGEN_RUNTIME_INTERNAL_H
+
+#include "codegen/runtime/runtime.h"
+
+// Marks every definition that is not static. A linker takes all of them from the first copy of the
+// runtime that it meets, and never shows them outside a shared library.
+#define RUNTIME_LINKAGE __attribute__((weak, visibility("hidden")))
+
+// A field of a context, or zero if there is no context or the caller's version of it lacks the
+// field.
+#define CONTEXT_FIELD(context, field)                                                              \
+  ((context) && (context)->size >= offsetof(kiln_context, field) + sizeof((context)->field)        \
+       ? (context)->field                                                                          \
+       : 0)
+
+enum { MOST_WORKERS = 256, CACHE_LINE = 64 };
+
+// The whole cores that the control group's quota of CPU time allows, or MOST_WORKERS. The paths are
+// those of /sys/fs/cgroup and /proc/self/cgroup.
+int32_t RUNTIME_SYMBOL(quota_cores)(const char *mount, const char *membership);
+
+typedef void PoolTask(void *argument, int32_t worker);
+
+// Calls `task` as worker 0 on this thread, and as each other worker below `workers` that is ready
+// before that call returns. `worth_waking` says that the work outlasts the waking of a thread.
+void RUNTIME_SYMBOL(pool_run)(int32_t workers, bool worth_waking, PoolTask *task, void *argument);
+
+#endif

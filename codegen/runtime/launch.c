@@ -1,0 +1,127 @@
+// Shares a kernel's items among workers. The items are cut into equal pieces, and each worker owns
+// a run of them, the same in every call, so that its data stays in its cache. It takes its pieces
+// from the front, then other workers' from the back. So any one worker can finish the whole job.
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <xmmintrin.h>
+
+#include "codegen/runtime/internal.h"
+
+// The least work, in cycles, that repays each cost.
+enum { WORK_FOR_A_PIECE = 2500, WORK_FOR_A_WORKER = 8000, WORK_FOR_WAKING = 150000 };
+
+enum { MOST_PIECES_PER_WORKER = 32 };
+
+typedef struct Pieces {
+  uint16_t begin, end;
+} Pieces;
+
+_Static_assert(MOST_WORKERS <= UINT16_MAX / MOST_PIECES_PER_WORKER,
+               "pieces are counted in 16 bits");
+
+typedef struct Share {
+  alignas(CACHE_LINE) _Atomic Pieces unclaimed;
+} Share;
+
+typedef struct Job {
+  alignas(CACHE_LINE) RuntimeTask *task;
+  const void *arguments;
+  char *scratch;
+  int64_t scratch_size, count;
+  Share *shares;
+  int32_t workers, pieces;
+  uint32_t float_mode;
+  _Atomic int32_t status;
+} Job;
+
+static int64_t least(int64_t a, int64_t b) {
+  return a < b ? a : b;
+}
+
+// Takes half of what is left: few claims while there is much, and small ones near the end.
+static Pieces claim(Share *share, bool from_front) {
+  Pieces old = share->unclaimed;
+  while (old.begin < old.end) {
+    int half = (old.end - old.begin + 1) / 2;
+    uint16_t cut = (uint16_t)(from_front ? old.begin + half : old.end - half);
+    Pieces front = {old.begin, cut};
+    Pieces back = {cut, old.end};
+    if (atomic_compare_exchange_weak(&share->unclaimed, &old, from_front ? back : front))
+      return from_front ? front : back;
+  }
+  return old;
+}
+
+// count * piece / pieces, without overflow.
+static int64_t first_item(const Job *job, int64_t piece) {
+  return job->count / job->pieces * piece + job->count % job->pieces * piece / job->pieces;
+}
+
+static void drain_share(Job *job, int32_t worker, int32_t owner) {
+  char *scratch = job->scratch ? job->scratch + worker * job->scratch_size : NULL;
+  while (job->status == KILN_OK) {
+    Pieces pieces = claim(&job->shares[owner], worker == owner);
+    if (pieces.begin == pieces.end)
+      return;
+    int32_t status = job->task(job->arguments, first_item(job, pieces.begin),
+                               first_item(job, pieces.end), scratch);
+    if (status != KILN_OK)
+      job->status = status;
+  }
+}
+
+// The rounding mode and the treatment of subnormals.
+static uint32_t float_mode(void) {
+  return _mm_getcsr() & ~(uint32_t)_MM_EXCEPT_MASK;
+}
+
+// Every worker computes in the caller's mode, so that no result depends on who ran an item.
+static void work_on(void *argument, int32_t worker) {
+  Job *job = argument;
+  uint32_t own_state = _mm_getcsr();
+  bool mode_differs = float_mode() != job->float_mode;
+  if (mode_differs)
+    _mm_setcsr(job->float_mode);
+  for (int32_t i = 0; i < job->workers; i++)
+    drain_share(job, worker, (worker + i) % job->workers);
+  if (mode_differs)
+    _mm_setcsr(own_state);
+}
+
+// Not inlined, so that small work needs no stack for the shares.
+__attribute__((noinline)) static int32_t run_job(const kiln_context *context, Job *job,
+                                                 int64_t work) {
+  Share shares[MOST_WORKERS];
+  int64_t per_worker = least(work / job->workers / WORK_FOR_A_PIECE, MOST_PIECES_PER_WORKER);
+  job->pieces = (int32_t)least(job->count, per_worker * job->workers);
+  job->shares = shares;
+  job->float_mode = float_mode();
+  for (int32_t i = 0; i < job->workers; i++)
+    atomic_init(&shares[i].unclaimed, ((Pieces){(uint16_t)(job->pieces * i / job->workers),
+                                                (uint16_t)(job->pieces * (i + 1) / job->workers)}));
+  if (CONTEXT_FIELD(context, parallel_for))
+    context->parallel_for(CONTEXT_FIELD(context, user), job->workers, work_on, job);
+  else
+    RUNTIME_SYMBOL(pool_run)(job->workers, work >= WORK_FOR_WAKING, work_on, job);
+  job->shares = NULL;
+  return job->status;
+}
+
+RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(launch)(const kiln_context *context, RuntimeTask *task,
+                                               const void *arguments, int64_t count, int64_t work,
+                                               char *scratch, int64_t scratch_size) {
+  if (count <= 0)
+    return KILN_OK;
+  int64_t workers = least(count, work / WORK_FOR_A_WORKER);
+  if (workers > 1)
+    workers = least(workers, RUNTIME_SYMBOL(workers)(context));
+  if (workers <= 1)
+    return task(arguments, 0, count, scratch);
+  Job job = {.task = task,
+             .arguments = arguments,
+             .scratch = scratch,
+             .scratch_size = scratch_size,
+             .count = count,
+             .workers = (int32_t)workers};
+  return run_job(context, &job, work);
+}

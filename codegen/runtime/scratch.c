@@ -1,0 +1,115 @@
+// Scratch memory: the caller's workspace, or else a block of the library's own. Released blocks
+// wait in a few slots, so that repeated calls neither allocate nor fault pages in. A block belongs
+// to whoever took it from its slot; there is no lock for `fork` to catch held.
+#define _GNU_SOURCE
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "codegen/runtime/internal.h"
+
+// A block of order n has 2^n bytes. Slot i keeps one of order FIRST_SLOT_ORDER + i or less, from
+// 2 MiB to 256 MiB, so all the slots hold under 512 MiB. Larger blocks have just the size asked
+// for.
+enum { SLOT_COUNT = 8, FIRST_SLOT_ORDER = 21, LAST_SLOT_ORDER = FIRST_SLOT_ORDER + SLOT_COUNT - 1 };
+enum { SMALLEST_ORDER = 12, HUGE_PAGE_BYTES = 2 << 20, PAGE_BYTES = 4096 };
+
+#define MORE_THAN_ANY_MEMORY ((int64_t)1 << 47)
+
+typedef struct Block {
+  int order;
+  alignas(RUNTIME_ALIGNMENT) char memory[];
+} Block;
+
+// A block's address plus its order, which can so be read without owning the block; or 0.
+typedef uintptr_t Entry;
+
+static alignas(CACHE_LINE) _Atomic Entry slots[SLOT_COUNT];
+
+static int entry_order(Entry entry) {
+  return (int)(entry % RUNTIME_ALIGNMENT);
+}
+
+static Block *entry_block(Entry entry) {
+  return (Block *)(entry - entry % RUNTIME_ALIGNMENT);
+}
+
+static int order_of(int64_t size) {
+  return size <= 1 << SMALLEST_ORDER ? SMALLEST_ORDER : 64 - __builtin_clzll((uint64_t)size - 1);
+}
+
+static int first_slot_for(int order) {
+  return order > FIRST_SLOT_ORDER ? order - FIRST_SLOT_ORDER : 0;
+}
+
+static Block *take_block(int order) {
+  for (int i = first_slot_for(order); i < SLOT_COUNT; i++) {
+    Entry entry = slots[i];
+    if (entry_order(entry) >= order && atomic_compare_exchange_strong(&slots[i], &entry, 0))
+      return entry_block(entry);
+  }
+  return NULL;
+}
+
+// Puts a block in a slot whose own block, which is freed, has an order below `displaces`.
+static bool keep_block(Block *block, int displaces) {
+  Entry kept = (Entry)block + (Entry)block->order;
+  for (int i = first_slot_for(block->order); i < SLOT_COUNT; i++) {
+    Entry entry = slots[i];
+    if (entry_order(entry) < displaces && atomic_compare_exchange_strong(&slots[i], &entry, kept)) {
+      if (entry)
+        free(entry_block(entry));
+      return true;
+    }
+  }
+  return false;
+}
+
+__attribute__((cold, noinline)) static Block *allocate_block(int64_t size) {
+  int order = order_of(size);
+  size_t bytes = sizeof(Block) + (order > LAST_SLOT_ORDER ? (size_t)size : (size_t)1 << order);
+  void *memory = NULL;
+  if (size >= MORE_THAN_ANY_MEMORY || posix_memalign(&memory, PAGE_BYTES, bytes) != 0)
+    return NULL;
+  if (size > HUGE_PAGE_BYTES)
+    madvise(memory, bytes - bytes % PAGE_BYTES, MADV_HUGEPAGE);
+  Block *block = memory;
+  block->order = order;
+  return block;
+}
+
+__attribute__((destructor)) static void free_blocks(void) {
+  for (int i = 0; i < SLOT_COUNT; i++)
+    free(entry_block(atomic_exchange(&slots[i], 0)));
+}
+
+RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(acquire)(const kiln_context *context, int64_t size,
+                                                char **memory) {
+  *memory = NULL;
+  if (size <= 0)
+    return size ? KILN_BAD_SIZE : KILN_OK;
+  char *workspace = CONTEXT_FIELD(context, workspace);
+  if (workspace) {
+    if (CONTEXT_FIELD(context, workspace_size) < (size_t)size + RUNTIME_ALIGNMENT)
+      return KILN_SMALL_WORKSPACE;
+    *memory = workspace + -(uintptr_t)workspace % RUNTIME_ALIGNMENT;
+    return KILN_OK;
+  }
+  Block *block = take_block(order_of(size));
+  if (!block)
+    block = allocate_block(size);
+  if (!block)
+    return KILN_OUT_OF_MEMORY;
+  *memory = block->memory;
+  return KILN_OK;
+}
+
+RUNTIME_LINKAGE void RUNTIME_SYMBOL(release)(const kiln_context *context, char *memory) {
+  if (!memory || CONTEXT_FIELD(context, workspace))
+    return;
+  Block *block = (Block *)(memory - offsetof(Block, memory));
+  // An empty slot is best, and then one with a smaller block.
+  if (!keep_block(block, SMALLEST_ORDER) && !keep_block(block, block->order))
+    free(block);
+}
