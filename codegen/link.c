@@ -112,7 +112,7 @@ Text link_shared(Diagnostics *diagnostics, const char *soname, const MemoryFile 
   Link link = {.diagnostics = diagnostics, .soname = soname, .objects = objects, .count = count};
   link.folder = folder_make_private(diagnostics, setting("TMPDIR", "/tmp"));
   bool linked = diagnostics_try(diagnostics, link_in_folder, &link);
-  folder_remove(link.folder);
+  folder_remove(diagnostics->arena, link.folder);
   if (!linked)
     give_up(diagnostics);
   return link.library;

@@ -76,12 +76,12 @@ const char *folder_make_private(Diagnostics *diagnostics, const char *parent) {
   return path;
 }
 
-void folder_remove(const char *path) {
+void folder_remove(Arena *arena, const char *path) {
   DIR *folder = opendir(path);
   if (!folder)
     return;
   for (const struct dirent *entry; (entry = readdir(folder));)
-    unlinkat(dirfd(folder), entry->d_name, 0);
+    unlink(arena_format(arena, "%s/%s", path, entry->d_name));
   closedir(folder);
   rmdir(path);
 }
@@ -161,7 +161,7 @@ void files_write(Diagnostics *diagnostics, const char *folder, const MemoryFile 
   }
   for (int i = count - 1; i >= 0 && error; i--)
     undo(&replacements[i]);
-  folder_remove(staging);
+  folder_remove(arena, staging);
   if (error)
     fail(diagnostics, NOWHERE, "cannot write '%s': %s", latest, strerror(error));
 }

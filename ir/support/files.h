@@ -25,6 +25,6 @@ void folder_make(Diagnostics *diagnostics, const char *path);
 const char *folder_make_private(Diagnostics *diagnostics, const char *parent);
 
 // Removes a folder that holds only files, as far as it can.
-void folder_remove(const char *path);
+void folder_remove(Arena *arena, const char *path);
 
 #endif
