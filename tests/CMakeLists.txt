@@ -26,3 +26,8 @@ foreach(main ${mains})
   add_test(NAME ${name} COMMAND ${program})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endforeach()
+
+# Tests compile these themselves. The target only tells clang-tidy and editors how.
+file(GLOB sources CONFIGURE_DEPENDS programs/*.c)
+add_library(kiln_test_programs OBJECT EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(kiln_test_programs PRIVATE kiln_ir)
