@@ -24,8 +24,8 @@ const char *c_compiler(void);
 
 // For example COMPILE_C("main.c", "out/libnn.a", "-o", "main"). Warnings are errors.
 #define COMPILE_C(...)                                                                             \
-  RUN(c_compiler(), "-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Werror", __VA_ARGS__, "-lm",   \
-      "-lpthread")
+  RUN(c_compiler(), "-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Werror",                       \
+      "-Wno-unused-command-line-argument", __VA_ARGS__, "-lm", "-lpthread")
 
 // On a mismatch these print the command and its output.
 #define EXPECT_STATUS(outcome, status) expect_status(HERE, outcome, status)
