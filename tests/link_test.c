@@ -24,7 +24,7 @@ static const MemoryFile *make_objects(void) {
                                      "int answer(void) { return six * (int)(cbrt(k) + 0.5); }"),
       object_from("another_long_name.o", "int spare;")};
   objects[0].size++; // takes in the NUL, since a member of odd size needs padding
-  write_file("main.c", "int answer(void); int main(void) { return answer(); }");
+  write_file("main.c", "int answer(void); int main(void) { return answer(); }\n");
   return arena_copy(test_arena(), objects, sizeof objects);
 }
 
@@ -60,7 +60,7 @@ static void archives_list_members_and_symbols(void) {
 
 static void an_archive_may_be_empty(void) {
   make_archive(NULL, 0);
-  write_file("main.c", "int main(void) { return 0; }");
+  write_file("main.c", "int main(void) { return 0; }\n");
   EXPECT_SUCCESS(COMPILE_C("main.c", "libk.a", "-o", "main"));
 }
 
