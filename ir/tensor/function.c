@@ -44,6 +44,15 @@ void param_make_optional(Param *param) {
       symbol_create(ir, arena_format(ir->arena, "%s.present", param->name), (Interval){0, 1});
 }
 
+const char *param_kind_name(ParamKind kind) {
+  static const char *const names[] = {[PARAM_INPUT] = "input",
+                                      [PARAM_INOUT] = "inout",
+                                      [PARAM_OUTPUT] = "output",
+                                      [PARAM_DIMENSION] = "dimension",
+                                      [PARAM_ATTR] = "attr"};
+  return names[kind];
+}
+
 bool param_is_tensor(const Param *param) {
   return param->kind == PARAM_INPUT || param_is_written(param);
 }

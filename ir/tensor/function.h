@@ -117,6 +117,7 @@ const char *function_name(const Function *function);
 Param *param_create(Ir *ir, ParamKind kind, const char *name, DType type);
 void param_set_shape(Param *param, const Index *const *shape, int rank);
 void param_make_optional(Param *param);
+const char *param_kind_name(ParamKind kind);
 bool param_is_tensor(const Param *param);
 bool param_is_written(const Param *param);
 const Expr *param_is_present(const Param *param); // NULL unless it is optional

@@ -258,13 +258,8 @@ void print_stage(Printer *printer, const Stage *stage) {
 }
 
 static void print_param(Printer *printer, const Param *param) {
-  static const char *const kinds[] = {[PARAM_INPUT] = "input",
-                                      [PARAM_INOUT] = "inout",
-                                      [PARAM_OUTPUT] = "output",
-                                      [PARAM_DIMENSION] = "dimension",
-                                      [PARAM_ATTR] = "attr"};
   const char *type = param->tensor ? print_type(printer, param->tensor) : type_name(param->type);
-  printer_line(printer, "%s %s: %s%s%s%s", kinds[param->kind], param->name, type,
+  printer_line(printer, "%s %s: %s%s%s%s", param_kind_name(param->kind), param->name, type,
                param->present ? "?" : "", param->has_default ? " = " : "",
                param->has_default ? print_scalar(printer->out->arena, param->default_value) : "");
 }
