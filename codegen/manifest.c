@@ -1,0 +1,88 @@
+// Keys may be added within one version of the format, but never removed or given a new meaning.
+#include "codegen/manifest.h"
+
+#include <math.h>
+
+#include "codegen/c_names.h"
+#include "ir/support/json.h"
+#include "ir/tensor/print.h"
+
+enum { MANIFEST_VERSION = 1 };
+
+// Spelt as in the description, so that an f32 does not show the digits of the nearest double.
+static void write_scalar(Json *json, const char *key, Scalar value) {
+  if (!isfinite(scalar_to_double(value))) {
+    json_number(json, key, scalar_to_double(value));
+    return;
+  }
+  Text text = {.arena = json->out->arena};
+  scalar_print(value, &text);
+  json_raw(json, key, text_string(&text));
+}
+
+static void write_param(Json *json, const Param *param) {
+  json_object(json, NULL);
+  json_string(json, "name", param->name);
+  json_string(json, "kind", param_kind_name(param->kind));
+  json_string(json, "type", type_name(param->type));
+  if (param->tensor) {
+    json_row(json, "shape");
+    for (int i = 0; i < param->tensor->rank; i++)
+      json_string(json, NULL, index_text(param->tensor->shape[i]));
+    json_end(json);
+    json_bool(json, "optional", param->present != NULL);
+  }
+  if (param->has_default)
+    write_scalar(json, "default", param->default_value);
+  json_end(json);
+}
+
+static void write_variant(Json *json, const Variant *variant) {
+  json_object(json, NULL);
+  json_string(json, "guard", variant->guard ? variant->guard->text : NULL);
+  json_string(json, "target", variant->target.name);
+  json_end(json);
+}
+
+static void write_function(Json *json, const Unit *unit) {
+  const Function *function = unit->function;
+  json_object(json, NULL);
+  json_string(json, "symbol", unit->symbol);
+  json_string(json, "workspace_symbol",
+              arena_format(json->out->arena, "%s" WORKSPACE_SUFFIX, unit->symbol));
+  json_string(json, "op", function->op);
+  json_string(json, "doc", function->doc);
+  json_object(json, "generics");
+  FOR_EACH (generic, function->generics)
+    json_string(json, generic.name, generic.value);
+  json_end(json);
+  json_array(json, "parameters");
+  FOR_EACH (param, function->params)
+    write_param(json, param);
+  json_end(json);
+  json_array(json, "checks");
+  FOR_EACH (check, function->checks)
+    json_string(json, NULL, check.reason);
+  json_end(json);
+  json_array(json, "variants");
+  FOR_EACH (variant, unit->variants)
+    write_variant(json, variant);
+  json_end(json);
+  json_end(json);
+}
+
+void manifest_write(const char *library, Targets targets, Units units, Text *out) {
+  Json json = {.out = out};
+  json_object(&json, NULL);
+  json_int(&json, "version", MANIFEST_VERSION);
+  json_string(&json, "library", library);
+  json_row(&json, "targets");
+  FOR_EACH (target, targets)
+    json_string(&json, NULL, target.name);
+  json_end(&json);
+  json_array(&json, "functions");
+  FOR_EACH (unit, units)
+    write_function(&json, unit);
+  json_end(&json);
+  json_end(&json);
+}
