@@ -1,0 +1,21 @@
+// Compiled units, loaded into this process.
+#ifndef KILN_CODEGEN_JIT_H
+#define KILN_CODEGEN_JIT_H
+
+#include "ir/tensor/interpret.h"
+#include "ir/unit.h"
+#include "kiln/runtime.h"
+
+typedef struct Jit Jit;
+
+// Compiles and loads lowered units, which must outlive the result. NULL after reporting an error.
+Jit *jit_load(Units units, Diagnostics *diagnostics);
+
+// Calls one of the loaded units as `interpret` calls its function, and returns the status. The
+// context may be NULL. Any number of threads may call at once.
+int jit_call(const Jit *jit, const Unit *unit, const Argument *arguments,
+             const kiln_context *context);
+
+void jit_destroy(Jit *jit);
+
+#endif
