@@ -1,0 +1,284 @@
+// The candidates are one op's functions, so their parameters have the same names. They are narrowed
+// by the generics that are given, then by each array's type, then by shapes and numbers.
+#include "driver/bind.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "driver/names.h"
+#include "driver/npy.h"
+#include "ir/tensor/print.h"
+#include "kiln/runtime.h"
+
+// Enough for any `aligned` guard that is worth having.
+enum { TENSOR_ALIGNMENT = 256 };
+
+typedef struct Binder {
+  Diagnostics *diagnostics;
+  Arena *arena;
+  Functions candidates;
+  Map values, arrays; // by name
+} Binder;
+
+static const Param *find_param(const Function *function, const char *name) {
+  FOR_EACH (param, function->params)
+    if (strcmp(param->name, name) == 0)
+      return param;
+  return NULL;
+}
+
+static const char *find_generic(const Function *function, const char *name) {
+  FOR_EACH (generic, function->generics)
+    if (strcmp(generic.name, name) == 0)
+      return generic.value;
+  return NULL;
+}
+
+static void check_names(const Binder *binder, Bindings bindings) {
+  const Function *function = binder->candidates.items[0];
+  Names known = {0};
+  FOR_EACH (param, function->params)
+    if (param->kind != PARAM_OUTPUT)
+      PUSH(binder->arena, known, param->name);
+  FOR_EACH (generic, function->generics)
+    PUSH(binder->arena, known, generic.name);
+  FOR_EACH (binding, bindings) {
+    const Param *param = find_param(function, binding.name);
+    if (param && param->kind == PARAM_OUTPUT)
+      fail(binder->diagnostics, param->position, "'%s' is an output, which takes no value",
+           binding.name);
+    if (!names_contain(known, binding.name))
+      fail(binder->diagnostics, function->position, "%s has no parameter '%s'%s", function->op,
+           binding.name, names_advice(binder->arena, known, binding.name));
+  }
+  FOR_EACH (param, function->params)
+    if (param->tensor && param->kind != PARAM_OUTPUT && !param->present &&
+        !map_get_named(&binder->values, param->name))
+      report(binder->diagnostics, SEVERITY_ERROR, param->position,
+             "%s needs the %s '%s'; give it as %s=FILE.npy", function->op,
+             param_kind_name(param->kind), param->name, param->name);
+  if (binder->diagnostics->error_count)
+    give_up(binder->diagnostics);
+}
+
+static void narrow_by_generic(Binder *binder, Binding binding) {
+  DType type;
+  const char *wanted = type_from_name(binding.value, &type) ? type_name(type) : binding.value;
+  Functions fitting = {0};
+  Names values = {0};
+  FOR_EACH (function, binder->candidates) {
+    const char *value = find_generic(function, binding.name);
+    names_add(binder->arena, &values, value);
+    if (strcmp(value, wanted) == 0)
+      PUSH(binder->arena, fitting, function);
+  }
+  if (!fitting.count)
+    fail(binder->diagnostics, binder->candidates.items[0]->position,
+         "the generic %s cannot be '%s'; expected %s", binding.name, binding.value,
+         names_text(binder->arena, values, "or"));
+  binder->candidates = fitting;
+}
+
+static void narrow_by_type(Binder *binder, const char *name, const Array *array) {
+  Functions fitting = {0};
+  Names expected = {0};
+  FOR_EACH (function, binder->candidates) {
+    const Param *param = find_param(function, name);
+    names_add(binder->arena, &expected, tensor_type_text(param->tensor));
+    if (param->type == array->type)
+      PUSH(binder->arena, fitting, function);
+  }
+  const Function *first = binder->candidates.items[0];
+  if (!fitting.count)
+    fail(binder->diagnostics, find_param(first, name)->position, "'%s' is %s, but %s takes %s",
+         name, array_type_text(binder->arena, array),
+         binder->candidates.count == 1 ? function_name(first) : first->op,
+         names_text(binder->arena, expected, "or"));
+  binder->candidates = fitting;
+}
+
+// A tensor of rank 0 may be given as a number instead of a file.
+static bool is_file(const Param *param, const char *value) {
+  Scalar number;
+  return param->tensor && (param->tensor->rank || !(scalar_parse(TYPE_F64, value, &number) ||
+                                                    scalar_parse(TYPE_BOOL, value, &number)));
+}
+
+static void read_arrays(Binder *binder) {
+  const Function *first = binder->candidates.items[0];
+  FOR_EACH (param, first->params) {
+    const char *value = map_get_named(&binder->values, param->name);
+    if (!value || !is_file(param, value))
+      continue;
+    Array *array = NEW(binder->arena, Array);
+    *array = npy_read(binder->diagnostics, value);
+    map_put_named(&binder->arrays, param->name, array);
+    narrow_by_type(binder, param->name, array);
+  }
+}
+
+// An attempt to bind one candidate, with messages that are shown only if no other fits.
+typedef struct Trial {
+  const Binder *binder;
+  Call call;
+  Diagnostics diagnostics;
+} Trial;
+
+static Scalar parse_number(Trial *trial, const Param *param, const char *text) {
+  Scalar number;
+  bool parsed = scalar_parse(param->type, text, &number);
+  if (param->kind == PARAM_DIMENSION && (!parsed || number.bits > MAX_DIMENSION))
+    fail(&trial->diagnostics, param->position,
+         "the dimension %s must be an integer from 0 to %" PRId64 ", not '%s'", param->name,
+         MAX_DIMENSION, text);
+  if (!parsed)
+    fail(&trial->diagnostics, param->position, "'%s' has type %s, which cannot hold '%s'",
+         param->name, type_name(param->type), text);
+  return number;
+}
+
+static void bind_param(Trial *trial, const Param *param, int position) {
+  const Binder *binder = trial->binder;
+  Call *call = &trial->call;
+  const char *value = map_get_named(&binder->values, param->name);
+  call->arrays[position] = map_get_named(&binder->arrays, param->name);
+  if (param->tensor && value && !call->arrays[position]) {
+    Array *single = NEW(binder->arena, Array);
+    *single = array_create(binder->arena, param->type, 0, NULL);
+    array_set(single, 0, parse_number(trial, param, value));
+    call->arrays[position] = single;
+  } else if (!param->tensor && (value || param->has_default)) {
+    call->arguments[position].scalar =
+        value ? parse_number(trial, param, value) : param->default_value;
+    call->origins[position] = value ? "given" : "its default";
+  }
+}
+
+static void try_candidate(void *state) {
+  Trial *trial = state;
+  const Function *function = trial->call.function;
+  FOR_EACH (param, function->params)
+    bind_param(trial, param, param_at);
+  call_solve_shapes(&trial->call, &trial->diagnostics);
+  FOR_EACH (param, function->params)
+    if (param->kind == PARAM_ATTR && !trial->call.origins[param_at])
+      fail(&trial->diagnostics, param->position,
+           "the attr '%s' has no default; give it as %s=VALUE", param->name, param->name);
+}
+
+_Noreturn static void fail_ambiguous(const Binder *binder, Functions fitting) {
+  const Function *first = fitting.items[0];
+  Names choices = {0};
+  FOR_EACH (generic, first->generics) {
+    choices = (Names){0};
+    FOR_EACH (function, fitting)
+      names_add(
+          binder->arena, &choices,
+          arena_format(binder->arena, "%s=%s", generic.name, find_generic(function, generic.name)));
+    if (choices.count > 1)
+      break;
+  }
+  fail(binder->diagnostics, first->position, "the arrays fit several functions of %s; give %s",
+       first->op, names_text(binder->arena, choices, "or"));
+}
+
+static Call choose_call(const Binder *binder) {
+  Functions fitting = {0};
+  Call chosen = {0};
+  LIST(Diagnostic) refusals = {0};
+  FOR_EACH (function, binder->candidates) {
+    Trial trial = {binder, call_create(function), {.arena = binder->arena}};
+    if (diagnostics_try(&trial.diagnostics, try_candidate, &trial)) {
+      PUSH(binder->arena, fitting, function);
+      chosen = trial.call;
+    } else {
+      PUSH(binder->arena, refusals, trial.diagnostics.list.items[0]);
+    }
+  }
+  if (fitting.count > 1)
+    fail_ambiguous(binder, fitting);
+  if (fitting.count)
+    return chosen;
+  Names said = {0};
+  FOR_EACH (refusal, refusals) {
+    if (!names_contain(said, refusal.message))
+      report(binder->diagnostics, refusal_at ? SEVERITY_NOTE : SEVERITY_ERROR, refusal.position,
+             "%s", refusal.message);
+    names_add(binder->arena, &said, refusal.message);
+  }
+  give_up(binder->diagnostics);
+}
+
+static const char *numbers_text(const Call *call) {
+  Text text = {.arena = call->function->ir->arena};
+  FOR_EACH (param, call->function->params) {
+    if (param->tensor)
+      continue;
+    text_format(&text, "%s%s = ", text.length ? ", " : " with ", param->name);
+    scalar_print(call->arguments[param_at].scalar, &text);
+  }
+  return text_string(&text);
+}
+
+void fail_call(const Call *call, int status, Diagnostics *diagnostics) {
+  const Function *function = call->function;
+  const Check *check = find_failed_check(function, call->arguments);
+  const char *failure = arena_format(diagnostics->arena, "%s failed: %s", function_name(function),
+                                     kiln_status_message(status));
+  if (check && check->status == status)
+    fail(diagnostics, check->position, "%s: '%s' does not hold%s", failure, check->reason,
+         numbers_text(call));
+  fail(diagnostics, function->position, "%s", failure);
+}
+
+// The arena aborts when memory runs out, so sizes that cannot possibly work are refused first.
+static Array output_shape(const Call *call, const Param *output, Diagnostics *diagnostics) {
+  Array array;
+  size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+  bool fits =
+      call_shape_of(call, output, &array) && array_shape_fits(array.type, array.rank, array.shape);
+  if (fits && array_bytes(&array) <= memory / 2)
+    return array;
+  const Check *check = find_failed_check(call->function, call->arguments);
+  if (check)
+    fail_call(call, check->status, diagnostics);
+  fail(diagnostics, output->position, "the output '%s' does not fit in memory: it is %s%s",
+       output->name, tensor_type_text(output->tensor), call_numbers_text(call, output));
+}
+
+static const Array *aligned_copy(Arena *arena, Array array) {
+  char *room = arena_alloc(arena, array_bytes(&array) + TENSOR_ALIGNMENT);
+  char *data = room + -(uintptr_t)room % TENSOR_ALIGNMENT;
+  if (array.data)
+    memcpy(data, array.data, array_bytes(&array));
+  array.data = data;
+  return arena_copy(arena, &array, sizeof array);
+}
+
+// Inputs come before outputs, so checks on their presence are right by the time one is needed.
+static void place_tensors(Call *call, Diagnostics *diagnostics) {
+  FOR_EACH (param, call->function->params) {
+    const Array *given = call->arrays[param_at];
+    if (!given && param->kind != PARAM_OUTPUT)
+      continue;
+    call->arrays[param_at] =
+        aligned_copy(diagnostics->arena, given ? *given : output_shape(call, param, diagnostics));
+    call->arguments[param_at].data = call->arrays[param_at]->data;
+  }
+}
+
+Call bind_call(Functions candidates, Bindings bindings, Diagnostics *diagnostics) {
+  Arena *arena = diagnostics->arena;
+  Binder binder = {diagnostics, arena, candidates, {.arena = arena}, {.arena = arena}};
+  FOR_EACH (binding, bindings)
+    map_put_named(&binder.values, binding.name, binding.value);
+  check_names(&binder, bindings);
+  FOR_EACH (binding, bindings)
+    if (find_generic(candidates.items[0], binding.name))
+      narrow_by_generic(&binder, binding);
+  read_arrays(&binder);
+  Call call = choose_call(&binder);
+  place_tensors(&call, diagnostics);
+  return call;
+}

@@ -1,0 +1,85 @@
+// kiln build: compiles descriptions into a library.
+#include <string.h>
+
+#include "codegen/c_names.h"
+#include "codegen/host.h"
+#include "driver/cli/commands.h"
+#include "driver/cli/compile_options.h"
+#include "driver/cli/help.h"
+#include "driver/library.h"
+
+enum { OUTPUT, NAME, TARGET, EMIT, JOBS };
+
+static const Option options[] = {
+    [OUTPUT] = {"--output", 'o', "DIR", .help = "The folder to write into"},
+    [NAME] = {"--name", .value_name = "LIBRARY",
+              .help = "The name of the library and the prefix of its symbols (default: the first "
+                      "file's stem)"},
+    [TARGET] = {"--target", .value_name = "TARGET", .is_list = true,
+                .help = "x86-64, x86-64-v2 to -v4, a CPU's name or native; a call runs the best "
+                        "one that its CPU can",
+                .fallback = "x86-64-v4,x86-64-v3,x86-64"},
+    [EMIT] = {"--emit", .value_name = "KIND", .is_list = true,
+              .help = "static, shared, obj, ll, bc or asm", .fallback = "static"},
+    [JOBS] = {"--jobs", 'j', "COUNT",
+              .help = "The most functions to compile at once (default: one for each core)"},
+    HELP_OPTION,
+};
+
+static const OptionGroup group = {"Options", options, COUNT_OF(options)};
+
+static const char *file_stem(Arena *arena, const char *path) {
+  const char *slash = strrchr(path, '/');
+  const char *name = slash ? slash + 1 : path;
+  const char *dot = strrchr(name, '.');
+  return dot ? arena_string(arena, name, (size_t)(dot - name)) : name;
+}
+
+static const char *choose_name(CommandLine *line, const char *first_path) {
+  Arena *arena = line->diagnostics->arena;
+  const char *given = option_value(line, &options[NAME]);
+  const char *name = given ? given : c_replace_punctuation(arena, file_stem(arena, first_path));
+  const char *problem = library_name_problem(arena, name);
+  if (problem)
+    fail_usage(line, "a library cannot be named '%s': %s%s", name, problem,
+               given ? "" : "; choose a name with --name");
+  return name;
+}
+
+static int choose_threads(CommandLine *line) {
+  const char *text = option_value(line, &options[JOBS]);
+  if (!text)
+    return host_core_count();
+  Scalar count;
+  if (!scalar_parse(TYPE_I32, text, &count) || (int64_t)count.bits < 1)
+    fail_usage(line, "--jobs takes a positive integer, not '%s'", text);
+  return (int)count.bits;
+}
+
+static void build(CommandLine *line) {
+  Names paths = command_line_files(line);
+  const char *folder = option_required(line, &options[OUTPUT]);
+  Library library = {.name = choose_name(line, paths.items[0])};
+  library.targets = targets_from_option(line, &options[TARGET]);
+  library.kinds =
+      option_choices(line, &options[EMIT], library_kinds(line->diagnostics->arena), "kind");
+  library.threads = choose_threads(line);
+  Pipeline pipeline = pipeline_from_options(line);
+
+  Functions functions = pipeline_read(&pipeline, paths);
+  library.units = pipeline_make_units(&pipeline, functions, library.name, library.targets);
+  pipeline_lower(&pipeline, library.units);
+  MemoryFiles files = library_files(&pipeline, &library);
+  files_write(line->diagnostics, folder, files.items, files.count);
+  print_timings(line, &pipeline);
+}
+
+const Command build_command = {
+    .name = "build",
+    .usage = "kiln build FILE... -o DIR [OPTION...]",
+    .summary = "Compile descriptions into a library",
+    .details = "This writes LIBRARY.h, LIBRARY.manifest.json and the code in each form that --emit "
+               "names, or on failure nothing.",
+    .groups = {&group, &pipeline_options},
+    .run = build,
+};

@@ -1,0 +1,62 @@
+// Commands and their options are data, from which both the parser and the help work.
+#ifndef KILN_DRIVER_CLI_COMMAND_LINE_H
+#define KILN_DRIVER_CLI_COMMAND_LINE_H
+
+#include "driver/names.h"
+#include "ir/support/map.h"
+
+typedef struct CommandLine CommandLine;
+
+typedef struct Option {
+  const char *name;       // with its dashes
+  char letter;            // of its short form, if any
+  const char *value_name; // NULL if it takes no value
+  bool is_list;           // it may be repeated, and commas divide its value
+  const char *help;
+  const char *fallback; // its value when it is not given
+  // If it has this, the option prints something in place of running the command.
+  void (*print)(const CommandLine *line, Text *out);
+} Option;
+
+typedef struct OptionGroup {
+  const char *title;
+  const Option *items;
+  int count;
+} OptionGroup;
+
+enum { MAX_OPTION_GROUPS = 4 };
+
+typedef struct Command {
+  const char *name;
+  const char *usage, *summary, *details;
+  const OptionGroup *groups[MAX_OPTION_GROUPS + 1]; // up to a NULL
+  void (*run)(CommandLine *line);                   // under `diagnostics_try`
+} Command;
+
+struct CommandLine {
+  Diagnostics *diagnostics;
+  const Command *command;
+  Names operands;
+  Map given;           // from an option to its values
+  const Option *query; // the option with `print` that ended the parse, if any
+  bool is_misused;
+};
+
+// Reads the words after the command's name.
+void command_line_parse(CommandLine *line, int count, char *const *words);
+
+// Fails because of the command line itself, whatever the files hold.
+PRINTF_LIKE(2, 3) _Noreturn void fail_usage(CommandLine *line, const char *format, ...);
+
+bool option_given(const CommandLine *line, const Option *option);
+const char *option_value(const CommandLine *line, const Option *option); // or its fallback, or NULL
+const char *option_required(CommandLine *line, const Option *option);
+Names option_values(const CommandLine *line, const Option *option);
+
+// The values of a list whose items must be among `choices`. `noun` is what one is called.
+Names option_choices(CommandLine *line, const Option *option, Names choices, const char *noun);
+
+// The operands, of which there must be at least one: a file.
+Names command_line_files(CommandLine *line);
+
+#endif

@@ -1,0 +1,102 @@
+// Finds the command that was asked for, and turns its outcome into an exit status.
+#include "driver/cli/commands.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "codegen/host.h"
+#include "driver/cli/help.h"
+
+enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2 };
+
+static const Command *const commands[] = {&build_command, &run_command, &check_command};
+
+static void print_overview(const CommandLine *line, Text *out) {
+  help_print_introduction(line->command, out);
+  text_put(out, "\nCommands:\n");
+  for (int i = 0; i < COUNT_OF(commands); i++)
+    help_print_row(commands[i]->name, commands[i]->summary, out);
+  help_print_options(line->command, out);
+}
+
+static void print_version(const CommandLine *line, Text *out) {
+  text_format(out, "kiln %s (LLVM %s)\n", KILN_VERSION,
+              host_llvm_version(line->diagnostics->arena));
+}
+
+static void reject_command(CommandLine *line) {
+  Arena *arena = line->diagnostics->arena;
+  Names names = {0};
+  for (int i = 0; i < COUNT_OF(commands); i++)
+    PUSH(arena, names, commands[i]->name);
+  if (!line->operands.count)
+    fail_usage(line, "a command is needed: %s", names_text(arena, names, "or"));
+  const char *word = line->operands.items[0];
+  fail_usage(line, "unknown command '%s'%s", word, names_advice(arena, names, word));
+}
+
+static const Option options[] = {
+    {"--help", 'h', .help = "Show this help", .print = print_overview},
+    {"--version", .help = "Show the versions of kiln and LLVM", .print = print_version},
+};
+
+static const OptionGroup group = {"Options", options, COUNT_OF(options)};
+
+// What runs when the first word is not a command.
+static const Command no_command = {
+    .usage = "kiln COMMAND [ARGUMENT...]",
+    .summary = "kiln compiles tensor operations, described in YAML, into kernel libraries",
+    .details = "'kiln COMMAND --help' lists a command's options.",
+    .groups = {&group},
+    .run = reject_command,
+};
+
+static const Command *find_command(const char *name) {
+  for (int i = 0; i < COUNT_OF(commands); i++)
+    if (strcmp(commands[i]->name, name) == 0)
+      return commands[i];
+  return &no_command;
+}
+
+static void answer_query(const CommandLine *line) {
+  Text answer = {.arena = line->diagnostics->arena};
+  line->query->print(line, &answer);
+  if (fputs(text_string(&answer), stdout) == EOF || fflush(stdout) == EOF)
+    fail(line->diagnostics, NOWHERE, "cannot write the output: %s", strerror(errno));
+}
+
+typedef struct Invocation {
+  CommandLine line;
+  int count;
+  char *const *words;
+} Invocation;
+
+static void invoke(void *state) {
+  Invocation *invocation = state;
+  CommandLine *line = &invocation->line;
+  line->command = invocation->count ? find_command(invocation->words[0]) : &no_command;
+  if (line->command->name)
+    command_line_parse(line, invocation->count - 1, invocation->words + 1);
+  else if (invocation->count)
+    command_line_parse(line, 1, invocation->words);
+  if (line->query)
+    answer_query(line);
+  else
+    line->command->run(line);
+}
+
+int run_command_line(int count, char *const *words) {
+  Arena *arena = arena_create();
+  Diagnostics diagnostics = {.arena = arena};
+  Invocation invocation = {{.diagnostics = &diagnostics, .given = {.arena = arena}}, count, words};
+  bool succeeded = diagnostics_try(&diagnostics, invoke, &invocation);
+  const CommandLine *line = &invocation.line;
+  Text messages = {.arena = arena};
+  diagnostics_print(&diagnostics, &messages);
+  if (line->is_misused)
+    text_format(&messages, "Usage: %s\nAdd --help for more.\n", line->command->usage);
+  fputs(text_string(&messages), stderr);
+  arena_destroy(arena);
+  return succeeded ? 0 : line->is_misused ? EXIT_BAD_USAGE : EXIT_BAD_INPUT;
+}

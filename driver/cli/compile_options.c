@@ -1,0 +1,134 @@
+// Turns options into a pipeline and targets, and refuses those that make no sense.
+#include "driver/cli/compile_options.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "codegen/host.h"
+#include "driver/cli/help.h"
+#include "passes/passes.h"
+
+static void print_passes(const CommandLine *line, Text *out) {
+  Arena *arena = line->diagnostics->arena;
+  Passes passes = default_pipeline();
+  FOR_EACH (pass, passes)
+    help_print_row(arena_format(arena, "%02d %s", pass_at + 1, pass->name),
+                   arena_format(arena, "%s%s", pass->summary, pass->required ? " (required)" : ""),
+                   out);
+}
+
+enum {
+  LIST_PASSES,
+  DISABLE_PASS,
+  VERIFY_EACH,
+  TIME_PASSES,
+  DUMP_IR,
+  DUMP_OP,
+  DUMP_PASSES,
+  DUMP_CHANGED,
+  DUMP_DIFF
+};
+
+static const Option options[] = {
+    [LIST_PASSES] = {"--list-passes", .help = "List the passes in the order they run",
+                     .print = print_passes},
+    [DISABLE_PASS] = {"--disable-pass", .value_name = "PASS", .is_list = true,
+                      .help = "Skip these passes"},
+    [VERIFY_EACH] = {"--verify-each", .help = "Verify the IR after each pass"},
+    [TIME_PASSES] = {"--time-passes", .help = "Print the time that each step took"},
+    [DUMP_IR] = {"--dump-ir", .value_name = "DIR",
+                 .help = "Write the IR after each step, from the frontend to assembly, as "
+                         "numbered files in DIR/SYMBOL"},
+    [DUMP_OP] = {"--dump-op", .value_name = "OP", .is_list = true,
+                 .help = "Dump only these ops or symbols"},
+    [DUMP_PASSES] = {"--dump-passes", .value_name = "PASS", .is_list = true,
+                     .help = "After the frontend, dump only these passes, or llvm-raw, "
+                             "llvm-optimized or assembly"},
+    [DUMP_CHANGED] = {"--dump-changed", .help = "Dump only the passes that changed the IR"},
+    [DUMP_DIFF] = {"--dump-diff", .help = "Also write each pass's dump as a diff from the last"},
+};
+
+const OptionGroup pipeline_options = {"Looking into the compiler", options, COUNT_OF(options)};
+
+static Names with_pass_names(Arena *arena, Names names) {
+  Passes passes = default_pipeline();
+  FOR_EACH (pass, passes)
+    names_add(arena, &names, pass->name);
+  return names;
+}
+
+static Names disabled_passes(CommandLine *line) {
+  Names names = with_pass_names(line->diagnostics->arena, (Names){0});
+  Names disabled = option_choices(line, &options[DISABLE_PASS], names, "pass");
+  Passes passes = default_pipeline();
+  FOR_EACH (pass, passes)
+    if (pass->required && names_contain(disabled, pass->name))
+      fail_usage(line, "the pass '%s' is required, so it cannot be disabled", pass->name);
+  return disabled;
+}
+
+static DumpOptions dump_options(CommandLine *line) {
+  Arena *arena = line->diagnostics->arena;
+  for (int i = DUMP_OP; i <= DUMP_DIFF; i++)
+    if (option_given(line, &options[i]) && !option_given(line, &options[DUMP_IR]))
+      fail_usage(line, "%s needs --dump-ir DIR", options[i].name);
+  Names steps = with_pass_names(arena, dump_step_names(arena));
+  return (DumpOptions){.folder = option_value(line, &options[DUMP_IR]),
+                       .ops = option_values(line, &options[DUMP_OP]),
+                       .steps = option_choices(line, &options[DUMP_PASSES], steps, "pass"),
+                       .only_changed = option_given(line, &options[DUMP_CHANGED]),
+                       .with_diffs = option_given(line, &options[DUMP_DIFF])};
+}
+
+Pipeline pipeline_from_options(CommandLine *line) {
+  Pipeline pipeline = pipeline_create(line->diagnostics);
+  pipeline.disabled_passes = disabled_passes(line);
+  pipeline.verify_each = option_given(line, &options[VERIFY_EACH]);
+  pipeline.dump = dump_options(line);
+  return pipeline;
+}
+
+void print_timings(const CommandLine *line, const Pipeline *pipeline) {
+  if (!option_given(line, &options[TIME_PASSES]))
+    return;
+  Text table = {.arena = line->diagnostics->arena};
+  timings_print(&pipeline->timings, &table);
+  fputs(text_string(&table), stderr);
+}
+
+static Target find_target(CommandLine *line, const char *name) {
+  Target target;
+  if (strcmp(name, "native") == 0)
+    return host_target();
+  if (target_from_name(name, &target))
+    return target;
+  Suggestion suggestion = {.word = name};
+  suggestion_offer(&suggestion, "native");
+  target_suggest(&suggestion);
+  fail_usage(line, "unknown target '%s'%s", name,
+             suggestion.best ? suggestion_text(&suggestion, line->diagnostics->arena)
+                             : "; expected x86-64, x86-64-v2 to -v4, native or a CPU's name");
+}
+
+static int compare_levels(const void *a, const void *b) {
+  return ((const Target *)b)->level - ((const Target *)a)->level;
+}
+
+Targets targets_from_option(CommandLine *line, const Option *option) {
+  Names names = option_values(line, option);
+  Targets targets = {0};
+  FOR_EACH (name, names) {
+    Target target = find_target(line, name);
+    FOR_EACH (earlier, targets)
+      if (earlier.level == target.level)
+        fail_usage(line,
+                   "the targets '%s' and '%s' both need %s, and a library chooses by that; "
+                   "keep one of them",
+                   names.items[earlier_at], name, target.isa);
+    PUSH(line->diagnostics->arena, targets, target);
+  }
+  if (targets.count)
+    qsort(targets.items, (size_t)targets.count, sizeof(Target), compare_levels);
+  return targets;
+}

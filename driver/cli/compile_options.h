@@ -1,0 +1,18 @@
+// The options of every command that compiles.
+#ifndef KILN_DRIVER_CLI_COMPILE_OPTIONS_H
+#define KILN_DRIVER_CLI_COMPILE_OPTIONS_H
+
+#include "driver/cli/command_line.h"
+#include "driver/pipeline.h"
+
+extern const OptionGroup pipeline_options;
+
+Pipeline pipeline_from_options(CommandLine *line);
+
+// Prints the pipeline's timings, if they were asked for.
+void print_timings(const CommandLine *line, const Pipeline *pipeline);
+
+// Levels, CPUs and `native`, sorted with the most demanding first.
+Targets targets_from_option(CommandLine *line, const Option *option);
+
+#endif

@@ -1,0 +1,134 @@
+// kiln run: calls one op on arrays from .npy files, and saves what it writes.
+#include <string.h>
+
+#include "codegen/jit.h"
+#include "driver/bind.h"
+#include "driver/cli/commands.h"
+#include "driver/cli/compile_options.h"
+#include "driver/cli/help.h"
+#include "driver/npy.h"
+#include "driver/objects.h"
+
+enum { OUTPUT, OP, TARGET };
+
+static const Option options[] = {
+    [OUTPUT] = {"--output", 'o', "DIR", .help = "The folder to write into"},
+    [OP] = {"--op", .value_name = "OP", .help = "The op to run, if the file has several"},
+    [TARGET] = {"--target", .value_name = "TARGET", .is_list = true,
+                .help = "As for build, or interp for the interpreter", .fallback = "native"},
+    HELP_OPTION,
+};
+
+static const OptionGroup group = {"Options", options, COUNT_OF(options)};
+
+// The operands after the file.
+static Bindings parse_bindings(CommandLine *line) {
+  Arena *arena = line->diagnostics->arena;
+  Bindings bindings = {0};
+  Names names = {0};
+  for (int i = 1; i < line->operands.count; i++) {
+    const char *word = line->operands.items[i];
+    const char *equals = strchr(word, '=');
+    if (!equals || equals == word || !equals[1])
+      fail_usage(line, "expected NAME=VALUE or NAME=FILE.npy after the description, not '%s'",
+                 word);
+    Binding binding = {arena_string(arena, word, (size_t)(equals - word)), equals + 1};
+    if (names_contain(names, binding.name))
+      fail_usage(line, "'%s' is given twice", binding.name);
+    PUSH(arena, names, binding.name);
+    PUSH(arena, bindings, binding);
+  }
+  return bindings;
+}
+
+// None stands for the interpreter.
+static Targets choose_targets(CommandLine *line) {
+  Names names = option_values(line, &options[TARGET]);
+  if (!names_contain(names, "interp"))
+    return targets_from_option(line, &options[TARGET]);
+  if (names.count > 1)
+    fail_usage(line, "the target 'interp' cannot be combined with others");
+  for (int i = 0; i < pipeline_options.count; i++)
+    if (option_given(line, &pipeline_options.items[i]))
+      fail_usage(line, "%s has no effect with the target 'interp', which runs no passes",
+                 pipeline_options.items[i].name);
+  return (Targets){0};
+}
+
+static Functions functions_of_op(Functions functions, const char *op, const char *path,
+                                 Diagnostics *diagnostics) {
+  Arena *arena = diagnostics->arena;
+  Functions chosen = {0};
+  Names ops = {0};
+  FOR_EACH (function, functions) {
+    names_add(arena, &ops, function->op);
+    if (!op || strcmp(function->op, op) == 0)
+      PUSH(arena, chosen, function);
+  }
+  if (!ops.count)
+    fail(diagnostics, NOWHERE, "'%s' has no op to run", path);
+  if (!op && ops.count > 1)
+    fail(diagnostics, NOWHERE, "'%s' has several ops; choose %s with --op", path,
+         names_text(arena, ops, "or"));
+  if (!chosen.count)
+    fail(diagnostics, NOWHERE, "'%s' has no op '%s'%s", path, op, names_advice(arena, ops, op));
+  return chosen;
+}
+
+static int run_compiled(Pipeline *pipeline, Call *call, Targets targets) {
+  Functions alone = {.items = &call->function, .count = 1};
+  Units units = pipeline_make_units(pipeline, alone, "run", targets);
+  pipeline_lower(pipeline, units);
+  double start = timings_now();
+  Jit *jit = jit_load(units, pipeline->diagnostics);
+  if (!jit)
+    give_up(pipeline->diagnostics);
+  timings_add(&pipeline->timings, "llvm", start);
+  int status = jit_call(jit, units.items[0], call->arguments, NULL);
+  jit_destroy(jit);
+  return status;
+}
+
+static void save_results(const Call *call, const char *folder, Diagnostics *diagnostics) {
+  Arena *arena = diagnostics->arena;
+  MemoryFiles files = {0};
+  FOR_EACH (param, call->function->params) {
+    if (!param_is_written(param))
+      continue;
+    Text bytes = {.arena = arena};
+    npy_write(call->arrays[param_at], &bytes);
+    PUSH(arena, files,
+         (MemoryFile){arena_format(arena, "%s.npy", param->name), bytes.data, bytes.length});
+  }
+  files_write(diagnostics, folder, files.items, files.count);
+}
+
+static void run(CommandLine *line) {
+  Diagnostics *diagnostics = line->diagnostics;
+  const char *path = command_line_files(line).items[0];
+  const char *folder = option_required(line, &options[OUTPUT]);
+  Bindings bindings = parse_bindings(line);
+  Targets targets = choose_targets(line);
+  Pipeline pipeline = pipeline_from_options(line);
+
+  Functions functions = pipeline_read(&pipeline, (Names){.items = &path, .count = 1});
+  functions = functions_of_op(functions, option_value(line, &options[OP]), path, diagnostics);
+  Call call = bind_call(functions, bindings, diagnostics);
+  int status = targets.count ? run_compiled(&pipeline, &call, targets)
+                             : interpret(call.function, call.arguments);
+  if (status != KILN_OK)
+    fail_call(&call, status, diagnostics);
+  save_results(&call, folder, diagnostics);
+  print_timings(line, &pipeline);
+}
+
+const Command run_command = {
+    .name = "run",
+    .usage = "kiln run FILE [NAME=FILE.npy | NAME=VALUE]... -o DIR [OPTION...]",
+    .summary = "Run one op on NumPy arrays",
+    .details = "Dimensions and generics are worked out from the arrays; give the rest, and attrs "
+               "that have no default, as NAME=VALUE. Each output and inout is written to "
+               "DIR/NAME.npy.",
+    .groups = {&group, &pipeline_options},
+    .run = run,
+};

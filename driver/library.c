@@ -1,0 +1,113 @@
+// Static and shared libraries are packed from one object for each unit. The other kinds are a
+// single LLVM module of all the units.
+#include "driver/library.h"
+
+#include <string.h>
+
+#include "codegen/archive.h"
+#include "codegen/c_names.h"
+#include "codegen/compile.h"
+#include "codegen/embedded.h"
+#include "codegen/header.h"
+#include "codegen/link.h"
+#include "codegen/manifest.h"
+
+typedef Text Pack(Diagnostics *diagnostics, const char *file_name, const MemoryFile *objects,
+                  int count);
+
+typedef struct Kind {
+  const char *name, *prefix, *extension;
+  Pack *pack;
+  CodeFormat format; // if it is not packed
+} Kind;
+
+static Text pack_archive(Diagnostics *diagnostics, const char *file_name, const MemoryFile *objects,
+                         int count) {
+  (void)file_name;
+  Text archive = {.arena = diagnostics->arena};
+  archive_write(objects, count, &archive);
+  return archive;
+}
+
+static const Kind kinds[] = {
+    {"static", "lib", "a", .pack = pack_archive}, {"shared", "lib", "so", .pack = link_shared},
+    {"obj", "", "o", .format = CODE_OBJECT},      {"ll", "", "ll", .format = CODE_LLVM},
+    {"bc", "", "bc", .format = CODE_BITCODE},     {"asm", "", "s", .format = CODE_ASSEMBLY},
+};
+
+Names library_kinds(Arena *arena) {
+  Names names = {0};
+  for (int i = 0; i < COUNT_OF(kinds); i++)
+    PUSH(arena, names, kinds[i].name);
+  return names;
+}
+
+const char *library_name_problem(Arena *arena, const char *name) {
+  if (!c_is_identifier(name))
+    return "it must be a C identifier, of letters, digits and '_', with no digit first";
+  if (strcmp(arena_format(arena, "%s.o", name), embedded_runtime_object.name) == 0)
+    return "the runtime's object has that name";
+  return NULL;
+}
+
+typedef struct Emission {
+  Pipeline *pipeline;
+  const Library *library;
+  MemoryFiles objects; // with the runtime; none until a kind needs them
+} Emission;
+
+static MemoryFile file_of(const char *name, Text contents) {
+  return (MemoryFile){name, text_string(&contents), contents.length};
+}
+
+static Text emit_packed(Emission *emission, const Kind *kind, const char *file_name) {
+  Pipeline *pipeline = emission->pipeline;
+  Diagnostics *diagnostics = pipeline->diagnostics;
+  if (!emission->objects.count) {
+    double start = timings_now();
+    emission->objects =
+        compile_objects(emission->library->units, emission->library->threads, diagnostics);
+    PUSH(diagnostics->arena, emission->objects, embedded_runtime_object);
+    timings_add(&pipeline->timings, "llvm", start);
+  }
+  double start = timings_now();
+  Text packed =
+      kind->pack(diagnostics, file_name, emission->objects.items, emission->objects.count);
+  timings_add(&pipeline->timings, "link", start);
+  return packed;
+}
+
+static Text emit_module(const Emission *emission, const Kind *kind) {
+  Diagnostics *diagnostics = emission->pipeline->diagnostics;
+  double start = timings_now();
+  Text code = {.arena = diagnostics->arena};
+  if (!compile_units(emission->library->units, (CodeOptions){.format = kind->format}, diagnostics,
+                     &code))
+    give_up(diagnostics);
+  timings_add(&emission->pipeline->timings, "llvm", start);
+  return code;
+}
+
+MemoryFiles library_files(Pipeline *pipeline, const Library *library) {
+  Arena *arena = pipeline->diagnostics->arena;
+  Emission emission = {.pipeline = pipeline, .library = library};
+  MemoryFiles files = {0};
+  bool lacks_runtime = false;
+  for (const Kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
+    if (!names_contain(library->kinds, kind->name))
+      continue;
+    const char *name = arena_format(arena, "%s%s.%s", kind->prefix, library->name, kind->extension);
+    Text code = kind->pack ? emit_packed(&emission, kind, name) : emit_module(&emission, kind);
+    PUSH(arena, files, file_of(name, code));
+    lacks_runtime |= !kind->pack;
+  }
+  if (lacks_runtime)
+    PUSH(arena, files, embedded_runtime_object);
+
+  Text header = {.arena = arena}, manifest = {.arena = arena};
+  header_write(library->name, library->targets, library->units, &header);
+  manifest_write(library->name, library->targets, library->units, &manifest);
+  PUSH(arena, files, file_of(arena_format(arena, "%s.h", library->name), header));
+  PUSH(arena, files, file_of(arena_format(arena, "%s.manifest.json", library->name), manifest));
+  return files;
+}

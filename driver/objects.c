@@ -1,0 +1,74 @@
+// Threads take units from a queue. A job shares nothing that it writes: it has its own arena and
+// diagnostics, and the caller's thread collects them in order at the end.
+#include "driver/objects.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "codegen/compile.h"
+
+// LLVM recurses deeply, and the default for a new thread can be small.
+enum { STACK_BYTES = 16 << 20 };
+
+typedef struct Job {
+  Unit *unit;
+  Diagnostics diagnostics;
+  Text object;
+} Job;
+
+typedef struct Queue {
+  Job *items;
+  int count;
+  atomic_int next;
+} Queue;
+
+static void *work(void *state) {
+  Queue *queue = state;
+  for (int at; (at = atomic_fetch_add(&queue->next, 1)) < queue->count;) {
+    Job *job = &queue->items[at];
+    job->diagnostics.arena = job->object.arena = arena_create();
+    compile_units((Units){.items = &job->unit, .count = 1}, (CodeOptions){.format = CODE_OBJECT},
+                  &job->diagnostics, &job->object);
+  }
+  return NULL;
+}
+
+// If no thread can be started, the caller's does all the work.
+static void work_on_threads(Arena *arena, Queue *queue, int threads) {
+  int wanted = (threads < queue->count ? threads : queue->count) - 1;
+  pthread_t *helpers = NEW_ARRAY(arena, pthread_t, queue->count);
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, STACK_BYTES);
+  int started = 0;
+  while (started < wanted && pthread_create(&helpers[started], &attributes, work, queue) == 0)
+    started++;
+  pthread_attr_destroy(&attributes);
+  work(queue);
+  for (int i = 0; i < started; i++)
+    pthread_join(helpers[i], NULL);
+}
+
+static MemoryFile collect(const Job *job, Diagnostics *diagnostics) {
+  Arena *arena = diagnostics->arena;
+  FOR_EACH (diagnostic, job->diagnostics.list)
+    report(diagnostics, diagnostic.severity, diagnostic.position, "%s", diagnostic.message);
+  MemoryFile object = {arena_format(arena, "%s.o", job->unit->symbol),
+                       arena_copy(arena, job->object.data, job->object.length), job->object.length};
+  arena_destroy(job->diagnostics.arena);
+  return object;
+}
+
+MemoryFiles compile_objects(Units units, int threads, Diagnostics *diagnostics) {
+  Arena *arena = diagnostics->arena;
+  Queue queue = {.items = NEW_ARRAY(arena, Job, units.count), .count = units.count};
+  FOR_EACH (unit, units)
+    queue.items[unit_at].unit = unit;
+  work_on_threads(arena, &queue, threads);
+  MemoryFiles objects = {0};
+  for (int i = 0; i < queue.count; i++)
+    PUSH(arena, objects, collect(&queue.items[i], diagnostics));
+  if (diagnostics->error_count)
+    give_up(diagnostics);
+  return objects;
+}

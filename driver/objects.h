@@ -1,0 +1,14 @@
+// Machine code for many units at once.
+#ifndef KILN_DRIVER_OBJECTS_H
+#define KILN_DRIVER_OBJECTS_H
+
+#include "ir/support/files.h"
+#include "ir/unit.h"
+
+typedef LIST(MemoryFile) MemoryFiles;
+
+// Compiles each lowered unit to SYMBOL.o, on at most `threads` threads. Neither the objects nor
+// the messages depend on how many there are. Gives up if any unit has an error.
+MemoryFiles compile_objects(Units units, int threads, Diagnostics *diagnostics);
+
+#endif
