@@ -1,0 +1,141 @@
+// The pass that rewrites the casts and roundings that a target has no instruction for. Each
+// replacement gives the same bits, except for the payload of a NaN.
+#include <math.h>
+
+#include "ir/tensor/rewrite.h"
+#include "passes/tensor/math/formula.h"
+#include "passes/tensor/math/math.h"
+
+// An f32 has 13 more bits of fraction than an f16, and 112 more of exponent bias.
+enum { F16_SHIFT = 13, F16_REBIAS = 112 << 23 };
+
+static Value half_bits(Value half) {
+  return expr_cast(TYPE_U32, bits_of(half));
+}
+
+static Value half_from_bits(DType type, Value bits) {
+  return expr_bitcast(type, expr_cast(TYPE_U16, bits));
+}
+
+static Value widen_bf16(Value half) {
+  return from_bits(shift_left(half_bits(half), 16));
+}
+
+// Adds just under half a unit, and the last bit kept, so that a tie goes to even. All ones is a
+// NaN, and selecting it takes one `or`.
+static Value narrow_to_bf16(Value x) {
+  Value bits = bits_of(x);
+  Value rounded = add(add(bits, 0x7fff), bit_and(shift_right(bits, 16), 1));
+  return half_from_bits(TYPE_BF16, shift_right(choose(is_nan(x), UINT32_MAX, rounded), 16));
+}
+
+// A subnormal f16 is read as if it had a leading 1, which a subtraction then takes away.
+static Value widen_f16(Value half) {
+  Value bits = half_bits(half);
+  Value rebiased = add(shift_left(bit_and(bits, 0x7fff), F16_SHIFT), F16_REBIAS);
+  Value normal = from_bits(rebiased);
+  Value subnormal = sub(from_bits(add(rebiased, 1 << 23)), 0x1p-14);
+  Value not_finite = from_bits(add(rebiased, F16_REBIAS));
+  Value result =
+      choose(less(normal, 0x1p-14), subnormal, choose(less(normal, 0x1p16), normal, not_finite));
+  return times_sign(result, from_bits(shift_left(bits, 16)));
+}
+
+// An f32 addition does the rounding: the other term is the power of two whose last place is the
+// f16's. The low bits of the sum are then the significand, which carries into the exponent.
+static Value narrow_to_f16(Value x) {
+  Value a = at_most(magnitude(x), 0x1p16);
+  Value power = bit_and(bits_of(at_least(a, 0x1p-14)), bits_of_number(x, INFINITY));
+  Value shifter = add(power, F16_SHIFT << 23);
+  Value significand = sub(bits_of(add(a, from_bits(shifter))), shifter);
+  Value exponent = shift_right(sub(power, bits_of_number(x, 0x1p-14)), F16_SHIFT);
+  Value sign = bit_and(shift_right(bits_of(x), 16), 0x8000);
+  return half_from_bits(TYPE_F16,
+                        bit_or(choose(is_nan(x), 0x7e00, add(exponent, significand)), sign));
+}
+
+static Value widen(const Target *target, Value half) {
+  if (half->type == TYPE_BF16)
+    return widen_bf16(half);
+  return target->has_f16_casts ? expr_cast(TYPE_F32, half) : widen_f16(half);
+}
+
+static Value narrow(const Target *target, DType type, Value x) {
+  if (type == TYPE_BF16)
+    return narrow_to_bf16(x);
+  return target->has_f16_casts ? expr_cast(TYPE_F16, x) : narrow_to_f16(x);
+}
+
+// Clears the low bits, and sets the next one if any was set. Rounding this to nearest, two or more
+// bits further up, gives what rounding the original would.
+static Value round_to_odd(Value bits, int dropped) {
+  uint64_t low = (UINT64_C(1) << dropped) - 1;
+  return bit_and(bit_or(bits, add(bit_and(bits, low), low)), ~low);
+}
+
+// An f64 that rounds to any half type as `x` does.
+static Value stand_in_f64(Value x) {
+  Value wide = expr_as_type(TYPE_F64, x);
+  if (type_holds(TYPE_F64, x->type))
+    return wide;
+  return choose(less(magnitude(wide), 0x1p53), wide, expr_cast(TYPE_F64, round_to_odd(x, 11)));
+}
+
+// An f32 that rounds to the half type as `x` does. An integer that f32 would round overflows f16
+// anyway. An f64 keeps 13 bits, which fit in an f32 wherever a bf16 would not be 0.
+static Value stand_in_f32(DType half, Value x) {
+  if (type_holds(TYPE_F32, x->type) || (half == TYPE_F16 && type_is_integer(x->type)))
+    return expr_as_type(TYPE_F32, x);
+  return expr_cast(TYPE_F32, from_bits(round_to_odd(bits_of(stand_in_f64(x)), 40)));
+}
+
+static Value legal_cast(const Target *target, DType type, Value x) {
+  if (x->type == type)
+    return x;
+  if (type_is_half(x->type))
+    x = widen(target, x);
+  return type_is_half(type) ? narrow(target, type, stand_in_f32(type, x)) : expr_as_type(type, x);
+}
+
+// Beyond the shifter every number is an integer.
+static Value round_to_even(Value x) {
+  double shifter = ldexp(1, fraction_bits(x));
+  Value a = magnitude(x);
+  return choose(less(a, shifter), times_sign(sub(add(a, shifter), shifter), x), x);
+}
+
+static Value round_down(Value x) {
+  Value nearest = round_to_even(x);
+  return sub(nearest, choose(less(x, nearest), number_like(x, 1), 0));
+}
+
+static Value round_up(Value x) {
+  return negate(round_down(negate(x)));
+}
+
+static Value round_toward_zero(Value x) {
+  return times_sign(round_down(magnitude(x)), x);
+}
+
+static const Expr *legalize_node(Rewriter *rewriter, const Expr *expr) {
+  static Value (*const roundings[PRIM_COUNT])(Value) = {[PRIM_FLOOR] = round_down,
+                                                        [PRIM_CEIL] = round_up,
+                                                        [PRIM_TRUNC] = round_toward_zero,
+                                                        [PRIM_ROUND] = round_to_even};
+  const Target *target = rewriter->state;
+  if (expr->kind != EXPR_PRIM)
+    return expr;
+  Value x = expr->operands[0];
+  if (expr->prim == PRIM_CAST && (type_is_half(expr->type) || type_is_half(x->type)))
+    return legal_cast(target, expr->type, x);
+  return roundings[expr->prim] && !target->has_rounding ? roundings[expr->prim](x) : expr;
+}
+
+const Expr *expr_legalize(const Expr *expr, const Target *target) {
+  Rewriter rewriter = rewriter_create(expr->ir, legalize_node, (void *)target);
+  return rewrite_expr(&rewriter, expr);
+}
+
+bool legalize(Variant *variant) {
+  return rewrite_stages(variant->body, legalize_node, &variant->target);
+}

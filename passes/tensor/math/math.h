@@ -1,0 +1,19 @@
+// The passes that leave a target only primitives that it has instructions for.
+#ifndef KILN_PASSES_TENSOR_MATH_MATH_H
+#define KILN_PASSES_TENSOR_MATH_MATH_H
+
+#include "ir/unit.h"
+
+// Replaces each mathematical function by basic primitives, to within 3.5 ULP. The formulas count on
+// every operation being rounded as written, so no later pass may fuse or reassociate them.
+bool expand_math(Variant *variant);
+
+// Runs after `expand_math`, and replaces the casts and roundings that the target lacks by exact
+// equivalents. The only casts of half types that remain are f16 to and from f32, if it has them.
+bool legalize(Variant *variant);
+
+// The same for one expression.
+const Expr *expr_expand_math(const Expr *expr, const Target *target);
+const Expr *expr_legalize(const Expr *expr, const Target *target);
+
+#endif
