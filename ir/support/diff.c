@@ -142,16 +142,13 @@ typedef LIST(Row) Rows;
 // Ends with a row that has no text.
 static Rows interleave(Arena *arena, Lines before, Lines after) {
   Rows rows = {0};
-  int i = 0, j = 0;
-  while (i < before.count || j < after.count) {
-    bool deleted = i < before.count && !before.items[i]->kept;
-    bool inserted = !deleted && j < after.count && !after.items[j]->kept;
-    const Line *line = inserted ? after.items[j] : before.items[i];
-    PUSH(arena, rows, (Row){deleted ? '-' : inserted ? '+' : ' ', line->content->text, {i, j}});
-    i += !inserted;
-    j += !deleted;
+  for (int i = 0, j = 0; i <= before.count; i++, j++) {
+    for (; i < before.count && !before.items[i]->kept; i++)
+      PUSH(arena, rows, (Row){'-', before.items[i]->content->text, {i, j}});
+    for (; j < after.count && !after.items[j]->kept; j++)
+      PUSH(arena, rows, (Row){'+', after.items[j]->content->text, {i, j}});
+    PUSH(arena, rows, (Row){' ', i < before.count ? before.items[i]->content->text : NULL, {i, j}});
   }
-  PUSH(arena, rows, (Row){' ', NULL, {i, j}});
   return rows;
 }
 
