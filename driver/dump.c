@@ -64,7 +64,7 @@ void dump_check_ops(const DumpOptions *options, Units units, Diagnostics *diagno
   }
 }
 
-static void remove_earlier_dumps(const char *path) {
+static void remove_earlier_dumps(Arena *arena, const char *path) {
   static const char *const patterns[] = {"[0-9][0-9]-*.kir", "[0-9][0-9]-*.diff", "[0-9][0-9]-*.ll",
                                          "[0-9][0-9]-*.s"};
   DIR *folder = opendir(path);
@@ -73,7 +73,7 @@ static void remove_earlier_dumps(const char *path) {
   for (const struct dirent *entry; (entry = readdir(folder));)
     for (int i = 0; i < COUNT_OF(patterns); i++)
       if (fnmatch(patterns[i], entry->d_name, 0) == 0)
-        unlinkat(dirfd(folder), entry->d_name, 0);
+        unlink(arena_format(arena, "%s/%s", path, entry->d_name));
   closedir(folder);
 }
 
@@ -102,7 +102,7 @@ Dump *dump_start(const DumpOptions *options, Unit *unit) {
                  .unit = unit,
                  .diagnostics = diagnostics,
                  .folder = arena_format(arena, "%s/%s", options->folder, unit->symbol)};
-  remove_earlier_dumps(dump->folder);
+  remove_earlier_dumps(arena, dump->folder);
   Text text = {.arena = arena};
   unit_print(unit, &text);
   dump->latest_text = text_string(&text);
