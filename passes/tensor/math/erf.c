@@ -30,7 +30,7 @@ static const Coefficients inner_tail = {
 
 // Each step adds only a small correction to a small argument, so it rounds less.
 static Value careful_erf(const Target *target, Value x) {
-  Value u = odd_polynomial(target, at_most(magnitude(x), by_type(x, 3.95, 5.95)), &inner_tail);
+  Value u = odd_polynomial(target, at_most(magnitude(x), by_type(x, 3.95, 5.93)), &inner_tail);
   Value v =
       mad(target, mul(u, by_type(x, -0.0838346928358078, -0.08383470253400246)), square(u), u);
   Value gain = mad(target, square(v), by_type(x, -0.21284398436546326, -0.21284399659279),

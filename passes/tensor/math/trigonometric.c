@@ -132,12 +132,13 @@ static Angle reduce_huge_double(const Target *target, Value a) {
   return (Angle){nearest_quarter(turns), add(r.high, rest)};
 }
 
-// (sin r - r) / r^3, cos r and (tan r - r) / r^3, all in terms of r^2, for |r| <= pi / 4
-static const Coefficients sin_tail = {.f32 = {-0.16666654, 0.008332106, -0.00019507883},
+// (sin r - r) / r^3, cos r and (tan r - r) / r^3, all in terms of r^2, for |r| <= pi / 4. The f32
+// sine and cosine go on to 0.83, because a count of quarter turns found in f32 can be off.
+static const Coefficients sin_tail = {.f32 = {-0.1666665, 0.008331838, -0.00019473342},
                                       .f64 = {-0.1666666666666663, 0.00833333333332184,
                                               -0.00019841269829358647, 2.7557313538593093e-06,
                                               -2.5050734406653363e-08, 1.5895434551997372e-10}};
-static const Coefficients cosine = {.f32 = {1, -0.49999884, 0.041655708, -0.0013590861},
+static const Coefficients cosine = {.f32 = {1, -0.4999984, 0.041653067, -0.0013557095},
                                     .f64 = {1, -0.5, 0.04166666666666659, -0.0013888888888872186,
                                             2.480158728829553e-05, -2.755731401522184e-07,
                                             2.0875678107835485e-09, -1.1357338459555277e-11}};
