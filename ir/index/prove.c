@@ -11,7 +11,7 @@ typedef struct Prover {
   int effort;
 } Prover;
 
-static bool prove(Prover *prover, const Facts *facts, const Index *goal);
+static bool prove(Prover *prover, const Facts *facts, const Index *index);
 
 static const Index *less_one(const Index *index) {
   return index ? polynomial_add(index, index_constant(index->ir, 1), -1) : NULL;
@@ -74,6 +74,18 @@ static bool prove_at_bound(Prover *prover, const Facts *facts, Goal goal, const 
                polynomial_add(goal.index, polynomial_mul(goal.weight, gap), -goal.sign));
 }
 
+// Writes a remainder as `a - b * (a // b)` if the goal has a quotient that might cancel, as the
+// bounds of a loop's tail do.
+static bool prove_with_quotient(Prover *prover, const Facts *facts, Goal goal) {
+  const Index *a = goal.atom->left;
+  const Index *b = goal.atom->right;
+  FOR_EACH (term, *goal.index)
+    if (term.degree && term.factors[0]->kind == ATOM_DIV)
+      return prove_at_bound(prover, facts, goal,
+                            polynomial_add(a, polynomial_mul(b, index_div(a, b)), -1));
+  return false;
+}
+
 static bool prove_for_division(Prover *prover, const Facts *facts, Goal goal) {
   const Index *a = goal.atom->left;
   const Index *b = goal.atom->right;
@@ -83,8 +95,10 @@ static bool prove_for_division(Prover *prover, const Facts *facts, Goal goal) {
       prove_at_bound(prover, facts, goal, zero))
     return true;
   if (goal.atom->kind == ATOM_MOD)
-    return goal.sign < 0 && (prove_at_bound(prover, facts, goal, less_one(b)) ||
-                             (prove(prover, facts, a) && prove_at_bound(prover, facts, goal, a)));
+    return (goal.sign < 0 &&
+            (prove_at_bound(prover, facts, goal, less_one(b)) ||
+             (prove(prover, facts, a) && prove_at_bound(prover, facts, goal, a)))) ||
+           prove_with_quotient(prover, facts, goal);
   const Index *remainder =
       polynomial_add(a, polynomial_mul(b, polynomial_of_atom(prover->ir, *goal.atom)), -1);
   return prove_with(prover, facts, goal,
