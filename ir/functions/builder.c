@@ -1,0 +1,163 @@
+// Paths, entry checks and shapes.
+#include "ir/functions/builder.h"
+
+#include <inttypes.h>
+
+#include "ir/tensor/bounds.h"
+#include "ir/tensor/conditions.h"
+#include "ir/tensor/print.h"
+#include "kiln/runtime.h"
+
+void builder_fail(const Builder *builder, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  const char *message = arena_vformat(builder->ir->arena, format, arguments);
+  va_end(arguments);
+  fail(builder->ir->diagnostics, builder->ir->position, "%s", message);
+}
+
+Path builder_assume(Builder *builder, const Expr *condition) {
+  Path outer = builder->path;
+  builder->path.here = expr_both(outer.here, condition);
+  if (condition->axes.count || condition->has_state)
+    return outer;
+  builder->path.uniform = expr_both(outer.uniform, condition);
+  if (!condition->has_loads)
+    builder->path.on_entry = expr_both(outer.on_entry, condition);
+  return outer;
+}
+
+bool builder_knows(const Builder *builder, const Expr *condition) {
+  return decide(facts_assume(NULL, builder->path.here, true), condition) == ALWAYS;
+}
+
+static void limit_checks(const Builder *builder) {
+  if (builder->function->checks.count > MAX_CHECKS)
+    builder_fail(builder,
+                 "this op needs more than %d checks on entry; state what they follow from under "
+                 "'require', or split the op",
+                 MAX_CHECKS);
+}
+
+const Expr *builder_require(Builder *builder, const Expr *condition, const char *reason, ...) {
+  Verdict verdict = decide(NULL, condition);
+  if (verdict == ALWAYS)
+    return NULL;
+  va_list arguments;
+  va_start(arguments, reason);
+  const char *text = arena_vformat(builder->ir->arena, reason, arguments);
+  va_end(arguments);
+  const Expr *when = builder->path.on_entry;
+  if (verdict == NEVER && !when)
+    builder_fail(builder, "this needs that %s, which never holds", text);
+  if (when && decide(facts_assume(NULL, when, true), condition) == ALWAYS)
+    return when;
+  if (when)
+    condition = expr_binary(PRIM_OR, expr_unary(PRIM_NOT, when), condition);
+  function_require(builder->function, condition, KILN_FAILED_CHECK, text);
+  limit_checks(builder);
+  return when;
+}
+
+const Index *builder_extent(Builder *builder, const Index *size) {
+  const Index *zero = index_constant(builder->ir, 0);
+  if (prove_nonnegative(NULL, size))
+    return size;
+  bool is_conditional =
+      builder_require(builder, condition_at_most(zero, size), "%s >= 0", index_text(size));
+  return is_conditional ? index_max(size, zero) : size;
+}
+
+void builder_append(Builder *builder, Stage *stage, Trust trust) {
+  if (trust == UNTRUSTED)
+    stage_secure(builder->function, stage);
+  limit_checks(builder);
+  PUSH(builder->ir->arena, builder->function->stages, stage);
+}
+
+Shape tensor_shape(const Tensor *tensor) {
+  Shape shape = {.count = tensor->rank};
+  for (int i = 0; i < tensor->rank; i++)
+    shape.items[i] = tensor->shape[i];
+  return shape;
+}
+
+// Takes the index's terms, nested ones included, from the budget, and says whether it lasted.
+static bool spend_terms(const Index *index, int *budget) {
+  FOR_EACH (term, *index) {
+    if ((*budget -= 1 + term.degree / 2) < 0)
+      return false;
+    for (int i = 0; i < term.degree; i++) {
+      const Atom *atom = term.factors[i];
+      if (atom->left && !(spend_terms(atom->left, budget) && spend_terms(atom->right, budget)))
+        return false;
+    }
+  }
+  return true;
+}
+
+void shape_append(const Builder *builder, Shape *shape, const Index *extent) {
+  if (shape->count == MAX_RANK)
+    builder_fail(builder, "a tensor may have at most %d axes; merge some with reshape", MAX_RANK);
+  if (!spend_terms(extent, &(int){MAX_SIZE_TERMS}))
+    builder_fail(builder,
+                 "the size of an axis has grown past %d terms; bounds on the dimensions under "
+                 "'require' let it simplify",
+                 MAX_SIZE_TERMS);
+  shape->items[shape->count++] = extent;
+}
+
+bool shapes_equal(const Shape *a, const Shape *b) {
+  if (a->count != b->count)
+    return false;
+  FOR_EACH (extent, *a)
+    if (!prove_equal(NULL, extent, b->items[extent_at]))
+      return false;
+  return true;
+}
+
+const Index *shape_size(Ir *ir, const Shape *shape) {
+  return index_product(ir, shape->items, shape->count);
+}
+
+const char *shape_text(Ir *ir, const Shape *shape) {
+  Text text = {.arena = ir->arena};
+  text_put(&text, "[");
+  FOR_EACH (extent, *shape)
+    text_format(&text, "%s%s", extent_at ? ", " : "", index_text(extent));
+  text_put(&text, "]");
+  return text_string(&text);
+}
+
+Axes shape_axes(Ir *ir, const Shape *shape) {
+  Tensor tensor = {.ir = ir, .rank = shape->count};
+  FOR_EACH (extent, *shape)
+    tensor.shape[extent_at] = extent;
+  return tensor_axes(&tensor);
+}
+
+int shape_axis(const Builder *builder, int rank, int64_t axis) {
+  if (!rank)
+    builder_fail(builder, "there is no axis %" PRId64 " in a single number", axis);
+  if (axis < -rank || axis >= rank)
+    builder_fail(builder, "there is no axis %" PRId64 " at rank %d; choose one from %d to %d", axis,
+                 rank, -rank, rank - 1);
+  return (int)(axis < 0 ? axis + rank : axis);
+}
+
+Shape shape_broadcast(const Builder *builder, const Shape *a, const Shape *b) {
+  const Shape *shorter = a->count < b->count ? a : b;
+  Shape result = shorter == a ? *b : *a;
+  FOR_EACH (extent, *shorter) {
+    const Index **other = &result.items[result.count - shorter->count + extent_at];
+    if (index_is(*other, 1))
+      *other = extent;
+    else if (!index_is(extent, 1) && !prove_equal(NULL, extent, *other))
+      builder_fail(builder,
+                   "shapes %s and %s do not broadcast: %s is not %s, and only a literal 1 "
+                   "stretches; add an axis with None, or equate the sizes under 'require'",
+                   shape_text(builder->ir, a), shape_text(builder->ir, b), index_text(*other),
+                   index_text(extent));
+  }
+  return result;
+}

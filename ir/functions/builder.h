@@ -1,0 +1,69 @@
+// Appends stages and entry checks to a function. The tensor functions in this folder are written
+// over a builder and know nothing of syntax; they report mistakes at the context's position.
+#ifndef KILN_IR_FUNCTIONS_BUILDER_H
+#define KILN_IR_FUNCTIONS_BUILDER_H
+
+#include "ir/tensor/function.h"
+
+enum { MAX_CHECKS = 1000, MAX_SIZE_TERMS = 256 };
+
+// When the value being built is wanted. NULL is always.
+typedef struct Path {
+  const Expr *here;     // the whole condition, which may use the axes of an unfinished stage
+  const Expr *uniform;  // the part that uses no axis
+  const Expr *on_entry; // the part that reads no tensor either
+} Path;
+
+typedef struct Builder {
+  Ir *ir;
+  Function *function;
+  Path path;
+} Builder;
+
+typedef struct Shape {
+  int count;
+  const Index *items[MAX_RANK];
+} Shape;
+
+PRINTF_LIKE(2, 3) _Noreturn void builder_fail(const Builder *builder, const char *format, ...);
+
+// Narrows the path, and returns the old one for the caller to put back.
+Path builder_assume(Builder *builder, const Expr *condition);
+
+// Whether the condition is proved wherever the path holds.
+bool builder_knows(const Builder *builder, const Expr *condition);
+
+// Checks a condition on entry, where the path holds. Stages run on every path, so a load that
+// relies on the condition needs the guard that this returns.
+PRINTF_LIKE(3, 4)
+const Expr *builder_require(Builder *builder, const Expr *condition, const char *reason, ...);
+
+// `size`, which is checked not to be negative.
+const Index *builder_extent(Builder *builder, const Index *size);
+
+// Whether a stage's subscripts are in bounds by construction, or came from the user or from data.
+typedef enum Trust { TRUSTED, UNTRUSTED } Trust;
+
+void builder_append(Builder *builder, Stage *stage, Trust trust);
+
+Shape tensor_shape(const Tensor *tensor);
+void shape_append(const Builder *builder, Shape *shape, const Index *extent);
+bool shapes_equal(const Shape *a, const Shape *b);
+const Index *shape_size(Ir *ir, const Shape *shape);
+const char *shape_text(Ir *ir, const Shape *shape); // [M, N]
+Axes shape_axes(Ir *ir, const Shape *shape);        // fresh ones
+
+// The position of an axis that may count from the end.
+int shape_axis(const Builder *builder, int rank, int64_t axis);
+
+// The shape that both stretch to. Only a literal 1 stretches.
+Shape shape_broadcast(const Builder *builder, const Shape *a, const Shape *b);
+
+// Distinct axes of a tensor, as bits.
+typedef uint32_t AxisSet;
+
+static inline bool axis_set_has(AxisSet set, int axis) {
+  return (set >> axis & 1) != 0;
+}
+
+#endif

@@ -1,0 +1,18 @@
+// Functions that promote and broadcast their operands. On numbers they give a number, and no stage.
+#ifndef KILN_IR_FUNCTIONS_ELEMENTWISE_H
+#define KILN_IR_FUNCTIONS_ELEMENTWISE_H
+
+#include "ir/functions/operations.h"
+#include "ir/functions/value.h"
+
+Value value_apply(Builder *builder, Operation operation, const Value *operands);
+Value value_unary(Builder *builder, Operation operation, Value a);
+Value value_binary(Builder *builder, Operation operation, Value a, Value b);
+Value value_where(Builder *builder, Value condition, Value a, Value b);
+Value value_cast(Builder *builder, Value value, DType type);
+Value value_bitcast(Builder *builder, Value value, DType type);
+
+// Like a cast, but f16 and bf16 are not rounded.
+Value value_retype(Builder *builder, Value value, DType type);
+
+#endif

@@ -1,0 +1,202 @@
+// Slices are clamped, and so in bounds by construction. Positions are left to be secured.
+#include "ir/functions/indexing.h"
+
+#include "ir/functions/literals.h"
+#include "ir/functions/movement.h"
+#include "ir/functions/promotion.h"
+#include "ir/functions/sizes.h"
+#include "ir/tensor/conditions.h"
+#include "ir/tensor/print.h"
+
+const Index *element_as_subscript(const Builder *builder, Value element, const Index *extent) {
+  if (element.type == TYPE_BOOL)
+    builder_fail(builder, "bool subscripts, as in x[mask], are not supported; use where, or a "
+                          "reduction with a filter");
+  if (type_is_float(element.type))
+    builder_fail(builder, "a subscript must be an integer, not %s; divide with //, or use i64(...)",
+                 type_name(element.type));
+  const Expr *position = value_convert(builder, element, TYPE_I64);
+  WideInteger literal = 0;
+  if (literal_as_integer(element, &literal) && literal < 0)
+    return index_plus(extent, (int64_t)literal);
+  bool is_element = element.expr->kind == EXPR_LOAD || element.expr->kind == EXPR_STATE;
+  if (is_element && type_is_signed(element.type)) {
+    const Expr *is_negative = expr_binary(PRIM_LT, position, expr_int(builder->ir, TYPE_I64, 0));
+    position =
+        expr_select(is_negative, expr_binary(PRIM_ADD, position, expr_index(extent)), position);
+  }
+  return expr_to_subscript(position);
+}
+
+typedef struct Slice {
+  const Index *start, *step, *length;
+} Slice;
+
+// A bound as a position. A literal one may lie outside the axis.
+static const Index *slice_bound(Builder *builder, Value bound, const Index *extent) {
+  const Index *zero = index_constant(builder->ir, 0);
+  const Index *position = value_as_size(builder, bound, "a slice's bound");
+  if (bound.is_literal)
+    return position->range.high < 0 ? index_add(extent, position) : position;
+  if (position != zero && prove_at_most(NULL, position, zero))
+    builder_fail(builder, "only a literal bound counts from the end; write %s",
+                 index_text(index_add(extent, position)));
+  const Expr *is_above = condition_at_most(zero, position);
+  builder_require(builder, expr_both(is_above, condition_at_most(position, extent)),
+                  "the slice's bound %s is between 0 and %s", index_text(position),
+                  index_text(extent));
+  return position;
+}
+
+static Slice read_slice(Builder *builder, const Selector *selector, const Index *extent) {
+  Ir *ir = builder->ir;
+  Slice slice = {.step = selector->step ? value_as_size(builder, *selector->step, "a slice's step")
+                                        : index_constant(ir, 1)};
+  bool falls = slice.step->range.high < 0;
+  const Value *low_bound = falls ? selector->stop : selector->start;
+  const Value *high_bound = falls ? selector->start : selector->stop;
+  const Index *low = index_constant(ir, falls ? -1 : 0);
+  const Index *high = index_add(extent, low);
+  if (low_bound)
+    low = index_max(low, slice_bound(builder, *low_bound, extent));
+  if (high_bound)
+    high = index_min(high, slice_bound(builder, *high_bound, extent));
+  slice.start = falls ? high : low;
+  slice.length = range_length(builder, slice.start, falls ? low : high, slice.step);
+  if (!falls) // its check holds only on the builder's path
+    slice.step = index_max(slice.step, index_constant(ir, 1));
+  return slice;
+}
+
+typedef LIST(Selector) Selectors;
+
+// Spells out `...`, and the axes that are left over, as slices.
+static Selectors complete(const Builder *builder, const Shape *shape, const Selector *selectors,
+                          int count) {
+  Arena *arena = builder->ir->arena;
+  int spare = shape->count;
+  int rests = 0;
+  for (int i = 0; i < count; i++) {
+    spare -= selectors[i].kind == SELECT_SLICE || selectors[i].kind == SELECT_AT;
+    rests += selectors[i].kind == SELECT_REST;
+  }
+  if (spare < 0)
+    builder_fail(builder, "%d subscripts are too many for the shape %s", shape->count - spare,
+                 shape_text(builder->ir, shape));
+  if (rests > 1)
+    builder_fail(builder, "'...' may stand only once among the subscripts");
+  Selectors all = {0};
+  for (int i = 0; i <= count; i++) {
+    if (i < count && selectors[i].kind != SELECT_REST)
+      PUSH(arena, all, selectors[i]);
+    else
+      for (; spare; spare--)
+        PUSH(arena, all, (Selector){.kind = SELECT_SLICE});
+  }
+  return all;
+}
+
+// The shape that the tensors of positions broadcast to, and the selector before which its axes go:
+// the first of them if they stand together, else the first of all.
+static Shape gathered_shape(const Builder *builder, Selectors selectors, int *place) {
+  Shape shape = {0};
+  int last = -1;
+  *place = 0;
+  FOR_EACH (selector, selectors) {
+    if (selector.kind != SELECT_AT)
+      continue;
+    Shape own = value_shape(selector.at);
+    shape = shape_broadcast(builder, &shape, &own);
+    if (last < 0 || last != selector_at - 1)
+      *place = last < 0 ? selector_at : 0;
+    last = selector_at;
+  }
+  return shape;
+}
+
+static const Var *add_axis(const Builder *builder, View *view, Shape *shape, const Index *extent) {
+  static const char *const names[] = {"i", "j", "k", "l", "m", "n"};
+  shape_append(builder, shape, extent);
+  PUSH(builder->ir->arena, view->axes,
+       axis_create(names[view->axes.count % COUNT_OF(names)], extent));
+  return LAST(view->axes);
+}
+
+View view_select(Builder *builder, const Shape *shape, const Selector *selectors, int count) {
+  Selectors all = complete(builder, shape, selectors, count);
+  int place = 0;
+  Shape gathered = gathered_shape(builder, all, &place);
+  Axes gathering = {0};
+  Shape result = {0};
+  View view = {.trust = TRUSTED};
+  int taken = 0;
+  FOR_EACH (selector, all) {
+    for (int i = 0; selector_at == place && i < gathered.count; i++)
+      PUSH(builder->ir->arena, gathering, add_axis(builder, &view, &result, gathered.items[i]));
+    if (selector.kind == SELECT_NEW_AXIS) {
+      add_axis(builder, &view, &result, index_constant(builder->ir, 1));
+    } else if (selector.kind == SELECT_SLICE) {
+      Slice slice = read_slice(builder, &selector, shape->items[taken]);
+      const Var *axis = add_axis(builder, &view, &result, slice.length);
+      view.subscripts[taken++] = index_add(slice.start, index_mul(axis->index, slice.step));
+    } else {
+      if (value_varies(selector.at))
+        builder_fail(builder,
+                     "where a subscript uses an index, each axis needs a single subscript; "
+                     "run over the rest with 'for', as in sum(x[i, k] for k in range(N))");
+      view.subscripts[taken] =
+          element_as_subscript(builder, value_at(selector.at, gathering), shape->items[taken]);
+      view.trust = UNTRUSTED;
+      taken++;
+    }
+  }
+  if (view.trust == UNTRUSTED)
+    view.guard = builder->path.uniform;
+  return view;
+}
+
+Value value_select(Builder *builder, Value value, const Selector *selectors, int count) {
+  value = value_settle(builder, value);
+  Shape shape = value_shape(value);
+  View view = view_select(builder, &shape, selectors, count);
+  return value_map(builder, view.trust == TRUSTED ? "slice" : "take", view.axes,
+                   value_load(value, view.subscripts, view.guard), view.trust);
+}
+
+Value value_select_along(Builder *builder, Value value, Selector selector, int axis) {
+  Selector selectors[MAX_RANK] = {0};
+  selectors[axis] = selector;
+  return value_select(builder, value, selectors, axis + 1);
+}
+
+Value value_take_along_axis(Builder *builder, Value value, Value positions, int axis) {
+  Ir *ir = builder->ir;
+  Shape source = value_shape(value);
+  Shape wanted = value_shape(positions);
+  if (source.count != wanted.count)
+    builder_fail(builder,
+                 "take_along_axis needs indices of the rank of %s, not %s; add an axis with None",
+                 value_text(ir, value), value_text(ir, positions));
+  Shape others = source;
+  others.items[axis] = index_constant(ir, 1);
+  Shape shape = shape_broadcast(builder, &others, &wanted);
+  Axes axes = shape_axes(ir, &shape);
+  const Index *subscripts[MAX_RANK];
+  FOR_EACH (extent, others)
+    subscripts[extent_at] =
+        index_is(extent, 1) ? index_constant(ir, 0) : axes.items[extent_at]->index;
+  subscripts[axis] = element_as_subscript(builder, value_at(positions, axes), source.items[axis]);
+  return value_map(builder, "take_along_axis", axes,
+                   value_load(value, subscripts, builder->path.uniform), UNTRUSTED);
+}
+
+Value value_scatter(Builder *builder, Value base, const View *view, const Expr *element) {
+  Stage *stage = stage_create(builder->ir, STAGE_SCATTER, view->axes, (Axes){0});
+  stage->base = base.tensor;
+  stage->condition = view->guard;
+  for (int i = 0; i < base.tensor->rank; i++)
+    stage->subscripts[i] = view->subscripts[i];
+  base.tensor = stage_add_field(stage, "scatter", element, NULL, NULL);
+  builder_append(builder, stage, view->trust);
+  return base;
+}

@@ -1,0 +1,39 @@
+// NumPy's subscripts, for reading and for writing.
+#ifndef KILN_IR_FUNCTIONS_INDEXING_H
+#define KILN_IR_FUNCTIONS_INDEXING_H
+
+#include "ir/functions/value.h"
+
+typedef enum SelectorKind { SELECT_SLICE, SELECT_AT, SELECT_NEW_AXIS, SELECT_REST } SelectorKind;
+
+// One item between the brackets. A zeroed one is `:`.
+typedef struct Selector {
+  SelectorKind kind;
+  Value at;                         // an integer, or a tensor of them
+  const Value *start, *stop, *step; // NULL where they are left out
+} Selector;
+
+// Some elements of a tensor: one for each point of `axes`.
+typedef struct View {
+  Axes axes;
+  const Index *subscripts[MAX_RANK];
+  const Expr *guard; // without which the subscripts may be out of bounds; NULL is true
+  Trust trust;
+} View;
+
+// An integer element as a subscript. A negative literal or tensor element counts from the end.
+const Index *element_as_subscript(const Builder *builder, Value element, const Index *extent);
+
+View view_select(Builder *builder, const Shape *shape, const Selector *selectors, int count);
+
+Value value_select(Builder *builder, Value value, const Selector *selectors, int count);
+
+// Applies one selector to one axis.
+Value value_select_along(Builder *builder, Value value, Selector selector, int axis);
+Value value_take_along_axis(Builder *builder, Value value, Value positions, int axis);
+
+// `base` with `element` stored through the view, in order, where its guard holds. The element has
+// the base's stored type, and `expr_state` in it is what it replaces.
+Value value_scatter(Builder *builder, Value base, const View *view, const Expr *element);
+
+#endif

@@ -1,0 +1,66 @@
+// Two integers or two floats promote as in NumPy, and an integer with a float gives that float.
+#include "ir/functions/promotion.h"
+
+#include "ir/functions/literals.h"
+
+DType type_for_arithmetic(DType type) {
+  return type_is_half(type) ? TYPE_F32 : type;
+}
+
+static DType promote_pair(const Builder *builder, DType a, DType b) {
+  if (type_is_float(a) != type_is_float(b))
+    return type_is_float(a) ? a : b;
+  if (type_holds(a, b) || type_holds(b, a))
+    return type_holds(a, b) ? a : b;
+  if (type_is_float(a))
+    return TYPE_F32;
+  int unsigned_bytes = type_bytes(type_is_signed(a) ? b : a);
+  if (unsigned_bytes == 8)
+    builder_fail(builder, "no type holds both %s and %s; cast one of them, as in i64(x) or u64(x)",
+                 type_name(a), type_name(b));
+  return type_integer(CLASS_SIGNED, 2 * unsigned_bytes);
+}
+
+DType promote(const Builder *builder, const Value *values, int count) {
+  DType type = TYPE_BOOL;
+  for (int i = 0; i < count; i++)
+    if (!values[i].is_literal)
+      type = promote_pair(builder, type, values[i].type);
+  for (int i = 0; i < count; i++)
+    if (values[i].is_literal &&
+        (type == TYPE_BOOL || (type_is_float(values[i].type) && !type_is_float(type))))
+      type = values[i].type;
+  return type;
+}
+
+DType type_for_holding(DType type, const Value *values, int count) {
+  for (int i = 0; type_is_half(type) && i < count; i++)
+    if (values[i].is_literal ? !literal_is_exact(values[i], type)
+                             : value_stored_type(values[i]) != type)
+      return TYPE_F32;
+  return type;
+}
+
+const Expr *value_convert(const Builder *builder, Value element, DType type) {
+  if (element.is_literal)
+    return literal_convert(builder, element, type);
+  if (value_is_constant(element) && !type_is_float(element.type))
+    return expr_constant(builder->ir, scalar_cast(element.expr->constant, type));
+  return expr_as_type(type, element.expr);
+}
+
+Value value_promote(const Builder *builder, Value element, DType type) {
+  return (Value){.type = type, .expr = value_convert(builder, element, type_for_arithmetic(type))};
+}
+
+Value value_typed(const Builder *builder, Value value) {
+  return value.is_literal ? value_promote(builder, value, value.type) : value;
+}
+
+void check_storable(const Builder *builder, Value value, const char *name, DType type) {
+  bool takes_type = value.is_literal && type_is_integer(value.type) && type_is_integer(type);
+  if (!type_is_float(type) && !takes_type && !type_holds(type, value.type))
+    builder_fail(builder,
+                 "'%s' is %s, which cannot hold every %s; if the loss is meant, write %s(...)",
+                 name, type_name(type), type_name(value.type), type_name(type));
+}

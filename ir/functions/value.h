@@ -1,0 +1,49 @@
+// What tensor functions take and give: a tensor, or one number as a plain expression.
+#ifndef KILN_IR_FUNCTIONS_VALUE_H
+#define KILN_IR_FUNCTIONS_VALUE_H
+
+#include "ir/functions/builder.h"
+
+// Promotion goes by `type`. The tensor or expression is stored as that type, except that an f16 or
+// bf16 is held as an f32 from the first arithmetic on it until something rounds it.
+typedef struct Value {
+  DType type;
+  bool is_literal; // or a choice among literals: it takes the type of what it meets
+  Tensor *tensor;
+  const Expr *expr; // if there is no tensor; it may use the axes of an unfinished stage
+} Value;
+
+typedef LIST(Value) Values;
+
+Value value_of_tensor(Tensor *tensor);
+Value value_of_expr(const Expr *expr);
+Value value_of_index(const Index *index);
+
+DType value_stored_type(Value value);
+int value_rank(Value value);
+Shape value_shape(Value value);
+const char *value_text(Ir *ir, Value value); // f32[M, N]
+bool value_is_constant(Value value);
+
+// Whether it differs from point to point of an unfinished stage.
+bool value_varies(Value value);
+
+// The element at these subscripts, read only where `guard` holds. A number is its own element.
+Value value_load(Value value, const Index *const *subscripts, const Expr *guard);
+
+// The element that broadcasts to the point of `axes`.
+Value value_at(Value value, Axes axes);
+
+// A value of rank 0, as an expression.
+Value value_element(Value value);
+
+// The tensor whose element at each point of `axes` is `element`.
+Value value_map(Builder *builder, const char *name, Axes axes, Value element, Trust trust);
+
+// The value as a tensor; a number gets a stage.
+Value value_as_tensor(Builder *builder, Value value);
+
+// The value in a form that any stage may read: a number that reads tensors gets a stage.
+Value value_settle(Builder *builder, Value value);
+
+#endif
