@@ -1,0 +1,237 @@
+// Finds the function that a call names, and matches its arguments to parameters as Python does.
+#include "frontends/lang/builtins.h"
+
+#include <string.h>
+
+#include "frontends/lang/expressions.h"
+#include "ir/functions/elementwise.h"
+#include "ir/functions/movement.h"
+
+static const Builtin *const tables[] = {elementwise_builtins, reduction_builtins,
+                                        movement_builtins};
+
+static const struct {
+  const char *alias, *name;
+} aliases[] = {
+    {"absolute", "abs"},    {"true_divide", "divide"}, {"mod", "remainder"},
+    {"pow", "power"},       {"rint", "round"},         {"around", "round"},
+    {"fix", "trunc"},       {"bitwise_not", "invert"}, {"asin", "arcsin"},
+    {"acos", "arccos"},     {"atan", "arctan"},        {"atan2", "arctan2"},
+    {"asinh", "arcsinh"},   {"acosh", "arccosh"},      {"atanh", "arctanh"},
+    {"radians", "deg2rad"}, {"degrees", "rad2deg"},    {"amax", "max"},
+    {"amin", "min"},        {"concat", "concatenate"}, {"permute_dims", "transpose"},
+    {"flatten", "ravel"},
+};
+
+static const struct {
+  const char *name, *advice;
+} missing[] = {
+    {"einsum", "einsum is not supported; write index notation, as in "
+               "'c[i, j] = sum(a[i, k] * b[k, j] for k in range(K))'"},
+    {"nonzero", "nonzero is not supported; use where, or a reduction with a filter"},
+    {"range", "range belongs after 'for ... in'; arange makes a tensor"},
+    {"dot", "there is no dot; use a @ b"},
+    {"array", "there is no array; stack([a, b]) makes a tensor of numbers"},
+    {"float", "a cast names its type, as in f32(x) or f64(x)"},
+    {"int", "a cast names its type, as in i32(x) or i64(x)"},
+};
+
+void builtins_install(Scope *scope) {
+  scope->builtins = (Map){.arena = scope->ir->arena};
+  for (int i = 0; i < COUNT_OF(tables); i++)
+    for (const Builtin *builtin = tables[i]; builtin->name; builtin++)
+      map_put_named(&scope->builtins, builtin->name, builtin);
+  for (int i = 0; i < COUNT_OF(aliases); i++)
+    map_put_named(&scope->builtins, aliases[i].alias,
+                  map_get_named(&scope->builtins, aliases[i].name));
+}
+
+static const Builtin *find_builtin(const Scope *scope, const Token *name) {
+  const Builtin *found = map_get_named(&scope->builtins, name->text);
+  if (found)
+    return found;
+  for (int i = 0; i < COUNT_OF(missing); i++)
+    if (strcmp(name->text, missing[i].name) == 0)
+      fail_at(scope, name->position, "%s", missing[i].advice);
+  if (map_get_named(scope->ops, name->text))
+    fail_at(scope, name->position,
+            "calls of other ops are not supported; write the body of '%s' here", name->text);
+  Suggestion suggestion = {.word = name->text};
+  for (int i = 0; i < COUNT_OF(tables); i++)
+    for (const Builtin *builtin = tables[i]; builtin->name; builtin++)
+      suggestion_offer(&suggestion, builtin->name);
+  for (DType type = 0; type < TYPE_COUNT; type++)
+    suggestion_offer(&suggestion, type_name(type));
+  fail_at(scope, name->position, "unknown function '%s'%s", name->text,
+          suggestion_text(&suggestion, scope->ir->arena));
+}
+
+static int parameter_count(const Builtin *builtin) {
+  int count = 0;
+  while (count < MAX_PARAMETERS && builtin->parameters[count])
+    count++;
+  return count;
+}
+
+static _Noreturn void refuse_call(const Call *call, Position position, const char *problem) {
+  const Builtin *builtin = call->builtin;
+  Text usage = {.arena = call->scope->ir->arena};
+  for (int i = 0; i < parameter_count(builtin); i++)
+    text_format(&usage, "%s%s%s", i ? ", " : "", builtin->parameters[i],
+                i < builtin->required ? "" : "=...");
+  fail_at(call->scope, position, "%s; the call is %s(%s)", problem, builtin->name,
+          text_string(&usage));
+}
+
+static Objects positional_arguments(Call *call, Nodes nodes) {
+  Scope *scope = call->scope;
+  Trait traits = call->builtin->traits;
+  Objects objects = {0};
+  FOR_EACH (node, nodes) {
+    if (node->kind == NODE_KEYWORD)
+      continue;
+    if (node_at != objects.count)
+      fail_at(scope, node->token.position, "this argument comes after a named one; name it too");
+    Object object = {.kind = OBJECT_NONE, .position = node->token.position};
+    if (!node_at && node->kind == NODE_GENERATOR && traits & TAKES_GENERATOR)
+      call->generator = node;
+    else
+      object = (!node_at && traits & INSPECTS_ONLY ? inspect : evaluate)(scope, node);
+    PUSH(scope->ir->arena, objects, object);
+  }
+  return objects;
+}
+
+// Makes one tuple of the arguments from `first` on.
+static void pack(const Scope *scope, Objects *objects, int first) {
+  Objects rest = {0};
+  for (int i = first; i < objects->count; i++)
+    PUSH(scope->ir->arena, rest, objects->items[i]);
+  objects->items[first] = object_of_tuple(scope, rest);
+  objects->count = first + 1;
+}
+
+static int find_parameter(const Call *call, const Token *name) {
+  for (int i = 0; i < parameter_count(call->builtin); i++)
+    if (strcmp(name->text, call->builtin->parameters[i]) == 0)
+      return i;
+  refuse_call(call, name->position,
+              arena_format(call->scope->ir->arena, "there is no argument '%s'", name->text));
+}
+
+static void match_arguments(Call *call, Objects positional, Nodes nodes, Position position) {
+  Arena *arena = call->scope->ir->arena;
+  const Builtin *builtin = call->builtin;
+  int count = parameter_count(builtin);
+  if (positional.count > count)
+    refuse_call(call, positional.items[count].position, "too many arguments");
+  bool is_matched[MAX_PARAMETERS] = {0};
+  for (int i = 0; i < MAX_PARAMETERS; i++) {
+    is_matched[i] = i < positional.count;
+    call->arguments[i] = is_matched[i] ? positional.items[i] : (Object){.position = position};
+  }
+  FOR_EACH (node, nodes) {
+    if (node->kind != NODE_KEYWORD)
+      continue;
+    int at = find_parameter(call, &node->token);
+    if (is_matched[at])
+      refuse_call(call, node->token.position,
+                  arena_format(arena, "'%s' is given twice", node->token.text));
+    is_matched[at] = true;
+    call->arguments[at] = evaluate(call->scope, node_part(node, 0));
+  }
+  for (int i = 0; i < builtin->required; i++)
+    if (!is_matched[i])
+      refuse_call(call, position, arena_format(arena, "'%s' is missing", builtin->parameters[i]));
+}
+
+// `nodes` starts with the owner of a method.
+static Object call_builtin(Scope *scope, const Node *node, Nodes nodes, bool is_method) {
+  Call call = {scope, &scope->builder, .builtin = find_builtin(scope, &node->token)};
+  Trait traits = call.builtin->traits;
+  Objects positional = positional_arguments(&call, nodes);
+  scope_locate(scope, node);
+  if (traits & PACKS_METHOD_ARGUMENTS && is_method && positional.count > 2)
+    pack(scope, &positional, 1);
+  if (traits & TAKES_NUMBERS_IN_A_ROW && positional.count > 1 &&
+      positional.items[0].kind == OBJECT_VALUE && !value_rank(positional.items[0].value))
+    pack(scope, &positional, 0);
+  match_arguments(&call, positional, nodes, node->token.position);
+  scope_locate(scope, node);
+  return call.builtin->handler(&call);
+}
+
+static Object call_type(Scope *scope, const Node *node) {
+  Object callee = evaluate(scope, node_part(node, 0));
+  if (callee.kind != OBJECT_TYPE) {
+    bool hides =
+        node_part(node, 0)->kind == NODE_NAME && map_get_named(&scope->builtins, node->token.text);
+    fail_at(scope, callee.position, "this is %s, not a function; %s", object_text(scope, &callee),
+            hides ? arena_format(scope->ir->arena, "np.%s is the function that it hides",
+                                 node->token.text)
+                  : "subscripts go in square brackets");
+  }
+  if (node->parts.count != 2 || node_part(node, 1)->kind == NODE_KEYWORD)
+    fail_at(scope, callee.position, "a cast takes one value, as in %s(x)", type_name(callee.type));
+  Value value = evaluate_value(scope, node_part(node, 1));
+  scope_locate(scope, node);
+  return object_of_value(scope, value_cast(&scope->builder, value, callee.type));
+}
+
+Object evaluate_call(Scope *scope, const Node *node) {
+  const Node *callee = node_part(node, 0);
+  const char *name = callee->token.text;
+  bool is_attribute = callee->kind == NODE_ATTRIBUTE;
+  bool is_method = is_attribute && !is_numpy(scope, node_part(callee, 0));
+  bool is_free = is_attribute ? !is_method : callee->kind == NODE_NAME && !scope_find(scope, name);
+  if (is_free ? type_from_name(name, &(DType){0}) : !is_method || strcmp(name, "dtype") == 0)
+    return call_type(scope, node);
+  Nodes nodes = {0};
+  FOR_EACH (part, node->parts)
+    if (part_at || is_method)
+      PUSH(scope->ir->arena, nodes, part_at ? part : node_part(callee, 0));
+  return call_builtin(scope, node, nodes, is_method);
+}
+
+bool is_given(const Call *call, int at) {
+  return call->arguments[at].kind != OBJECT_NONE;
+}
+
+Value value_argument(const Call *call, int at) {
+  return object_value(call->scope, &call->arguments[at]);
+}
+
+static int read_axis(const Call *call, const Object *object, int rank) {
+  return shape_axis(call->builder, rank, object_integer(call->scope, object, "an axis"));
+}
+
+int axis_argument(const Call *call, int at, int rank) {
+  return is_given(call, at) ? read_axis(call, &call->arguments[at], rank)
+                            : shape_axis(call->builder, rank, 0);
+}
+
+AxisSet axes_argument(const Call *call, int at, int rank) {
+  if (!is_given(call, at))
+    return (1U << rank) - 1;
+  AxisSet set = 0;
+  Objects items = object_items(call->scope, &call->arguments[at]);
+  FOR_EACH (item, items) {
+    int axis = read_axis(call, &item, rank);
+    if (axis_set_has(set, axis))
+      fail_at(call->scope, item.position, "axis %d is listed twice", axis);
+    set |= 1U << axis;
+  }
+  return set;
+}
+
+Value along_argument(const Call *call, int axis_at, int *axis) {
+  Value value = value_argument(call, 0);
+  if (!is_given(call, axis_at))
+    value = value_flatten(call->builder, value);
+  *axis = axis_argument(call, axis_at, value_rank(value));
+  return value;
+}
+
+Object call_result(const Call *call, Value value) {
+  return object_of_value(call->scope, value);
+}

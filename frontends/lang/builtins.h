@@ -1,0 +1,54 @@
+// The built-in functions, and calls of them. A function is one row of a table and one handler.
+#ifndef KILN_FRONTENDS_LANG_BUILTINS_H
+#define KILN_FRONTENDS_LANG_BUILTINS_H
+
+#include "frontends/lang/scope.h"
+
+enum { MAX_PARAMETERS = 5 };
+
+typedef struct Builtin Builtin;
+
+typedef struct Call {
+  Scope *scope;
+  Builder *builder;
+  const Builtin *builtin;
+  Object arguments[MAX_PARAMETERS]; // None where they are left out
+  const Node *generator;            // a first argument with `for`, which is not evaluated
+} Call;
+
+typedef enum Trait {
+  PACKS_METHOD_ARGUMENTS = 1, // x.reshape(a, b) means reshape(x, (a, b))
+  INSPECTS_ONLY = 2,          // it reads no element of its first argument
+  TAKES_GENERATOR = 4,
+  TAKES_NUMBERS_IN_A_ROW = 8, // max(a, b, c) means max((a, b, c)) if `a` is one number
+} Trait;
+
+struct Builtin {
+  const char *name;
+  Object (*handler)(const Call *call);
+  int required;
+  const char *parameters[MAX_PARAMETERS];
+  int variant; // tells a shared handler which function it is
+  Trait traits;
+};
+
+// Each ends with a row that has no name.
+extern const Builtin elementwise_builtins[], reduction_builtins[], movement_builtins[];
+
+// Fills the scope's table.
+void builtins_install(Scope *scope);
+
+Object evaluate_call(Scope *scope, const Node *node);
+
+// Readers of arguments, which fail if one is something else.
+bool is_given(const Call *call, int at);
+Value value_argument(const Call *call, int at);
+int axis_argument(const Call *call, int at, int rank);     // 0 if it is not given
+AxisSet axes_argument(const Call *call, int at, int rank); // all if it is not given
+
+// The value to work along `*axis` of. With no axis given, that is the flattened first argument.
+Value along_argument(const Call *call, int axis_at, int *axis);
+
+Object call_result(const Call *call, Value value);
+
+#endif

@@ -1,0 +1,93 @@
+// Built-in functions that work on each element, and those that ask about a tensor.
+#include "frontends/lang/builtins.h"
+#include "ir/functions/elementwise.h"
+#include "ir/functions/literals.h"
+#include "ir/tensor/conditions.h"
+
+static Object call_operation(const Call *call) {
+  Value operands[MAX_OPERANDS];
+  for (int i = 0; i < call->builtin->required; i++)
+    operands[i] = value_argument(call, i);
+  return call_result(call, value_apply(call->builder, call->builtin->variant, operands));
+}
+
+static Object call_where(const Call *call) {
+  Value condition = value_argument(call, 0);
+  Value a = value_argument(call, 1);
+  return call_result(call, value_where(call->builder, condition, a, value_argument(call, 2)));
+}
+
+static Object call_clip(const Call *call) {
+  Value value = value_argument(call, 0);
+  if (is_given(call, 1))
+    value = value_binary(call->builder, OP_MAXIMUM, value, value_argument(call, 1));
+  if (is_given(call, 2))
+    value = value_binary(call->builder, OP_MINIMUM, value, value_argument(call, 2));
+  return call_result(call, value);
+}
+
+static Object call_nan_to_num(const Call *call) {
+  static const Operation tests[] = {OP_ISNAN, OP_ISPOSINF, OP_ISNEGINF};
+  Builder *builder = call->builder;
+  Value original = value_argument(call, 0);
+  Value value = original;
+  double largest = scalar_to_double((Scalar){value.type, scalar_highest(value.type).bits - 1});
+  double defaults[] = {0, largest, -largest};
+  for (int i = 0; type_is_float(original.type) && i < COUNT_OF(tests); i++) {
+    Value other =
+        is_given(call, i + 1) ? value_argument(call, i + 1) : literal_float(builder, defaults[i]);
+    value = value_where(builder, value_unary(builder, tests[i], original), other, value);
+  }
+  return call_result(call, value);
+}
+
+static Object call_astype(const Call *call) {
+  DType type = object_type(call->scope, &call->arguments[1]);
+  return call_result(call, value_cast(call->builder, value_argument(call, 0), type));
+}
+
+static Object call_bitcast(const Call *call) {
+  DType type = object_type(call->scope, &call->arguments[1]);
+  return call_result(call, value_bitcast(call->builder, value_argument(call, 0), type));
+}
+
+static Object call_copy(const Call *call) {
+  return call_result(call, value_argument(call, 0));
+}
+
+static Object call_len(const Call *call) {
+  if (call->arguments[0].kind == OBJECT_TUPLE)
+    return call_result(call, literal_integer(call->builder, call->arguments[0].tuple.count));
+  Shape shape = value_shape(value_argument(call, 0));
+  return call_result(call, value_of_index(shape.items[shape_axis(call->builder, shape.count, 0)]));
+}
+
+static Object call_aligned(const Call *call) {
+  Ir *ir = call->scope->ir;
+  if (!call->scope->in_predicate)
+    builder_fail(call->builder, "aligned belongs under 'require' or 'specialize'");
+  const Tensor *tensor = value_argument(call, 0).tensor;
+  if (!tensor || !tensor->param)
+    fail_at(call->scope, call->arguments[0].position, "aligned takes one of the op's tensors");
+  int64_t bytes = object_integer(call->scope, &call->arguments[1], "an alignment");
+  if (bytes < 1 || bytes & (bytes - 1))
+    fail_at(call->scope, call->arguments[1].position, "an alignment is a power of two, in bytes");
+  const Index *excess = index_mod(tensor->param->address->index, index_constant(ir, bytes));
+  return call_result(call, value_of_expr(condition_equal(excess, index_constant(ir, 0))));
+}
+
+#define PARAMETERS_1 {"x"}
+#define PARAMETERS_2 {"x1", "x2"}
+#define X(id, name, arity, ...) {name, call_operation, arity, PARAMETERS_##arity, OP_##id, 0},
+
+const Builtin elementwise_builtins[] = {
+    {"where", call_where, 3, {"condition", "x", "y"}, 0, 0},
+    {"clip", call_clip, 1, {"a", "min", "max"}, 0, 0},
+    {"nan_to_num", call_nan_to_num, 1, {"x", "nan", "posinf", "neginf"}, 0, 0},
+    {"astype", call_astype, 2, {"x", "dtype"}, 0, 0},
+    {"bitcast", call_bitcast, 2, {"x", "dtype"}, 0, 0},
+    {"copy", call_copy, 1, {"a"}, 0, 0},
+    {"len", call_len, 1, {"x"}, 0, INSPECTS_ONLY},
+    {"aligned", call_aligned, 2, {"x", "bytes"}, 0, INSPECTS_ONLY},
+    PRIMITIVE_OPERATIONS(X) COMPOSITE_OPERATIONS(X){0},
+};

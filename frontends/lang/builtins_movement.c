@@ -1,0 +1,278 @@
+// Built-in functions that make tensors or rearrange them.
+#include <string.h>
+
+#include "frontends/lang/builtins.h"
+#include "ir/functions/elementwise.h"
+#include "ir/functions/indexing.h"
+#include "ir/functions/literals.h"
+#include "ir/functions/movement.h"
+#include "ir/tensor/conditions.h"
+#include "ir/tensor/print.h"
+
+static const Index *read_extent(const Call *call, const Object *object) {
+  return builder_extent(call->builder, object_size(call->scope, object, "a size"));
+}
+
+// One size, or a tuple of them.
+static Shape read_shape(const Call *call, const Object *object) {
+  Objects items = object_items(call->scope, object);
+  Shape shape = {0};
+  FOR_EACH (item, items)
+    shape_append(call->builder, &shape, read_extent(call, &item));
+  return shape;
+}
+
+static DType type_argument(const Call *call, int at, DType otherwise) {
+  return is_given(call, at) ? object_type(call->scope, &call->arguments[at]) : otherwise;
+}
+
+static Object fill(const Call *call, const Shape *shape, Value value, DType type) {
+  if (value.is_literal || value.type != type)
+    value = value_cast(call->builder, value, type);
+  return call_result(call, value_broadcast(call->builder, value, shape));
+}
+
+static Object call_constant(const Call *call) {
+  Shape shape = read_shape(call, &call->arguments[0]);
+  Value number = literal_integer(call->builder, call->builtin->variant);
+  return fill(call, &shape, number, type_argument(call, 1, TYPE_F32));
+}
+
+static Object call_constant_like(const Call *call) {
+  Value model = value_argument(call, 0);
+  Shape shape = value_shape(model);
+  Value number = literal_integer(call->builder, call->builtin->variant);
+  return fill(call, &shape, number, type_argument(call, 1, model.type));
+}
+
+static Object call_full(const Call *call) {
+  Shape shape = read_shape(call, &call->arguments[0]);
+  Value value = value_argument(call, 1);
+  return fill(call, &shape, value, type_argument(call, 2, value.type));
+}
+
+static Object call_full_like(const Call *call) {
+  Value model = value_argument(call, 0);
+  Shape shape = value_shape(model);
+  Value value = value_argument(call, 1);
+  return fill(call, &shape, value, type_argument(call, 2, model.type));
+}
+
+static Object call_arange(const Call *call) {
+  Ir *ir = call->scope->ir;
+  const Index *bounds[] = {index_constant(ir, 0), NULL, index_constant(ir, 1)};
+  for (int i = 0; i < COUNT_OF(bounds); i++)
+    if (!i || is_given(call, i))
+      bounds[!i && !is_given(call, 1) ? 1 : i] =
+          object_size(call->scope, &call->arguments[i], "an argument of arange");
+  Value numbers = value_arange(call->builder, bounds[0], bounds[1], bounds[2]);
+  if (is_given(call, 3))
+    numbers = value_cast(call->builder, numbers, type_argument(call, 3, TYPE_I64));
+  return call_result(call, numbers);
+}
+
+static Object call_broadcast_to(const Call *call) {
+  Shape shape = read_shape(call, &call->arguments[1]);
+  return call_result(call, value_broadcast(call->builder, value_argument(call, 0), &shape));
+}
+
+static Object call_reshape(const Call *call) {
+  Objects items = object_items(call->scope, &call->arguments[1]);
+  Shape shape = {0};
+  FOR_EACH (item, items)
+    shape_append(call->builder, &shape, object_size(call->scope, &item, "a size"));
+  return call_result(call, value_reshape(call->builder, value_argument(call, 0), &shape));
+}
+
+static Object call_ravel(const Call *call) {
+  return call_result(call, value_flatten(call->builder, value_argument(call, 0)));
+}
+
+static Object call_transpose(const Call *call) {
+  Value value = value_argument(call, 0);
+  int rank = value_rank(value);
+  if (!is_given(call, 1))
+    return call_result(call, value_transpose(call->builder, value, NULL));
+  if (axes_argument(call, 1, rank) != (1U << rank) - 1)
+    builder_fail(call->builder, "transpose needs an order for all %d axes; swapaxes exchanges two",
+                 rank);
+  Objects items = object_items(call->scope, &call->arguments[1]);
+  int order[MAX_RANK] = {0};
+  FOR_EACH (item, items)
+    order[item_at] = shape_axis(call->builder, rank, object_integer(call->scope, &item, "an axis"));
+  return call_result(call, value_transpose(call->builder, value, order));
+}
+
+static Object call_swapaxes(const Call *call) {
+  Value value = value_argument(call, 0);
+  int first = axis_argument(call, 1, value_rank(value));
+  int second = axis_argument(call, 2, value_rank(value));
+  return call_result(call, value_swap_axes(call->builder, value, first, second));
+}
+
+static Object call_expand_dims(const Call *call) {
+  Value value = value_argument(call, 0);
+  Shape shape = value_shape(value);
+  Objects items = object_items(call->scope, &call->arguments[1]);
+  FOR_EACH (item, items) {
+    object_integer(call->scope, &item, "an axis");
+    shape_append(call->builder, &shape, index_constant(call->scope->ir, 1));
+  }
+  return call_result(call, value_expand(call->builder, value, axes_argument(call, 1, shape.count)));
+}
+
+static Object call_squeeze(const Call *call) {
+  Value value = value_argument(call, 0);
+  Shape shape = value_shape(value);
+  AxisSet axes = axes_argument(call, 1, shape.count);
+  FOR_EACH (extent, shape)
+    if (!is_given(call, 1) && !index_is(extent, 1))
+      axes &= ~(1U << extent_at);
+  return call_result(call, value_squeeze(call->builder, value, axes));
+}
+
+static Object call_flip(const Call *call) {
+  Value value = value_argument(call, 0);
+  return call_result(call,
+                     value_flip(call->builder, value, axes_argument(call, 1, value_rank(value))));
+}
+
+static Values read_parts(const Call *call) {
+  const Object *list = &call->arguments[0];
+  if (list->kind != OBJECT_TUPLE || !list->tuple.count)
+    fail_at(call->scope, list->position, "%s takes a list of tensors, as in %s([a, b], axis=0)",
+            call->builtin->name, call->builtin->name);
+  Values parts = {0};
+  FOR_EACH (item, list->tuple)
+    PUSH(call->scope->ir->arena, parts, object_value(call->scope, &item));
+  return parts;
+}
+
+static Object call_concatenate(const Call *call) {
+  Values parts = read_parts(call);
+  int axis = axis_argument(call, 1, value_rank(parts.items[0]));
+  return call_result(call, value_concatenate(call->builder, parts, axis));
+}
+
+static Object call_stack(const Call *call) {
+  Values parts = read_parts(call);
+  int axis = axis_argument(call, 1, value_rank(parts.items[0]) + 1);
+  return call_result(call, value_stack(call->builder, parts, axis));
+}
+
+// The places where an axis is cut into equal sections.
+static Values equal_cuts(const Call *call, const Index *extent) {
+  Ir *ir = call->scope->ir;
+  int64_t count = object_integer(call->scope, &call->arguments[1], "the number of sections");
+  if (count < 1 || count > MAX_TUPLE)
+    builder_fail(call->builder, "split makes from 1 to %d sections", MAX_TUPLE);
+  const Index *length = index_div(extent, index_constant(ir, count));
+  builder_require(call->builder, condition_equal(index_times(length, count), extent),
+                  "%s splits into %d equal sections", index_text(extent), (int)count);
+  Values cuts = {0};
+  for (int i = 1; i <= count; i++)
+    PUSH(ir->arena, cuts, value_of_index(index_times(length, i)));
+  return cuts;
+}
+
+static Object call_split(const Call *call) {
+  Arena *arena = call->scope->ir->arena;
+  Value value = value_argument(call, 0);
+  int axis = axis_argument(call, 2, value_rank(value));
+  const Index *extent = value.tensor->shape[axis];
+  Values ends = {0};
+  if (call->arguments[1].kind == OBJECT_TUPLE) {
+    FOR_EACH (item, call->arguments[1].tuple)
+      PUSH(arena, ends, object_value(call->scope, &item));
+    PUSH(arena, ends, value_of_index(extent));
+  } else {
+    ends = equal_cuts(call, extent);
+  }
+  Objects sections = {0};
+  for (int i = 0; i < ends.count; i++) {
+    Selector slice = {SELECT_SLICE, .start = i ? &ends.items[i - 1] : NULL, .stop = &ends.items[i]};
+    PUSH(arena, sections, call_result(call, value_select_along(call->builder, value, slice, axis)));
+  }
+  return object_of_tuple(call->scope, sections);
+}
+
+static Object call_pad(const Call *call) {
+  const Object *mode = &call->arguments[2];
+  if (is_given(call, 2) && (mode->kind != OBJECT_STRING || strcmp(mode->string, "constant") != 0))
+    fail_at(call->scope, mode->position,
+            "only the mode 'constant' is supported; for edges write 'x[clip(i - 1, 0, N - 1)]'");
+  Value value = value_argument(call, 0);
+  const Object *widths = &call->arguments[1];
+  Objects rows = object_items(call->scope, widths);
+  bool is_nested = rows.count && rows.items[0].kind == OBJECT_TUPLE;
+  Shape before = value_shape(value);
+  Shape after = before;
+  for (int i = 0; i < before.count; i++) {
+    Shape pair = {0};
+    if (!is_nested || rows.count == 1 || rows.count == before.count)
+      pair = read_shape(call, is_nested ? &rows.items[i % rows.count] : widths);
+    if (pair.count != 1 && pair.count != 2)
+      fail_at(call->scope, widths->position,
+              "pad takes one width, one (before, after) pair, or a pair for each of the %d axes",
+              before.count);
+    before.items[i] = pair.items[0];
+    after.items[i] = LAST(pair);
+  }
+  Value padding = is_given(call, 3) ? value_argument(call, 3) : literal_integer(call->builder, 0);
+  if (value_rank(padding))
+    fail_at(call->scope, call->arguments[3].position, "constant_values must be one number");
+  return call_result(call, value_pad(call->builder, value, &before, &after, padding));
+}
+
+static Object call_tile(const Call *call) {
+  Shape repeats = read_shape(call, &call->arguments[1]);
+  return call_result(call, value_tile(call->builder, value_argument(call, 0), &repeats));
+}
+
+static Object call_repeat(const Call *call) {
+  int axis = 0;
+  Value value = along_argument(call, 2, &axis);
+  const Index *repeats = read_extent(call, &call->arguments[1]);
+  return call_result(call, value_repeat(call->builder, value, repeats, axis));
+}
+
+static Object call_take(const Call *call) {
+  int axis = 0;
+  Value value = along_argument(call, 2, &axis);
+  Selector selector = {.kind = SELECT_AT, .at = value_argument(call, 1)};
+  return call_result(call, value_select_along(call->builder, value, selector, axis));
+}
+
+static Object call_take_along_axis(const Call *call) {
+  int axis = 0;
+  Value value = along_argument(call, 2, &axis);
+  Value positions = value_argument(call, 1);
+  return call_result(call, value_take_along_axis(call->builder, value, positions, axis));
+}
+
+const Builtin movement_builtins[] = {
+    {"zeros", call_constant, 1, {"shape", "dtype"}, 0, 0},
+    {"ones", call_constant, 1, {"shape", "dtype"}, 1, 0},
+    {"full", call_full, 2, {"shape", "fill_value", "dtype"}, 0, 0},
+    {"zeros_like", call_constant_like, 1, {"a", "dtype"}, 0, INSPECTS_ONLY},
+    {"ones_like", call_constant_like, 1, {"a", "dtype"}, 1, INSPECTS_ONLY},
+    {"full_like", call_full_like, 2, {"a", "fill_value", "dtype"}, 0, INSPECTS_ONLY},
+    {"arange", call_arange, 1, {"start", "stop", "step", "dtype"}, 0, 0},
+    {"broadcast_to", call_broadcast_to, 2, {"array", "shape"}, 0, 0},
+    {"reshape", call_reshape, 2, {"a", "shape"}, 0, PACKS_METHOD_ARGUMENTS},
+    {"ravel", call_ravel, 1, {"a"}, 0, 0},
+    {"transpose", call_transpose, 1, {"a", "axes"}, 0, PACKS_METHOD_ARGUMENTS},
+    {"swapaxes", call_swapaxes, 3, {"a", "axis1", "axis2"}, 0, 0},
+    {"expand_dims", call_expand_dims, 2, {"a", "axis"}, 0, 0},
+    {"squeeze", call_squeeze, 1, {"a", "axis"}, 0, 0},
+    {"flip", call_flip, 1, {"m", "axis"}, 0, 0},
+    {"concatenate", call_concatenate, 1, {"arrays", "axis"}, 0, 0},
+    {"stack", call_stack, 1, {"arrays", "axis"}, 0, 0},
+    {"split", call_split, 2, {"ary", "indices_or_sections", "axis"}, 0, 0},
+    {"pad", call_pad, 2, {"array", "pad_width", "mode", "constant_values"}, 0, 0},
+    {"tile", call_tile, 2, {"A", "reps"}, 0, 0},
+    {"repeat", call_repeat, 2, {"a", "repeats", "axis"}, 0, 0},
+    {"take", call_take, 2, {"a", "indices", "axis"}, 0, 0},
+    {"take_along_axis", call_take_along_axis, 3, {"arr", "indices", "axis"}, 0, 0},
+    {0},
+};

@@ -1,0 +1,278 @@
+// An op from its signature to its results: parameters, entry checks, guards, body, final stores.
+#include "frontends/lang/elaborate.h"
+
+#include "frontends/lang/builtins.h"
+#include "frontends/lang/choices.h"
+#include "frontends/lang/expressions.h"
+#include "frontends/lang/indices.h"
+#include "frontends/lang/statements.h"
+#include "ir/functions/literals.h"
+#include "ir/functions/promotion.h"
+#include "ir/functions/sizes.h"
+#include "ir/tensor/conditions.h"
+#include "ir/tensor/print.h"
+#include "kiln/runtime.h"
+
+// One combination of an op's generics.
+typedef struct Instance {
+  Scope scope;
+  const OpSyntax *op;
+  Function *function;
+  int combination;
+  Declarations tensors; // of the first parameters
+  Map declared;         // the names in the signature
+} Instance;
+
+static void claim_name(Instance *instance, const char *name, Position position) {
+  if (map_get_named(&instance->declared, name))
+    fail_at(
+        &instance->scope, position,
+        "'%s' is declared twice; rename one, or list a tensor that is updated under 'inouts' alone",
+        name);
+  if (type_from_name(name, &(DType){0}))
+    fail_at(&instance->scope, position, "'%s' is the name of a type; choose another", name);
+  map_put_named(&instance->declared, name, name);
+}
+
+static const char *generic_text(Scope *scope, const Object *value) {
+  if (value->kind == OBJECT_TYPE)
+    return type_name(value->type);
+  if (value->kind != OBJECT_VALUE || !literal_as_integer(value->value, &(WideInteger){0}))
+    fail_at(scope, value->position, "a generic's values are types or integers, not %s",
+            object_text(scope, value));
+  Text text = {.arena = scope->ir->arena};
+  scalar_print(value_typed(&scope->builder, value->value).expr->constant, &text);
+  return text_string(&text);
+}
+
+static int count_combinations(const OpSyntax *op) {
+  int count = 1;
+  FOR_EACH (generic, op->generics)
+    count *= generic.values.count;
+  return count;
+}
+
+static void bind_generics(Instance *instance) {
+  Scope *scope = &instance->scope;
+  int period = count_combinations(instance->op);
+  FOR_EACH (generic, instance->op->generics) {
+    claim_name(instance, generic.name, generic.position);
+    period /= generic.values.count;
+    const Node *node = generic.values.items[instance->combination / period % generic.values.count];
+    Object value = node->kind == NODE_NAME ? object_of_type(scope, evaluate_type(scope, node))
+                                           : evaluate(scope, node);
+    PUSH(scope->ir->arena, instance->function->generics,
+         (Generic){generic.name, generic_text(scope, &value)});
+    scope_define(scope, generic.name, value);
+  }
+}
+
+static Param *add_param(Instance *instance, ParamKind kind, const char *name, Position position,
+                        DType type) {
+  Scope *scope = &instance->scope;
+  claim_name(instance, name, position);
+  scope->ir->position = position;
+  Param *param = param_create(scope->ir, kind, name, type);
+  PUSH(scope->ir->arena, instance->function->params, param);
+  if (!param_is_tensor(param))
+    scope_define(scope, name, object_of_value(scope, value_of_expr(expr_attr(scope->ir, param))));
+  return param;
+}
+
+// Their types come later, since they are made of the other parameters.
+static void add_tensors(Instance *instance, ParamKind kind, Declarations declarations) {
+  Scope *scope = &instance->scope;
+  FOR_EACH (declaration, declarations) {
+    Param *param = add_param(instance, kind, declaration.name, declaration.position, TYPE_F32);
+    if (declaration.default_value)
+      fail_at(scope, declaration.default_value->token.position,
+              "only attrs have defaults; end an input's type with '?' to make it optional");
+    if (declaration.is_optional && kind != PARAM_INPUT)
+      fail_at(scope, declaration.position, "only inputs can be optional; remove the '?'");
+    if (declaration.is_optional)
+      param_make_optional(param);
+    PUSH(scope->ir->arena, instance->tensors, declaration);
+  }
+}
+
+static void add_dimensions(Instance *instance) {
+  Scope *scope = &instance->scope;
+  Map attrs = {.arena = scope->ir->arena};
+  FOR_EACH (attr, instance->op->attrs)
+    map_put_named(&attrs, attr.name, attr.name);
+  FOR_EACH (declaration, instance->tensors) {
+    Survey survey = {0};
+    if (declaration.type && declaration.type->kind == NODE_SUBSCRIPT)
+      survey_node(scope, declaration.type, &survey);
+    FOR_EACH (name, survey.unbound)
+      if (!scope_find(scope, name->token.text) && !map_get_named(&attrs, name->token.text))
+        add_param(instance, PARAM_DIMENSION, name->token.text, name->token.position, TYPE_I64);
+  }
+}
+
+static Scalar evaluate_default(Scope *scope, const Node *node, const Param *attr) {
+  Value value = evaluate_value(scope, node);
+  if (!value_is_constant(value))
+    fail_at(scope, node->token.position, "a default must be a constant, such as 0, 1e-6 or True");
+  bool is_flag =
+      attr->type == TYPE_BOOL && (expr_is_number(value.expr, 0) || expr_is_number(value.expr, 1));
+  if (!is_flag)
+    check_storable(&scope->builder, value, attr->name, attr->type);
+  if (value.is_literal)
+    return literal_convert(&scope->builder, value, attr->type)->constant;
+  return scalar_cast(value.expr->constant, attr->type);
+}
+
+static void add_attrs(Instance *instance) {
+  Scope *scope = &instance->scope;
+  FOR_EACH (declaration, instance->op->attrs) {
+    if (declaration.type->kind == NODE_SUBSCRIPT || declaration.is_optional)
+      fail_at(scope, declaration.type->token.position,
+              "an attr is one number that is always passed, as in 'f32' or 'f32 = 1e-6'; tensors "
+              "go under 'inputs'");
+    DType type = evaluate_type(scope, declaration.type);
+    Param *attr = add_param(instance, PARAM_ATTR, declaration.name, declaration.position, type);
+    attr->has_default = declaration.default_value != NULL;
+    if (attr->has_default)
+      attr->default_value = evaluate_default(scope, declaration.default_value, attr);
+  }
+}
+
+static void bind_tensors(Instance *instance) {
+  Scope *scope = &instance->scope;
+  FOR_EACH (declaration, instance->tensors) {
+    Param *param = instance->function->params.items[declaration_at];
+    if (declaration.type) {
+      const Tensor *type = evaluate_tensor_type(scope, declaration.type, param->name);
+      param->type = type->type;
+      param_set_shape(param, type->shape, type->rank);
+    }
+    Binding binding = {.has_object = param->kind != PARAM_OUTPUT};
+    if (binding.has_object)
+      binding.object = object_of_value(scope, value_of_tensor(param->tensor));
+    if (param_is_written(param)) {
+      binding.declared = param->tensor;
+      binding.argument = param;
+    }
+    scope_bind(scope, param->name, binding);
+  }
+}
+
+static const Expr *evaluate_predicate(Scope *scope, Predicate predicate) {
+  scope->in_predicate = true;
+  const Expr *condition = evaluate_condition(scope, predicate.node);
+  scope->in_predicate = false;
+  scope->ir->position = predicate.position;
+  if (condition->has_loads || scope->builder.function->stages.count)
+    builder_fail(&scope->builder,
+                 "a condition on entry cannot read tensors; it may use dimensions, "
+                 "attrs, 'x is None' and aligned(x, n)");
+  return condition;
+}
+
+static void add_requirements(Instance *instance) {
+  Scope *scope = &instance->scope;
+  FOR_EACH (requirement, instance->op->requirements) {
+    const Expr *condition = condition_over_sizes(evaluate_predicate(scope, requirement));
+    builder_require(&scope->builder, condition, "%s", requirement.text);
+  }
+  FOR_EACH (param, instance->function->params)
+    for (int i = 0; param->tensor && i < param->tensor->rank; i++) {
+      const Index *extent = param->tensor->shape[i];
+      scope->ir->position = param->position;
+      const Expr *condition = condition_at_most(index_constant(scope->ir, 0), extent);
+      if (decide(NULL, condition) == NEVER)
+        builder_fail(&scope->builder,
+                     "the axis %s of '%s' is negative; give a size that varies a name, such as N",
+                     index_text(extent), param->name);
+      function_require(instance->function, condition, KILN_BAD_SIZE,
+                       arena_format(scope->ir->arena, "%s >= 0", index_text(extent)));
+    }
+}
+
+static void add_guards(Instance *instance) {
+  FOR_EACH (guard, instance->op->guards)
+    PUSH(instance->scope.ir->arena, instance->function->guards,
+         (Guard){evaluate_predicate(&instance->scope, guard), guard.position, guard.text});
+}
+
+static void store_result(Scope *scope, Param *param) {
+  Builder *builder = &scope->builder;
+  const Binding *binding = scope_find(scope, param->name);
+  if (binding->is_partial)
+    fail_at(
+        scope, binding->assigned_at,
+        "'%s' is assigned on only one side of an 'if'; give it a value before, or add an 'else'",
+        param->name);
+  if (!binding->has_object)
+    fail_at(scope, param->position, "the output '%s' is never assigned; add '%s = ...' to the body",
+            param->name, param->name);
+  if (!binding->assigned_at.source)
+    return;
+  scope->ir->position = binding->assigned_at;
+  Value value = object_value(scope, &binding->object);
+  if (!param->tensor) {
+    Shape shape = binding->declared ? tensor_shape(binding->declared) : value_shape(value);
+    param->type = binding->declared ? binding->declared->type : value.type;
+    param_set_shape(param, shape.items, shape.count);
+  }
+  check_declared(scope, value, param->tensor);
+  Axes axes = tensor_axes(param->tensor);
+  Value element = value_of_expr(value_convert(builder, value_at(value, axes), param->type));
+  value_map(builder, param->name, axes, element, TRUSTED).tensor->param = param;
+}
+
+static void elaborate_instance(void *state) {
+  Instance *instance = state;
+  const OpSyntax *op = instance->op;
+  builtins_install(&instance->scope);
+  bind_generics(instance);
+  add_tensors(instance, PARAM_INPUT, op->inputs);
+  add_tensors(instance, PARAM_INOUT, op->inouts);
+  add_tensors(instance, PARAM_OUTPUT, op->outputs);
+  add_dimensions(instance);
+  add_attrs(instance);
+  bind_tensors(instance);
+  add_requirements(instance);
+  add_guards(instance);
+  elaborate_block(&instance->scope, op->body);
+  FOR_EACH (param, instance->function->params)
+    if (param_is_written(param))
+      store_result(&instance->scope, param);
+}
+
+static void note_generics(Diagnostics *diagnostics, const Function *function) {
+  Text values = {.arena = diagnostics->arena};
+  FOR_EACH (generic, function->generics)
+    text_format(&values, "%s%s = %s", generic_at ? ", " : "", generic.name, generic.value);
+  report(diagnostics, SEVERITY_NOTE, function->position, "in '%s' with %s", function->op,
+         text_string(&values));
+}
+
+void elaborate_op(Diagnostics *diagnostics, const OpSyntax *op, const Map *ops,
+                  Functions *functions) {
+  Map empty = {.arena = diagnostics->arena};
+  Map names = empty;
+  for (int i = 0; i < count_combinations(op); i++) {
+    Ir *ir = ir_create(diagnostics);
+    Function *function = function_create(ir, op->name, op->position);
+    function->doc = op->doc;
+    Scope scope = {.builder = {.ir = ir, .function = function},
+                   .ir = ir,
+                   .bindings = empty,
+                   .ops = ops,
+                   .named = empty};
+    Instance instance = {scope, op, function, i, .declared = empty};
+    if (!diagnostics_try(diagnostics, elaborate_instance, &instance)) {
+      if (op->generics.count && function->generics.count == op->generics.count)
+        note_generics(diagnostics, function);
+      give_up(diagnostics);
+    }
+    const char *name = function_name(function);
+    if (map_get_named(&names, name))
+      fail(diagnostics, op->generics.items[0].position,
+           "two combinations are both '%s'; list each value of a generic once", name);
+    map_put_named(&names, name, name);
+    PUSH(diagnostics->arena, *functions, function);
+  }
+}

@@ -1,0 +1,306 @@
+// Literals, names, operators and attributes. Other kinds of expression have files of their own.
+#include "frontends/lang/expressions.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "frontends/lang/builtins.h"
+#include "frontends/lang/choices.h"
+#include "frontends/lang/stores.h"
+#include "frontends/lang/subscripts.h"
+#include "ir/functions/elementwise.h"
+#include "ir/functions/literals.h"
+#include "ir/functions/movement.h"
+#include "ir/functions/reductions.h"
+
+static const struct {
+  const char *name;
+  double value;
+} constants[] = {{"inf", INFINITY}, {"nan", NAN}, {"pi", 3.14159265358979323846}};
+
+static Object evaluate_literal(Scope *scope, const Token *token) {
+  switch (token->kind) {
+  case TOKEN_INTEGER:
+    return object_of_value(scope, literal_integer(&scope->builder, token->integer));
+  case TOKEN_FLOAT:
+    return object_of_value(scope, literal_float(&scope->builder, token->real));
+  case TOKEN_STRING:
+    return (Object){OBJECT_STRING, .string = token->text};
+  case TOKEN_NONE:
+    return (Object){.kind = OBJECT_NONE};
+  case TOKEN_ELLIPSIS:
+    fail_at(scope, token->position, "'...' is not supported here; name each axis");
+  default:
+    return object_of_bool(scope, token->kind == TOKEN_TRUE);
+  }
+}
+
+static bool find_predefined(const Scope *scope, const char *name, Object *object) {
+  DType type = 0;
+  if (type_from_name(name, &type)) {
+    *object = object_of_type(scope, type);
+    return true;
+  }
+  for (int i = 0; i < COUNT_OF(constants); i++)
+    if (strcmp(name, constants[i].name) == 0) {
+      *object = object_of_value(scope, literal_float(&scope->builder, constants[i].value));
+      return true;
+    }
+  *object = (Object){.kind = OBJECT_NONE};
+  return strcmp(name, "newaxis") == 0;
+}
+
+bool is_predefined(const Scope *scope, const Node *name) {
+  return is_numpy(scope, name) || find_predefined(scope, name->token.text, &(Object){0});
+}
+
+// A name that the op does not bind.
+static Object evaluate_predefined(Scope *scope, const Token *name) {
+  Object object;
+  if (find_predefined(scope, name->text, &object))
+    return object;
+  Suggestion suggestion = {.word = name->text};
+  scope_suggest(scope, &suggestion);
+  if (map_get_named(&scope->builtins, name->text))
+    fail_at(scope, name->position, "'%s' is a function; call it, as in %s(x)", name->text,
+            name->text);
+  const char *advice = suggestion_text(&suggestion, scope->ir->arena);
+  if (!*advice && scope->store)
+    advice = "; if it is an index, it must stand alone in some subscript, which gives its range";
+  else if (!*advice)
+    advice = "; assign it first, or declare it under 'inputs' or 'attrs'";
+  fail_at(scope, name->position, "unknown name '%s'%s", name->text, advice);
+}
+
+static Object evaluate_name(Scope *scope, const Node *node) {
+  const Token *name = &node->token;
+  refuse_read_of_target(scope, node);
+  const Binding *binding = scope_find(scope, name->text);
+  if (!binding)
+    return evaluate_predefined(scope, name);
+  if (binding->is_partial)
+    fail_at(
+        scope, name->position,
+        "'%s' is assigned on only one side of an 'if'; give it a value before, or add an 'else'",
+        name->text);
+  if (!binding->has_object)
+    fail_at(scope, name->position, "'%s' has no value yet; assign it first%s", name->text,
+            binding->argument ? ", or declare it under 'inouts'" : "");
+  const Expr *is_present = presence_of(&binding->object);
+  if (is_present && !builder_knows(&scope->builder, is_present))
+    fail_at(scope, name->position,
+            "'%s' is optional and may be absent here; write 'a if %s is None else b'", name->text,
+            name->text);
+  return binding->object;
+}
+
+Object inspect(Scope *scope, const Node *node) {
+  const Binding *binding = node->kind == NODE_NAME ? scope_find(scope, node->token.text) : NULL;
+  if (!binding || !(binding->has_object || binding->declared))
+    return evaluate(scope, node);
+  scope_locate(scope, node);
+  Object object = binding->has_object ? binding->object
+                                      : object_of_value(scope, value_of_tensor(binding->declared));
+  object.position = node->token.position;
+  return object;
+}
+
+static Object evaluate_tuple(Scope *scope, const Node *node) {
+  Objects items = {0};
+  FOR_EACH (part, node->parts)
+    PUSH(scope->ir->arena, items, evaluate(scope, part));
+  scope_locate(scope, node);
+  return object_of_tuple(scope, items);
+}
+
+static Value evaluate_unary(Scope *scope, const Node *node) {
+  static const Operation operations[] = {[TOKEN_PLUS] = OP_POSITIVE,
+                                         [TOKEN_MINUS] = OP_NEGATIVE,
+                                         [TOKEN_TILDE] = OP_INVERT,
+                                         [TOKEN_NOT] = OP_LOGICAL_NOT};
+  Value operand = node->token.kind == TOKEN_NOT
+                      ? value_of_expr(evaluate_condition(scope, node_part(node, 0)))
+                      : evaluate_value(scope, node_part(node, 0));
+  scope_locate(scope, node);
+  return value_unary(&scope->builder, operations[node->token.kind], operand);
+}
+
+Value apply_operator(Scope *scope, const Token *token, Value a, Value b) {
+  static const Operation operations[] = {
+      [TOKEN_PLUS] = OP_ADD,
+      [TOKEN_MINUS] = OP_SUBTRACT,
+      [TOKEN_STAR] = OP_MULTIPLY,
+      [TOKEN_SLASH] = OP_DIVIDE,
+      [TOKEN_FLOOR_DIVIDE] = OP_FLOOR_DIVIDE,
+      [TOKEN_PERCENT] = OP_REMAINDER,
+      [TOKEN_POWER] = OP_POWER,
+      [TOKEN_AMPERSAND] = OP_BITWISE_AND,
+      [TOKEN_BAR] = OP_BITWISE_OR,
+      [TOKEN_CARET] = OP_BITWISE_XOR,
+      [TOKEN_LEFT_SHIFT] = OP_LEFT_SHIFT,
+      [TOKEN_RIGHT_SHIFT] = OP_RIGHT_SHIFT,
+      [TOKEN_EQUAL] = OP_EQUAL,
+      [TOKEN_NOT_EQUAL] = OP_NOT_EQUAL,
+      [TOKEN_LESS] = OP_LESS,
+      [TOKEN_LESS_EQUAL] = OP_LESS_EQUAL,
+      [TOKEN_GREATER] = OP_GREATER,
+      [TOKEN_GREATER_EQUAL] = OP_GREATER_EQUAL,
+  };
+  scope->ir->position = token->position;
+  if (token->kind == TOKEN_AT)
+    return value_matmul(&scope->builder, a, b);
+  return value_binary(&scope->builder, operations[token->kind], a, b);
+}
+
+static Object evaluate_binary(Scope *scope, const Node *node) {
+  Object left = evaluate(scope, node_part(node, 0));
+  Object right = evaluate(scope, node_part(node, 1));
+  scope_locate(scope, node);
+  if (node->token.kind == TOKEN_PLUS && left.kind == OBJECT_TUPLE && right.kind == OBJECT_TUPLE) {
+    FOR_EACH (item, right.tuple)
+      PUSH(scope->ir->arena, left.tuple, item);
+    return object_of_tuple(scope, left.tuple);
+  }
+  Value a = object_value(scope, &left);
+  return object_of_value(scope,
+                         apply_operator(scope, &node->token, a, object_value(scope, &right)));
+}
+
+static Object get_shape(Scope *scope, Value value) {
+  Shape shape = value_shape(value);
+  Objects sizes = {0};
+  FOR_EACH (extent, shape)
+    PUSH(scope->ir->arena, sizes, object_of_value(scope, value_of_index(extent)));
+  return object_of_tuple(scope, sizes);
+}
+
+static Object get_size(Scope *scope, Value value) {
+  Shape shape = value_shape(value);
+  return object_of_value(scope, value_of_index(shape_size(scope->ir, &shape)));
+}
+
+static Object get_rank(Scope *scope, Value value) {
+  return object_of_value(scope, literal_integer(&scope->builder, value_rank(value)));
+}
+
+static Object get_type(Scope *scope, Value value) {
+  return object_of_type(scope, value.type);
+}
+
+static Object get_transpose(Scope *scope, Value value) {
+  return object_of_value(scope, value_transpose(&scope->builder, value, NULL));
+}
+
+static Object get_matrix_transpose(Scope *scope, Value value) {
+  int row = shape_axis(&scope->builder, value_rank(value), -2);
+  return object_of_value(scope, value_swap_axes(&scope->builder, value, row, row + 1));
+}
+
+bool is_numpy(const Scope *scope, const Node *node) {
+  const char *name = node->token.text;
+  return node->kind == NODE_NAME && !scope_find(scope, name) &&
+         (strcmp(name, "np") == 0 || strcmp(name, "numpy") == 0);
+}
+
+static Object evaluate_attribute(Scope *scope, const Node *node) {
+  static const struct {
+    const char *name;
+    Object (*read_owner)(Scope *scope, const Node *node);
+    Object (*get)(Scope *scope, Value value);
+  } attributes[] = {{"shape", inspect, get_shape},  {"size", inspect, get_size},
+                    {"ndim", inspect, get_rank},    {"dtype", inspect, get_type},
+                    {"T", evaluate, get_transpose}, {"mT", evaluate, get_matrix_transpose}};
+  const char *name = node->token.text;
+  if (is_numpy(scope, node_part(node, 0)))
+    return evaluate_predefined(scope, &node->token);
+  Suggestion suggestion = {.word = name};
+  for (int i = 0; i < COUNT_OF(attributes); i++) {
+    if (strcmp(name, attributes[i].name) == 0) {
+      Object owner = attributes[i].read_owner(scope, node_part(node, 0));
+      scope_locate(scope, node);
+      return attributes[i].get(scope, object_value(scope, &owner));
+    }
+    suggestion_offer(&suggestion, attributes[i].name);
+  }
+  if (map_get_named(&scope->builtins, name))
+    fail_at(scope, node->token.position, "'%s' is a function; call it, as in x.%s()", name, name);
+  fail_at(scope, node->token.position, "unknown attribute '%s'%s", name,
+          suggestion_text(&suggestion, scope->ir->arena));
+}
+
+static Object evaluate_kind(Scope *scope, const Node *node) {
+  switch (node->kind) {
+  case NODE_LITERAL:
+    return evaluate_literal(scope, &node->token);
+  case NODE_NAME:
+    return evaluate_name(scope, node);
+  case NODE_TUPLE:
+    return evaluate_tuple(scope, node);
+  case NODE_UNARY:
+    return object_of_value(scope, evaluate_unary(scope, node));
+  case NODE_BINARY:
+    return evaluate_binary(scope, node);
+  case NODE_LOGICAL:
+    return evaluate_logical(scope, node);
+  case NODE_COMPARISON:
+    return object_of_value(scope, evaluate_comparison(scope, node));
+  case NODE_CONDITIONAL:
+    return evaluate_conditional(scope, node);
+  case NODE_ATTRIBUTE:
+    return evaluate_attribute(scope, node);
+  case NODE_CALL:
+    return evaluate_call(scope, node);
+  case NODE_SUBSCRIPT:
+    return evaluate_subscript(scope, node);
+  case NODE_GENERATOR:
+    fail_at(scope, node->token.position,
+            "'for' belongs inside a reduction, as in sum(x[k] for k in range(N))");
+  default:
+    fail_at(scope, node->token.position, "a slice cannot stand here; give one subscript");
+  }
+}
+
+Object evaluate(Scope *scope, const Node *node) {
+  scope_locate(scope, node);
+  Object object = evaluate_kind(scope, node);
+  scope_locate(scope, node);
+  object.position = node->token.position;
+  return object;
+}
+
+Value evaluate_value(Scope *scope, const Node *node) {
+  Object object = evaluate(scope, node);
+  return object_value(scope, &object);
+}
+
+Tensor *evaluate_tensor_type(Scope *scope, const Node *node, const char *name) {
+  DType type = evaluate_type(scope, node->kind == NODE_SUBSCRIPT ? node_part(node, 0) : node);
+  if (node->kind != NODE_SUBSCRIPT)
+    fail_at(scope, node->token.position,
+            "a tensor's type needs its axes, as in %s[M, N], or %s[] for one number",
+            node->token.text, node->token.text);
+  Shape shape = {0};
+  for (int i = 1; i < node->parts.count; i++) {
+    const Node *axis = node_part(node, i);
+    if (axis->kind == NODE_COMPARISON)
+      fail_at(scope, axis->token.position,
+              "lengths that depend on the data are not supported; declare the largest length");
+    Object size = evaluate(scope, axis);
+    shape_append(&scope->builder, &shape, object_size(scope, &size, "an axis"));
+  }
+  return tensor_create(scope->ir, name, type, shape.items, shape.count);
+}
+
+DType evaluate_type(Scope *scope, const Node *node) {
+  const char *name = node->token.text;
+  DType type = 0;
+  if (node->kind == NODE_NAME && !scope_find(scope, name) && !type_from_name(name, &type)) {
+    Text all = {.arena = scope->ir->arena};
+    for (DType each = 0; each < TYPE_COUNT; each++)
+      text_format(&all, " %s", type_name(each));
+    fail_at(scope, node->token.position,
+            "unknown type '%s'; list it under 'generic', or use one of%s", name, text_string(&all));
+  }
+  Object object = evaluate(scope, node);
+  return object_type(scope, &object);
+}

@@ -1,0 +1,28 @@
+// The meaning of expressions.
+#ifndef KILN_FRONTENDS_LANG_EXPRESSIONS_H
+#define KILN_FRONTENDS_LANG_EXPRESSIONS_H
+
+#include "frontends/lang/scope.h"
+
+// Each leaves the context's position at the node.
+Object evaluate(Scope *scope, const Node *node);
+Value evaluate_value(Scope *scope, const Node *node);
+
+// For a look at its type alone: a name may then be of an optional input or an unassigned output.
+Object inspect(Scope *scope, const Node *node);
+
+// Whether the node is `np`, before a dot.
+bool is_numpy(const Scope *scope, const Node *node);
+
+// Whether the name means something even if the op does not bind it, as `f32`, `inf` and `np` do.
+bool is_predefined(const Scope *scope, const Node *name);
+
+// Applies a binary operator, or that of an assignment such as `+=`.
+Value apply_operator(Scope *scope, const Token *token, Value a, Value b);
+
+DType evaluate_type(Scope *scope, const Node *node);
+
+// `f32[M, N]`, as a tensor that no stage computes. Its sizes are not yet checked.
+Tensor *evaluate_tensor_type(Scope *scope, const Node *node, const char *name);
+
+#endif

@@ -1,0 +1,27 @@
+// Finds the indices of a statement, which are the names in it that nothing binds, and their ranges.
+#ifndef KILN_FRONTENDS_LANG_INDICES_H
+#define KILN_FRONTENDS_LANG_INDICES_H
+
+#include "frontends/lang/scope.h"
+
+// A place where an unbound name stands alone as a subscript.
+typedef struct Use {
+  const Node *name, *subscript;
+  int axis;
+} Use;
+
+typedef struct Survey {
+  Nodes unbound; // each appearance of an unbound name, in order
+  LIST(Use) uses;
+} Survey;
+
+// Adds what the node holds.
+void survey_node(const Scope *scope, const Node *node, Survey *survey);
+
+// Whether the name appears in the node.
+bool node_mentions(const Node *node, const char *name);
+
+// Whether both are written alike.
+bool nodes_match(const Node *a, const Node *b);
+
+#endif

@@ -1,0 +1,455 @@
+// Recursive descent, with Python's precedence.
+#include "frontends/lang/parser.h"
+
+#include <string.h>
+
+// An integer power becomes a long chain of products, so it counts as this many levels.
+enum { DEPTH_OF_POWER = 8 };
+
+typedef enum Level {
+  LEVEL_NONE,
+  LEVEL_OR,
+  LEVEL_AND,
+  LEVEL_NOT,
+  LEVEL_COMPARISON,
+  LEVEL_BIT_OR,
+  LEVEL_BIT_XOR,
+  LEVEL_BIT_AND,
+  LEVEL_SHIFT,
+  LEVEL_SUM,
+  LEVEL_PRODUCT,
+  LEVEL_SIGN,
+  LEVEL_POWER,
+} Level;
+
+static const Level infix_levels[TOKEN_FALSE + 1] = {
+    [TOKEN_OR] = LEVEL_OR,
+    [TOKEN_AND] = LEVEL_AND,
+    [TOKEN_LESS] = LEVEL_COMPARISON,
+    [TOKEN_LESS_EQUAL] = LEVEL_COMPARISON,
+    [TOKEN_GREATER] = LEVEL_COMPARISON,
+    [TOKEN_GREATER_EQUAL] = LEVEL_COMPARISON,
+    [TOKEN_EQUAL] = LEVEL_COMPARISON,
+    [TOKEN_NOT_EQUAL] = LEVEL_COMPARISON,
+    [TOKEN_IN] = LEVEL_COMPARISON,
+    [TOKEN_NOT] = LEVEL_COMPARISON,
+    [TOKEN_IS] = LEVEL_COMPARISON,
+    [TOKEN_BAR] = LEVEL_BIT_OR,
+    [TOKEN_CARET] = LEVEL_BIT_XOR,
+    [TOKEN_AMPERSAND] = LEVEL_BIT_AND,
+    [TOKEN_LEFT_SHIFT] = LEVEL_SHIFT,
+    [TOKEN_RIGHT_SHIFT] = LEVEL_SHIFT,
+    [TOKEN_PLUS] = LEVEL_SUM,
+    [TOKEN_MINUS] = LEVEL_SUM,
+    [TOKEN_STAR] = LEVEL_PRODUCT,
+    [TOKEN_SLASH] = LEVEL_PRODUCT,
+    [TOKEN_FLOOR_DIVIDE] = LEVEL_PRODUCT,
+    [TOKEN_PERCENT] = LEVEL_PRODUCT,
+    [TOKEN_AT] = LEVEL_PRODUCT,
+    [TOKEN_POWER] = LEVEL_POWER,
+};
+
+typedef struct Parser {
+  Diagnostics *diagnostics;
+  Arena *arena;
+  Lexer lexer;
+  Token token; // the next one
+  int nesting;
+} Parser;
+
+static Token advance(Parser *parser) {
+  Token taken = parser->token;
+  parser->token = lexer_next(&parser->lexer);
+  return taken;
+}
+
+static Parser start(Diagnostics *diagnostics, const Snippet *snippet) {
+  Parser parser = {diagnostics, diagnostics->arena, .lexer = {diagnostics, .snippet = snippet}};
+  advance(&parser);
+  return parser;
+}
+
+static bool sees(const Parser *parser, TokenKind kind) {
+  return parser->token.kind == kind && !parser->token.assigns;
+}
+
+static bool accept(Parser *parser, TokenKind kind) {
+  bool seen = sees(parser, kind);
+  if (seen)
+    advance(parser);
+  return seen;
+}
+
+static _Noreturn void unexpected(const Parser *parser, const char *wanted) {
+  const Token *token = &parser->token;
+  if (token->kind == TOKEN_END || token->kind == TOKEN_NEWLINE)
+    fail(parser->diagnostics, token->position, "expected %s before the end of the line", wanted);
+  fail(parser->diagnostics, token->position, "expected %s, not '%s'%s", wanted, token->text,
+       token->kind == TOKEN_QUESTION ? "; a choice is written 'a if c else b'" : "");
+}
+
+static Token expect(Parser *parser, TokenKind kind, const char *wanted) {
+  if (!sees(parser, kind))
+    unexpected(parser, wanted);
+  return advance(parser);
+}
+
+static void close_bracket(Parser *parser, const Token *open) {
+  if (sees(parser, TOKEN_NEWLINE) || sees(parser, TOKEN_ASSIGN))
+    fail(parser->diagnostics, open->position, "this '%s' is not closed%s", open->text,
+         parser->lexer.snippet->ends_at_commas
+             ? "; inside [...] YAML splits at each comma, so put quotes around the expression"
+             : "");
+  bool is_round = open->kind == TOKEN_OPEN_ROUND;
+  expect(parser, is_round ? TOKEN_CLOSE_ROUND : TOKEN_CLOSE_SQUARE,
+         is_round ? "',' or ')'" : "',' or ']'");
+}
+
+static void limit_nesting(const Parser *parser, int depth, Position position) {
+  if (depth > MAX_NESTING)
+    fail(parser->diagnostics, position,
+         "this is nested more than %d levels deep; split it into several statements", MAX_NESTING);
+}
+
+static void add_part(const Parser *parser, Node *node, const Node *part) {
+  bool is_power = node->kind == NODE_BINARY && node->token.kind == TOKEN_POWER;
+  // Each link of a chain is evaluated within the ones before it.
+  bool is_chain = node->kind == NODE_COMPARISON || node->kind == NODE_GENERATOR;
+  int depth = part->depth + (is_power ? DEPTH_OF_POWER : 1) + (is_chain ? node->parts.count : 0);
+  node->depth = depth > node->depth ? depth : node->depth;
+  limit_nesting(parser, node->depth, node->token.position);
+  PUSH(parser->arena, node->parts, part);
+}
+
+// `first` may be NULL.
+static Node *make(const Parser *parser, NodeKind kind, Token token, const Node *first) {
+  Node *node = NEW(parser->arena, Node);
+  *node = (Node){.kind = kind, .token = token};
+  if (first)
+    add_part(parser, node, first);
+  return node;
+}
+
+static const Node *expression(Parser *parser);
+static const Node *operators(Parser *parser, Level lowest);
+
+static bool at_closer(const Parser *parser) {
+  return sees(parser, TOKEN_CLOSE_ROUND) || sees(parser, TOKEN_CLOSE_SQUARE) ||
+         sees(parser, TOKEN_NEWLINE);
+}
+
+static const Node *element_or_generator(Parser *parser) {
+  const Node *element = expression(parser);
+  if (!sees(parser, TOKEN_FOR))
+    return element;
+  Node *generator = make(parser, NODE_GENERATOR, parser->token, element);
+  for (;;) {
+    if (accept(parser, TOKEN_IF)) {
+      add_part(parser, generator, operators(parser, LEVEL_OR));
+    } else if (accept(parser, TOKEN_FOR)) {
+      Token name = expect(parser, TOKEN_NAME, "the name of an index");
+      expect(parser, TOKEN_IN, "'in range(...)'");
+      add_part(parser, generator, make(parser, NODE_FOR, name, operators(parser, LEVEL_OR)));
+    } else {
+      return generator;
+    }
+  }
+}
+
+// Adds items up to the closing bracket, and says whether there was a comma.
+static bool bracketed(Parser *parser, Node *node, const Token *open,
+                      const Node *(*item)(Parser *parser)) {
+  bool has_comma = false;
+  while (!at_closer(parser)) {
+    add_part(parser, node, item(parser));
+    if (!accept(parser, TOKEN_COMMA))
+      break;
+    has_comma = true;
+  }
+  close_bracket(parser, open);
+  return has_comma;
+}
+
+static const Node *atom(Parser *parser) {
+  switch (parser->token.kind) {
+  case TOKEN_NAME:
+    return make(parser, NODE_NAME, advance(parser), NULL);
+  case TOKEN_INTEGER:
+  case TOKEN_FLOAT:
+  case TOKEN_STRING:
+  case TOKEN_NONE:
+  case TOKEN_TRUE:
+  case TOKEN_FALSE:
+  case TOKEN_ELLIPSIS:
+    return make(parser, NODE_LITERAL, advance(parser), NULL);
+  case TOKEN_OPEN_ROUND:
+  case TOKEN_OPEN_SQUARE: {
+    Node *tuple = make(parser, NODE_TUPLE, advance(parser), NULL);
+    bool has_comma = bracketed(parser, tuple, &tuple->token, element_or_generator);
+    const Node *only = !has_comma && tuple->parts.count ? node_part(tuple, 0) : NULL;
+    bool is_group = only && (tuple->token.kind == TOKEN_OPEN_ROUND || only->kind == NODE_GENERATOR);
+    return is_group ? only : tuple;
+  }
+  default:
+    unexpected(parser, "a value");
+  }
+}
+
+static const Node *argument(Parser *parser) {
+  const Node *value = element_or_generator(parser);
+  if (value->kind == NODE_NAME && accept(parser, TOKEN_ASSIGN))
+    return make(parser, NODE_KEYWORD, value->token, expression(parser));
+  return value;
+}
+
+static const Node *slice_part(Parser *parser) {
+  if (sees(parser, TOKEN_COLON) || sees(parser, TOKEN_COMMA) || at_closer(parser))
+    return make(parser, NODE_LITERAL, (Token){TOKEN_NONE, parser->token.position, .text = "None"},
+                NULL);
+  return expression(parser);
+}
+
+static const Node *subscript(Parser *parser) {
+  const Node *first = sees(parser, TOKEN_COLON) ? slice_part(parser) : expression(parser);
+  if (!sees(parser, TOKEN_COLON))
+    return first;
+  Node *slice = make(parser, NODE_SLICE, advance(parser), first);
+  add_part(parser, slice, slice_part(parser));
+  accept(parser, TOKEN_COLON);
+  add_part(parser, slice, slice_part(parser));
+  return slice;
+}
+
+// Calls and subscripts take the token of what they follow, so that messages point at its name.
+static const Node *postfix(Parser *parser) {
+  for (const Node *node = atom(parser);;) {
+    bool is_call = sees(parser, TOKEN_OPEN_ROUND);
+    if (is_call || sees(parser, TOKEN_OPEN_SQUARE)) {
+      Token open = advance(parser);
+      Node *whole = make(parser, is_call ? NODE_CALL : NODE_SUBSCRIPT, node->token, node);
+      bracketed(parser, whole, &open, is_call ? argument : subscript);
+      node = whole;
+    } else if (accept(parser, TOKEN_DOT)) {
+      node = make(parser, NODE_ATTRIBUTE, expect(parser, TOKEN_NAME, "a name after '.'"), node);
+    } else {
+      return node;
+    }
+  }
+}
+
+static const Node *prefix(Parser *parser, Level lowest) {
+  bool is_not = sees(parser, TOKEN_NOT) && lowest <= LEVEL_NOT;
+  if (!is_not && !sees(parser, TOKEN_MINUS) && !sees(parser, TOKEN_PLUS) &&
+      !sees(parser, TOKEN_TILDE))
+    return postfix(parser);
+  Node *node = make(parser, NODE_UNARY, advance(parser), NULL);
+  add_part(parser, node, operators(parser, is_not ? LEVEL_NOT : LEVEL_SIGN));
+  return node;
+}
+
+static Level infix_level(const Parser *parser) {
+  return parser->token.assigns ? LEVEL_NONE : infix_levels[parser->token.kind];
+}
+
+static const Node *comparison(Parser *parser, const Node *first) {
+  Node *chain = make(parser, NODE_COMPARISON, parser->token, first);
+  while (infix_level(parser) == LEVEL_COMPARISON) {
+    bool is_not_in = accept(parser, TOKEN_NOT);
+    if (is_not_in && !sees(parser, TOKEN_IN))
+      unexpected(parser, "'in' after 'not'");
+    Node *relation = make(parser, NODE_RELATION, advance(parser), NULL);
+    relation->negated =
+        is_not_in || (relation->token.kind == TOKEN_IS && accept(parser, TOKEN_NOT));
+    add_part(parser, relation, operators(parser, LEVEL_BIT_OR));
+    add_part(parser, chain, relation);
+  }
+  return chain;
+}
+
+static const Node *operators(Parser *parser, Level lowest) {
+  limit_nesting(parser, ++parser->nesting, parser->token.position);
+  const Node *left = prefix(parser, lowest);
+  for (Level level; (level = infix_level(parser)) >= lowest;) {
+    if (level == LEVEL_COMPARISON) {
+      left = comparison(parser, left);
+      continue;
+    }
+    Node *node =
+        make(parser, level <= LEVEL_AND ? NODE_LOGICAL : NODE_BINARY, advance(parser), left);
+    add_part(parser, node, operators(parser, level == LEVEL_POWER ? LEVEL_SIGN : level + 1));
+    left = node;
+  }
+  parser->nesting--;
+  return left;
+}
+
+static const Node *expression(Parser *parser) {
+  const Node *then = operators(parser, LEVEL_OR);
+  if (!sees(parser, TOKEN_IF))
+    return then;
+  Node *node = make(parser, NODE_CONDITIONAL, advance(parser), NULL);
+  parser->nesting++;
+  add_part(parser, node, operators(parser, LEVEL_OR));
+  add_part(parser, node, then);
+  expect(parser, TOKEN_ELSE, "'else'");
+  add_part(parser, node, expression(parser));
+  parser->nesting--;
+  return node;
+}
+
+// One expression, or a tuple without brackets.
+static const Node *expressions(Parser *parser) {
+  const Node *first = expression(parser);
+  if (!sees(parser, TOKEN_COMMA))
+    return first;
+  Node *tuple = make(parser, NODE_TUPLE, first->token, first);
+  while (accept(parser, TOKEN_COMMA) && !sees(parser, TOKEN_ASSIGN) && !at_closer(parser))
+    add_part(parser, tuple, expression(parser));
+  return tuple;
+}
+
+static Statement *add_statement(const Parser *parser, Block *block, Statement statement) {
+  Statement *copy = arena_copy(parser->arena, &statement, sizeof statement);
+  PUSH(parser->arena, *block, copy);
+  return copy;
+}
+
+static void check_target(const Parser *parser, const Node *target) {
+  if (target->kind == NODE_TUPLE) {
+    FOR_EACH (item, target->parts)
+      if (item->kind == NODE_SUBSCRIPT)
+        fail(parser->diagnostics, item->token.position,
+             "only names can be unpacked into; give this store a statement of its own");
+      else
+        check_target(parser, item);
+  } else if ((target->kind == NODE_SUBSCRIPT ? node_part(target, 0) : target)->kind != NODE_NAME) {
+    fail(parser->diagnostics, target->token.position,
+         "only a name, a tuple of names, or a name with subscripts can be assigned to");
+  }
+}
+
+static void refuse_python_statement(const Parser *parser) {
+  static const struct {
+    const char *word, *advice;
+  } statements[] = {
+      {"for", "an assignment such as 'y[i] = x[i]' runs over its indices"},
+      {"while", "an assignment such as 'y[i] = x[i]' runs over its indices"},
+      {"return", "assign to the outputs by name"},
+      {"assert", "list the condition under 'require'"},
+      {"import", "NumPy's functions are always there"},
+      {"def", "write the function's body in place"},
+  };
+  Lexer ahead = parser->lexer;
+  for (int i = 0; i < COUNT_OF(statements); i++)
+    if (strcmp(parser->token.text, statements[i].word) == 0 &&
+        lexer_next(&ahead).kind != TOKEN_ASSIGN)
+      fail(parser->diagnostics, parser->token.position, "there is no '%s' statement; %s",
+           statements[i].word, statements[i].advice);
+}
+
+static void simple_statement(Parser *parser, Block *block) {
+  refuse_python_statement(parser);
+  const Node *target = expressions(parser);
+  if (target->kind == NODE_NAME && sees(parser, TOKEN_COLON)) {
+    Token colon = advance(parser);
+    add_statement(parser, block,
+                  (Statement){STATEMENT_DECLARE, colon, target, .value = expression(parser)});
+    if (!sees(parser, TOKEN_ASSIGN))
+      return;
+  }
+  if (!sees(parser, TOKEN_ASSIGN) && (!parser->token.assigns || target->kind == NODE_TUPLE))
+    unexpected(parser, "'='");
+  check_target(parser, target);
+  Token sign = advance(parser);
+  add_statement(parser, block,
+                (Statement){STATEMENT_ASSIGN, sign, target, .value = expressions(parser)});
+}
+
+static void simple_line(Parser *parser, Block *block) {
+  do
+    simple_statement(parser, block);
+  while (accept(parser, TOKEN_SEMICOLON) && !sees(parser, TOKEN_NEWLINE));
+  expect(parser, TOKEN_NEWLINE, "an operator or the end of the line");
+}
+
+static void indented_lines(Parser *parser, Block *block);
+
+static void branch(Parser *parser, Block *block, int indent) {
+  expect(parser, TOKEN_COLON, "':'");
+  if (!accept(parser, TOKEN_NEWLINE))
+    simple_line(parser, block);
+  else if (sees(parser, TOKEN_END) || parser->token.indent <= indent)
+    unexpected(parser, "an indented statement");
+  else
+    indented_lines(parser, block);
+}
+
+static void if_statement(Parser *parser, Block *block) {
+  Token word = advance(parser);
+  parser->nesting++;
+  Statement *statement =
+      add_statement(parser, block, (Statement){STATEMENT_IF, word, .value = expression(parser)});
+  branch(parser, &statement->then, word.indent);
+  if (parser->token.indent == word.indent && sees(parser, TOKEN_ELIF))
+    if_statement(parser, &statement->otherwise);
+  else if (parser->token.indent == word.indent && accept(parser, TOKEN_ELSE))
+    branch(parser, &statement->otherwise, word.indent);
+  parser->nesting--;
+}
+
+static _Noreturn void refuse_indent(const Parser *parser) {
+  fail(parser->diagnostics, parser->token.position,
+       "this line's indentation does not match; to go on with the line above, put the expression "
+       "in parentheses");
+}
+
+// Reads the lines that are indented like the next one.
+static void indented_lines(Parser *parser, Block *block) {
+  int indent = parser->token.indent;
+  while (!sees(parser, TOKEN_END) && parser->token.indent >= indent) {
+    if (parser->token.indent > indent)
+      refuse_indent(parser);
+    if (sees(parser, TOKEN_IF))
+      if_statement(parser, block);
+    else
+      simple_line(parser, block);
+  }
+}
+
+void parse_body(Diagnostics *diagnostics, const Snippet *snippet, Block *block) {
+  Parser parser = start(diagnostics, snippet);
+  indented_lines(&parser, block);
+  if (!sees(&parser, TOKEN_END))
+    refuse_indent(&parser);
+}
+
+// Outside a body, line breaks mean nothing.
+static Parser start_inline(Diagnostics *diagnostics, const Snippet *snippet) {
+  Parser parser = start(diagnostics, snippet);
+  parser.lexer.brackets++;
+  return parser;
+}
+
+const Node *parse_expression(Diagnostics *diagnostics, const Snippet *snippet) {
+  Parser parser = start_inline(diagnostics, snippet);
+  const Node *node = expression(&parser);
+  if (sees(&parser, TOKEN_ASSIGN))
+    fail(diagnostics, parser.token.position, "'=' assigns; compare with '=='");
+  expect(&parser, TOKEN_NEWLINE, "an operator or the end of the expression");
+  return node;
+}
+
+void parse_declaration(Diagnostics *diagnostics, const Snippet *snippet, Declaration *declaration) {
+  Parser parser = start_inline(diagnostics, snippet);
+  declaration->type = postfix(&parser);
+  declaration->is_optional = accept(&parser, TOKEN_QUESTION);
+  if (accept(&parser, TOKEN_ASSIGN))
+    declaration->default_value = expression(&parser);
+  if (sees(&parser, TOKEN_STAR))
+    fail(diagnostics, parser.token.position,
+         "lists of tensors are not supported; declare each tensor, or stack them along an axis");
+  if (strcmp(parser.token.text, "strides") == 0)
+    fail(diagnostics, parser.token.position,
+         "strides are not supported; declare the whole buffer and slice it");
+  expect(&parser, TOKEN_NEWLINE, "the end of the type");
+}

@@ -1,0 +1,95 @@
+// What expressions evaluate to, and the state of the elaborator: what each name stands for.
+#ifndef KILN_FRONTENDS_LANG_SCOPE_H
+#define KILN_FRONTENDS_LANG_SCOPE_H
+
+#include "frontends/lang/syntax.h"
+#include "ir/functions/value.h"
+
+enum { MAX_TUPLE = 4096 };
+
+typedef enum ObjectKind {
+  OBJECT_NONE,
+  OBJECT_VALUE,
+  OBJECT_TYPE,
+  OBJECT_TUPLE,
+  OBJECT_STRING,
+} ObjectKind;
+
+typedef struct Object Object;
+typedef LIST(Object) Objects;
+
+struct Object {
+  ObjectKind kind;
+  Position position;
+  union {
+    Value value;
+    DType type;
+    Objects tuple;
+    const char *string;
+  };
+};
+
+// Bindings never change; a name is given a new one.
+typedef struct Binding {
+  bool has_object;
+  Object object;
+  Position assigned_at;  // nowhere until the body assigns it
+  bool is_partial;       // it was assigned on only one side of an `if`
+  Tensor *declared;      // the type of an output, an inout or a declared temporary
+  const Param *argument; // the output or inout that it ends up in
+} Binding;
+
+typedef struct Change {
+  const char *name;
+  const Binding *before;
+} Change;
+
+typedef struct Store Store;
+typedef struct Filter Filter;
+
+typedef struct Scope {
+  Builder builder;
+  Ir *ir;
+  Map bindings;
+  LIST(Change) changes; // of bindings, so that they can be undone
+  Map builtins;
+  const Map *ops;        // the names of the ops in the file
+  Map named;             // tensors that have a variable's name
+  bool in_predicate;     // of `require` or `specialize`
+  int index_depth;       // of index statements and generators
+  Store *store;          // the index statement being elaborated
+  const Filter *filters; // the `if`s around it that use its indices
+} Scope;
+
+const Binding *scope_find(const Scope *scope, const char *name); // NULL if there is none
+void scope_bind(Scope *scope, const char *name, Binding binding);
+void scope_define(Scope *scope, const char *name, Object object);
+
+// Puts the bindings back as they were when there were this many changes.
+void scope_undo(Scope *scope, int change_count);
+
+void scope_suggest(const Scope *scope, Suggestion *suggestion);
+
+// Points the IR that is made next, and its errors, at the node.
+void scope_locate(Scope *scope, const Node *node);
+PRINTF_LIKE(3, 4)
+_Noreturn void fail_at(const Scope *scope, Position position, const char *format, ...);
+
+// Objects at the context's position.
+Object object_of_value(const Scope *scope, Value value);
+Object object_of_type(const Scope *scope, DType type);
+Object object_of_tuple(const Scope *scope, Objects items);
+Object object_of_bool(const Scope *scope, bool truth);
+
+const char *object_text(const Scope *scope, const Object *object); // "a tuple"
+
+// Each fails if the object is something else. `what` names it in the message.
+Value object_value(const Scope *scope, const Object *object);
+DType object_type(const Scope *scope, const Object *object);
+const Index *object_size(Scope *scope, const Object *object, const char *what);
+int64_t object_integer(Scope *scope, const Object *object, const char *what);
+
+// A tuple's items, or else the object alone.
+Objects object_items(const Scope *scope, const Object *object);
+
+#endif

@@ -1,0 +1,227 @@
+// Tensors never change, so an assignment binds its name anew, and an `if` selects between bindings.
+#include "frontends/lang/statements.h"
+
+#include "frontends/lang/choices.h"
+#include "frontends/lang/expressions.h"
+#include "frontends/lang/indices.h"
+#include "frontends/lang/stores.h"
+#include "ir/functions/elementwise.h"
+#include "ir/functions/promotion.h"
+
+// A number with more nodes gets a stage when it is named, so that expressions stay shallow.
+enum { LARGEST_NAMED_EXPR = 128 };
+
+void check_declared(Scope *scope, Value value, const Tensor *declared) {
+  Shape shape = value_shape(value);
+  Shape wanted = tensor_shape(declared);
+  if (!shapes_equal(&shape, &wanted))
+    builder_fail(&scope->builder, "'%s' is declared with the shape %s, but its value has %s; %s",
+                 declared->name, shape_text(scope->ir, &wanted), shape_text(scope->ir, &shape),
+                 shape.count == wanted.count
+                     ? "change the declaration, or relate the sizes under 'require'"
+                     : "change the declaration, or use keepdims, reshape or broadcast_to");
+  check_storable(&scope->builder, value, declared->name, declared->type);
+}
+
+static Value keep(Scope *scope, const char *name, Value value) {
+  if (!value.tensor && !value.is_literal &&
+      (value.expr->has_loads || expr_nodes(value.expr).count > LARGEST_NAMED_EXPR))
+    value = value_as_tensor(&scope->builder, value);
+  if (value.tensor && value.tensor->stage && map_add(&scope->named, value.tensor))
+    value.tensor->name = name;
+  return value;
+}
+
+static void assign_name(Scope *scope, const Node *name, Object object) {
+  const Binding *before = scope_find(scope, name->token.text);
+  Binding binding = {.has_object = true, .assigned_at = name->token.position};
+  if (before) {
+    binding.declared = before->declared;
+    binding.argument = before->argument;
+  }
+  scope_locate(scope, name);
+  if (binding.declared && !binding.argument) {
+    check_declared(scope, object_value(scope, &object), binding.declared);
+    object.value = value_retype(&scope->builder, object.value, binding.declared->type);
+  }
+  if (object.kind == OBJECT_VALUE)
+    object.value = keep(scope, name->token.text, object.value);
+  binding.object = object;
+  scope_bind(scope, name->token.text, binding);
+}
+
+static void assign(Scope *scope, const Node *target, const Object *object) {
+  if (target->kind == NODE_NAME) {
+    assign_name(scope, target, *object);
+    return;
+  }
+  if (object->kind != OBJECT_TUPLE)
+    fail_at(scope, object->position, "only a tuple can be unpacked, not %s; split(x, n) gives one",
+            object_text(scope, object));
+  if (object->tuple.count != target->parts.count)
+    fail_at(scope, target->token.position, "there are %d names here for %d values",
+            target->parts.count, object->tuple.count);
+  FOR_EACH (part, target->parts)
+    assign(scope, part, &object->tuple.items[part_at]);
+}
+
+static void elaborate_assignment(Scope *scope, const Statement *statement) {
+  const Node *target = statement->target;
+  Object object;
+  if (target->kind == NODE_SUBSCRIPT) {
+    object = object_of_value(scope, elaborate_store(scope, statement));
+    target = node_part(target, 0);
+  } else if (statement->token.assigns) {
+    Value old = evaluate_value(scope, target);
+    Value change = evaluate_value(scope, statement->value);
+    object = object_of_value(scope, apply_operator(scope, &statement->token, old, change));
+  } else {
+    object = evaluate(scope, statement->value);
+  }
+  assign(scope, target, &object);
+}
+
+static void elaborate_declaration(Scope *scope, const Statement *statement) {
+  const Token *name = &statement->target->token;
+  const Binding *before = scope_find(scope, name->text);
+  if (before && before->argument && before->declared)
+    fail_at(scope, name->position, "'%s' is already declared in the op's signature; remove this",
+            name->text);
+  Tensor *declared = evaluate_tensor_type(scope, statement->value, name->text);
+  scope_locate(scope, statement->value);
+  for (int i = 0; i < declared->rank; i++)
+    declared->shape[i] = builder_extent(&scope->builder, declared->shape[i]);
+  scope_bind(scope, name->text,
+             (Binding){.declared = declared, .argument = before ? before->argument : NULL});
+}
+
+// The statements of an `if` and of the `if`s in it, in order.
+static void collect_leaves(Arena *arena, const Statement *statement, Block *leaves) {
+  if (statement->kind != STATEMENT_IF)
+    PUSH(arena, *leaves, statement);
+  FOR_EACH (inner, statement->then)
+    collect_leaves(arena, inner, leaves);
+  FOR_EACH (inner, statement->otherwise)
+    collect_leaves(arena, inner, leaves);
+}
+
+static bool is_store(const Statement *statement) {
+  return statement->kind == STATEMENT_ASSIGN && statement->target->kind == NODE_SUBSCRIPT;
+}
+
+// Each store evaluates the condition anew, so none but the last may change what it reads.
+static void elaborate_filter(Scope *scope, const Statement *statement, Block leaves) {
+  FOR_EACH (leaf, leaves) {
+    const Token *name = &leaf->target->token;
+    if (!is_store(leaf))
+      fail_at(scope, name->position,
+              "an 'if' that uses indices can hold only stores such as '%s[i] = ...'", name->text);
+    if (leaf_at < leaves.count - 1 && node_mentions(statement->value, name->text))
+      fail_at(scope, name->position,
+              "this changes what the condition reads; test its old value, named first as in "
+              "'old = %s'",
+              name->text);
+  }
+  Filter filter = {statement->value, true, scope->filters};
+  scope->filters = &filter;
+  elaborate_block(scope, statement->then);
+  filter.holds = false;
+  elaborate_block(scope, statement->otherwise);
+  scope->filters = filter.outer;
+}
+
+static void elaborate_where(Scope *scope, Block block, const Expr *condition) {
+  Path outer = builder_assume(&scope->builder, condition);
+  elaborate_block(scope, block);
+  scope->builder.path = outer;
+}
+
+// What one side of an `if` bound.
+typedef struct Outcome {
+  LIST(const char *) names;
+  Map bindings;
+} Outcome;
+
+static Outcome try_branch(Scope *scope, Block block, const Expr *condition) {
+  int first = scope->changes.count;
+  elaborate_where(scope, block, condition);
+  Outcome outcome = {.bindings = {.arena = scope->ir->arena}};
+  for (int i = first; i < scope->changes.count; i++) {
+    const char *name = scope->changes.items[i].name;
+    if (!map_get_named(&outcome.bindings, name))
+      PUSH(scope->ir->arena, outcome.names, name);
+    map_put_named(&outcome.bindings, name, scope_find(scope, name));
+  }
+  scope_undo(scope, first);
+  return outcome;
+}
+
+static bool may_be_absent(Scope *scope, const Binding *binding, const Expr *condition) {
+  const Expr *is_present = presence_of(&binding->object);
+  Path outer = builder_assume(&scope->builder, condition);
+  bool is_known = !is_present || builder_knows(&scope->builder, is_present);
+  scope->builder.path = outer;
+  return !is_known;
+}
+
+// One of the bindings is NULL if its side left the name alone.
+static void merge(Scope *scope, const char *name, const Expr *condition, const Binding *then,
+                  const Binding *otherwise) {
+  Binding merged = then ? *then : *otherwise;
+  then = then ? then : scope_find(scope, name);
+  otherwise = otherwise ? otherwise : scope_find(scope, name);
+  merged.has_object = then && then->has_object && otherwise && otherwise->has_object;
+  merged.is_partial = !merged.has_object;
+  if (merged.has_object) {
+    scope->ir->position = merged.assigned_at;
+    if (may_be_absent(scope, then, condition) ||
+        may_be_absent(scope, otherwise, negation(scope, condition)))
+      builder_fail(&scope->builder, "'%s' may be absent after this 'if'; use another name", name);
+    merged.object = choose(scope, condition, &then->object, &otherwise->object);
+    merged.object.value = keep(scope, name, merged.object.value);
+  }
+  scope_bind(scope, name, merged);
+}
+
+static void elaborate_branches(Scope *scope, const Statement *statement, const Expr *condition) {
+  Outcome then = try_branch(scope, statement->then, condition);
+  Outcome otherwise = try_branch(scope, statement->otherwise, negation(scope, condition));
+  FOR_EACH (name, then.names)
+    merge(scope, name, condition, map_get_named(&then.bindings, name),
+          map_get_named(&otherwise.bindings, name));
+  FOR_EACH (name, otherwise.names)
+    if (!map_get_named(&then.bindings, name))
+      merge(scope, name, condition, NULL, map_get_named(&otherwise.bindings, name));
+}
+
+static void elaborate_if(Scope *scope, const Statement *statement) {
+  Block leaves = {0};
+  collect_leaves(scope->ir->arena, statement, &leaves);
+  int stores = 0;
+  FOR_EACH (leaf, leaves)
+    stores += is_store(leaf);
+  Survey survey = {0};
+  survey_node(scope, statement->value, &survey);
+  if (scope->filters || survey.uses.count || (survey.unbound.count && stores)) {
+    elaborate_filter(scope, statement, leaves);
+    return;
+  }
+  const Expr *condition = evaluate_condition(scope, statement->value);
+  if (condition->kind == EXPR_CONSTANT) {
+    elaborate_block(scope, condition->constant.bits ? statement->then : statement->otherwise);
+  } else if (stores == leaves.count) { // a store does nothing off its path
+    elaborate_where(scope, statement->then, condition);
+    elaborate_where(scope, statement->otherwise, negation(scope, condition));
+  } else {
+    elaborate_branches(scope, statement, condition);
+  }
+}
+
+void elaborate_block(Scope *scope, Block block) {
+  static void (*const elaborators[])(Scope *, const Statement *) = {
+      [STATEMENT_ASSIGN] = elaborate_assignment,
+      [STATEMENT_DECLARE] = elaborate_declaration,
+      [STATEMENT_IF] = elaborate_if};
+  FOR_EACH (statement, block)
+    elaborators[statement->kind](scope, statement);
+}

@@ -1,0 +1,302 @@
+// A store that covers its target once is a map. Any other is a scatter over the target's old value.
+#include "frontends/lang/stores.h"
+
+#include <string.h>
+
+#include "frontends/lang/choices.h"
+#include "frontends/lang/expressions.h"
+#include "frontends/lang/indices.h"
+#include "frontends/lang/subscripts.h"
+#include "ir/functions/elementwise.h"
+#include "ir/functions/literals.h"
+#include "ir/functions/movement.h"
+#include "ir/functions/promotion.h"
+
+struct Store {
+  const Statement *statement;
+  const Node *target;
+  const char *name;
+  const Binding *binding; // NULL if the name is new
+  bool has_old, is_typed; // a target is typed by its old value or by a declaration
+  Value old;
+  DType type;
+  Shape shape;
+  Axes axes;
+  const Binding *indices[MAX_RANK]; // for each axis
+  bool is_injective;                // each index stands alone in the target
+  bool has_state;                   // the element that is replaced may be read here
+};
+
+static Store start_store(Scope *scope, const Statement *statement) {
+  const Node *name = node_part(statement->target, 0);
+  const Binding *binding = scope_find(scope, name->token.text);
+  Store store = {.statement = statement,
+                 .target = statement->target,
+                 .name = name->token.text,
+                 .binding = binding};
+  if (binding && (binding->has_object || binding->is_partial)) {
+    store.old = value_as_tensor(&scope->builder, evaluate_value(scope, name));
+    store.has_old = store.is_typed = true;
+    store.type = store.old.type;
+    store.shape = value_shape(store.old);
+  } else if (binding && binding->declared) {
+    store.is_typed = true;
+    store.type = binding->declared->type;
+    store.shape = tensor_shape(binding->declared);
+  }
+  return store;
+}
+
+static _Noreturn void refuse_untyped(const Scope *scope, const Store *store) {
+  fail_at(scope, store->target->token.position,
+          "the shape of '%s' is not known; declare it first, as in '%s: f32[M, N]'", store->name,
+          store->name);
+}
+
+bool names_target(const Scope *scope, const Node *node) {
+  return scope->store && node->kind == NODE_NAME &&
+         strcmp(node->token.text, scope->store->name) == 0;
+}
+
+void refuse_read_of_target(const Scope *scope, const Node *name) {
+  if (!names_target(scope, name))
+    return;
+  const char *text = name->token.text;
+  if (!scope->store->has_old)
+    fail_at(scope, name->token.position,
+            "'%s' has no value yet, and recurrences are not supported; cumsum and cumprod cover "
+            "running sums and products",
+            text);
+  fail_at(scope, name->token.position,
+          "'%s' may be read here only at the subscripts being written; name its old value first, "
+          "as in 'old = %s'",
+          text, text);
+}
+
+static bool reads_own_element(const Scope *scope, const Store *store, const Node *subscript) {
+  FOR_EACH (axis, store->axes)
+    if (scope_find(scope, axis->name) != store->indices[axis_at]) // a `for` hides the index
+      return false;
+  return store->is_typed && nodes_match(subscript, store->target);
+}
+
+static Value replaced_element(const Scope *scope, DType type) {
+  return (Value){.type = type, .expr = expr_state(scope->ir, type_for_arithmetic(type), 0)};
+}
+
+Value read_target(Scope *scope, const Node *subscript) {
+  const Store *store = scope->store;
+  if (!reads_own_element(scope, store, subscript))
+    refuse_read_of_target(scope, node_part(subscript, 0));
+  if (!store->is_injective) {
+    if (!store->has_state || scope->index_depth > 1)
+      fail_at(scope, subscript->token.position,
+              "a store that may write an element twice cannot read '%s' in its filter or in a "
+              "reduction; read it in the value, as in 'h[k] = maximum(h[k], v)'",
+              store->name);
+    return replaced_element(scope, store->type);
+  }
+  if (!store->has_old)
+    return value_promote(&scope->builder, literal_integer(&scope->builder, 0), store->type);
+  const Index *subscripts[MAX_RANK];
+  evaluate_position(scope, subscript, &store->shape, subscripts);
+  return value_load(store->old, subscripts, scope->builder.path.here);
+}
+
+// The size of the axis that a use subscripts.
+static const Index *extent_at_use(Scope *scope, const Store *store, const Use *use) {
+  const Node *owner = node_part(use->subscript, 0);
+  Shape shape = store->shape;
+  if (!names_target(scope, owner)) {
+    Object object = inspect(scope, owner);
+    shape = value_shape(object_value(scope, &object));
+  }
+  check_subscript_count(scope, use->subscript, &shape);
+  return shape.items[use->axis];
+}
+
+typedef struct Surveys {
+  Survey target, value, filters;
+} Surveys;
+
+// The use that gives an index its range, or NULL.
+static const Use *defining_use(const Scope *scope, const Store *store, const Surveys *surveys,
+                               const char *name) {
+  const Survey *order[] = {&surveys->target, &surveys->value, &surveys->target, &surveys->filters};
+  for (int i = !store->is_typed; i < COUNT_OF(order); i++)
+    FOR_EACH (use, order[i]->uses) {
+      bool is_target = names_target(scope, node_part(use.subscript, 0));
+      if (is_target == (i == 0) && strcmp(use.name->token.text, name) == 0)
+        return &order[i]->uses.items[use_at];
+    }
+  return NULL;
+}
+
+static void add_index(Scope *scope, Store *store, const Surveys *surveys, const Node *name) {
+  const char *text = name->token.text;
+  if (scope_find(scope, text) || names_target(scope, name))
+    return;
+  const Use *use = defining_use(scope, store, surveys, text);
+  if (!use) // it is reported as unknown where it is evaluated
+    evaluate(scope, name);
+  if (store->axes.count == MAX_RANK)
+    fail_at(scope, name->token.position, "a statement may have at most %d indices", MAX_RANK);
+  const Var *axis = axis_create(text, extent_at_use(scope, store, use));
+  scope_define(scope, text, object_of_value(scope, value_of_index(axis->index)));
+  store->indices[store->axes.count] = scope_find(scope, text);
+  PUSH(scope->ir->arena, store->axes, axis);
+}
+
+static int count_in_target(const Store *store, const char *name) {
+  int count = 0;
+  FOR_EACH (part, store->target->parts)
+    count += part_at && part->kind == NODE_NAME && strcmp(part->token.text, name) == 0;
+  return count;
+}
+
+// Indices are ordered as they first appear in the target, then in the filters, then on the right.
+static void bind_indices(Scope *scope, Store *store, const Surveys *surveys) {
+  FOR_EACH (name, surveys->target.unbound)
+    add_index(scope, store, surveys, name);
+  FOR_EACH (name, surveys->filters.unbound)
+    add_index(scope, store, surveys, name);
+  FOR_EACH (name, surveys->value.unbound) {
+    const char *text = name->token.text;
+    if (scope_find(scope, text) || !defining_use(scope, store, surveys, text))
+      continue;
+    if (!store->statement->token.assigns && !node_mentions(store->statement->value, store->name))
+      fail_at(scope, name->token.position,
+              "the index '%s' is only on the right; reduce over it, as in "
+              "'sum(... for %s in range(N))', or accumulate with '+='",
+              text, text);
+    add_index(scope, store, surveys, name);
+  }
+  store->is_injective = true;
+  FOR_EACH (axis, store->axes)
+    store->is_injective &= count_in_target(store, axis->name) > 0;
+}
+
+// Whether the target's subscripts are the first indices, each once.
+static bool is_plain(const Store *store) {
+  int rank = store->target->parts.count - 1;
+  for (int i = 0; i < rank; i++) {
+    const Node *part = node_part(store->target, i + 1);
+    if (i >= store->axes.count || part->kind != NODE_NAME ||
+        strcmp(part->token.text, store->axes.items[i]->name) != 0)
+      return false;
+  }
+  return true;
+}
+
+static void assume_filters(Scope *scope, const Filter *filter) {
+  if (!filter)
+    return;
+  assume_filters(scope, filter->outer);
+  const Expr *condition = evaluate_condition(scope, filter->condition);
+  builder_assume(&scope->builder, filter->holds ? condition : negation(scope, condition));
+}
+
+// The tensor that a scatter starts from, with elements of this stored type.
+static Value scatter_base(Scope *scope, const Store *store, DType stored) {
+  Builder *builder = &scope->builder;
+  Value base = store->old;
+  if (!store->has_old)
+    base = value_broadcast(builder, value_of_expr(expr_int(scope->ir, stored, 0)), &store->shape);
+  else if (base.tensor->type != stored || presence_of(&store->binding->object))
+    base = value_cast(builder, base, stored);
+  base.type = store->type;
+  return base;
+}
+
+static Value scatter(Scope *scope, Store *store, const View *view, Value element) {
+  Builder *builder = &scope->builder;
+  const Token *sign = &store->statement->token;
+  if (!store->is_typed)
+    store->type = element.type;
+  if (sign->assigns)
+    element = apply_operator(scope, sign, replaced_element(scope, store->type), element);
+  scope->ir->position = sign->position;
+  check_storable(builder, element, store->name, store->type);
+  // A plain store to an argument rounds at once, so that it need not widen all the rest.
+  bool is_argument = store->binding && store->binding->argument;
+  DType stored = is_argument && !element.expr->has_state
+                     ? store->type
+                     : type_for_holding(store->type, &element, 1);
+  if (store->has_old && store->old.tensor->type != store->type)
+    stored = store->old.tensor->type;
+  scope_locate(scope, store->target);
+  Value base = scatter_base(scope, store, stored);
+  return value_scatter(builder, base, view, value_convert(builder, element, stored));
+}
+
+static Value cover(Scope *scope, const Store *store, Value element) {
+  Builder *builder = &scope->builder;
+  scope->ir->position = store->statement->token.position;
+  if (store->is_typed) {
+    check_storable(builder, element, store->name, store->type);
+    bool stays_unrounded = store->binding->argument && element.type == TYPE_F64;
+    element = stays_unrounded ? element : value_retype(builder, element, store->type);
+  }
+  scope_locate(scope, store->target);
+  return value_map(builder, store->name, store->axes, element, UNTRUSTED);
+}
+
+static Value store_by_index(Scope *scope, Store *store, const Surveys *surveys) {
+  Builder *builder = &scope->builder;
+  if (store->is_typed)
+    check_subscript_count(scope, store->target, &store->shape);
+  bind_indices(scope, store, surveys);
+  bool plain = is_plain(store);
+  if (!store->is_typed && !plain)
+    refuse_untyped(scope, store);
+  for (int i = 0; !store->is_typed && i < store->target->parts.count - 1; i++)
+    shape_append(builder, &store->shape, store->axes.items[i]->end);
+  assume_filters(scope, scope->filters);
+  View view = {.axes = store->axes, .guard = builder->path.here, .trust = UNTRUSTED};
+  evaluate_position(scope, store->target, &store->shape, view.subscripts);
+  store->has_state = true;
+  Value element = evaluate_value(scope, store->statement->value);
+  if (value_rank(element))
+    builder_fail(builder, "an element is one number, but this is %s; give it subscripts",
+                 value_text(scope->ir, element));
+  element = value_element(element);
+  bool covers = plain && store->is_injective && !view.guard && !store->statement->token.assigns;
+  return covers ? cover(scope, store, element) : scatter(scope, store, &view, element);
+}
+
+// NumPy's assignment to slices and positions.
+static Value store_by_view(Scope *scope, Store *store) {
+  Builder *builder = &scope->builder;
+  if (!store->is_typed)
+    refuse_untyped(scope, store);
+  Value value = evaluate_value(scope, store->statement->value);
+  const Selector *selectors = evaluate_selectors(scope, store->target);
+  View view = view_select(builder, &store->shape, selectors, store->target->parts.count - 1);
+  view.guard = builder->path.here;
+  Shape shape = {0};
+  FOR_EACH (axis, view.axes)
+    shape_append(builder, &shape, axis->end);
+  check_stretches(builder, value, &shape);
+  return scatter(scope, store, &view, value_at(value, view.axes));
+}
+
+Value elaborate_store(Scope *scope, const Statement *statement) {
+  Store store = start_store(scope, statement);
+  Surveys surveys = {0};
+  survey_node(scope, statement->target, &surveys.target);
+  survey_node(scope, statement->value, &surveys.value);
+  for (const Filter *filter = scope->filters; filter; filter = filter->outer)
+    survey_node(scope, filter->condition, &surveys.filters);
+  if (!surveys.target.unbound.count && !surveys.value.uses.count && !scope->filters)
+    return store_by_view(scope, &store);
+  int change_count = scope->changes.count;
+  Path outer = scope->builder.path;
+  scope->store = &store;
+  scope->index_depth++;
+  Value value = store_by_index(scope, &store, &surveys);
+  scope->index_depth--;
+  scope->store = NULL;
+  scope->builder.path = outer;
+  scope_undo(scope, change_count);
+  return value;
+}

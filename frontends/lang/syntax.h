@@ -1,0 +1,95 @@
+// The syntax tree of an op. It records what was written and where; meaning is the elaborator's.
+#ifndef KILN_FRONTENDS_LANG_SYNTAX_H
+#define KILN_FRONTENDS_LANG_SYNTAX_H
+
+#include "frontends/lang/lexer.h"
+
+// No tree is deeper, so that whatever walks one may recurse.
+enum { MAX_NESTING = 256 };
+
+// Each comment gives the node's parts.
+typedef enum NodeKind {
+  NODE_LITERAL,     // a number, string, None, True, False or ...
+  NODE_NAME,        //
+  NODE_TUPLE,       // the items; a list is the same
+  NODE_UNARY,       // the operand
+  NODE_BINARY,      // left, right
+  NODE_LOGICAL,     // left, right: `and`, `or`
+  NODE_COMPARISON,  // the first operand, then a NODE_RELATION for each other
+  NODE_RELATION,    // the operand after the operator
+  NODE_CONDITIONAL, // the condition, then, else
+  NODE_ATTRIBUTE,   // the object
+  NODE_CALL,        // the function, then the arguments
+  NODE_KEYWORD,     // the value of a named argument
+  NODE_SUBSCRIPT,   // the object, then the subscripts
+  NODE_SLICE,       // start, stop, step, each a None literal if left out
+  NODE_GENERATOR,   // the element, then a NODE_FOR or a filter for each clause
+  NODE_FOR,         // what its name runs over
+} NodeKind;
+
+typedef struct Node Node;
+typedef LIST(const Node *) Nodes;
+
+struct Node {
+  NodeKind kind;
+  Token token;  // its literal, name or operator, which is where messages point
+  bool negated; // `not in`, `is not`
+  int depth;
+  Nodes parts;
+};
+
+typedef enum StatementKind { STATEMENT_ASSIGN, STATEMENT_DECLARE, STATEMENT_IF } StatementKind;
+
+typedef struct Statement Statement;
+typedef LIST(const Statement *) Block;
+
+struct Statement {
+  StatementKind kind;
+  Token token;        // an assignment's `=` or `+=`, or the `if`
+  const Node *target; // NULL in an `if`
+  const Node *value;  // what is assigned, the declared type, or the condition
+  Block then, otherwise;
+};
+
+typedef struct Declaration {
+  const char *name;
+  Position position;
+  const Node *type;          // NULL for an output whose type is inferred
+  const Node *default_value; // of an attr; may be NULL
+  bool is_optional;
+} Declaration;
+
+typedef LIST(Declaration) Declarations;
+
+typedef struct GenericSyntax {
+  const char *name;
+  Position position;
+  Nodes values;
+} GenericSyntax;
+
+typedef struct Predicate {
+  const Node *node;
+  const char *text;
+  Position position;
+} Predicate;
+
+typedef LIST(Predicate) Predicates;
+
+typedef struct OpSyntax {
+  const char *name, *doc;
+  Position position;
+  LIST(GenericSyntax) generics;
+  Declarations inputs, inouts, outputs, attrs;
+  Predicates requirements, guards;
+  Block body;
+} OpSyntax;
+
+static inline const Node *node_part(const Node *node, int at) {
+  return node->parts.items[at];
+}
+
+static inline bool node_is_literal(const Node *node, TokenKind kind) {
+  return node->kind == NODE_LITERAL && node->token.kind == kind;
+}
+
+#endif

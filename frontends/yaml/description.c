@@ -1,0 +1,296 @@
+// The schema of a description: which keys there are, and what each holds.
+#include <string.h>
+
+#include "frontends/frontends.h"
+#include "frontends/lang/elaborate.h"
+#include "frontends/lang/parser.h"
+#include "frontends/yaml/encoding.h"
+#include "frontends/yaml/tree.h"
+
+enum { MAX_FILE_BYTES = 4 << 20, MAX_COMBINATIONS = 256, MAX_ENTRIES = 1000 };
+
+typedef struct Description {
+  Diagnostics *diagnostics;
+  Arena *arena;
+  const Source *source;
+  Functions *functions;
+  const Yaml *ops;
+  Map op_names;
+  size_t weight; // of the ops so far, once for each combination of their generics
+  Entry entry;   // the op being read
+  OpSyntax op;
+} Description;
+
+typedef struct Key {
+  const char *name;
+  void (*read)(Description *description, const Yaml *value);
+  const char *instead; // advice, if the key is not supported
+} Key;
+
+static const Snippet *expect_scalar(const Description *description, const Yaml *node,
+                                    const char *wanted) {
+  if (node->kind != YAML_SCALAR)
+    fail(description->diagnostics, node->position, "expected %s%s", wanted,
+         node->kind == YAML_MAPPING ? "; quote text that holds ': ', or write it under '|'" : "");
+  return &node->scalar;
+}
+
+static void expect_mapping(const Description *description, const Yaml *node, const char *wanted) {
+  if (node->kind != YAML_MAPPING && node->kind != YAML_EMPTY)
+    fail(description->diagnostics, node->position, "expected %s", wanted);
+}
+
+static void limit_entries(const Description *description, const Yaml *node) {
+  if (node->entries.count > MAX_ENTRIES)
+    fail(description->diagnostics, node->position, "this may have at most %d entries", MAX_ENTRIES);
+}
+
+// A list, or else the list of the one node.
+static Yaml as_list(const Description *description, const Yaml *node) {
+  if (node->kind == YAML_LIST || node->kind == YAML_EMPTY)
+    return *node;
+  Yaml list = {.kind = YAML_LIST, .position = node->position};
+  PUSH(description->arena, list.entries, (Entry){NULL, node});
+  return list;
+}
+
+static const char *read_name(const Description *description, const Yaml *node) {
+  const char *name = expect_scalar(description, node, "a name")->text;
+  if (!is_identifier(name))
+    fail(description->diagnostics, node->position, "'%s' cannot be a name; %s", name,
+         strchr(name, ':')
+             ? "put a space after the colon"
+             : "use ASCII letters, digits and '_', start with no digit, and avoid keywords");
+  return name;
+}
+
+static void read_keys(Description *description, const Yaml *mapping, const Key *keys, int count) {
+  FOR_EACH (entry, mapping->entries) {
+    const char *name = entry.key->scalar.text;
+    Suggestion suggestion = {.word = name};
+    Text all = {.arena = description->arena};
+    const Key *key = keys;
+    for (; key < keys + count && strcmp(key->name, name) != 0; key++)
+      if (key->read) {
+        suggestion_offer(&suggestion, key->name);
+        text_format(&all, "%s%s", all.length ? ", " : "; the keys here are ", key->name);
+      }
+    if (key == keys + count)
+      fail(description->diagnostics, entry.key->position, "unknown key '%s'%s", name,
+           suggestion.best ? suggestion_text(&suggestion, description->arena) : text_string(&all));
+    if (!key->read)
+      fail(description->diagnostics, entry.key->position, "'%s' is not supported; %s", name,
+           key->instead);
+    key->read(description, entry.value);
+  }
+}
+
+static void read_doc(Description *description, const Yaml *value) {
+  if (value->kind == YAML_EMPTY)
+    return;
+  const Snippet *doc = expect_scalar(description, value, "a sentence on the op");
+  size_t length = (size_t)doc->length;
+  while (length && doc->text[length - 1] == '\n')
+    length--;
+  description->op.doc = arena_string(description->arena, doc->text, length);
+}
+
+static void read_generics(Description *description, const Yaml *value) {
+  expect_mapping(description, value, "names with their values, as in {T: [f32, bf16]}");
+  limit_entries(description, value);
+  size_t combinations = 1;
+  FOR_EACH (entry, value->entries) {
+    GenericSyntax generic = {read_name(description, entry.key), .position = entry.key->position};
+    Yaml list = as_list(description, entry.value);
+    FOR_EACH (item, list.entries)
+      PUSH(description->arena, generic.values,
+           parse_expression(description->diagnostics,
+                            expect_scalar(description, item.value, "a type or an integer")));
+    if (!generic.values.count)
+      fail(description->diagnostics, generic.position, "'%s' needs values, as in [f32, bf16]",
+           generic.name);
+    combinations *= (size_t)generic.values.count;
+    if (combinations > MAX_COMBINATIONS)
+      fail(description->diagnostics, generic.position,
+           "an op's generics may have at most %d combinations; make a size a dimension instead",
+           MAX_COMBINATIONS);
+    PUSH(description->arena, description->op.generics, generic);
+  }
+  description->weight += (combinations - 1) * description->entry.value->weight;
+}
+
+static Declarations read_declarations(const Description *description, const Yaml *value,
+                                      const char *example) {
+  const char *wanted = arena_format(description->arena, "a name and its type, as in '%s'", example);
+  expect_mapping(description, value, wanted);
+  limit_entries(description, value);
+  Declarations declarations = {0};
+  FOR_EACH (entry, value->entries) {
+    Declaration declaration = {read_name(description, entry.key), .position = entry.key->position};
+    parse_declaration(description->diagnostics, expect_scalar(description, entry.value, wanted),
+                      &declaration);
+    PUSH(description->arena, declarations, declaration);
+  }
+  return declarations;
+}
+
+static void read_inputs(Description *description, const Yaml *value) {
+  description->op.inputs = read_declarations(description, value, "x: f32[M, N]");
+}
+
+static void read_inouts(Description *description, const Yaml *value) {
+  description->op.inouts = read_declarations(description, value, "x: f32[M, N]");
+}
+
+static void read_attrs(Description *description, const Yaml *value) {
+  description->op.attrs = read_declarations(description, value, "eps: f32 = 1e-6");
+}
+
+static void read_outputs(Description *description, const Yaml *value) {
+  if (value->kind != YAML_LIST) {
+    description->op.outputs = read_declarations(description, value, "y: f32[M, N]");
+    return;
+  }
+  limit_entries(description, value);
+  FOR_EACH (entry, value->entries) {
+    if (entry.value->kind == YAML_MAPPING)
+      fail(description->diagnostics, entry.value->position,
+           "a list of outputs holds only names; to give types, remove each '- '");
+    PUSH(description->arena, description->op.outputs,
+         (Declaration){read_name(description, entry.value), .position = entry.value->position});
+  }
+}
+
+static void read_body(Description *description, const Yaml *value) {
+  Yaml lines = as_list(description, value);
+  Text text = {.arena = description->arena};
+  LIST(Spot) spots = {0};
+  FOR_EACH (entry, lines.entries) {
+    const Snippet *line = expect_scalar(description, entry.value, "statements");
+    text_format(&text, "%s%s", entry_at ? "\n" : "", line->text);
+    for (int i = 0; i <= line->length; i++)
+      PUSH(description->arena, spots, line->spots[i]);
+  }
+  Snippet body = {description->source, text_string(&text), (int)text.length, spots.items, false};
+  if (spots.count)
+    parse_body(description->diagnostics, &body, &description->op.body);
+}
+
+// The snippet on one line, without comments.
+static const char *one_line(Arena *arena, const char *text) {
+  Text line = {.arena = arena};
+  while (*(text += strspn(text, " \t\n"))) {
+    size_t length = strcspn(text, *text == '#' ? "\n" : " \t\n#");
+    if (*text != '#')
+      text_format(&line, "%s%.*s", line.length ? " " : "", (int)length, text);
+    text += length;
+  }
+  return text_string(&line);
+}
+
+static Predicates read_predicates(const Description *description, const Yaml *value) {
+  Yaml list = as_list(description, value);
+  limit_entries(description, &list);
+  Predicates predicates = {0};
+  FOR_EACH (entry, list.entries) {
+    const Snippet *text = expect_scalar(description, entry.value, "a condition, such as N > 0");
+    PUSH(description->arena, predicates,
+         (Predicate){parse_expression(description->diagnostics, text),
+                     one_line(description->arena, text->text), entry.value->position});
+  }
+  return predicates;
+}
+
+static void read_requirements(Description *description, const Yaml *value) {
+  description->op.requirements = read_predicates(description, value);
+}
+
+static void read_guards(Description *description, const Yaml *value) {
+  description->op.guards = read_predicates(description, value);
+}
+
+static const Key op_keys[] = {
+    {"doc", .read = read_doc},
+    {"generic", .read = read_generics},
+    {"inputs", .read = read_inputs},
+    {"inouts", .read = read_inouts},
+    {"outputs", .read = read_outputs},
+    {"attrs", .read = read_attrs},
+    {"body", .read = read_body},
+    {"require", .read = read_requirements},
+    {"specialize", .read = read_guards},
+    {"grad", .instead = "write the gradient as an op of its own"},
+    {"consts", .instead = "pass the data as an input"},
+    {"params", .instead = "use 'generic' for integers and types, or 'attrs'"},
+    {"in_place", .instead = "list the tensor under 'inouts'"},
+};
+
+static void read_op(void *state) {
+  Description *description = state;
+  Entry entry = description->entry;
+  OpSyntax *op = &description->op;
+  *op = (OpSyntax){.name = read_name(description, entry.key), .position = entry.key->position};
+  expect_mapping(description, entry.value, "the op's 'inputs', 'outputs' and 'body'");
+  read_keys(description, entry.value, op_keys, COUNT_OF(op_keys));
+  description->weight += entry.value->weight;
+  if (description->weight > MAX_YAML_WEIGHT)
+    fail(description->diagnostics, op->position,
+         "with its generics written out, this file is larger than %d MiB; split it",
+         MAX_YAML_WEIGHT >> 20);
+  if (!op->outputs.count && !op->inouts.count)
+    fail(description->diagnostics, op->position,
+         "'%s' writes nothing; give it 'outputs' or 'inouts'", op->name);
+  if (!op->body.count)
+    fail(description->diagnostics, op->position, "'%s' has no statements; give it a 'body'",
+         op->name);
+  elaborate_op(description->diagnostics, op, &description->op_names, description->functions);
+}
+
+static void read_version(Description *description, const Yaml *value) {
+  const char *version = expect_scalar(description, value, "the format's version, 1")->text;
+  if (strcmp(version, "1") != 0)
+    fail(description->diagnostics, value->position,
+         "format version %s is not supported; this kiln reads version 1", version);
+}
+
+static void find_ops(Description *description, const Yaml *value) {
+  expect_mapping(description, value, "each op under its name");
+  description->ops = value;
+}
+
+static const Key file_keys[] = {
+    {"kiln", .read = read_version},
+    {"ops", .read = find_ops},
+    {"include", .instead = "pass each file on the command line"},
+};
+
+static void read_file(void *state) {
+  Description *description = state;
+  const Yaml *root = yaml_read(description->diagnostics, description->source);
+  expect_mapping(description, root, "a description, which starts with 'ops:'");
+  read_keys(description, root, file_keys, COUNT_OF(file_keys));
+  if (!description->ops || !description->ops->entries.count)
+    fail(description->diagnostics, root->position, "there are no ops; list them under 'ops:'");
+  FOR_EACH (entry, description->ops->entries)
+    map_put_named(&description->op_names, entry.key->scalar.text, entry.value);
+  FOR_EACH (entry, description->ops->entries) {
+    description->entry = entry;
+    if (description->weight <= MAX_YAML_WEIGHT)
+      diagnostics_try(description->diagnostics, read_op, description);
+  }
+}
+
+bool read_description(const char *path, const void *bytes, size_t length, Diagnostics *diagnostics,
+                      Functions *functions) {
+  Arena *arena = diagnostics->arena;
+  bool is_too_large = length > MAX_FILE_BYTES;
+  Description description = {.diagnostics = diagnostics,
+                             .arena = arena,
+                             .source = source_decode(arena, path, bytes, is_too_large ? 0 : length),
+                             .functions = functions,
+                             .op_names = {.arena = arena}};
+  if (is_too_large)
+    report(diagnostics, SEVERITY_ERROR, (Position){.source = description.source},
+           "a description may have at most %d MiB; split it", MAX_FILE_BYTES >> 20);
+  return !is_too_large && diagnostics_try(diagnostics, read_file, &description);
+}

@@ -1,0 +1,217 @@
+// Builds the tree from libyaml's events, so that limits apply before the work is done.
+#include "frontends/yaml/tree.h"
+
+#include <string.h>
+#include <yaml.h>
+
+#include "frontends/yaml/cursor.h"
+#include "ir/support/map.h"
+
+typedef struct Reader {
+  Diagnostics *diagnostics;
+  Arena *arena;
+  yaml_parser_t parser;
+  yaml_event_t event; // the latest
+  Cursor cursor;      // at its start
+  int depth, flow_depth;
+  Map anchors;
+  const Yaml *root;
+} Reader;
+
+static const char *advice_for(const Reader *reader, const char *text) {
+  const char *problem = reader->parser.problem;
+  if (reader->parser.error == YAML_READER_ERROR)
+    return "; save the file as UTF-8 text";
+  if (*text == '\t' || strstr(problem, "tab character"))
+    return "; indent with spaces, not tabs";
+  if (reader->flow_depth && *text && strchr("[?", *text))
+    return "; inside {...} or [...] a value with brackets needs quotes, as in {x: \"f32[M, N]\"}";
+  if (strstr(problem, "mapping values"))
+    return "; check the indentation, and quote a value that holds ': ' or write it under '|'";
+  return reader->flow_depth ? "; check that each '{' and '[' is closed" : "; check the indentation";
+}
+
+static _Noreturn void fail_syntax(const Reader *reader) {
+  const yaml_parser_t *parser = &reader->parser;
+  Cursor cursor = cursor_start(reader->cursor.source);
+  if (!parser->problem)
+    fail(reader->diagnostics, cursor_position(&cursor), "out of memory");
+  if (parser->error != YAML_READER_ERROR)
+    cursor_seek(&cursor, parser->problem_mark.index);
+  else
+    while (cursor.offset < parser->problem_offset && cursor.offset < cursor.source->length)
+      cursor_step(&cursor);
+  fail(reader->diagnostics, cursor_position(&cursor), "invalid YAML: %s%s", parser->problem,
+       advice_for(reader, cursor.source->text + cursor.offset));
+}
+
+static yaml_event_type_t next_event(Reader *reader) {
+  yaml_event_delete(&reader->event);
+  if (!yaml_parser_parse(&reader->parser, &reader->event))
+    fail_syntax(reader);
+  cursor_seek(&reader->cursor, reader->event.start_mark.index);
+  return reader->event.type;
+}
+
+static const char *copy_text(const Reader *reader, const yaml_char_t *text) {
+  return text ? arena_string(reader->arena, (const char *)text, strlen((const char *)text)) : NULL;
+}
+
+static void read_scalar(Reader *reader, Yaml *node) {
+  const char *text = copy_text(reader, reader->event.data.scalar.value);
+  size_t length = reader->event.data.scalar.length;
+  if (!text || strlen(text) != length)
+    fail(reader->diagnostics, node->position, "this text holds a NUL character; remove it");
+  bool is_plain = reader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+  bool is_null = is_plain && (!length || strcmp(text, "~") == 0 || strcmp(text, "null") == 0);
+  node->kind = is_null ? YAML_EMPTY : YAML_SCALAR;
+  node->scalar = (Snippet){reader->cursor.source, text, (int)length,
+                           locate_scalar(reader->arena, reader->cursor, text, length),
+                           is_plain && reader->flow_depth};
+  node->weight += length;
+}
+
+static void add_entry(const Reader *reader, Yaml *node, Entry entry) {
+  node->weight += (entry.key ? entry.key->weight : 0) + entry.value->weight;
+  if (node->weight > MAX_YAML_WEIGHT)
+    fail(reader->diagnostics, cursor_position(&reader->cursor),
+         "with its aliases written out, this file is larger than %d MiB; split it",
+         MAX_YAML_WEIGHT >> 20);
+  PUSH(reader->arena, node->entries, entry);
+}
+
+static const Yaml *read_node(Reader *reader);
+
+// Adds the entries of `other` whose keys are new.
+static void merge(const Reader *reader, Yaml *node, Map *keys, const Yaml *other) {
+  if (other->kind != YAML_MAPPING)
+    fail(reader->diagnostics, other->position, "'<<' merges a mapping, or a list of mappings");
+  node->weight += (size_t)other->entries.count;
+  FOR_EACH (entry, other->entries)
+    if (!map_get_named(keys, entry.key->scalar.text)) {
+      map_put_named(keys, entry.key->scalar.text, entry.key);
+      add_entry(reader, node, entry);
+    }
+}
+
+static void read_mapping(Reader *reader, Yaml *node) {
+  Map keys = {.arena = reader->arena};
+  const Yaml *merged = NULL;
+  while (next_event(reader) != YAML_MAPPING_END_EVENT) {
+    const Yaml *key = read_node(reader);
+    if (key->kind != YAML_SCALAR)
+      fail(reader->diagnostics, key->position, "a key must be a name");
+    const Yaml *earlier = map_get_named(&keys, key->scalar.text);
+    if (earlier)
+      fail(reader->diagnostics, key->position,
+           "duplicate key '%s', first given on line %d; rename or remove one", key->scalar.text,
+           earlier->position.line);
+    map_put_named(&keys, key->scalar.text, key);
+    next_event(reader);
+    const Yaml *value = read_node(reader);
+    if (strcmp(key->scalar.text, "<<") == 0)
+      merged = value;
+    else
+      add_entry(reader, node, (Entry){key, value});
+  }
+  if (merged && merged->kind == YAML_LIST) {
+    FOR_EACH (entry, merged->entries)
+      merge(reader, node, &keys, entry.value);
+  } else if (merged) {
+    merge(reader, node, &keys, merged);
+  }
+}
+
+static void read_collection(Reader *reader, Yaml *node, bool is_flow) {
+  if (++reader->depth > MAX_YAML_DEPTH)
+    fail(reader->diagnostics, node->position, "this is nested more than %d levels deep",
+         MAX_YAML_DEPTH);
+  reader->flow_depth += is_flow;
+  if (node->kind == YAML_MAPPING)
+    read_mapping(reader, node);
+  else
+    while (next_event(reader) != YAML_SEQUENCE_END_EVENT)
+      add_entry(reader, node, (Entry){NULL, read_node(reader)});
+  reader->flow_depth -= is_flow;
+  reader->depth--;
+}
+
+static const Yaml *read_alias(const Reader *reader) {
+  const char *name = (const char *)reader->event.data.alias.anchor;
+  const Yaml *node = map_get_named(&reader->anchors, name);
+  if (!node)
+    fail(reader->diagnostics, cursor_position(&reader->cursor),
+         "no finished node is marked '&%s'; an alias must come after its anchor, and outside it",
+         name);
+  return node;
+}
+
+// What the first event of a node says of it.
+typedef struct Header {
+  YamlKind kind;
+  const yaml_char_t *anchor, *tag;
+  bool is_flow;
+} Header;
+
+static Header read_header(const yaml_event_t *event) {
+  if (event->type == YAML_SCALAR_EVENT)
+    return (Header){YAML_SCALAR, event->data.scalar.anchor, event->data.scalar.tag, false};
+  if (event->type == YAML_SEQUENCE_START_EVENT)
+    return (Header){YAML_LIST, event->data.sequence_start.anchor, event->data.sequence_start.tag,
+                    event->data.sequence_start.style == YAML_FLOW_SEQUENCE_STYLE};
+  return (Header){YAML_MAPPING, event->data.mapping_start.anchor, event->data.mapping_start.tag,
+                  event->data.mapping_start.style == YAML_FLOW_MAPPING_STYLE};
+}
+
+// Reads the node that the latest event starts.
+static const Yaml *read_node(Reader *reader) {
+  if (reader->event.type == YAML_ALIAS_EVENT)
+    return read_alias(reader);
+  Header header = read_header(&reader->event);
+  Yaml *node = NEW(reader->arena, Yaml);
+  *node = (Yaml){.kind = header.kind, .position = cursor_position(&reader->cursor), .weight = 1};
+  if (header.tag)
+    fail(reader->diagnostics, node->position,
+         "YAML reads '!' as a tag, and a description has none; to negate, write 'not'");
+  const char *anchor = copy_text(reader, header.anchor);
+  if (header.kind == YAML_SCALAR)
+    read_scalar(reader, node);
+  else
+    read_collection(reader, node, header.is_flow);
+  if (anchor)
+    map_put_named(&reader->anchors, anchor, node);
+  return node;
+}
+
+static void read_stream(void *state) {
+  Reader *reader = state;
+  next_event(reader);
+  if (next_event(reader) == YAML_STREAM_END_EVENT) {
+    Yaml empty = {.kind = YAML_EMPTY, .position = {reader->cursor.source, 1, 1}};
+    reader->root = arena_copy(reader->arena, &empty, sizeof empty);
+    return;
+  }
+  next_event(reader);
+  reader->root = read_node(reader);
+  next_event(reader);
+  if (next_event(reader) != YAML_STREAM_END_EVENT)
+    fail(reader->diagnostics, cursor_position(&reader->cursor),
+         "a description is one YAML document; put all ops under one 'ops'");
+}
+
+const Yaml *yaml_read(Diagnostics *diagnostics, const Source *source) {
+  Reader reader = {.diagnostics = diagnostics,
+                   .arena = diagnostics->arena,
+                   .cursor = cursor_start(source),
+                   .anchors = {.arena = diagnostics->arena}};
+  if (!yaml_parser_initialize(&reader.parser))
+    fail(diagnostics, NOWHERE, "out of memory");
+  yaml_parser_set_encoding(&reader.parser, YAML_UTF8_ENCODING);
+  yaml_parser_set_input_string(&reader.parser, (const unsigned char *)source->text, source->length);
+  bool is_read = diagnostics_try(diagnostics, read_stream, &reader);
+  yaml_event_delete(&reader.event);
+  yaml_parser_delete(&reader.parser);
+  if (!is_read)
+    give_up(diagnostics);
+  return reader.root;
+}
