@@ -26,7 +26,7 @@ target_compile_definitions(kiln_driver PUBLIC KILN_VERSION="${PROJECT_VERSION}")
 include(cmake/Runtime.cmake)
 
 file(GLOB main CONFIGURE_DEPENDS driver/main.c)
-if(main)
+if(main AND EXISTS ${PROJECT_SOURCE_DIR}/codegen/compile.c)
   add_executable(kiln ${main})
   target_link_libraries(kiln PRIVATE kiln_driver)
   install(TARGETS kiln)
