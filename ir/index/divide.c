@@ -29,7 +29,7 @@ static Division take_multiples(const Index *dividend, const Index *divisor) {
     Term part;
     if (!term_divide(ir->arena, division.remainder->items[i], leading_term(divisor), &part))
       continue;
-    Division next = move_to_quotient(division, polynomial_of_term(ir, part), divisor);
+    Division next = move_to_quotient(division, index_of_term(ir, part), divisor);
     if (next.quotient && next.remainder && next.remainder->count < division.remainder->count) {
       division = next;
       i = -1;

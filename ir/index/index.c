@@ -81,7 +81,7 @@ Axes axes_union(Arena *arena, Axes a, Axes b) {
 }
 
 const Index *index_constant(Ir *ir, int64_t value) {
-  return polynomial_of_term(ir, (Term){.coefficient = value});
+  return index_of_term(ir, (Term){.coefficient = value});
 }
 
 const Index *index_value(Ir *ir, const Expr *value, Axes axes, Interval range) {

@@ -70,6 +70,7 @@ Axes axes_union(Arena *arena, Axes a, Axes b); // of two lists by rising id
 // Constructors simplify with the ranges of variables and the context's facts. They fail with a
 // diagnostic if a coefficient overflows.
 const Index *index_constant(Ir *ir, int64_t value);
+const Index *index_of_term(Ir *ir, Term term);
 const Index *index_value(Ir *ir, const Expr *value, Axes axes, Interval range);
 const Index *index_add(const Index *a, const Index *b);
 const Index *index_sub(const Index *a, const Index *b);

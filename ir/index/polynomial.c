@@ -109,7 +109,7 @@ static const Index *normalize(Ir *ir, Term *terms, int count) {
   return kept <= MAX_TERMS ? intern(ir, terms, kept) : NULL;
 }
 
-const Index *polynomial_of_term(Ir *ir, Term term) {
+const Index *index_of_term(Ir *ir, Term term) {
   return intern(ir, &term, term.coefficient != 0);
 }
 
@@ -198,8 +198,8 @@ const Index *polynomial_of_atom(Ir *ir, Atom atom) {
     return found;
   atom.id = ir->next_id++;
   const Atom *stored = arena_copy(ir->arena, &atom, sizeof atom);
-  const Index *index = polynomial_of_term(
-      ir, (Term){1, 1, arena_copy(ir->arena, (const void *)&stored, sizeof(Atom *))});
+  const Index *index =
+      index_of_term(ir, (Term){1, 1, arena_copy(ir->arena, (const void *)&stored, sizeof(Atom *))});
   map_insert(&ir->atoms, stored, hash, same_atom, index);
   return index;
 }

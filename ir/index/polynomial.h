@@ -8,7 +8,6 @@
 // a + factor * b
 const Index *polynomial_add(const Index *a, const Index *b, int64_t factor);
 const Index *polynomial_mul(const Index *a, const Index *b);
-const Index *polynomial_of_term(Ir *ir, Term term);
 
 // Interns an atom, whose id is ignored, and gives it as an index.
 const Index *polynomial_of_atom(Ir *ir, Atom atom);

@@ -15,7 +15,7 @@ typedef enum ExprKind {
   EXPR_CONSTANT,
   EXPR_INDEX, // an i64; also how dimensions and integer attrs are read
   EXPR_ATTR,  // a float attr
-  EXPR_LOAD, // its guard, if any, is the one operand; where that is false it reads nothing and is 0
+  EXPR_LOAD,  // its one operand, if any, is a guard; where that is false it gives any value
   EXPR_STATE, // a field of a reduction's state so far, or the element that a scatter replaces
   EXPR_OTHER, // in a merge, a field of the second state
   EXPR_PRIM,

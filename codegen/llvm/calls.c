@@ -1,0 +1,92 @@
+// Calls between routines and into the runtime. A launch passes its arguments as an array of words,
+// and so does a packed entry.
+#include "codegen/llvm/emitter.h"
+#include "codegen/runtime/runtime.h"
+
+enum { WORD_BYTES = 8 };
+
+static LLVMValueRef call_runtime(const Emitter *emitter, const char *name, Type result,
+                                 LLVMValueRef *arguments, int count) {
+  const char *symbol = arena_format(emitter->arena, RUNTIME_PREFIX "%s", name);
+  LLVMValueRef function = LLVMGetNamedFunction(emitter->module, symbol);
+  if (!function) {
+    LLVMTypeRef *types = NEW_ARRAY(emitter->arena, LLVMTypeRef, count);
+    for (int i = 0; i < count; i++)
+      types[i] = LLVMTypeOf(arguments[i]);
+    function = LLVMAddFunction(emitter->module, symbol,
+                               LLVMFunctionType(llvm_type(emitter, result), types, count, false));
+  }
+  return emit_call(emitter, function, arguments, count);
+}
+
+LLVMValueRef emit_named_call(const Emitter *emitter, const Instr *instr) {
+  LLVMValueRef *arguments = NEW_ARRAY(emitter->arena, LLVMValueRef, instr->operands.count);
+  for (int i = 0; i < instr->operands.count; i++)
+    arguments[i] = operand_value(emitter, instr, i);
+  LLVMValueRef routine = LLVMGetNamedFunction(emitter->module, instr->callee);
+  return routine
+             ? emit_call(emitter, routine, arguments, instr->operands.count)
+             : call_runtime(emitter, instr->callee, instr->type, arguments, instr->operands.count);
+}
+
+static LLVMValueRef word_address(const Emitter *emitter, LLVMValueRef words, int at) {
+  LLVMValueRef offset = llvm_int(emitter, TYPE_I64, at, 1);
+  return LLVMBuildGEP2(emitter->builder, LLVMTypeOf(offset), words, &offset, 1, "");
+}
+
+// Ends the current function by calling `callee` with the `leading` arguments, then the words.
+static void forward_words(const Emitter *emitter, LLVMValueRef callee, const LLVMValueRef *leading,
+                          int count, LLVMValueRef words) {
+  int total = (int)LLVMCountParams(callee);
+  LLVMValueRef *arguments = NEW_ARRAY(emitter->arena, LLVMValueRef, total);
+  for (int i = 0; i < total; i++)
+    arguments[i] = i < count ? leading[i]
+                             : LLVMBuildLoad2(emitter->builder, LLVMTypeOf(LLVMGetParam(callee, i)),
+                                              word_address(emitter, words, i - count), "");
+  LLVMBuildRet(emitter->builder, emit_call(emitter, callee, arguments, total));
+}
+
+// The kernel as a RuntimeTask.
+static LLVMValueRef emit_task(const Emitter *outer, const char *kernel) {
+  Emitter emitter = *outer;
+  emitter.builder = LLVMCreateBuilderInContext(emitter.context);
+  emitter.allocas = LLVMCreateBuilderInContext(emitter.context);
+  LLVMTypeRef pointer = llvm_type(&emitter, POINTER);
+  LLVMTypeRef size = llvm_type(&emitter, SCALAR(TYPE_I64));
+  LLVMTypeRef type = LLVMFunctionType(llvm_type(&emitter, SCALAR(TYPE_I32)),
+                                      (LLVMTypeRef[]){pointer, size, size, pointer}, 4, false);
+  LLVMValueRef task =
+      begin_function(&emitter, arena_format(emitter.arena, "%s.task", kernel), type, false);
+  LLVMValueRef parameters[1 + TASK_PARAMETERS];
+  LLVMGetParams(task, parameters);
+  forward_words(&emitter, LLVMGetNamedFunction(emitter.module, kernel), parameters + 1,
+                TASK_PARAMETERS, parameters[0]);
+  LLVMDisposeBuilder(emitter.builder);
+  LLVMDisposeBuilder(emitter.allocas);
+  return task;
+}
+
+LLVMValueRef emit_launch(const Emitter *emitter, const Instr *instr) {
+  int count = instr->operands.count - LAUNCH_OPERANDS;
+  LLVMValueRef words =
+      emit_alloca(emitter, LLVMArrayType2(llvm_type(emitter, SCALAR(TYPE_I64)), count), WORD_BYTES);
+  for (int i = 0; i < count; i++)
+    LLVMBuildStore(emitter->builder, operand_value(emitter, instr, LAUNCH_OPERANDS + i),
+                   word_address(emitter, words, i));
+  LLVMValueRef arguments[2 + LAUNCH_OPERANDS] = {operand_value(emitter, instr, 0),
+                                                 emit_task(emitter, instr->callee), words};
+  for (int i = 1; i < LAUNCH_OPERANDS; i++)
+    arguments[2 + i] = operand_value(emitter, instr, i);
+  return call_runtime(emitter, "launch", instr->type, arguments, COUNT_OF(arguments));
+}
+
+void emit_packed_entry(Emitter *emitter, const char *symbol) {
+  LLVMTypeRef pointer = llvm_type(emitter, POINTER);
+  LLVMTypeRef type = LLVMFunctionType(llvm_type(emitter, SCALAR(TYPE_I32)),
+                                      (LLVMTypeRef[]){pointer, pointer}, 2, false);
+  LLVMValueRef entry =
+      begin_function(emitter, arena_format(emitter->arena, "%s_packed", symbol), type, true);
+  LLVMValueRef context = LLVMGetParam(entry, 0);
+  forward_words(emitter, LLVMGetNamedFunction(emitter->module, symbol), &context, 1,
+                LLVMGetParam(entry, 1));
+}

@@ -1,0 +1,49 @@
+// The state shared by the files that turn loop IR into LLVM IR. Half types travel as i16, and bool
+// is i1 in registers and a byte in memory.
+#ifndef KILN_CODEGEN_LLVM_EMITTER_H
+#define KILN_CODEGEN_LLVM_EMITTER_H
+
+#include <llvm-c/Core.h>
+
+#include "ir/loop/loop.h"
+
+typedef struct Emitter {
+  Arena *arena;
+  LLVMContextRef context;
+  LLVMModuleRef module;
+  LLVMBuilderRef builder;
+  LLVMBuilderRef allocas; // at the start of the current function
+  const Routine *routine;
+  LLVMValueRef *values; // by instruction id
+} Emitter;
+
+// helpers.c
+LLVMTypeRef llvm_type(const Emitter *emitter, Type type);
+LLVMValueRef llvm_constant(const Emitter *emitter, Scalar value, int lanes);
+LLVMValueRef llvm_int(const Emitter *emitter, DType type, int64_t value, int lanes);
+LLVMValueRef llvm_sequence(const Emitter *emitter, DType type, const uint8_t *numbers,
+                           int lanes); // NULL counts up
+LLVMValueRef operand_value(const Emitter *emitter, const Instr *instr, int operand);
+LLVMValueRef emit_splat(const Emitter *emitter, LLVMValueRef scalar, int lanes);
+LLVMValueRef emit_alloca(const Emitter *emitter, LLVMTypeRef type, unsigned alignment);
+LLVMValueRef emit_call(const Emitter *emitter, LLVMValueRef function, LLVMValueRef *arguments,
+                       int count);
+LLVMValueRef intrinsic(const Emitter *emitter, const char *name, LLVMTypeRef *overloads, int count);
+LLVMBasicBlockRef add_block(const Emitter *emitter, const char *name);
+LLVMAttributeRef attribute(const Emitter *emitter, const char *name, uint64_t value);
+
+// prims.c and memory.c
+LLVMValueRef emit_prim(const Emitter *emitter, const Instr *instr);
+LLVMValueRef emit_load(const Emitter *emitter, const Instr *instr);
+void emit_store(const Emitter *emitter, const Instr *instr);
+
+// routines.c
+LLVMValueRef begin_function(Emitter *emitter, const char *name, LLVMTypeRef type, bool is_exported);
+void emit_routine(Emitter *emitter, const Routine *routine);
+
+// calls.c
+LLVMValueRef emit_named_call(const Emitter *emitter, const Instr *instr);
+LLVMValueRef emit_launch(const Emitter *emitter, const Instr *instr);
+void emit_packed_entry(Emitter *emitter, const char *symbol);
+
+#endif

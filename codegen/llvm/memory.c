@@ -1,0 +1,131 @@
+// Loads and stores, which are aligned only to their element. Where the target has no masked access,
+// LLVM would branch for each lane; a partial vector instead passes through the stack in a few
+// pieces.
+#include <llvm/Config/llvm-config.h>
+
+#include "codegen/llvm/emitter.h"
+
+typedef struct Access {
+  const Emitter *emitter;
+  Type type; // in memory
+  LLVMValueRef address, active;
+  bool is_scattered, is_counted;
+} Access;
+
+static Access locate(const Emitter *emitter, const Instr *instr, Type type, int active) {
+  if (type.element == TYPE_BOOL)
+    type.element = TYPE_U8;
+  LLVMValueRef offset = operand_value(emitter, instr, 1);
+  LLVMTypeRef element = llvm_type(emitter, (Type){type.element, 1, type.is_pointer});
+  return (Access){
+      emitter,
+      type,
+      LLVMBuildGEP2(emitter->builder, element, operand_value(emitter, instr, 0), &offset, 1, ""),
+      operand_value(emitter, instr, active),
+      instr->operands.items[1]->type.lanes > 1,
+      active < instr->operands.count && instr->operands.items[active]->type.lanes == 1};
+}
+
+static LLVMValueRef aligned(LLVMValueRef instruction, Access access) {
+  LLVMSetAlignment(instruction, type_bytes(access.type.element));
+  return instruction;
+}
+
+static bool goes_in_pieces(Access access) {
+  const Target *target = access.emitter->routine->target;
+  bool has_masks = target && (target->has_lane_masks ||
+                              (target->has_masked_loads && type_bytes(access.type.element) >= 4));
+  return access.is_counted && !access.is_scattered &&
+         (!has_masks || (LLVMIsConstant(access.active) && !target->has_lane_masks));
+}
+
+// Copies the active elements, a power of two at a time.
+static void copy_in_pieces(Access access, LLVMValueRef to, LLVMValueRef from) {
+  const Emitter *emitter = access.emitter;
+  LLVMBuilderRef builder = emitter->builder;
+  LLVMTypeRef element = llvm_type(emitter, SCALAR(access.type.element));
+  for (int piece = access.type.lanes; piece; piece /= 2) {
+    LLVMBasicBlockRef copy = add_block(emitter, "piece");
+    LLVMBasicBlockRef next = add_block(emitter, "next");
+    LLVMValueRef bit =
+        LLVMBuildAnd(builder, access.active, llvm_int(emitter, TYPE_I64, piece, 1), "");
+    LLVMValueRef done = LLVMBuildAnd(builder, access.active,
+                                     llvm_int(emitter, TYPE_I64, INT64_C(-2) * piece, 1), "");
+    LLVMBuildCondBr(builder, LLVMBuildIsNotNull(builder, bit, ""), copy, next);
+    LLVMPositionBuilderAtEnd(builder, copy);
+    LLVMValueRef source = LLVMBuildGEP2(builder, element, from, &done, 1, "");
+    LLVMValueRef part = aligned(
+        LLVMBuildLoad2(builder, llvm_type(emitter, VECTOR(access.type.element, piece)), source, ""),
+        access);
+    aligned(LLVMBuildStore(builder, part, LLVMBuildGEP2(builder, element, to, &done, 1, "")),
+            access);
+    LLVMBuildBr(builder, next);
+    LLVMPositionBuilderAtEnd(builder, next);
+  }
+}
+
+static LLVMValueRef spill(Access access, LLVMValueRef value) {
+  LLVMValueRef slot = emit_alloca(access.emitter, LLVMTypeOf(value), 16);
+  aligned(LLVMBuildStore(access.emitter->builder, value, slot), access);
+  return slot;
+}
+
+static LLVMValueRef mask_of(Access access) {
+  const Emitter *emitter = access.emitter;
+  if (!access.is_counted)
+    return access.active ? access.active : llvm_int(emitter, TYPE_BOOL, 1, access.type.lanes);
+  LLVMValueRef count =
+      LLVMBuildTrunc(emitter->builder, access.active, llvm_type(emitter, SCALAR(TYPE_I32)), "");
+  return LLVMBuildICmp(emitter->builder, LLVMIntSLT,
+                       llvm_sequence(emitter, TYPE_I32, NULL, access.type.lanes),
+                       emit_splat(emitter, count, access.type.lanes), "");
+}
+
+// Loads if `value` is NULL.
+static LLVMValueRef emit_masked(Access access, LLVMValueRef value) {
+  static const char *const names[2][2] = {{"llvm.masked.load", "llvm.masked.gather"},
+                                          {"llvm.masked.store", "llvm.masked.scatter"}};
+  const Emitter *emitter = access.emitter;
+  LLVMTypeRef overloads[] = {llvm_type(emitter, access.type), LLVMTypeOf(access.address)};
+  LLVMValueRef arguments[4];
+  int count = 0;
+  if (value)
+    arguments[count++] = value;
+  arguments[count++] = access.address;
+  if (LLVM_VERSION_MAJOR < 22) // later, no alignment means that of a byte
+    arguments[count++] = llvm_int(emitter, TYPE_I32, type_bytes(access.type.element), 1);
+  arguments[count++] = mask_of(access);
+  if (!value)
+    arguments[count++] = LLVMConstNull(overloads[0]);
+  return emit_call(emitter,
+                   intrinsic(emitter, names[value != NULL][access.is_scattered], overloads, 2),
+                   arguments, count);
+}
+
+LLVMValueRef emit_load(const Emitter *emitter, const Instr *instr) {
+  Access access = locate(emitter, instr, instr->type, 2);
+  LLVMTypeRef type = llvm_type(emitter, access.type);
+  if (goes_in_pieces(access)) {
+    LLVMValueRef slot = spill(access, LLVMConstNull(type));
+    copy_in_pieces(access, slot, access.address);
+    access.address = slot;
+    access.active = NULL;
+  }
+  LLVMValueRef value =
+      access.active || access.is_scattered
+          ? emit_masked(access, NULL)
+          : aligned(LLVMBuildLoad2(emitter->builder, type, access.address, ""), access);
+  return instr->type.element == TYPE_BOOL ? LLVMBuildIsNotNull(emitter->builder, value, "") : value;
+}
+
+void emit_store(const Emitter *emitter, const Instr *instr) {
+  Access access = locate(emitter, instr, instr->operands.items[2]->type, 3);
+  LLVMValueRef value = LLVMBuildZExtOrBitCast(emitter->builder, operand_value(emitter, instr, 2),
+                                              llvm_type(emitter, access.type), "");
+  if (goes_in_pieces(access))
+    copy_in_pieces(access, access.address, spill(access, value));
+  else if (access.active || access.is_scattered)
+    emit_masked(access, value);
+  else
+    aligned(LLVMBuildStore(emitter->builder, value, access.address), access);
+}

@@ -1,0 +1,202 @@
+// Primitives as LLVM instructions. None has a fast-math or no-wrap flag, and the cases that LLVM
+// leaves undefined are given the evaluator's results.
+#include <assert.h>
+#include <math.h>
+
+#include "codegen/llvm/emitter.h"
+
+typedef struct Operation {
+  const Emitter *emitter;
+  LLVMBuilderRef builder;
+  DType type; // of the operands
+  int lanes;
+  LLVMValueRef a, b;
+} Operation;
+
+static LLVMValueRef number(Operation op, double value) {
+  return llvm_constant(op.emitter, scalar_from_double(op.type, value), op.lanes);
+}
+
+static LLVMValueRef choose(Operation op, LLVMValueRef condition, LLVMValueRef a, LLVMValueRef b) {
+  return LLVMBuildSelect(op.builder, condition, a, b, "");
+}
+
+static LLVMValueRef compare(Operation op, Prim prim, LLVMValueRef a, LLVMValueRef b) {
+  static const struct {
+    LLVMRealPredicate real;
+    LLVMIntPredicate with_sign, without_sign;
+  } predicates[] = {[PRIM_EQ] = {LLVMRealOEQ, LLVMIntEQ, LLVMIntEQ},
+                    [PRIM_NE] = {LLVMRealUNE, LLVMIntNE, LLVMIntNE},
+                    [PRIM_LT] = {LLVMRealOLT, LLVMIntSLT, LLVMIntULT},
+                    [PRIM_LE] = {LLVMRealOLE, LLVMIntSLE, LLVMIntULE}};
+  if (type_is_float(op.type))
+    return LLVMBuildFCmp(op.builder, predicates[prim].real, a, b, "");
+  return LLVMBuildICmp(op.builder,
+                       type_is_signed(op.type) ? predicates[prim].with_sign
+                                               : predicates[prim].without_sign,
+                       a, b, "");
+}
+
+// Keeps `a` if either is NaN, which is one instruction on x86.
+static LLVMValueRef extreme(Operation op, Prim prim, LLVMValueRef a, LLVMValueRef b) {
+  return choose(op, prim == PRIM_MIN ? compare(op, PRIM_LT, b, a) : compare(op, PRIM_LT, a, b), b,
+                a);
+}
+
+static LLVMValueRef emit_extreme(Operation op, Prim prim) {
+  LLVMValueRef result = extreme(op, prim, op.a, op.b);
+  return type_is_float(op.type) ? choose(op, compare(op, PRIM_NE, op.b, op.b), op.b, result)
+                                : result;
+}
+
+static LLVMValueRef emit_saturation(Operation op, DType type) {
+  double lowest = scalar_to_double(scalar_lowest(type));
+  double beyond = ldexp(1, type_info(type)->precision);
+  LLVMValueRef x = op.a;
+  if (lowest < 0)
+    x = choose(op, compare(op, PRIM_EQ, x, x), x, number(op, 0));
+  x = extreme(op, PRIM_MAX, number(op, lowest), x);
+  LLVMTypeRef result = llvm_type(op.emitter, VECTOR(type, op.lanes));
+  if (type_bytes(type) < 4) {
+    x = extreme(op, PRIM_MIN, number(op, beyond - 1), x);
+    x = LLVMBuildFPToSI(op.builder, x, llvm_type(op.emitter, VECTOR(TYPE_I32, op.lanes)), "");
+    return LLVMBuildTrunc(op.builder, x, result, "");
+  }
+  LLVMValueRef converted =
+      LLVMBuildCast(op.builder, lowest < 0 ? LLVMFPToSI : LLVMFPToUI, x, result, "");
+  return choose(op, compare(op, PRIM_LT, x, number(op, beyond)), converted,
+                llvm_constant(op.emitter, scalar_highest(type), op.lanes));
+}
+
+static LLVMValueRef emit_half_cast(Operation op, DType type) {
+  assert((op.type == TYPE_F16 && type == TYPE_F32) || (op.type == TYPE_F32 && type == TYPE_F16));
+  LLVMTypeRef half = LLVMHalfTypeInContext(op.emitter->context);
+  half = op.lanes == 1 ? half : LLVMVectorType(half, op.lanes);
+  LLVMTypeRef result = llvm_type(op.emitter, VECTOR(type, op.lanes));
+  if (type == TYPE_F32)
+    return LLVMBuildFPExt(op.builder, LLVMBuildBitCast(op.builder, op.a, half, ""), result, "");
+  return LLVMBuildBitCast(op.builder, LLVMBuildFPTrunc(op.builder, op.a, half, ""), result, "");
+}
+
+static LLVMValueRef emit_cast(Operation op, DType type) {
+  LLVMTypeRef result = llvm_type(op.emitter, VECTOR(type, op.lanes));
+  if (type_is_half(type) || type_is_half(op.type))
+    return emit_half_cast(op, type);
+  if (type == TYPE_BOOL)
+    return compare(op, PRIM_NE, op.a, number(op, 0));
+  if (type_is_float(op.type))
+    return type_is_float(type) ? LLVMBuildFPCast(op.builder, op.a, result, "")
+                               : emit_saturation(op, type);
+  if (type_is_float(type))
+    return LLVMBuildCast(op.builder, type_is_signed(op.type) ? LLVMSIToFP : LLVMUIToFP, op.a,
+                         result, "");
+  return LLVMBuildIntCast2(op.builder, op.a, result, type_is_signed(op.type), "");
+}
+
+// The hardware never sees a divisor of 0 or -1.
+static LLVMValueRef emit_division(Operation op, Prim prim) {
+  LLVMBuilderRef builder = op.builder;
+  LLVMValueRef zero = number(op, 0);
+  LLVMValueRef b = LLVMIsConstant(op.b) ? op.b : LLVMBuildFreeze(builder, op.b, "");
+  LLVMValueRef by_zero = compare(op, PRIM_EQ, b, zero);
+  if (!type_is_signed(op.type)) {
+    LLVMValueRef divisor = choose(op, by_zero, number(op, 1), b);
+    if (prim == PRIM_MOD)
+      return LLVMBuildURem(builder, op.a, divisor, "");
+    return choose(op, by_zero, zero, LLVMBuildUDiv(builder, op.a, divisor, ""));
+  }
+  LLVMValueRef special = LLVMBuildOr(builder, by_zero, compare(op, PRIM_EQ, b, number(op, -1)), "");
+  LLVMValueRef divisor = choose(op, special, number(op, 1), b);
+  LLVMValueRef quotient = LLVMBuildSDiv(builder, op.a, divisor, "");
+  LLVMValueRef rest = LLVMBuildSub(builder, op.a, LLVMBuildMul(builder, quotient, divisor, ""), "");
+  LLVMValueRef rounded_up =
+      LLVMBuildAnd(builder, compare(op, PRIM_NE, rest, zero),
+                   compare(op, PRIM_LT, LLVMBuildXor(builder, rest, divisor, ""), zero), "");
+  if (prim == PRIM_MOD)
+    return LLVMBuildAdd(builder, rest, choose(op, rounded_up, divisor, zero), "");
+  quotient = LLVMBuildSub(builder, quotient, choose(op, rounded_up, number(op, 1), zero), "");
+  return choose(op, special, LLVMBuildMul(builder, op.a, b, ""), quotient);
+}
+
+static LLVMValueRef emit_shift(Operation op, Prim prim) {
+  LLVMValueRef last_bit = number(op, 8 * type_bytes(op.type) - 1);
+  LLVMValueRef fits = LLVMBuildICmp(op.builder, LLVMIntULE, op.b, last_bit, "");
+  if (prim == PRIM_SHR && type_is_signed(op.type))
+    return LLVMBuildAShr(op.builder, op.a, choose(op, fits, op.b, last_bit), "");
+  return choose(op, fits,
+                LLVMBuildBinOp(op.builder, prim == PRIM_SHL ? LLVMShl : LLVMLShr, op.a, op.b, ""),
+                number(op, 0));
+}
+
+// Primitives that are one instruction or intrinsic.
+static const struct {
+  LLVMOpcode real, integer;
+  const char *intrinsic;
+} plain[PRIM_COUNT] = {
+    [PRIM_ADD] = {LLVMFAdd, LLVMAdd},
+    [PRIM_SUB] = {LLVMFSub, LLVMSub},
+    [PRIM_MUL] = {LLVMFMul, LLVMMul},
+    [PRIM_DIV] = {.real = LLVMFDiv},
+    [PRIM_FMOD] = {.real = LLVMFRem},
+    [PRIM_AND] = {.integer = LLVMAnd},
+    [PRIM_OR] = {.integer = LLVMOr},
+    [PRIM_XOR] = {.integer = LLVMXor},
+    [PRIM_ABS] = {.intrinsic = "llvm.fabs"},
+    [PRIM_FMA] = {.intrinsic = "llvm.fma"},
+    [PRIM_SQRT] = {.intrinsic = "llvm.sqrt"},
+    [PRIM_FLOOR] = {.intrinsic = "llvm.floor"},
+    [PRIM_CEIL] = {.intrinsic = "llvm.ceil"},
+    [PRIM_TRUNC] = {.intrinsic = "llvm.trunc"},
+    [PRIM_ROUND] = {.intrinsic = "llvm.roundeven"},
+};
+
+static LLVMValueRef emit_plain(Operation op, const Instr *instr) {
+  if (plain[instr->prim].intrinsic) {
+    LLVMTypeRef type = LLVMTypeOf(op.a);
+    LLVMValueRef arguments[] = {op.a, op.b, operand_value(op.emitter, instr, 2)};
+    return emit_call(op.emitter, intrinsic(op.emitter, plain[instr->prim].intrinsic, &type, 1),
+                     arguments, instr->operands.count);
+  }
+  LLVMOpcode opcode = type_is_float(op.type) ? plain[instr->prim].real : plain[instr->prim].integer;
+  assert(opcode);
+  return LLVMBuildBinOp(op.builder, opcode, op.a, op.b, "");
+}
+
+LLVMValueRef emit_prim(const Emitter *emitter, const Instr *instr) {
+  Operation op = {emitter,
+                  emitter->builder,
+                  LAST(instr->operands)->type.element,
+                  instr->type.lanes,
+                  operand_value(emitter, instr, 0),
+                  operand_value(emitter, instr, 1)};
+  switch (instr->prim) {
+  case PRIM_CAST:
+    return emit_cast(op, instr->type.element);
+  case PRIM_BITCAST:
+    return LLVMBuildBitCast(op.builder, op.a, llvm_type(emitter, instr->type), "");
+  case PRIM_SELECT:
+    return choose(op, op.a, op.b, operand_value(emitter, instr, 2));
+  case PRIM_NEG:
+    return type_is_float(op.type) ? LLVMBuildFNeg(op.builder, op.a, "")
+                                  : LLVMBuildNeg(op.builder, op.a, "");
+  case PRIM_ABS:
+    if (type_is_float(op.type))
+      return emit_plain(op, instr);
+    return choose(op, compare(op, PRIM_LT, op.a, number(op, 0)), LLVMBuildNeg(op.builder, op.a, ""),
+                  op.a);
+  case PRIM_NOT:
+    return LLVMBuildNot(op.builder, op.a, "");
+  case PRIM_FLOORDIV:
+  case PRIM_MOD:
+    return emit_division(op, instr->prim);
+  case PRIM_MIN:
+  case PRIM_MAX:
+    return emit_extreme(op, instr->prim);
+  case PRIM_SHL:
+  case PRIM_SHR:
+    return emit_shift(op, instr->prim);
+  default:
+    return prim_is_comparison(instr->prim) ? compare(op, instr->prim, op.a, op.b)
+                                           : emit_plain(op, instr);
+  }
+}

@@ -1,0 +1,219 @@
+// Routines, their control flow, and the instructions that move lanes about.
+#include <assert.h>
+#include <string.h>
+
+#include "codegen/llvm/emitter.h"
+
+static void emit_block(Emitter *emitter, const Block *block);
+
+// Loops test at the bottom, behind one test at the top, which is the form that LLVM wants.
+static void emit_loop(Emitter *emitter, const Instr *loop) {
+  LLVMBuilderRef builder = emitter->builder;
+  LLVMValueRef begin = operand_value(emitter, loop, 0);
+  LLVMValueRef end = operand_value(emitter, loop, 1);
+  LLVMBasicBlockRef before = LLVMGetInsertBlock(builder);
+  LLVMBasicBlockRef body = add_block(emitter, "loop");
+  LLVMBasicBlockRef after = add_block(emitter, "done");
+  LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntSLT, begin, end, ""), body, after);
+  LLVMPositionBuilderAtEnd(builder, body);
+  LLVMValueRef counter = emitter->values[loop->id] = LLVMBuildPhi(builder, LLVMTypeOf(begin), "");
+  emit_block(emitter, loop->blocks[0]);
+  LLVMValueRef next = LLVMBuildNSWAdd(builder, counter, llvm_int(emitter, TYPE_I64, 1, 1), "");
+  LLVMBasicBlockRef last = LLVMGetInsertBlock(builder);
+  LLVMAddIncoming(counter, (LLVMValueRef[]){begin, next}, (LLVMBasicBlockRef[]){before, last}, 2);
+  LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntNE, next, end, ""), body, after);
+  LLVMMoveBasicBlockAfter(after, last);
+  LLVMPositionBuilderAtEnd(builder, after);
+}
+
+static void mark_rare(const Emitter *emitter, LLVMValueRef branch) {
+  LLVMContextRef context = emitter->context;
+  LLVMMetadataRef weights[] = {
+      LLVMMDStringInContext2(context, "branch_weights", strlen("branch_weights")),
+      LLVMValueAsMetadata(llvm_int(emitter, TYPE_I32, 1, 1)),
+      LLVMValueAsMetadata(llvm_int(emitter, TYPE_I32, 2000, 1))};
+  LLVMSetMetadata(
+      branch, LLVMGetMDKindIDInContext(context, "prof", strlen("prof")),
+      LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, weights, COUNT_OF(weights))));
+}
+
+static LLVMValueRef emit_if(Emitter *emitter, const Instr *branch) {
+  LLVMBuilderRef builder = emitter->builder;
+  LLVMBasicBlockRef sides[] = {add_block(emitter, "then"), add_block(emitter, "else")};
+  LLVMBasicBlockRef after = add_block(emitter, "join");
+  LLVMValueRef jump =
+      LLVMBuildCondBr(builder, operand_value(emitter, branch, 0), sides[0], sides[1]);
+  if (branch->is_rare)
+    mark_rare(emitter, jump);
+  LLVMValueRef results[2] = {0};
+  for (int i = 0; i < 2; i++) {
+    LLVMMoveBasicBlockAfter(sides[i], LLVMGetInsertBlock(builder));
+    LLVMPositionBuilderAtEnd(builder, sides[i]);
+    if (branch->blocks[i])
+      emit_block(emitter, branch->blocks[i]);
+    if (branch->type.lanes)
+      results[i] = emitter->values[branch->blocks[i]->result->id];
+    sides[i] = LLVMGetInsertBlock(builder);
+    LLVMBuildBr(builder, after);
+  }
+  LLVMMoveBasicBlockAfter(after, sides[1]);
+  LLVMPositionBuilderAtEnd(builder, after);
+  if (!branch->type.lanes)
+    return NULL;
+  LLVMValueRef result = LLVMBuildPhi(builder, LLVMTypeOf(results[0]), "");
+  LLVMAddIncoming(result, results, sides, 2);
+  return result;
+}
+
+static LLVMValueRef emit_join(const Emitter *emitter, const Instr *instr) {
+  LLVMBuilderRef builder = emitter->builder;
+  int width = instr->operands.items[0]->type.lanes;
+  LLVMValueRef parts[MAX_LANES] = {LLVMGetPoison(llvm_type(emitter, instr->type))};
+  if (width == 1) {
+    for (int i = 0; i < instr->operands.count; i++)
+      parts[0] = LLVMBuildInsertElement(builder, parts[0], operand_value(emitter, instr, i),
+                                        llvm_int(emitter, TYPE_I32, i, 1), "");
+    return parts[0];
+  }
+  for (int i = 0; i < instr->operands.count; i++)
+    parts[i] = operand_value(emitter, instr, i);
+  for (int count = instr->operands.count; count > 1; count = (count + 1) / 2, width *= 2)
+    for (int i = 0; i < count; i += 2) {
+      LLVMValueRef second = i + 1 < count ? parts[i + 1] : LLVMGetPoison(LLVMTypeOf(parts[i]));
+      parts[i / 2] = LLVMBuildShuffleVector(
+          builder, parts[i], second,
+          llvm_sequence(emitter, TYPE_I32, NULL, count == 2 ? instr->type.lanes : 2 * width), "");
+    }
+  return parts[0];
+}
+
+static LLVMValueRef emit_shuffle(const Emitter *emitter, const Instr *instr) {
+  LLVMValueRef a = operand_value(emitter, instr, 0);
+  LLVMValueRef b =
+      instr->operands.count > 1 ? operand_value(emitter, instr, 1) : LLVMGetPoison(LLVMTypeOf(a));
+  LLVMValueRef picked =
+      LLVMBuildShuffleVector(emitter->builder, a, b,
+                             llvm_sequence(emitter, TYPE_I32, instr->picks, instr->type.lanes), "");
+  return instr->type.lanes > 1 ? picked
+                               : LLVMBuildExtractElement(emitter->builder, picked,
+                                                         llvm_int(emitter, TYPE_I32, 0, 1), "");
+}
+
+static LLVMValueRef emit_overflows(const Emitter *emitter, const Instr *instr) {
+  LLVMValueRef operands[] = {operand_value(emitter, instr, 0), operand_value(emitter, instr, 1)};
+  LLVMTypeRef type = LLVMTypeOf(operands[0]);
+  const char *name =
+      instr->prim == PRIM_ADD ? "llvm.sadd.with.overflow" : "llvm.smul.with.overflow";
+  return LLVMBuildExtractValue(
+      emitter->builder, emit_call(emitter, intrinsic(emitter, name, &type, 1), operands, 2), 1, "");
+}
+
+static LLVMValueRef emit_any(const Emitter *emitter, const Instr *instr) {
+  LLVMTypeRef bits = LLVMIntTypeInContext(emitter->context, instr->operands.items[0]->type.lanes);
+  return LLVMBuildIsNotNull(
+      emitter->builder,
+      LLVMBuildBitCast(emitter->builder, operand_value(emitter, instr, 0), bits, ""), "");
+}
+
+static LLVMValueRef emit_instr(Emitter *emitter, const Instr *instr) {
+  LLVMBuilderRef builder = emitter->builder;
+  LLVMTypeRef byte = LLVMInt8TypeInContext(emitter->context);
+  LLVMValueRef first = operand_value(emitter, instr, 0);
+  switch (instr->opcode) {
+  case OP_CONSTANT:
+    return llvm_constant(emitter, (Scalar){instr->type.element, instr->number}, instr->type.lanes);
+  case OP_LANE:
+    return llvm_sequence(emitter, instr->type.element, NULL, instr->type.lanes);
+  case OP_PRIM:
+    return emit_prim(emitter, instr);
+  case OP_OVERFLOWS:
+    return emit_overflows(emitter, instr);
+  case OP_BROADCAST:
+    return emit_splat(emitter, first, instr->type.lanes);
+  case OP_JOIN:
+    return emit_join(emitter, instr);
+  case OP_SHUFFLE:
+    return emit_shuffle(emitter, instr);
+  case OP_ANY:
+    return emit_any(emitter, instr);
+  case OP_ADDRESS:
+    return LLVMBuildPtrToInt(builder, first, llvm_type(emitter, instr->type), "");
+  case OP_ADVANCE:
+    return LLVMBuildGEP2(builder, byte, first, (LLVMValueRef[]){operand_value(emitter, instr, 1)},
+                         1, "");
+  case OP_PRIVATE:
+    return emit_alloca(emitter, LLVMArrayType2(byte, instr->number), instr->number < 32 ? 8 : 64);
+  case OP_LOAD:
+    return emit_load(emitter, instr);
+  case OP_STORE:
+    emit_store(emitter, instr);
+    return NULL;
+  case OP_LOOP:
+    emit_loop(emitter, instr);
+    return NULL;
+  case OP_IF:
+    return emit_if(emitter, instr);
+  case OP_RETURN:
+    LLVMBuildRet(builder, first);
+    LLVMPositionBuilderAtEnd(builder, add_block(emitter, "unreachable"));
+    return NULL;
+  case OP_CALL:
+    return emit_named_call(emitter, instr);
+  case OP_LAUNCH:
+    return emit_launch(emitter, instr);
+  default:
+    assert(!"not an instruction of a block");
+    return NULL;
+  }
+}
+
+static void emit_block(Emitter *emitter, const Block *block) {
+  FOR_EACH (instr, block->instrs)
+    emitter->values[instr->id] = emit_instr(emitter, instr);
+}
+
+static void add_text_attribute(const Emitter *emitter, LLVMValueRef function, const char *key,
+                               const char *value) {
+  LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                          LLVMCreateStringAttribute(emitter->context, key, (unsigned)strlen(key),
+                                                    value, (unsigned)strlen(value)));
+}
+
+LLVMValueRef begin_function(Emitter *emitter, const char *name, LLVMTypeRef type,
+                            bool is_exported) {
+  enum { ASYNCHRONOUS_TABLES = 2 }; // for profilers and debuggers
+  LLVMValueRef function = LLVMAddFunction(emitter->module, name, type);
+  LLVMSetLinkage(function, is_exported ? LLVMExternalLinkage : LLVMInternalLinkage);
+  LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute(emitter, "nounwind", 0));
+  LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                          attribute(emitter, "uwtable", ASYNCHRONOUS_TABLES));
+  add_text_attribute(emitter, function, "no-builtins", "");
+  LLVMPositionBuilderAtEnd(emitter->builder,
+                           LLVMAppendBasicBlockInContext(emitter->context, function, "entry"));
+  LLVMBasicBlockRef start = add_block(emitter, "start");
+  LLVMPositionBuilderBefore(emitter->allocas, LLVMBuildBr(emitter->builder, start));
+  LLVMPositionBuilderAtEnd(emitter->builder, start);
+  return function;
+}
+
+void emit_routine(Emitter *emitter, const Routine *routine) {
+  LLVMTypeRef *types = NEW_ARRAY(emitter->arena, LLVMTypeRef, routine->parameters.count);
+  FOR_EACH (parameter, routine->parameters)
+    types[parameter_at] = llvm_type(emitter, parameter->type);
+  LLVMTypeRef type = LLVMFunctionType(llvm_type(emitter, routine->result), types,
+                                      routine->parameters.count, false);
+  LLVMValueRef function = begin_function(emitter, routine->name, type, routine->is_exported);
+  if (routine->target) {
+    add_text_attribute(emitter, function, "target-cpu", routine->target->isa);
+    add_text_attribute(emitter, function, "tune-cpu", routine->target->tuning);
+  }
+  emitter->routine = routine;
+  emitter->values = NEW_ARRAY(emitter->arena, LLVMValueRef, routine->id_count);
+  FOR_EACH (parameter, routine->parameters) {
+    emitter->values[parameter->id] = LLVMGetParam(function, parameter_at);
+    if (parameter->type.is_pointer && routine->target)
+      LLVMAddAttributeAtIndex(function, parameter_at + 1, attribute(emitter, "noalias", 0));
+  }
+  emit_block(emitter, routine->body);
+  LLVMBuildUnreachable(emitter->builder);
+}

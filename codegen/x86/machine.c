@@ -1,0 +1,19 @@
+// The target is registered once for the process, since LLVM keeps its registry in globals.
+#include "codegen/x86/machine.h"
+
+#include <pthread.h>
+
+static void register_target(void) {
+  LLVMInitializeX86TargetInfo();
+  LLVMInitializeX86Target();
+  LLVMInitializeX86TargetMC();
+  LLVMInitializeX86AsmPrinter();
+}
+
+LLVMTargetMachineRef x86_machine_create(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, register_target);
+  return LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), "x86_64-unknown-linux-gnu",
+                                 "x86-64", "", LLVMCodeGenLevelDefault, LLVMRelocPIC,
+                                 LLVMCodeModelSmall);
+}

@@ -1,0 +1,10 @@
+// LLVM's x86-64 back end.
+#ifndef KILN_CODEGEN_X86_MACHINE_H
+#define KILN_CODEGEN_X86_MACHINE_H
+
+#include <llvm-c/TargetMachine.h>
+
+// Makes position-independent code for the baseline; each kernel names its own ISA.
+LLVMTargetMachineRef x86_machine_create(void);
+
+#endif

@@ -1,0 +1,32 @@
+// The table of opcodes, and small questions about the loop IR.
+#include "ir/loop/loop.h"
+
+#include <string.h>
+
+static const struct {
+  const char *name;
+  bool is_pure;
+} opcodes[] = {
+#define X(id, ...) [OP_##id] = {__VA_ARGS__},
+    OPCODES(X)
+#undef X
+};
+
+const char *opcode_name(Opcode opcode) {
+  return opcodes[opcode].name;
+}
+
+bool opcode_is_pure(Opcode opcode) {
+  return opcodes[opcode].is_pure;
+}
+
+bool type_equal(Type a, Type b) {
+  return a.element == b.element && a.lanes == b.lanes && a.is_pointer == b.is_pointer;
+}
+
+const Routine *module_find(const Module *module, const char *name) {
+  FOR_EACH (routine, module->routines)
+    if (strcmp(routine->name, name) == 0)
+      return routine;
+  return NULL;
+}

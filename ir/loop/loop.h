@@ -1,0 +1,110 @@
+// The loop IR: routines of structured loops and branches over SSA values, with explicit lanes and
+// masks. Nothing is carried round a loop but memory; small private arrays serve as variables, and
+// become registers.
+#ifndef KILN_IR_LOOP_LOOP_H
+#define KILN_IR_LOOP_LOOP_H
+
+#include "ir/prims.h"
+#include "ir/tensor/print.h"
+#include "ir/unit.h"
+
+// One lane is a scalar, and none is no value. A pointer has one lane of u8.
+typedef struct Type {
+  DType element;
+  int lanes;
+  bool is_pointer;
+} Type;
+
+#define NO_VALUE ((Type){0})
+#define POINTER ((Type){TYPE_U8, 1, true})
+#define SCALAR(element) ((Type){element, 1, false})
+#define VECTOR(element, lanes) ((Type){element, lanes, false})
+
+enum { MAX_LANES = 64 };
+
+// X(ID, name, whether it only computes a value)
+#define OPCODES(X)                                                                                 \
+  X(PARAMETER, "parameter", false)                                                                 \
+  X(CONSTANT, "constant", true) /* in every lane */                                                \
+  X(LANE, "lane", true)         /* each lane's number */                                           \
+  X(PRIM, "prim", true)                                                                            \
+  X(OVERFLOWS, "overflows", true) /* whether the i64 `prim`, add or mul, of the operands wraps */  \
+  X(BROADCAST, "broadcast", true)                                                                  \
+  X(JOIN, "join", true)       /* the lanes of all operands, which have one type */                 \
+  X(SHUFFLE, "shuffle", true) /* the `picks` from the lanes of one or two operands */              \
+  X(ANY, "any", true)                                                                              \
+  X(ADDRESS, "address", true)  /* a pointer as an i64 */                                           \
+  X(ADVANCE, "advance", true)  /* pointer, bytes */                                                \
+  X(PRIVATE, "private", false) /* a pointer to `number` bytes of the routine's own */              \
+  /* pointer, offset in elements, [active]. A vector of offsets gathers. `active` is a mask, or */ \
+  /* the count of leading lanes, at least 1; other lanes are not touched, and load as 0. */        \
+  X(LOAD, "load", false)                                                                           \
+  X(STORE, "store", false) /* pointer, offset, value, [active] */                                  \
+  X(LOOP, "for", false)    /* begin, end; its value is the counter, seen only in its body */       \
+  X(IF, "if", false)       /* condition; its value is the result of the block that ran */          \
+  X(RETURN, "return", false)                                                                       \
+  X(CALL, "call", false) /* of `callee`: a routine, or else a function of the runtime */           \
+  /* context, count, work, scratch, scratch size, arguments... Calls the routine `callee` as */    \
+  /* (begin, end, scratch, arguments...) over the items [0, count) on the context's threads. */    \
+  X(LAUNCH, "launch", false)
+
+typedef enum Opcode {
+#define X(id, ...) OP_##id,
+  OPCODES(X)
+#undef X
+      OP_COUNT
+} Opcode;
+
+enum { LAUNCH_OPERANDS = 5, TASK_PARAMETERS = 3 };
+
+typedef struct Instr Instr;
+typedef LIST(Instr *) Instrs;
+
+typedef struct Block {
+  Instrs instrs;
+  Instr *result;
+  struct Block *parent;
+  int depth;
+  bool is_loop, is_open; // for the builder
+} Block;
+
+struct Instr {
+  int id; // unique in its routine
+  Opcode opcode;
+  Type type;
+  Instrs operands;
+  Prim prim;
+  uint64_t number;      // a constant's bits, or a size
+  const uint8_t *picks; // one for each lane of the result
+  const char *callee;
+  bool is_rare;     // of a branch: its first block seldom runs
+  Block *blocks[2]; // of a loop or branch
+  Block *block;     // where it stands
+  Position position;
+};
+
+// The pointers that a routine is given never reach the same written memory.
+typedef struct Routine {
+  const char *name;
+  bool is_exported;
+  const Target *target; // NULL for code that every x86-64 CPU can run
+  Type result;
+  Instrs parameters;
+  Block *body;
+  int id_count;
+  Position position;
+} Routine;
+
+struct Module {
+  LIST(Routine *) routines; // each after those that it calls
+};
+
+const char *opcode_name(Opcode opcode);
+bool opcode_is_pure(Opcode opcode);
+bool type_equal(Type a, Type b);
+const Routine *module_find(const Module *module, const char *name);
+
+void print_module(Printer *printer, const Module *module);
+bool module_verify(const Module *module, Diagnostics *diagnostics);
+
+#endif

@@ -1,0 +1,84 @@
+// The schedule: stages grouped into kernels, and for each kernel a tree of loops. It is plain data
+// that planners fill in and one lowering reads.
+//
+// The stages of a kernel share its axes. Each axis starts with its whole range, and each loop over
+// it cuts the current range into pieces of `step`; at a stage, all of its axes are down to a point
+// or to lanes. Tensors are of two kinds:
+//   - A buffer has no stage. It is flat, and lies in an argument or in the workspace. A scatter
+//     without a base stores to it; its `reduced` axes are those that must run in their order.
+//   - A local is the result of one of the kernel's stages. It lives in the innermost loop that
+//     holds its producer and all its readers, and covers only the ranges that are current there.
+//     So where a stage stands in the tree decides between registers, scratch and a packed copy.
+#ifndef KILN_IR_SCHEDULE_SCHEDULE_H
+#define KILN_IR_SCHEDULE_SCHEDULE_H
+
+#include "ir/tensor/print.h"
+#include "ir/unit.h"
+
+typedef enum Role {
+  ROLE_SERIAL,
+  ROLE_PARALLEL, // only at the top, each the whole body of the one before
+  ROLE_UNROLLED, // its body is copied for each piece; on a reduced axis, so is the state
+  ROLE_LANES,    // runs its stages at the whole range at once; the loop around it sets the width
+} Role;
+
+typedef struct Nest Nest;
+typedef LIST(Nest *) Nests;
+
+// A stage, or a loop, or with neither the root.
+struct Nest {
+  const Stage *stage;
+  const Var *axis;
+  const Index *step;
+  Role role;
+  // A reduction's state starts at the outermost loop over a reduced axis. With `restarts`, f32 sums
+  // start a further, inner state here, which keeps long sums accurate.
+  bool restarts;
+  // Pieces of a serial loop normally get a copy of the body for each size: whole, one vector and
+  // partial. With `masked` one body serves, and takes every piece as partial.
+  bool masked;
+  Nest *parent;
+  Nests body;
+};
+
+typedef struct Kernel {
+  const Expr *when;  // it runs only if this holds; NULL is true
+  Stages stages;     // in order of dependence
+  Axes rows;         // every stage has these axes, and no point of them reads another's locals
+  const Index *work; // an estimate of its cycles on one core
+  Nest *root;        // NULL until it is planned
+} Kernel;
+
+typedef LIST(Kernel *) Kernels;
+
+struct Schedule {
+  Tensors temporaries; // the buffers in the workspace
+  Kernels kernels;
+};
+
+Nest *nest_add_loop(Nest *parent, const Var *axis, const Index *step, Role role);
+void nest_add_stage(Nest *parent, const Stage *stage);
+
+// The leaf that computes `stage`, if it is under `nest`.
+const Nest *nest_find(const Nest *nest, const Stage *stage);
+
+// The nearest loop over the same axis around a loop, or NULL.
+const Nest *nest_outer_loop(const Nest *loop);
+
+// The nest in whose body a stage's results live.
+const Nest *kernel_home(const Kernel *kernel, const Stage *stage);
+
+bool tensor_is_local(const Tensor *tensor);
+bool stage_is_store(const Stage *stage);
+
+// Whether a field adds up f32 numbers, and so gathers rounding errors.
+bool field_is_f32_sum(const Field *field);
+bool stage_has_f32_sum(const Stage *stage);
+
+Tensor *buffer_create(const Tensor *like, const Param *param);
+Stage *store_create(Tensor *buffer, Axes axes, const Index *offset, const Expr *value);
+
+void print_schedule(Printer *printer, const Schedule *schedule);
+bool schedule_verify(const Schedule *schedule, const Function *function);
+
+#endif

@@ -1,0 +1,129 @@
+// The rules that make a loop tree compute its stages, which the lowering takes on trust.
+#include "ir/schedule/schedule.h"
+
+enum { MAX_COPIES = 64 };
+
+typedef struct Verifier {
+  const Function *function;
+  const Kernel *kernel;
+  int number;
+  int stages_met;
+  Map computed;
+} Verifier;
+
+static bool expect(const Verifier *verifier, bool holds, const char *what) {
+  if (!holds)
+    report(verifier->function->ir->diagnostics, SEVERITY_ERROR, verifier->function->position,
+           "invalid schedule in kernel %d of '%s': %s", verifier->number, verifier->function->op,
+           what);
+  return holds;
+}
+
+// The innermost loop over `axis` that is `nest` or around it.
+static const Nest *loop_over(const Nest *nest, const Var *axis) {
+  while (nest && nest->axis != axis)
+    nest = nest->parent;
+  return nest;
+}
+
+static void verify_range(const Verifier *verifier, const Nest *loop, const Index *bound) {
+  FOR_EACH (axis, bound->axes) {
+    const Nest *outer = loop_over(loop->parent, axis);
+    expect(verifier, outer && index_is(outer->step, 1) && outer->role != ROLE_LANES,
+           "a range depends on an axis that is not yet a point");
+  }
+}
+
+static void verify_loop(const Verifier *verifier, const Nest *loop) {
+  const Nest *outer = nest_outer_loop(loop);
+  const Nest *parent = loop->parent;
+  int64_t width = 0;
+  int64_t step = 0;
+  verify_range(verifier, loop, loop->axis->begin);
+  verify_range(verifier, loop, loop->axis->end);
+  expect(verifier, !loop->step->axes.count && !loop->step->has_values && loop->step->range.low >= 1,
+         "a step is not a positive size");
+  expect(verifier, parent->role != ROLE_LANES, "a loop is inside lanes");
+  if (loop->role == ROLE_PARALLEL)
+    expect(verifier,
+           !outer && parent->body.count == 1 && (!parent->axis || parent->role == ROLE_PARALLEL) &&
+               !axis_extent(loop->axis)->axes.count && !loop->axis->begin->axes.count,
+           "a parallel loop is not at the top");
+  if (loop->role == ROLE_UNROLLED || loop->role == ROLE_LANES)
+    expect(verifier,
+           outer && outer->role != ROLE_PARALLEL && index_as_constant(outer->step, &width) &&
+               index_as_constant(loop->step, &step) && step > 0 && width % step == 0 &&
+               width / step <= MAX_COPIES,
+           "lanes or an unrolled loop need a loop around them whose step is a small multiple of "
+           "theirs");
+  if (loop->role == ROLE_UNROLLED)
+    expect(verifier, !outer || outer->role == ROLE_SERIAL, "an axis is unrolled twice");
+  if (loop->role == ROLE_LANES)
+    expect(verifier, step == 1 && width > 1 && (width & (width - 1)) == 0,
+           "the number of lanes is no power of two");
+}
+
+static void verify_leaf(Verifier *verifier, const Nest *leaf) {
+  const Stage *stage = leaf->stage;
+  Axes domain = stage_domain(stage);
+  FOR_EACH (axis, domain) {
+    const Nest *loop = loop_over(leaf, axis);
+    expect(verifier, loop && index_is(loop->step, 1),
+           "a stage stands where an axis of it is still a range");
+  }
+  for (const Nest *loop = leaf->parent; loop->axis; loop = loop->parent) {
+    bool reduced = axes_contain(stage->reduced, loop->axis);
+    expect(verifier, !reduced || loop->role != ROLE_PARALLEL, "a reduced axis is parallel");
+    expect(verifier, !reduced || stage->kind == STAGE_REDUCE || loop->role != ROLE_LANES,
+           "an ordered axis is in lanes");
+    expect(verifier, loop->role != ROLE_LANES || axes_contain(domain, loop->axis),
+           "a stage lacks its lanes' axis");
+  }
+  Tensors inputs = stage_inputs(stage);
+  FOR_EACH (input, inputs)
+    expect(verifier, !tensor_is_local(input) || map_get(&verifier->computed, input->stage),
+           "a local is read before it is computed");
+  verifier->stages_met++;
+  expect(verifier, map_add(&verifier->computed, stage), "a stage is computed twice");
+}
+
+static void verify_nest(Verifier *verifier, const Nest *nest) {
+  if (nest->stage)
+    verify_leaf(verifier, nest);
+  if (nest->axis)
+    verify_loop(verifier, nest);
+  FOR_EACH (child, nest->body)
+    verify_nest(verifier, child);
+}
+
+// Where a loop has narrowed a local's axis, only the current point of it exists.
+static void verify_reads(const Verifier *verifier, const Stage *reader) {
+  Exprs nodes = stage_nodes(reader);
+  FOR_EACH (node, nodes) {
+    if (node->kind != EXPR_LOAD || !tensor_is_local(node->tensor))
+      continue;
+    const Stage *producer = node->tensor->stage;
+    const Nest *home = kernel_home(verifier->kernel, producer);
+    FOR_EACH (axis, producer->axes)
+      expect(verifier, node->indices[axis_at] == axis->index || !loop_over(home, axis),
+             "a local is read outside the range that is kept");
+    expect(verifier, producer->kind != STAGE_REDUCE || nest_find(home, reader),
+           "a reduction is read too early");
+  }
+}
+
+bool schedule_verify(const Schedule *schedule, const Function *function) {
+  Diagnostics *diagnostics = function->ir->diagnostics;
+  int errors_before = diagnostics->error_count;
+  FOR_EACH (kernel, schedule->kernels) {
+    if (!kernel->root)
+      continue;
+    Verifier verifier = {function, kernel, kernel_at, 0, {.arena = function->ir->arena}};
+    verify_nest(&verifier, kernel->root);
+    expect(&verifier, verifier.stages_met == kernel->stages.count, "a stage is never computed");
+    FOR_EACH (stage, kernel->stages)
+      if (diagnostics->error_count == errors_before)
+        verify_reads(&verifier, stage);
+  }
+  return diagnostics->error_count == errors_before;
+}

@@ -1,0 +1,55 @@
+// Estimates of sizes and costs.
+#include "passes/estimate.h"
+
+#include <math.h>
+
+enum { USUAL_SIZE = 256 };
+
+static double estimate_atom(const Atom *atom) {
+  if (!atom->left)
+    return fmax(fmin(USUAL_SIZE, (double)atom->range.high), (double)atom->range.low);
+  double left = estimate_index(atom->left);
+  double right = estimate_index(atom->right);
+  if (atom->kind == ATOM_DIV)
+    return fmax(left / fmax(right, 1), fmin(16, (double)atom->range.high));
+  return atom->kind == ATOM_MAX ? fmax(left, right) : fmin(left, right);
+}
+
+double estimate_index(const Index *index) {
+  double sum = 0;
+  FOR_EACH (term, *index) {
+    double product = (double)term.coefficient;
+    for (int i = 0; i < term.degree; i++)
+      product *= estimate_atom(term.factors[i]);
+    sum += product;
+  }
+  return sum;
+}
+
+double estimate_extent(const Var *axis) {
+  const Index *extent = axis_extent(axis);
+  int64_t constant = 0;
+  if (index_as_constant(extent, &constant))
+    return fmax((double)constant, 1);
+  // A difference of unknown sizes says nothing.
+  double guess = estimate_index(extent);
+  return guess >= 16 ? guess : fmin(USUAL_SIZE, fmax((double)extent->range.high, 1));
+}
+
+double estimate_points(Axes axes) {
+  double points = 1;
+  FOR_EACH (axis, axes)
+    points *= estimate_extent(axis);
+  return points;
+}
+
+int estimate_node_cost(const Expr *node) {
+  return node->kind == EXPR_PRIM ? prim_info(node->prim)->cost : 0;
+}
+
+int estimate_cost(Exprs nodes) {
+  int cost = 0;
+  FOR_EACH (node, nodes)
+    cost += estimate_node_cost(node);
+  return cost;
+}

@@ -1,0 +1,293 @@
+// Loads and stores. The stride along the lanes chooses the instructions: a broadcast, one vector
+// access, a few with a shuffle, a register transpose shared with the other copies of an unrolled
+// loop, or one access for each lane.
+#include "passes/loop/lowering.h"
+
+// The largest stride that is cheaper as whole vectors and shuffles than lane by lane.
+enum { SHUFFLED_STRIDE = 4, GROUP_BYTES = 16 };
+
+typedef struct Access {
+  const Storage *storage;
+  Type type;
+  const Index *unresolved, *offset;
+  const Index *first, *stride; // of the lanes; NULL if they are not evenly spaced
+  Instr *active;
+} Access;
+
+static Access locate(Lowering *lowering, Place place) {
+  const Storage *storage = place.storage;
+  Lanes lanes = lowering->lanes;
+  const Index *zero = index_constant(lowering->ir, 0);
+  Access access = {storage, VECTOR(storage->type, lanes.count), zero, .active = lanes.active};
+  bool is_padded = false;
+  for (int i = 0; i < place.rank; i++) {
+    const Index *subscript = place.subscripts[i];
+    access.unresolved = index_add(
+        access.unresolved, index_mul(index_sub(subscript, storage->origin[i]), storage->stride[i]));
+    if (lanes.axis && storage->padded == lanes.axis && subscript == lanes.axis->index)
+      is_padded |=
+          index_exact_div(index_sub(range_of(lowering, lanes.axis)->start, storage->origin[i]),
+                          index_constant(lowering->ir, lanes.count)) != NULL;
+  }
+  access.offset = resolve(lowering, access.unresolved);
+  access.stride = lanes.lane ? index_stride(access.offset, lanes.lane) : zero;
+  if (access.stride)
+    access.first = lanes.lane
+                       ? index_sub(access.offset, index_mul(access.stride, lanes.lane->index))
+                       : access.offset;
+  if (is_padded && access.stride && index_is(access.stride, 1))
+    access.active = NULL;
+  return access;
+}
+
+Place place_of_result(Lowering *lowering, const Stage *stage, const Storage *storage) {
+  const Index **subscripts = NEW_ARRAY(lowering->ir->arena, const Index *, stage->axes.count);
+  FOR_EACH (axis, stage->axes)
+    subscripts[axis_at] = axis->index;
+  return (Place){storage, subscripts, stage->axes.count};
+}
+
+Instr *place_offset(Lowering *lowering, Place place) {
+  return lower_index(lowering, locate(lowering, place).first);
+}
+
+static Instr *load_run(Lowering *lowering, Access access, Instr *offset, int lanes, Instr *active) {
+  return build_load(&lowering->builder, VECTOR(access.type.element, lanes), access.storage->pointer,
+                    offset, active, access.storage->unchanging);
+}
+
+// The offset of a lane, plus `shift`. Lanes that are not active repeat the last one that is.
+static Instr *lane_offset(Lowering *lowering, Access access, int lane, int shift) {
+  Builder *builder = &lowering->builder;
+  if (!access.active)
+    return lower_index(
+        lowering, index_plus(index_add(access.first, index_times(access.stride, lane)), shift));
+  Instr *last = build_binary(builder, PRIM_ADD, access.active, build_int(builder, TYPE_I64, -1));
+  Instr *number = build_int(builder, TYPE_I64, lane);
+  number = lane ? build_binary(builder, PRIM_MIN, last, number) : number;
+  Instr *distance = build_binary(builder, PRIM_MUL, number, lower_index(lowering, access.stride));
+  return build_binary(builder, PRIM_ADD, lower_index(lowering, index_plus(access.first, shift)),
+                      distance);
+}
+
+// The unrolled loop whose copies touch neighbouring elements, or NULL.
+static const Range *neighbouring_copies(const Lowering *lowering, Access access) {
+  for (const Range *range = lowering->ranges; range; range = range->outer) {
+    if (range->copies < 2 || range->axis == lowering->lanes.axis ||
+        range != range_of(lowering, range->axis))
+      continue;
+    const Index *stride = index_stride(access.unresolved, range->axis);
+    if (stride && index_is(stride, 1) && index_is(range->size, 1))
+      return range;
+  }
+  return NULL;
+}
+
+// How many copies, this one among them, are transposed together; 1 if none.
+static int transposed_group(Access access, const Range *copies) {
+  int group = GROUP_BYTES / type_bytes(access.type.element);
+  while (group > 1 && (!copies || group > access.type.lanes ||
+                       copies->copy / group * group + group > copies->copies))
+    group /= 2;
+  return group;
+}
+
+// Transposes each square of `count` by `count` lanes. With squares of 16 bytes every shuffle is one
+// cheap instruction.
+static void transpose_squares(Builder *builder, Instr **rows, int count) {
+  int lanes = rows[0]->type.lanes;
+  for (int round = 1; round < count; round *= 2) {
+    Instr *zipped[GROUP_BYTES];
+    for (int row = 0; row < count; row++) {
+      uint8_t picks[MAX_LANES];
+      for (int i = 0; i < lanes; i++)
+        picks[i] =
+            (uint8_t)(i / count * count + row % 2 * count / 2 + i % count / 2 + i % 2 * lanes);
+      zipped[row] = build_shuffle(builder, rows[row / 2], rows[row / 2 + count / 2], picks, lanes);
+    }
+    for (int row = 0; row < count; row++)
+      rows[row] = zipped[row];
+  }
+}
+
+static Instr *load_transposed(Lowering *lowering, Access access, int copy, int group) {
+  Instr *rows[GROUP_BYTES];
+  int squares = access.type.lanes / group;
+  for (int row = 0; row < group; row++) {
+    Instr *parts[MAX_LANES];
+    for (int i = 0; i < squares; i++)
+      parts[i] = load_run(lowering, access, lane_offset(lowering, access, i * group + row, -copy),
+                          group, NULL);
+    rows[row] = build_join(&lowering->builder, parts, squares);
+  }
+  transpose_squares(&lowering->builder, rows, group);
+  return rows[copy];
+}
+
+// Inactive lanes go first, so that the last active one overwrites them.
+static void store_transposed(Lowering *lowering, Access access, Instr **values, int group) {
+  transpose_squares(&lowering->builder, values, group);
+  for (int i = 0; i < access.type.lanes; i++) {
+    int lane = access.active ? access.type.lanes - 1 - i : i;
+    Instr *part =
+        build_slice(&lowering->builder, values[lane % group], lane / group * group, group);
+    build_store(&lowering->builder, access.storage->pointer,
+                lane_offset(lowering, access, lane, 1 - group), part, NULL);
+  }
+}
+
+// Covers the lanes' elements with whole vectors, none of which passes either end of the span.
+static Instr *load_shuffled(Lowering *lowering, Access access, int stride, const Range *copies) {
+  int lanes = access.type.lanes;
+  int lowest = stride < 0 ? stride * (lanes - 1) : 0;
+  int span = (stride < 0 ? -stride : stride) * (lanes - 1) + 1;
+  if (copies && copies->copies == stride) {
+    lowest = -copies->copy;
+    span = stride * lanes;
+  }
+  int count = (span + lanes - 1) / lanes;
+  Instr *parts[SHUFFLED_STRIDE];
+  for (int i = 0; i < count; i++) {
+    int start = i + 1 < count ? i * lanes : span - lanes;
+    parts[i] =
+        load_run(lowering, access, lane_offset(lowering, access, 0, lowest + start), lanes, NULL);
+  }
+  uint8_t picks[MAX_LANES];
+  for (int i = 0; i < lanes; i++) {
+    int at = i * stride - lowest;
+    picks[i] = (uint8_t)(at < (count - 1) * lanes ? at : at + count * lanes - span);
+  }
+  return build_shuffle(&lowering->builder, build_join(&lowering->builder, parts, count), NULL,
+                       picks, lanes);
+}
+
+static void store_interleaved(Lowering *lowering, Access access, Instr **values, int count) {
+  Builder *builder = &lowering->builder;
+  int lanes = access.type.lanes;
+  Instr *all = build_join(builder, values, count);
+  for (int part = 0; part < count; part++) {
+    uint8_t picks[MAX_LANES];
+    for (int i = 0; i < lanes; i++)
+      picks[i] = (uint8_t)((part * lanes + i) % count * lanes + (part * lanes + i) / count);
+    build_store(builder, access.storage->pointer,
+                lane_offset(lowering, access, 0, part * lanes + 1 - count),
+                build_shuffle(builder, all, NULL, picks, lanes), NULL);
+  }
+}
+
+static bool has_small_stride(Access access, int *stride) {
+  int64_t constant = 0;
+  if (access.active || !index_as_constant(access.stride, &constant) ||
+      constant < -SHUFFLED_STRIDE || constant > SHUFFLED_STRIDE)
+    return false;
+  *stride = (int)constant;
+  return true;
+}
+
+static Instr *load_strided(Lowering *lowering, Access access) {
+  const Range *copies = neighbouring_copies(lowering, access);
+  int stride = 0;
+  if (has_small_stride(access, &stride))
+    return load_shuffled(lowering, access, stride, copies);
+  int group = access.storage->unchanging ? transposed_group(access, copies) : 1;
+  return load_transposed(lowering, access, group > 1 ? copies->copy % group : 0, group);
+}
+
+// A pointer and offsets for a gather or scatter. What all lanes share goes into the pointer, which
+// often leaves offsets that fit in 32 bits.
+static Instr *scattered_offsets(Lowering *lowering, Access access, Instr **pointer) {
+  Builder *builder = &lowering->builder;
+  const Index *shared = index_constant(lowering->ir, 0);
+  FOR_EACH (term, *access.offset) {
+    const Index *part = index_of_term(lowering->ir, term);
+    shared = index_uses(part, lowering->lanes.lane) ? shared : index_add(shared, part);
+  }
+  Instr *size = build_int(builder, TYPE_I64, type_bytes(access.type.element));
+  *pointer = build_advance(builder, access.storage->pointer,
+                           build_binary(builder, PRIM_MUL, lower_index(lowering, shared), size));
+  return build_broadcast(builder, lower_offsets(lowering, index_sub(access.offset, shared)),
+                         access.type.lanes);
+}
+
+// The lanes to touch, under a vector guard or none.
+static Instr *lanes_to_touch(Lowering *lowering, Access access, Instr *guard) {
+  return guard ? build_binary(&lowering->builder, PRIM_AND, guard, active_mask(lowering))
+               : access.active;
+}
+
+static Instr *load(Lowering *lowering, Access access, Instr *guard, bool may_read_neighbours) {
+  if (access.stride && index_is(access.stride, 0) && !guard)
+    return load_run(lowering, access, lower_index(lowering, access.first), 1, NULL);
+  Instr *active = lanes_to_touch(lowering, access, guard);
+  if (access.stride && index_is(access.stride, 1))
+    return load_run(lowering, access, lower_index(lowering, access.first), access.type.lanes,
+                    active);
+  if (!may_read_neighbours)
+    access.unresolved = access.offset;
+  if (access.stride && !guard)
+    return load_strided(lowering, access);
+  Instr *pointer = NULL;
+  Instr *offsets = scattered_offsets(lowering, access, &pointer);
+  return build_load(&lowering->builder, access.type, pointer, offsets, active,
+                    access.storage->unchanging);
+}
+
+Instr *read_place(Lowering *lowering, Place place, Instr *guard) {
+  Builder *builder = &lowering->builder;
+  Instr *zero = build_int(builder, place.storage->type, 0);
+  if (guard && instr_is(guard, false))
+    return zero;
+  Access access = locate(lowering, place);
+  if (!guard || instr_is(guard, true))
+    return load(lowering, access, NULL, !guard);
+  if (guard->type.lanes > 1)
+    return load(lowering, access, guard, false);
+  Instr *branch = begin_if(builder, guard);
+  enter_scope(lowering);
+  Instr *value = load(lowering, access, NULL, false);
+  leave_scope(lowering);
+  begin_else(builder, branch, value);
+  return end_if(builder, branch, build_broadcast(builder, zero, value->type.lanes));
+}
+
+static void store(Lowering *lowering, Access access, Instr *value, Instr *guard) {
+  Builder *builder = &lowering->builder;
+  Instr *pointer = access.storage->pointer;
+  Instr *active = lanes_to_touch(lowering, access, guard);
+  if (access.type.lanes == 1 || (access.stride && index_is(access.stride, 1))) {
+    build_store(builder, pointer, lower_index(lowering, access.first), value, active);
+  } else if (access.stride && !guard) {
+    store_transposed(lowering, access, &value, 1);
+  } else {
+    Instr *offsets = scattered_offsets(lowering, access, &pointer);
+    build_store(builder, pointer, offsets, value, active);
+  }
+}
+
+void write_place(Lowering *lowering, Place place, Instr *value, Instr *guard) {
+  Access access = locate(lowering, place);
+  store(lowering, access, build_broadcast(&lowering->builder, value, access.type.lanes), guard);
+}
+
+void write_place_soon(Lowering *lowering, const Stage *stage, Place place, Instr *value) {
+  Access access = locate(lowering, place);
+  value = build_broadcast(&lowering->builder, value, access.type.lanes);
+  const Range *copies =
+      access.type.lanes > 1 && access.stride ? neighbouring_copies(lowering, access) : NULL;
+  int stride = 0;
+  bool interleaves = copies && has_small_stride(access, &stride) && stride == copies->copies;
+  int group = interleaves ? stride : transposed_group(access, copies);
+  // Copies of a loop further out may be separated by loops that their values cannot leave.
+  const Nest *lanes = nest_find(lowering->kernel->root, stage)->parent;
+  if (group == 1 || lanes->parent->axis != copies->axis || lanes->parent->role != ROLE_UNROLLED) {
+    store(lowering, access, value, NULL);
+    return;
+  }
+  Instr **values = (Instr **)map_get(&lowering->held_back, stage);
+  if (!values)
+    map_put(&lowering->held_back, stage,
+            (void *)(values = NEW_ARRAY(lowering->ir->arena, Instr *, GROUP_BYTES)));
+  values[copies->copy % group] = value;
+  if (copies->copy % group == group - 1)
+    (interleaves ? store_interleaved : store_transposed)(lowering, access, values, group);
+}

@@ -1,0 +1,116 @@
+// Index arithmetic. Scalars are computed in 64 bits, which costs nothing. Vectors are computed in
+// 32 bits, which halves their registers, wherever every value on the way is proved to fit.
+#include "ir/tensor/conditions.h"
+#include "passes/loop/lowering.h"
+
+static Instr *lower_as(Lowering *lowering, const Index *index, DType type);
+
+Instr *build_exact(Lowering *lowering, Prim prim, Instr *a, Instr *b) {
+  Builder *builder = &lowering->builder;
+  Instr *result = build_binary(builder, prim, a, b);
+  if (lowering->overflowed && result != a && result != b) {
+    Instr *wraps = BUILD(
+        builder, ((Instr){.opcode = OP_OVERFLOWS, .prim = prim, .type = SCALAR(TYPE_BOOL)}), a, b);
+    lowering->overflowed = build_binary(builder, PRIM_OR, lowering->overflowed, wraps);
+  }
+  return result;
+}
+
+static Instr *lower_division(Lowering *lowering, const Atom *atom, DType type) {
+  Builder *builder = &lowering->builder;
+  bool is_unsigned = atom->left->range.low >= 0;
+  DType operation = is_unsigned ? type_integer(CLASS_UNSIGNED, type_bytes(type)) : type;
+  Instr *left = build_cast(builder, operation, lower_as(lowering, atom->left, type));
+  Instr *right = build_cast(builder, operation, lower_as(lowering, atom->right, type));
+  return build_cast(
+      builder, type,
+      build_binary(builder, atom->kind == ATOM_DIV ? PRIM_FLOORDIV : PRIM_MOD, left, right));
+}
+
+static Instr *lower_atom(Lowering *lowering, const Atom *atom, DType type) {
+  Builder *builder = &lowering->builder;
+  switch (atom->kind) {
+  case ATOM_VAR:
+    if (atom->var == lowering->lanes.lane)
+      return build_lane(builder, type, lowering->lanes.count);
+    return build_cast(builder, type, bound_value(lowering, atom->var, SCALAR(TYPE_I64)));
+  case ATOM_VALUE:
+    return build_cast(builder, type, lower_expr(lowering, atom->value));
+  case ATOM_DIV:
+  case ATOM_MOD:
+    return lower_division(lowering, atom, type);
+  case ATOM_MIN:
+  case ATOM_MAX:
+    break;
+  }
+  Instr *left = lower_as(lowering, atom->left, type);
+  return build_binary(builder, atom->kind == ATOM_MIN ? PRIM_MIN : PRIM_MAX, left,
+                      lower_as(lowering, atom->right, type));
+}
+
+// Goes from the oldest atoms to the newest, so that the outer loops' part can be hoisted, and adds
+// the constant last, so that neighbouring accesses share the rest.
+static Instr *lower_as(Lowering *lowering, const Index *index, DType type) {
+  Builder *builder = &lowering->builder;
+  Instr *overflowed = lowering->overflowed;
+  bool may_wrap = overflowed && !index_fits(index);
+  Instr *sum = build_int(builder, type, 0);
+  Instr *constant = sum;
+  FOR_EACH_REVERSED (term, *index) {
+    Instr *product = build_int(builder, type, term.coefficient);
+    for (int i = term.degree - 1; i >= 0; i--) {
+      Instr *factor = lower_atom(lowering, term.factors[i], type);
+      product = may_wrap ? build_exact(lowering, PRIM_MUL, factor, product)
+                         : build_binary(builder, PRIM_MUL, factor, product);
+    }
+    if (!term.degree)
+      constant = product;
+    else
+      sum = may_wrap ? build_exact(lowering, PRIM_ADD, sum, product)
+                     : build_binary(builder, PRIM_ADD, sum, product);
+  }
+  return may_wrap ? build_exact(lowering, PRIM_ADD, sum, constant)
+                  : build_binary(builder, PRIM_ADD, sum, constant);
+}
+
+// Sums and products may wrap on the way to a result that fits; the other operations may not.
+static bool fits_32_bits(const Index *index) {
+  if (index->range.low < INT32_MIN || index->range.high > INT32_MAX)
+    return false;
+  FOR_EACH (term, *index)
+    for (int i = 0; i < term.degree; i++)
+      if (term.factors[i]->left &&
+          !(fits_32_bits(term.factors[i]->left) && fits_32_bits(term.factors[i]->right)))
+        return false;
+  return true;
+}
+
+Instr *lower_offsets(Lowering *lowering, const Index *index) {
+  bool is_vector = index_uses(index, lowering->lanes.lane);
+  return lower_as(lowering, index, is_vector && fits_32_bits(index) ? TYPE_I32 : TYPE_I64);
+}
+
+Instr *lower_index(Lowering *lowering, const Index *index) {
+  return build_cast(&lowering->builder, TYPE_I64, lower_offsets(lowering, index));
+}
+
+// Moves all but the lanes' own part to the right, as a scalar, where it can be clamped to 32 bits
+// without changing the outcome.
+Instr *lower_lane_comparison(Lowering *lowering, const Expr *resolved) {
+  const Var *lane = lowering->lanes.lane;
+  Comparison comparison;
+  if (!axes_contain(resolved->axes, lane) || !expr_as_comparison(resolved, &comparison) ||
+      comparison.within || !index_fits(comparison.left) || !index_fits(comparison.right))
+    return NULL;
+  const Index *difference = index_sub(comparison.left, comparison.right);
+  const Index *stride = index_stride(difference, lane);
+  const Index *own = stride ? index_mul(stride, lane->index) : NULL;
+  if (!own || !fits_32_bits(index_times(own, 2)))
+    return NULL;
+  const Index *limit = index_sub(own, difference);
+  limit = index_max(limit, index_constant(lowering->ir, own->range.low - 1));
+  limit = index_min(limit, index_constant(lowering->ir, own->range.high + 1));
+  Builder *builder = &lowering->builder;
+  Instr *right = build_cast(builder, TYPE_I32, lower_as(lowering, limit, TYPE_I64));
+  return build_binary(builder, comparison.prim, lower_as(lowering, own, TYPE_I32), right);
+}

@@ -1,0 +1,13 @@
+// Schedules to loop IR.
+#ifndef KILN_PASSES_LOOP_LOWER_H
+#define KILN_PASSES_LOOP_LOWER_H
+
+#include "ir/unit.h"
+
+// Makes the unit's module: a routine for each kernel and variant, and the exported entry functions.
+bool lower(Unit *unit);
+
+// Removes the instructions whose values nothing uses.
+bool sweep_instructions(Unit *unit);
+
+#endif

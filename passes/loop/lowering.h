@@ -1,0 +1,136 @@
+// The state that the files of the lowering share, while they turn one kernel, or the checks of an
+// entry function, into a routine.
+#ifndef KILN_PASSES_LOOP_LOWERING_H
+#define KILN_PASSES_LOOP_LOWERING_H
+
+#include "ir/loop/builder.h"
+#include "ir/schedule/schedule.h"
+#include "ir/tensor/rewrite.h"
+
+// What the loops so far have left of an axis.
+typedef struct Range {
+  const Var *axis;
+  const Index *start, *size;
+  const Index *capacity; // over symbols, and never less than the size
+  int copy, copies;      // its place in an unrolled loop
+  struct Range *outer;   // the list of all ranges, innermost first
+} Range;
+
+// The lanes that a stage is computed in. Without any, `count` is 1 and the rest is NULL.
+typedef struct Lanes {
+  int count;
+  const Var *axis, *lane; // the axis is at its range's start plus `lane`
+  Instr *active;          // how many lanes are real, if not all
+} Lanes;
+
+// Where a tensor's elements are: at the sum of `(subscript - origin) * stride`.
+typedef struct Storage {
+  Instr *pointer;
+  DType type;
+  bool unchanging;
+  const Var *padded; // whole vectors along this axis may be touched, also past its end
+  const Index *origin[MAX_RANK], *stride[MAX_RANK];
+} Storage;
+
+// The values of expressions at one point of a stage, or in one branch there.
+typedef struct Scope {
+  Map values;
+  const Facts *facts;
+  struct Scope *outer;
+} Scope;
+
+typedef struct Point {
+  Rewriter resolver; // from axes to counters and lanes
+  Scope *scope;
+  Instr *state[MAX_FIELDS], *other[MAX_FIELDS];
+  int budget; // nodes that may still be lowered a second time, in branches
+} Point;
+
+typedef struct Lowering {
+  Ir *ir;
+  Builder builder;
+  Map bound; // symbols, counters, attrs and buffers to their values
+
+  // While this is set, index arithmetic records in it whether anything wrapped.
+  Instr *overflowed;
+
+  const Kernel *kernel;
+  LIST(const void *) captured; // what the kernel's routine takes from its caller, in order
+  Map storage, homes, levels, held_back;
+  Instr *scratch;
+  const Index *scratch_used, *scratch_size;
+  Range *ranges;
+  Lanes lanes;
+  Point *point;
+} Lowering;
+
+// lowering.c
+Lowering lowering_create(Ir *ir, const char *name, const Target *target, Type result);
+Instr *bound_value(Lowering *lowering, const void *object, Type type);
+const Index *bind_index(Lowering *lowering, const char *name, Instr *value, Interval range);
+Range *range_of(const Lowering *lowering, const Var *axis); // NULL before its first loop
+void enter_point(Lowering *lowering, int budget);
+void enter_scope(Lowering *lowering); // for each block of a branch
+void leave_scope(Lowering *lowering);
+const Index *resolve(Lowering *lowering, const Index *index);
+Instr *active_mask(Lowering *lowering);
+
+// indices.c, for resolved indices
+Instr *lower_index(Lowering *lowering, const Index *index);
+Instr *lower_offsets(Lowering *lowering, const Index *index); // in 32 bits where that is safe
+Instr *lower_lane_comparison(Lowering *lowering, const Expr *resolved); // NULL if it is none
+Instr *build_exact(Lowering *lowering, Prim prim, Instr *a, Instr *b);
+
+// values.c
+Instr *lower_expr(Lowering *lowering, const Expr *expr);
+Instr *lower_wide(Lowering *lowering, const Expr *expr); // in all the current lanes
+Instr *lower_at_entry(Lowering *lowering, const Expr *expr);
+
+// branches.c; NULL if the select is best computed plainly
+Instr *lower_branching_select(Lowering *lowering, const Expr *select);
+
+// storage.c
+Storage *allocate(Lowering *lowering, const Stage *stage, DType type, int width);
+const Storage *storage_of(Lowering *lowering, const Tensor *tensor);
+
+// access.c. The subscripts are unresolved. A guard may be NULL; a store's is a vector.
+typedef struct Place {
+  const Storage *storage;
+  const Index *const *subscripts;
+  int rank;
+} Place;
+
+Instr *read_place(Lowering *lowering, Place place, Instr *guard);
+void write_place(Lowering *lowering, Place place, Instr *value, Instr *guard);
+
+// Like `write_place`, but may wait for the other copies of an unrolled loop and store them
+// together.
+void write_place_soon(Lowering *lowering, const Stage *stage, Place place, Instr *value);
+Place place_of_result(Lowering *lowering, const Stage *stage, const Storage *storage);
+Instr *place_offset(Lowering *lowering, Place place); // of its first lane
+
+// reductions.c. A level is one set of a reduction's partial states.
+typedef struct Level Level;
+
+Level *level_create(Lowering *lowering, const Nest *loop,
+                    const Stage *stage); // NULL if none starts here
+void level_start(Lowering *lowering, const Level *level);
+void level_update(Lowering *lowering, const Stage *stage);
+void level_finish(Lowering *lowering, const Level *level);
+void level_destroy(Lowering *lowering, const Level *level);
+
+// nests.c
+void lower_body(Lowering *lowering, const Nest *nest);
+const Index *piece_size(Lowering *lowering, const Index *whole, const Index *step,
+                        const Index *done);
+
+// kernel.c
+typedef struct Task {
+  Routine *routine;
+  const Index *count, *scratch_size;
+  const void *const *captured;
+} Task;
+
+Task lower_kernel(const Kernel *kernel, const char *name, const Target *target);
+
+#endif

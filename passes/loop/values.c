@@ -1,0 +1,98 @@
+// Expressions to instructions. What does not vary along the lanes is computed as a scalar.
+#include "ir/tensor/conditions.h"
+#include "kiln/runtime.h"
+#include "passes/loop/lowering.h"
+
+static Instr *lower_load(Lowering *lowering, const Expr *load) {
+  Instr *guard = load_guard(load) ? lower_expr(lowering, load_guard(load)) : NULL;
+  Place place = {storage_of(lowering, load->tensor), load->indices, load->index_count};
+  return read_place(lowering, place, guard);
+}
+
+// A failure leaves the kernel at once, so afterwards `ok` holds wherever `when` does.
+static Instr *lower_check(Lowering *lowering, const Expr *check) {
+  Builder *builder = &lowering->builder;
+  Instr *ok = lower_expr(lowering, check->operands[0]);
+  Instr *when = lower_expr(lowering, check->operands[1]);
+  Instr *failed = build_binary(builder, PRIM_AND, when, build_unary(builder, PRIM_NOT, ok));
+  if (failed->type.lanes > 1)
+    failed = build_binary(builder, PRIM_AND, failed, active_mask(lowering));
+  build_exit_if(builder, build_any(builder, failed), KILN_BAD_INDEX);
+  return build_binary(builder, PRIM_OR, ok, when);
+}
+
+// Comparisons of indices are often settled by the loops and branches around them.
+static Instr *lower_comparison(Lowering *lowering, const Expr *expr) {
+  if (!lowering->kernel || expr->has_loads || expr->has_state ||
+      type_is_float(expr->operands[0]->type))
+    return NULL;
+  const Expr *resolved = rewrite_expr(&lowering->point->resolver, expr);
+  Verdict verdict = decide(lowering->point->scope->facts, resolved);
+  if (verdict != UNKNOWN)
+    return build_int(&lowering->builder, TYPE_BOOL, verdict == ALWAYS);
+  return lower_lane_comparison(lowering, resolved);
+}
+
+static Instr *lower_prim(Lowering *lowering, const Expr *expr) {
+  Instr *special = NULL;
+  if (expr->prim == PRIM_CHECK)
+    special = lower_check(lowering, expr);
+  else if (expr->prim == PRIM_RARELY)
+    special = lower_expr(lowering, expr->operands[0]);
+  else if (expr->prim == PRIM_SELECT && lowering->kernel)
+    special = lower_branching_select(lowering, expr);
+  else if (prim_is_comparison(expr->prim))
+    special = lower_comparison(lowering, expr);
+  if (special)
+    return special;
+  Instr *operands[MAX_OPERANDS] = {0};
+  for (int i = 0; i < expr->count; i++)
+    operands[i] = lower_expr(lowering, expr->operands[i]);
+  return build_prim(&lowering->builder, expr->prim, expr->type, operands);
+}
+
+static Instr *lower_node(Lowering *lowering, const Expr *expr) {
+  switch (expr->kind) {
+  case EXPR_CONSTANT:
+    return build_constant(&lowering->builder, expr->constant);
+  case EXPR_INDEX:
+    return lower_index(lowering, resolve(lowering, expr->indices[0]));
+  case EXPR_ATTR:
+    return bound_value(lowering, expr->attr, SCALAR(expr->type));
+  case EXPR_LOAD:
+    return lower_load(lowering, expr);
+  case EXPR_STATE:
+    return lowering->point->state[expr->field];
+  case EXPR_OTHER:
+    return lowering->point->other[expr->field];
+  case EXPR_PRIM:
+    break;
+  }
+  return lower_prim(lowering, expr);
+}
+
+Instr *lower_expr(Lowering *lowering, const Expr *expr) {
+  Point *point = lowering->point;
+  for (const Scope *scope = point->scope; scope; scope = scope->outer) {
+    Instr *known = map_get(&scope->values, expr);
+    if (known)
+      return known;
+  }
+  Position outer = lowering->ir->position;
+  if (expr->position.source && expr->kind != EXPR_CONSTANT)
+    lowering->ir->position = expr->position;
+  point->budget--;
+  Instr *value = lower_node(lowering, expr);
+  lowering->ir->position = outer;
+  map_put(&point->scope->values, expr, value);
+  return value;
+}
+
+Instr *lower_wide(Lowering *lowering, const Expr *expr) {
+  return build_broadcast(&lowering->builder, lower_expr(lowering, expr), lowering->lanes.count);
+}
+
+Instr *lower_at_entry(Lowering *lowering, const Expr *expr) {
+  enter_point(lowering, 0);
+  return lower_expr(lowering, expr);
+}

@@ -1,0 +1,62 @@
+// Every pass, and the order they run in.
+#include "passes/passes.h"
+
+#include "passes/guards/guards.h"
+#include "passes/loop/lower.h"
+#include "passes/schedule/schedule.h"
+#include "passes/tensor/math/math.h"
+#include "passes/tensor/tensor.h"
+
+// clang-format off
+static const Pass
+  dead_pass       = {"dead-code", "Remove stages that no result depends on", .on_function = remove_dead_stages},
+  share_pass      = {"share", "Compute equal stages once", .on_function = share_stages},
+  inline_pass     = {"inline", "Inline maps where no arithmetic is repeated", .on_function = inline_stages},
+  casts_pass      = {"casts", "Remove casts that cannot change a value", .on_function = remove_casts},
+  fold_pass       = {"fold", "Evaluate operations on constants", .on_function = fold_constants},
+  simplify_pass   = {"simplify", "Apply exact identities, and decide conditions", .on_function = simplify},
+  specialize_pass = {"specialize", "Make a variant for each target and guard", .required = true, .on_unit = specialize},
+  unroll_pass     = {"unroll", "Write reductions over a few points as maps", .on_function = unroll_reductions},
+  fma_pass        = {"fma", "Fuse a multiplication with its only use, an addition", .on_variant = form_fma},
+  recompute_pass  = {"recompute", "Inline maps that are cheaper to repeat than to keep", .on_function = recompute_stages},
+  accesses_pass   = {"accesses", "Drop guards and checks of loads that are proved safe", .on_function = prove_accesses},
+  forward_pass    = {"forward", "Compute results in place of copying them", .on_function = forward_results},
+  math_pass       = {"math", "Expand mathematical functions into polynomials", .required = true, .on_variant = expand_math},
+  legalize_pass   = {"legalize", "Expand casts and roundings that the target lacks", .required = true, .on_variant = legalize},
+  fuse_pass       = {"fuse", "Group stages into kernels, and assign buffers", .required = true, .on_variant = fuse},
+  merge_pass      = {"merge-axes", "Join axes that every access walks as one", .on_variant = merge_axes},
+  plan_pass       = {"plan", "Choose each kernel's loops, lanes and threads", .required = true, .on_variant = plan},
+  lower_pass      = {"lower", "Turn schedules into loop IR", .required = true, .on_unit = lower},
+  sweep_pass      = {"sweep", "Remove unused loop IR", .on_unit = sweep_instructions};
+
+Passes default_pipeline(void) {
+  static const Pass *const passes[] = {
+    // Once for the op.
+    &dead_pass, &share_pass, &inline_pass, &casts_pass, &fold_pass, &simplify_pass,
+    &specialize_pass,
+    // For each variant, with its facts.
+    &simplify_pass, &unroll_pass, &dead_pass, &inline_pass, &share_pass, &simplify_pass, &fma_pass,
+    &recompute_pass, &casts_pass, &simplify_pass, &accesses_pass, &dead_pass, &forward_pass,
+    &math_pass, &legalize_pass,
+    &fuse_pass, &merge_pass, &plan_pass,
+    &lower_pass, &sweep_pass,
+  };
+  return (Passes){passes, COUNT_OF(passes)};
+}
+// clang-format on
+
+bool run_pass(const Pass *pass, Unit *unit) {
+  if (pass->on_unit)
+    return pass->on_unit(unit);
+  if (!unit->variants.count)
+    return pass->on_function(unit->function);
+  Ir *ir = unit->function->ir;
+  const Facts *outer = ir->facts;
+  bool changed = false;
+  FOR_EACH (variant, unit->variants) {
+    ir->facts = variant->facts;
+    changed |= pass->on_variant ? pass->on_variant(variant) : pass->on_function(variant->body);
+  }
+  ir->facts = outer;
+  return changed;
+}

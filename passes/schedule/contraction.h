@@ -1,0 +1,14 @@
+// Contractions are found by their accesses alone, whatever they compute: a reduction with two axes,
+// each of which some operands depend on and the others do not.
+#ifndef KILN_PASSES_SCHEDULE_CONTRACTION_H
+#define KILN_PASSES_SCHEDULE_CONTRACTION_H
+
+#include "ir/schedule/schedule.h"
+
+// Finds the two axes; `columns` is as far inside as it can be.
+bool find_contraction(const Stage *stage, const Var **rows, const Var **columns);
+
+// Plans a kernel whose first stage is a contraction, and whose other stages only finish its result.
+bool plan_contraction(Kernel *kernel, const Target *target);
+
+#endif

@@ -1,0 +1,328 @@
+// The fusion decisions. A stage joins a group with which it shares data as large as itself,
+// provided that the group keeps rows: independent slices, each of which can go through all the
+// stages while it is in the cache. Each stage is offered to its producers' groups, then to its
+// inputs' readers.
+#include "passes/schedule/groups.h"
+
+#include "passes/estimate.h"
+#include "passes/schedule/contraction.h"
+
+enum {
+  MOST_MEMBERS = 48,
+  FEWEST_ROWS = 4,      // for threads to share
+  SHORT_AXIS = 4,       // a load counts as full even if it is broadcast this often
+  SHORT_COLUMN = 32,    // rows of memory that can be walked side by side
+  SMALL_KERNEL = 16384, // points, below which neither threads nor the order of walking matter
+};
+
+typedef struct Fuser {
+  Ir *ir;
+  Groups groups;
+  Map members;
+  Map last_reader; // of each tensor, a group
+} Fuser;
+
+Rewriter member_rewriter(const Member *member, Rule *rule, void *state) {
+  Rewriter rewriter = rewriter_create(member->stage->fields[0].tensor->ir, rule, state);
+  Axes domain = stage_domain(member->stage);
+  FOR_EACH (axis, domain)
+    map_put(&rewriter.vars, axis, map_get(&member->axes, axis));
+  return rewriter;
+}
+
+static const Var *group_axis(const Member *member, const Var *axis) {
+  const Index *index = map_get(&member->axes, axis);
+  return index ? index_as_var(index) : NULL;
+}
+
+static Axes group_axes(const Member *member, Axes axes) {
+  Axes renamed = {0};
+  FOR_EACH (axis, axes)
+    if (group_axis(member, axis))
+      PUSH(member->axes.arena, renamed, group_axis(member, axis));
+  return renamed;
+}
+
+static Member *producer_of(const Fuser *fuser, const Tensor *tensor) {
+  return tensor->stage ? map_get(&fuser->members, tensor->stage) : NULL;
+}
+
+static Exprs loads_of(const Stage *stage) {
+  Exprs nodes = stage_nodes(stage);
+  Exprs loads = {0};
+  FOR_EACH (node, nodes)
+    if (node->kind == EXPR_LOAD)
+      PUSH(node->ir->arena, loads, node);
+  return loads;
+}
+
+static bool is_full(const Expr *load, const Stage *stage) {
+  return estimate_points(load->axes) * SHORT_AXIS >= estimate_points(stage_domain(stage));
+}
+
+// The group's axis at one dimension of a tensor that it computes or streams, if there is one.
+static const Var *axis_at_dimension(const Fuser *fuser, const Group *group, const Tensor *tensor,
+                                    int dimension) {
+  const Member *producer = producer_of(fuser, tensor);
+  if (producer && producer->group == group)
+    return group_axis(producer, producer->stage->axes.items[dimension]);
+  const Expr *stream = map_get(&group->streams, tensor);
+  return stream ? index_as_var(stream->indices[dimension]) : NULL;
+}
+
+static void match_load(const Fuser *fuser, Member *member, const Expr *load) {
+  for (int i = 0; i < load->index_count; i++) {
+    const Var *own = index_as_var(load->indices[i]);
+    const Var *theirs = axis_at_dimension(fuser, member->group, load->tensor, i);
+    if (own && own->is_axis && theirs && theirs->is_axis && !map_get(&member->axes, own) &&
+        own->begin == theirs->begin && !own->begin->axes.count && !own->end->axes.count &&
+        prove_equal(NULL, own->end, theirs->end) &&
+        !axes_contain(group_axes(member, stage_domain(member->stage)), theirs))
+      map_put(&member->axes, own, theirs->index);
+  }
+}
+
+// Axes that index the same dimension of a shared tensor become one; the rest are made anew.
+static Member *match_axes(const Fuser *fuser, const Stage *stage, Group *group, Exprs loads) {
+  Member *member = NEW(fuser->ir->arena, Member);
+  *member = (Member){.stage = stage, .group = group, .axes = {.arena = fuser->ir->arena}};
+  Axes domain = stage_domain(stage);
+  FOR_EACH (axis, domain)
+    if (index_is(axis->begin, 0) && index_is(axis->end, 1) && !axes_contain(stage->reduced, axis))
+      map_put(&member->axes, axis, axis->begin);
+  for (int round = 0; round < 2; round++)
+    FOR_EACH (load, loads) {
+      const Member *producer = producer_of(fuser, load->tensor);
+      if ((producer && producer->group == group) == (round == 0))
+        match_load(fuser, member, load);
+    }
+  FOR_EACH (axis, domain) {
+    if (map_get(&member->axes, axis))
+      continue;
+    Rewriter rewriter = member_rewriter(member, NULL, NULL);
+    const Index *begin = rewrite_index(&rewriter, axis->begin);
+    map_put(&member->axes, axis,
+            axis_between(axis->name, begin, rewrite_index(&rewriter, axis->end))->index);
+  }
+  return member;
+}
+
+static Axes axes_where(Ir *ir, Axes axes, Axes others, bool wanted) {
+  Axes kept = {0};
+  FOR_EACH (axis, axes)
+    if (axes_contain(others, axis) == wanted)
+      PUSH(ir->arena, kept, axis);
+  return kept;
+}
+
+// The group's rows that a member keeps to when it reads the group's results.
+static Axes rows_kept(const Fuser *fuser, const Member *member, Exprs loads) {
+  const Group *group = member->group;
+  Rewriter rewriter = member_rewriter(member, NULL, NULL);
+  Axes strayed = {0};
+  FOR_EACH (load, loads) {
+    const Member *producer = producer_of(fuser, load->tensor);
+    for (int i = 0; producer && producer->group == group && i < load->index_count; i++) {
+      const Var *axis = axis_at_dimension(fuser, group, load->tensor, i);
+      if (axis && rewrite_index(&rewriter, load->indices[i]) != axis->index)
+        PUSH(fuser->ir->arena, strayed, axis);
+    }
+  }
+  Axes rows =
+      axes_where(fuser->ir, group->rows, group_axes(member, stage_domain(member->stage)), true);
+  return axes_where(fuser->ir, rows, strayed, false);
+}
+
+// Rows that all lie inside the other axes are columns of memory, which are slow to walk down.
+static bool are_good_rows(const Fuser *fuser, const Group *group, Axes rows) {
+  if (estimate_points(group->order) <= SMALL_KERNEL) {
+    bool is_fixed = true;
+    FOR_EACH (axis, group->order)
+      is_fixed &= axis->end->range.high <= SMALL_KERNEL;
+    if (is_fixed)
+      return true;
+  }
+  Axes others = axes_where(fuser->ir, group->order, rows, false);
+  bool are_columns = estimate_points(others) > SHORT_COLUMN;
+  FOR_EACH (row, rows)
+    are_columns &=
+        others.count && axes_find(group->order, row) > axes_find(group->order, LAST(others));
+  return !are_columns && (!others.count || estimate_points(rows) >= FEWEST_ROWS);
+}
+
+static bool has_plain_ranges(Axes axes) {
+  FOR_EACH (axis, axes)
+    if (axis->begin->axes.count || axis->end->axes.count || axis->begin->has_values ||
+        axis->end->has_values)
+      return false;
+  return true;
+}
+
+// All reductions across rows share one split, so they must cross the same rows.
+static bool may_cross(const Fuser *fuser, const Member *member, Axes rows) {
+  Axes crossed = axes_where(fuser->ir, rows, group_axes(member, member->stage->reduced), true);
+  FOR_EACH (other, member->group->members) {
+    Axes theirs = axes_where(fuser->ir, rows, group_axes(other, other->stage->reduced), true);
+    if (other->crosses_rows &&
+        (theirs.count != crossed.count || axes_where(fuser->ir, theirs, crossed, false).count))
+      return false;
+  }
+  return member->stage->kind == STAGE_REDUCE && has_plain_ranges(member->stage->reduced);
+}
+
+// Decides the group's rows with the member in it, and says whether they will do.
+static bool settle_rows(const Fuser *fuser, Member *member, Exprs loads, Axes *rows) {
+  const Group *group = member->group;
+  Axes kept = rows_kept(fuser, member, loads);
+  *rows = axes_where(fuser->ir, kept, group_axes(member, member->stage->reduced), false);
+  if (group->is_contraction)
+    return member->stage->kind == STAGE_MAP && rows->count == group->rows.count &&
+           group_axes(member, member->stage->axes).count == rows->count;
+  if (rows->count == group->rows.count || are_good_rows(fuser, group, *rows))
+    return true;
+  *rows = kept;
+  member->crosses_rows = true;
+  return kept.count == group->rows.count && may_cross(fuser, member, kept);
+}
+
+static bool depends_on(const Group *group, const Group *other, Map *seen) {
+  FOR_EACH (need, group->needs)
+    if (need == other || (map_add(seen, need) && depends_on(need, other, seen)))
+      return true;
+  return false;
+}
+
+static bool may_join(const Fuser *fuser, const Stage *stage, const Group *group, Exprs loads) {
+  Map seen = {.arena = fuser->ir->arena};
+  bool shares = false;
+  FOR_EACH (load, loads) {
+    const Member *producer = producer_of(fuser, load->tensor);
+    bool inside = producer && producer->group == group;
+    if (inside ? producer->crosses_rows
+               : producer && group->is_needed && depends_on(producer->group, group, &seen))
+      return false;
+    shares |= is_full(load, stage) && (inside || map_get(&group->streams, load->tensor));
+  }
+  return shares && !group->is_closed && group->members.count < MOST_MEMBERS;
+}
+
+static void add_member(Fuser *fuser, Member *member, Exprs loads) {
+  Arena *arena = fuser->ir->arena;
+  Group *group = member->group;
+  PUSH(arena, group->members, member);
+  map_put(&fuser->members, member->stage, member);
+  Tensors inputs = stage_inputs(member->stage);
+  FOR_EACH (input, inputs) {
+    const Member *producer = producer_of(fuser, input);
+    if (producer && producer->group != group) {
+      PUSH(arena, group->needs, producer->group);
+      producer->group->is_needed = true;
+    }
+  }
+  Rewriter rewriter = member_rewriter(member, NULL, NULL);
+  FOR_EACH (load, loads)
+    if (is_full(load, member->stage) && load->axes.count &&
+        !map_get(&group->streams, load->tensor)) {
+      map_put(&group->streams, load->tensor, rewrite_expr(&rewriter, load));
+      map_put(&fuser->last_reader, load->tensor, group);
+    }
+}
+
+static bool try_to_join(Fuser *fuser, const Stage *stage, Group *group, Exprs loads) {
+  if (!may_join(fuser, stage, group, loads))
+    return false;
+  Member *member = match_axes(fuser, stage, group, loads);
+  Axes rows;
+  if (!settle_rows(fuser, member, loads, &rows))
+    return false;
+  group->rows = rows;
+  add_member(fuser, member, loads);
+  return true;
+}
+
+// The order of a load that has each axis as a subscript, or else the stage's own.
+static Axes memory_order(Ir *ir, const Stage *stage, Exprs loads) {
+  Axes domain = stage_domain(stage);
+  FOR_EACH (load, loads) {
+    Axes order = {0};
+    for (int i = 0; stage->reduced.count && i < load->index_count; i++)
+      FOR_EACH (axis, load->indices[i]->axes)
+        if (!load->indices[i]->has_values && !axes_contain(order, axis))
+          PUSH(ir->arena, order, axis);
+    if (estimate_points(order) >= estimate_points(domain))
+      return order;
+  }
+  return domain;
+}
+
+// Points that differ along such an axis store to different elements.
+static bool separates_stores(const Stage *scatter, const Var *axis) {
+  for (int i = 0; i < scatter->base->rank; i++) {
+    const Index *stride = index_stride(scatter->subscripts[i], axis);
+    if (scatter->subscripts[i]->axes.count == 1 && stride &&
+        (stride->range.low > 0 || stride->range.high < 0))
+      return has_plain_ranges((Axes){&axis, 1, 0});
+  }
+  return false;
+}
+
+static void start_group(Fuser *fuser, const Stage *stage, Exprs loads, bool is_contraction) {
+  Group *group = NEW(fuser->ir->arena, Group);
+  group->streams.arena = fuser->ir->arena;
+  PUSH(fuser->ir->arena, fuser->groups, group);
+  Member *member = match_axes(fuser, stage, group, loads);
+  Axes own = {0};
+  FOR_EACH (axis, stage->axes)
+    if (stage->kind == STAGE_SCATTER ? separates_stores(stage, axis)
+                                     : !axes_contain(stage->reduced, axis))
+      PUSH(fuser->ir->arena, own, axis);
+  group->rows = group_axes(member, own);
+  group->order = group_axes(member, memory_order(fuser->ir, stage, loads));
+  group->is_contraction = is_contraction;
+  group->is_closed = stage->kind == STAGE_SCATTER || copies_inout(stage);
+  Axes domain = group_axes(member, stage_domain(stage));
+  member->crosses_rows = !is_contraction && !are_good_rows(fuser, group, group->rows) &&
+                         may_cross(fuser, member, domain);
+  if (member->crosses_rows)
+    group->rows = domain;
+  add_member(fuser, member, loads);
+}
+
+static void place_stage(Fuser *fuser, const Stage *stage) {
+  const Var *rows = NULL;
+  const Var *columns = NULL;
+  Exprs loads = loads_of(stage);
+  bool is_contraction = find_contraction(stage, &rows, &columns);
+  bool stands_alone = is_contraction || stage->kind == STAGE_SCATTER || copies_inout(stage) ||
+                      !has_plain_ranges(stage->reduced);
+  Map tried = {.arena = fuser->ir->arena};
+  for (int round = 0; round < 2 && !stands_alone; round++)
+    FOR_EACH (load, loads) {
+      const Member *producer = producer_of(fuser, load->tensor);
+      Group *group = round      ? map_get(&fuser->last_reader, load->tensor)
+                     : producer ? producer->group
+                                : NULL;
+      if (group && map_add(&tried, group) && try_to_join(fuser, stage, group, loads))
+        return;
+    }
+  start_group(fuser, stage, loads, is_contraction);
+}
+
+static void add_in_order(Groups *ordered, Group *group, Map *seen) {
+  if (!map_add(seen, group))
+    return;
+  FOR_EACH (need, group->needs)
+    add_in_order(ordered, need, seen);
+  PUSH(seen->arena, *ordered, group);
+}
+
+Grouping group_stages(const Function *function) {
+  Map empty = {.arena = function->ir->arena};
+  Fuser fuser = {function->ir, {0}, empty, empty};
+  FOR_EACH (stage, function->stages)
+    place_stage(&fuser, stage);
+  Grouping grouping = {.members = fuser.members};
+  FOR_EACH (group, fuser.groups)
+    add_in_order(&grouping.groups, group, &empty);
+  return grouping;
+}

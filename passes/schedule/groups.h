@@ -1,0 +1,56 @@
+// Stages that will be computed in one kernel, with their axes matched up.
+#ifndef KILN_PASSES_SCHEDULE_GROUPS_H
+#define KILN_PASSES_SCHEDULE_GROUPS_H
+
+#include "ir/schedule/schedule.h"
+#include "ir/tensor/rewrite.h"
+
+typedef struct Group Group;
+typedef LIST(Group *) Groups;
+
+typedef struct Member {
+  const Stage *stage;
+  Group *group;
+  Map axes; // from each axis of the stage to the index of the group's axis, or 0 if it is one point
+  // A reduction across rows is complete only when the kernel ends, so no other member can read it.
+  bool crosses_rows;
+} Member;
+
+struct Group {
+  LIST(Member *) members;
+  Axes rows;
+  Axes order;   // of the first member's axes in memory, outermost first
+  Map streams;  // from each tensor that a member reads in full, to that load in the group's axes
+  Groups needs; // the groups whose results it reads
+  bool is_needed, is_closed, is_contraction;
+};
+
+typedef struct Grouping {
+  Groups groups; // in an order in which they can run
+  Map members;   // by stage
+} Grouping;
+
+Grouping group_stages(const Function *function);
+
+// Renames a member's axes to its group's.
+Rewriter member_rewriter(const Member *member, Rule *rule, void *state);
+
+// Where each tensor that leaves its kernel is kept.
+typedef struct Buffers {
+  Schedule *schedule;
+  Map of_tensor, of_param;
+  Map overwritten; // from the base of a scatter, to its result, which takes over its buffer
+  Map diverted;    // inouts whose old value is needed too long, to the temporary for the new one
+} Buffers;
+
+// Gives each scatter a base that nothing else reads, so that it can update it in place.
+void copy_shared_bases(Function *function);
+
+Buffers assign_buffers(const Function *function, Grouping grouping, Schedule *schedule);
+Tensor *buffer_of(Buffers *buffers, const Tensor *tensor);
+Tensor *buffer_of_param(Buffers *buffers, const Param *param, const Tensor *like);
+
+// Whether a stage copies an inout to be the base of a scatter.
+bool copies_inout(const Stage *stage);
+
+#endif

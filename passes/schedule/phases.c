@@ -1,0 +1,55 @@
+// A stage can share a producer's loops only if it reads the point that has just been computed.
+#include "passes/schedule/phases.h"
+
+#include "passes/schedule/tiling.h"
+
+static bool reads_current_point(const Expr *load) {
+  const Stage *producer = load->tensor->stage;
+  FOR_EACH (axis, producer->axes)
+    if (load->indices[axis_at] != axis->index)
+      return false;
+  return producer->kind != STAGE_REDUCE;
+}
+
+// `latest` has the last phase that computes each local, or that reads each buffer.
+static int earliest_phase(const Stage *stage, Exprs nodes, const Map *latest) {
+  const int *overwritten = map_get(latest, stage->fields[0].tensor);
+  int earliest = overwritten ? *overwritten : 0;
+  FOR_EACH (node, nodes) {
+    const int *phase = node->kind == EXPR_LOAD && tensor_is_local(node->tensor)
+                           ? map_get(latest, node->tensor)
+                           : NULL;
+    if (phase && *phase + !reads_current_point(node) > earliest)
+      earliest = *phase + !reads_current_point(node);
+  }
+  return earliest;
+}
+
+static void note_phase(Map *latest, const Tensor *tensor, int phase) {
+  const int *known = map_get(latest, tensor);
+  if (!known || *known < phase)
+    map_put(latest, tensor, arena_copy(latest->arena, &phase, sizeof phase));
+}
+
+Phases find_phases(Stages stages, Axes rows) {
+  Ir *ir = stages.items[0]->fields[0].tensor->ir;
+  Phases phases = {0};
+  Map latest = {.arena = ir->arena};
+  FOR_EACH (stage, stages) {
+    Exprs nodes = stage_nodes(stage);
+    Axes axes = axes_without(ir, stage_domain(stage), rows);
+    int at = earliest_phase(stage, nodes, &latest);
+    while (at < phases.count && (phases.items[at].axes.count != axes.count ||
+                                 axes_without(ir, axes, phases.items[at].axes).count))
+      at++;
+    if (at == phases.count)
+      PUSH(ir->arena, phases, (Phase){.axes = axes});
+    PUSH(ir->arena, phases.items[at].stages, stage);
+    for (int i = 0; i < stage->field_count; i++)
+      note_phase(&latest, stage->fields[i].tensor, at);
+    FOR_EACH (node, nodes)
+      if (node->kind == EXPR_LOAD && !tensor_is_local(node->tensor))
+        note_phase(&latest, node->tensor, at);
+  }
+  return phases;
+}

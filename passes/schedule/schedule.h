@@ -1,0 +1,16 @@
+// The passes that make a variant's schedule, in the order they run.
+#ifndef KILN_PASSES_SCHEDULE_SCHEDULE_H
+#define KILN_PASSES_SCHEDULE_SCHEDULE_H
+
+#include "ir/schedule/schedule.h"
+
+// Groups stages into kernels, and gives a buffer to each tensor that leaves its kernel.
+bool fuse(Variant *variant);
+
+// Joins neighbouring axes that every access walks as one.
+bool merge_axes(Variant *variant);
+
+// Gives each kernel its loop tree.
+bool plan(Variant *variant);
+
+#endif

@@ -1,0 +1,31 @@
+// A result that only copies another stage's tensor is computed in place of it instead.
+#include "passes/tensor/tensor.h"
+
+static Tensor *copied_tensor(const Stage *stage) {
+  const Expr *value = stage->fields[0].value;
+  if (stage->kind != STAGE_MAP || value->kind != EXPR_LOAD || load_guard(value) ||
+      value->index_count != stage->axes.count)
+    return NULL;
+  FOR_EACH (axis, stage->axes) {
+    bool is_point = index_is(axis->end, 1) && index_is(value->indices[axis_at], 0);
+    if ((!is_point && value->indices[axis_at] != axis->index) ||
+        !prove_equal(NULL, axis->end, value->tensor->shape[axis_at]))
+      return NULL;
+  }
+  return value->tensor;
+}
+
+bool forward_results(Function *function) {
+  bool changed = false;
+  FOR_EACH (stage, function->stages) {
+    Tensor *result = stage->fields[0].tensor;
+    Tensor *source = result->param ? copied_tensor(stage) : NULL;
+    if (!source || !source->stage || source->param)
+      continue;
+    source->param = result->param;
+    result->param = NULL;
+    changed = true;
+  }
+  remove_dead_stages(function);
+  return changed;
+}

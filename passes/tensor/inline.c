@@ -1,0 +1,148 @@
+// Replaces loads of a map by its expression. `inline_stages` never repeats arithmetic, so that
+// multiply-adds can be formed afterwards with all uses in sight; `recompute_stages` then repeats
+// what is cheaper to compute again than to keep.
+#include <math.h>
+
+#include "ir/tensor/conditions.h"
+#include "ir/tensor/rewrite.h"
+#include "passes/estimate.h"
+#include "passes/tensor/tensor.h"
+
+enum {
+  LARGEST_EXPRESSION = 400, // nodes; keeps long chains linear and code small
+  LARGEST_REPEATED = 48,
+  KEPT_IN_KERNEL = 4,  // the cost of keeping a value for readers that can share its loops
+  KEPT_IN_MEMORY = 28, // the cost of writing it out and reading it back
+};
+
+// How a tensor is read.
+typedef struct Uses {
+  int sites;      // distinct loads
+  double repeats; // evaluations of each element, if it were inlined
+  bool is_base, is_shifted;
+} Uses;
+
+typedef struct Inliner {
+  Ir *ir;
+  bool may_repeat;
+  Map uses;
+  Map chosen; // tensors to inline
+} Inliner;
+
+static Uses *uses_of(Inliner *inliner, const Tensor *tensor) {
+  Uses *uses = map_get(&inliner->uses, tensor);
+  if (!uses)
+    map_put(&inliner->uses, tensor, uses = NEW(inliner->ir->arena, Uses));
+  return uses;
+}
+
+// Broadcasts and overlapping windows come back to an element; gathers are taken not to.
+static double count_repeats(const Expr *load, Axes domain) {
+  double repeats = 1;
+  double points = 1;
+  Axes used = {0};
+  bool gathers = false;
+  for (int i = 0; i < load->index_count; i++) {
+    used = axes_union(load->ir->arena, used, load->indices[i]->axes);
+    gathers |= load->indices[i]->has_values;
+  }
+  FOR_EACH (axis, domain)
+    *(axes_contain(used, axis) ? &points : &repeats) *= estimate_extent(axis);
+  double size = fmax(estimate_index(tensor_size(load->tensor)), 1);
+  // A guarded load, as in a concatenation, happens at only some points.
+  return gathers || (load_guard(load) && used.count <= load->index_count)
+             ? repeats
+             : repeats * fmax(1, floor(points / size));
+}
+
+static void count_uses(Inliner *inliner, const Stage *stage) {
+  if (stage->base)
+    uses_of(inliner, stage->base)->is_base = true;
+  Axes domain = stage_domain(stage);
+  Exprs nodes = stage_nodes(stage);
+  FOR_EACH (node, nodes) {
+    if (node->kind != EXPR_LOAD)
+      continue;
+    Uses *uses = uses_of(inliner, node->tensor);
+    uses->sites++;
+    uses->repeats += count_repeats(node, domain);
+    for (int i = 0; i < node->index_count; i++)
+      uses->is_shifted |= !index_as_var(node->indices[i]) && !index_is(node->tensor->shape[i], 1);
+  }
+}
+
+// Choosing by position and widening cost next to nothing beside the load that they go with.
+static bool only_moves(const Expr *node) {
+  if (node->kind != EXPR_PRIM || !node->has_loads)
+    return !node->axes.count || !type_is_float(node->type) || expr_is_prim(node, PRIM_CAST);
+  if (node->prim == PRIM_CAST)
+    return type_holds(node->type, node->operands[0]->type);
+  return node->prim == PRIM_SELECT && !node->operands[0]->has_loads;
+}
+
+static bool is_worth_inlining(const Inliner *inliner, const Stage *stage, const Uses *uses) {
+  Exprs nodes = stage_nodes(stage);
+  int arithmetic = 0;
+  int streams = 0; // loads that are as large as the stage
+  bool multiplies = false;
+  FOR_EACH (node, nodes) {
+    arithmetic += only_moves(node) ? 0 : estimate_node_cost(node);
+    streams +=
+        node->kind == EXPR_LOAD && 2 * estimate_points(node->axes) > estimate_points(stage->axes);
+    multiplies |= expr_is_prim(node, PRIM_MUL) && type_is_float(node->type);
+  }
+  if (uses->sites == 1 && uses->repeats <= 1)
+    return nodes.count <= LARGEST_EXPRESSION;
+  if (nodes.count > (uses->sites == 1 ? LARGEST_EXPRESSION : LARGEST_REPEATED))
+    return false;
+  if (!inliner->may_repeat)
+    return !arithmetic && !multiplies && streams <= 1;
+  bool fits_in_kernel = !uses->is_shifted && uses->repeats <= uses->sites;
+  double each =
+      arithmetic + (streams > 1 ? (fits_in_kernel ? KEPT_IN_KERNEL : 1) * (streams - 1) : 0);
+  return !arithmetic ||
+         each * (uses->repeats - 1) <= (fits_in_kernel ? KEPT_IN_KERNEL : KEPT_IN_MEMORY);
+}
+
+static const Expr *inline_load(Rewriter *rewriter, const Expr *load) {
+  const Inliner *inliner = rewriter->state;
+  if (load->kind != EXPR_LOAD || !map_get(&inliner->chosen, load->tensor))
+    return load;
+  const Stage *producer = load->tensor->stage;
+  const Expr *value = expr_substitute(producer->fields[0].value, producer->axes, load->indices);
+  return expr_guard(value, load_guard(load));
+}
+
+static bool inline_once(Function *function, bool may_repeat) {
+  Ir *ir = function->ir;
+  Inliner inliner = {ir, may_repeat, {.arena = ir->arena}, {.arena = ir->arena}};
+  FOR_EACH (stage, function->stages)
+    count_uses(&inliner, stage);
+  Stages all = function->stages;
+  function->stages = (Stages){0};
+  FOR_EACH (stage, all) {
+    Rewriter rewriter = rewriter_create(ir, inline_load, &inliner);
+    rewrite_stage(&rewriter, stage);
+    const Tensor *tensor = stage->fields[0].tensor;
+    const Uses *uses = uses_of(&inliner, tensor);
+    if (stage->kind == STAGE_MAP && !tensor->param && !uses->is_base &&
+        is_worth_inlining(&inliner, stage, uses))
+      map_add(&inliner.chosen, tensor);
+    else
+      PUSH(ir->arena, function->stages, stage);
+  }
+  return inliner.chosen.count > 0;
+}
+
+// Inlining the readers of a stage often makes their loads of it one and the same.
+bool inline_stages(Function *function) {
+  enum { ROUNDS = 4 };
+  int round = 0;
+  while (round < ROUNDS && inline_once(function, false))
+    round++;
+  return round > 0;
+}
+
+bool recompute_stages(Function *function) {
+  return inline_once(function, true);
+}

@@ -1,0 +1,22 @@
+// The passes over the tensor IR, one to a file. Each says whether it changed anything.
+#ifndef KILN_PASSES_TENSOR_TENSOR_H
+#define KILN_PASSES_TENSOR_TENSOR_H
+
+#include "ir/unit.h"
+
+bool remove_dead_stages(Function *function);
+bool share_stages(Function *function);
+bool inline_stages(Function *function);
+bool recompute_stages(Function *function);
+bool remove_casts(Function *function);
+bool fold_constants(Function *function);
+bool simplify(Function *function);
+bool unroll_reductions(Function *function);
+bool forward_results(Function *function);
+bool form_fma(Variant *variant);
+
+// One step of those passes, for a node whose parts are done.
+const Expr *fold_node(const Expr *expr);
+const Expr *simplify_node(const Expr *expr);
+
+#endif

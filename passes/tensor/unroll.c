@@ -1,0 +1,72 @@
+// Writes a reduction over a few points as a map, such as a pooling window, so that it can be
+// inlined and needs no state.
+#include "ir/tensor/rewrite.h"
+#include "passes/tensor/tensor.h"
+
+enum { MOST_POINTS = 9, MOST_NODES = 200 };
+
+// The number of reduced points, or -1 if it is not a small constant.
+static int64_t count_points(const Stage *stage) {
+  int64_t points = 1;
+  FOR_EACH (axis, stage->reduced) {
+    int64_t extent = 0;
+    if (!index_as_constant(axis_extent(axis), &extent) || extent > MOST_POINTS ||
+        axis->begin->has_values || axes_meet(axis->begin->axes, stage->reduced))
+      return -1;
+    points *= extent < 0 ? 0 : extent;
+  }
+  return points <= 1 || (points <= MOST_POINTS && points * stage_nodes(stage).count <= MOST_NODES)
+             ? points
+             : -1;
+}
+
+static const Expr *read_state(Rewriter *rewriter, const Expr *expr) {
+  const Expr *const *state = (const Expr *const *)rewriter->state;
+  return expr->kind == EXPR_STATE ? state[expr->field] : expr;
+}
+
+static void update_at(Ir *ir, const Stage *stage, int64_t point, const Expr **state) {
+  const Expr *before[MAX_FIELDS];
+  Rewriter rewriter = rewriter_create(ir, read_state, (void *)before);
+  FOR_EACH_REVERSED (axis, stage->reduced) {
+    int64_t extent = 1;
+    index_as_constant(axis_extent(axis), &extent);
+    map_put(&rewriter.vars, axis, index_plus(axis->begin, point % extent));
+    point /= extent;
+  }
+  for (int i = 0; i < stage->field_count; i++)
+    before[i] = state[i];
+  for (int i = 0; i < stage->field_count; i++)
+    state[i] = rewrite_expr(&rewriter, stage->fields[i].value);
+}
+
+static void unroll(Function *function, const Stage *stage, int64_t points) {
+  Ir *ir = function->ir;
+  const Expr *state[MAX_FIELDS] = {0};
+  ir->position = stage->position;
+  for (int i = 0; i < stage->field_count; i++)
+    state[i] = stage->fields[i].initial;
+  for (int64_t point = 0; point < points; point++)
+    update_at(ir, stage, point, state);
+  for (int i = 0; i < stage->field_count; i++) {
+    Stage *map = stage_create(ir, STAGE_MAP, stage->axes, (Axes){0});
+    map->fields[map->field_count++] = (Field){.tensor = stage->fields[i].tensor, .value = state[i]};
+    map->fields[0].tensor->stage = map;
+    PUSH(ir->arena, function->stages, map);
+  }
+}
+
+bool unroll_reductions(Function *function) {
+  bool changed = false;
+  Stages all = function->stages;
+  function->stages = (Stages){0};
+  FOR_EACH (stage, all) {
+    int64_t points = stage->kind == STAGE_REDUCE ? count_points(stage) : -1;
+    changed |= points >= 0;
+    if (points >= 0)
+      unroll(function, stage, points);
+    else
+      PUSH(function->ir->arena, function->stages, stage);
+  }
+  return changed;
+}
