@@ -1,5 +1,7 @@
 // Index arithmetic. Scalars are computed in 64 bits, which costs nothing. Vectors are computed in
 // 32 bits, which halves their registers, wherever every value on the way is proved to fit.
+#include <assert.h>
+
 #include "ir/tensor/conditions.h"
 #include "passes/loop/lowering.h"
 
@@ -33,6 +35,7 @@ static Instr *lower_atom(Lowering *lowering, const Atom *atom, DType type) {
   case ATOM_VAR:
     if (atom->var == lowering->lanes.lane)
       return build_lane(builder, type, lowering->lanes.count);
+    assert(!atom->var->is_axis);
     return build_cast(builder, type, bound_value(lowering, atom->var, SCALAR(TYPE_I64)));
   case ATOM_VALUE:
     return build_cast(builder, type, lower_expr(lowering, atom->value));

@@ -90,7 +90,7 @@ Instr *lower_at_entry(Lowering *lowering, const Expr *expr);
 Instr *lower_branching_select(Lowering *lowering, const Expr *select);
 
 // storage.c
-Storage *allocate(Lowering *lowering, const Stage *stage, DType type, int width);
+Storage *allocate(Lowering *lowering, const Stage *stage, Axes without, DType type, int width);
 const Storage *storage_of(Lowering *lowering, const Tensor *tensor);
 
 // access.c. The subscripts are unresolved. A guard may be NULL; a store's is a vector.

@@ -49,7 +49,7 @@ static void walk_body(Lowering *lowering, const Nest *nest, Walk walk) {
     for (int i = 0;
          !walk.action && map_get(&lowering->homes, stage) == nest && i < stage->field_count; i++)
       map_put(&lowering->storage, stage->fields[i].tensor,
-              allocate(lowering, stage, stage->fields[i].tensor->type, 1));
+              allocate(lowering, stage, (Axes){0}, stage->fields[i].tensor->type, 1));
   FOR_EACH (child, nest->body)
     if (!walk.action || nest_find(child, walk.stage))
       walk_nest(lowering, child, walk);

@@ -50,8 +50,9 @@ Level *level_create(Lowering *lowering, const Nest *loop, const Stage *stage) {
     level->slots = level->lanes = 1;
   for (int slot = 0; slot < level->slots; slot++)
     for (int i = 0; i < stage->field_count; i++)
-      level->states[slot][i] = allocate(
-          lowering, stage, level->is_wide ? TYPE_F64 : stage->fields[i].tensor->type, level->lanes);
+      level->states[slot][i] =
+          allocate(lowering, stage, stage->reduced,
+                   level->is_wide ? TYPE_F64 : stage->fields[i].tensor->type, level->lanes);
   map_put(&lowering->levels, stage, level);
   return level;
 }

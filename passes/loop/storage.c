@@ -34,9 +34,9 @@ static int64_t widest_lanes(const Nest *nest, const Var *axis) {
   return widest;
 }
 
-// Covers the current ranges of the stage's axes, with `width` elements for each point. The axis
-// that the stage has in lanes is innermost.
-Storage *allocate(Lowering *lowering, const Stage *stage, DType type, int width) {
+// Covers the current ranges of the stage's axes but `without`, with `width` elements for each
+// point. The axis that the stage has in lanes is innermost.
+Storage *allocate(Lowering *lowering, const Stage *stage, Axes without, DType type, int width) {
   Storage *storage = NEW(lowering->ir->arena, Storage);
   const Nest *around = nest_find(lowering->kernel->root, stage)->parent;
   int innermost = around->role == ROLE_LANES ? axes_find(stage->axes, around->axis) : -1;
@@ -46,6 +46,9 @@ Storage *allocate(Lowering *lowering, const Stage *stage, DType type, int width)
     if (dimension < 0 || (i == innermost && i < stage->axes.count))
       continue;
     const Var *axis = stage->axes.items[dimension];
+    storage->origin[dimension] = storage->stride[dimension] = index_constant(lowering->ir, 0);
+    if (axes_contain(without, axis))
+      continue;
     const Range *range = range_of(lowering, axis);
     const Index *capacity = range ? range->capacity : axis_extent(axis);
     if (dimension == innermost) {
