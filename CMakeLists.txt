@@ -25,12 +25,9 @@ kiln_layer(driver kiln_frontends kiln_passes kiln_codegen kiln::zstd ${CMAKE_DL_
 target_compile_definitions(kiln_driver PUBLIC KILN_VERSION="${PROJECT_VERSION}")
 include(cmake/Runtime.cmake)
 
-file(GLOB main CONFIGURE_DEPENDS driver/main.c)
-if(main AND EXISTS ${PROJECT_SOURCE_DIR}/codegen/compile.c)
-  add_executable(kiln ${main})
-  target_link_libraries(kiln PRIVATE kiln_driver)
-  install(TARGETS kiln)
-endif()
+add_executable(kiln driver/main.c)
+target_link_libraries(kiln PRIVATE kiln_driver)
+install(TARGETS kiln)
 
 if(KILN_TESTS)
   enable_testing()
