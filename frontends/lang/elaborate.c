@@ -219,7 +219,7 @@ static void store_result(Scope *scope, Param *param) {
   check_declared(scope, value, param->tensor);
   Axes axes = tensor_axes(param->tensor);
   Value element = value_of_expr(value_convert(builder, value_at(value, axes), param->type));
-  value_map(builder, param->name, axes, element, TRUSTED).tensor->param = param;
+  value_map(builder, param->name, axes, element, value_trust(value)).tensor->param = param;
 }
 
 static void elaborate_instance(void *state) {

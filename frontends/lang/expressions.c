@@ -107,8 +107,12 @@ Object inspect(Scope *scope, const Node *node) {
 
 static Object evaluate_tuple(Scope *scope, const Node *node) {
   Objects items = {0};
-  FOR_EACH (part, node->parts)
-    PUSH(scope->ir->arena, items, evaluate(scope, part));
+  FOR_EACH (part, node->parts) {
+    Object item = evaluate(scope, part);
+    if (item.kind == OBJECT_VALUE)
+      item.value = value_shallow(&scope->builder, item.value);
+    PUSH(scope->ir->arena, items, item);
+  }
   scope_locate(scope, node);
   return object_of_tuple(scope, items);
 }

@@ -101,8 +101,13 @@ static void close_bracket(Parser *parser, const Token *open) {
              ? "; inside [...] YAML splits at each comma, so put quotes around the expression"
              : "");
   bool is_round = open->kind == TOKEN_OPEN_ROUND;
-  expect(parser, is_round ? TOKEN_CLOSE_ROUND : TOKEN_CLOSE_SQUARE,
-         is_round ? "',' or ')'" : "',' or ']'");
+  if (accept(parser, is_round ? TOKEN_CLOSE_ROUND : TOKEN_CLOSE_SQUARE))
+    return;
+  const char *wanted = is_round ? "',' or ')'" : "',' or ']'";
+  if (parser->token.position.line != open->position.line)
+    wanted = arena_format(parser->arena, "%s for the '%s' on line %d", wanted, open->text,
+                          open->position.line);
+  unexpected(parser, wanted);
 }
 
 static void limit_nesting(const Parser *parser, int depth, Position position) {

@@ -8,9 +8,6 @@
 #include "ir/functions/elementwise.h"
 #include "ir/functions/promotion.h"
 
-// A number with more nodes gets a stage when it is named, so that expressions stay shallow.
-enum { LARGEST_NAMED_EXPR = 128 };
-
 void check_declared(Scope *scope, Value value, const Tensor *declared) {
   Shape shape = value_shape(value);
   Shape wanted = tensor_shape(declared);
@@ -24,9 +21,9 @@ void check_declared(Scope *scope, Value value, const Tensor *declared) {
 }
 
 static Value keep(Scope *scope, const char *name, Value value) {
-  if (!value.tensor && !value.is_literal &&
-      (value.expr->has_loads || expr_nodes(value.expr).count > LARGEST_NAMED_EXPR))
-    value = value_as_tensor(&scope->builder, value);
+  value = value_shallow(&scope->builder, value);
+  if (!value.is_literal)
+    value = value_settle(&scope->builder, value);
   if (value.tensor && value.tensor->stage && map_add(&scope->named, value.tensor))
     value.tensor->name = name;
   return value;

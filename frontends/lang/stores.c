@@ -196,6 +196,15 @@ static void assume_filters(Scope *scope, const Filter *filter) {
   builder_assume(&scope->builder, filter->holds ? condition : negation(scope, condition));
 }
 
+// How a scatter holds its elements. A plain store to an f16 or bf16 argument rounds at once, so
+// that the elements it leaves alone need not be widened.
+static DType scatter_type(const Store *store, Value element) {
+  if (element.expr->has_state || (store->has_old && store->old.tensor->type != store->type))
+    return type_for_arithmetic(store->type);
+  bool is_argument = store->binding && store->binding->argument;
+  return is_argument ? store->type : type_for_holding(store->type, &element, 1);
+}
+
 // The tensor that a scatter starts from, with elements of this stored type.
 static Value scatter_base(Scope *scope, const Store *store, DType stored) {
   Builder *builder = &scope->builder;
@@ -211,19 +220,14 @@ static Value scatter_base(Scope *scope, const Store *store, DType stored) {
 static Value scatter(Scope *scope, Store *store, const View *view, Value element) {
   Builder *builder = &scope->builder;
   const Token *sign = &store->statement->token;
+  bool counts = sign->kind == TOKEN_PLUS || sign->kind == TOKEN_MINUS;
   if (!store->is_typed)
-    store->type = element.type;
+    store->type = counts && element.type == TYPE_BOOL ? TYPE_I64 : element.type;
   if (sign->assigns)
     element = apply_operator(scope, sign, replaced_element(scope, store->type), element);
   scope->ir->position = sign->position;
   check_storable(builder, element, store->name, store->type);
-  // A plain store to an argument rounds at once, so that it need not widen all the rest.
-  bool is_argument = store->binding && store->binding->argument;
-  DType stored = is_argument && !element.expr->has_state
-                     ? store->type
-                     : type_for_holding(store->type, &element, 1);
-  if (store->has_old && store->old.tensor->type != store->type)
-    stored = store->old.tensor->type;
+  DType stored = scatter_type(store, element);
   scope_locate(scope, store->target);
   Value base = scatter_base(scope, store, stored);
   return value_scatter(builder, base, view, value_convert(builder, element, stored));
@@ -273,6 +277,8 @@ static Value store_by_view(Scope *scope, Store *store) {
   const Selector *selectors = evaluate_selectors(scope, store->target);
   View view = view_select(builder, &store->shape, selectors, store->target->parts.count - 1);
   view.guard = builder->path.here;
+  if (value_trust(value) == UNTRUSTED || (view.guard && view.guard->has_loads))
+    view.trust = UNTRUSTED;
   Shape shape = {0};
   FOR_EACH (axis, view.axes)
     shape_append(builder, &shape, axis->end);

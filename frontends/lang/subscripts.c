@@ -19,6 +19,9 @@ static Selector evaluate_selector(Scope *scope, const Node *node) {
     return (Selector){.kind = SELECT_REST};
   if (node->kind != NODE_SLICE) {
     const Value *at = evaluate_bound(scope, node);
+    if (at && scope->index_depth && node->kind == NODE_NAME && type_is_float(at->type))
+      builder_fail(&scope->builder, "'%s' is already %s here; give the index another name",
+                   node->token.text, value_text(scope->ir, *at));
     return at ? (Selector){.kind = SELECT_AT, .at = *at} : (Selector){.kind = SELECT_NEW_AXIS};
   }
   Selector slice = {.kind = SELECT_SLICE, .start = evaluate_bound(scope, node_part(node, 0))};

@@ -38,7 +38,7 @@ static const Index *slice_bound(Builder *builder, Value bound, const Index *exte
   const Index *position = value_as_size(builder, bound, "a slice's bound");
   if (bound.is_literal)
     return position->range.high < 0 ? index_add(extent, position) : position;
-  if (position != zero && prove_at_most(NULL, position, zero))
+  if (!prove_nonnegative(NULL, position) && prove_at_most(NULL, position, zero))
     builder_fail(builder, "only a literal bound counts from the end; write %s",
                  index_text(index_add(extent, position)));
   const Expr *is_above = condition_at_most(zero, position);

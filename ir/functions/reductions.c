@@ -156,13 +156,15 @@ static Value position_of_extreme(Builder *builder, ReductionKind kind, Terms ter
 }
 
 // Checks on entry that each range has points, and returns what can only be checked in place.
-static const Expr *require_terms(Builder *builder, const char *name, Axes reduced) {
+static const Expr *require_terms(Builder *builder, const char *name, Terms terms) {
+  Axes reduced = terms.reduced;
+  bool is_sometimes = terms.trust == UNTRUSTED && builder->path.here != builder->path.on_entry;
   const Expr *unproved = NULL;
   FOR_EACH (axis, reduced) {
     const Expr *has_points = condition_less(axis->begin, axis->end);
     if (axes_meet(has_points->axes, reduced) || builder_knows(builder, has_points))
       continue;
-    if (has_points->axes.count || has_points->has_loads)
+    if (is_sometimes || has_points->axes.count || has_points->has_loads)
       unproved = expr_both(unproved, has_points);
     else
       builder_require(builder, has_points, "%s > 0 for %s", index_text(axis_extent(axis)), name);
@@ -191,7 +193,7 @@ static Value reduce_checked(Builder *builder, Reduction reduction, Terms terms) 
 Value reduce_terms(Builder *builder, Reduction reduction, Terms terms) {
   const Expr *unproved = NULL;
   if (kinds[reduction.kind].needs_terms)
-    unproved = require_terms(builder, kinds[reduction.kind].name, terms.reduced);
+    unproved = require_terms(builder, kinds[reduction.kind].name, terms);
   terms.element = as_term(builder, reduction, terms.element);
   Value result = reduce_checked(builder, reduction, terms);
   if (unproved) {

@@ -42,6 +42,10 @@ bool value_varies(Value value) {
   return !value.tensor && (value.expr->axes.count || value.expr->has_state);
 }
 
+Trust value_trust(Value value) {
+  return !value.tensor && value.expr->has_loads ? UNTRUSTED : TRUSTED;
+}
+
 Value value_load(Value value, const Index *const *subscripts, const Expr *guard) {
   Tensor *tensor = value.tensor;
   if (!tensor)
@@ -81,11 +85,17 @@ Value value_as_tensor(Builder *builder, Value value) {
   if (value_varies(value))
     builder_fail(builder, "a value that depends on an index cannot meet a whole tensor; give each "
                           "tensor its subscripts, as in 'x[i, j] * w[j]'");
-  return value_map(builder, "scalar", (Axes){0}, value,
-                   value.expr->has_loads ? UNTRUSTED : TRUSTED);
+  return value_map(builder, "scalar", (Axes){0}, value, value_trust(value));
 }
 
 Value value_settle(Builder *builder, Value value) {
   bool is_plain = value.tensor || !(value.expr->has_loads || value_varies(value));
   return is_plain ? value : value_as_tensor(builder, value);
+}
+
+Value value_shallow(Builder *builder, Value value) {
+  enum { LARGEST_EXPR = 128 };
+  bool is_large =
+      !value.tensor && !value_varies(value) && expr_nodes(value.expr).count > LARGEST_EXPR;
+  return is_large ? value_as_tensor(builder, value) : value;
 }

@@ -28,6 +28,9 @@ bool value_is_constant(Value value);
 // Whether it differs from point to point of an unfinished stage.
 bool value_varies(Value value);
 
+// A number that reads tensors may have subscripts in it that nothing has secured yet.
+Trust value_trust(Value value);
+
 // The element at these subscripts, read only where `guard` holds. A number is its own element.
 Value value_load(Value value, const Index *const *subscripts, const Expr *guard);
 
@@ -45,5 +48,8 @@ Value value_as_tensor(Builder *builder, Value value);
 
 // The value in a form that any stage may read: a number that reads tensors gets a stage.
 Value value_settle(Builder *builder, Value value);
+
+// The value in a form that may be built on again and again: a large expression gets a stage.
+Value value_shallow(Builder *builder, Value value);
 
 #endif
