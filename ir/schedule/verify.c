@@ -41,7 +41,9 @@ static void verify_loop(const Verifier *verifier, const Nest *loop) {
   int64_t step = 0;
   verify_range(verifier, loop, loop->axis->begin);
   verify_range(verifier, loop, loop->axis->end);
-  expect(verifier, !loop->step->axes.count && !loop->step->has_values && loop->step->range.low >= 1,
+  expect(verifier,
+         !loop->step->axes.count && !loop->step->has_values &&
+             prove_nonnegative(NULL, index_plus(loop->step, -1)),
          "a step is not a positive size");
   expect(verifier, parent->role != ROLE_LANES, "a loop is inside lanes");
   if (loop->role == ROLE_PARALLEL)
