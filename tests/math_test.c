@@ -208,6 +208,21 @@ static void functions_take_special_values(void) {
   for_each_function(try_special_values);
 }
 
+// The largest f32 errors that a sweep of every float finds, where a new fit would fail first.
+static void hardest_arguments_stay_accurate(void) {
+  static const struct {
+    Prim prim;
+    double near;
+  } cases[] = {{PRIM_SIGMOID, -16.76}, {PRIM_ERF, 0.222}, {PRIM_EXP, -10.4}, {PRIM_EXP, 33.93}};
+  for (int i = 0; i < COUNT_OF(cases); i++)
+    for (int level = 1; level <= 3; level += 2) {
+      const Expansion *expansion = expand(cases[i].prim, TYPE_F32, TYPE_F32, level);
+      Scalar centre = scalar_from_double(TYPE_F32, cases[i].near);
+      for (uint64_t bits = centre.bits - 10000; bits < centre.bits + 10000; bits++)
+        REQUIRE(check(expansion, (Scalar){TYPE_F32, bits}, centre));
+    }
+}
+
 static void try_exact_results(const Expansion *expansion) {
   static const struct {
     Prim prim;
@@ -408,8 +423,8 @@ static void passes_rewrite_a_variant_once(void) {
 }
 
 TEST_MAIN(TEST(functions_are_accurate), TEST(functions_take_special_values),
-          TEST(well_known_results_are_exact), TEST(bounded_functions_never_pass_one),
-          TEST(masked_values_meet_no_subnormal), TEST(functions_use_only_what_the_target_has),
-          TEST(common_operations_stay_short), TEST(casts_of_narrow_types_are_exact),
-          TEST(casts_to_halves_round_once), TEST(roundings_are_exact),
-          TEST(passes_rewrite_a_variant_once))
+          TEST(hardest_arguments_stay_accurate), TEST(well_known_results_are_exact),
+          TEST(bounded_functions_never_pass_one), TEST(masked_values_meet_no_subnormal),
+          TEST(functions_use_only_what_the_target_has), TEST(common_operations_stay_short),
+          TEST(casts_of_narrow_types_are_exact), TEST(casts_to_halves_round_once),
+          TEST(roundings_are_exact), TEST(passes_rewrite_a_variant_once))

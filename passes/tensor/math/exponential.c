@@ -78,9 +78,9 @@ Value expand_expm1(const Target *target, Value x) {
 // Keeps both terms of the sigmoid's quotient normal when the quotient is subnormal.
 enum { SIGMOID_HEADROOM = 64 };
 
-// e^-r for |r| <= ln 2 / 2
+// e^-r for |r| <= ln 2 / 2. The f32 fit favours small negative r, where the sigmoid rounds worst.
 static const Coefficients exp_of_negative = {
-    .f32 = {1, -0.9999997, 0.49999148, -0.16667648, 0.041898247, -0.008289823},
+    .f32 = {1, -0.9999998, 0.4999919, -0.16667451, 0.04189428, -0.008297453},
     .f64 = {1, -1.0, 0.5000000000000011, -0.16666666666666452, 0.041666666666528046,
             -0.008333333333476696, 0.00138888889439983, -0.00019841269535584742,
             2.4801492797372687e-05, -2.7557565778222567e-06, 2.7630344803322886e-07,
