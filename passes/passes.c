@@ -15,11 +15,15 @@ static const Pass
   casts_pass      = {"casts", "Remove casts that cannot change a value", .on_function = remove_casts},
   fold_pass       = {"fold", "Evaluate operations on constants", .on_function = fold_constants},
   simplify_pass   = {"simplify", "Apply exact identities, and decide conditions", .on_function = simplify},
+  checks_pass     = {"prune-checks", "Drop checks on entry that earlier ones imply", .on_unit = prune_checks},
+  guards_pass     = {"prune-guards", "Drop settled parts of guards, and unreachable guards", .on_unit = prune_guards},
+  split_pass      = {"split-guards", "Give each value that a guard lists a variant", .on_unit = split_guards},
   specialize_pass = {"specialize", "Make a variant for each target and guard", .required = true, .on_unit = specialize},
   unroll_pass     = {"unroll", "Write reductions over a few points as maps", .on_function = unroll_reductions},
   fma_pass        = {"fma", "Fuse a multiplication with its only use, an addition", .on_variant = form_fma},
   recompute_pass  = {"recompute", "Inline maps that are cheaper to repeat than to keep", .on_function = recompute_stages},
   accesses_pass   = {"accesses", "Drop guards and checks of loads that are proved safe", .on_function = prove_accesses},
+  narrow_pass     = {"narrow", "Use 32 bits for subscripts and positions that fit", .on_function = narrow_indices},
   forward_pass    = {"forward", "Compute results in place of copying them", .on_function = forward_results},
   math_pass       = {"math", "Expand mathematical functions into polynomials", .required = true, .on_variant = expand_math},
   legalize_pass   = {"legalize", "Expand casts and roundings that the target lacks", .required = true, .on_variant = legalize},
@@ -33,11 +37,11 @@ Passes default_pipeline(void) {
   static const Pass *const passes[] = {
     // Once for the op.
     &dead_pass, &share_pass, &inline_pass, &casts_pass, &fold_pass, &simplify_pass,
-    &specialize_pass,
+    &checks_pass, &guards_pass, &split_pass, &specialize_pass,
     // For each variant, with its facts.
     &simplify_pass, &unroll_pass, &dead_pass, &inline_pass, &share_pass, &simplify_pass, &fma_pass,
     &recompute_pass, &casts_pass, &simplify_pass, &accesses_pass, &dead_pass, &forward_pass,
-    &math_pass, &legalize_pass,
+    &narrow_pass, &casts_pass, &math_pass, &legalize_pass,
     &fuse_pass, &merge_pass, &plan_pass,
     &lower_pass, &sweep_pass,
   };

@@ -151,6 +151,15 @@ static Instr *fold_binary(Prim prim, Instr *value, Instr *constant) {
   return instr_is(constant, 1) && is_bool && prim == PRIM_OR ? constant : NULL;
 }
 
+// The integer of this type that `value` was widened from, or NULL.
+static Instr *undo_widening(Instr *value, DType type) {
+  Instr *source =
+      value->opcode == OP_PRIM && value->prim == PRIM_CAST ? value->operands.items[0] : NULL;
+  bool widens = type_is_integer(type) && type_is_integer(value->type.element) &&
+                type_bytes(type) <= type_bytes(value->type.element);
+  return source && widens && source->type.element == type ? source : NULL;
+}
+
 static Instr *fold(Builder *builder, Prim prim, DType type, Instr *const *operands) {
   int arity = prim_info(prim)->arity;
   Scalar constants[MAX_OPERANDS] = {0};
@@ -164,7 +173,7 @@ static Instr *fold(Builder *builder, Prim prim, DType type, Instr *const *operan
   if (prim == PRIM_SELECT)
     return operands[0]->opcode == OP_CONSTANT ? operands[operands[0]->number ? 1 : 2] : NULL;
   if (prim == PRIM_CAST || prim == PRIM_BITCAST)
-    return operands[0]->type.element == type ? operands[0] : NULL;
+    return operands[0]->type.element == type ? operands[0] : undo_widening(operands[0], type);
   if (arity != 2 || type_is_float(type))
     return NULL;
   Instr *folded = fold_binary(prim, operands[0], operands[1]);

@@ -72,7 +72,7 @@ const Index *expr_as_index(const Expr *expr) {
   return as_index(expr, &(int){EFFORT});
 }
 
-static const Index *opaque(const Expr *expr) {
+const Index *expr_as_opaque(const Expr *expr) {
   const Expr *narrow = expr_is_prim(expr, PRIM_CAST) ? expr->operands[0] : expr;
   DType type = expr->type == TYPE_I64 && !type_is_float(narrow->type) ? narrow->type : expr->type;
   return index_value(expr->ir, expr_as_type(TYPE_I64, expr), expr->axes, type_range(type));
@@ -93,7 +93,8 @@ static const Index *to_subscript(const Expr *expr, bool may_wrap, int *effort) {
     index = combine(expr->prim, a,
                     expr->count == 2 ? to_subscript(expr->operands[1], polynomial, effort) : a);
   }
-  return index && (may_wrap || index_fits(index) || index_as_atom(index)) ? index : opaque(expr);
+  return index && (may_wrap || index_fits(index) || index_as_atom(index)) ? index
+                                                                          : expr_as_opaque(expr);
 }
 
 const Index *expr_to_subscript(const Expr *expr) {

@@ -13,6 +13,7 @@ const Index *expr_as_index(const Expr *expr);
 
 // Any integer expression as a subscript. What the algebra cannot follow becomes a value in it.
 const Index *expr_to_subscript(const Expr *expr);
+const Index *expr_as_opaque(const Expr *expr); // all of it as one value
 
 // a < b, a <= b and a == b, as conditions.
 const Expr *condition_less(const Index *a, const Index *b);

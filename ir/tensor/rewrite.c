@@ -17,8 +17,7 @@ static const Index *rewrite_leaf(void *state, const Atom *leaf) {
   if (value == leaf->value)
     return NULL;
   const Index *exact = expr_as_index(value);
-  return exact && index_fits(exact) ? exact
-                                    : index_value(rewriter->ir, value, value->axes, leaf->range);
+  return exact && index_fits(exact) ? exact : expr_as_opaque(value);
 }
 
 const Index *rewrite_index(Rewriter *rewriter, const Index *index) {

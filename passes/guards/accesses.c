@@ -1,81 +1,16 @@
 // A guard is a conjunction. Each part of it goes if the rest still keeps the access in bounds, and
 // a check goes if its subscript is one that the op itself produced within range, as `argmax` does.
 #include "ir/tensor/conditions.h"
-#include "ir/tensor/rewrite.h"
 #include "passes/guards/guards.h"
-
-enum { EFFORT = 64 };
-
-typedef struct Search {
-  const Index *extent;
-  const Facts *facts;
-  int effort;
-} Search;
-
-static bool is_within(Search *search, const Expr *value);
-
-// A state is within range if it starts so, and every update and merge keeps it so.
-static bool is_field_within(Search *search, const Tensor *tensor) {
-  const Stage *stage = tensor->stage;
-  for (int i = 0; stage && stage->kind != STAGE_SCATTER && i < stage->field_count; i++) {
-    Field field = stage->fields[i];
-    if (field.tensor == tensor)
-      return is_within(search, field.value) &&
-             (!field.initial ||
-              (is_within(search, field.initial) && is_within(search, field.merge)));
-  }
-  return false;
-}
-
-// Counting from the end does nothing to a subscript that is in range.
-static const Expr *without_wrapping(const Expr *select) {
-  const Expr *test = select->operands[0];
-  bool wraps = expr_is_prim(test, PRIM_LT) && test->operands[0] == select->operands[2] &&
-               expr_is_number(test->operands[1], 0);
-  return wraps ? select->operands[2] : NULL;
-}
-
-static bool is_within(Search *search, const Expr *value) {
-  if (search->effort-- <= 0 || type_is_float(value->type))
-    return false;
-  if (value->kind == EXPR_STATE || value->kind == EXPR_OTHER)
-    return true;
-  if (value->kind == EXPR_LOAD)
-    return !load_guard(value) && is_field_within(search, value->tensor);
-  if (expr_is_prim(value, PRIM_SELECT)) {
-    const Expr *plain = without_wrapping(value);
-    return plain ? is_within(search, plain)
-                 : is_within(search, value->operands[1]) && is_within(search, value->operands[2]);
-  }
-  const Index *index = expr_to_subscript(value);
-  return prove_nonnegative(search->facts, index) &&
-         prove_less(search->facts, index, search->extent);
-}
+#include "passes/guards/logic.h"
+#include "passes/guards/ranges.h"
+#include "passes/tensor/tensor.h"
 
 static bool is_subscript_within(const Facts *facts, const Index *subscript, const Index *extent) {
   const Atom *atom = index_as_atom(subscript);
   if (atom && atom->value)
-    return is_within(&(Search){extent, facts, EFFORT}, atom->value);
+    return prove_value_within(facts, atom->value, extent);
   return prove_nonnegative(facts, subscript) && prove_less(facts, subscript, extent);
-}
-
-static void add_parts(Exprs *parts, const Expr *condition) {
-  if (expr_is_prim(condition, PRIM_AND)) {
-    add_parts(parts, condition->operands[0]);
-    add_parts(parts, condition->operands[1]);
-    return;
-  }
-  FOR_EACH (part, *parts)
-    if (part == condition)
-      return;
-  PUSH(condition->ir->arena, *parts, condition);
-}
-
-static const Expr *all_of(Exprs parts) {
-  const Expr *all = NULL;
-  FOR_EACH (part, parts)
-    all = expr_both(all, part);
-  return all;
 }
 
 static bool is_safe(const Expr *load, const Expr *guard, const Facts *facts) {
@@ -88,27 +23,30 @@ static bool is_safe(const Expr *load, const Expr *guard, const Facts *facts) {
   return !present || decide(facts, present) == ALWAYS;
 }
 
-// A check is part of its own access, unless that was inlined away; then it must stay.
+static bool tests_subscript(const Expr *test, const Expr *load) {
+  Rewriter folder = rewriter_create(load->ir, fold_rule, NULL);
+  for (int i = 0; i < load->index_count; i++)
+    if (rewrite_expr(&folder, test) ==
+        rewrite_expr(&folder, condition_within(load->indices[i], load->tensor->shape[i])))
+      return true;
+  return false;
+}
+
+// A check that came with an inlined tensor is about that tensor's bounds, so it must stay.
 static bool checks_only(const Expr *part, const Expr *load) {
   if (!expr_is_prim(part, PRIM_CHECK))
     return !part->has_checks;
-  Exprs tests = {0};
-  add_parts(&tests, part->operands[0]);
-  int own = 0;
+  Exprs tests = parts_of(part->operands[0], PRIM_AND);
   FOR_EACH (test, tests)
-    for (int i = 0; i < load->index_count; i++)
-      if (test == condition_within(load->indices[i], load->tensor->shape[i])) {
-        own++;
-        break;
-      }
-  return own == tests.count;
+    if (!tests_subscript(test, load))
+      return false;
+  return true;
 }
 
 static const Expr *loosen_guard(Rewriter *rewriter, const Expr *load) {
   if (load->kind != EXPR_LOAD || !load_guard(load))
     return load;
-  Exprs parts = {0};
-  add_parts(&parts, load_guard(load));
+  Exprs parts = parts_of(load_guard(load), PRIM_AND);
   FOR_EACH_REVERSED (part, parts) {
     parts.items[part_at] = NULL;
     if (!checks_only(part, load) || !is_safe(load, all_of(parts), rewriter->state))

@@ -193,10 +193,13 @@ static Instr *load_strided(Lowering *lowering, Access access) {
   return load_transposed(lowering, access, group > 1 ? copies->copy % group : 0, group);
 }
 
-// A pointer and offsets for a gather or scatter. What all lanes share goes into the pointer, which
-// often leaves offsets that fit in 32 bits.
+// A pointer and offsets for a gather or scatter. In a small buffer every offset that is used fits
+// in 32 bits. Else what all lanes share goes into the pointer, which may leave offsets that do.
 static Instr *scattered_offsets(Lowering *lowering, Access access, Instr **pointer) {
   Builder *builder = &lowering->builder;
+  *pointer = access.storage->pointer;
+  if (access.storage->is_small)
+    return build_broadcast(builder, lower_low_bits(lowering, access.offset), access.type.lanes);
   const Index *shared = index_constant(lowering->ir, 0);
   FOR_EACH (term, *access.offset) {
     const Index *part = index_of_term(lowering->ir, term);

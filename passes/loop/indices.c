@@ -1,5 +1,5 @@
 // Index arithmetic. Scalars are computed in 64 bits, which costs nothing. Vectors are computed in
-// 32 bits, which halves their registers, wherever every value on the way is proved to fit.
+// 32 bits, which halves their registers, wherever the result is proved to fit.
 #include <assert.h>
 
 #include "ir/tensor/conditions.h"
@@ -29,8 +29,16 @@ static Instr *lower_division(Lowering *lowering, const Atom *atom, DType type) {
       build_binary(builder, atom->kind == ATOM_DIV ? PRIM_FLOORDIV : PRIM_MOD, left, right));
 }
 
+static bool fits_32_bits(const Index *index) {
+  return prove_at_most(NULL, index_constant(index->ir, INT32_MIN), index) &&
+         prove_at_most(NULL, index, index_constant(index->ir, INT32_MAX));
+}
+
+// Sums and products may wrap on the way to a result that fits; the other operations may not.
 static Instr *lower_atom(Lowering *lowering, const Atom *atom, DType type) {
   Builder *builder = &lowering->builder;
+  if (type == TYPE_I32 && atom->left && !(fits_32_bits(atom->left) && fits_32_bits(atom->right)))
+    return build_cast(builder, type, lower_atom(lowering, atom, TYPE_I64));
   switch (atom->kind) {
   case ATOM_VAR:
     if (atom->var == lowering->lanes.lane)
@@ -76,16 +84,8 @@ static Instr *lower_as(Lowering *lowering, const Index *index, DType type) {
                   : build_binary(builder, PRIM_ADD, sum, constant);
 }
 
-// Sums and products may wrap on the way to a result that fits; the other operations may not.
-static bool fits_32_bits(const Index *index) {
-  if (index->range.low < INT32_MIN || index->range.high > INT32_MAX)
-    return false;
-  FOR_EACH (term, *index)
-    for (int i = 0; i < term.degree; i++)
-      if (term.factors[i]->left &&
-          !(fits_32_bits(term.factors[i]->left) && fits_32_bits(term.factors[i]->right)))
-        return false;
-  return true;
+Instr *lower_low_bits(Lowering *lowering, const Index *index) {
+  return lower_as(lowering, index, TYPE_I32);
 }
 
 Instr *lower_offsets(Lowering *lowering, const Index *index) {

@@ -28,6 +28,7 @@ typedef struct Storage {
   Instr *pointer;
   DType type;
   bool unchanging;
+  bool is_small;     // it is proved to have fewer than 2^31 elements
   const Var *padded; // whole vectors along this axis may be touched, also past its end
   const Index *origin[MAX_RANK], *stride[MAX_RANK];
 } Storage;
@@ -77,7 +78,8 @@ Instr *active_mask(Lowering *lowering);
 
 // indices.c, for resolved indices
 Instr *lower_index(Lowering *lowering, const Index *index);
-Instr *lower_offsets(Lowering *lowering, const Index *index); // in 32 bits where that is safe
+Instr *lower_low_bits(Lowering *lowering, const Index *index); // as an i32, wrapped
+Instr *lower_offsets(Lowering *lowering, const Index *index);  // in 32 bits where that is safe
 Instr *lower_lane_comparison(Lowering *lowering, const Expr *resolved); // NULL if it is none
 Instr *build_exact(Lowering *lowering, Prim prim, Instr *a, Instr *b);
 

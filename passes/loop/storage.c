@@ -70,12 +70,14 @@ const Storage *storage_of(Lowering *lowering, const Tensor *tensor) {
     return storage;
   assert(!tensor_is_local(tensor));
   storage = NEW(lowering->ir->arena, Storage);
-  *storage = (Storage){.pointer = bound_value(
-                           lowering, tensor->param ? (const void *)tensor->param : tensor, POINTER),
-                       .type = tensor->type,
-                       .unchanging = true,
-                       .origin = {index_constant(lowering->ir, 0)},
-                       .stride = {index_constant(lowering->ir, 1)}};
+  *storage = (Storage){
+      .pointer =
+          bound_value(lowering, tensor->param ? (const void *)tensor->param : tensor, POINTER),
+      .type = tensor->type,
+      .unchanging = true,
+      .is_small = prove_at_most(NULL, tensor->shape[0], index_constant(lowering->ir, INT32_MAX)),
+      .origin = {index_constant(lowering->ir, 0)},
+      .stride = {index_constant(lowering->ir, 1)}};
   FOR_EACH (stage, lowering->kernel->stages)
     storage->unchanging &= stage->fields[0].tensor != tensor;
   map_put(&lowering->storage, tensor, storage);

@@ -2,7 +2,8 @@
 #include "ir/tensor/rewrite.h"
 #include "passes/tensor/tensor.h"
 
-const Expr *fold_node(const Expr *expr) {
+const Expr *fold_rule(Rewriter *rewriter, const Expr *expr) {
+  (void)rewriter;
   if (expr->kind != EXPR_PRIM || expr->prim == PRIM_CHECK)
     return expr;
   if (expr->prim == PRIM_SELECT && expr->operands[0]->kind == EXPR_CONSTANT)
@@ -16,11 +17,6 @@ const Expr *fold_node(const Expr *expr) {
   return expr_constant(expr->ir, prim_evaluate(expr->prim, expr->type, operands));
 }
 
-static const Expr *fold(Rewriter *rewriter, const Expr *expr) {
-  (void)rewriter;
-  return fold_node(expr);
-}
-
 bool fold_constants(Function *function) {
-  return rewrite_stages(function, fold, NULL);
+  return rewrite_stages(function, fold_rule, NULL);
 }

@@ -129,8 +129,8 @@ static const Expr *simplify_load(const Expr *load) {
                               : expr_int(load->ir, load->type, 0);
 }
 
-const Expr *simplify_node(const Expr *expr) {
-  expr = fold_node(expr);
+static const Expr *simplify_rule(Rewriter *rewriter, const Expr *expr) {
+  expr = fold_rule(rewriter, expr);
   if (expr->kind == EXPR_LOAD)
     return simplify_load(expr);
   if (expr->kind != EXPR_PRIM)
@@ -143,11 +143,6 @@ const Expr *simplify_node(const Expr *expr) {
   const Index *index = expr->type == TYPE_I64 ? expr_as_index(expr) : NULL;
   const Expr *simpler = index ? expr_index(index) : simplify_prim(expr);
   return simpler ? simpler : expr;
-}
-
-static const Expr *simplify_rule(Rewriter *rewriter, const Expr *expr) {
-  (void)rewriter;
-  return simplify_node(expr);
 }
 
 bool simplify(Function *function) {

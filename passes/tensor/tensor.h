@@ -2,6 +2,7 @@
 #ifndef KILN_PASSES_TENSOR_TENSOR_H
 #define KILN_PASSES_TENSOR_TENSOR_H
 
+#include "ir/tensor/rewrite.h"
 #include "ir/unit.h"
 
 bool remove_dead_stages(Function *function);
@@ -15,8 +16,7 @@ bool unroll_reductions(Function *function);
 bool forward_results(Function *function);
 bool form_fma(Variant *variant);
 
-// One step of those passes, for a node whose parts are done.
-const Expr *fold_node(const Expr *expr);
-const Expr *simplify_node(const Expr *expr);
+// The rule of `fold_constants`.
+Rule fold_rule;
 
 #endif
