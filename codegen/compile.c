@@ -6,6 +6,7 @@
 #include <llvm-c/BitWriter.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
+#include "codegen/llvm/debug.h"
 #include "codegen/llvm/emitter.h"
 #include "codegen/x86/machine.h"
 
@@ -40,12 +41,15 @@ static void emit_units(LLVMModuleRef module, Units units, CodeOptions options) {
                      .module = module,
                      .builder = LLVMCreateBuilderInContext(context),
                      .allocas = LLVMCreateBuilderInContext(context)};
+  if (options.debug_info && units.count)
+    debug_start(&emitter, units.items[0]->function->position);
   FOR_EACH (unit, units) {
     FOR_EACH (routine, unit->module->routines)
       emit_routine(&emitter, routine);
     if (options.packed_entries)
-      emit_packed_entry(&emitter, unit->symbol);
+      emit_packed_entry(&emitter, unit);
   }
+  debug_finish(&emitter);
   LLVMDisposeBuilder(emitter.builder);
   LLVMDisposeBuilder(emitter.allocas);
   arena_destroy(emitter.arena);

@@ -21,6 +21,7 @@ typedef struct CodeOptions {
   // Also define `int32_t SYMBOL_packed(const kiln_context *, const uint64_t *words)`, for callers
   // that learn the signature at run time. Each word is a pointer or a Scalar's bits.
   bool packed_entries;
+  bool debug_info; // DWARF lines in the description
 } CodeOptions;
 
 // Compiles lowered units into one position-independent module, and appends it to `out`. Returns

@@ -65,8 +65,9 @@ static Text emit_packed(Emission *emission, const Kind *kind, const char *file_n
   Diagnostics *diagnostics = pipeline->diagnostics;
   if (!emission->objects.count) {
     double start = timings_now();
+    const Library *library = emission->library;
     emission->objects =
-        compile_objects(emission->library->units, emission->library->threads, diagnostics);
+        compile_objects(library->units, library->threads, library->debug_info, diagnostics);
     PUSH(diagnostics->arena, emission->objects, embedded_runtime_object);
     timings_add(&pipeline->timings, "llvm", start);
   }
@@ -81,8 +82,8 @@ static Text emit_module(const Emission *emission, const Kind *kind) {
   Diagnostics *diagnostics = emission->pipeline->diagnostics;
   double start = timings_now();
   Text code = {.arena = diagnostics->arena};
-  if (!compile_units(emission->library->units, (CodeOptions){.format = kind->format}, diagnostics,
-                     &code))
+  CodeOptions options = {.format = kind->format, .debug_info = emission->library->debug_info};
+  if (!compile_units(emission->library->units, options, diagnostics, &code))
     give_up(diagnostics);
   timings_add(&emission->pipeline->timings, "llvm", start);
   return code;

@@ -11,6 +11,7 @@ typedef struct Library {
   Units units; // lowered
   Names kinds; // from `library_kinds`
   int threads;
+  bool debug_info;
 } Library;
 
 // The forms that a library's code can take: static, shared and so on.

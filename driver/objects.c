@@ -20,6 +20,7 @@ typedef struct Queue {
   Job *items;
   int count;
   atomic_int next;
+  CodeOptions options;
 } Queue;
 
 static void *work(void *state) {
@@ -27,8 +28,8 @@ static void *work(void *state) {
   for (int at; (at = atomic_fetch_add(&queue->next, 1)) < queue->count;) {
     Job *job = &queue->items[at];
     job->diagnostics.arena = job->object.arena = arena_create();
-    compile_units((Units){.items = &job->unit, .count = 1}, (CodeOptions){.format = CODE_OBJECT},
-                  &job->diagnostics, &job->object);
+    compile_units((Units){.items = &job->unit, .count = 1}, queue->options, &job->diagnostics,
+                  &job->object);
   }
   return NULL;
 }
@@ -59,9 +60,11 @@ static MemoryFile collect(const Job *job, Diagnostics *diagnostics) {
   return object;
 }
 
-MemoryFiles compile_objects(Units units, int threads, Diagnostics *diagnostics) {
+MemoryFiles compile_objects(Units units, int threads, bool debug_info, Diagnostics *diagnostics) {
   Arena *arena = diagnostics->arena;
-  Queue queue = {.items = NEW_ARRAY(arena, Job, units.count), .count = units.count};
+  Queue queue = {.items = NEW_ARRAY(arena, Job, units.count),
+                 .count = units.count,
+                 .options = {.format = CODE_OBJECT, .debug_info = debug_info}};
   FOR_EACH (unit, units)
     queue.items[unit_at].unit = unit;
   work_on_threads(arena, &queue, threads);

@@ -9,6 +9,6 @@ typedef LIST(MemoryFile) MemoryFiles;
 
 // Compiles each lowered unit to SYMBOL.o, on at most `threads` threads. Neither the objects nor
 // the messages depend on how many there are. Gives up if any unit has an error.
-MemoryFiles compile_objects(Units units, int threads, Diagnostics *diagnostics);
+MemoryFiles compile_objects(Units units, int threads, bool debug_info, Diagnostics *diagnostics);
 
 #endif

@@ -55,8 +55,8 @@ static LLVMValueRef emit_task(const Emitter *outer, const char *kernel) {
   LLVMTypeRef size = llvm_type(&emitter, SCALAR(TYPE_I64));
   LLVMTypeRef type = LLVMFunctionType(llvm_type(&emitter, SCALAR(TYPE_I32)),
                                       (LLVMTypeRef[]){pointer, size, size, pointer}, 4, false);
-  LLVMValueRef task =
-      begin_function(&emitter, arena_format(emitter.arena, "%s.task", kernel), type, false);
+  LLVMValueRef task = begin_function(&emitter, arena_format(emitter.arena, "%s.task", kernel), type,
+                                     false, outer->routine->position);
   LLVMValueRef parameters[1 + TASK_PARAMETERS];
   LLVMGetParams(task, parameters);
   forward_words(&emitter, LLVMGetNamedFunction(emitter.module, kernel), parameters + 1,
@@ -80,13 +80,14 @@ LLVMValueRef emit_launch(const Emitter *emitter, const Instr *instr) {
   return call_runtime(emitter, "launch", instr->type, arguments, COUNT_OF(arguments));
 }
 
-void emit_packed_entry(Emitter *emitter, const char *symbol) {
+void emit_packed_entry(Emitter *emitter, const Unit *unit) {
   LLVMTypeRef pointer = llvm_type(emitter, POINTER);
   LLVMTypeRef type = LLVMFunctionType(llvm_type(emitter, SCALAR(TYPE_I32)),
                                       (LLVMTypeRef[]){pointer, pointer}, 2, false);
   LLVMValueRef entry =
-      begin_function(emitter, arena_format(emitter->arena, "%s_packed", symbol), type, true);
+      begin_function(emitter, arena_format(emitter->arena, "%s_packed", unit->symbol), type, true,
+                     unit->function->position);
   LLVMValueRef context = LLVMGetParam(entry, 0);
-  forward_words(emitter, LLVMGetNamedFunction(emitter->module, symbol), &context, 1,
+  forward_words(emitter, LLVMGetNamedFunction(emitter->module, unit->symbol), &context, 1,
                 LLVMGetParam(entry, 1));
 }

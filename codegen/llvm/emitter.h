@@ -7,6 +7,8 @@
 
 #include "ir/loop/loop.h"
 
+typedef struct Debug Debug;
+
 typedef struct Emitter {
   Arena *arena;
   LLVMContextRef context;
@@ -14,7 +16,9 @@ typedef struct Emitter {
   LLVMBuilderRef builder;
   LLVMBuilderRef allocas; // at the start of the current function
   const Routine *routine;
-  LLVMValueRef *values; // by instruction id
+  LLVMValueRef *values;       // by instruction id
+  Debug *debug;               // NULL without debug information
+  LLVMMetadataRef subprogram; // of the current function
 } Emitter;
 
 // helpers.c
@@ -38,12 +42,13 @@ LLVMValueRef emit_load(const Emitter *emitter, const Instr *instr);
 void emit_store(const Emitter *emitter, const Instr *instr);
 
 // routines.c
-LLVMValueRef begin_function(Emitter *emitter, const char *name, LLVMTypeRef type, bool is_exported);
+LLVMValueRef begin_function(Emitter *emitter, const char *name, LLVMTypeRef type, bool is_exported,
+                            Position position);
 void emit_routine(Emitter *emitter, const Routine *routine);
 
 // calls.c
 LLVMValueRef emit_named_call(const Emitter *emitter, const Instr *instr);
 LLVMValueRef emit_launch(const Emitter *emitter, const Instr *instr);
-void emit_packed_entry(Emitter *emitter, const char *symbol);
+void emit_packed_entry(Emitter *emitter, const Unit *unit);
 
 #endif

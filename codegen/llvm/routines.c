@@ -2,6 +2,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "codegen/llvm/debug.h"
 #include "codegen/llvm/emitter.h"
 
 static void emit_block(Emitter *emitter, const Block *block);
@@ -18,6 +19,7 @@ static void emit_loop(Emitter *emitter, const Instr *loop) {
   LLVMPositionBuilderAtEnd(builder, body);
   LLVMValueRef counter = emitter->values[loop->id] = LLVMBuildPhi(builder, LLVMTypeOf(begin), "");
   emit_block(emitter, loop->blocks[0]);
+  debug_locate(emitter, loop->position);
   LLVMValueRef next = LLVMBuildNSWAdd(builder, counter, llvm_int(emitter, TYPE_I64, 1, 1), "");
   LLVMBasicBlockRef last = LLVMGetInsertBlock(builder);
   LLVMAddIncoming(counter, (LLVMValueRef[]){begin, next}, (LLVMBasicBlockRef[]){before, last}, 2);
@@ -168,8 +170,10 @@ static LLVMValueRef emit_instr(Emitter *emitter, const Instr *instr) {
 }
 
 static void emit_block(Emitter *emitter, const Block *block) {
-  FOR_EACH (instr, block->instrs)
+  FOR_EACH (instr, block->instrs) {
+    debug_locate(emitter, instr->position);
     emitter->values[instr->id] = emit_instr(emitter, instr);
+  }
 }
 
 static void add_text_attribute(const Emitter *emitter, LLVMValueRef function, const char *key,
@@ -179,8 +183,8 @@ static void add_text_attribute(const Emitter *emitter, LLVMValueRef function, co
                                                     value, (unsigned)strlen(value)));
 }
 
-LLVMValueRef begin_function(Emitter *emitter, const char *name, LLVMTypeRef type,
-                            bool is_exported) {
+LLVMValueRef begin_function(Emitter *emitter, const char *name, LLVMTypeRef type, bool is_exported,
+                            Position position) {
   enum { ASYNCHRONOUS_TABLES = 2 }; // for profilers and debuggers
   LLVMValueRef function = LLVMAddFunction(emitter->module, name, type);
   LLVMSetLinkage(function, is_exported ? LLVMExternalLinkage : LLVMInternalLinkage);
@@ -190,6 +194,7 @@ LLVMValueRef begin_function(Emitter *emitter, const char *name, LLVMTypeRef type
   add_text_attribute(emitter, function, "no-builtins", "");
   LLVMPositionBuilderAtEnd(emitter->builder,
                            LLVMAppendBasicBlockInContext(emitter->context, function, "entry"));
+  debug_describe(emitter, function, position);
   LLVMBasicBlockRef start = add_block(emitter, "start");
   LLVMPositionBuilderBefore(emitter->allocas, LLVMBuildBr(emitter->builder, start));
   LLVMPositionBuilderAtEnd(emitter->builder, start);
@@ -202,7 +207,8 @@ void emit_routine(Emitter *emitter, const Routine *routine) {
     types[parameter_at] = llvm_type(emitter, parameter->type);
   LLVMTypeRef type = LLVMFunctionType(llvm_type(emitter, routine->result), types,
                                       routine->parameters.count, false);
-  LLVMValueRef function = begin_function(emitter, routine->name, type, routine->is_exported);
+  LLVMValueRef function =
+      begin_function(emitter, routine->name, type, routine->is_exported, routine->position);
   if (routine->target) {
     add_text_attribute(emitter, function, "target-cpu", routine->target->isa);
     add_text_attribute(emitter, function, "tune-cpu", routine->target->tuning);

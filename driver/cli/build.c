@@ -8,7 +8,7 @@
 #include "driver/cli/help.h"
 #include "driver/library.h"
 
-enum { OUTPUT, NAME, TARGET, EMIT, JOBS };
+enum { OUTPUT, NAME, TARGET, EMIT, DEBUG_INFO, JOBS };
 
 static const Option options[] = {
     [OUTPUT] = {"--output", 'o', "DIR", .help = "The folder to write into"},
@@ -21,6 +21,8 @@ static const Option options[] = {
                 .fallback = "x86-64-v4,x86-64-v3,x86-64"},
     [EMIT] = {"--emit", .value_name = "KIND", .is_list = true,
               .help = "static, shared, obj, ll, bc or asm", .fallback = "static"},
+    [DEBUG_INFO] = {"--debug-info", 'g',
+                    .help = "Point debuggers and profilers at the description's lines"},
     [JOBS] = {"--jobs", 'j', "COUNT",
               .help = "The most functions to compile at once (default: one for each core)"},
     HELP_OPTION,
@@ -64,6 +66,7 @@ static void build(CommandLine *line) {
   library.kinds =
       option_choices(line, &options[EMIT], library_kinds(line->diagnostics->arena), "kind");
   library.threads = choose_threads(line);
+  library.debug_info = option_given(line, &options[DEBUG_INFO]);
   Pipeline pipeline = pipeline_from_options(line);
 
   Functions functions = pipeline_read(&pipeline, paths);

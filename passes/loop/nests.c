@@ -226,15 +226,23 @@ static Range current_range(Lowering *lowering, const Var *axis) {
                  .size = extent->axes.count ? bind_size(lowering, size, 0, INT64_MAX) : size};
 }
 
+static const Stage *first_stage(const Nest *nest) {
+  return nest->stage || !nest->body.count ? nest->stage : first_stage(nest->body.items[0]);
+}
+
 static void walk_loop(Lowering *lowering, const Nest *loop, Walk walk) {
   static void (*const walkers[])(Lowering *, const Nest *, Walk, Range) = {
       [ROLE_SERIAL] = walk_serial, [ROLE_UNROLLED] = walk_unrolled, [ROLE_LANES] = walk_lanes};
   assert(loop->role != ROLE_PARALLEL);
+  Position outer = lowering->ir->position;
+  const Stage *stage = walk.action ? walk.stage : first_stage(loop);
+  lowering->ir->position = stage ? stage->position : outer;
   // A scan's state is shared by all the points of its own axis.
   if (walk.action && axes_contain(walk.stage->reduced, loop->axis))
     walk_body(lowering, loop, walk);
   else
     walkers[loop->role](lowering, loop, walk, current_range(lowering, loop->axis));
+  lowering->ir->position = outer;
 }
 
 static void walk_loop_with_levels(Lowering *lowering, const Nest *loop) {

@@ -71,6 +71,14 @@ static Instr *lower_node(Lowering *lowering, const Expr *expr) {
   return lower_prim(lowering, expr);
 }
 
+// Equal expressions are one node, with the position of the first. Loads, their casts and what
+// involves no data recur in unrelated statements, so these count as part of whatever uses them.
+static bool has_own_position(const Expr *expr) {
+  if (expr_is_prim(expr, PRIM_CAST) && expr->operands[0]->kind == EXPR_LOAD)
+    return false;
+  return expr->position.source && expr->kind == EXPR_PRIM && (expr->has_loads || expr->axes.count);
+}
+
 Instr *lower_expr(Lowering *lowering, const Expr *expr) {
   Point *point = lowering->point;
   for (const Scope *scope = point->scope; scope; scope = scope->outer) {
@@ -79,7 +87,7 @@ Instr *lower_expr(Lowering *lowering, const Expr *expr) {
       return known;
   }
   Position outer = lowering->ir->position;
-  if (expr->position.source && expr->kind != EXPR_CONSTANT)
+  if (has_own_position(expr))
     lowering->ir->position = expr->position;
   point->budget--;
   Instr *value = lower_node(lowering, expr);
