@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "codegen/c_names.h"
+#include "codegen/variant_key.h"
 #include "ir/support/json.h"
 #include "ir/tensor/print.h"
 
@@ -37,10 +38,11 @@ static void write_param(Json *json, const Param *param) {
   json_end(json);
 }
 
-static void write_variant(Json *json, const Variant *variant) {
+static void write_variant(Json *json, const Unit *unit, const Variant *variant) {
   json_object(json, NULL);
   json_string(json, "guard", variant->guard ? variant->guard->text : NULL);
   json_string(json, "target", variant->target.name);
+  json_string(json, "key", variant_key(unit, variant));
   json_end(json);
 }
 
@@ -66,7 +68,7 @@ static void write_function(Json *json, const Unit *unit) {
   json_end(json);
   json_array(json, "variants");
   FOR_EACH (variant, unit->variants)
-    write_variant(json, variant);
+    write_variant(json, unit, variant);
   json_end(json);
   json_end(json);
 }

@@ -47,6 +47,10 @@ typedef struct Kernel {
   Axes rows;         // every stage has these axes, and no point of them reads another's locals
   const Index *work; // an estimate of its cycles on one core
   Nest *root;        // NULL until it is planned
+  // What the lowering found: the bytes that each thread needs, and the widest arithmetic on vectors
+  // of indices, which is 0 if there is none.
+  const Index *scratch_size;
+  int vector_index_bits;
 } Kernel;
 
 typedef LIST(Kernel *) Kernels;

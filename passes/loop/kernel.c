@@ -36,7 +36,7 @@ static void enter_item(Lowering *lowering, const Nest *loop, Instr *item) {
   lowering->ranges = range;
 }
 
-Task lower_kernel(const Kernel *kernel, const char *name, const Target *target) {
+Task lower_kernel(Kernel *kernel, const char *name, const Target *target) {
   Ir *ir = kernel->work->ir;
   ir->position = kernel->stages.items[0]->position;
   Lowering lowering = lowering_create(ir, name, target, SCALAR(TYPE_I32));
@@ -60,5 +60,7 @@ Task lower_kernel(const Kernel *kernel, const char *name, const Target *target) 
   lower_body(&lowering, innermost);
   end_loop(builder, item);
   build_return(builder, build_int(builder, TYPE_I32, KILN_OK));
+  kernel->scratch_size = lowering.scratch_size;
+  kernel->vector_index_bits = lowering.vector_index_bits;
   return (Task){builder->routine, count, lowering.scratch_size, lowering.captured.items};
 }

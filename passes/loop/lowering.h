@@ -60,6 +60,7 @@ typedef struct Lowering {
   Map storage, homes, levels, held_back;
   Instr *scratch;
   const Index *scratch_used, *scratch_size;
+  int vector_index_bits;
   Range *ranges;
   Lanes lanes;
   Point *point;
@@ -133,6 +134,6 @@ typedef struct Task {
   const void *const *captured;
 } Task;
 
-Task lower_kernel(const Kernel *kernel, const char *name, const Target *target);
+Task lower_kernel(Kernel *kernel, const char *name, const Target *target);
 
 #endif

@@ -1,0 +1,79 @@
+// A kernel is summed up by the axes that threads share, and by each shape of tile that it computes
+// at once: `i:6,j:4x16` is 6 points along i by 4 vectors of 16 lanes along j.
+#include "codegen/variant_key.h"
+
+#include <inttypes.h>
+
+#include "ir/schedule/schedule.h"
+
+static bool is_in_tile(const Nest *nest) {
+  return nest->axis && (nest->role == ROLE_UNROLLED || nest->role == ROLE_LANES);
+}
+
+// The copies of an unrolled loop, or the lanes.
+static int64_t count_pieces(const Nest *loop) {
+  const Nest *outer = nest_outer_loop(loop);
+  int64_t whole = 1;
+  int64_t step = 1;
+  index_as_constant(outer ? outer->step : axis_extent(loop->axis), &whole);
+  index_as_constant(loop->step, &step);
+  return (whole + step - 1) / step;
+}
+
+static void print_tile(const Nest *loop, Text *out) {
+  bool is_inside = is_in_tile(loop->parent);
+  if (is_inside)
+    print_tile(loop->parent, out);
+  bool is_lanes = loop->role == ROLE_LANES;
+  if (!is_inside || loop->parent->axis != loop->axis)
+    text_format(out, "%s%s:%s", is_inside ? "," : "", loop->axis->name, is_lanes ? "1" : "");
+  text_format(out, "%s%" PRId64, is_lanes ? "x" : "", count_pieces(loop));
+}
+
+static void print_tiles(const Nest *nest, Map *seen, Text *out) {
+  FOR_EACH (child, nest->body)
+    print_tiles(child, seen, out);
+  if (!nest->stage || !is_in_tile(nest->parent))
+    return;
+  Text tile = {.arena = out->arena};
+  print_tile(nest->parent, &tile);
+  if (!map_get_named(seen, text_string(&tile)))
+    text_format(out, " tile(%s)", text_string(&tile));
+  map_put_named(seen, text_string(&tile), nest);
+}
+
+static void print_kernel(const Kernel *kernel, Text *out) {
+  const Nest *nest = kernel->root;
+  while (nest->body.count == 1 && nest->body.items[0]->role == ROLE_PARALLEL) {
+    nest = nest->body.items[0];
+    text_format(out, "%s%s", nest->parent->axis ? "," : "threads(", nest->axis->name);
+  }
+  text_put(out, nest->axis ? ")" : "serial");
+  print_tiles(nest, &(Map){.arena = out->arena}, out);
+}
+
+// Scalar indices always have 64 bits, so a variant counts as narrow only by its vectors of them.
+static int index_bits(const Schedule *schedule) {
+  int widest = 0;
+  FOR_EACH (kernel, schedule->kernels)
+    widest = kernel->vector_index_bits > widest ? kernel->vector_index_bits : widest;
+  return widest ? widest : 64;
+}
+
+const char *variant_key(const Unit *unit, const Variant *variant) {
+  Text key = {.arena = unit->function->ir->arena};
+  text_format(&key, "op=%s", unit->function->op);
+  FOR_EACH (generic, unit->function->generics)
+    text_format(&key, " %s=%s", generic.name, generic.value);
+  text_format(&key, " facts=(%s) target=%s", variant->guard ? variant->guard->text : "",
+              variant->target.name);
+  if (!variant->schedule)
+    return text_string(&key);
+  text_format(&key, " index=%d schedule=(", index_bits(variant->schedule));
+  FOR_EACH (kernel, variant->schedule->kernels) {
+    text_put(&key, kernel_at ? "; " : "");
+    print_kernel(kernel, &key);
+  }
+  text_put(&key, ")");
+  return text_string(&key);
+}
