@@ -11,6 +11,7 @@ typedef struct Ir {
   Diagnostics *diagnostics;
   Position position;         // given to the nodes made from now on
   const struct Facts *facts; // hold wherever the nodes made from now on are evaluated
+  struct Remarks *remarks;   // NULL unless someone wants them
   Map atoms, indices, exprs;
   int next_id; // ids order nodes by creation, which keeps output independent of addresses
 } Ir;

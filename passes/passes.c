@@ -1,6 +1,7 @@
 // Every pass, and the order they run in.
 #include "passes/passes.h"
 
+#include "ir/remarks.h"
 #include "passes/guards/guards.h"
 #include "passes/loop/lower.h"
 #include "passes/schedule/schedule.h"
@@ -59,8 +60,10 @@ bool run_pass(const Pass *pass, Unit *unit) {
   bool changed = false;
   FOR_EACH (variant, unit->variants) {
     ir->facts = variant->facts;
+    remarks_enter(ir, variant);
     changed |= pass->on_variant ? pass->on_variant(variant) : pass->on_function(variant->body);
   }
   ir->facts = outer;
+  remarks_enter(ir, NULL);
   return changed;
 }

@@ -1,9 +1,10 @@
 // The fusion decisions. A stage joins a group with which it shares data as large as itself,
 // provided that the group keeps rows: independent slices, each of which can go through all the
 // stages while it is in the cache. Each stage is offered to its producers' groups, then to its
-// inputs' readers.
+// inputs' readers. An objection is the reason for a refusal, or NULL.
 #include "passes/schedule/groups.h"
 
+#include "ir/remarks.h"
 #include "passes/estimate.h"
 #include "passes/schedule/contraction.h"
 
@@ -134,20 +135,23 @@ static Axes rows_kept(const Fuser *fuser, const Member *member, Exprs loads) {
 }
 
 // Rows that all lie inside the other axes are columns of memory, which are slow to walk down.
-static bool are_good_rows(const Fuser *fuser, const Group *group, Axes rows) {
+static const char *objection_to_rows(const Fuser *fuser, const Group *group, Axes rows) {
   if (estimate_points(group->order) <= SMALL_KERNEL) {
     bool is_fixed = true;
     FOR_EACH (axis, group->order)
       is_fixed &= axis->end->range.high <= SMALL_KERNEL;
     if (is_fixed)
-      return true;
+      return NULL;
   }
   Axes others = axes_where(fuser->ir, group->order, rows, false);
   bool are_columns = estimate_points(others) > SHORT_COLUMN;
   FOR_EACH (row, rows)
     are_columns &=
         others.count && axes_find(group->order, row) > axes_find(group->order, LAST(others));
-  return !are_columns && (!others.count || estimate_points(rows) >= FEWEST_ROWS);
+  if (others.count && estimate_points(rows) < FEWEST_ROWS)
+    return "that would leave too few independent rows for threads to share";
+  return are_columns ? "that would leave only columns of memory, which are slow to walk down"
+                     : NULL;
 }
 
 static bool has_plain_ranges(Axes axes) {
@@ -170,19 +174,23 @@ static bool may_cross(const Fuser *fuser, const Member *member, Axes rows) {
   return member->stage->kind == STAGE_REDUCE && has_plain_ranges(member->stage->reduced);
 }
 
-// Decides the group's rows with the member in it, and says whether they will do.
-static bool settle_rows(const Fuser *fuser, Member *member, Exprs loads, Axes *rows) {
+// Decides the group's rows with the member in it, and objects if they will not do.
+static const char *settle_rows(const Fuser *fuser, Member *member, Exprs loads, Axes *rows) {
   const Group *group = member->group;
   Axes kept = rows_kept(fuser, member, loads);
   *rows = axes_where(fuser->ir, kept, group_axes(member, member->stage->reduced), false);
-  if (group->is_contraction)
-    return member->stage->kind == STAGE_MAP && rows->count == group->rows.count &&
-           group_axes(member, member->stage->axes).count == rows->count;
-  if (rows->count == group->rows.count || are_good_rows(fuser, group, *rows))
-    return true;
+  if (group->is_contraction) {
+    bool is_epilogue = member->stage->kind == STAGE_MAP && rows->count == group->rows.count &&
+                       group_axes(member, member->stage->axes).count == rows->count;
+    return is_epilogue ? NULL : "only elementwise work can follow a contraction in its kernel";
+  }
+  const char *objection =
+      rows->count == group->rows.count ? NULL : objection_to_rows(fuser, group, *rows);
+  if (!objection)
+    return NULL;
   *rows = kept;
   member->crosses_rows = true;
-  return kept.count == group->rows.count && may_cross(fuser, member, kept);
+  return kept.count == group->rows.count && may_cross(fuser, member, kept) ? NULL : objection;
 }
 
 static bool depends_on(const Group *group, const Group *other, Map *seen) {
@@ -192,18 +200,24 @@ static bool depends_on(const Group *group, const Group *other, Map *seen) {
   return false;
 }
 
-static bool may_join(const Fuser *fuser, const Stage *stage, const Group *group, Exprs loads) {
+static const char *objection_to_joining(const Fuser *fuser, const Stage *stage, const Group *group,
+                                        Exprs loads) {
   Map seen = {.arena = fuser->ir->arena};
   bool shares = false;
   FOR_EACH (load, loads) {
     const Member *producer = producer_of(fuser, load->tensor);
     bool inside = producer && producer->group == group;
-    if (inside ? producer->crosses_rows
-               : producer && group->is_needed && depends_on(producer->group, group, &seen))
-      return false;
+    if (inside && producer->crosses_rows)
+      return "it reads a reduction across rows, which is complete only when that kernel ends";
+    if (!inside && producer && group->is_needed && depends_on(producer->group, group, &seen))
+      return "that would make a cycle through another kernel";
     shares |= is_full(load, stage) && (inside || map_get(&group->streams, load->tensor));
   }
-  return shares && !group->is_closed && group->members.count < MOST_MEMBERS;
+  if (group->is_closed)
+    return "a scatter or a copy of an inout stands alone";
+  if (group->members.count >= MOST_MEMBERS)
+    return "that kernel has as many stages as one may have";
+  return shares ? NULL : "they share no data as large as this stage";
 }
 
 static void add_member(Fuser *fuser, Member *member, Exprs loads) {
@@ -229,12 +243,16 @@ static void add_member(Fuser *fuser, Member *member, Exprs loads) {
 }
 
 static bool try_to_join(Fuser *fuser, const Stage *stage, Group *group, Exprs loads) {
-  if (!may_join(fuser, stage, group, loads))
+  const char *founder = stage_name(group->members.items[0]->stage);
+  const char *objection = objection_to_joining(fuser, stage, group, loads);
+  Member *member = objection ? NULL : match_axes(fuser, stage, group, loads);
+  Axes rows = {0};
+  if (objection || (objection = settle_rows(fuser, member, loads, &rows))) {
+    REMARK_ON_STAGE(stage, REMARK_NOT_FUSED, "apart from %s, as %s", founder, objection);
     return false;
-  Member *member = match_axes(fuser, stage, group, loads);
-  Axes rows;
-  if (!settle_rows(fuser, member, loads, &rows))
-    return false;
+  }
+  REMARK_ON_STAGE(stage, REMARK_FUSED, "in the kernel of %s%s", founder,
+                  member->crosses_rows ? ", as a reduction across its rows" : "");
   group->rows = rows;
   add_member(fuser, member, loads);
   return true;
@@ -281,11 +299,19 @@ static void start_group(Fuser *fuser, const Stage *stage, Exprs loads, bool is_c
   group->is_contraction = is_contraction;
   group->is_closed = stage->kind == STAGE_SCATTER || copies_inout(stage);
   Axes domain = group_axes(member, stage_domain(stage));
-  member->crosses_rows = !is_contraction && !are_good_rows(fuser, group, group->rows) &&
+  member->crosses_rows = !is_contraction && objection_to_rows(fuser, group, group->rows) &&
                          may_cross(fuser, member, domain);
   if (member->crosses_rows)
     group->rows = domain;
   add_member(fuser, member, loads);
+}
+
+static const char *reason_to_stand_alone(const Stage *stage, bool is_contraction) {
+  if (is_contraction)
+    return "a contraction starts a kernel of its own";
+  if (stage->kind == STAGE_SCATTER || copies_inout(stage))
+    return "a scatter or a copy of an inout stands alone";
+  return has_plain_ranges(stage->reduced) ? NULL : "its range varies from row to row";
 }
 
 static void place_stage(Fuser *fuser, const Stage *stage) {
@@ -293,8 +319,7 @@ static void place_stage(Fuser *fuser, const Stage *stage) {
   const Var *columns = NULL;
   Exprs loads = loads_of(stage);
   bool is_contraction = find_contraction(stage, &rows, &columns);
-  bool stands_alone = is_contraction || stage->kind == STAGE_SCATTER || copies_inout(stage) ||
-                      !has_plain_ranges(stage->reduced);
+  const char *stands_alone = reason_to_stand_alone(stage, is_contraction);
   Map tried = {.arena = fuser->ir->arena};
   for (int round = 0; round < 2 && !stands_alone; round++)
     FOR_EACH (load, loads) {
@@ -305,6 +330,9 @@ static void place_stage(Fuser *fuser, const Stage *stage) {
       if (group && map_add(&tried, group) && try_to_join(fuser, stage, group, loads))
         return;
     }
+  if (fuser->groups.count && !tried.count)
+    REMARK_ON_STAGE(stage, REMARK_NOT_FUSED, "%s",
+                    stands_alone ? stands_alone : "it shares no data with an earlier kernel");
   start_group(fuser, stage, loads, is_contraction);
 }
 

@@ -1,5 +1,6 @@
 // Removes the casts that cannot change a value: to the same type, and through a type that holds
 // every value of the source. A cast that rounds, wraps or saturates always stays.
+#include "ir/remarks.h"
 #include "ir/tensor/rewrite.h"
 #include "passes/tensor/tensor.h"
 
@@ -13,20 +14,58 @@ static bool can_skip(DType source, DType middle, DType result) {
   return wraps && type_is_integer(middle) && type_bytes(result) <= type_bytes(middle);
 }
 
+static void remark_on_cast(const Expr *cast, RemarkKind kind, const char *reason) {
+  Ir *ir = cast->ir;
+  if (cast->prim == PRIM_CAST && (cast->has_loads || cast->axes.count))
+    REMARK(ir, kind, cast->position,
+           arena_format(ir->arena, "%s to %s", type_name(cast->operands[0]->type),
+                        type_name(cast->type)),
+           "%s", reason);
+}
+
 static const Expr *remove_cast(Rewriter *rewriter, const Expr *expr) {
   if (!expr_is_prim(expr, PRIM_CAST) && !expr_is_prim(expr, PRIM_BITCAST))
     return expr;
   const Expr *operand = expr->operands[0];
-  if (operand->type == expr->type)
+  if (operand->type == expr->type) {
+    remark_on_cast(expr, REMARK_CAST_REMOVED, "the value has that type already");
     return operand;
+  }
   if (!expr_is_prim(operand, expr->prim))
     return expr;
   const Expr *source = operand->operands[0];
   if (expr->prim == PRIM_CAST && !can_skip(source->type, operand->type, expr->type))
     return expr;
-  return remove_cast(rewriter, expr_prim(expr->prim, expr->type, &source));
+  bool undoes = source->type == expr->type;
+  remark_on_cast(operand, REMARK_CAST_REMOVED,
+                 undoes ? "the next cast gives back the same value"
+                        : "the next cast gives the same without it");
+  return undoes ? source : remove_cast(rewriter, expr_prim(expr->prim, expr->type, &source));
+}
+
+static const char *effect_of_cast(DType source, DType result) {
+  if (type_holds(result, source))
+    return type_is_half(source) ? "widens for arithmetic" : "widens exactly";
+  if (result == TYPE_BOOL)
+    return "compares with zero";
+  if (type_is_float(result))
+    return "rounds";
+  return type_is_float(source) ? "truncates and saturates" : "wraps";
+}
+
+static void remark_on_kept_casts(const Function *function) {
+  remarks_withdraw(function->ir, REMARK_CAST_KEPT);
+  FOR_EACH (stage, function->stages) {
+    Exprs nodes = stage_nodes(stage);
+    FOR_EACH (node, nodes)
+      if (expr_is_prim(node, PRIM_CAST))
+        remark_on_cast(node, REMARK_CAST_KEPT, effect_of_cast(node->operands[0]->type, node->type));
+  }
 }
 
 bool remove_casts(Function *function) {
-  return rewrite_stages(function, remove_cast, NULL);
+  bool changed = rewrite_stages(function, remove_cast, NULL);
+  if (function->ir->remarks)
+    remark_on_kept_casts(function);
+  return changed;
 }

@@ -3,6 +3,7 @@
 // what is cheaper to compute again than to keep.
 #include <math.h>
 
+#include "ir/remarks.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/rewrite.h"
 #include "passes/estimate.h"
@@ -80,7 +81,14 @@ static bool only_moves(const Expr *node) {
   return node->prim == PRIM_SELECT && !node->operands[0]->has_loads;
 }
 
-static bool is_worth_inlining(const Inliner *inliner, const Stage *stage, const Uses *uses) {
+typedef struct Decision {
+  bool inlines;
+  const char *reason;
+} Decision;
+
+static Decision decide_inlining(const Inliner *inliner, const Stage *stage, const Uses *uses) {
+  if (uses->is_base)
+    return (Decision){false, "a scatter updates it"};
   Exprs nodes = stage_nodes(stage);
   int arithmetic = 0;
   int streams = 0; // loads that are as large as the stage
@@ -91,17 +99,27 @@ static bool is_worth_inlining(const Inliner *inliner, const Stage *stage, const 
         node->kind == EXPR_LOAD && 2 * estimate_points(node->axes) > estimate_points(stage->axes);
     multiplies |= expr_is_prim(node, PRIM_MUL) && type_is_float(node->type);
   }
-  if (uses->sites == 1 && uses->repeats <= 1)
-    return nodes.count <= LARGEST_EXPRESSION;
   if (nodes.count > (uses->sites == 1 ? LARGEST_EXPRESSION : LARGEST_REPEATED))
-    return false;
+    return (Decision){false, "its expression is too large"};
+  if (uses->sites == 1 && uses->repeats <= 1)
+    return (Decision){true, "each element is used once"};
   if (!inliner->may_repeat)
-    return !arithmetic && !multiplies && streams <= 1;
+    return (Decision){!arithmetic && !multiplies && streams <= 1, "it only moves data"};
   bool fits_in_kernel = !uses->is_shifted && uses->repeats <= uses->sites;
   double each =
       arithmetic + (streams > 1 ? (fits_in_kernel ? KEPT_IN_KERNEL : 1) * (streams - 1) : 0);
-  return !arithmetic ||
-         each * (uses->repeats - 1) <= (fits_in_kernel ? KEPT_IN_KERNEL : KEPT_IN_MEMORY);
+  if (arithmetic && each * (uses->repeats - 1) > (fits_in_kernel ? KEPT_IN_KERNEL : KEPT_IN_MEMORY))
+    return (Decision){false, "cheaper to keep than to compute for each use"};
+  return (Decision){true, "cheaper to compute for each use than to keep"};
+}
+
+// A refusal is final only once repeating is allowed.
+static bool is_worth_inlining(const Inliner *inliner, const Stage *stage, const Uses *uses) {
+  Decision decision = decide_inlining(inliner, stage, uses);
+  if (decision.inlines || inliner->may_repeat)
+    REMARK_ON_STAGE(stage, decision.inlines ? REMARK_INLINED : REMARK_NOT_INLINED, "%s",
+                    decision.reason);
+  return decision.inlines;
 }
 
 static const Expr *inline_load(Rewriter *rewriter, const Expr *load) {
@@ -125,8 +143,7 @@ static bool inline_once(Function *function, bool may_repeat) {
     rewrite_stage(&rewriter, stage);
     const Tensor *tensor = stage->fields[0].tensor;
     const Uses *uses = uses_of(&inliner, tensor);
-    if (stage->kind == STAGE_MAP && !tensor->param && !uses->is_base &&
-        is_worth_inlining(&inliner, stage, uses))
+    if (stage->kind == STAGE_MAP && !tensor->param && is_worth_inlining(&inliner, stage, uses))
       map_add(&inliner.chosen, tensor);
     else
       PUSH(ir->arena, function->stages, stage);

@@ -1,0 +1,46 @@
+// Remarks are kept in the order they were made, with their repeats.
+#include "ir/remarks.h"
+
+void remark_add(Ir *ir, RemarkKind kind, Position position, const char *subject, const char *format,
+                ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  const char *reason = arena_vformat(ir->arena, format, arguments);
+  va_end(arguments);
+  PUSH(ir->arena, ir->remarks->list,
+       (Remark){kind, position, subject, reason, ir->remarks->variant});
+}
+
+void remarks_enter(Ir *ir, const Variant *variant) {
+  if (ir->remarks)
+    ir->remarks->variant = variant;
+}
+
+void remarks_withdraw(Ir *ir, RemarkKind kind) {
+  Remarks *remarks = ir->remarks;
+  if (!remarks)
+    return;
+  int kept = 0;
+  FOR_EACH (remark, remarks->list)
+    if (remark.kind != kind || (remark.variant && remark.variant != remarks->variant))
+      remarks->list.items[kept++] = remark;
+  remarks->list.count = kept;
+}
+
+const char *remark_kind_name(RemarkKind kind) {
+  static const char *const names[] = {
+      [REMARK_INLINED] = "inlined",
+      [REMARK_NOT_INLINED] = "not inlined",
+      [REMARK_FUSED] = "fused",
+      [REMARK_NOT_FUSED] = "not fused",
+      [REMARK_CAST_REMOVED] = "cast removed",
+      [REMARK_CAST_KEPT] = "cast kept",
+      [REMARK_CHECK_KEPT] = "check kept",
+  };
+  return names[kind];
+}
+
+const char *stage_name(const Stage *stage) {
+  const char *name = stage->fields[0].tensor->name;
+  return name ? name : "t";
+}
