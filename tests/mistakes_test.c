@@ -188,7 +188,7 @@ static void bad_names_and_calls(void) {
       {"y = $x(0, 0)", "square brackets"},
       {"y = sum(x, $dim=0)", "sum(a, axis=..., dtype=..., keepdims=...)"},
       {"y = sum(x, 0, $axis=0)", "given twice"},
-      {"y = exp(x, $x)", "too many arguments"},
+      {"y = $exp(x, x)", "too many arguments"},
       {"y = $where(x > 0, x)", "'y' is missing"},
       {"y = $max(x, x * x)", "maximum"},
       {"y = $max(x, 0.0)", "maximum"},
@@ -245,6 +245,7 @@ static void bad_index_notation(void) {
   static const Mistake mistakes[] = {
       {"y[i, j] = $x[i, j + 1]", "out of bounds"},
       {"$y[i - 1, j] = x[i, j]", "out of bounds"},
+      {"y[i, j] = $x[ids[ids[i]], j + 1]", "x[{...}, j + 1] is out of bounds"},
       {"y = $zeros(3)[3]", "out of bounds"},
       {"y[i, j] = $x[i]", "each axis needs a single subscript"},
       {"$y[i] = 0", "takes 2 subscripts"},

@@ -289,9 +289,16 @@ void function_print(const Function *function, Text *out) {
     print_stage(&printer, stage);
 }
 
+// Written out in full, a value could be exponentially long.
+static void elide_value(void *printer, const Atom *leaf) {
+  if (leaf->value)
+    map_put(&((Printer *)printer)->shared, leaf->value, "...");
+}
+
 const char *index_text(const Index *index) {
   Text text = {.arena = index->ir->arena};
   Printer printer = printer_create(&text);
+  index_visit(index, elide_value, &printer);
   return print_index(&printer, index);
 }
 
