@@ -124,7 +124,7 @@ static void match_arguments(Call *call, Objects positional, Nodes nodes, Positio
   const Builtin *builtin = call->builtin;
   int count = parameter_count(builtin);
   if (positional.count > count)
-    refuse_call(call, positional.items[count].position, "too many arguments");
+    refuse_call(call, position, "too many arguments");
   bool is_matched[MAX_PARAMETERS] = {0};
   for (int i = 0; i < MAX_PARAMETERS; i++) {
     is_matched[i] = i < positional.count;

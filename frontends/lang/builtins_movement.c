@@ -142,9 +142,10 @@ static Values read_parts(const Call *call) {
   if (list->kind != OBJECT_TUPLE || !list->tuple.count)
     fail_at(call->scope, list->position, "%s takes a list of tensors, as in %s([a, b], axis=0)",
             call->builtin->name, call->builtin->name);
-  Values parts = {0};
+  Values parts = {NEW_ARRAY(call->scope->ir->arena, Value, list->tuple.count),
+                  .count = list->tuple.count};
   FOR_EACH (item, list->tuple)
-    PUSH(call->scope->ir->arena, parts, object_value(call->scope, &item));
+    parts.items[item_at] = object_value(call->scope, &item);
   return parts;
 }
 

@@ -54,11 +54,7 @@ bool is_predefined(const Scope *scope, const Node *name) {
   return is_numpy(scope, name) || find_predefined(scope, name->token.text, &(Object){0});
 }
 
-// A name that the op does not bind.
-static Object evaluate_predefined(Scope *scope, const Token *name) {
-  Object object;
-  if (find_predefined(scope, name->text, &object))
-    return object;
+void refuse_unknown_name(const Scope *scope, const Token *name) {
   Suggestion suggestion = {.word = name->text};
   scope_suggest(scope, &suggestion);
   if (map_get_named(&scope->builtins, name->text))
@@ -70,6 +66,14 @@ static Object evaluate_predefined(Scope *scope, const Token *name) {
   else if (!*advice)
     advice = "; assign it first, or declare it under 'inputs' or 'attrs'";
   fail_at(scope, name->position, "unknown name '%s'%s", name->text, advice);
+}
+
+// A name that the op does not bind.
+static Object evaluate_predefined(const Scope *scope, const Token *name) {
+  Object object;
+  if (!find_predefined(scope, name->text, &object))
+    refuse_unknown_name(scope, name);
+  return object;
 }
 
 static Object evaluate_name(Scope *scope, const Node *node) {

@@ -17,6 +17,8 @@ bool is_numpy(const Scope *scope, const Node *node);
 // Whether the name means something even if the op does not bind it, as `f32`, `inf` and `np` do.
 bool is_predefined(const Scope *scope, const Node *name);
 
+_Noreturn void refuse_unknown_name(const Scope *scope, const Token *name);
+
 // Applies a binary operator, or that of an assignment such as `+=`.
 Value apply_operator(Scope *scope, const Token *token, Value a, Value b);
 

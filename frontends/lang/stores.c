@@ -137,8 +137,8 @@ static void add_index(Scope *scope, Store *store, const Surveys *surveys, const 
   if (scope_find(scope, text) || names_target(scope, name))
     return;
   const Use *use = defining_use(scope, store, surveys, text);
-  if (!use) // it is reported as unknown where it is evaluated
-    evaluate(scope, name);
+  if (!use)
+    refuse_unknown_name(scope, &name->token);
   if (store->axes.count == MAX_RANK)
     fail_at(scope, name->token.position, "a statement may have at most %d indices", MAX_RANK);
   const Var *axis = axis_create(text, extent_at_use(scope, store, use));

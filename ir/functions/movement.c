@@ -253,14 +253,14 @@ Value value_concatenate(Builder *builder, Values parts, int axis) {
 Value value_stack(Builder *builder, Values parts, int axis) {
   Shape shape = value_shape(parts.items[0]);
   DType type = promote(builder, parts.items, parts.count);
-  Values expanded = {0};
+  Values expanded = {NEW_ARRAY(builder->ir->arena, Value, parts.count), .count = parts.count};
   FOR_EACH (part, parts) {
     Shape own = value_shape(part);
     if (!shapes_equal(&own, &shape))
       builder_fail(builder, "cannot stack %s and %s; their shapes must match",
                    value_text(builder->ir, parts.items[0]), value_text(builder->ir, part));
     Value typed = part.is_literal ? value_promote(builder, part, type) : part;
-    PUSH(builder->ir->arena, expanded, value_expand(builder, typed, 1U << axis));
+    expanded.items[part_at] = value_expand(builder, typed, 1U << axis);
   }
   return value_concatenate(builder, expanded, axis);
 }

@@ -13,16 +13,11 @@ static const struct {
   Operation operation; // that joins two terms
   bool needs_terms;
 } kinds[] = {
-    [REDUCE_SUM] = {"sum", OP_ADD},
-    [REDUCE_PROD] = {"prod", OP_MULTIPLY},
-    [REDUCE_MAX] = {"max", OP_MAXIMUM, true},
-    [REDUCE_MIN] = {"min", OP_MINIMUM, true},
-    [REDUCE_ANY] = {"any", OP_ADD},
-    [REDUCE_ALL] = {"all", OP_MULTIPLY},
-    [REDUCE_MEAN] = {"mean", OP_ADD},
-    [REDUCE_VAR] = {"var", OP_ADD},
-    [REDUCE_STD] = {"std", OP_ADD},
-    [REDUCE_ARGMAX] = {"argmax", OP_MAXIMUM, true},
+    [REDUCE_SUM] = {"sum", OP_ADD, false},          [REDUCE_PROD] = {"prod", OP_MULTIPLY, false},
+    [REDUCE_MAX] = {"max", OP_MAXIMUM, true},       [REDUCE_MIN] = {"min", OP_MINIMUM, true},
+    [REDUCE_ANY] = {"any", OP_ADD, false},          [REDUCE_ALL] = {"all", OP_MULTIPLY, false},
+    [REDUCE_MEAN] = {"mean", OP_ADD, false},        [REDUCE_VAR] = {"var", OP_ADD, false},
+    [REDUCE_STD] = {"std", OP_ADD, false},          [REDUCE_ARGMAX] = {"argmax", OP_MAXIMUM, true},
     [REDUCE_ARGMIN] = {"argmin", OP_MINIMUM, true},
 };
 
