@@ -43,10 +43,19 @@ static LLVMValueRef extreme(Operation op, Prim prim, LLVMValueRef a, LLVMValueRe
                 a);
 }
 
+// Without mask registers, a NaN is cheapest to pass on by setting all of the result's bits.
 static LLVMValueRef emit_extreme(Operation op, Prim prim) {
   LLVMValueRef result = extreme(op, prim, op.a, op.b);
-  return type_is_float(op.type) ? choose(op, compare(op, PRIM_NE, op.b, op.b), op.b, result)
-                                : result;
+  if (!type_is_float(op.type))
+    return result;
+  LLVMValueRef is_nan = compare(op, PRIM_NE, op.b, op.b);
+  if (op.lanes == 1 || op.emitter->routine->target->has_lane_masks)
+    return choose(op, is_nan, op.b, result);
+  LLVMTypeRef bits =
+      llvm_type(op.emitter, VECTOR(type_integer(CLASS_SIGNED, type_bytes(op.type)), op.lanes));
+  result = LLVMBuildOr(op.builder, LLVMBuildBitCast(op.builder, result, bits, ""),
+                       LLVMBuildSExt(op.builder, is_nan, bits, ""), "");
+  return LLVMBuildBitCast(op.builder, result, LLVMTypeOf(op.a), "");
 }
 
 static LLVMValueRef emit_saturation(Operation op, DType type) {

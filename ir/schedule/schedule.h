@@ -19,7 +19,8 @@ typedef enum Role {
   ROLE_SERIAL,
   ROLE_PARALLEL, // only at the top, each the whole body of the one before
   ROLE_UNROLLED, // its body is copied for each piece; on a reduced axis, so is the state
-  ROLE_LANES,    // runs its stages at the whole range at once; the loop around it sets the width
+  ROLE_LANES,    // runs its stages at the whole range at once, as a vector that is a power of two
+                 // times `step` lanes wide; more than one register interleaves their work
 } Role;
 
 typedef struct Nest Nest;

@@ -29,7 +29,7 @@ static const Nest *loop_over(const Nest *nest, const Var *axis) {
 static void verify_range(const Verifier *verifier, const Nest *loop, const Index *bound) {
   FOR_EACH (axis, bound->axes) {
     const Nest *outer = loop_over(loop->parent, axis);
-    expect(verifier, outer && index_is(outer->step, 1) && outer->role != ROLE_LANES,
+    expect(verifier, outer && index_is(outer->step, 1),
            "a range depends on an axis that is not yet a point");
   }
 }
@@ -61,7 +61,7 @@ static void verify_loop(const Verifier *verifier, const Nest *loop) {
   if (loop->role == ROLE_UNROLLED)
     expect(verifier, !outer || outer->role == ROLE_SERIAL, "an axis is unrolled twice");
   if (loop->role == ROLE_LANES)
-    expect(verifier, step == 1 && width > 1 && (width & (width - 1)) == 0,
+    expect(verifier, step > 1 && width <= MAX_COPIES && (width & (width - 1)) == 0,
            "the number of lanes is no power of two");
 }
 
@@ -70,7 +70,7 @@ static void verify_leaf(Verifier *verifier, const Nest *leaf) {
   Axes domain = stage_domain(stage);
   FOR_EACH (axis, domain) {
     const Nest *loop = loop_over(leaf, axis);
-    expect(verifier, loop && index_is(loop->step, 1),
+    expect(verifier, loop && (index_is(loop->step, 1) || loop->role == ROLE_LANES),
            "a stage stands where an axis of it is still a range");
   }
   for (const Nest *loop = leaf->parent; loop->axis; loop = loop->parent) {

@@ -119,8 +119,7 @@ static int64_t finer_step(const Nest *nest, const Var *axis) {
     if (child->axis != axis)
       own = finer_step(child, axis);
     else if (child->role != ROLE_SERIAL)
-      index_as_constant(child->role == ROLE_LANES ? nest_outer_loop(child)->step : child->step,
-                        &own);
+      index_as_constant(child->step, &own);
     finer = own > finer ? own : finer;
   }
   return finer;
@@ -148,7 +147,7 @@ static void walk_serial(Lowering *lowering, const Nest *loop, Walk walk, Range r
   }
   range = walk_whole_pieces(lowering, loop, walk, range, step);
   int64_t rest = 0;
-  if (index_as_constant(range.size, &rest)) {
+  if (finer == 1 && index_as_constant(range.size, &rest)) {
     walk_pieces(lowering, loop, walk, range, range.size, index_constant(lowering->ir, rest > 0),
                 false);
     return;
@@ -157,13 +156,14 @@ static void walk_serial(Lowering *lowering, const Nest *loop, Walk walk, Range r
     range = walk_whole_pieces(lowering, loop, walk, range, finer);
   if (index_is(range.size, 0))
     return;
-  Instr *branch =
-      begin_if(builder, build_cast(builder, TYPE_BOOL, lower_index(lowering, range.size)));
+  Instr *is_left = build_cast(builder, TYPE_BOOL, lower_index(lowering, range.size));
+  Instr *branch = instr_is(is_left, true) ? NULL : begin_if(builder, is_left);
   walk_piece(lowering, loop, walk,
              (Range){.start = range.start,
                      .size = bind_size(lowering, range.size, 1, finer - 1),
                      .capacity = index_constant(lowering->ir, finer)});
-  end_if(builder, branch, NULL);
+  if (branch)
+    end_if(builder, branch, NULL);
 }
 
 static void walk_unrolled(Lowering *lowering, const Nest *loop, Walk walk, Range range) {
@@ -193,7 +193,7 @@ static void walk_unrolled(Lowering *lowering, const Nest *loop, Walk walk, Range
 
 static void walk_lanes(Lowering *lowering, const Nest *loop, Walk walk, Range range) {
   int64_t count = 0;
-  index_as_constant(nest_outer_loop(loop)->step, &count);
+  index_as_constant(range.capacity, &count);
   lowering->lanes = (Lanes){(int)count, loop->axis, axis_create("lane", range.size),
                             index_is(range.size, count) ? NULL : lower_index(lowering, range.size)};
   walk_piece(lowering, loop, walk, range);

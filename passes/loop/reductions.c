@@ -22,12 +22,10 @@ static bool restarts_at(const Nest *loop, const Stage *stage) {
   return loop->restarts && stage_has_f32_sum(stage) && axes_contain(stage->reduced, loop->axis);
 }
 
-static int pieces_of(const Nest *loop) {
-  int64_t whole = 0;
+static int step_of(const Nest *loop) {
   int64_t step = 1;
-  index_as_constant(nest_outer_loop(loop)->step, &whole);
   index_as_constant(loop->step, &step);
-  return (int)(whole / step);
+  return (int)step;
 }
 
 Level *level_create(Lowering *lowering, const Nest *loop, const Stage *stage) {
@@ -41,10 +39,10 @@ Level *level_create(Lowering *lowering, const Nest *loop, const Stage *stage) {
        inner = inner->parent) {
     level->is_wide |= restarts_at(inner, stage);
     if (axes_contain(stage->reduced, inner->axis) && inner->role == ROLE_LANES)
-      level->lanes = pieces_of(inner);
+      level->lanes = step_of(nest_outer_loop(inner));
     if (axes_contain(stage->reduced, inner->axis) && inner->role == ROLE_UNROLLED &&
         level->slots == 1)
-      level->slots = pieces_of(inner);
+      level->slots = step_of(nest_outer_loop(inner)) / step_of(inner);
   }
   if (level->is_wide)
     level->slots = level->lanes = 1;
@@ -61,6 +59,12 @@ void level_destroy(Lowering *lowering, const Level *level) {
   map_put(&lowering->levels, level->stage, level->outer);
 }
 
+// An update in a narrower vector, near the end of a row, touches only the first of the state's
+// lanes.
+static int lanes_in_use(const Lowering *lowering, const Level *level) {
+  return lowering->lanes.axis ? lowering->lanes.count : level->lanes;
+}
+
 static State read_state(Lowering *lowering, const Level *level, int slot) {
   State state = {0};
   for (int i = 0; i < level->stage->field_count; i++) {
@@ -68,7 +72,8 @@ static State read_state(Lowering *lowering, const Level *level, int slot) {
     state.fields[i] =
         level->lanes == 1
             ? read_place(lowering, place, NULL)
-            : build_load(&lowering->builder, VECTOR(place.storage->type, level->lanes),
+            : build_load(&lowering->builder,
+                         VECTOR(place.storage->type, lanes_in_use(lowering, level)),
                          place.storage->pointer, place_offset(lowering, place), NULL, false);
   }
   return state;
@@ -83,7 +88,7 @@ static void write_state(Lowering *lowering, const Level *level, int slot, State 
       write_place(lowering, place, value, NULL);
     else
       build_store(builder, place.storage->pointer, place_offset(lowering, place),
-                  build_broadcast(builder, value, level->lanes), NULL);
+                  build_broadcast(builder, value, lanes_in_use(lowering, level)), NULL);
   }
 }
 

@@ -22,11 +22,11 @@ static Instr *reserve(Lowering *lowering, const Index *bytes) {
   return pointer;
 }
 
-// The most lanes that any loop under `nest` gives `axis`.
+// The most lanes that a partial vector along `axis` has under `nest`.
 static int64_t widest_lanes(const Nest *nest, const Var *axis) {
   int64_t widest = 1;
   if (nest->axis == axis && nest->role == ROLE_LANES)
-    index_as_constant(nest_outer_loop(nest)->step, &widest);
+    index_as_constant(nest->step, &widest);
   FOR_EACH (child, nest->body) {
     int64_t lanes = widest_lanes(child, axis);
     widest = lanes > widest ? lanes : widest;

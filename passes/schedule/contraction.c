@@ -107,7 +107,7 @@ static void add_right_packs(Nest *parent, const Packer *packer, Tiling tile) {
 static Tiling register_tile(const Packer *packer, Stages stages, const Target *target) {
   Tiling tile = {
       .lane = packer->columns, .lanes = count_lanes(stages, target), .jam = packer->rows};
-  tile.vectors = target->vector_registers >= 32 ? 4 : 2;
+  tile.vectors = target->vector_registers >= 32 && tile.lanes <= 16 ? 4 : 2;
   while (tile.vectors > 1 && 2 * estimate_extent(tile.lane) <= tile.vectors * tile.lanes)
     tile.vectors /= 2;
   const Field *field = &packer->stage->fields[0];

@@ -29,6 +29,7 @@ typedef struct Planner {
   Stages body;      // the stages that run for each row
   Stages after;     // the stores of what was reduced across rows
   Phases phases;
+  bool has_short_rows; // in the kernel for those, whose code is kept small
 } Planner;
 
 static void analyse(Planner *planner) {
@@ -114,6 +115,7 @@ static Nest *add_parallel_loops(const Planner *planner, Axes rows, Tiling tiling
 }
 
 static void add_phases(const Planner *planner, Nest *nest, Tiling tiling) {
+  int chain = planner->has_short_rows ? 0 : SUM_CHAIN;
   FOR_EACH (phase, planner->phases) {
     if (!tiling.lane) {
       add_nest(nest, phase.stages, phase.axes, planner->target);
@@ -121,9 +123,8 @@ static void add_phases(const Planner *planner, Nest *nest, Tiling tiling) {
     }
     Tiling own = with_jam(tiling, phase.stages, phase.axes);
     own.vectors = tiling.vectors;
-    add_tile(
-        add_loops(nest, phase.stages, order_loops(phase.stages, phase.axes, own), own, SUM_CHAIN),
-        phase.stages, own);
+    add_tile(add_loops(nest, phase.stages, order_loops(phase.stages, phase.axes, own), own, chain),
+             phase.stages, own);
   }
 }
 
@@ -136,7 +137,7 @@ static bool streams_whole_rows(const Planner *planner, Tiling tiling) {
          !with_jam(tiling, planner->body, planner->phases.items[0].axes).jam;
 }
 
-static void add_rows(Planner *planner, Tiling tiling, bool masked) {
+static void add_rows(Planner *planner, Tiling tiling) {
   Ir *ir = planner->ir;
   Axes order = order_loops(planner->body, planner->kernel->rows, tiling);
   Axes parallel = axes_without(ir, order, planner->crossed);
@@ -152,7 +153,7 @@ static void add_rows(Planner *planner, Tiling tiling, bool masked) {
     return;
   }
   Nest *innermost = add_loops(row, planner->body, inner, tiling, SUM_CHAIN);
-  innermost->masked = masked;
+  innermost->masked = planner->has_short_rows;
   add_phases(planner, innermost, tiling);
   if (!planner->after.count)
     return;
@@ -205,7 +206,8 @@ static void add_kernel_for_short_rows(Planner planner) {
   planner.kernel = arena_copy(planner.ir->arena, usual, sizeof *usual);
   planner.kernel->when = is_short;
   usual->when = expr_unary(PRIM_NOT, is_short);
-  add_rows(&planner, (Tiling){.lane = LAST(order), .lanes = lanes, .vectors = 1}, true);
+  planner.has_short_rows = true;
+  add_rows(&planner, (Tiling){.lane = LAST(order), .lanes = lanes, .vectors = 1});
   PUSH(planner.ir->arena, planner.schedule->kernels, planner.kernel);
 }
 
@@ -221,7 +223,7 @@ static void plan_kernel(Planner planner, Kernel *kernel, bool is_merge) {
       planner.crossed.count ? order_loops(planner.body, planner.crossed, tiling).items[0] : NULL;
   const Index *length = crossed ? chunk_length(&planner, crossed, tiling) : NULL;
   if (!crossed || prove_at_most(NULL, axis_extent(crossed), length)) {
-    add_rows(&planner, tiling, false);
+    add_rows(&planner, tiling);
     if (!crossed && !tiling.lane && !is_merge)
       add_kernel_for_short_rows(planner);
     return;
@@ -232,7 +234,7 @@ static void plan_kernel(Planner planner, Kernel *kernel, bool is_merge) {
   tiling.lane = tiling.lane == crossed ? split.within : tiling.lane;
   tiling.jam = tiling.jam == crossed ? split.within : tiling.jam;
   analyse(&first);
-  add_rows(&first, tiling, false);
+  add_rows(&first, tiling);
   plan_kernel(planner, split.merge, true);
 }
 

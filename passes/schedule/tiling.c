@@ -5,7 +5,7 @@
 
 #include "passes/estimate.h"
 
-enum { SMALL_STRIDE = 4, TINY_AXIS = 4, HORIZONTAL_CYCLES = 6, LIGHT_BODY = 12, HEAVY_BODY = 48 };
+enum { SMALL_STRIDE = 4, TINY_AXIS = 4, HORIZONTAL_CYCLES = 6, WIDEST_TILE = 64, HEAVY_BODY = 48 };
 
 typedef struct Access {
   const Tensor *buffer;
@@ -147,7 +147,6 @@ static bool jam_to_transpose(Tiling *tiling, Accesses accesses, const Var *axis)
         has_stride(access.offset, axis, 1)) {
       tiling->jam = axis;
       tiling->transposes = true;
-      tiling->stores_across |= access.is_store;
     }
   }
   return tiling->transposes;
@@ -171,6 +170,7 @@ Tiling with_jam(Tiling tiling, Stages stages, Axes candidates) {
     if (axis != tiling.lane && (is_free(stages, axis) || is_scanned) &&
         jam_to_transpose(&tiling, accesses, axis)) {
       tiling.copies = constant_extent(axis, TINY_AXIS);
+      tiling.vectors = tiling.vectors > 2 ? 2 : tiling.vectors;
       return tiling;
     }
   }
@@ -185,8 +185,8 @@ Tiling with_jam(Tiling tiling, Stages stages, Axes candidates) {
   return tiling;
 }
 
-// Reductions need several states in flight to hide their latency. Elsewhere unrolling only saves
-// loop overhead, which light bodies alone notice.
+// Several registers at once keep long chains of arithmetic, and the states of reductions, from
+// waiting on themselves. Bodies that are heavy enough to run out of registers take fewer.
 Tiling choose_tiling(Stages stages, const Var *lane, Axes candidates, const Target *target) {
   Tiling tiling = {.lane = lane, .lanes = lane ? count_lanes(stages, target) : 1, .vectors = 1};
   if (!lane)
@@ -195,10 +195,9 @@ Tiling choose_tiling(Stages stages, const Var *lane, Axes candidates, const Targ
   int states = 0;
   FOR_EACH (stage, stages)
     states += stage->kind == STAGE_REDUCE ? stage->field_count : 0;
-  tiling.vectors = cost <= LIGHT_BODY ? 2 : 1;
-  if (states)
-    tiling.vectors = cost > HEAVY_BODY ? 1 : cost > LIGHT_BODY || states > 2 ? 2 : 4;
-  while (tiling.vectors > 1 && estimate_extent(lane) < tiling.vectors * tiling.lanes)
+  tiling.vectors = cost > 3 * HEAVY_BODY ? 1 : cost > HEAVY_BODY || states > 2 ? 2 : 4;
+  while (tiling.vectors > 1 &&
+         tiling.vectors * tiling.lanes > fmin(estimate_extent(lane), WIDEST_TILE))
     tiling.vectors /= 2;
   return with_jam(tiling, stages, candidates);
 }
@@ -258,7 +257,7 @@ static int64_t block_length(const Stage *stage, Axes axes, const Var *axis, Tili
                             int chain) {
   int64_t room = chain;
   FOR_EACH_REVERSED (inner, axes) {
-    if (!stage_has_f32_sum(stage) || !axes_contain(stage->reduced, inner))
+    if (!chain || !stage_has_f32_sum(stage) || !axes_contain(stage->reduced, inner))
       continue;
     int64_t most = axis_extent(inner)->range.high;
     int64_t tiles = most > MAX_DIMENSION
@@ -290,18 +289,12 @@ Nest *add_loops(Nest *parent, Stages stages, Axes axes, Tiling tiling, int chain
   return parent;
 }
 
-// Stores across the lanes are combined over the jam, which must then be innermost.
 void add_tile(Nest *parent, Stages stages, Tiling tiling) {
   Ir *ir = context_of(stages);
-  const Index *one = index_constant(ir, 1);
-  if (tiling.jam && !tiling.stores_across)
-    parent = nest_add_loop(parent, tiling.jam, one, ROLE_UNROLLED);
-  if (tiling.vectors > 1)
-    parent = nest_add_loop(parent, tiling.lane, index_constant(ir, tiling.lanes), ROLE_UNROLLED);
-  if (tiling.jam && tiling.stores_across)
-    parent = nest_add_loop(parent, tiling.jam, one, ROLE_UNROLLED);
+  if (tiling.jam)
+    parent = nest_add_loop(parent, tiling.jam, index_constant(ir, 1), ROLE_UNROLLED);
   if (tiling.lane)
-    parent = nest_add_loop(parent, tiling.lane, one, ROLE_LANES);
+    parent = nest_add_loop(parent, tiling.lane, index_constant(ir, tiling.lanes), ROLE_LANES);
   FOR_EACH (stage, stages)
     nest_add_stage(parent, stage);
 }

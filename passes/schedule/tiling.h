@@ -10,8 +10,7 @@ typedef struct Tiling {
   int lanes, vectors;
   const Var *jam; // a second axis, unrolled; may be NULL
   int copies;
-  bool transposes;    // some access is contiguous along `jam` and not along `lane`
-  bool stores_across; // and it is a store
+  bool transposes; // some access is contiguous along `jam` and not along `lane`
 } Tiling;
 
 int count_lanes(Stages stages, const Target *target);
@@ -35,7 +34,7 @@ int tile_extent(Tiling tiling, const Var *axis);
 Axes order_loops(Stages stages, Axes axes, Tiling tiling);
 
 // Adds nested serial loops that step by the tile, and returns the innermost. An f32 sum is cut into
-// blocks, so that no state takes more than `chain` terms in a row.
+// blocks, so that no state takes more than `chain` terms in a row; 0 sets no limit.
 Nest *add_loops(Nest *parent, Stages stages, Axes axes, Tiling tiling, int chain);
 void add_tile(Nest *parent, Stages stages, Tiling tiling);
 
