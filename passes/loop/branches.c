@@ -115,15 +115,25 @@ static Instr *lower_unless_all_true(Lowering *lowering, const Expr *select, Inst
   return end_if(builder, branch, mixed);
 }
 
+// A mask over indices is not computed here, since only the side for mixed lanes needs it.
+static Verdict settle(Lowering *lowering, const Expr *condition) {
+  Point *point = lowering->point;
+  if (varies(lowering, condition) && !condition->has_loads && !condition->has_state &&
+      !condition->has_checks)
+    return decide(point->scope->facts, rewrite_expr(&point->resolver, condition));
+  const Instr *value = lower_expr(lowering, condition);
+  return value->opcode != OP_CONSTANT ? UNKNOWN : value->number ? ALWAYS : NEVER;
+}
+
 Instr *lower_branching_select(Lowering *lowering, const Expr *select) {
   Builder *builder = &lowering->builder;
   const Expr *condition = select->operands[0];
   int lanes = varies(lowering, select) ? lowering->lanes.count : 1;
   if (expr_is_prim(condition, PRIM_RARELY))
     return lower_rare_select(lowering, select, lanes);
-  Instr *known = lower_expr(lowering, condition);
-  if (known->opcode == OP_CONSTANT)
-    return lower_expr(lowering, select->operands[known->number ? 1 : 2]);
+  Verdict verdict = settle(lowering, condition);
+  if (verdict != UNKNOWN)
+    return lower_expr(lowering, select->operands[verdict == ALWAYS ? 1 : 2]);
   // A branch on data is predictable only if it stays the same for many elements.
   bool is_erratic =
       condition->has_state || (condition->has_loads && (lanes == 1 || varies(lowering, condition)));

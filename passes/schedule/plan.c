@@ -121,7 +121,7 @@ static void add_phases(const Planner *planner, Nest *nest, Tiling tiling) {
       add_nest(nest, phase.stages, phase.axes, planner->target);
       continue;
     }
-    Tiling own = with_jam(tiling, phase.stages, phase.axes);
+    Tiling own = planner->has_short_rows ? tiling : with_jam(tiling, phase.stages, phase.axes);
     own.vectors = tiling.vectors;
     add_tile(add_loops(nest, phase.stages, order_loops(phase.stages, phase.axes, own), own, chain),
              phase.stages, own);

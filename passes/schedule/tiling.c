@@ -10,7 +10,7 @@ enum { SMALL_STRIDE = 4, TINY_AXIS = 4, HORIZONTAL_CYCLES = 6, WIDEST_TILE = 64,
 typedef struct Access {
   const Tensor *buffer;
   const Index *offset;
-  bool is_store;
+  bool is_store, is_guarded;
 } Access;
 
 typedef LIST(Access) Accesses;
@@ -31,9 +31,10 @@ static Accesses accesses_of(Stages stages) {
     Exprs nodes = stage_nodes(stage);
     FOR_EACH (node, nodes)
       if (node->kind == EXPR_LOAD && !tensor_is_local(node->tensor))
-        PUSH(arena, accesses, (Access){node->tensor, node->indices[0], false});
+        PUSH(arena, accesses,
+             (Access){node->tensor, node->indices[0], false, load_guard(node) != NULL});
     if (stage_is_store(stage))
-      PUSH(arena, accesses, (Access){stage->fields[0].tensor, stage->subscripts[0], true});
+      PUSH(arena, accesses, (Access){stage->fields[0].tensor, stage->subscripts[0], true, false});
   }
   return accesses;
 }
@@ -130,8 +131,9 @@ const Var *cheapest_lane(Stages stages, Axes candidates, int lanes) {
 static bool overlaps_along(Accesses accesses, const Var *axis) {
   FOR_EACH (access, accesses) {
     const Index *stride = index_stride(access.offset, axis);
-    const Index *next =
-        stride && stride->count && !access.is_store ? index_add(access.offset, stride) : NULL;
+    const Index *next = stride && stride->count && !access.is_store && !access.is_guarded
+                            ? index_add(access.offset, stride)
+                            : NULL;
     for (int i = 0; next && i < accesses.count; i++)
       if (accesses.items[i].offset == next && accesses.items[i].buffer == access.buffer)
         return true;
@@ -195,7 +197,12 @@ Tiling choose_tiling(Stages stages, const Var *lane, Axes candidates, const Targ
   int states = 0;
   FOR_EACH (stage, stages)
     states += stage->kind == STAGE_REDUCE ? stage->field_count : 0;
-  tiling.vectors = cost > 3 * HEAVY_BODY ? 1 : cost > HEAVY_BODY || states > 2 ? 2 : 4;
+  // A vector that spans a seam or a border computes both sides, so those are kept narrow.
+  bool has_seams = false;
+  Accesses accesses = accesses_of(stages);
+  FOR_EACH (access, accesses)
+    has_seams |= access.is_guarded;
+  tiling.vectors = cost > 3 * HEAVY_BODY ? 1 : cost > HEAVY_BODY || states > 2 || has_seams ? 2 : 4;
   while (tiling.vectors > 1 &&
          tiling.vectors * tiling.lanes > fmin(estimate_extent(lane), WIDEST_TILE))
     tiling.vectors /= 2;
