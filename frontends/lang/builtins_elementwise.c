@@ -2,6 +2,7 @@
 #include "frontends/lang/builtins.h"
 #include "ir/functions/elementwise.h"
 #include "ir/functions/literals.h"
+#include "ir/functions/views.h"
 #include "ir/tensor/conditions.h"
 
 static Object call_operation(const Call *call) {
@@ -66,13 +67,19 @@ static Object call_aligned(const Call *call) {
   Ir *ir = call->scope->ir;
   if (!call->scope->in_predicate)
     builder_fail(call->builder, "aligned belongs under 'require' or 'specialize'");
-  const Tensor *tensor = value_argument(call, 0).tensor;
-  if (!tensor || !tensor->param)
-    fail_at(call->scope, call->arguments[0].position, "aligned takes one of the op's tensors");
+  Tensor *tensor = value_argument(call, 0).tensor;
+  const Expr *first = tensor ? first_element_beneath(tensor) : NULL;
+  if (!first)
+    fail_at(call->scope, call->arguments[0].position,
+            "aligned takes one of the op's tensors, or a view or cast of one");
   int64_t bytes = object_integer(call->scope, &call->arguments[1], "an alignment");
   if (bytes < 1 || bytes & (bytes - 1))
     fail_at(call->scope, call->arguments[1].position, "an alignment is a power of two, in bytes");
-  const Index *excess = index_mod(tensor->param->address->index, index_constant(ir, bytes));
+  tensor = first->tensor;
+  const Index *offset = index_flatten(ir, first->indices, tensor->shape, tensor->rank);
+  const Index *address =
+      index_add(tensor->param->address->index, index_times(offset, type_bytes(tensor->type)));
+  const Index *excess = index_mod(address, index_constant(ir, bytes));
   return call_result(call, value_of_expr(condition_equal(excess, index_constant(ir, 0))));
 }
 

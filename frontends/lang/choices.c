@@ -4,6 +4,7 @@
 #include "frontends/lang/expressions.h"
 #include "ir/functions/elementwise.h"
 #include "ir/functions/promotion.h"
+#include "ir/functions/views.h"
 
 static const Expr *truth_of(Scope *scope, const Object *object) {
   Value value = object_value(scope, object);
@@ -41,7 +42,10 @@ const Expr *presence_of(const Object *object) {
 static const Expr *is_none(Scope *scope, const Object *object, const Object *none) {
   if (none->kind != OBJECT_NONE)
     fail_at(scope, none->position, "'is' only tests for None; compare with '=='");
-  const Expr *is_present = presence_of(object);
+  bool is_tensor = object->kind == OBJECT_VALUE && object->value.tensor;
+  const Expr *beneath =
+      is_tensor && scope->in_predicate ? first_element_beneath(object->value.tensor) : NULL;
+  const Expr *is_present = beneath ? param_is_present(beneath->tensor->param) : presence_of(object);
   return is_present ? negation(scope, is_present)
                     : expr_bool(scope->ir, object->kind == OBJECT_NONE);
 }

@@ -158,12 +158,15 @@ static void bind_tensors(Instance *instance) {
   }
 }
 
+// A predicate may look at the type and shape of any tensor expression, but reads no elements, so
+// the stages that it makes are dropped.
 static const Expr *evaluate_predicate(Scope *scope, Predicate predicate) {
   scope->in_predicate = true;
   const Expr *condition = evaluate_condition(scope, predicate.node);
   scope->in_predicate = false;
+  scope->builder.function->stages.count = 0;
   scope->ir->position = predicate.position;
-  if (condition->has_loads || scope->builder.function->stages.count)
+  if (condition->has_loads)
     builder_fail(&scope->builder,
                  "a condition on entry cannot read tensors; it may use dimensions, "
                  "attrs, 'x is None' and aligned(x, n)");
@@ -190,10 +193,17 @@ static void add_requirements(Instance *instance) {
     }
 }
 
+// A guard only chooses among variants, so a view in it, such as `x[:K]`, requires nothing.
 static void add_guards(Instance *instance) {
-  FOR_EACH (guard, instance->op->guards)
-    PUSH(instance->scope.ir->arena, instance->function->guards,
+  Function *function = instance->function;
+  const Facts *facts = function->ir->facts;
+  int checks = function->checks.count;
+  FOR_EACH (guard, instance->op->guards) {
+    PUSH(function->ir->arena, function->guards,
          (Guard){evaluate_predicate(&instance->scope, guard), guard.position, guard.text});
+    function->ir->facts = facts;
+    function->checks.count = checks;
+  }
 }
 
 static void store_result(Scope *scope, Param *param) {

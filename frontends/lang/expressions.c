@@ -91,7 +91,7 @@ static Object evaluate_name(Scope *scope, const Node *node) {
     fail_at(scope, name->position, "'%s' has no value yet; assign it first%s", name->text,
             binding->argument ? ", or declare it under 'inouts'" : "");
   const Expr *is_present = presence_of(&binding->object);
-  if (is_present && !builder_knows(&scope->builder, is_present))
+  if (is_present && !scope->in_predicate && !builder_knows(&scope->builder, is_present))
     fail_at(scope, name->position,
             "'%s' is optional and may be absent here; write 'a if %s is None else b'", name->text,
             name->text);
