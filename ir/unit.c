@@ -11,6 +11,22 @@ Unit *unit_create(Function *function, const char *symbol, Targets targets) {
   return arena_copy(function->ir->arena, &unit, sizeof unit);
 }
 
+UnitLevel unit_level(const Unit *unit) {
+  if (unit->module)
+    return LEVEL_LOOPS;
+  if (!unit->variants.count)
+    return LEVEL_FUNCTION;
+  return unit->variants.items[0]->schedule ? LEVEL_SCHEDULE : LEVEL_VARIANTS;
+}
+
+const char *level_name(UnitLevel level) {
+  static const char *const names[] = {[LEVEL_FUNCTION] = "function",
+                                      [LEVEL_VARIANTS] = "variants",
+                                      [LEVEL_SCHEDULE] = "schedule",
+                                      [LEVEL_LOOPS] = "loops"};
+  return names[level];
+}
+
 static void print_variant(Printer *printer, const Unit *unit, const Variant *variant) {
   if (variant->guard)
     printer_line(printer, "variant %s guard %d", variant->target.name,

@@ -19,6 +19,9 @@ typedef struct Variant {
   Schedule *schedule; // NULL until it is planned
 } Variant;
 
+// How far a unit has come.
+typedef enum UnitLevel { LEVEL_FUNCTION, LEVEL_VARIANTS, LEVEL_SCHEDULE, LEVEL_LOOPS } UnitLevel;
+
 typedef struct Unit {
   const char *symbol;
   Function *function;
@@ -30,6 +33,9 @@ typedef struct Unit {
 typedef LIST(Unit *) Units;
 
 Unit *unit_create(Function *function, const char *symbol, Targets targets);
+
+UnitLevel unit_level(const Unit *unit);
+const char *level_name(UnitLevel level);
 
 // Prints the lowest level that the unit has reached.
 void unit_print(const Unit *unit, Text *out);

@@ -2,6 +2,8 @@
 #include "passes/passes.h"
 
 #include "ir/remarks.h"
+#include <assert.h>
+
 #include "passes/guards/guards.h"
 #include "passes/loop/lower.h"
 #include "passes/schedule/schedule.h"
@@ -21,18 +23,18 @@ static const Pass
   split_pass      = {"split-guards", "Give each value that a guard lists a variant", .on_unit = split_guards},
   specialize_pass = {"specialize", "Make a variant for each target and guard", .required = true, .on_unit = specialize},
   unroll_pass     = {"unroll", "Write reductions over a few points as maps", .on_function = unroll_reductions},
-  fma_pass        = {"fma", "Fuse a multiplication with its only use, an addition", .on_variant = form_fma},
+  fma_pass        = {"fma", "Fuse a multiplication with its only use, an addition", .level = LEVEL_VARIANTS, .on_variant = form_fma},
   recompute_pass  = {"recompute", "Inline maps that are cheaper to repeat than to keep", .on_function = recompute_stages},
   accesses_pass   = {"accesses", "Drop guards and checks of loads that are proved safe", .on_function = prove_accesses},
   narrow_pass     = {"narrow", "Use 32 bits for subscripts and positions that fit", .on_function = narrow_indices},
   forward_pass    = {"forward", "Compute results in place of copying them", .on_function = forward_results},
-  math_pass       = {"math", "Expand mathematical functions into polynomials", .required = true, .on_variant = expand_math},
-  legalize_pass   = {"legalize", "Expand casts and roundings that the target lacks", .required = true, .on_variant = legalize},
-  fuse_pass       = {"fuse", "Group stages into kernels, and assign buffers", .required = true, .on_variant = fuse},
-  merge_pass      = {"merge-axes", "Join axes that every access walks as one", .on_variant = merge_axes},
-  plan_pass       = {"plan", "Choose each kernel's loops, lanes and threads", .required = true, .on_variant = plan},
-  lower_pass      = {"lower", "Turn schedules into loop IR", .required = true, .on_unit = lower},
-  sweep_pass      = {"sweep", "Remove unused loop IR", .on_unit = sweep_instructions};
+  math_pass       = {"math", "Expand mathematical functions into polynomials", .required = true, .level = LEVEL_VARIANTS, .on_variant = expand_math},
+  legalize_pass   = {"legalize", "Expand casts and roundings that the target lacks", .required = true, .level = LEVEL_VARIANTS, .on_variant = legalize},
+  fuse_pass       = {"fuse", "Group stages into kernels, and assign buffers", .required = true, .level = LEVEL_VARIANTS, .on_variant = fuse},
+  merge_pass      = {"merge-axes", "Join axes that every access walks as one", .level = LEVEL_SCHEDULE, .on_variant = merge_axes},
+  plan_pass       = {"plan", "Choose each kernel's loops, lanes and threads", .required = true, .level = LEVEL_SCHEDULE, .on_variant = plan},
+  lower_pass      = {"lower", "Turn schedules into loop IR", .required = true, .level = LEVEL_SCHEDULE, .on_unit = lower},
+  sweep_pass      = {"sweep", "Remove unused loop IR", .level = LEVEL_LOOPS, .on_unit = sweep_instructions};
 
 Passes default_pipeline(void) {
   static const Pass *const passes[] = {
@@ -50,7 +52,13 @@ Passes default_pipeline(void) {
 }
 // clang-format on
 
+bool pass_applies(const Pass *pass, const Unit *unit) {
+  return unit_level(unit) == pass->level ||
+         (pass->on_function && unit_level(unit) == LEVEL_VARIANTS);
+}
+
 bool run_pass(const Pass *pass, Unit *unit) {
+  assert(pass_applies(pass, unit));
   if (pass->on_unit)
     return pass->on_unit(unit);
   if (!unit->variants.count)

@@ -7,7 +7,8 @@
 // Each says whether it changed anything. A pass has one of the three entry points.
 typedef struct Pass {
   const char *name, *summary;
-  bool required; // code cannot be made without it
+  bool required;   // code cannot be made without it; running it again at its level does nothing
+  UnitLevel level; // that it takes; a pass with `on_function` takes variants as well
   bool (*on_unit)(Unit *unit);
   bool (*on_variant)(Variant *variant);
   bool (*on_function)(
@@ -21,6 +22,8 @@ typedef struct Passes {
 
 // The passes in the order they run; some run more than once.
 Passes default_pipeline(void);
+
+bool pass_applies(const Pass *pass, const Unit *unit);
 
 // Says whether anything changed. May fail with a diagnostic, so call it under `diagnostics_try`.
 bool run_pass(const Pass *pass, Unit *unit);
