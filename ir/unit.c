@@ -69,7 +69,7 @@ bool unit_verify(const Unit *unit) {
   FOR_EACH (variant, unit->variants) {
     ir->facts = variant->facts;
     valid &= variant->schedule ? schedule_verify(variant->schedule, variant->body)
-                               : function_verify(variant->body);
+                               : variant_body_verify(variant->body);
   }
   ir->facts = outer;
   return valid;

@@ -158,5 +158,6 @@ Stage *stage_copy(Tensor *source);
 
 // Reports each broken invariant as an error, and says whether there was none.
 bool function_verify(const Function *function);
+bool variant_body_verify(const Function *body);
 
 #endif

@@ -3,6 +3,7 @@
 
 typedef struct Verifier {
   const Function *function;
+  bool is_variant;
   Map defined; // tensors, and the parameters that have a result
 } Verifier;
 
@@ -21,9 +22,16 @@ static bool axes_within(Axes used, Axes domain, int count) {
   return true;
 }
 
-static bool same_shape(const Tensor *a, const Tensor *b) {
+// A variant's sizes are rewritten with its facts, after which the prover may no longer see that two
+// are equal. There it is enough that they are not proved to differ.
+static bool same_size(const Verifier *verifier, const Index *a, const Index *b) {
+  return prove_equal(NULL, a, b) ||
+         (verifier->is_variant && !prove_less(NULL, a, b) && !prove_less(NULL, b, a));
+}
+
+static bool same_shape(const Verifier *verifier, const Tensor *a, const Tensor *b) {
   for (int i = 0; a->rank == b->rank && i < a->rank; i++)
-    if (!prove_equal(NULL, a->shape[i], b->shape[i]))
+    if (!same_size(verifier, a->shape[i], b->shape[i]))
       return false;
   return a->rank == b->rank;
 }
@@ -68,7 +76,8 @@ static void verify_field(Verifier *verifier, const Stage *stage, Field field) {
            "a state needs an initial value and a merge of its type, which read no tensor or axis");
   if (stage->kind == STAGE_SCATTER) {
     expect(verifier, stage,
-           stage->base && stage->base->type == tensor->type && same_shape(stage->base, tensor),
+           stage->base && stage->base->type == tensor->type &&
+               same_shape(verifier, stage->base, tensor),
            "a scatter needs a base of its type and shape");
   } else {
     expect(verifier, stage, stage->axes.count == tensor->rank,
@@ -77,13 +86,14 @@ static void verify_field(Verifier *verifier, const Stage *stage, Field field) {
       expect(verifier, stage,
              axis_at >= tensor->rank ||
                  (index_is(axis->begin, 0) && !axis->end->axes.count && !axis->end->has_values &&
-                  prove_equal(NULL, axis->end, tensor->shape[axis_at])),
+                  same_size(verifier, axis->end, tensor->shape[axis_at])),
              "an axis does not run over its dimension");
   }
   if (tensor->param)
     expect(verifier, stage,
            param_is_written(tensor->param) && map_add(&verifier->defined, tensor->param) &&
-               tensor->type == tensor->param->type && same_shape(tensor, tensor->param->tensor),
+               tensor->type == tensor->param->type &&
+               same_shape(verifier, tensor, tensor->param->tensor),
            "it cannot be its argument's result");
 }
 
@@ -108,10 +118,10 @@ static void verify_stage(Verifier *verifier, const Stage *stage) {
     verify_field(verifier, stage, stage->fields[i]);
 }
 
-bool function_verify(const Function *function) {
+static bool verify(const Function *function, bool is_variant) {
   Diagnostics *diagnostics = function->ir->diagnostics;
   int errors_before = diagnostics->error_count;
-  Verifier verifier = {function, {.arena = function->ir->arena}};
+  Verifier verifier = {function, is_variant, {.arena = function->ir->arena}};
   FOR_EACH (stage, function->stages)
     verify_stage(&verifier, stage);
   FOR_EACH (param, function->params)
@@ -119,4 +129,12 @@ bool function_verify(const Function *function) {
       report(diagnostics, SEVERITY_ERROR, param->position,
              "invalid IR in '%s': no stage computes '%s'", function->op, param->name);
   return diagnostics->error_count == errors_before;
+}
+
+bool function_verify(const Function *function) {
+  return verify(function, false);
+}
+
+bool variant_body_verify(const Function *body) {
+  return verify(body, true);
 }
