@@ -1,0 +1,41 @@
+// Random arguments for a function, in memory that faults when a kernel strays.
+#ifndef KILN_TESTS_RANDOM_CALLS_H
+#define KILN_TESTS_RANDOM_CALLS_H
+
+#include "ir/tensor/interpret.h"
+#include "tests/random/dice.h"
+
+typedef struct Call {
+  const Function *function;
+  Argument *arguments; // never written; each run works on a copy
+  Array *arrays;       // by parameter, for the tensors
+} Call;
+
+// False if no sizes were found that give at most this many points.
+bool draw_call(const Function *function, Dice *dice, int64_t most_points, Call *call);
+const char *call_text(const Call *call);
+
+// Memory between two unmapped pages, touching one of them.
+typedef struct Fenced {
+  char *data, *mapping;
+  size_t mapped;
+} Fenced;
+
+typedef enum Edge { AT_START, AT_END } Edge;
+
+Fenced fenced_create(size_t bytes, Edge edge); // full of rubbish
+void fenced_destroy(Fenced fenced);
+
+// A copy of a call's arguments in fenced memory, with the inputs read-only.
+typedef struct Run {
+  const Call *call;
+  Argument *arguments;
+  Fenced *memory;
+  int status;
+} Run;
+
+Run run_create(const Call *call, Edge edge);
+Array run_result(const Run *run, int param);
+void run_destroy(Run run);
+
+#endif

@@ -1,0 +1,188 @@
+// The child writes what it is about to do into shared memory, where the parent finds it if the
+// child fails or dies.
+#include "tests/random/checker.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "codegen/compile.h"
+#include "codegen/host.h"
+#include "ir/tensor/agree.h"
+#include "passes/passes.h"
+#include "tests/random/build.h"
+#include "tests/random/calls.h"
+
+enum { LEVELS = 4, THREADS = 3, NOTE_BYTES = 1024, SECONDS_TO_HANG = 300 };
+
+typedef struct Checker {
+  Program program;
+  Dice dice;
+  Diagnostics diagnostics;
+  char *note;
+  const char *disabled_pass;
+  LIST(Run) references;
+} Checker;
+
+static _Noreturn void give_verdict(const Checker *checker, const char *message) {
+  Text text = {.arena = checker->diagnostics.arena};
+  diagnostics_print(&checker->diagnostics, &text);
+  fprintf(stderr, "%s%s\n", text_string(&text), message);
+  _exit(EXIT_FAILURE);
+}
+
+static void note_work(const Checker *checker, int level, const char *work) {
+  snprintf(checker->note, NOTE_BYTES, "level %d, without the pass '%s':%s", level,
+           checker->disabled_pass ? checker->disabled_pass : "", work);
+}
+
+static Function *read_program(Checker *checker) {
+  Function *function = read_function(checker->program.yaml, &checker->diagnostics);
+  if (!function)
+    give_verdict(checker, "the description was refused");
+  return function;
+}
+
+static void interpret_calls(Checker *checker) {
+  static const int64_t budgets[] = {MOST_POINTS / 64, MOST_POINTS / 32, MOST_POINTS / 16,
+                                    MOST_POINTS / 8,  MOST_POINTS / 4,  MOST_POINTS};
+  const Function *function = read_program(checker);
+  for (int i = 0; i < COUNT_OF(budgets); i++) {
+    Call *call = NEW(function->ir->arena, Call);
+    if (!draw_call(function, &checker->dice, budgets[i], call))
+      continue;
+    note_work(checker, 0, call_text(call));
+    Run run = run_create(call, AT_END);
+    run.status = interpret(function, run.arguments);
+    PUSH(function->ir->arena, checker->references, run);
+  }
+}
+
+static void compare(const Checker *checker, const Run *got, const Run *wanted, bool may_be_near,
+                    const char *source) {
+  Text text = {.arena = checker->diagnostics.arena};
+  if (got->status != wanted->status) {
+    text_format(&text, "the status is %d, but %s gave %d", got->status, source, wanted->status);
+    give_verdict(checker, text_string(&text));
+  }
+  FOR_EACH (param, got->call->function->params) {
+    if (!param_is_written(param) || got->status == KILN_BAD_INDEX)
+      continue;
+    Array result = run_result(got, param_at);
+    Array reference = run_result(wanted, param_at);
+    bool is_near = may_be_near && strncmp(param->name, "near", strlen("near")) == 0;
+    Difference first;
+    if (arrays_agree(&result, &reference, is_near ? AGREE_CLOSELY : AGREE_EXACTLY, &first))
+      continue;
+    text_format(&text, "'%s' differs from what %s gave, ", param->name, source);
+    difference_print(&first, &result, &text);
+    give_verdict(checker, text_string(&text));
+  }
+}
+
+// A workspace that is too small is refused at no cost, so the least that will do can be searched
+// for. It is fenced like the tensors.
+static Run run_kernel(const Jit *jit, const Unit *unit, const Call *call, int threads, Edge edge) {
+  enum { ALIGNMENT = 64 };
+  static const size_t most = (size_t)MOST_POINTS << 8;
+  kiln_context context = {.size = sizeof context, .threads = threads};
+  Run run = run_create(call, edge);
+  Fenced workspace = fenced_create(ALIGNMENT, edge);
+  size_t room = ALIGNMENT;
+  run.status = KILN_SMALL_WORKSPACE;
+  for (size_t size = 0; run.status == KILN_SMALL_WORKSPACE && size < most; size += ALIGNMENT) {
+    if (size > room) {
+      fenced_destroy(workspace);
+      workspace = fenced_create(room *= 2, edge);
+    }
+    context.workspace = workspace.data + (edge == AT_END ? room - size : 0);
+    context.workspace_size = size;
+    run.status = jit_call(jit, unit, run.arguments, &context);
+  }
+  fenced_destroy(workspace);
+  return run;
+}
+
+// An aligned() guard may choose another variant when the tensors move, so threads are compared on
+// one edge.
+static void check_call(const Checker *checker, const Jit *jit, const Unit *unit,
+                       const Run *reference) {
+  Run runs[] = {run_kernel(jit, unit, reference->call, 1, AT_START),
+                run_kernel(jit, unit, reference->call, 1, AT_END),
+                run_kernel(jit, unit, reference->call, THREADS, AT_END)};
+  for (int i = 0; i < 2; i++)
+    if (!checker->program.may_skip_indices || reference->status != KILN_BAD_INDEX ||
+        runs[i].status != KILN_OK)
+      compare(checker, &runs[i], reference, true, "the interpreter");
+  compare(checker, &runs[2], &runs[1], false, "one thread");
+  for (int i = 0; i < COUNT_OF(runs); i++)
+    run_destroy(runs[i]);
+}
+
+static Unit *lower_program(Checker *checker, Target target) {
+  Unit *unit = lower_function(read_program(checker), target, checker->disabled_pass);
+  if (!unit)
+    give_verdict(checker, "the passes failed");
+  return unit;
+}
+
+static void check_level(Checker *checker, int level) {
+  note_work(checker, level, " compiling");
+  Unit *unit = lower_program(checker, runnable_target(level));
+  Jit *jit = jit_load((Units){&unit, 1, 0}, &checker->diagnostics);
+  if (!jit)
+    give_verdict(checker, "the code could not be loaded");
+  for (int i = 0; i < checker->references.count; i++) {
+    note_work(checker, level, call_text(checker->references.items[i].call));
+    check_call(checker, jit, unit, &checker->references.items[i]);
+  }
+  jit_destroy(jit);
+  if (level <= host_target().level)
+    return;
+  note_work(checker, level, " compiling with its own instructions");
+  unit = lower_program(checker, target_of_level(level));
+  Text object = {.arena = checker->diagnostics.arena};
+  if (!compile_units((Units){&unit, 1, 0}, (CodeOptions){.format = CODE_OBJECT},
+                     &checker->diagnostics, &object))
+    give_verdict(checker, "the code could not be compiled");
+}
+
+static _Noreturn void check_in_child(Checker *checker, int only_level) {
+  alarm(SECONDS_TO_HANG);
+  Passes passes = default_pipeline();
+  const Pass *pass = PICK_FROM(&checker->dice, passes);
+  checker->disabled_pass = one_in(&checker->dice, 3) && !pass->required ? pass->name : NULL;
+  interpret_calls(checker);
+  for (int level = 1; level <= LEVELS; level++)
+    if (!only_level || level == only_level)
+      check_level(checker, level);
+  _exit(EXIT_SUCCESS);
+}
+
+bool check_program(Program program, uint64_t seed, int level) {
+  int zeros = open("/dev/zero", O_RDWR);
+  char *note = mmap(NULL, NOTE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, zeros, 0);
+  close(zeros);
+  fflush(NULL);
+  pid_t child = note == MAP_FAILED ? -1 : fork();
+  if (child < 0) {
+    perror("cannot start a check");
+    return false;
+  }
+  if (!child)
+    check_in_child(&(Checker){program, dice_create(~seed), {.arena = arena_create()}, .note = note},
+                   level);
+  int status = -1;
+  waitpid(child, &status, 0);
+  if (status)
+    fprintf(stderr, "%s with the seed %" PRIu64 ", at %s\n%s\n",
+            WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "Failure", seed, note,
+            program.yaml);
+  munmap(note, NOTE_BYTES);
+  return status == 0;
+}

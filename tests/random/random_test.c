@@ -1,0 +1,37 @@
+// Holds compiled code to the interpreter on random programs. The environment chooses a run:
+//   KILN_SEED      the first program's seed
+//   KILN_PROGRAMS  how many programs, with rising seeds
+//   KILN_LEVEL     one x86-64 level in place of all
+//   KILN_PROGRAM   the full path of a description to check in place of the generated ones
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "tests/random/accuracy.h"
+#include "tests/random/generate.h"
+#include "tests/random/regressions.h"
+#include "tests/support/harness.h"
+
+enum { DEFAULT_PROGRAMS = 20 };
+
+static uint64_t setting(const char *name, uint64_t otherwise) {
+  const char *text = getenv(name);
+  return text ? strtoull(text, NULL, 10) : otherwise;
+}
+
+static void random_programs_agree(void) {
+  uint64_t first = setting("KILN_SEED", 1);
+  uint64_t count = setting("KILN_PROGRAMS", DEFAULT_PROGRAMS);
+  const char *path = getenv("KILN_PROGRAM");
+  Text given = path ? read_file(path) : (Text){0};
+  for (uint64_t seed = first; seed - first < count; seed++) {
+    Arena *arena = arena_create();
+    Program program = generate_program(arena, seed);
+    program.yaml = path ? text_string(&given) : program.yaml;
+    EXPECT_THAT(check_program(program, seed, (int)setting("KILN_LEVEL", 0)),
+                "KILN_SEED=%" PRIu64 " KILN_PROGRAMS=1 repeats this", seed);
+    arena_destroy(arena);
+  }
+}
+
+TEST_MAIN(TEST(random_programs_agree), TEST(known_hard_programs_agree),
+          TEST(long_sums_are_accurate), TEST(variance_survives_an_offset))

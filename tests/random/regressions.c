@@ -1,0 +1,25 @@
+// Each row is named for what it is hard to get right. checker.h explains the arguments' names.
+#include "tests/random/regressions.h"
+
+#include "tests/random/checker.h"
+#include "tests/support/harness.h"
+
+static const struct {
+  const char *name;
+  const char *signature; // as fields of a YAML flow mapping
+  const char *body;
+} programs[] = {
+    {"a shape that a guard rewrites",
+     "inputs: {x: 'f32[N]'}, outputs: [y], specialize: [N % 3 == 0]", "y = x[:3]"},
+};
+
+void known_hard_programs_agree(void) {
+  for (int i = 0; i < COUNT_OF(programs); i++) {
+    Text yaml = {.arena = test_arena()};
+    text_format(&yaml, "ops: {hard: {%s, body: \"", programs[i].signature);
+    for (const char *at = programs[i].body; *at; at++)
+      *at == '\n' ? text_put(&yaml, "\\n") : text_append(&yaml, at, 1);
+    text_put(&yaml, "\"}}\n");
+    EXPECT_THAT(check_program((Program){text_string(&yaml), false}, 1, 0), "%s", programs[i].name);
+  }
+}
