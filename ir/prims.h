@@ -6,7 +6,15 @@
 #include "ir/types.h"
 
 // The types that a primitive's operands may have. Only TAKES_ANY includes f16 and bf16.
-typedef enum Takes { TAKES_ANY, TAKES_NUMBERS, TAKES_FLOATS, TAKES_INTEGERS, TAKES_BITS, TAKES_ORDERED, TAKES_BOOLS } Takes;
+typedef enum Takes {
+  TAKES_ANY,
+  TAKES_NUMBERS,
+  TAKES_FLOATS,
+  TAKES_INTEGERS,
+  TAKES_BITS,
+  TAKES_ORDERED,
+  TAKES_BOOLS
+} Takes;
 
 // X(ID, name, operands, takes, rough cost in cycles a vector)
 //
@@ -104,7 +112,8 @@ DType prim_result_type(Prim prim, DType operand);
 bool prim_is_well_typed(Prim prim, DType result, const DType operands[]);
 
 // The meaning of every primitive, shared by the folder and the interpreter. Mathematical
-// functions are computed in higher precision and rounded once. Failing a `check` is the caller's job.
+// functions are computed in higher precision and rounded once. Failing a `check` is the caller's
+// job.
 Scalar prim_evaluate(Prim prim, DType result, const Scalar operands[]);
 
 #endif

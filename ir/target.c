@@ -7,24 +7,42 @@
 
 static const Target levels[] = {
     {.name = "x86-64", .level = 1, .vector_bytes = 16, .vector_registers = 16},
-    {.name = "x86-64-v2", .level = 2, .vector_bytes = 16, .vector_registers = 16, .has_rounding = true},
-    {.name = "x86-64-v3", .level = 3, .vector_bytes = 32, .vector_registers = 16, .has_rounding = true,
-     .has_fma = true, .has_f16_casts = true, .has_masked_loads = true},
-    {.name = "x86-64-v4", .level = 4, .vector_bytes = 64, .vector_registers = 32, .has_rounding = true,
-     .has_fma = true, .has_f16_casts = true, .has_masked_loads = true, .has_lane_masks = true},
+    {.name = "x86-64-v2",
+     .level = 2,
+     .vector_bytes = 16,
+     .vector_registers = 16,
+     .has_rounding = true},
+    {.name = "x86-64-v3",
+     .level = 3,
+     .vector_bytes = 32,
+     .vector_registers = 16,
+     .has_rounding = true,
+     .has_fma = true,
+     .has_f16_casts = true,
+     .has_masked_loads = true},
+    {.name = "x86-64-v4",
+     .level = 4,
+     .vector_bytes = 64,
+     .vector_registers = 32,
+     .has_rounding = true,
+     .has_fma = true,
+     .has_f16_casts = true,
+     .has_masked_loads = true,
+     .has_lane_masks = true},
 };
 
 static const struct {
   const char *name;
   int level;
 } cpus[] = {
-    {"core2", 1}, {"nehalem", 2}, {"westmere", 2}, {"sandybridge", 2}, {"ivybridge", 2},
-    {"silvermont", 2}, {"goldmont", 2}, {"tremont", 2}, {"haswell", 3}, {"broadwell", 3},
-    {"skylake", 3}, {"alderlake", 3}, {"raptorlake", 3}, {"meteorlake", 3}, {"arrowlake", 3},
-    {"sierraforest", 3}, {"skylake-avx512", 4}, {"cascadelake", 4}, {"cooperlake", 4},
-    {"icelake-client", 4}, {"icelake-server", 4}, {"tigerlake", 4}, {"rocketlake", 4},
-    {"sapphirerapids", 4}, {"emeraldrapids", 4}, {"graniterapids", 4}, {"znver1", 3},
-    {"znver2", 3}, {"znver3", 3}, {"znver4", 4}, {"znver5", 4},
+    {"core2", 1},          {"nehalem", 2},       {"westmere", 2},   {"sandybridge", 2},
+    {"ivybridge", 2},      {"silvermont", 2},    {"goldmont", 2},   {"tremont", 2},
+    {"haswell", 3},        {"broadwell", 3},     {"skylake", 3},    {"alderlake", 3},
+    {"raptorlake", 3},     {"meteorlake", 3},    {"arrowlake", 3},  {"sierraforest", 3},
+    {"skylake-avx512", 4}, {"cascadelake", 4},   {"cooperlake", 4}, {"icelake-client", 4},
+    {"icelake-server", 4}, {"tigerlake", 4},     {"rocketlake", 4}, {"sapphirerapids", 4},
+    {"emeraldrapids", 4},  {"graniterapids", 4}, {"znver1", 3},     {"znver2", 3},
+    {"znver3", 3},         {"znver4", 4},        {"znver5", 4},
 };
 
 Target target_of_level(int level) {

@@ -7,10 +7,10 @@
 #include "ir/support/diagnostics.h"
 
 typedef struct Target {
-  const char *name;      // as the user spells it
-  const char *isa;       // the instructions that code may use, as LLVM names them
-  const char *tuning;    // the processor whose timings LLVM assumes
-  int level;             // the x86-64 level, 1 to 4, that the CPU must reach
+  const char *name;   // as the user spells it
+  const char *isa;    // the instructions that code may use, as LLVM names them
+  const char *tuning; // the processor whose timings LLVM assumes
+  int level;          // the x86-64 level, 1 to 4, that the CPU must reach
   int vector_bytes;
   int vector_registers;
   bool has_fma;          // `fma` is one instruction

@@ -59,8 +59,8 @@ typedef struct Scalar {
   uint64_t bits;
 } Scalar;
 
-Scalar scalar_from_bits(DType type, uint64_t bits); // drops the bits that do not fit
-Scalar scalar_from_int(DType type, int64_t value);  // as a cast from i64
+Scalar scalar_from_bits(DType type, uint64_t bits);  // drops the bits that do not fit
+Scalar scalar_from_int(DType type, int64_t value);   // as a cast from i64
 Scalar scalar_from_double(DType type, double value); // as a cast from f64
 Scalar scalar_lowest(DType type);                    // minus infinity for floats
 Scalar scalar_highest(DType type);

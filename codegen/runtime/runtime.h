@@ -23,8 +23,9 @@ int64_t RUNTIME_SYMBOL(workers)(const kiln_context *context);
 // Runs the items [0, count) once each and returns 0, or a task's failure. `work` is the estimated
 // cycles for all of them, which decides how many workers are worth waking. Worker w of
 // `workers(context)` is given `scratch + w * scratch_size`.
-int32_t RUNTIME_SYMBOL(launch)(const kiln_context *context, RuntimeTask *task, const void *arguments,
-                               int64_t count, int64_t work, char *scratch, int64_t scratch_size);
+int32_t RUNTIME_SYMBOL(launch)(const kiln_context *context, RuntimeTask *task,
+                               const void *arguments, int64_t count, int64_t work, char *scratch,
+                               int64_t scratch_size);
 
 // Finds `size` bytes at RUNTIME_ALIGNMENT, and returns a status. A caller's workspace must have
 // `size + RUNTIME_ALIGNMENT` bytes, unless `size` is 0. Each success is followed by one release.

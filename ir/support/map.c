@@ -11,7 +11,8 @@ struct MapEntry {
 static MapEntry *probe(const Map *map, const void *key, uint64_t hash, MapEqual *equal) {
   for (uint64_t at = hash;; at++) {
     MapEntry *entry = &map->entries[at & (map->capacity - 1)];
-    if (!entry->key || entry->key == key || (equal && entry->hash == hash && equal(entry->key, key)))
+    if (!entry->key || entry->key == key ||
+        (equal && entry->hash == hash && equal(entry->key, key)))
       return entry;
   }
 }

@@ -1,0 +1,14 @@
+# Benchmarks are built only on request: cmake --build build --target bench-dispatch
+
+set(library ${CMAKE_CURRENT_BINARY_DIR}/libdispatch.a)
+add_custom_command(OUTPUT ${library}
+  COMMAND kiln build ${CMAKE_CURRENT_SOURCE_DIR}/dispatch.yaml -o ${CMAKE_CURRENT_BINARY_DIR}
+  DEPENDS kiln dispatch.yaml VERBATIM)
+add_executable(dispatch EXCLUDE_FROM_ALL dispatch.c ${library})
+target_include_directories(dispatch PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(dispatch PRIVATE ${library} m Threads::Threads)
+add_custom_target(bench-dispatch COMMAND dispatch USES_TERMINAL)
+
+# speed.py compiles this itself. The target only tells clang-tidy and editors how.
+add_library(kiln_bench_limits OBJECT EXCLUDE_FROM_ALL limits.c)
+target_compile_options(kiln_bench_limits PRIVATE -fopenmp)
