@@ -24,6 +24,8 @@ kiln_layer(codegen kiln_ir kiln::llvm Threads::Threads)
 kiln_layer(driver kiln_frontends kiln_passes kiln_codegen kiln::zstd ${CMAKE_DL_LIBS})
 target_compile_definitions(kiln_driver PUBLIC KILN_VERSION="${PROJECT_VERSION}")
 include(cmake/Runtime.cmake)
+kiln_embed(kiln_driver embedded_page_style ${PROJECT_SOURCE_DIR}/driver/explain/page.css)
+kiln_embed(kiln_driver embedded_page_script ${PROJECT_SOURCE_DIR}/driver/explain/page.js)
 
 add_executable(kiln driver/main.c)
 target_link_libraries(kiln PRIVATE kiln_driver)

@@ -4,8 +4,6 @@
 
 #include <inttypes.h>
 
-#include "ir/schedule/schedule.h"
-
 static bool is_in_tile(const Nest *nest) {
   return nest->axis && (nest->role == ROLE_UNROLLED || nest->role == ROLE_LANES);
 }
@@ -30,16 +28,22 @@ static void print_tile(const Nest *loop, Text *out) {
   text_format(out, "%s%" PRId64, is_lanes ? "x" : "", count_pieces(loop));
 }
 
+const char *tile_text(Arena *arena, const Nest *leaf) {
+  if (!is_in_tile(leaf->parent))
+    return NULL;
+  Text tile = {.arena = arena};
+  print_tile(leaf->parent, &tile);
+  return text_string(&tile);
+}
+
 static void print_tiles(const Nest *nest, Map *seen, Text *out) {
   FOR_EACH (child, nest->body)
     print_tiles(child, seen, out);
-  if (!nest->stage || !is_in_tile(nest->parent))
+  const char *tile = nest->stage ? tile_text(out->arena, nest) : NULL;
+  if (!tile || map_get_named(seen, tile))
     return;
-  Text tile = {.arena = out->arena};
-  print_tile(nest->parent, &tile);
-  if (!map_get_named(seen, text_string(&tile)))
-    text_format(out, " tile(%s)", text_string(&tile));
-  map_put_named(seen, text_string(&tile), nest);
+  text_format(out, " tile(%s)", tile);
+  map_put_named(seen, tile, nest);
 }
 
 static void print_kernel(const Kernel *kernel, Text *out) {

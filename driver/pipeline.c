@@ -83,7 +83,9 @@ typedef struct Lowering {
   Unit *unit;
 } Lowering;
 
-static void verify_after(Pipeline *pipeline, const Unit *unit, const char *step) {
+static void after_step(Pipeline *pipeline, const Unit *unit, const char *step) {
+  if (pipeline->watcher.see)
+    pipeline->watcher.see(pipeline->watcher.state, unit, step);
   if (!pipeline->verify_each)
     return;
   double start = timings_now();
@@ -97,7 +99,7 @@ static void lower_unit(void *state) {
   Pipeline *pipeline = ((const Lowering *)state)->pipeline;
   Unit *unit = ((const Lowering *)state)->unit;
   Dump *dump = dump_start(&pipeline->dump, unit);
-  verify_after(pipeline, unit, "frontend");
+  after_step(pipeline, unit, "frontend");
   Passes passes = default_pipeline();
   FOR_EACH (pass, passes) {
     if (names_contain(pipeline->disabled_passes, pass->name))
@@ -107,7 +109,7 @@ static void lower_unit(void *state) {
     timings_add(&pipeline->timings, pass->name, start);
     if (dump)
       dump_pass(dump, pass_at + 1, pass->name);
-    verify_after(pipeline, unit, pass->name);
+    after_step(pipeline, unit, pass->name);
   }
   if (dump)
     dump_code(dump, passes.count + 1);

@@ -6,11 +6,18 @@
 #include "driver/dump.h"
 #include "driver/timings.h"
 
+// Is shown each unit as the frontend made it, and after each pass.
+typedef struct Watcher {
+  void (*see)(void *state, const Unit *unit, const char *step); // may be NULL
+  void *state;
+} Watcher;
+
 typedef struct Pipeline {
   Diagnostics *diagnostics;
   Names disabled_passes;
   bool verify_each;
   DumpOptions dump;
+  Watcher watcher;
   Timings timings;
 } Pipeline;
 

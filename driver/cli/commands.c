@@ -10,7 +10,8 @@
 
 enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2 };
 
-static const Command *const commands[] = {&build_command, &run_command, &check_command};
+static const Command *const commands[] = {&build_command, &run_command, &check_command,
+                                          &explain_command};
 
 static void print_overview(const CommandLine *line, Text *out) {
   help_print_introduction(line->command, out);

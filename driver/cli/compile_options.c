@@ -132,3 +132,21 @@ Targets targets_from_option(CommandLine *line, const Option *option) {
     qsort(targets.items, (size_t)targets.count, sizeof(Target), compare_levels);
   return targets;
 }
+
+Bindings bindings_from_operands(CommandLine *line, const char *forms) {
+  Arena *arena = line->diagnostics->arena;
+  Bindings bindings = {0};
+  Names names = {0};
+  for (int i = 1; i < line->operands.count; i++) {
+    const char *word = line->operands.items[i];
+    const char *equals = strchr(word, '=');
+    if (!equals || equals == word || !equals[1])
+      fail_usage(line, "expected %s after the description, not '%s'", forms, word);
+    Binding binding = {arena_string(arena, word, (size_t)(equals - word)), equals + 1};
+    if (names_contain(names, binding.name))
+      fail_usage(line, "'%s' is given twice", binding.name);
+    PUSH(arena, names, binding.name);
+    PUSH(arena, bindings, binding);
+  }
+  return bindings;
+}

@@ -2,6 +2,7 @@
 #ifndef KILN_DRIVER_CLI_COMPILE_OPTIONS_H
 #define KILN_DRIVER_CLI_COMPILE_OPTIONS_H
 
+#include "driver/bind.h"
 #include "driver/cli/command_line.h"
 #include "driver/pipeline.h"
 
@@ -14,5 +15,8 @@ void print_timings(const CommandLine *line, const Pipeline *pipeline);
 
 // Levels, CPUs and `native`, sorted with the most demanding first.
 Targets targets_from_option(CommandLine *line, const Option *option);
+
+// The operands after the file. `forms` says what they may look like, for messages.
+Bindings bindings_from_operands(CommandLine *line, const char *forms);
 
 #endif

@@ -21,26 +21,6 @@ static const Option options[] = {
 
 static const OptionGroup group = {"Options", options, COUNT_OF(options)};
 
-// The operands after the file.
-static Bindings parse_bindings(CommandLine *line) {
-  Arena *arena = line->diagnostics->arena;
-  Bindings bindings = {0};
-  Names names = {0};
-  for (int i = 1; i < line->operands.count; i++) {
-    const char *word = line->operands.items[i];
-    const char *equals = strchr(word, '=');
-    if (!equals || equals == word || !equals[1])
-      fail_usage(line, "expected NAME=VALUE or NAME=FILE.npy after the description, not '%s'",
-                 word);
-    Binding binding = {arena_string(arena, word, (size_t)(equals - word)), equals + 1};
-    if (names_contain(names, binding.name))
-      fail_usage(line, "'%s' is given twice", binding.name);
-    PUSH(arena, names, binding.name);
-    PUSH(arena, bindings, binding);
-  }
-  return bindings;
-}
-
 // None stands for the interpreter.
 static Targets choose_targets(CommandLine *line) {
   Names names = option_values(line, &options[TARGET]);
@@ -107,7 +87,7 @@ static void run(CommandLine *line) {
   Diagnostics *diagnostics = line->diagnostics;
   const char *path = command_line_files(line).items[0];
   const char *folder = option_required(line, &options[OUTPUT]);
-  Bindings bindings = parse_bindings(line);
+  Bindings bindings = bindings_from_operands(line, "NAME=VALUE or NAME=FILE.npy");
   Targets targets = choose_targets(line);
   Pipeline pipeline = pipeline_from_options(line);
 

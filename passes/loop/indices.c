@@ -63,6 +63,8 @@ static Instr *lower_atom(Lowering *lowering, const Atom *atom, DType type) {
 // the constant last, so that neighbouring accesses share the rest.
 static Instr *lower_as(Lowering *lowering, const Index *index, DType type) {
   Builder *builder = &lowering->builder;
+  if (index_uses(index, lowering->lanes.lane) && 8 * type_bytes(type) > lowering->vector_index_bits)
+    lowering->vector_index_bits = 8 * type_bytes(type);
   Instr *overflowed = lowering->overflowed;
   bool may_wrap = overflowed && !index_fits(index);
   Instr *sum = build_int(builder, type, 0);
@@ -89,12 +91,8 @@ Instr *lower_low_bits(Lowering *lowering, const Index *index) {
 }
 
 Instr *lower_offsets(Lowering *lowering, const Index *index) {
-  if (!index_uses(index, lowering->lanes.lane))
-    return lower_as(lowering, index, TYPE_I64);
-  int bits = fits_32_bits(index) ? 32 : 64;
-  if (bits > lowering->vector_index_bits)
-    lowering->vector_index_bits = bits;
-  return lower_as(lowering, index, type_integer(CLASS_SIGNED, bits / 8));
+  bool is_vector = index_uses(index, lowering->lanes.lane);
+  return lower_as(lowering, index, is_vector && fits_32_bits(index) ? TYPE_I32 : TYPE_I64);
 }
 
 Instr *lower_index(Lowering *lowering, const Index *index) {
@@ -119,6 +117,5 @@ Instr *lower_lane_comparison(Lowering *lowering, const Expr *resolved) {
   limit = index_min(limit, index_constant(lowering->ir, own->range.high + 1));
   Builder *builder = &lowering->builder;
   Instr *right = build_cast(builder, TYPE_I32, lower_as(lowering, limit, TYPE_I64));
-  Instr *left = build_cast(builder, TYPE_I32, lower_offsets(lowering, own));
-  return build_binary(builder, comparison.prim, left, right);
+  return build_binary(builder, comparison.prim, lower_as(lowering, own, TYPE_I32), right);
 }

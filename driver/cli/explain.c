@@ -1,0 +1,107 @@
+// kiln explain: tells what the compiler made of a description, and why.
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "driver/cli/commands.h"
+#include "driver/cli/compile_options.h"
+#include "driver/cli/help.h"
+#include "driver/explain/explanation.h"
+#include "driver/explain/sizes.h"
+
+enum { OUTPUT, OP, TARGET, FORMAT };
+
+static const Option options[] = {
+    [OUTPUT] = {"--output", 'o', "FILE", .help = "The file to write (default: standard output)"},
+    [OP] = {"--op", .value_name = "OP", .is_list = true, .help = "Explain only these ops"},
+    [TARGET] = {"--target", .value_name = "TARGET", .is_list = true, .help = "As for build",
+                .fallback = "native"},
+    [FORMAT] = {"--format", .value_name = "FORMAT",
+                .help = "text; dot, a graph for Graphviz; or html, a page that adds the source, "
+                        "each pass's diff and the assembly",
+                .fallback = "text"},
+    HELP_OPTION,
+};
+
+static const OptionGroup group = {"Options", options, COUNT_OF(options)};
+
+typedef struct Format {
+  const char *name;
+  void (*write)(Explanations explanations, Text *out);
+  bool shows_code;
+} Format;
+
+static const Format formats[] = {
+    {"text", explain_as_text, false},
+    {"dot", explain_as_dot, false},
+    {"html", explain_as_html, true},
+};
+
+static Format choose_format(CommandLine *line) {
+  Arena *arena = line->diagnostics->arena;
+  const char *name = option_value(line, &options[FORMAT]);
+  Names names = {0};
+  for (int i = 0; i < COUNT_OF(formats); i++) {
+    if (strcmp(formats[i].name, name) == 0)
+      return formats[i];
+    PUSH(arena, names, formats[i].name);
+  }
+  fail_usage(line, "unknown format '%s'%s", name, names_advice(arena, names, name));
+}
+
+static Functions choose_ops(Functions functions, Names wanted, const char *path,
+                            Diagnostics *diagnostics) {
+  Arena *arena = diagnostics->arena;
+  Functions chosen = {0};
+  Names ops = {0};
+  FOR_EACH (function, functions) {
+    names_add(arena, &ops, function->op);
+    if (!wanted.count || names_contain(wanted, function->op))
+      PUSH(arena, chosen, function);
+  }
+  if (!ops.count)
+    fail(diagnostics, NOWHERE, "'%s' has no op to explain", path);
+  FOR_EACH (op, wanted)
+    if (!names_contain(ops, op))
+      fail(diagnostics, NOWHERE, "'%s' has no op '%s'%s", path, op, names_advice(arena, ops, op));
+  return chosen;
+}
+
+// The file is written in place, since it may be a pipe or a device.
+static void write_output(const char *path, const Text *text, Diagnostics *diagnostics) {
+  FILE *file = path ? fopen(path, "w") : stdout;
+  bool written = file && fputs(text_string(text), file) != EOF;
+  if (file && (path ? fclose(file) : fflush(file)) == EOF)
+    written = false;
+  if (!written)
+    fail(diagnostics, NOWHERE, "cannot write '%s': %s", path ? path : "standard output",
+         strerror(errno));
+}
+
+static void explain(CommandLine *line) {
+  Diagnostics *diagnostics = line->diagnostics;
+  const char *path = command_line_files(line).items[0];
+  Bindings sizes = bindings_from_operands(line, "NAME=VALUE");
+  Targets targets = targets_from_option(line, &options[TARGET]);
+  Format format = choose_format(line);
+  Pipeline pipeline = pipeline_from_options(line);
+
+  Functions functions = pipeline_read(&pipeline, (Names){.items = &path, .count = 1});
+  functions = choose_ops(functions, option_values(line, &options[OP]), path, diagnostics);
+  functions = sizes_select(functions, sizes, diagnostics);
+  Units units = pipeline_make_units(&pipeline, functions, "explain", targets);
+  Text text = {.arena = diagnostics->arena};
+  format.write(explain_units(&pipeline, units, sizes, format.shows_code), &text);
+  write_output(option_value(line, &options[OUTPUT]), &text, diagnostics);
+  print_timings(line, &pipeline);
+}
+
+const Command explain_command = {
+    .name = "explain",
+    .usage = "kiln explain FILE [NAME=VALUE]... [OPTION...]",
+    .summary = "Show each op's variants and kernels, and the reasons for them",
+    .details = "Bytes and operations are given over the dimensions. NAME=VALUE gives a dimension "
+               "or an integer attr a value, which turns them into numbers, or chooses a generic.",
+    .groups = {&group, &pipeline_options},
+    .run = explain,
+};

@@ -1,0 +1,24 @@
+// The numbers that the user gave for some of a function's symbols, and what follows from them.
+#ifndef KILN_DRIVER_EXPLAIN_SIZES_H
+#define KILN_DRIVER_EXPLAIN_SIZES_H
+
+#include "driver/bind.h"
+#include "ir/tensor/conditions.h"
+
+// From each variable to a constant index. A zeroed one knows nothing.
+typedef Map Sizes;
+
+// The functions that have the given generics. Fails if a name is neither a generic nor a symbol of
+// any function, or if none is left.
+Functions sizes_select(Functions functions, Bindings bindings, Diagnostics *diagnostics);
+
+// Ignores the names that the function lacks, and fails if a value does not suit its name.
+Sizes sizes_create(const Function *function, Bindings bindings);
+
+// UNKNOWN if no size was given. A NULL condition is true.
+Verdict sizes_decide(Sizes sizes, const Expr *condition);
+
+// `4 * M * N`, or with the sizes `4 * M * N = 16,384`.
+const char *sizes_amount_text(Sizes sizes, const Index *amount);
+
+#endif

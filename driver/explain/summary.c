@@ -1,0 +1,286 @@
+// What the given sizes rule out is still described, but without numbers.
+#include "driver/explain/summary.h"
+
+#include <string.h>
+
+#include "codegen/variant_key.h"
+#include "driver/explain/costs.h"
+
+typedef struct Writer {
+  Ir *ir;
+  Arena *arena;
+  Sizes sizes;
+  Section *section;
+} Writer;
+
+// A label that repeats the one before it is left out.
+static void add_row(Arena *arena, Rows *rows, Row row) {
+  FOR_EACH_REVERSED (earlier, *rows)
+    if (earlier.label[0]) {
+      row.label = strcmp(earlier.label, row.label) == 0 ? "" : row.label;
+      break;
+    }
+  PUSH(arena, *rows, row);
+}
+
+PRINTF_LIKE(4, 5)
+static void say(Writer writer, const char *label, Position position, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  const char *text = arena_vformat(writer.arena, format, arguments);
+  va_end(arguments);
+  add_row(writer.arena, &writer.section->rows, (Row){label, text, position});
+}
+
+static Writer begin_part(Writer whole, const char *noun, Position position, Verdict runs) {
+  Writer writer = whole;
+  writer.section = NEW(whole.arena, Section);
+  *writer.section =
+      (Section){.title = arena_format(whole.arena, "%s %d", noun, whole.section->parts.count),
+                .position = position,
+                .is_ruled_out = runs == NEVER};
+  if (runs != UNKNOWN)
+    writer.section->verdict = runs == ALWAYS ? "runs for these sizes" : "not for these sizes";
+  if (runs == NEVER)
+    writer.sizes = (Sizes){0};
+  PUSH(whole.arena, whole.section->parts, writer.section);
+  return writer;
+}
+
+static bool comes_before(Remark a, Remark b) {
+  return a.kind != b.kind ? a.kind < b.kind : a.position.line < b.position.line;
+}
+
+static bool says_the_same(Remark a, Remark b) {
+  return a.kind == b.kind && a.position.source == b.position.source &&
+         a.position.line == b.position.line && strcmp(a.reason, b.reason) == 0;
+}
+
+// By kind and line. Those that differ only in their subjects share a row.
+static void add_remarks(Writer writer, const Variant *variant) {
+  LIST(Remark) sorted = {0};
+  FOR_EACH (remark, writer.ir->remarks->list) {
+    if (remark.variant != variant)
+      continue;
+    PUSH(writer.arena, sorted, remark);
+    int at = sorted.count - 1;
+    for (; at && comes_before(remark, sorted.items[at - 1]); at--)
+      sorted.items[at] = sorted.items[at - 1];
+    sorted.items[at] = remark;
+  }
+  bool *is_said = NEW_ARRAY(writer.arena, bool, sorted.count);
+  FOR_EACH (remark, sorted) {
+    Names subjects = {0};
+    for (int i = remark_at; i < sorted.count && !comes_before(remark, sorted.items[i]); i++)
+      if (!is_said[i] && says_the_same(remark, sorted.items[i])) {
+        names_add(writer.arena, &subjects, sorted.items[i].subject);
+        is_said[i] = true;
+      }
+    if (!subjects.count)
+      continue;
+    const char *text = arena_format(writer.arena, "%s: %s",
+                                    names_text(writer.arena, subjects, "and"), remark.reason);
+    add_row(writer.arena, &writer.section->remarks,
+            (Row){remark_kind_name(remark.kind), text, remark.position});
+  }
+}
+
+const char *buffer_name(const Tensor *buffer) {
+  if (buffer->param)
+    return buffer->param->name;
+  return arena_format(buffer->ir->arena, "temporary %s", buffer->name ? buffer->name : "t");
+}
+
+static void remark_on_check(Ir *ir, Map *claimed, const Expr *guard, const Tensor *tensor,
+                            const char *access) {
+  Exprs nodes = guard ? expr_nodes(guard) : (Exprs){0};
+  FOR_EACH (node, nodes)
+    if (expr_is_prim(node, PRIM_CHECK) && map_add(claimed, node))
+      REMARK(ir, REMARK_CHECK_KEPT, node->position,
+             !tensor                   ? "an index"
+             : tensor_is_local(tensor) ? stage_name(tensor->stage)
+                                       : buffer_name(tensor),
+             "each %s is tested, as it is not proved to be in bounds", access);
+}
+
+// No one pass decides that a check stays, so this looks at what is left.
+static void remark_on_checks(Ir *ir, const Stage *stage) {
+  Map claimed = {.arena = ir->arena};
+  Exprs nodes = stage_nodes(stage);
+  FOR_EACH (node, nodes)
+    if (node->kind == EXPR_LOAD && node->has_checks)
+      remark_on_check(ir, &claimed, load_guard(node), node->tensor, "read");
+  remark_on_check(ir, &claimed, stage->condition, stage->fields[0].tensor, "store");
+  FOR_EACH (node, nodes)
+    if (expr_is_prim(node, PRIM_CHECK))
+      remark_on_check(ir, &claimed, node, NULL, "use");
+}
+
+static const char *condition_text(const Expr *condition, bool holds) {
+  static const char *const signs[PRIM_COUNT][2] = {
+      [PRIM_EQ] = {"!=", "=="}, [PRIM_NE] = {"==", "!="},   [PRIM_LT] = {">=", "<"},
+      [PRIM_LE] = {">", "<="},  [PRIM_AND] = {"or", "and"}, [PRIM_OR] = {"and", "or"}};
+  Arena *arena = condition->ir->arena;
+  Comparison comparison;
+  if (expr_is_prim(condition, PRIM_NOT))
+    return condition_text(condition->operands[0], !holds);
+  if (expr_is_prim(condition, PRIM_AND) || expr_is_prim(condition, PRIM_OR))
+    return arena_format(arena, "(%s %s %s)", condition_text(condition->operands[0], holds),
+                        signs[condition->prim][holds],
+                        condition_text(condition->operands[1], holds));
+  if (expr_as_comparison(condition, &comparison) && !comparison.within)
+    return arena_format(arena, "%s %s %s", index_text(comparison.left),
+                        signs[comparison.prim][holds], index_text(comparison.right));
+  Text unused = {.arena = arena};
+  Printer printer = printer_create(&unused);
+  return arena_format(arena, "%s%s", holds ? "" : "not ", print_expr(&printer, condition));
+}
+
+const char *stage_title(const Stage *stage) {
+  static const char *const verbs[] = {[STAGE_MAP] = "compute",
+                                      [STAGE_REDUCE] = "reduce",
+                                      [STAGE_SCAN] = "scan",
+                                      [STAGE_SCATTER] = "store"};
+  const Tensor *result = stage->fields[0].tensor;
+  return arena_format(result->ir->arena, "%s %s", verbs[stage->kind],
+                      stage_is_store(stage) ? buffer_name(result) : stage_name(stage));
+}
+
+static void say_stage(Writer writer, const Nest *leaf, int depth) {
+  const char *tile = tile_text(writer.arena, leaf);
+  say(writer, "loops", leaf->stage->position, "%*s%s%s%s", 2 * depth, "", stage_title(leaf->stage),
+      tile ? ", tile " : "", tile ? tile : "");
+}
+
+// The loops of a tile are told with the stages in it.
+static void say_loops(Writer writer, const Nest *nest, int depth) {
+  if (nest->stage)
+    say_stage(writer, nest, depth);
+  if (nest->axis && (nest->role == ROLE_SERIAL || nest->role == ROLE_PARALLEL)) {
+    const char *range = nest_outer_loop(nest) ? ""
+                                              : arena_format(writer.arena, " in %s..%s",
+                                                             index_text(nest->axis->begin),
+                                                             index_text(nest->axis->end));
+    const char *step =
+        index_is(nest->step, 1) ? "" : arena_format(writer.arena, " by %s", index_text(nest->step));
+    say(writer, "loops", NOWHERE, "%*s%s %s%s%s%s", 2 * depth++, "",
+        nest->role == ROLE_PARALLEL ? "parallel" : "for", nest->axis->name, range, step,
+        nest->restarts ? ", with fresh partial sums" : "");
+  }
+  FOR_EACH (child, nest->body)
+    say_loops(writer, child, depth);
+}
+
+static void say_traffic(Writer writer, const char *label, Traffic traffic) {
+  Names names = {0};
+  FOR_EACH (buffer, traffic.buffers)
+    PUSH(writer.arena, names, buffer_name(buffer));
+  if (names.count)
+    say(writer, label, NOWHERE, "%s bytes of %s", sizes_amount_text(writer.sizes, traffic.bytes),
+        names_text(writer.arena, names, "and"));
+}
+
+static void add_kernel(Writer variant, const Kernel *kernel) {
+  Verdict runs = kernel->when ? sizes_decide(variant.sizes, kernel->when) : UNKNOWN;
+  Writer writer = begin_part(variant, "kernel", NOWHERE, runs);
+  writer.section->kernel = kernel;
+  if (kernel->when)
+    writer.section->title = arena_format(writer.arena, "%s, when %s", writer.section->title,
+                                         condition_text(kernel->when, true));
+  Costs costs = kernel_costs(kernel);
+  say_traffic(writer, "reads", costs.reads);
+  say_traffic(writer, "writes", costs.writes);
+  say(writer, "operations", NOWHERE, "%s", sizes_amount_text(writer.sizes, costs.operations));
+  if (!index_is(kernel->scratch_size, 0))
+    say(writer, "scratch", NOWHERE, "%s bytes for each thread",
+        sizes_amount_text(writer.sizes, kernel->scratch_size));
+  say_loops(writer, kernel->root, 0);
+  FOR_EACH (stage, kernel->stages)
+    remark_on_checks(writer.ir, stage);
+}
+
+static void say_workspace(Writer writer, const Schedule *schedule) {
+  Traffic temporaries = {schedule->temporaries, index_constant(writer.ir, 0)};
+  const Index *scratch = temporaries.bytes;
+  FOR_EACH (temporary, schedule->temporaries)
+    temporaries.bytes = index_add(temporaries.bytes, tensor_bytes(temporary));
+  FOR_EACH (kernel, schedule->kernels)
+    if (sizes_decide(writer.sizes, kernel->when) != NEVER)
+      scratch = index_max(scratch, kernel->scratch_size);
+  say_traffic(writer, "workspace", temporaries);
+  if (!index_is(scratch, 0))
+    say(writer, "workspace", NOWHERE, "%s bytes of scratch for each thread",
+        sizes_amount_text(writer.sizes, scratch));
+  else if (!schedule->temporaries.count)
+    say(writer, "workspace", NOWHERE, "none");
+}
+
+// Whether it is the first of its target's variants whose guard holds.
+static Verdict is_chosen(Sizes sizes, const Unit *unit, const Variant *variant) {
+  Verdict verdict = sizes_decide(sizes, variant->guard ? variant->guard->condition : NULL);
+  for (int i = 0; unit->variants.items[i] != variant && verdict != NEVER; i++) {
+    const Variant *earlier = unit->variants.items[i];
+    if (earlier->target.level != variant->target.level || !earlier->guard)
+      continue;
+    Verdict holds = sizes_decide(sizes, earlier->guard->condition);
+    verdict = holds == ALWAYS ? NEVER : holds == UNKNOWN ? UNKNOWN : verdict;
+  }
+  return verdict;
+}
+
+static void add_variant(Writer function, const Unit *unit, const Variant *variant, Verdict runs) {
+  Writer writer =
+      begin_part(function, "variant", variant->guard ? variant->guard->position : NOWHERE, runs);
+  writer.section->title =
+      arena_format(writer.arena, "%s, for %s%s%s", writer.section->title, variant->target.name,
+                   variant->guard ? ", when " : "", variant->guard ? variant->guard->text : "");
+  writer.section->variant = variant;
+  say(writer, "key", NOWHERE, "%s", variant_key(unit, variant));
+  const Facts *facts = writer.ir->facts;
+  writer.ir->facts = variant->facts;
+  remarks_enter(writer.ir, variant);
+  if (variant->schedule) {
+    say_workspace(writer, variant->schedule);
+    FOR_EACH (kernel, variant->schedule->kernels)
+      add_kernel(writer, kernel);
+  }
+  remarks_enter(writer.ir, NULL);
+  writer.ir->facts = facts;
+  add_remarks(writer, variant);
+}
+
+static void say_signature(Writer writer, const Function *function) {
+  const Index *bytes_in = index_constant(writer.ir, 0);
+  const Index *bytes_out = bytes_in;
+  FOR_EACH (param, function->params) {
+    if (param->kind == PARAM_DIMENSION)
+      continue;
+    say(writer, param_kind_name(param->kind), NOWHERE, "%s: %s%s", param->name,
+        param->tensor ? tensor_type_text(param->tensor) : type_name(param->type),
+        param->present ? "?" : "");
+    if (param->tensor && param->kind != PARAM_OUTPUT)
+      bytes_in = index_add(bytes_in, tensor_bytes(param->tensor));
+    if (param_is_written(param))
+      bytes_out = index_add(bytes_out, tensor_bytes(param->tensor));
+  }
+  say(writer, "bytes in", NOWHERE, "%s", sizes_amount_text(writer.sizes, bytes_in));
+  say(writer, "bytes out", NOWHERE, "%s", sizes_amount_text(writer.sizes, bytes_out));
+}
+
+Section *summarize(const Unit *unit, Sizes sizes) {
+  const Function *function = unit->function;
+  Writer writer = {function->ir, function->ir->arena, sizes, NEW(function->ir->arena, Section)};
+  *writer.section = (Section){function_name(function), function->position, .doc = function->doc};
+  bool is_refused = false;
+  FOR_EACH (check, function->checks)
+    is_refused |= sizes_decide(sizes, check.condition) == NEVER;
+  writer.sizes = is_refused ? (Sizes){0} : sizes;
+  say_signature(writer, function);
+  FOR_EACH (check, function->checks)
+    say(writer, "checks", check.position, "%s%s", check.reason,
+        sizes_decide(sizes, check.condition) == NEVER ? ", which fails for these sizes" : "");
+  add_remarks(writer, NULL);
+  FOR_EACH (variant, unit->variants)
+    add_variant(writer, unit, variant, is_refused ? NEVER : is_chosen(sizes, unit, variant));
+  return writer.section;
+}
