@@ -8,24 +8,19 @@ static bool is_in_tile(const Nest *nest) {
   return nest->axis && (nest->role == ROLE_UNROLLED || nest->role == ROLE_LANES);
 }
 
-// The copies of an unrolled loop, or the lanes.
-static int64_t count_pieces(const Nest *loop) {
+static void print_tile(const Nest *loop, Text *out) {
+  if (is_in_tile(loop->parent)) {
+    print_tile(loop->parent, out);
+    text_put(out, ",");
+  }
   const Nest *outer = nest_outer_loop(loop);
   int64_t whole = 1;
   int64_t step = 1;
   index_as_constant(outer ? outer->step : axis_extent(loop->axis), &whole);
   index_as_constant(loop->step, &step);
-  return (whole + step - 1) / step;
-}
-
-static void print_tile(const Nest *loop, Text *out) {
-  bool is_inside = is_in_tile(loop->parent);
-  if (is_inside)
-    print_tile(loop->parent, out);
-  bool is_lanes = loop->role == ROLE_LANES;
-  if (!is_inside || loop->parent->axis != loop->axis)
-    text_format(out, "%s%s:%s", is_inside ? "," : "", loop->axis->name, is_lanes ? "1" : "");
-  text_format(out, "%s%" PRId64, is_lanes ? "x" : "", count_pieces(loop));
+  text_format(out, "%s:%" PRId64, loop->axis->name, (whole + step - 1) / step);
+  if (loop->role == ROLE_LANES)
+    text_format(out, "x%" PRId64, step);
 }
 
 const char *tile_text(Arena *arena, const Nest *leaf) {

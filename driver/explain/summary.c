@@ -281,6 +281,9 @@ Section *summarize(const Unit *unit, Sizes sizes) {
         sizes_decide(sizes, check.condition) == NEVER ? ", which fails for these sizes" : "");
   add_remarks(writer, NULL);
   FOR_EACH (variant, unit->variants)
-    add_variant(writer, unit, variant, is_refused ? NEVER : is_chosen(sizes, unit, variant));
+    add_variant(writer, unit, variant,
+                is_refused               ? NEVER
+                : function->guards.count ? is_chosen(sizes, unit, variant)
+                                         : UNKNOWN);
   return writer.section;
 }

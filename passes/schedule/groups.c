@@ -243,15 +243,17 @@ static void add_member(Fuser *fuser, Member *member, Exprs loads) {
 }
 
 static bool try_to_join(Fuser *fuser, const Stage *stage, Group *group, Exprs loads) {
-  const char *founder = stage_name(group->members.items[0]->stage);
+  const Stage *founder = group->members.items[0]->stage;
   const char *objection = objection_to_joining(fuser, stage, group, loads);
   Member *member = objection ? NULL : match_axes(fuser, stage, group, loads);
   Axes rows = {0};
   if (objection || (objection = settle_rows(fuser, member, loads, &rows))) {
-    REMARK_ON_STAGE(stage, REMARK_NOT_FUSED, "apart from %s, as %s", founder, objection);
+    REMARK_ON_STAGE(stage, REMARK_NOT_FUSED, "apart from %s of line %d, as %s", stage_name(founder),
+                    founder->position.line, objection);
     return false;
   }
-  REMARK_ON_STAGE(stage, REMARK_FUSED, "in the kernel of %s%s", founder,
+  REMARK_ON_STAGE(stage, REMARK_FUSED, "with %s of line %d%s", stage_name(founder),
+                  founder->position.line,
                   member->crosses_rows ? ", as a reduction across its rows" : "");
   group->rows = rows;
   add_member(fuser, member, loads);
