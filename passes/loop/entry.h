@@ -1,0 +1,49 @@
+// The routines that run on the calling thread: the exported functions, and one for each variant.
+#ifndef KILN_PASSES_LOOP_ENTRY_H
+#define KILN_PASSES_LOOP_ENTRY_H
+
+#include "passes/loop/lowering.h"
+
+enum { WORKSPACE_ALIGNMENT = 64 };
+
+// A routine with a function's parameters: all of them, or only the numbers.
+typedef struct Entry {
+  Lowering lowering;
+  const Function *function;
+  Instr *context;
+  bool has_tensors;
+} Entry;
+
+// entry.c
+Entry entry_create(const Function *function, const char *name, bool has_tensors);
+Instr *size_constant(Entry *entry, int64_t value);
+Instr *entry_call(Entry *entry, const char *callee, Type result, Instr *const *arguments,
+                  int count);
+void entry_exit_if(Entry *entry, Instr *failed, int status);
+
+// What the routine returns for a status. The workspace query returns a size, so it negates them.
+int entry_failure(const Entry *entry, int status);
+
+// Between these calls index arithmetic is exact; the second gives whether any of it wrapped.
+void watch_overflow(Entry *entry);
+Instr *take_overflow(Entry *entry);
+
+// The workspace query has no pointers, so it cannot test presence or alignment.
+bool can_test(const Entry *entry, const Expr *condition);
+
+// arguments.c. Also returns success at once if there is nothing to write.
+void check_arguments(Entry *entry);
+
+// variant.c
+typedef LIST(Task) Tasks;
+
+// The workspace holds the temporaries, then a scratch area for each worker.
+typedef struct Layout {
+  Instrs offsets;
+  Instr *scratch_offset, *scratch_size, *size, *overflowed;
+} Layout;
+
+Layout lay_out_workspace(Entry *entry, const Schedule *schedule, Tasks tasks);
+Routine *lower_variant(const Variant *variant, const char *name, Tasks tasks);
+
+#endif

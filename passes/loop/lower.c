@@ -1,0 +1,109 @@
+// A unit's module: its kernels, its variants, and the exported functions that choose among those.
+#include "passes/loop/lower.h"
+
+#include "kiln/runtime.h"
+#include "passes/loop/entry.h"
+
+// Where the guard cannot be tested, the answer is yes.
+static Instr *guard_may_hold(Entry *entry, const Guard *guard) {
+  if (guard && can_test(entry, guard->condition))
+    return lower_at_entry(&entry->lowering, guard->condition);
+  return build_int(&entry->lowering.builder, TYPE_BOOL, true);
+}
+
+// What has been made of a variant.
+typedef struct Lowered {
+  const Variant *variant;
+  Tasks tasks;
+  Routine *routine;
+} Lowered;
+
+typedef LIST(Lowered) Choices;
+
+// Calls the first variant whose guard holds. A condition that guards share is computed once.
+static void call_first_match(Entry *entry, Choices choices) {
+  Builder *builder = &entry->lowering.builder;
+  Instrs arguments = builder->routine->parameters;
+  FOR_EACH (choice, choices) {
+    Instr *branch = begin_if(builder, guard_may_hold(entry, choice.variant->guard));
+    build_return(builder, entry_call(entry, choice.routine->name, SCALAR(TYPE_I32), arguments.items,
+                                     arguments.count));
+    end_if(builder, branch, NULL);
+  }
+}
+
+// Returns the most workspace that any variant which might be chosen needs.
+static void return_largest_workspace(Entry *entry, Choices choices) {
+  Builder *builder = &entry->lowering.builder;
+  Instr *zero = size_constant(entry, 0);
+  Instr *most = zero;
+  FOR_EACH (choice, choices) {
+    Layout layout = lay_out_workspace(entry, choice.variant->schedule, choice.tasks);
+    Instr *possible = guard_may_hold(entry, choice.variant->guard);
+    entry_exit_if(entry, build_binary(builder, PRIM_AND, possible, layout.overflowed),
+                  KILN_BAD_SIZE);
+    most =
+        build_binary(builder, PRIM_MAX, most, build_select(builder, possible, layout.size, zero));
+  }
+  Instr *padded = build_binary(builder, PRIM_ADD, most, size_constant(entry, WORKSPACE_ALIGNMENT));
+  build_return(builder, build_select(builder, build_cast(builder, TYPE_BOOL, most), padded, zero));
+}
+
+// Checks the arguments, then goes on with the variants of the first target that the CPU can run.
+static Routine *lower_export(Entry entry, Choices all, void (*go_on)(Entry *, Choices)) {
+  Builder *builder = &entry.lowering.builder;
+  check_arguments(&entry);
+  Instr *level = all.items[0].variant->target.level > 1
+                     ? entry_call(&entry, "cpu_level", SCALAR(TYPE_I32), NULL, 0)
+                     : build_int(builder, TYPE_I32, 1);
+  for (int first = 0, end = 0; first < all.count; first = end) {
+    int needed = all.items[first].variant->target.level;
+    while (end < all.count && all.items[end].variant->target.level == needed)
+      end++;
+    Instr *branch = begin_if(
+        builder, build_binary(builder, PRIM_LE, build_int(builder, TYPE_I32, needed), level));
+    go_on(&entry, (Choices){all.items + first, end - first, 0});
+    end_if(builder, branch, NULL);
+  }
+  build_return(builder, build_int(builder, builder->routine->result.element,
+                                  entry_failure(&entry, KILN_UNSUPPORTED_CPU)));
+  builder->routine->is_exported = true;
+  return builder->routine;
+}
+
+static Lowered lower_with_kernels(Module *module, const Variant *variant, const char *name) {
+  Arena *arena = variant->body->ir->arena;
+  Lowered lowered = {.variant = variant};
+  FOR_EACH (kernel, variant->schedule->kernels) {
+    PUSH(arena, lowered.tasks,
+         lower_kernel(kernel, arena_format(arena, "%s.kernel%d", name, kernel_at),
+                      &variant->target));
+    PUSH(arena, module->routines, LAST(lowered.tasks).routine);
+  }
+  lowered.routine = lower_variant(variant, name, lowered.tasks);
+  PUSH(arena, module->routines, lowered.routine);
+  return lowered;
+}
+
+bool lower(Unit *unit) {
+  const Function *function = unit->function;
+  Ir *ir = function->ir;
+  const Facts *facts = ir->facts;
+  Module *module = NEW(ir->arena, Module);
+  Choices all = {0};
+  FOR_EACH (variant, unit->variants) {
+    ir->facts = variant->facts;
+    PUSH(ir->arena, all,
+         lower_with_kernels(module, variant,
+                            arena_format(ir->arena, "%s.variant%d", unit->symbol, variant_at)));
+  }
+  ir->facts = NULL; // the checks that establish them are still to be made
+  const char *query = arena_format(ir->arena, "%s_workspace", unit->symbol);
+  PUSH(ir->arena, module->routines,
+       lower_export(entry_create(function, unit->symbol, true), all, call_first_match));
+  PUSH(ir->arena, module->routines,
+       lower_export(entry_create(function, query, false), all, return_largest_workspace));
+  ir->facts = facts;
+  unit->module = module;
+  return true;
+}

@@ -1,0 +1,94 @@
+// A variant's routine finds its workspace and launches its kernels.
+#include "kiln/runtime.h"
+#include "passes/loop/entry.h"
+
+Layout lay_out_workspace(Entry *entry, const Schedule *schedule, Tasks tasks) {
+  Lowering *lowering = &entry->lowering;
+  Builder *builder = &lowering->builder;
+  Layout layout = {.size = size_constant(entry, 0), .scratch_size = size_constant(entry, 0)};
+  watch_overflow(entry);
+  FOR_EACH (temporary, schedule->temporaries) {
+    PUSH(lowering->ir->arena, layout.offsets, layout.size);
+    Instr *bytes = lower_index(
+        lowering, index_plus(index_times(temporary->shape[0], type_bytes(temporary->type)),
+                             WORKSPACE_ALIGNMENT - 1));
+    layout.size = build_exact(
+        lowering, PRIM_ADD, layout.size,
+        build_binary(builder, PRIM_AND, bytes, size_constant(entry, -WORKSPACE_ALIGNMENT)));
+  }
+  FOR_EACH (task, tasks) {
+    const Expr *when = schedule->kernels.items[task_at]->when;
+    Instr *bytes = lower_index(lowering, task.scratch_size);
+    if (when && !instr_is(bytes, 0))
+      bytes = build_select(builder, lower_at_entry(lowering, when), bytes, size_constant(entry, 0));
+    layout.scratch_size = build_binary(builder, PRIM_MAX, layout.scratch_size, bytes);
+  }
+  layout.scratch_offset = layout.size;
+  if (!instr_is(layout.scratch_size, 0)) {
+    Instr *workers = entry_call(entry, "workers", SCALAR(TYPE_I64), &entry->context, 1);
+    layout.size = build_exact(lowering, PRIM_ADD, layout.size,
+                              build_exact(lowering, PRIM_MUL, workers, layout.scratch_size));
+  }
+  build_exact(lowering, PRIM_ADD, layout.size, size_constant(entry, WORKSPACE_ALIGNMENT));
+  layout.overflowed = take_overflow(entry);
+  return layout;
+}
+
+static void return_if_failed(Entry *entry, Instr *status, Instr *workspace) {
+  Builder *builder = &entry->lowering.builder;
+  Instr *branch = begin_if(builder, build_cast(builder, TYPE_BOOL, status));
+  branch->is_rare = true;
+  if (workspace)
+    entry_call(entry, "release", NO_VALUE, (Instr *[]){entry->context, workspace}, 2);
+  build_return(builder, status);
+  end_if(builder, branch, NULL);
+}
+
+static Instr *acquire_workspace(Entry *entry, Instr *size) {
+  Builder *builder = &entry->lowering.builder;
+  Instr *slot = build_private(builder, sizeof(void *));
+  return_if_failed(
+      entry,
+      entry_call(entry, "acquire", SCALAR(TYPE_I32), (Instr *[]){entry->context, size, slot}, 3),
+      NULL);
+  return build_load(builder, POINTER, slot, size_constant(entry, 0), NULL, false);
+}
+
+static void launch(Entry *entry, const Kernel *kernel, Task task, Instr *workspace, Layout layout) {
+  Lowering *lowering = &entry->lowering;
+  Builder *builder = &lowering->builder;
+  Arena *arena = lowering->ir->arena;
+  Instr *branch = kernel->when ? begin_if(builder, lower_at_entry(lowering, kernel->when)) : NULL;
+  Instrs operands = {0};
+  PUSH(arena, operands, entry->context);
+  PUSH(arena, operands, lower_index(lowering, task.count));
+  PUSH(arena, operands, lower_index(lowering, kernel->work));
+  PUSH(arena, operands,
+       workspace ? build_advance(builder, workspace, layout.scratch_offset) : entry->context);
+  PUSH(arena, operands, layout.scratch_size);
+  for (int i = 0; i < task.routine->parameters.count - TASK_PARAMETERS; i++)
+    PUSH(arena, operands, map_get(&lowering->bound, task.captured[i]));
+  Instr fields = {.opcode = OP_LAUNCH, .type = SCALAR(TYPE_I32), .callee = task.routine->name};
+  return_if_failed(entry, build(builder, fields, operands.items, operands.count), workspace);
+  if (branch)
+    end_if(builder, branch, NULL);
+}
+
+Routine *lower_variant(const Variant *variant, const char *name, Tasks tasks) {
+  Entry entry = entry_create(variant->body, name, true);
+  Builder *builder = &entry.lowering.builder;
+  const Schedule *schedule = variant->schedule;
+  Layout layout = lay_out_workspace(&entry, schedule, tasks);
+  entry_exit_if(&entry, layout.overflowed, KILN_BAD_SIZE);
+  bool needs_memory = schedule->temporaries.count || !instr_is(layout.size, 0);
+  Instr *workspace = needs_memory ? acquire_workspace(&entry, layout.size) : NULL;
+  FOR_EACH (temporary, schedule->temporaries)
+    map_put(&entry.lowering.bound, temporary,
+            build_advance(builder, workspace, layout.offsets.items[temporary_at]));
+  FOR_EACH (kernel, schedule->kernels)
+    launch(&entry, kernel, tasks.items[kernel_at], workspace, layout);
+  if (workspace)
+    entry_call(&entry, "release", NO_VALUE, (Instr *[]){entry.context, workspace}, 2);
+  build_return(builder, build_int(builder, TYPE_I32, KILN_OK));
+  return builder->routine;
+}
