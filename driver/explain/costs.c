@@ -111,7 +111,7 @@ static const Index *elements_touched(const Tensor *buffer, Accesses accesses) {
       all_indirect &= access.is_indirect;
     }
   const Index *size = tensor_size(buffer);
-  return all_indirect || prove_at_most(NULL, points, size) ? points : size;
+  return all_indirect || prove_at_most(NULL, points, size) ? index_min(points, size) : size;
 }
 
 static Traffic traffic_of(Ir *ir, Accesses accesses) {

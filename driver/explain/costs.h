@@ -5,7 +5,7 @@
 
 #include "ir/schedule/schedule.h"
 
-// Bytes count once however often they are touched, but a gather or scatter counts each access.
+// Bytes count once however often they are touched. Where data decides, this is the most it can be.
 typedef struct Traffic {
   Tensors buffers;
   const Index *bytes;

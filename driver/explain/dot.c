@@ -6,13 +6,14 @@
 #include "driver/explain/summary.h"
 
 // In bytes. Graphviz refuses very long strings.
-enum { LINE_LENGTH = 56, LONGEST_TEXT = 1024 };
+enum { LINE_LENGTH = 48, LONGEST_TEXT = 1024 };
 
 typedef struct Graph {
   Text *out;
   const Variant *variant;
   Map buffers; // of the current variant, to their nodes
   Map locals;  // of the current kernel, to their stages' nodes
+  Map shown;   // remarks
   Text edges;  // come after the kernels, or they would pull buffers into them
   int count;   // of nodes and clusters
 } Graph;
@@ -51,10 +52,18 @@ static void begin_cluster(Graph *graph, const Section *section, const char *fill
   put_lines(graph->out, section->title, "\\l");
   if (section->verdict || section->doc)
     put_lines(graph->out, section->verdict ? section->verdict : section->doc, "\\l");
-  FOR_EACH (row, section->rows)
-    if (section->kernel && !row.position.line && row.label[0] && strcmp(row.label, "loops") != 0)
-      put_lines(graph->out, arena_format(graph->out->arena, "%s: %s", row.label, row.text), "\\l");
   text_put(graph->out, "\";\n");
+}
+
+// As a node, since edges would run through a cluster's label. The loops come last, and are left
+// out.
+static void draw_figures(Graph *graph, Rows rows) {
+  text_format(graph->out, "n%d [shape=plain, style=solid, fontsize=9, label=\"", graph->count++);
+  for (int i = 0; i < rows.count && strcmp(rows.items[i].label, "loops") != 0; i++)
+    put_lines(graph->out,
+              arena_format(graph->out->arena, "%s: %s", rows.items[i].label, rows.items[i].text),
+              "\\l");
+  text_put(graph->out, "\"];\n");
 }
 
 static void draw_buffer(Graph *graph, const Tensor *buffer) {
@@ -76,22 +85,26 @@ static void draw_buffers(Graph *graph, const Kernel *kernel) {
   }
 }
 
-// With the reasons why it is not in an earlier kernel.
+static bool is_about(const Remark *remark, const Stage *stage) {
+  return remark->position.line == stage->position.line &&
+         remark->position.column == stage->position.column &&
+         strcmp(remark->subject, stage_name(stage)) == 0;
+}
+
+// With the reasons why it is not in an earlier kernel, unless a part of it has shown them.
 static const char *draw_stage_node(Graph *graph, const Stage *stage) {
-  Arena *arena = graph->out->arena;
   const char *node =
       begin_node(graph, "shape=box, style=\"rounded,filled\", fillcolor=white", stage_title(stage));
   if (stage->position.line)
     text_format(graph->out, "line %d\\n", stage->position.line);
-  Names reasons = {0};
-  FOR_EACH (remark, stage->fields[0].tensor->ir->remarks->list)
-    if (remark.kind == REMARK_NOT_FUSED && remark.variant == graph->variant &&
-        remark.position.line == stage->position.line &&
-        remark.position.column == stage->position.column &&
-        strcmp(remark.subject, stage_name(stage)) == 0)
-      names_add(arena, &reasons, remark.reason);
-  FOR_EACH (reason, reasons)
-    put_lines(graph->out, arena_format(arena, "not fused: %s", reason), "\\n");
+  const Remarks *remarks = stage->fields[0].tensor->ir->remarks;
+  for (int i = 0; i < remarks->list.count; i++) {
+    const Remark *remark = &remarks->list.items[i];
+    if (remark->kind == REMARK_NOT_FUSED && remark->variant == graph->variant &&
+        is_about(remark, stage) && map_add(&graph->shown, remark))
+      put_lines(graph->out, arena_format(graph->out->arena, "not fused: %s", remark->reason),
+                "\\n");
+  }
   text_put(graph->out, "\"];\n");
   return node;
 }
@@ -123,6 +136,7 @@ static void draw_variant(Graph *graph, const Section *variant) {
     begin_cluster(graph, part, part->is_ruled_out ? "#f1f5f9" : "#dcfce7");
     FOR_EACH (stage, part->kernel->stages)
       draw_stage(graph, stage);
+    draw_figures(graph, part->rows);
     text_put(graph->out, "}\n");
   }
   if (!variant->parts.count) {
@@ -133,7 +147,7 @@ static void draw_variant(Graph *graph, const Section *variant) {
 }
 
 void explain_as_dot(Explanations explanations, Text *out) {
-  Graph graph = {.out = out};
+  Graph graph = {.out = out, .shown = {.arena = out->arena}};
   text_put(
       out,
       "digraph kiln {\n"

@@ -171,6 +171,19 @@ static void read_directive(Listing *listing, Line line) {
   listing->line = file == listing->file ? (int)strtol(end, NULL, 10) : 0;
 }
 
+// Or a label. Tabs would not align the operands.
+static void put_instruction(Page page, Line line) {
+  enum { MNEMONIC_WIDTH = 12 };
+  const char *tab = memchr(line.start + 1, '\t', line.length - 1);
+  size_t length = tab ? (size_t)(tab - line.start) : line.length;
+  put_line(page, (Line){line.start, length});
+  if (tab) {
+    text_format(page.out, "%*s", length < MNEMONIC_WIDTH ? MNEMONIC_WIDTH - (int)length : 1, "");
+    put_line(page, (Line){tab + 1, line.length - length - 1});
+  }
+  text_put(page.out, "\n");
+}
+
 // The exported function starts at the op's name.
 static long number_of_source(Arena *arena, Explanation explanation) {
   const char *entry =
@@ -192,8 +205,7 @@ static void write_assembly(Page page, Explanation explanation) {
       continue;
     } else if (line.start[0] == '\t' || starts_with(line, ".LBB")) {
       enter_run(&listing, line.start[0] == '\t' ? listing.line : 0);
-      put_line(page, line);
-      text_put(page.out, "\n");
+      put_instruction(page, line);
     } else if (line.start[0] != '.') {
       enter_run(&listing, -1);
       text_put(page.out, "<h4>");

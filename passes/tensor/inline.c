@@ -104,7 +104,7 @@ static Decision decide_inlining(const Inliner *inliner, const Stage *stage, cons
   if (uses->sites == 1 && uses->repeats <= 1)
     return (Decision){true, "each element is used once"};
   if (!inliner->may_repeat)
-    return (Decision){!arithmetic && !multiplies && streams <= 1, "it only moves data"};
+    return (Decision){!arithmetic && !multiplies && streams <= 1, "only a view or a conversion of data"};
   bool fits_in_kernel = !uses->is_shifted && uses->repeats <= uses->sites;
   double each =
       arithmetic + (streams > 1 ? (fits_in_kernel ? KEPT_IN_KERNEL : 1) * (streams - 1) : 0);
