@@ -98,6 +98,8 @@ static const Expr *simplify_prim(const Expr *expr) {
   case PRIM_NOT:
     return expr_is_prim(a, expr->prim) ? a->operands[0] : NULL;
   case PRIM_ABS:
+    if (type_info(a->type)->type_class == CLASS_UNSIGNED)
+      return a;
     return expr_is_prim(a, PRIM_NEG) || expr_is_prim(a, PRIM_ABS)
                ? expr_unary(PRIM_ABS, a->operands[0])
                : NULL;

@@ -11,6 +11,8 @@ static const struct {
 } programs[] = {
     {"a shape that a guard rewrites",
      "inputs: {x: 'f32[N]'}, outputs: [y], specialize: [N % 3 == 0]", "y = x[:3]"},
+    {"the magnitude of a negated unsigned number", "inputs: {x: 'u32[N]'}, outputs: [y]",
+     "y = abs(-x)"},
 };
 
 void known_hard_programs_agree(void) {
