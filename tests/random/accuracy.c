@@ -36,7 +36,7 @@ static void check_at_level(const Case *test, float (*element)(int64_t position),
       diagnostics.arena, "ops: {sums: {inputs: {x: 'f32[L, M, N]'}, outputs: [%s], body: \"%s\"}}",
       test->outputs, test->body);
   Function *function = read_function(yaml, &diagnostics);
-  Unit *unit = function ? lower_function(function, runnable_target(level), NULL) : NULL;
+  Unit *unit = function ? lower_function(function, runnable_target(level), (Variation){0}) : NULL;
   Jit *jit = unit ? jit_load((Units){&unit, 1, 0}, &diagnostics) : NULL;
   REQUIRE(jit);
   int tensors = function->params.count - AXES;

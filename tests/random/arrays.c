@@ -145,38 +145,13 @@ void add_optional(Draft *draft) {
   define(draft, either, value->shape);
 }
 
-// Results that round. Nothing in them is negative, so no sum cancels; and nothing else reads them.
-void add_inexact(Draft *draft) {
-  // `x` is the operand, and `over` a reduction's arguments.
-  static const char *const recipes[] = {
-      "var(x over)",
-      "std(x over) + 1",
-      "mean(abs(x) over)",
-      "exp(x - max(x over)) / sum(exp(x - max(x over)) over)",
-      "abs(x - mean(x over)) * rsqrt(var(x over) + 0.5)",
-      "abs(x) * rsqrt(mean(x * x over) + 0.1)",
-      "log(sum(exp(x) over) + 2)",
-      "sigmoid(x) * tanh(abs(x)) + erf(abs(x) / 8)",
-      "sum(sqrt(abs(x)) * (sin(x) + 2) over)",
-      "max(log1p(abs(x)) ** 1.5 over)",
-  };
-  const Value *value = draw_value(draft, 1);
-  Formula formula = converted(draft, value->formula,
-                              type_is_float(value->formula.type) ? value->formula.type : TYPE_F32);
-  Value *operand = define(draft, limited(draft, formula, 2 * SMALL_NUMBER), value->shape);
-  operand->is_used = true;
-  Reduction over = reduction_over(draft, value->shape, draw_axes(draft, value), true);
-  Text text = {.arena = draft->arena};
-  const char *recipe = PICK(&draft->dice, recipes);
-  for (const char *at = recipe; *at; at++) {
-    bool is_operand = *at == 'x' && (at[-1] == '(' || at[-1] == ' ');
-    bool is_over = at[0] == ' ' && at[1] == 'o';
-    text_put(&text, is_operand ? operand->formula.text
-                    : is_over  ? over.arguments
-                               : WRITE(draft, "%c", *at));
-    at += is_over ? sizeof "over" - 1 : 0;
-  }
-  const char *name = new_name(draft, "near");
-  add_line(draft, "%s = %s", name, text_string(&text));
-  text_format(&draft->outputs, "%s%s", draft->outputs.length ? ", " : "", name);
+void add_branch(Draft *draft) {
+  const Value *value = draw_value(draft, 0);
+  Formula other =
+      combined(draft, value->formula, draw_partner(draft, value->shape, value->formula.type));
+  const char *tested = one_in(&draft->dice, 2) ? draw_scalar(draft, TYPE_I32).text
+                                               : PICK_FROM(&draft->dice, draft->extents).text;
+  Value *result = define(draft, value->formula, value->shape);
+  add_line(draft, "if %s %% 2 == 1: %s = %s", tested, result->formula.text, other.text);
+  result->formula.bound = other.bound > value->formula.bound ? other.bound : value->formula.bound;
 }

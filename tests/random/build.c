@@ -1,11 +1,12 @@
-// A thin layer over the driver's pipeline.
+// The default passes, with the changes that a test asks for.
 #include "tests/random/build.h"
 
 #include <string.h>
 
 #include "codegen/host.h"
-#include "driver/pipeline.h"
 #include "frontends/frontends.h"
+#include "ir/schedule/schedule.h"
+#include "passes/passes.h"
 
 Function *read_function(const char *yaml, Diagnostics *diagnostics) {
   Functions functions = {0};
@@ -14,25 +15,55 @@ Function *read_function(const char *yaml, Diagnostics *diagnostics) {
              : NULL;
 }
 
-typedef struct Lowering {
-  Pipeline pipeline;
-  Unit *unit;
-} Lowering;
-
-static void lower(void *state) {
-  Lowering *lowering = state;
-  pipeline_lower(&lowering->pipeline, (Units){&lowering->unit, 1, 0});
+// The step of the first loop over `axis` under `nest`, or NULL.
+static const Index *inner_step(const Nest *nest, const Var *axis) {
+  FOR_EACH (child, nest->body) {
+    const Index *step = child->axis == axis ? child->step : inner_step(child, axis);
+    if (step)
+      return step;
+  }
+  return NULL;
 }
 
-Unit *lower_function(Function *function, Target target, const char *disabled_pass) {
-  Ir *ir = function->ir;
+static void shorten_items(Kernel *kernel, int tiles) {
+  kernel->work = index_constant(kernel->work->ir, INT32_MAX);
+  for (Nest *loop = kernel->root->body.items[0]; loop->axis && loop->role == ROLE_PARALLEL;
+       loop = loop->body.items[0]) {
+    const Index *step = inner_step(loop, loop->axis);
+    loop->step = step ? index_times(step, tiles) : loop->step;
+  }
+}
+
+typedef struct Lowering {
+  Unit *unit;
+  Variation variation;
+} Lowering;
+
+static void run_passes(void *state) {
+  Unit *unit = ((const Lowering *)state)->unit;
+  Variation variation = ((const Lowering *)state)->variation;
+  Passes passes = default_pipeline();
+  FOR_EACH (pass, passes) {
+    if (variation.disabled_pass && strcmp(pass->name, variation.disabled_pass) == 0)
+      continue;
+    run_pass(pass, unit);
+    if (variation.tiles_in_item && strcmp(pass->name, "plan") == 0)
+      FOR_EACH (variant, unit->variants)
+        FOR_EACH (kernel, variant->schedule->kernels)
+          shorten_items(kernel, variation.tiles_in_item);
+    if (!unit_verify(unit))
+      fail(unit->function->ir->diagnostics, NOWHERE, "the IR is broken after '%s'", pass->name);
+  }
+}
+
+Unit *lower_function(Function *function, Target target, Variation variation) {
   Targets targets = {0};
-  PUSH(ir->arena, targets, target);
-  Lowering lowering = {pipeline_create(ir->diagnostics), unit_create(function, "program", targets)};
-  lowering.pipeline.verify_each = true;
-  if (disabled_pass)
-    PUSH(ir->arena, lowering.pipeline.disabled_passes, disabled_pass);
-  return diagnostics_try(ir->diagnostics, lower, &lowering) ? lowering.unit : NULL;
+  PUSH(function->ir->arena, targets, target);
+  Lowering lowering = {unit_create(function, "program", targets), variation};
+  return unit_verify(lowering.unit) &&
+                 diagnostics_try(function->ir->diagnostics, run_passes, &lowering)
+             ? lowering.unit
+             : NULL;
 }
 
 // LLVM splits vectors that are too wide. The features that it would call libraries for are dropped.

@@ -4,9 +4,17 @@
 
 #include "codegen/jit.h"
 
+// Departures from the usual pipeline, none of which may change a result.
+typedef struct Variation {
+  const char *disabled_pass;
+  // If not 0, parallel items are this many tiles long and any work is shared among threads, so
+  // that small calls meet the seams and races of large ones.
+  int tiles_in_item;
+} Variation;
+
 // Both give NULL after reporting an error. The description has one function.
 Function *read_function(const char *yaml, Diagnostics *diagnostics);
-Unit *lower_function(Function *function, Target target, const char *disabled_pass);
+Unit *lower_function(Function *function, Target target, Variation variation);
 
 // A level's schedules and vector widths, in instructions that this machine has.
 Target runnable_target(int level);

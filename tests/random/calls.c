@@ -49,12 +49,15 @@ static double cost_of(const Call *call) {
 }
 
 // Constants that guards compare a dimension with are among the sizes, so they are often met.
-static Scalar draw_scalar(const Param *param, Dice *dice, bool may_be_long) {
-  if (param->kind != PARAM_DIMENSION)
-    return scalar_from_int(param->type, roll_between(dice, 0, SMALL_NUMBER));
-  if (may_be_long && one_in(dice, 3))
-    return scalar_from_int(TYPE_I64, roll_long_size(dice));
-  return scalar_from_int(TYPE_I64, one_in(dice, 24) ? 0 : roll_size(dice));
+static Scalar draw_scalar(const Param *param, Dice *dice, int64_t most_points) {
+  if (param->kind != PARAM_DIMENSION) {
+    int least = type_is_signed(param->type) && one_in(dice, 3) ? -SMALL_NUMBER : 0;
+    return scalar_from_int(param->type, roll_between(dice, least, SMALL_NUMBER));
+  }
+  if (most_points <= TINY_CALL && one_in(dice, 2))
+    return scalar_from_int(TYPE_I64, one_in(dice, 3));
+  bool is_long = most_points > MOST_POINTS / 8 && one_in(dice, 3);
+  return scalar_from_int(TYPE_I64, is_long ? roll_long_size(dice) : roll_size(dice));
 }
 
 static void shrink_a_dimension(const Call *call, Dice *dice) {
@@ -66,7 +69,7 @@ static void shrink_a_dimension(const Call *call, Dice *dice) {
 static bool draw_scalars(const Call *call, Dice *dice, int64_t most_points) {
   FOR_EACH (param, call->function->params)
     if (!param_is_tensor(param))
-      call->arguments[param_at].scalar = draw_scalar(param, dice, most_points > MOST_POINTS / 8);
+      call->arguments[param_at].scalar = draw_scalar(param, dice, most_points);
   for (int i = 0; i < TRIES * call->function->params.count; i++) {
     if (cost_of(call) <= (double)most_points)
       return true;
@@ -109,6 +112,17 @@ static void fill_with_positions(const Array *array, int limit, Dice *dice) {
   }
 }
 
+// Half of them lie at or beside an edge of some type.
+static Scalar draw_wide(DType type, Dice *dice) {
+  static const double edges[] = {0,      0.5,    1,      2.5,    0x1p7,  0x1p8,  0x1p15, 65520,
+                                 0x1p16, 0x1p23, 0x1p31, 0x1p32, 0x1p52, 0x1p63, 0x1p64, INFINITY};
+  if (one_in(dice, 2))
+    return scalar_from_bits(type, roll_bits(dice));
+  double edge = PICK(dice, edges);
+  Scalar near = scalar_from_double(type, one_in(dice, 2) ? edge : -edge);
+  return scalar_from_bits(type, near.bits + (uint64_t)(roll_between(dice, -2, 2) / 2));
+}
+
 static void fill(const Call *call, const Param *param, const Array *array, Dice *dice) {
   const char *limit = after_prefix(param->name, "below_");
   if (limit) {
@@ -121,7 +135,7 @@ static void fill(const Call *call, const Param *param, const Array *array, Dice 
   bool is_wide = after_prefix(param->name, "wide");
   for (int i = 0; i < count; i++)
     array_set(array, i,
-              is_wide ? scalar_from_bits(array->type, roll_bits(dice))
+              is_wide ? draw_wide(array->type, dice)
                       : scalar_from_int(array->type, roll_between(dice, least, most)));
   if (count && type_is_float(array->type) && one_in(dice, 12))
     array_set(array, roll(dice, count), scalar_from_double(array->type, NAN));

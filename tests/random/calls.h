@@ -11,6 +11,9 @@ typedef struct Call {
   Array *arrays;       // by parameter, for the tensors
 } Call;
 
+// Calls of at most this many points often have empty axes.
+enum { TINY_CALL = 2048 };
+
 // False if no sizes were found that give at most this many points.
 bool draw_call(const Function *function, Dice *dice, int64_t most_points, Call *call);
 const char *call_text(const Call *call);

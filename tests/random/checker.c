@@ -25,7 +25,7 @@ typedef struct Checker {
   Dice dice;
   Diagnostics diagnostics;
   char *note;
-  const char *disabled_pass;
+  Variation variation;
   LIST(Run) references;
 } Checker;
 
@@ -37,8 +37,10 @@ static _Noreturn void give_verdict(const Checker *checker, const char *message) 
 }
 
 static void note_work(const Checker *checker, int level, const char *work) {
-  snprintf(checker->note, NOTE_BYTES, "level %d, without the pass '%s':%s", level,
-           checker->disabled_pass ? checker->disabled_pass : "", work);
+  Variation variation = checker->variation;
+  snprintf(checker->note, NOTE_BYTES, "level %d, without %s, %d tiles in an item:%s", level,
+           variation.disabled_pass ? variation.disabled_pass : "nothing", variation.tiles_in_item,
+           work);
 }
 
 static Function *read_program(Checker *checker) {
@@ -49,8 +51,9 @@ static Function *read_program(Checker *checker) {
 }
 
 static void interpret_calls(Checker *checker) {
-  static const int64_t budgets[] = {MOST_POINTS / 64, MOST_POINTS / 32, MOST_POINTS / 16,
-                                    MOST_POINTS / 8,  MOST_POINTS / 4,  MOST_POINTS};
+  static const int64_t budgets[] = {
+      TINY_CALL,        TINY_CALL,        TINY_CALL,       TINY_CALL,       MOST_POINTS / 64,
+      MOST_POINTS / 32, MOST_POINTS / 16, MOST_POINTS / 8, MOST_POINTS / 4, MOST_POINTS};
   const Function *function = read_program(checker);
   for (int i = 0; i < COUNT_OF(budgets); i++) {
     Call *call = NEW(function->ir->arena, Call);
@@ -85,12 +88,22 @@ static void compare(const Checker *checker, const Run *got, const Run *wanted, b
   }
 }
 
+// A worker that starts alone takes its own items and then the others' from the back, which is as
+// unlike one thread's order as can be, and the same in every run.
+static void last_worker_first(void *user, int32_t count, void (*task)(void *argument, int32_t i),
+                              void *argument) {
+  (void)user;
+  while (count--)
+    task(argument, count);
+}
+
 // A workspace that is too small is refused at no cost, so the least that will do can be searched
 // for. It is fenced like the tensors.
-static Run run_kernel(const Jit *jit, const Unit *unit, const Call *call, int threads, Edge edge) {
+static Run run_kernel(const Jit *jit, const Unit *unit, const Call *call, kiln_context context,
+                      Edge edge) {
   enum { ALIGNMENT = 64 };
   static const size_t most = (size_t)MOST_POINTS << 8;
-  kiln_context context = {.size = sizeof context, .threads = threads};
+  context.size = sizeof context;
   Run run = run_create(call, edge);
   Fenced workspace = fenced_create(ALIGNMENT, edge);
   size_t room = ALIGNMENT;
@@ -112,20 +125,25 @@ static Run run_kernel(const Jit *jit, const Unit *unit, const Call *call, int th
 // one edge.
 static void check_call(const Checker *checker, const Jit *jit, const Unit *unit,
                        const Run *reference) {
-  Run runs[] = {run_kernel(jit, unit, reference->call, 1, AT_START),
-                run_kernel(jit, unit, reference->call, 1, AT_END),
-                run_kernel(jit, unit, reference->call, THREADS, AT_END)};
+  const Call *call = reference->call;
+  Run runs[] = {run_kernel(jit, unit, call, (kiln_context){.threads = 1}, AT_START),
+                run_kernel(jit, unit, call, (kiln_context){.threads = 1}, AT_END),
+                run_kernel(jit, unit, call, (kiln_context){.threads = THREADS}, AT_END),
+                run_kernel(jit, unit, call,
+                           (kiln_context){.threads = THREADS, .parallel_for = last_worker_first},
+                           AT_END)};
   for (int i = 0; i < 2; i++)
     if (!checker->program.may_skip_indices || reference->status != KILN_BAD_INDEX ||
         runs[i].status != KILN_OK)
       compare(checker, &runs[i], reference, true, "the interpreter");
-  compare(checker, &runs[2], &runs[1], false, "one thread");
+  for (int i = 2; i < COUNT_OF(runs); i++)
+    compare(checker, &runs[i], &runs[1], false, "one thread");
   for (int i = 0; i < COUNT_OF(runs); i++)
     run_destroy(runs[i]);
 }
 
 static Unit *lower_program(Checker *checker, Target target) {
-  Unit *unit = lower_function(read_program(checker), target, checker->disabled_pass);
+  Unit *unit = lower_function(read_program(checker), target, checker->variation);
   if (!unit)
     give_verdict(checker, "the passes failed");
   return unit;
@@ -156,7 +174,10 @@ static _Noreturn void check_in_child(Checker *checker, int only_level) {
   alarm(SECONDS_TO_HANG);
   Passes passes = default_pipeline();
   const Pass *pass = PICK_FROM(&checker->dice, passes);
-  checker->disabled_pass = one_in(&checker->dice, 3) && !pass->required ? pass->name : NULL;
+  checker->variation.disabled_pass =
+      one_in(&checker->dice, 3) && !pass->required ? pass->name : NULL;
+  checker->variation.tiles_in_item =
+      one_in(&checker->dice, 2) ? roll_between(&checker->dice, 1, 3) : 0;
   interpret_calls(checker);
   for (int level = 1; level <= LEVELS; level++)
     if (!only_level || level == only_level)

@@ -25,6 +25,13 @@ Extent extent_of(Draft *draft, const Value *value, int axis) {
   return (Extent){WRITE(draft, "%s.shape[%d]", value->formula.text, axis), 0, false};
 }
 
+Extent extent_scaled(Draft *draft, Extent extent, int factor, int addend) {
+  if (extent.constant)
+    return fixed_extent(draft, extent.constant * factor + addend);
+  return (Extent){WRITE(draft, "(%d * %s + %d)", factor, extent.text, addend), 0,
+                  extent.is_declared};
+}
+
 bool same_extent(Extent a, Extent b) {
   return strcmp(a.text, b.text) == 0;
 }
@@ -76,6 +83,10 @@ void add_line(Draft *draft, const char *format, ...) {
   va_end(arguments);
 }
 
+void add_output(Draft *draft, const char *name) {
+  text_format(&draft->outputs, "%s%s", draft->outputs.length ? ", " : "", name);
+}
+
 Value *add_value(Draft *draft, Formula name, Shape shape) {
   most_points(draft, shape);
   PUSH(draft->arena, draft->values,
@@ -114,7 +125,7 @@ Value *new_argument(Draft *draft, const char *prefix, DType type, Shape shape) {
   if (!can_declare(shape))
     return define_pattern(draft, type, shape);
   bool is_plain = strcmp(prefix, "x") == 0;
-  bool is_inout = is_plain && one_in(&draft->dice, 10);
+  bool is_inout = is_plain && one_in(&draft->dice, draft->inout_rarity);
   bool is_wide = is_plain && type_is_integer(type) && one_in(&draft->dice, 3);
   const char *name = new_name(draft, is_wide ? "wide" : prefix);
   text_format(is_inout ? &draft->inouts : &draft->inputs, "      %s: %s[%s]\n", name,

@@ -37,7 +37,8 @@ typedef struct Draft {
   Arena *arena;
   Dice dice;
   DType usual_type;
-  int fixed_in_8; // how many extents are constants
+  int fixed_in_8;   // how many extents are constants
+  int inout_rarity; // one in this many arguments is an inout
   LIST(Value *) values;
   LIST(Extent) extents;
   LIST(const char *) conditions; // on optional inputs and attrs
@@ -52,6 +53,7 @@ typedef struct Draft {
 Extent fixed_extent(Draft *draft, int size);
 Extent draw_extent(Draft *draft); // may be a new dimension, which an input must then have
 Extent extent_of(Draft *draft, const Value *value, int axis); // as read from its `shape`
+Extent extent_scaled(Draft *draft, Extent extent, int factor, int addend);
 bool same_extent(Extent a, Extent b);
 Shape shape_with(Shape shape, int axis, Extent extent);
 Shape shape_without(Shape shape, int axis);
@@ -60,6 +62,7 @@ double most_points(Draft *draft, Shape shape); // also rejects the draft if they
 DType draw_type(Draft *draft);
 const char *new_name(Draft *draft, const char *prefix);
 PRINTF_LIKE(2, 3) void add_line(Draft *draft, const char *format, ...);
+void add_output(Draft *draft, const char *name);
 Value *add_value(Draft *draft, Formula name, Shape shape);
 Value *define(Draft *draft, Formula formula, Shape shape);
 Value *new_argument(Draft *draft, const char *prefix, DType type, Shape shape);
@@ -89,7 +92,12 @@ void add_sibling_reductions(Draft *draft);
 void add_scan(Draft *draft);
 void add_matmul(Draft *draft);
 void add_optional(Draft *draft);
+void add_branch(Draft *draft);
+
+// numbers.c: statements that stretch the arithmetic.
 void add_inexact(Draft *draft);
+void add_extremes(Draft *draft);
+void add_counting(Draft *draft);
 
 // movement.c
 void add_transpose(Draft *draft);
@@ -101,6 +109,7 @@ void add_take(Draft *draft);
 
 // indexed.c: statements in index notation.
 void add_indexed_map(Draft *draft);
+void add_stencil(Draft *draft);
 void add_indexed_reduction(Draft *draft);
 void add_contraction(Draft *draft);
 void add_scatter(Draft *draft);

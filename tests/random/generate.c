@@ -29,6 +29,10 @@ static const struct {
     {add_indexed_reduction, 5},
     {add_contraction, 3},
     {add_scatter, 3},
+    {add_extremes, 2},
+    {add_counting, 3},
+    {add_stencil, 2},
+    {add_branch, 1},
 };
 
 static void add_step(Draft *draft) {
@@ -48,6 +52,8 @@ static const char *draw_condition(Draft *draft) {
     return PICK_FROM(dice, draft->conditions);
   if (extent.constant)
     return WRITE(draft, "aligned(anchor, %s)", PICK_TEXT(dice, "16", "64"));
+  if (one_in(dice, 12))
+    return WRITE(draft, "%s in (1, 3, 16)", extent.text);
   if (!same_extent(extent, other) && one_in(dice, 4))
     return WRITE(draft, "%s %s %s", extent.text, PICK_TEXT(dice, "==", "<", ">="), other.text);
   if (one_in(dice, 2))
@@ -94,7 +100,7 @@ static void add_anchor(Draft *draft) {
 static const char *write_description(Draft *draft) {
   FOR_EACH (value, draft->values)
     if (!value->is_argument && (value->is_output || !value->is_used || one_in(&draft->dice, 8)))
-      text_format(&draft->outputs, "%s%s", draft->outputs.length ? ", " : "", value->formula.text);
+      add_output(draft, value->formula.text);
   add_anchor(draft);
   Text yaml = {.arena = draft->arena};
   text_put(&yaml, "ops:\n  random:\n");
@@ -124,6 +130,7 @@ Program generate_program(Arena *arena, uint64_t seed) {
     Dice *dice = &draft.dice;
     draft.usual_type = one_in(dice, 2) ? TYPE_F32 : (DType)roll(dice, TYPE_COUNT);
     draft.fixed_in_8 = PICK(dice, fixed_shares);
+    draft.inout_rarity = one_in(dice, 5) ? 2 : 16;
     draft.may_skip_indices = one_in(dice, 2);
     for (int count = PICK(dice, lengths); count; count--) {
       add_step(&draft);

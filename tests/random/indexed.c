@@ -54,6 +54,13 @@ static const char *draw_subscript(Draft *draft, Loops *loops, const char *index,
             choice < 3 ? WRITE(draft, "%s %s", PICK_TEXT(dice, "+", "-", "* 2 +"), other)
                        : PICK_TEXT(dice, "+ 1", "- 1", "+ 1", "- 1", "- 2", "+ 5", "* 2", "* 3 - 1",
                                    "// 2", "// 4", "% 3"));
+  if (choice == 3)
+    moved = WRITE(draft, "%s + %s", index,
+                  draw_scalar(draft, one_in(dice, 2) ? TYPE_I32 : TYPE_I64).text);
+  if (choice == 3 && !extent.constant && one_in(dice, 4)) {
+    loops->checks_indices = true;
+    return WRITE(draft, "(%s) // 2", moved);
+  }
   if (one_in(dice, 4)) {
     text_format(guard, "%s%s > 0", guard->length ? " and " : "", extent.text);
     return WRITE(draft, one_in(dice, 2) ? "clip(%s, 0, %s - 1)" : "(%s) %% %s", moved, extent.text);
@@ -161,6 +168,33 @@ void add_indexed_map(Draft *draft) {
   define_by_index(draft, &loops, loops.extents.count, draw_term(draft, &loops, value));
 }
 
+// Several taps on one value, which is padded so that they need no guards.
+void add_stencil(Draft *draft) {
+  Dice *dice = &draft->dice;
+  const Value *value = draw_value(draft, 1);
+  Loops loops = {value->shape, false};
+  Formula source = value->formula;
+  if (one_in(dice, 2)) {
+    source.text = new_name(draft, "t");
+    add_line(draft, "%s = pad(%s, 1)", source.text, value->formula.text);
+  } else {
+    Shape shape = value->shape;
+    FOR_EACH (extent, value->shape)
+      shape.items[extent_at] = extent_scaled(draft, extent, 1, 2);
+    source = value_shaped(draft, shape)->formula;
+  }
+  Formula sum = {0};
+  for (int taps = roll_between(dice, 2, 6); taps; taps--) {
+    Shape subscripts = value->shape;
+    for (int i = 0; i < subscripts.count; i++)
+      subscripts.items[i].text = WRITE(draft, "%s + %d", index_name(draft, i), roll(dice, 3));
+    Formula tap = source;
+    tap.text = WRITE(draft, "%s[%s]", source.text, list_extents(draft, subscripts));
+    sum = sum.text ? combined(draft, tap, sum) : tap;
+  }
+  define_by_index(draft, &loops, loops.extents.count, sum);
+}
+
 // Part of a loop's extent, which may depend on the loops before it or on data.
 static const char *draw_range(Draft *draft, Loops *loops, int loop) {
   Dice *dice = &draft->dice;
@@ -205,6 +239,10 @@ void add_indexed_reduction(Draft *draft) {
   const char *rest = text_string(&clauses);
   double terms = most_points(draft, gone);
   bool may_be_empty = strchr(rest, ',') || strstr(rest, " if ");
+  if (may_be_empty && !strchr(rest, '[') && one_in(&draft->dice, 2) && !strstr(rest, "(1, ")) {
+    loops.checks_indices = true;
+    may_be_empty = !type_is_integer(term.type);
+  }
   define_by_index(draft, &loops, rank,
                   may_be_empty ? summed(draft, "sum", term, terms, rest)
                                : reduced(draft, term, terms, rest, count == rank + 1));

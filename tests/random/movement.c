@@ -12,13 +12,6 @@ static Value *resize(Draft *draft, const Value *value, const char *text, int axi
   return result;
 }
 
-static Extent scaled(Draft *draft, Extent extent, int factor, int addend) {
-  if (extent.constant)
-    return fixed_extent(draft, extent.constant * factor + addend);
-  return (Extent){WRITE(draft, "(%d * %s + %d)", factor, extent.text, addend), 0,
-                  extent.is_declared};
-}
-
 static Shape replaced(Shape shape, int axis, Extent extent) {
   shape.items[axis] = extent;
   return shape;
@@ -106,7 +99,8 @@ static void add_pad(Draft *draft, const Value *value) {
     int before = roll(&draft->dice, 3);
     int after = one_in(&draft->dice, 8) ? 17 : roll(&draft->dice, 3);
     text_format(&widths, "(%d, %d), ", before, after);
-    shape.items[extent_at] = before + after ? scaled(draft, extent, 1, before + after) : extent;
+    shape.items[extent_at] =
+        before + after ? extent_scaled(draft, extent, 1, before + after) : extent;
   }
   move(draft, value,
        WRITE(draft, "pad(%s, (%s), constant_values=%s(%d))", value->formula.text,
@@ -121,7 +115,8 @@ void add_growth(Draft *draft) {
   int choice = roll(dice, 5);
   int axis = choice ? roll(dice, value->shape.count) : value->shape.count - 1;
   int count = roll_between(dice, 2, 4);
-  Shape grown = replaced(value->shape, axis, scaled(draft, value->shape.items[axis], count, 0));
+  Shape grown =
+      replaced(value->shape, axis, extent_scaled(draft, value->shape.items[axis], count, 0));
   if (choice == 0) {
     move(draft, value, WRITE(draft, "tile(%s, %d)", name, count), grown);
   } else if (choice == 1) {
