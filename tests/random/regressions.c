@@ -13,6 +13,8 @@ static const struct {
      "inputs: {x: 'f32[N]'}, outputs: [y], specialize: [N % 3 == 0]", "y = x[:3]"},
     {"the magnitude of a negated unsigned number", "inputs: {x: 'u32[N]'}, outputs: [y]",
      "y = abs(-x)"},
+    {"a guard that keeps a divisor from being 0", "inputs: {x: 'f32[N]'}, outputs: [y]",
+     "y = pad(tile(x, 2), 1)"},
 };
 
 void known_hard_programs_agree(void) {
