@@ -97,7 +97,8 @@ static void write_contents(Page page, const Section *section) {
   FOR_EACH (part, section->parts) {
     text_format(page.out, "<details class=\"%s\"%s>", part->kernel ? "kernel" : "variant",
                 part->is_ruled_out ? "" : " open");
-    put_element(page, "<summary>", part->title, "");
+    open_linked(page, "summary", line_of(page, part->position));
+    put_element(page, "", part->title, "");
     if (part->verdict)
       put_element(page, part->is_ruled_out ? " <small>" : " <small class=\"runs\">", part->verdict,
                   "</small>");
