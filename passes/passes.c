@@ -31,6 +31,7 @@ static const Pass
   math_pass       = {"math", "Expand mathematical functions into polynomials", .required = true, .level = LEVEL_VARIANTS, .on_variant = expand_math},
   legalize_pass   = {"legalize", "Expand casts and roundings that the target lacks", .required = true, .level = LEVEL_VARIANTS, .on_variant = legalize},
   fuse_pass       = {"fuse", "Group stages into kernels, and assign buffers", .required = true, .level = LEVEL_VARIANTS, .on_variant = fuse},
+  divide_pass     = {"split-axes", "Split axes that subscripts divide", .level = LEVEL_SCHEDULE, .on_variant = split_axes},
   merge_pass      = {"merge-axes", "Join axes that every access walks as one", .level = LEVEL_SCHEDULE, .on_variant = merge_axes},
   plan_pass       = {"plan", "Choose each kernel's loops, lanes and threads", .required = true, .level = LEVEL_SCHEDULE, .on_variant = plan},
   lower_pass      = {"lower", "Turn schedules into loop IR", .required = true, .level = LEVEL_SCHEDULE, .on_unit = lower},
@@ -45,7 +46,7 @@ Passes default_pipeline(void) {
     &simplify_pass, &unroll_pass, &dead_pass, &inline_pass, &share_pass, &simplify_pass, &fma_pass,
     &recompute_pass, &casts_pass, &simplify_pass, &accesses_pass, &dead_pass, &forward_pass,
     &narrow_pass, &casts_pass, &math_pass, &legalize_pass,
-    &fuse_pass, &merge_pass, &plan_pass,
+    &fuse_pass, &divide_pass, &merge_pass, &plan_pass,
     &lower_pass, &sweep_pass,
   };
   return (Passes){passes, COUNT_OF(passes)};

@@ -5,16 +5,16 @@
 
 #include "ir/tensor/conditions.h"
 #include "passes/estimate.h"
+#include "passes/schedule/chunks.h"
 #include "passes/schedule/contraction.h"
 #include "passes/schedule/phases.h"
 #include "passes/schedule/schedule.h"
-#include "passes/schedule/split.h"
 #include "passes/schedule/tiling.h"
 
 enum {
-  ITEM_POINTS = 4096,    // in one parallel item
-  TRANSPOSED_BLOCK = 64, // along each side
-  COLUMN_BLOCK = 256,    // of lanes, where each has inner loops to run
+  ITEM_POINTS = 4096,     // in one parallel item
+  TRANSPOSED_BLOCK = 128, // along each side
+  COLUMN_BLOCK = 256,     // of lanes, where each has inner loops to run
   CHUNK_ROWS = 32,
   SHORT_ROW = 16,
 };

@@ -7,6 +7,9 @@
 // Groups stages into kernels, and gives a buffer to each tensor that leaves its kernel.
 bool fuse(Variant *variant);
 
+// Splits the axes that subscripts divide, which removes the divisions.
+bool split_axes(Variant *variant);
+
 // Joins neighbouring axes that every access walks as one.
 bool merge_axes(Variant *variant);
 

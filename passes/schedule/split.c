@@ -1,101 +1,60 @@
-// Two-step reductions: partial results for chunks, which run in parallel, then their merge.
-#include "passes/schedule/split.h"
+// Axis splitting. A reshape or a repeat leaves `i // d` and `i % d` in subscripts, which would make
+// gathers of them. Where `d` divides the axis, it becomes two axes, and the subscripts plain.
+#include "passes/schedule/reindex.h"
+#include "passes/schedule/schedule.h"
 
-#include "ir/tensor/rewrite.h"
-
-typedef struct Splitter {
-  Ir *ir;
-  Schedule *schedule;
-  Split split;
-  Rewriter renamer;
-  Stages first; // the kernel's new stages
-} Splitter;
-
-// A copy of the stage over one chunk, with locals of its own.
-static Stage *restrict_to_chunk(Splitter *splitter, const Stage *old) {
-  Stage *stage = arena_copy(splitter->ir->arena, old, sizeof *old);
-  rewrite_stage(&splitter->renamer, stage);
-  for (int i = 0; !stage_is_store(stage) && i < stage->field_count; i++) {
-    stage->fields[i].tensor =
-        arena_copy(splitter->ir->arena, old->fields[i].tensor, sizeof(Tensor));
-    stage->fields[i].tensor->stage = stage;
-    map_put(&splitter->renamer.tensors, old->fields[i].tensor, stage->fields[i].tensor);
-  }
-  PUSH(splitter->ir->arena, splitter->first, stage);
-  return stage;
+static const Index *split_index(const Reindexing *how, const Index *index) {
+  const Var *inner = how->to.items[1];
+  return index_substitute(index, how->from.items[0],
+                          index_add(index_mul(how->to.items[0]->index, inner->end), inner->index));
 }
 
-static const Index *partial_offset(const Tensor *local, const Var *chunk) {
-  const Index *subscripts[MAX_RANK];
-  FOR_EACH (axis, local->stage->axes)
-    subscripts[axis_at] = axis->index;
-  return index_add(index_mul(chunk->index, tensor_size(local)),
-                   index_flatten(local->ir, subscripts, local->shape, local->rank));
+static bool try_to_split(Kernel *kernel, const Atom *division, const Var *axis) {
+  const Index *divisor = division->right;
+  if (!axis_is_plain(axis) || divisor->axes.count || divisor->has_values ||
+      division->left->has_values)
+    return false;
+  const Index *count = index_exact_div(axis->end, divisor);
+  if (!count || index_is(count, 1) || !prove_nonnegative(NULL, count) ||
+      !prove_nonnegative(NULL, divisor))
+    return false;
+  const Var *parts[] = {axis_create(axis->name, count), axis_create(axis->name, divisor)};
+  Reindexing how = {{&axis, 1, 0}, {parts, 2, 0}, split_index};
+  bool helps = !index_uses(index_div(split_index(&how, division->left), divisor), parts[1]);
+  return helps && reindex_kernel(kernel, &how);
 }
 
-static const Expr *read_partial(Rewriter *rewriter, const Expr *expr) {
-  const Expr *const *partials = (const Expr *const *)rewriter->state;
-  return expr->kind == EXPR_OTHER ? partials[expr->field] : expr;
-}
-
-// The stage itself becomes the merge, so that its readers need not change.
-static void split_stage(Splitter *splitter, Stage *stage, const Var *merged) {
-  Ir *ir = splitter->ir;
-  const Var *chunk = splitter->split.chunk;
-  const Stage *partial = restrict_to_chunk(splitter, stage);
-  const Expr *partials[MAX_FIELDS];
-  for (int i = 0; i < stage->field_count; i++) {
-    Tensor *local = partial->fields[i].tensor;
-    Tensor *buffer = buffer_create(local, NULL);
-    buffer->shape[0] = index_mul(buffer->shape[0], chunk->end);
-    PUSH(ir->arena, splitter->schedule->temporaries, buffer);
-    Stage *store = store_create(buffer, stage->axes, partial_offset(local, chunk),
-                                tensor_at(local, stage->axes));
-    PUSH(ir->arena, store->axes, chunk);
-    PUSH(ir->arena, splitter->first, store);
-    const Index *offset = partial_offset(local, merged);
-    partials[i] = expr_load(buffer, &offset, NULL);
-  }
-  Rewriter rewriter = rewriter_create(ir, read_partial, (void *)partials);
-  for (int i = 0; i < stage->field_count; i++)
-    stage->fields[i].value = rewrite_expr(&rewriter, stage->fields[i].merge);
-  stage->reduced = (Axes){0};
-  PUSH(ir->arena, stage->reduced, merged);
-}
-
-Split split_reductions(Schedule *schedule, Kernel *kernel, const Var *axis, const Index *length) {
-  Ir *ir = length->ir;
-  const Index *extent = index_max(axis_extent(axis), index_constant(ir, 0));
-  const Var *chunk = axis_create("chunk", index_ceil_div(extent, length));
-  const Var *merged = axis_create("chunk", chunk->end);
-  const Index *done = index_mul(chunk->index, length);
-  const Index *begin = index_add(axis->begin, done);
-  const Var *within =
-      axis_between(axis->name, begin, index_add(begin, index_min(length, index_sub(extent, done))));
-  Kernel *merge = NEW(ir->arena, Kernel);
-  Splitter splitter = {ir, schedule, {chunk, within, merge}, rewriter_create(ir, NULL, NULL), {0}};
-  map_put(&splitter.renamer.vars, axis, within->index);
-  FOR_EACH (stage, kernel->stages) {
-    if (axes_contain(stage->axes, axis)) {
-      restrict_to_chunk(&splitter, stage);
-      continue;
+static bool split_within(Kernel *kernel, const Index *index) {
+  FOR_EACH (term, *index)
+    for (int i = 0; i < term.degree; i++) {
+      const Atom *atom = term.factors[i];
+      if (atom->left && split_within(kernel, atom->left))
+        return true;
+      for (int j = 0; (atom->kind == ATOM_DIV || atom->kind == ATOM_MOD) && j < atom->axes.count;
+           j++)
+        if (try_to_split(kernel, atom, atom->axes.items[j]))
+          return true;
     }
-    if (stage->kind == STAGE_REDUCE)
-      split_stage(&splitter, stage, merged);
-    PUSH(ir->arena, merge->stages, stage);
+  return false;
+}
+
+static bool split_an_axis(Kernel *kernel) {
+  FOR_EACH (stage, kernel->stages) {
+    if (stage_is_store(stage) && split_within(kernel, stage->subscripts[0]))
+      return true;
+    Exprs nodes = stage_nodes(stage);
+    FOR_EACH (node, nodes)
+      for (int i = 0; i < node->index_count; i++)
+        if (split_within(kernel, node->indices[i]))
+          return true;
   }
-  // Its rows are the axes that all its results have.
-  FOR_EACH (row, merge->stages.items[0]->axes) {
-    bool is_common = true;
-    FOR_EACH (stage, merge->stages)
-      is_common &= axes_contain(stage->axes, row);
-    if (is_common)
-      PUSH(ir->arena, merge->rows, row);
-  }
-  kernel->stages = splitter.first;
-  Axes rows = kernel->rows;
-  kernel->rows = (Axes){0};
-  FOR_EACH (row, rows)
-    PUSH(ir->arena, kernel->rows, row == axis ? within : row);
-  return splitter.split;
+  return false;
+}
+
+bool split_axes(Variant *variant) {
+  bool changed = false;
+  FOR_EACH (kernel, variant->schedule->kernels)
+    while (!kernel->root && split_an_axis(kernel))
+      changed = true;
+  return changed;
 }

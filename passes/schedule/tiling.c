@@ -5,7 +5,15 @@
 
 #include "passes/estimate.h"
 
-enum { SMALL_STRIDE = 4, TINY_AXIS = 4, HORIZONTAL_CYCLES = 6, WIDEST_TILE = 64, HEAVY_BODY = 48 };
+enum {
+  SMALL_STRIDE = 4,
+  TINY_AXIS = 4,
+  COPIED_ROWS = 8,
+  LIGHT_BODY = 4,
+  HORIZONTAL_CYCLES = 6,
+  WIDEST_TILE = 64,
+  HEAVY_BODY = 48
+};
 
 typedef struct Access {
   const Tensor *buffer;
@@ -171,7 +179,11 @@ Tiling with_jam(Tiling tiling, Stages stages, Axes candidates) {
         stages.items[0]->kind == STAGE_SCAN && axes_contain(stages.items[0]->reduced, axis);
     if (axis != tiling.lane && (is_free(stages, axis) || is_scanned) &&
         jam_to_transpose(&tiling, accesses, axis)) {
-      tiling.copies = constant_extent(axis, TINY_AXIS);
+      // A plain copy takes more of each cache line at once, since strides of a power of two evict
+      // the rest.
+      bool is_copy = cost <= LIGHT_BODY && estimate_extent(axis) >= 4 * COPIED_ROWS &&
+                     stages.items[0]->kind != STAGE_SCAN;
+      tiling.copies = constant_extent(axis, is_copy ? COPIED_ROWS : TINY_AXIS);
       tiling.vectors = tiling.vectors > 2 ? 2 : tiling.vectors;
       return tiling;
     }

@@ -1,6 +1,6 @@
 // Reductions across a kernel's rows.
-#ifndef KILN_PASSES_SCHEDULE_SPLIT_H
-#define KILN_PASSES_SCHEDULE_SPLIT_H
+#ifndef KILN_PASSES_SCHEDULE_CHUNKS_H
+#define KILN_PASSES_SCHEDULE_CHUNKS_H
 
 #include "ir/schedule/schedule.h"
 
