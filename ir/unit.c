@@ -1,10 +1,10 @@
 // Printing and verifying a unit at the level it has reached.
 #include "ir/unit.h"
 
+#include <string.h>
+
 #include "ir/loop/loop.h"
 #include "ir/schedule/schedule.h"
-
-enum { TEXT_VERSION = 1 };
 
 Unit *unit_create(Function *function, const char *symbol, Targets targets) {
   Unit unit = {.symbol = symbol, .function = function, .targets = targets};
@@ -27,50 +27,124 @@ const char *level_name(UnitLevel level) {
   return names[level];
 }
 
-static void print_variant(Printer *printer, const Unit *unit, const Variant *variant) {
+static const char *renamed(const Unit *unit, const char *name, const char *symbol) {
+  size_t length = strlen(unit->symbol);
+  return strncmp(name, unit->symbol, length) == 0
+             ? arena_format(unit->function->ir->arena, "%s%s", symbol, name + length)
+             : name;
+}
+
+static void rename_callees(const Unit *unit, const Block *block, const char *symbol) {
+  FOR_EACH (instr, block->instrs) {
+    if (instr->callee && module_find(unit->module, instr->callee))
+      instr->callee = renamed(unit, instr->callee, symbol);
+    for (int i = 0; i < 2 && instr->blocks[i]; i++)
+      rename_callees(unit, instr->blocks[i], symbol);
+  }
+}
+
+void unit_rename(Unit *unit, const char *symbol) {
+  if (unit->module) {
+    FOR_EACH (routine, unit->module->routines)
+      rename_callees(unit, routine->body, symbol);
+    FOR_EACH (routine, unit->module->routines)
+      routine->name = renamed(unit, routine->name, symbol);
+  }
+  unit->symbol = symbol;
+}
+
+// The oldest first, and without those that `known` has.
+static void print_facts(Printer *printer, const Facts *facts, const Facts *known) {
+  Map seen = {.arena = printer->out->arena};
+  LIST(const Index *) newest_first = {0};
+  for (; known; known = known->next)
+    map_add(&seen, known->nonnegative);
+  for (; facts; facts = facts->next)
+    if (map_add(&seen, facts->nonnegative))
+      PUSH(seen.arena, newest_first, facts->nonnegative);
+  FOR_EACH_REVERSED (fact, newest_first)
+    printer_line(printer, "fact %s >= 0", print_index(printer, fact));
+}
+
+static void print_variant(Printer printer, const Unit *unit, const Variant *variant) {
   if (variant->guard)
-    printer_line(printer, "variant %s guard %d", variant->target.name,
-                 (int)(variant->guard - unit->function->guards.items));
+    printer_line(&printer, "variant %s guard %d  # %s", variant->target.name,
+                 (int)(variant->guard - unit->function->guards.items),
+                 print_string(&printer, variant->guard->text));
   else
-    printer_line(printer, "variant %s", variant->target.name);
-  printer->depth++;
-  if (variant->schedule)
-    print_schedule(printer, variant->schedule);
-  else if (!unit->module)
-    FOR_EACH (stage, variant->body->stages)
-      print_stage(printer, stage);
-  printer->depth--;
+    printer_line(&printer, "variant %s", variant->target.name);
+  printer.depth++;
+  print_facts(&printer, variant->facts, unit->function->ir->facts);
+  if (unit_level(unit) == LEVEL_SCHEDULE)
+    print_schedule(&printer, variant->schedule, unit->function);
+  if (unit_level(unit) == LEVEL_VARIANTS)
+    print_stages(&printer, variant->body);
+}
+
+static void print_header(const Unit *unit, Text *out) {
+  text_format(out, TEXT_HEADING " %d\nlevel %s\nsymbol %s\n", TEXT_VERSION,
+              level_name(unit_level(unit)), unit->symbol);
+  FOR_EACH (target, unit->targets)
+    text_format(out, "%s %s%s", target_at ? "" : "targets", target.name,
+                target_at + 1 == unit->targets.count ? "\n" : "");
+  FOR_EACH (pass, unit->passes)
+    text_format(out, "%s %s%s", pass_at ? "" : "passes", pass,
+                pass_at + 1 == unit->passes.count ? "\n" : "");
 }
 
 void unit_print(const Unit *unit, Text *out) {
+  print_header(unit, out);
+  unit_print_function(unit, out);
+}
+
+void unit_print_function(const Unit *unit, Text *out) {
   Printer printer = printer_create(out);
-  printer_line(&printer, "kiln-ir %d", TEXT_VERSION);
   printer_line(&printer, "function %s", unit->function->op);
   printer.depth++;
   print_signature(&printer, unit->function);
+  print_facts(&printer, unit->function->ir->facts, NULL);
   if (!unit->variants.count)
-    FOR_EACH (stage, unit->function->stages)
-      print_stage(&printer, stage);
+    print_stages(&printer, unit->function);
   FOR_EACH (variant, unit->variants)
-    if (!unit->module)
-      print_variant(&printer, unit, variant);
+    print_variant(printer_scope(&printer), unit, variant);
   if (unit->module)
     print_module(&printer, unit->module);
 }
 
-bool unit_verify(const Unit *unit) {
+// Conditions on entry are lowered as they stand, since no pass expands anything in them.
+static void verify_condition(const Expr *condition, Position position) {
+  Exprs nodes = expr_nodes(condition);
+  FOR_EACH (node, nodes)
+    if (node->kind == EXPR_PRIM && prim_info(node->prim)->is_math)
+      report(node->ir->diagnostics, SEVERITY_ERROR, position,
+             "invalid IR: a condition on entry cannot use '%s'", prim_info(node->prim)->name);
+}
+
+static void verify_variants(const Unit *unit) {
   Ir *ir = unit->function->ir;
-  if (unit->module)
-    return module_verify(unit->module, ir->diagnostics);
-  if (!unit->variants.count)
-    return function_verify(unit->function);
   const Facts *outer = ir->facts;
-  bool valid = true;
   FOR_EACH (variant, unit->variants) {
     ir->facts = variant->facts;
-    valid &= variant->schedule ? schedule_verify(variant->schedule, variant->body)
-                               : variant_body_verify(variant->body);
+    if (variant->schedule)
+      schedule_verify(variant->schedule, variant->body);
+    else
+      variant_body_verify(variant->body);
   }
   ir->facts = outer;
-  return valid;
+}
+
+bool unit_verify(const Unit *unit) {
+  Diagnostics *diagnostics = unit->function->ir->diagnostics;
+  int errors_before = diagnostics->error_count;
+  FOR_EACH (check, unit->function->checks)
+    verify_condition(check.condition, check.position);
+  FOR_EACH (guard, unit->function->guards)
+    verify_condition(guard.condition, guard.position);
+  if (unit->module)
+    module_verify(unit->module, unit->function, unit->symbol);
+  else if (unit->variants.count)
+    verify_variants(unit);
+  else
+    function_verify(unit->function);
+  return diagnostics->error_count == errors_before;
 }

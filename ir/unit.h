@@ -19,15 +19,20 @@ typedef struct Variant {
   Schedule *schedule; // NULL until it is planned
 } Variant;
 
+// Dumps start with these. A later version reads every earlier one.
+#define TEXT_HEADING "kiln-ir"
+enum { TEXT_VERSION = 1 };
+
 // How far a unit has come.
 typedef enum UnitLevel { LEVEL_FUNCTION, LEVEL_VARIANTS, LEVEL_SCHEDULE, LEVEL_LOOPS } UnitLevel;
 
 typedef struct Unit {
   const char *symbol;
   Function *function;
-  Targets targets;          // the most demanding first
-  LIST(Variant *) variants; // in the order they are tried; none until it is specialized
-  Module *module;           // its loop IR; NULL until it is lowered
+  Targets targets;           // the most demanding first
+  LIST(Variant *) variants;  // in the order they are tried; none until it is specialized
+  LIST(const char *) passes; // the name of each that has run, once for each time
+  Module *module;            // its loop IR; NULL until it is lowered
 } Unit;
 
 typedef LIST(Unit *) Units;
@@ -37,8 +42,14 @@ Unit *unit_create(Function *function, const char *symbol, Targets targets);
 UnitLevel unit_level(const Unit *unit);
 const char *level_name(UnitLevel level);
 
-// Prints the lowest level that the unit has reached.
+// Gives it another symbol, and its routines the names that follow from that.
+void unit_rename(Unit *unit, const char *symbol);
+
+// Prints the lowest level that the unit has reached, with all that compiling further needs.
 void unit_print(const Unit *unit, Text *out);
+
+// The same without the header, which changes with every pass.
+void unit_print_function(const Unit *unit, Text *out);
 
 // Reports each broken invariant of that level, and says whether there was none.
 bool unit_verify(const Unit *unit);

@@ -94,7 +94,7 @@ static const Index *shared_factor(Term term, const Index *divisor) {
   return index_is(factor, 1) || factor == divisor ? NULL : factor;
 }
 
-static const Index *division_atom(AtomKind kind, const Index *a, const Index *b) {
+const Index *division_atom(AtomKind kind, const Index *a, const Index *b) {
   int64_t least = b->range.low < 1 ? 1 : b->range.low;
   int64_t most = b->range.high < least ? least : b->range.high;
   Interval range = {0, most == INT64_MAX ? most : most - 1};

@@ -120,11 +120,7 @@ static int64_t pick(AtomKind kind, int64_t a, int64_t b) {
   return (a < b) == (kind == ATOM_MIN) ? a : b;
 }
 
-static const Index *extremum(AtomKind kind, const Index *a, const Index *b) {
-  if (prove_at_most(NULL, a, b))
-    return kind == ATOM_MIN ? a : b;
-  if (prove_at_most(NULL, b, a))
-    return kind == ATOM_MIN ? b : a;
+static const Index *extremum_atom(AtomKind kind, const Index *a, const Index *b) {
   Atom atom = {
       .kind = kind,
       .left = a->id < b->id ? a : b,
@@ -132,6 +128,24 @@ static const Index *extremum(AtomKind kind, const Index *a, const Index *b) {
       .axes = axes_union(a->ir->arena, a->axes, b->axes),
       .range = {pick(kind, a->range.low, b->range.low), pick(kind, a->range.high, b->range.high)}};
   return polynomial_of_atom(a->ir, atom);
+}
+
+static const Index *extremum(AtomKind kind, const Index *a, const Index *b) {
+  if (prove_at_most(NULL, a, b))
+    return kind == ATOM_MIN ? a : b;
+  if (prove_at_most(NULL, b, a))
+    return kind == ATOM_MIN ? b : a;
+  return extremum_atom(kind, a, b);
+}
+
+const Index *index_verbatim(AtomKind kind, const Index *a, const Index *b) {
+  int64_t constant = 0;
+  bool folds = index_as_constant(a, &constant) && index_as_constant(b, &constant);
+  if (kind == ATOM_MIN || kind == ATOM_MAX)
+    return folds ? extremum(kind, a, b) : extremum_atom(kind, a, b);
+  if (folds)
+    return kind == ATOM_DIV ? index_div(a, b) : index_mod(a, b);
+  return division_atom(kind, a, b);
 }
 
 const Index *index_min(const Index *a, const Index *b) {

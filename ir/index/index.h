@@ -86,6 +86,9 @@ const Index *index_div(const Index *a, const Index *b);
 const Index *index_mod(const Index *a, const Index *b);
 const Index *index_ceil_div(const Index *a, const Index *b);
 
+// A quotient, remainder, minimum or maximum that is simplified only if both operands are constants.
+const Index *index_verbatim(AtomKind kind, const Index *a, const Index *b);
+
 // The quotient if `b` divides `a` as a polynomial, else NULL.
 const Index *index_exact_div(const Index *a, const Index *b);
 

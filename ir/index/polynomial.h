@@ -12,6 +12,9 @@ const Index *polynomial_mul(const Index *a, const Index *b);
 // Interns an atom, whose id is ignored, and gives it as an index.
 const Index *polynomial_of_atom(Ir *ir, Atom atom);
 
+// A quotient or remainder as one atom.
+const Index *division_atom(AtomKind kind, const Index *a, const Index *b);
+
 // The `c` of `index = c * atom + rest`, where no term of `rest` has the atom as a factor.
 const Index *polynomial_coefficient(const Index *index, const Atom *atom);
 

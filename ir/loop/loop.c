@@ -16,6 +16,10 @@ const char *opcode_name(Opcode opcode) {
   return opcodes[opcode].name;
 }
 
+const char *instr_name(const Instr *instr) {
+  return instr->opcode == OP_PRIM ? prim_info(instr->prim)->name : opcode_name(instr->opcode);
+}
+
 bool opcode_is_pure(Opcode opcode) {
   return opcodes[opcode].is_pure;
 }

@@ -20,7 +20,8 @@ typedef struct Type {
 #define SCALAR(element) ((Type){element, 1, false})
 #define VECTOR(element, lanes) ((Type){element, lanes, false})
 
-enum { MAX_LANES = 64 };
+// Only a join may have more than MAX_LANES, for a shuffle to pick from.
+enum { MAX_LANES = 64, MAX_JOINED_LANES = 256 };
 
 // X(ID, name, whether it only computes a value)
 #define OPCODES(X)                                                                                 \
@@ -100,11 +101,14 @@ struct Module {
 };
 
 const char *opcode_name(Opcode opcode);
+const char *instr_name(const Instr *instr); // its primitive's, or else its opcode's
 bool opcode_is_pure(Opcode opcode);
 bool type_equal(Type a, Type b);
 const Routine *module_find(const Module *module, const char *name);
 
 void print_module(Printer *printer, const Module *module);
-bool module_verify(const Module *module, Diagnostics *diagnostics);
+
+// Also checks that the module exports the function under this symbol.
+bool module_verify(const Module *module, const Function *function, const char *symbol);
 
 #endif

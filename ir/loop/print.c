@@ -29,8 +29,7 @@ static void print_instr(RoutinePrinter *state, const Instr *instr) {
     define(state, instr, &line);
     text_put(&line, " = ");
   }
-  text_put(&line,
-           instr->opcode == OP_PRIM ? prim_info(instr->prim)->name : opcode_name(instr->opcode));
+  text_put(&line, instr_name(instr));
   if (instr->opcode == OP_OVERFLOWS)
     text_format(&line, " %s", prim_info(instr->prim)->name);
   if (instr->opcode == OP_PRIVATE)

@@ -1,4 +1,6 @@
 // Checks that every value is in scope where it is used, and that every instruction is well typed.
+#include <string.h>
+
 #include "ir/loop/loop.h"
 
 typedef struct Verifier {
@@ -12,6 +14,12 @@ static bool has_type(const Instr *instr, int operand, Type type) {
   return operand < instr->operands.count && type_equal(instr->operands.items[operand]->type, type);
 }
 
+// Halves are only moved, and f16 is converted to and from f32; `legalize` expands the rest.
+static bool is_legal_cast(DType from, DType to) {
+  return (!type_is_half(from) && !type_is_half(to)) || (from == TYPE_F16 && to == TYPE_F32) ||
+         (from == TYPE_F32 && to == TYPE_F16);
+}
+
 static bool is_valid_prim(const Instr *instr) {
   DType types[MAX_OPERANDS] = {0};
   if (instr->operands.count != prim_info(instr->prim)->arity || prim_info(instr->prim)->is_math ||
@@ -22,14 +30,16 @@ static bool is_valid_prim(const Instr *instr) {
     if (!has_type(instr, operand_at, VECTOR(types[operand_at], instr->type.lanes)))
       return false;
   }
-  return prim_is_well_typed(instr->prim, instr->type.element, types);
+  return prim_is_well_typed(instr->prim, instr->type.element, types) &&
+         (instr->prim != PRIM_CAST || is_legal_cast(types[0], instr->type.element));
 }
 
 // For a join or a shuffle: the number of lanes to pick from, or 0 if the operands' types differ.
 static int count_source_lanes(const Instr *instr) {
   int lanes = 0;
   FOR_EACH (operand, instr->operands) {
-    if (!has_type(instr, 0, operand->type) || operand->type.element != instr->type.element)
+    if (!has_type(instr, 0, operand->type) || operand->type.element != instr->type.element ||
+        operand->type.is_pointer || instr->type.is_pointer)
       return 0;
     lanes += operand->type.lanes;
   }
@@ -51,7 +61,7 @@ static bool is_valid_access(const Instr *instr, Type value, int active) {
   bool masked = value.lanes > 1 && instr->operands.count == active + 1 &&
                 (has_type(instr, active, SCALAR(TYPE_I64)) ||
                  has_type(instr, active, VECTOR(TYPE_BOOL, value.lanes)));
-  return value.lanes && has_type(instr, 0, POINTER) && offset &&
+  return value.lanes && value.lanes <= MAX_LANES && has_type(instr, 0, POINTER) && offset &&
          (instr->operands.count == active || masked);
 }
 
@@ -74,8 +84,68 @@ static bool is_valid_branch(const Instr *instr) {
   return has_type(instr, 0, SCALAR(TYPE_BOOL)) && instr->blocks[0];
 }
 
+// A routine may call only those before it.
+static const Routine *find_callee(const Verifier *verifier, const char *name) {
+  FOR_EACH (routine, verifier->module->routines) {
+    if (routine == verifier->routine)
+      break;
+    if (strcmp(routine->name, name) == 0)
+      return routine;
+  }
+  return NULL;
+}
+
+static bool has_types(Instrs values, const Type *types, int count) {
+  for (int i = 0; i < count; i++)
+    if (i >= values.count || !type_equal(values.items[i]->type, types[i]))
+      return false;
+  return true;
+}
+
+static bool calls_runtime(const Verifier *verifier, const Instr *instr) {
+  const struct {
+    const char *name;
+    Type result;
+    int count;
+    Type parameters[3];
+  } functions[] = {
+      {"cpu_level", SCALAR(TYPE_I32), 0, {NO_VALUE}},
+      {"workers", SCALAR(TYPE_I64), 1, {POINTER}},
+      {"acquire", SCALAR(TYPE_I32), 3, {POINTER, SCALAR(TYPE_I64), POINTER}},
+      {"release", NO_VALUE, 2, {POINTER, POINTER}},
+  };
+  for (int i = 0; i < COUNT_OF(functions); i++)
+    if (strcmp(functions[i].name, instr->callee) == 0)
+      return !module_find(verifier->module, instr->callee) &&
+             type_equal(instr->type, functions[i].result) &&
+             instr->operands.count == functions[i].count &&
+             has_types(instr->operands, functions[i].parameters, functions[i].count);
+  return false;
+}
+
+// Each argument travels in one word.
+static bool is_valid_launch(const Instr *instr, const Routine *callee) {
+  Type size = SCALAR(TYPE_I64);
+  FOR_EACH (operand, instr->operands)
+    if (operand->type.lanes != 1)
+      return false;
+  return has_types(instr->operands, (Type[]){POINTER, size, size, POINTER, size},
+                   LAUNCH_OPERANDS) &&
+         has_types(callee->parameters, (Type[]){size, size, POINTER}, TASK_PARAMETERS) &&
+         type_equal(instr->type, SCALAR(TYPE_I32)) &&
+         passes_arguments(instr, LAUNCH_OPERANDS, callee, TASK_PARAMETERS);
+}
+
+// For the instructions whose number of operands is fixed, one more than that number.
+static bool has_operand_count(const Instr *instr) {
+  static const int counts[OP_COUNT] = {
+      [OP_CONSTANT] = 1, [OP_LANE] = 1,   [OP_PRIVATE] = 1, [OP_BROADCAST] = 2, [OP_ADDRESS] = 2,
+      [OP_IF] = 2,       [OP_RETURN] = 2, [OP_ADVANCE] = 3, [OP_OVERFLOWS] = 3, [OP_LOOP] = 3};
+  return !counts[instr->opcode] || instr->operands.count + 1 == counts[instr->opcode];
+}
+
 static bool is_well_typed(const Verifier *verifier, const Instr *instr) {
-  const Routine *callee = instr->callee ? module_find(verifier->module, instr->callee) : NULL;
+  const Routine *callee = instr->callee ? find_callee(verifier, instr->callee) : NULL;
   Type type = instr->type;
   int count = instr->operands.count;
   bool takes_two_sizes =
@@ -93,7 +163,7 @@ static bool is_well_typed(const Verifier *verifier, const Instr *instr) {
   case OP_BROADCAST:
     return type.lanes > 1 && has_type(instr, 0, SCALAR(type.element));
   case OP_JOIN:
-    return count > 1 && count_source_lanes(instr) == type.lanes;
+    return count > 1 && count <= MAX_LANES && count_source_lanes(instr) == type.lanes;
   case OP_SHUFFLE:
     return type.lanes && is_valid_shuffle(instr);
   case OP_ANY:
@@ -116,10 +186,10 @@ static bool is_well_typed(const Verifier *verifier, const Instr *instr) {
   case OP_RETURN:
     return !type.lanes && has_type(instr, 0, verifier->routine->result);
   case OP_CALL:
-    return instr->callee && (!callee || passes_arguments(instr, 0, callee, 0));
+    return callee ? passes_arguments(instr, 0, callee, 0)
+                  : instr->callee && calls_runtime(verifier, instr);
   case OP_LAUNCH:
-    return callee && count >= LAUNCH_OPERANDS &&
-           passes_arguments(instr, LAUNCH_OPERANDS, callee, TASK_PARAMETERS);
+    return callee && is_valid_launch(instr, callee);
   default:
     return false;
   }
@@ -128,8 +198,7 @@ static bool is_well_typed(const Verifier *verifier, const Instr *instr) {
 static void expect(const Verifier *verifier, const Instr *instr, bool holds, const char *what) {
   if (!holds)
     report(verifier->diagnostics, SEVERITY_ERROR, instr->position,
-           "invalid loop IR in '%s': '%s' %s", verifier->routine->name, opcode_name(instr->opcode),
-           what);
+           "invalid loop IR in '%s': '%s' %s", verifier->routine->name, instr_name(instr), what);
 }
 
 static void verify_block(const Verifier *verifier, const Block *block) {
@@ -137,8 +206,11 @@ static void verify_block(const Verifier *verifier, const Block *block) {
     FOR_EACH (operand, instr->operands)
       expect(verifier, instr, verifier->visible[operand->id] && operand->type.lanes,
              "uses a value that is out of scope");
-    expect(verifier, instr, is_well_typed(verifier, instr),
-           "has operands of the wrong number or type");
+    expect(verifier, instr, has_operand_count(instr) && is_well_typed(verifier, instr),
+           instr->callee ? "does not match a routine before this one, or a function of the runtime"
+                         : "has operands or a result of the wrong number or type");
+    expect(verifier, instr, instr->type.lanes <= MAX_LANES || instr->opcode == OP_JOIN,
+           "has too many lanes");
     expect(verifier, instr,
            instr->opcode != OP_RETURN || (instr == LAST(block->instrs) && !block->result),
            "does not end its block");
@@ -154,11 +226,48 @@ static void verify_block(const Verifier *verifier, const Block *block) {
     verifier->visible[instr->id] = false;
 }
 
-bool module_verify(const Module *module, Diagnostics *diagnostics) {
+// The entry takes the context and every parameter; the workspace query leaves out the tensors.
+static bool takes_params(const Routine *routine, const Function *function, bool is_entry) {
+  LIST(Type) types = {0};
+  PUSH(function->ir->arena, types, POINTER);
+  FOR_EACH (param, function->params)
+    if (is_entry || !param_is_tensor(param))
+      PUSH(function->ir->arena, types, param_is_tensor(param) ? POINTER : SCALAR(param->type));
+  return routine->parameters.count == types.count &&
+         has_types(routine->parameters, types.items, types.count) &&
+         type_equal(routine->result, SCALAR(is_entry ? TYPE_I32 : TYPE_I64));
+}
+
+static void verify_export(const Module *module, const Function *function, const char *name,
+                          bool is_entry) {
+  const Routine *routine = module_find(module, name);
+  if (!routine || !routine->is_exported || !takes_params(routine, function, is_entry))
+    report(function->ir->diagnostics, SEVERITY_ERROR,
+           routine ? routine->position : function->position,
+           "invalid loop IR: '%s' must be exported, with the parameters that the signature gives",
+           name);
+}
+
+// Units are linked together, so each keeps to names of its own.
+static bool is_well_named(const Module *module, const Routine *routine, const char *symbol) {
+  size_t length = strlen(symbol);
+  if (module_find(module, routine->name) != routine || strncmp(routine->name, symbol, length) != 0)
+    return false;
+  const char *rest = routine->name + length;
+  return routine->is_exported ? !*rest || strcmp(rest, "_workspace") == 0 : *rest == '.';
+}
+
+bool module_verify(const Module *module, const Function *function, const char *symbol) {
+  Diagnostics *diagnostics = function->ir->diagnostics;
   int errors_before = diagnostics->error_count;
   FOR_EACH (routine, module->routines) {
     Verifier verifier = {module, routine, diagnostics,
                          NEW_ARRAY(diagnostics->arena, bool, routine->id_count)};
+    if (!is_well_named(module, routine, symbol))
+      report(diagnostics, SEVERITY_ERROR, routine->position,
+             "invalid loop IR: '%s' needs a name of its own: '%s' or '%s_workspace' for an export, "
+             "or else '%s.' and more",
+             routine->name, symbol, symbol, symbol);
     FOR_EACH (parameter, routine->parameters)
       verifier.visible[parameter->id] = true;
     verify_block(&verifier, routine->body);
@@ -166,5 +275,7 @@ bool module_verify(const Module *module, Diagnostics *diagnostics) {
       report(diagnostics, SEVERITY_ERROR, routine->position,
              "invalid loop IR: '%s' does not end by returning", routine->name);
   }
+  verify_export(module, function, symbol, true);
+  verify_export(module, function, arena_format(diagnostics->arena, "%s_workspace", symbol), false);
   return diagnostics->error_count == errors_before;
 }

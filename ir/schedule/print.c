@@ -1,17 +1,22 @@
 // The text form of a schedule: each kernel's stages, then its loops, which name stages by number.
 #include "ir/schedule/schedule.h"
 
-static void print_nest(Printer *printer, const Kernel *kernel, const Nest *nest) {
-  static const char *const roles[] = {[ROLE_SERIAL] = "serial",
+const char *role_name(Role role) {
+  static const char *const names[] = {[ROLE_SERIAL] = "serial",
                                       [ROLE_PARALLEL] = "parallel",
                                       [ROLE_UNROLLED] = "unrolled",
                                       [ROLE_LANES] = "lanes"};
+  return names[role];
+}
+
+static void print_nest(Printer *printer, const Kernel *kernel, const Nest *nest) {
   FOR_EACH (stage, kernel->stages)
     if (stage == nest->stage)
-      printer_line(printer, "compute %d  # %s", stage_at, stage->fields[0].tensor->name);
+      printer_line(printer, "compute %d  # %s", stage_at,
+                   print_tensor_name(printer, stage->fields[0].tensor));
   if (nest->axis) {
     const char *axis = printer_name(printer, nest->axis, nest->axis->name);
-    printer_line(printer, "%s %s step %s%s%s", roles[nest->role], axis,
+    printer_line(printer, "%s %s step %s%s%s", role_name(nest->role), axis,
                  print_index(printer, nest->step), nest->restarts ? " restarts" : "",
                  nest->masked ? " masked" : "");
   }
@@ -21,25 +26,57 @@ static void print_nest(Printer *printer, const Kernel *kernel, const Nest *nest)
   printer->depth--;
 }
 
-static void print_kernel(Printer *printer, const Kernel *kernel) {
-  printer_line(printer, "kernel");
-  printer->depth++;
-  if (kernel->when)
-    printer_line(printer, "when %s", print_expr(printer, kernel->when));
-  FOR_EACH (stage, kernel->stages)
-    print_stage(printer, stage);
-  FOR_EACH (row, kernel->rows)
-    printer_line(printer, "row %s", printer_name(printer, row, row->name));
-  if (kernel->root) {
-    printer_line(printer, "loops work %s", print_index(printer, kernel->work));
-    print_nest(printer, kernel, kernel->root);
+// An axis is declared where a stage first lists it, unless a range uses it before that.
+static void print_early_axes(Printer *printer, const Kernel *kernel) {
+  Map declared = {.arena = printer->out->arena};
+  FOR_EACH (stage, kernel->stages) {
+    Axes domain = stage_domain(stage);
+    FOR_EACH (axis, domain) {
+      Axes used = axes_union(declared.arena, axis->begin->axes, axis->end->axes);
+      FOR_EACH (early, used)
+        if (map_add(&declared, early))
+          printer_line(printer, "axis %s", print_axis(printer, early));
+      map_add(&declared, axis);
+    }
   }
-  printer->depth--;
 }
 
-void print_schedule(Printer *printer, const Schedule *schedule) {
+static void print_kernel(Printer printer, const Kernel *kernel) {
+  printer_line(&printer, "kernel%s%s", kernel->when ? " when " : "",
+               kernel->when ? print_expr(&printer, kernel->when) : "");
+  printer.depth++;
+  print_early_axes(&printer, kernel);
+  FOR_EACH (stage, kernel->stages)
+    print_stage(&printer, stage, true);
+  Text rows = {.arena = printer.out->arena};
+  FOR_EACH (row, kernel->rows)
+    text_format(&rows, "%s%s", row_at ? ", " : "", printer_name(&printer, row, row->name));
+  if (rows.length)
+    printer_line(&printer, "rows %s", text_string(&rows));
+  if (kernel->root) {
+    printer_line(&printer, "loops work %s", print_index(&printer, kernel->work));
+    print_nest(&printer, kernel, kernel->root);
+  }
+}
+
+static void find_buffers(const Stage *stage, Map *of_param) {
+  Tensors used = stage_inputs(stage);
+  PUSH(of_param->arena, used, stage->fields[0].tensor);
+  FOR_EACH (tensor, used)
+    if (tensor->param)
+      map_put(of_param, tensor->param, tensor);
+}
+
+void print_schedule(Printer *printer, const Schedule *schedule, const Function *function) {
+  Map buffers = {.arena = printer->out->arena};
+  FOR_EACH (kernel, schedule->kernels)
+    FOR_EACH (stage, kernel->stages)
+      find_buffers(stage, &buffers);
+  FOR_EACH (param, function->params)
+    if (map_get(&buffers, param))
+      printer_line(printer, "buffer %s", print_tensor(printer, map_get(&buffers, param)));
   FOR_EACH (temporary, schedule->temporaries)
     printer_line(printer, "temporary %s", print_tensor(printer, temporary));
   FOR_EACH (kernel, schedule->kernels)
-    print_kernel(printer, kernel);
+    print_kernel(printer_scope(printer), kernel);
 }

@@ -40,6 +40,7 @@ struct Nest {
   bool masked;
   Nest *parent;
   Nests body;
+  Position position; // if it was read from text
 };
 
 typedef struct Kernel {
@@ -83,7 +84,8 @@ bool stage_has_f32_sum(const Stage *stage);
 Tensor *buffer_create(const Tensor *like, const Param *param);
 Stage *store_create(Tensor *buffer, Axes axes, const Index *offset, const Expr *value);
 
-void print_schedule(Printer *printer, const Schedule *schedule);
+const char *role_name(Role role);
+void print_schedule(Printer *printer, const Schedule *schedule, const Function *function);
 bool schedule_verify(const Schedule *schedule, const Function *function);
 
 #endif

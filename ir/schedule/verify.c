@@ -1,19 +1,20 @@
 // The rules that make a loop tree compute its stages, which the lowering takes on trust.
 #include "ir/schedule/schedule.h"
 
-enum { MAX_COPIES = 64 };
+// A loop may get a copy of its body for each piece, and for each of three sizes of piece.
+enum { MAX_COPIES = 64, MAX_COPIES_IN_ALL = 1 << 16 };
 
 typedef struct Verifier {
   const Function *function;
   const Kernel *kernel;
   int number;
-  int stages_met;
   Map computed;
+  Position position;
 } Verifier;
 
 static bool expect(const Verifier *verifier, bool holds, const char *what) {
   if (!holds)
-    report(verifier->function->ir->diagnostics, SEVERITY_ERROR, verifier->function->position,
+    report(verifier->function->ir->diagnostics, SEVERITY_ERROR, verifier->position,
            "invalid schedule in kernel %d of '%s': %s", verifier->number, verifier->function->op,
            what);
   return holds;
@@ -45,6 +46,7 @@ static void verify_loop(const Verifier *verifier, const Nest *loop) {
          !loop->step->axes.count && !loop->step->has_values &&
              prove_nonnegative(NULL, index_plus(loop->step, -1)),
          "a step is not a positive size");
+  expect(verifier, loop->body.count, "a loop is empty");
   expect(verifier, parent->role != ROLE_LANES, "a loop is inside lanes");
   if (loop->role == ROLE_PARALLEL)
     expect(verifier,
@@ -65,6 +67,21 @@ static void verify_loop(const Verifier *verifier, const Nest *loop) {
            "the number of lanes is no power of two");
 }
 
+static int64_t count_copies(const Nest *leaf) {
+  int64_t copies = 1;
+  for (const Nest *loop = leaf->parent; loop->axis && copies <= MAX_COPIES_IN_ALL;
+       loop = loop->parent) {
+    int64_t width = 1;
+    int64_t step = 1;
+    if (loop->role != ROLE_UNROLLED && loop->role != ROLE_LANES)
+      continue;
+    index_as_constant(nest_outer_loop(loop)->step, &width);
+    index_as_constant(loop->step, &step);
+    copies *= 2 + (loop->role == ROLE_UNROLLED ? width / step : 1);
+  }
+  return copies;
+}
+
 static void verify_leaf(Verifier *verifier, const Nest *leaf) {
   const Stage *stage = leaf->stage;
   Axes domain = stage_domain(stage);
@@ -81,21 +98,27 @@ static void verify_leaf(Verifier *verifier, const Nest *leaf) {
     expect(verifier, loop->role != ROLE_LANES || axes_contain(domain, loop->axis),
            "a stage lacks its lanes' axis");
   }
+  expect(verifier, count_copies(leaf) <= MAX_COPIES_IN_ALL, "a stage is unrolled too often");
   Tensors inputs = stage_inputs(stage);
   FOR_EACH (input, inputs)
     expect(verifier, !tensor_is_local(input) || map_get(&verifier->computed, input->stage),
            "a local is read before it is computed");
-  verifier->stages_met++;
   expect(verifier, map_add(&verifier->computed, stage), "a stage is computed twice");
 }
 
+// What is inside a broken loop is not looked at.
 static void verify_nest(Verifier *verifier, const Nest *nest) {
+  const Diagnostics *diagnostics = verifier->function->ir->diagnostics;
+  int errors_before = diagnostics->error_count;
+  if (nest->position.source)
+    verifier->position = nest->position;
   if (nest->stage)
     verify_leaf(verifier, nest);
   if (nest->axis)
     verify_loop(verifier, nest);
   FOR_EACH (child, nest->body)
-    verify_nest(verifier, child);
+    if (diagnostics->error_count == errors_before)
+      verify_nest(verifier, child);
 }
 
 // Where a loop has narrowed a local's axis, only the current point of it exists.
@@ -114,18 +137,51 @@ static void verify_reads(const Verifier *verifier, const Stage *reader) {
   }
 }
 
+// A local's size must be known outside the loops.
+static void verify_home(const Verifier *verifier, const Stage *stage) {
+  const Nest *home = kernel_home(verifier->kernel, stage);
+  FOR_EACH (axis, stage->axes)
+    expect(verifier, loop_over(home, axis) || (!axis->begin->axes.count && !axis->end->axes.count),
+           "a local is kept outside the loops over a range that varies");
+}
+
+static void verify_rows(const Verifier *verifier) {
+  const Kernel *kernel = verifier->kernel;
+  FOR_EACH (row, kernel->rows)
+    expect(verifier,
+           axes_find(kernel->rows, row) == row_at && !row->begin->has_values &&
+               !row->end->has_values,
+           "a row is listed twice, or its range depends on data");
+}
+
+static void verify_kernel(Verifier *verifier) {
+  const Kernel *kernel = verifier->kernel;
+  const Diagnostics *diagnostics = verifier->function->ir->diagnostics;
+  int errors_before = diagnostics->error_count;
+  verifier->position = kernel->stages.items[0]->position;
+  verify_rows(verifier);
+  if (!kernel_stages_verify(kernel->stages, verifier->function, kernel->root) || !kernel->root)
+    return;
+  verify_nest(verifier, kernel->root);
+  FOR_EACH (stage, kernel->stages) {
+    verifier->position = stage->position;
+    if (diagnostics->error_count == errors_before)
+      expect(verifier, map_get(&verifier->computed, stage), "a stage is never computed");
+  }
+  FOR_EACH (stage, kernel->stages) {
+    verifier->position = stage->position;
+    if (diagnostics->error_count == errors_before)
+      verify_reads(verifier, stage);
+    if (diagnostics->error_count == errors_before && !stage_is_store(stage))
+      verify_home(verifier, stage);
+  }
+}
+
 bool schedule_verify(const Schedule *schedule, const Function *function) {
   Diagnostics *diagnostics = function->ir->diagnostics;
   int errors_before = diagnostics->error_count;
-  FOR_EACH (kernel, schedule->kernels) {
-    if (!kernel->root)
-      continue;
-    Verifier verifier = {function, kernel, kernel_at, 0, {.arena = function->ir->arena}};
-    verify_nest(&verifier, kernel->root);
-    expect(&verifier, verifier.stages_met == kernel->stages.count, "a stage is never computed");
-    FOR_EACH (stage, kernel->stages)
-      if (diagnostics->error_count == errors_before)
-        verify_reads(&verifier, stage);
-  }
+  FOR_EACH (kernel, schedule->kernels)
+    verify_kernel(
+        &(Verifier){function, kernel, kernel_at, .computed = {.arena = function->ir->arena}});
   return diagnostics->error_count == errors_before;
 }

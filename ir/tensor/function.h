@@ -160,4 +160,7 @@ Stage *stage_copy(Tensor *source);
 bool function_verify(const Function *function);
 bool variant_body_verify(const Function *body);
 
+// The same for the stages of one kernel, which read and write buffers.
+bool kernel_stages_verify(Stages stages, const Function *body, bool is_planned);
+
 #endif

@@ -1,7 +1,6 @@
 // Each stage is run point by point into a tensor of its own. Values live in one array, by node id.
 #include "ir/tensor/interpret.h"
 
-#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -318,11 +317,11 @@ int interpret(const Function *function, const Argument *arguments) {
     for (int i = 0; i < stage->field_count; i++) {
       const Tensor *tensor = stage->fields[i].tensor;
       const Storage *result = storage_of(&machine, tensor);
-      if (status == KILN_OK && tensor->param && result->bytes) {
-        const Storage *argument = map_get(&machine.storage, tensor->param);
-        assert(argument->bytes == result->bytes);
+      const Storage *argument = tensor->param ? map_get(&machine.storage, tensor->param) : NULL;
+      if (status == KILN_OK && argument && argument->bytes != result->bytes)
+        status = KILN_BAD_SIZE; // only IR that was written by hand can be so wrong
+      if (status == KILN_OK && argument && result->bytes)
         memcpy(argument->data, result->data, (size_t)result->bytes);
-      }
       if (result)
         free(result->data);
     }

@@ -1,31 +1,75 @@
-// Terms and operands are sorted by their text, so the output does not depend on the order in which
-// nodes were made.
+// Names, indices, expressions and signatures. Terms and operands are sorted by their text, so the
+// output does not depend on the order in which nodes were made.
 #include "ir/tensor/print.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "ir/tensor/conditions.h"
 #include "kiln/runtime.h"
 
 typedef LIST(const char *) Strings;
 
 Printer printer_create(Text *out) {
   Map empty = {.arena = out->arena};
-  return (Printer){.out = out, .names = empty, .taken = empty, .shared = empty};
+  return (Printer){.out = out, .names = empty, .taken = empty, .suffixes = empty, .shared = empty};
+}
+
+Printer printer_scope(const Printer *outer) {
+  Printer printer = printer_create(outer->out);
+  printer.depth = outer->depth;
+  printer.outer = outer;
+  return printer;
+}
+
+// The hint as a name that the parser reads, without a suffix that an earlier printer gave it.
+static const char *stem_of(Arena *arena, const char *hint) {
+  Text stem = {.arena = arena};
+  if (!*hint || isdigit((unsigned char)*hint))
+    text_put(&stem, "t");
+  for (const char *at = hint; *at && !(at > hint && *at == '.' && isdigit((unsigned char)at[1]));
+       at++) {
+    bool joins = at > hint && *at == '.' && isalpha((unsigned char)at[1]);
+    text_append(&stem, joins || isalnum((unsigned char)*at) ? at : "_", 1);
+  }
+  return text_string(&stem);
+}
+
+static bool is_taken(const Printer *printer, const char *name) {
+  return printer && (map_get_named(&printer->taken, name) || is_taken(printer->outer, name));
 }
 
 const char *printer_name(Printer *printer, const void *object, const char *hint) {
-  const char *name = map_get(&printer->names, object);
-  if (name)
-    return name;
-  int *uses = map_get_named(&printer->taken, hint);
-  name = hint;
-  while (map_get_named(&printer->taken, name))
-    name = arena_format(printer->out->arena, "%s.%d", hint, ++*uses);
-  map_put_named(&printer->taken, name, NEW(printer->out->arena, int));
+  Arena *arena = printer->out->arena;
+  for (const Printer *scope = printer; scope; scope = scope->outer)
+    if (map_get(&scope->names, object))
+      return map_get(&scope->names, object);
+  const char *stem = stem_of(arena, hint);
+  int *suffix = map_get_named(&printer->suffixes, stem);
+  if (!suffix)
+    map_put_named(&printer->suffixes, stem, suffix = NEW(arena, int));
+  const char *name = stem;
+  while (is_taken(printer, name))
+    name = arena_format(arena, "%s.%d", stem, ++*suffix);
+  map_put_named(&printer->taken, name, object);
   map_put(&printer->names, object, name);
   return name;
+}
+
+const char *print_string(Printer *printer, const char *string) {
+  Text text = {.arena = printer->out->arena};
+  text_put(&text, "\"");
+  for (const char *at = string; *at; at++)
+    if (*at == '"' || *at == '\\' || *at == '\n')
+      text_format(&text, "\\%c", *at == '\n' ? 'n' : *at);
+    else if (iscntrl((unsigned char)*at))
+      text_format(&text, "\\x%02x", *at);
+    else
+      text_append(&text, at, 1);
+  text_put(&text, "\"");
+  return text_string(&text);
 }
 
 void printer_line(Printer *printer, const char *format, ...) {
@@ -59,12 +103,22 @@ static const char *print_operand(Printer *printer, const Index *index) {
   return plain ? text : arena_format(printer->out->arena, "(%s)", text);
 }
 
+// A value's range is that of the narrowest type that it has had.
+static const char *print_value(Printer *printer, const Atom *atom) {
+  const char *value = print_expr(printer, atom->value);
+  for (DType type = 0; type < TYPE_COUNT; type++)
+    if (!type_is_float(type) && type_bytes(type) < 8 && type_range(type).low == atom->range.low &&
+        type_range(type).high == atom->range.high)
+      return arena_format(printer->out->arena, "{%s: %s}", value, type_name(type));
+  return arena_format(printer->out->arena, "{%s}", value);
+}
+
 static const char *print_atom(Printer *printer, const Atom *atom) {
   Arena *arena = printer->out->arena;
   if (atom->var)
     return printer_name(printer, atom->var, atom->var->name);
   if (atom->value)
-    return arena_format(arena, "{%s}", print_expr(printer, atom->value));
+    return print_value(printer, atom);
   if (atom->kind == ATOM_DIV || atom->kind == ATOM_MOD) {
     const char *left = print_operand(printer, atom->left);
     return arena_format(arena, "(%s %s %s)", left, atom->kind == ATOM_DIV ? "//" : "%",
@@ -107,17 +161,19 @@ const char *print_index(Printer *printer, const Index *index) {
   return text[0] == '+' ? text + 2 : arena_format(arena, "-%s", text + 2);
 }
 
-static const char *print_indices(Printer *printer, const Index *const *indices, int count) {
+const char *print_indices(Printer *printer, const Index *const *indices, int count) {
   Strings texts = {0};
   for (int i = 0; i < count; i++)
     PUSH(printer->out->arena, texts, print_index(printer, indices[i]));
   return join(printer->out->arena, texts, ", ");
 }
 
-// An argument's value on entry goes by its parameter's name, in every copy of a function.
-static const char *tensor_name(Printer *printer, const Tensor *tensor) {
-  if (tensor->param && !tensor->stage)
-    return printer_name(printer, tensor->param, tensor->param->name);
+// An argument's value on entry goes by its parameter's name, in every copy of a function. An output
+// has none, which leaves its name to its result.
+const char *print_tensor_name(Printer *printer, const Tensor *tensor) {
+  const Param *param = tensor->param;
+  if (param && (!tensor->stage || param->kind == PARAM_OUTPUT))
+    return printer_name(printer, param, param->name);
   return printer_name(printer, tensor, tensor->name ? tensor->name : "t");
 }
 
@@ -126,7 +182,8 @@ static const char *print_load(Printer *printer, const Expr *load) {
   const char *subscripts = print_indices(printer, load->indices, load->index_count);
   const char *guard =
       load->count ? arena_format(arena, " if %s", print_expr(printer, load->operands[0])) : "";
-  return arena_format(arena, "%s[%s%s]", tensor_name(printer, load->tensor), subscripts, guard);
+  return arena_format(arena, "%s[%s%s]", print_tensor_name(printer, load->tensor), subscripts,
+                      guard);
 }
 
 static const char *print_prim(Printer *printer, const Expr *expr) {
@@ -183,110 +240,46 @@ static const char *print_type(Printer *printer, const Tensor *tensor) {
 }
 
 const char *print_tensor(Printer *printer, const Tensor *tensor) {
-  const char *name = tensor_name(printer, tensor);
+  const char *name = print_tensor_name(printer, tensor);
   return arena_format(printer->out->arena, "%s: %s", name, print_type(printer, tensor));
-}
-
-// Binds a name to each computation that is used twice or would make a long line.
-static void print_bindings(Printer *printer, Exprs nodes) {
-  enum { LONG_LINE = 72 };
-  Map used = {.arena = printer->out->arena};
-  Map reused = used;
-  FOR_EACH (node, nodes)
-    for (int i = 0; i < node->count; i++)
-      if (!map_add(&used, node->operands[i]))
-        map_add(&reused, node->operands[i]);
-  int count = 0;
-  FOR_EACH (node, nodes) {
-    if ((node->kind != EXPR_PRIM && node->kind != EXPR_LOAD) || !map_get(&used, node))
-      continue;
-    const char *text = print_expr(printer, node);
-    if (strlen(text) < LONG_LINE && !map_get(&reused, node))
-      continue;
-    printer_line(printer, "%%%d = %s", count, text);
-    map_put(&printer->shared, node, arena_format(printer->out->arena, "%%%d", count++));
-  }
-}
-
-static const char *print_axes(Printer *printer, const char *keyword, Axes axes) {
-  Arena *arena = printer->out->arena;
-  Strings texts = {0};
-  FOR_EACH (axis, axes)
-    PUSH(arena, texts, print_axis(printer, axis));
-  return axes.count ? arena_format(arena, " %s %s", keyword, join(arena, texts, ", ")) : "";
-}
-
-static void print_field(Printer *printer, const Stage *stage, Field field) {
-  const char *name = tensor_name(printer, field.tensor);
-  if (stage->kind == STAGE_SCATTER) {
-    if (stage->base)
-      printer_line(printer, "base %s", tensor_name(printer, stage->base));
-    if (stage->condition)
-      printer_line(printer, "if %s", print_expr(printer, stage->condition));
-    name = arena_format(printer->out->arena, "%s[%s]", name,
-                        print_indices(printer, stage->subscripts, field.tensor->rank));
-  }
-  printer_line(printer, "%s = %s", name, print_expr(printer, field.value));
-  if (field.initial) {
-    printer_line(printer, "  initial %s", print_expr(printer, field.initial));
-    printer_line(printer, "  merge %s", print_expr(printer, field.merge));
-  }
-}
-
-void print_stage(Printer *printer, const Stage *stage) {
-  static const char *const kinds[] = {[STAGE_MAP] = "map",
-                                      [STAGE_REDUCE] = "reduce",
-                                      [STAGE_SCAN] = "scan",
-                                      [STAGE_SCATTER] = "scatter"};
-  Arena *arena = printer->out->arena;
-  Strings results = {0};
-  for (int i = 0; i < stage->field_count; i++) {
-    const Tensor *tensor = stage->fields[i].tensor;
-    const char *text = print_tensor(printer, tensor);
-    PUSH(arena, results,
-         tensor->param ? arena_format(arena, "%s into %s", text, tensor->param->name) : text);
-  }
-  const char *over = print_axes(printer, "over", stage->axes);
-  printer_line(printer, "%s %s%s%s", kinds[stage->kind], join(arena, results, ", "), over,
-               print_axes(printer, "across", stage->reduced));
-  printer->depth++;
-  print_bindings(printer, stage_nodes(stage));
-  for (int i = 0; i < stage->field_count; i++)
-    print_field(printer, stage, stage->fields[i]);
-  printer->depth--;
-  printer->shared = (Map){.arena = arena};
 }
 
 static void print_param(Printer *printer, const Param *param) {
   const char *type = param->tensor ? print_type(printer, param->tensor) : type_name(param->type);
-  printer_line(printer, "%s %s: %s%s%s%s", param_kind_name(param->kind), param->name, type,
-               param->present ? "?" : "", param->has_default ? " = " : "",
-               param->has_default ? print_scalar(printer->out->arena, param->default_value) : "");
+  if (param->kind == PARAM_DIMENSION)
+    printer_line(printer, "%s %s", param_kind_name(param->kind), param->name);
+  else
+    printer_line(printer, "%s %s: %s%s%s%s", param_kind_name(param->kind), param->name, type,
+                 param->present ? "?" : "", param->has_default ? " = " : "",
+                 param->has_default ? print_scalar(printer->out->arena, param->default_value) : "");
+}
+
+const char *check_kind_name(int status) {
+  static const char *const names[] = {
+      [KILN_BAD_SIZE] = "size", [KILN_FAILED_CHECK] = "require", [KILN_BAD_INDEX] = "bounds"};
+  return status < COUNT_OF(names) ? names[status] : NULL;
 }
 
 void print_signature(Printer *printer, const Function *function) {
-  static const char *const statuses[] = {
-      [KILN_BAD_SIZE] = "size", [KILN_FAILED_CHECK] = "require", [KILN_BAD_INDEX] = "bounds"};
+  if (function->doc)
+    printer_line(printer, "doc %s", print_string(printer, function->doc));
   FOR_EACH (generic, function->generics)
     printer_line(printer, "generic %s = %s", generic.name, generic.value);
-  FOR_EACH (param, function->params)
+  FOR_EACH (param, function->params) {
     printer_name(printer, param->symbol ? (const void *)param->symbol : param, param->name);
+    if (param->address)
+      printer_name(printer, param->address, param->address->name);
+    if (param->present)
+      printer_name(printer, param->present, param->present->name);
+  }
   FOR_EACH (param, function->params)
     print_param(printer, param);
   FOR_EACH (check, function->checks)
-    printer_line(printer, "check %s %s", statuses[check.status],
-                 print_expr(printer, check.condition));
+    printer_line(printer, "check %s %s %s", check_kind_name(check.status),
+                 print_string(printer, check.reason), print_expr(printer, check.condition));
   FOR_EACH (guard, function->guards)
-    printer_line(printer, "guard %s", print_expr(printer, guard.condition));
-}
-
-void function_print(const Function *function, Text *out) {
-  Printer printer = printer_create(out);
-  printer_line(&printer, "function %s", function->op);
-  printer.depth++;
-  print_signature(&printer, function);
-  FOR_EACH (stage, function->stages)
-    print_stage(&printer, stage);
+    printer_line(printer, "guard %s %s", print_string(printer, guard.text),
+                 print_expr(printer, guard.condition));
 }
 
 // Written out in full, a value could be exponentially long.

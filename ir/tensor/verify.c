@@ -3,8 +3,10 @@
 
 typedef struct Verifier {
   const Function *function;
-  bool is_variant;
-  Map defined; // tensors, and the parameters that have a result
+  bool is_variant, is_kernel;
+  bool
+      is_planned; // then a range may be one chunk of a dimension, chosen by a loop around the stage
+  Map defined;    // tensors, and the parameters that have a result
 } Verifier;
 
 static void expect(const Verifier *verifier, const Stage *stage, bool holds, const char *what) {
@@ -36,17 +38,43 @@ static bool same_shape(const Verifier *verifier, const Tensor *a, const Tensor *
   return a->rank == b->rank;
 }
 
+static void note_state(void *found, const Atom *leaf) {
+  *(bool *)found |= leaf->value && leaf->value->has_state;
+}
+
+static bool has_state(const Index *index) {
+  bool found = false;
+  index_visit(index, note_state, &found);
+  return found;
+}
+
+static bool uses_other(const Expr *expr) {
+  Exprs nodes = expr->has_state ? expr_nodes(expr) : (Exprs){0};
+  FOR_EACH (node, nodes)
+    if (node->kind == EXPR_OTHER)
+      return true;
+  return false;
+}
+
+static bool is_store(const Verifier *verifier, const Stage *stage) {
+  return verifier->is_kernel && stage->kind == STAGE_SCATTER;
+}
+
 static void verify_axes(const Verifier *verifier, const Stage *stage, Axes domain) {
   FOR_EACH (axis, domain) {
     expect(verifier, stage, axes_find(domain, axis) == axis_at, "an axis is listed twice");
     expect(verifier, stage,
-           axes_within(axis->begin->axes, domain, axis_at) &&
-               axes_within(axis->end->axes, domain, axis_at),
+           verifier->is_planned || (axes_within(axis->begin->axes, domain, axis_at) &&
+                                    axes_within(axis->end->axes, domain, axis_at)),
            "a range uses an axis that does not come before it");
+    expect(verifier, stage, !has_state(axis->begin) && !has_state(axis->end), "a range uses state");
   }
   if (stage->kind == STAGE_SCAN)
     expect(verifier, stage, stage->reduced.count == 1 && axes_meet(stage->reduced, stage->axes),
            "a scan runs along one of its axes");
+  else if (is_store(verifier, stage))
+    expect(verifier, stage, axes_within(stage->reduced, stage->axes, stage->axes.count),
+           "a store can be ordered only along its own axes");
   else if (stage->kind != STAGE_REDUCE)
     expect(verifier, stage, !stage->reduced.count && stage->field_count == 1,
            "only reductions and scans have reduced axes or several results");
@@ -61,18 +89,36 @@ static void verify_node(const Verifier *verifier, const Stage *stage, const Expr
            stage->kind != STAGE_MAP && node->field < stage->field_count &&
                node->type == stage->fields[node->field].tensor->type,
            "it uses state that it does not have");
+  if (verifier->is_kernel && node->kind == EXPR_PRIM)
+    expect(verifier, stage, !prim_info(node->prim)->is_math,
+           "a kernel has a mathematical function, which 'math' must expand before 'fuse'");
+  if (verifier->is_kernel && node->kind == EXPR_LOAD)
+    expect(verifier, stage, node->tensor->stage || node->tensor->rank == 1,
+           "it reads an argument that is not declared as a flat buffer");
+}
+
+static void verify_store(const Verifier *verifier, const Stage *stage, const Tensor *buffer) {
+  expect(verifier, stage,
+         !buffer->stage && buffer->rank == 1 && (!buffer->param || param_is_written(buffer->param)),
+         "a store needs a flat buffer: a temporary, an output or an inout");
 }
 
 static void verify_field(Verifier *verifier, const Stage *stage, Field field) {
   const Tensor *tensor = field.tensor;
+  expect(verifier, stage, field.value->type == tensor->type, "a value has not its tensor's type");
+  expect(verifier, stage, !uses_other(field.value), "only a merge has another state");
+  if (is_store(verifier, stage)) {
+    verify_store(verifier, stage, tensor);
+    return;
+  }
   expect(verifier, stage, tensor->stage == stage && map_add(&verifier->defined, tensor),
          "a tensor is defined twice");
-  expect(verifier, stage, field.value->type == tensor->type, "a value has not its tensor's type");
   if (stage->kind == STAGE_REDUCE || stage->kind == STAGE_SCAN)
     expect(verifier, stage,
            field.initial && field.merge && field.initial->type == tensor->type &&
                field.merge->type == tensor->type && !field.initial->axes.count &&
-               !field.initial->has_loads && !field.merge->axes.count && !field.merge->has_loads,
+               !field.initial->has_loads && !field.initial->has_state && !field.merge->axes.count &&
+               !field.merge->has_loads,
            "a state needs an initial value and a merge of its type, which read no tensor or axis");
   if (stage->kind == STAGE_SCATTER) {
     expect(verifier, stage,
@@ -85,6 +131,8 @@ static void verify_field(Verifier *verifier, const Stage *stage, Field field) {
     FOR_EACH (axis, stage->axes)
       expect(verifier, stage,
              axis_at >= tensor->rank ||
+                 (verifier->is_planned && axis->begin->axes.count && !axis->begin->has_values &&
+                  !axis->end->has_values) ||
                  (index_is(axis->begin, 0) && !axis->end->axes.count && !axis->end->has_values &&
                   same_size(verifier, axis->end, tensor->shape[axis_at])),
              "an axis does not run over its dimension");
@@ -103,16 +151,21 @@ static void verify_stage(Verifier *verifier, const Stage *stage) {
   Exprs nodes = stage_nodes(stage);
   FOR_EACH (node, nodes)
     verify_node(verifier, stage, node, domain);
-  for (int i = 0; stage->kind == STAGE_SCATTER && i < stage->fields[0].tensor->rank; i++)
+  for (int i = 0; stage->kind == STAGE_SCATTER && i < stage->fields[0].tensor->rank; i++) {
     expect(verifier, stage, axes_within(stage->subscripts[i]->axes, domain, domain.count),
            "it uses another stage's axis");
-  expect(verifier, stage, !stage->condition || stage->condition->type == TYPE_BOOL,
-         "its condition is no bool");
+    expect(verifier, stage, !has_state(stage->subscripts[i]),
+           "a subscript of its store uses state");
+  }
+  expect(verifier, stage,
+         !stage->condition || (stage->condition->type == TYPE_BOOL && !stage->condition->has_state),
+         "its condition is no bool, or uses state");
   Tensors inputs = stage_inputs(stage);
   FOR_EACH (input, inputs)
     expect(verifier, stage,
-           input->stage ? map_get(&verifier->defined, input) != NULL
-                        : input->param && input->param->kind != PARAM_OUTPUT,
+           input->stage
+               ? map_get(&verifier->defined, input) != NULL
+               : verifier->is_kernel || (input->param && input->param->kind != PARAM_OUTPUT),
            "it reads a tensor that has no value yet");
   for (int i = 0; i < stage->field_count; i++)
     verify_field(verifier, stage, stage->fields[i]);
@@ -121,7 +174,7 @@ static void verify_stage(Verifier *verifier, const Stage *stage) {
 static bool verify(const Function *function, bool is_variant) {
   Diagnostics *diagnostics = function->ir->diagnostics;
   int errors_before = diagnostics->error_count;
-  Verifier verifier = {function, is_variant, {.arena = function->ir->arena}};
+  Verifier verifier = {function, is_variant, .defined = {.arena = function->ir->arena}};
   FOR_EACH (stage, function->stages)
     verify_stage(&verifier, stage);
   FOR_EACH (param, function->params)
@@ -137,4 +190,13 @@ bool function_verify(const Function *function) {
 
 bool variant_body_verify(const Function *body) {
   return verify(body, true);
+}
+
+bool kernel_stages_verify(Stages stages, const Function *body, bool is_planned) {
+  Diagnostics *diagnostics = body->ir->diagnostics;
+  int errors_before = diagnostics->error_count;
+  Verifier verifier = {body, true, true, is_planned, {.arena = body->ir->arena}};
+  FOR_EACH (stage, stages)
+    verify_stage(&verifier, stage);
+  return diagnostics->error_count == errors_before;
 }

@@ -1,0 +1,88 @@
+// A schedule: buffers, then kernels, each with its stages and, once it is planned, its loops.
+#include "ir/schedule/schedule.h"
+
+#include "ir/text/parser.h"
+
+static void parse_nests(TextParser *parser, int depth, const Kernel *kernel, Nest *parent);
+
+static void parse_loop(TextParser *parser, int depth, const Kernel *kernel, Nest *parent) {
+  Lexer *lexer = &parser->lexer;
+  const char *names[ROLE_LANES + 1];
+  for (int role = 0; role < COUNT_OF(names); role++)
+    names[role] = role_name((Role)role);
+  Position position = parser_mark(parser);
+  Role role = (Role)lexer_choice(lexer, names, COUNT_OF(names),
+                                 "compute, or a loop: serial, parallel, unrolled or lanes");
+  const Var *axis = parse_axis_name(parser);
+  lexer_expect(lexer, "step");
+  Nest *loop = nest_add_loop(parent, axis, parse_size(parser), role);
+  loop->position = position;
+  loop->restarts = lexer_accept(lexer, "restarts");
+  loop->masked = lexer_accept(lexer, "masked");
+  parse_nests(parser, depth + 1, kernel, loop);
+}
+
+static void parse_nests(TextParser *parser, int depth, const Kernel *kernel, Nest *parent) {
+  Lexer *lexer = &parser->lexer;
+  while (lexer_next_line(lexer, depth)) {
+    Position position = parser_mark(parser);
+    if (!lexer_accept(lexer, "compute")) {
+      parse_loop(parser, depth, kernel, parent);
+      continue;
+    }
+    nest_add_stage(parent, kernel->stages.items[lexer_number(lexer, kernel->stages.count - 1)]);
+    LAST(parent->body)->position = position;
+  }
+}
+
+static Kernel *parse_kernel(TextParser *parser, int depth) {
+  Lexer *lexer = &parser->lexer;
+  Kernel *kernel = NEW(parser->ir->arena, Kernel);
+  Position position = parser_mark(parser);
+  parser_open_scope(parser);
+  if (lexer_accept(lexer, "when"))
+    kernel->when = parse_entry_condition(parser);
+  while (lexer_accept_line(lexer, depth, "axis"))
+    parse_axis(parser);
+  for (Stage *stage; (stage = parse_stage(parser, depth, true));)
+    PUSH(parser->ir->arena, kernel->stages, stage);
+  if (!kernel->stages.count) {
+    lexer_end_block(lexer, depth, "a stage: map, reduce, scan or store");
+    fail(parser->ir->diagnostics, position, "a kernel needs at least one stage");
+  }
+  for (bool more = lexer_accept_line(lexer, depth, "rows"); more; more = lexer_accept(lexer, ","))
+    PUSH(parser->ir->arena, kernel->rows, parse_axis_name(parser));
+  kernel->rows.capacity = 0;
+  if (lexer_accept_line(lexer, depth, "loops")) {
+    lexer_expect(lexer, "work");
+    kernel->work = parse_size(parser);
+    kernel->root = NEW(parser->ir->arena, Nest);
+    parse_nests(parser, depth + 1, kernel, kernel->root);
+  }
+  lexer_end_block(lexer, depth, "stages, then rows, then loops");
+  parser_close_scope(parser);
+  return kernel;
+}
+
+static Tensor *parse_temporary(TextParser *parser) {
+  Position position = parser_mark(parser);
+  const char *name = lexer_name(&parser->lexer, "a buffer's name");
+  Tensor *buffer = parse_tensor_type(parser, name);
+  parser_define(parser, name, position, (Meaning){.tensor = buffer});
+  if (buffer->rank != 1)
+    fail(parser->ir->diagnostics, position, "a buffer is flat, so give it one axis");
+  return buffer;
+}
+
+Schedule *parse_schedule(TextParser *parser, int depth) {
+  Lexer *lexer = &parser->lexer;
+  Schedule *schedule = NEW(parser->ir->arena, Schedule);
+  while (lexer_accept_line(lexer, depth, "buffer"))
+    parse_argument(parser);
+  while (lexer_accept_line(lexer, depth, "temporary"))
+    PUSH(parser->ir->arena, schedule->temporaries, parse_temporary(parser));
+  while (lexer_accept_line(lexer, depth, "kernel"))
+    PUSH(parser->ir->arena, schedule->kernels, parse_kernel(parser, depth + 1));
+  lexer_end_block(lexer, depth, "buffers, then temporaries, then kernels");
+  return schedule;
+}

@@ -1,0 +1,288 @@
+// The tensor IR: a function's signature, and stages, which kernels have too.
+#include <string.h>
+
+#include "ir/tensor/print.h"
+#include "ir/text/parser.h"
+#include "kiln/runtime.h"
+
+enum { MOST_AXES = 2 * MAX_RANK };
+
+Tensor *parse_tensor_type(TextParser *parser, const char *name) {
+  Lexer *lexer = &parser->lexer;
+  lexer_expect(lexer, ":");
+  Tensor *tensor = tensor_create(parser->ir, name, lexer_type(lexer), NULL, 0);
+  lexer_expect(lexer, "[");
+  for (bool more = !lexer_sees(lexer, "]"); more; more = lexer_accept(lexer, ",")) {
+    Position position = parser_mark(parser);
+    if (tensor->rank == MAX_RANK)
+      fail(parser->ir->diagnostics, position, "a tensor may have at most %d axes", MAX_RANK);
+    tensor->shape[tensor->rank++] = parse_size(parser);
+  }
+  lexer_expect(lexer, "]");
+  return tensor;
+}
+
+Tensor *parse_argument(TextParser *parser) {
+  Position position = parser_mark(parser);
+  const Param *param = parse_param_name(parser);
+  Tensor *tensor = parse_tensor_type(parser, param->name);
+  if (!param->tensor || tensor->type != param->type)
+    fail(parser->ir->diagnostics, position, "the signature has no %s tensor '%s'",
+         type_name(tensor->type), param->name);
+  tensor->param = param;
+  parser_define(parser, param->name, position, (Meaning){.tensor = tensor});
+  return tensor;
+}
+
+static void define_symbol_of_pointer(TextParser *parser, const Param *param, const Var *symbol) {
+  parser_define(parser, symbol->name, param->position,
+                (Meaning){.var = symbol, .is_of_pointer = true});
+}
+
+static Param *declare_param(TextParser *parser, ParamKind kind) {
+  Lexer *lexer = &parser->lexer;
+  Position position = parser_mark(parser);
+  const char *name = lexer_identifier(lexer, "a parameter's name");
+  Lexer ahead = *lexer;
+  if (kind != PARAM_DIMENSION)
+    lexer_expect(&ahead, ":");
+  Param *param =
+      param_create(parser->ir, kind, name, kind == PARAM_DIMENSION ? TYPE_I64 : lexer_type(&ahead));
+  parser_define(parser, name, position, (Meaning){.param = param, .var = param->symbol});
+  if (param_is_tensor(param)) {
+    define_symbol_of_pointer(parser, param, param->address);
+    return param;
+  }
+  *lexer = ahead;
+  param->has_default = kind == PARAM_ATTR && lexer_accept(lexer, "=");
+  if (param->has_default)
+    param->default_value = lexer_scalar(lexer, param->type);
+  return param;
+}
+
+static void parse_param_shape(TextParser *parser, Param *param) {
+  const Tensor *type = parse_tensor_type(parser, param->name);
+  param_set_shape(param, type->shape, type->rank);
+  if (param->kind == PARAM_INPUT && lexer_accept(&parser->lexer, "?")) {
+    param_make_optional(param);
+    define_symbol_of_pointer(parser, param, param->present);
+  }
+  if (!lexer_at_line_end(&parser->lexer))
+    lexer_expected(&parser->lexer, "the end of the line");
+}
+
+static bool accept_param_line(Lexer *lexer, int depth, ParamKind *kind) {
+  for (*kind = 0; *kind <= PARAM_ATTR; ++*kind)
+    if (lexer_accept_line(lexer, depth, param_kind_name(*kind)))
+      return true;
+  return false;
+}
+
+// Shapes are read last, because the symbols in them come later among the arguments.
+static void parse_params(TextParser *parser, int depth, Function *function) {
+  Lexer *lexer = &parser->lexer;
+  LIST(Lexer) shapes = {0};
+  for (ParamKind kind; accept_param_line(lexer, depth, &kind);) {
+    PUSH(parser->ir->arena, function->params, declare_param(parser, kind));
+    PUSH(parser->ir->arena, shapes, *lexer);
+    if (param_is_tensor(LAST(function->params)))
+      lexer->at += strcspn(lexer->at, "\n");
+  }
+  Lexer after = *lexer;
+  FOR_EACH (shape, shapes) {
+    *lexer = shape;
+    if (param_is_tensor(function->params.items[shape_at]))
+      parse_param_shape(parser, function->params.items[shape_at]);
+  }
+  *lexer = after;
+}
+
+static Check parse_check(TextParser *parser) {
+  Check check = {.position = parser_mark(parser)};
+  const char *names[KILN_BAD_INDEX + 1];
+  for (int status = 0; status < COUNT_OF(names); status++)
+    names[status] = check_kind_name(status);
+  check.status = lexer_choice(&parser->lexer, names, COUNT_OF(names), "size, require or bounds");
+  check.reason = lexer_string(&parser->lexer);
+  check.condition = parse_entry_condition(parser);
+  return check;
+}
+
+void parse_signature(TextParser *parser, int depth, Function *function) {
+  Lexer *lexer = &parser->lexer;
+  Arena *arena = parser->ir->arena;
+  if (lexer_accept_line(lexer, depth, "doc"))
+    function->doc = lexer_string(lexer);
+  while (lexer_accept_line(lexer, depth, "generic")) {
+    Generic generic = {.name = lexer_identifier(lexer, "a generic's name")};
+    lexer_expect(lexer, "=");
+    generic.value = lexer_label(lexer, "a type or an integer");
+    PUSH(arena, function->generics, generic);
+  }
+  parse_params(parser, depth, function);
+  while (lexer_accept_line(lexer, depth, "check"))
+    PUSH(arena, function->checks, parse_check(parser));
+  while (lexer_accept_line(lexer, depth, "guard")) {
+    Guard guard = {.position = parser_mark(parser)};
+    guard.text = lexer_string(lexer);
+    guard.condition = parse_entry_condition(parser);
+    PUSH(arena, function->guards, guard);
+  }
+}
+
+static void parse_results(TextParser *parser, Stage *stage, bool in_kernel) {
+  Lexer *lexer = &parser->lexer;
+  do {
+    Position position = parser_mark(parser);
+    if (stage->field_count ==
+        (stage->kind == STAGE_REDUCE || stage->kind == STAGE_SCAN ? MAX_FIELDS : 1))
+      fail(parser->ir->diagnostics, position, "a %s may have at most %d result%s",
+           stage_kind_name(stage->kind), stage->field_count, stage->field_count == 1 ? "" : "s");
+    const char *name = lexer_name(lexer, "a tensor's name");
+    Tensor *tensor = parse_tensor_type(parser, name);
+    tensor->stage = stage;
+    if (!in_kernel && lexer_accept(lexer, "into"))
+      tensor->param = parse_param_name(parser);
+    parser_define(parser, name, position, (Meaning){.tensor = tensor});
+    stage->fields[stage->field_count++].tensor = tensor;
+  } while (lexer_accept(lexer, ","));
+}
+
+const Var *parse_axis(TextParser *parser) {
+  Lexer *lexer = &parser->lexer;
+  Position position = parser_mark(parser);
+  const char *name = lexer_name(lexer, "an axis");
+  lexer_expect(lexer, "in");
+  const Index *begin = parse_index(parser);
+  lexer_expect(lexer, "..");
+  const Index *end = parse_index(parser);
+  const Meaning *known = parser_find(parser, name);
+  const Var *axis = known && known->var && known->var->is_axis ? known->var : NULL;
+  if (axis && (axis->begin != begin || axis->end != end))
+    fail(parser->ir->diagnostics, position, "the axis '%s' had another range before; rename it",
+         name);
+  if (!axis) {
+    axis = axis_between(name, begin, end);
+    parser_define(parser, name, position, (Meaning){.var = axis});
+  }
+  return axis;
+}
+
+static void parse_axis_list(TextParser *parser, const char *keyword, Axes *axes) {
+  for (bool more = lexer_accept(&parser->lexer, keyword); more;
+       more = lexer_accept(&parser->lexer, ",")) {
+    if (axes->count == MOST_AXES)
+      fail(parser->ir->diagnostics, parser_mark(parser), "a stage may run %s at most %d axes",
+           keyword, MOST_AXES);
+    PUSH(parser->ir->arena, *axes, parse_axis(parser));
+  }
+  axes->capacity = 0; // passes share the list, so a push must copy it
+}
+
+static void parse_axes(TextParser *parser, Stage *stage) {
+  parse_axis_list(parser, "over", &stage->axes);
+  parse_axis_list(parser, "across", &stage->reduced);
+}
+
+static void parse_binding(TextParser *parser) {
+  Position position = parser_mark(parser);
+  const char *name = lexer_value_name(&parser->lexer);
+  if (map_get_named(&parser->values, name))
+    fail(parser->ir->diagnostics, position, "%s is defined twice; rename one of them", name);
+  lexer_expect(&parser->lexer, "=");
+  map_put_named(&parser->values, name, parse_expr(parser));
+}
+
+// A result may be called `over` too.
+static bool sees_axes(Lexer lexer) {
+  return (lexer_accept(&lexer, "over") || lexer_accept(&lexer, "across")) &&
+         !lexer_sees(&lexer, "=") && !lexer_sees(&lexer, "[");
+}
+
+// Named values, and further axes whose ranges may use them.
+static void parse_preamble(TextParser *parser, int depth, Stage *stage) {
+  for (Lexer ahead = parser->lexer;
+       lexer_next_line(&ahead, depth) && (lexer_sees(&ahead, "%") || sees_axes(ahead));
+       ahead = parser->lexer) {
+    parser->lexer = ahead;
+    if (lexer_sees(&ahead, "%"))
+      parse_binding(parser);
+    else
+      parse_axes(parser, stage);
+  }
+}
+
+// Reads `x[i] = value`, and then `if` and a condition.
+static void parse_store(TextParser *parser, int depth, Stage *stage) {
+  Lexer *lexer = &parser->lexer;
+  Field *field = &stage->fields[0];
+  lexer_expect_line(lexer, depth, field->tensor->name);
+  parse_subscripts(parser, field->tensor, stage->subscripts);
+  lexer_expect(lexer, "]");
+  lexer_expect(lexer, "=");
+  field->value = parse_expr(parser);
+  if (lexer_accept_line(lexer, depth + 1, "if"))
+    stage->condition = parse_condition(parser);
+}
+
+static void parse_field(TextParser *parser, int depth, const Stage *stage, Field *field) {
+  Lexer *lexer = &parser->lexer;
+  lexer_expect_line(lexer, depth, field->tensor->name);
+  lexer_expect(lexer, "=");
+  field->value = parse_expr(parser);
+  if (stage->kind == STAGE_MAP)
+    return;
+  lexer_expect_line(lexer, depth + 1, "initial");
+  field->initial = parse_expr(parser);
+  lexer_expect_line(lexer, depth + 1, "merge");
+  field->merge = parse_expr(parser);
+}
+
+static Stage *accept_stage_line(TextParser *parser, int depth, bool in_kernel) {
+  Lexer ahead = parser->lexer;
+  if (!lexer_next_line(&ahead, depth))
+    return NULL;
+  parser->ir->position = lexer_position(&ahead);
+  for (StageKind kind = 0; kind <= STAGE_SCATTER; kind++)
+    if (lexer_accept(&ahead,
+                     in_kernel && kind == STAGE_SCATTER ? "store" : stage_kind_name(kind))) {
+      parser->lexer = ahead;
+      return stage_create(parser->ir, kind, (Axes){0}, (Axes){0});
+    }
+  return NULL;
+}
+
+Stage *parse_stage(TextParser *parser, int depth, bool in_kernel) {
+  Lexer *lexer = &parser->lexer;
+  Stage *stage = accept_stage_line(parser, depth, in_kernel);
+  if (!stage)
+    return NULL;
+  if (in_kernel && stage->kind == STAGE_SCATTER)
+    stage->fields[stage->field_count++].tensor = parse_tensor_name(parser);
+  else
+    parse_results(parser, stage, in_kernel);
+  if (!in_kernel && stage->kind == STAGE_SCATTER) {
+    lexer_expect(lexer, "from");
+    stage->base = parse_tensor_name(parser);
+  }
+  if (!in_kernel)
+    parser_open_scope(parser);
+  parse_axes(parser, stage);
+  parse_preamble(parser, depth + 1, stage);
+  if (stage->kind == STAGE_SCATTER)
+    parse_store(parser, depth + 1, stage);
+  else
+    for (int i = 0; i < stage->field_count; i++)
+      parse_field(parser, depth + 1, stage, &stage->fields[i]);
+  lexer_end_block(lexer, depth + 1, "the end of the stage");
+  parser->values = (Map){.arena = parser->ir->arena};
+  if (!in_kernel)
+    parser_close_scope(parser);
+  return stage;
+}
+
+void parse_stages(TextParser *parser, int depth, Function *function) {
+  for (Stage *stage; (stage = parse_stage(parser, depth, false));)
+    PUSH(parser->ir->arena, function->stages, stage);
+  lexer_end_block(&parser->lexer, depth, "a stage: map, reduce, scan or scatter");
+}

@@ -1,0 +1,14 @@
+// Reads the text that `unit_print` writes.
+#ifndef KILN_IR_TEXT_TEXT_H
+#define KILN_IR_TEXT_TEXT_H
+
+#include "ir/unit.h"
+
+// Whether the first word of the text, after any comments, says that it is IR.
+bool text_is_ir(const Source *source);
+
+// A verified unit in a context of its own, whose nodes have their positions in `source`. Fails at
+// the first mistake, so call it under `diagnostics_try`.
+Unit *unit_parse(const Source *source, Diagnostics *diagnostics);
+
+#endif
