@@ -25,8 +25,9 @@ struct Dump {
   Unit *unit;
   Diagnostics *diagnostics;
   const char *folder;
+  // The function without the header, which every pass changes.
   const char *latest_text; // after the latest pass, even if that was left out
-  MemoryFile latest_file;
+  const char *saved_text, *saved_name;
 };
 
 Names dump_step_names(Arena *arena) {
@@ -89,6 +90,30 @@ static bool wants_step(const Dump *dump, const char *step) {
   return !dump->options->steps.count || names_contain(dump->options->steps, step);
 }
 
+static const char *function_text(const Dump *dump) {
+  Text text = {.arena = dump->diagnostics->arena};
+  unit_print_function(dump->unit, &text);
+  return text_string(&text);
+}
+
+// The diff is from the last saved function under the new header, so it shows only what matters.
+static void save_unit(Dump *dump, int number, const char *step) {
+  Text text = {.arena = dump->diagnostics->arena};
+  Text old = text;
+  Text diff = text;
+  unit_print(dump->unit, &text);
+  MemoryFile file = save(dump, number, step, "kir", &text);
+  if (dump->options->with_diffs && dump->saved_text) {
+    text_append(&old, text.data, text.length - strlen(dump->latest_text));
+    text_put(&old, dump->saved_text);
+    diff_write((MemoryFile){dump->saved_name, old.data, old.length}, file, &diff);
+  }
+  if (diff.length)
+    save(dump, number, step, "diff", &diff);
+  dump->saved_text = dump->latest_text;
+  dump->saved_name = file.name;
+}
+
 Dump *dump_start(const DumpOptions *options, Unit *unit) {
   Diagnostics *diagnostics = unit->function->ir->diagnostics;
   Arena *arena = diagnostics->arena;
@@ -103,27 +128,17 @@ Dump *dump_start(const DumpOptions *options, Unit *unit) {
                  .diagnostics = diagnostics,
                  .folder = arena_format(arena, "%s/%s", options->folder, unit->symbol)};
   remove_earlier_dumps(arena, dump->folder);
-  Text text = {.arena = arena};
-  unit_print(unit, &text);
-  dump->latest_text = text_string(&text);
-  dump->latest_file = save(dump, 0, FIRST_STEP, "kir", &text);
+  dump->latest_text = function_text(dump);
+  save_unit(dump, 0, FIRST_STEP);
   return dump;
 }
 
 void dump_pass(Dump *dump, int number, const char *pass) {
-  Text text = {.arena = dump->diagnostics->arena};
-  unit_print(dump->unit, &text);
-  bool changed = strcmp(text_string(&text), dump->latest_text) != 0;
-  dump->latest_text = text_string(&text);
-  if (!wants_step(dump, pass) || (dump->options->only_changed && !changed))
-    return;
-  MemoryFile file = save(dump, number, pass, "kir", &text);
-  Text diff = {.arena = text.arena};
-  if (dump->options->with_diffs)
-    diff_write(dump->latest_file, file, &diff);
-  if (diff.length)
-    save(dump, number, pass, "diff", &diff);
-  dump->latest_file = file;
+  const char *text = function_text(dump);
+  bool changed = strcmp(text, dump->latest_text) != 0;
+  dump->latest_text = text;
+  if (wants_step(dump, pass) && (changed || !dump->options->only_changed))
+    save_unit(dump, number, pass);
 }
 
 void dump_code(Dump *dump, int number) {

@@ -1,14 +1,19 @@
 // Reading, naming and lowering, with the hooks that let people watch.
 #include "driver/pipeline.h"
 
+#include <string.h>
+
 #include "codegen/c_names.h"
 #include "frontends/frontends.h"
-#include "passes/passes.h"
+#include "ir/text/text.h"
 
 enum { LARGEST_SOURCE = 64 << 20 };
 
 Pipeline pipeline_create(Diagnostics *diagnostics) {
-  return (Pipeline){.diagnostics = diagnostics, .timings = {.arena = diagnostics->arena}};
+  return (Pipeline){.diagnostics = diagnostics,
+                    .passes = default_pipeline(),
+                    .timings = {.arena = diagnostics->arena},
+                    .dumps = {.arena = diagnostics->arena}};
 }
 
 static void stop_after_errors(const Pipeline *pipeline) {
@@ -17,28 +22,83 @@ static void stop_after_errors(const Pipeline *pipeline) {
 }
 
 typedef struct Reading {
-  Diagnostics *diagnostics;
+  Pipeline *pipeline;
   const char *path;
   Functions *functions;
 } Reading;
 
 static void read_source(void *state) {
   const Reading *reading = state;
-  Text bytes = file_read(reading->diagnostics, NOWHERE, reading->path, LARGEST_SOURCE);
-  read_description(reading->path, text_string(&bytes), bytes.length, reading->diagnostics,
-                   reading->functions);
+  Diagnostics *diagnostics = reading->pipeline->diagnostics;
+  Text bytes = file_read(diagnostics, NOWHERE, reading->path, LARGEST_SOURCE);
+  Source source = {reading->path, text_string(&bytes), bytes.length};
+  const char *extension = strrchr(source.path, '.');
+  if (!text_is_ir(&source) && (!extension || strcmp(extension, ".kir") != 0)) {
+    read_description(source.path, source.text, source.length, diagnostics, reading->functions);
+    return;
+  }
+  Unit *unit = unit_parse(arena_copy(diagnostics->arena, &source, sizeof source), diagnostics);
+  map_put(&reading->pipeline->dumps, unit->function, unit);
+  PUSH(diagnostics->arena, *reading->functions, unit->function);
 }
 
 Functions pipeline_read(Pipeline *pipeline, Names paths) {
   Functions functions = {0};
   FOR_EACH (path, paths) {
     double start = timings_now();
-    Reading reading = {pipeline->diagnostics, path, &functions};
+    Reading reading = {pipeline, path, &functions};
     diagnostics_try(pipeline->diagnostics, read_source, &reading);
     timings_add(&pipeline->timings, "frontend", start);
   }
   stop_after_errors(pipeline);
   return functions;
+}
+
+Unit *pipeline_dump_of(const Pipeline *pipeline, const Function *function) {
+  return map_get(&pipeline->dumps, function);
+}
+
+const char *pipeline_library_name(const Pipeline *pipeline, Functions functions, const char *path) {
+  Arena *arena = pipeline->diagnostics->arena;
+  const Unit *unit = functions.count ? pipeline_dump_of(pipeline, functions.items[0]) : NULL;
+  if (unit) {
+    const char *ending = arena_format(arena, "_%s", function_name(unit->function));
+    size_t length = strlen(unit->symbol) - strlen(ending);
+    if (strlen(unit->symbol) > strlen(ending) && strcmp(unit->symbol + length, ending) == 0)
+      return arena_string(arena, unit->symbol, length);
+  }
+  const char *slash = strrchr(path, '/');
+  const char *name = slash ? slash + 1 : path;
+  const char *dot = strrchr(name, '.');
+  return c_replace_punctuation(arena, dot ? arena_string(arena, name, (size_t)(dot - name)) : name);
+}
+
+static const char *targets_text(Arena *arena, Targets targets) {
+  Text text = {.arena = arena};
+  FOR_EACH (target, targets)
+    text_format(&text, "%s%s", target_at ? "," : "", target.name);
+  return text_string(&text);
+}
+
+void pipeline_retarget(Pipeline *pipeline, Unit *unit, Targets targets) {
+  const char *own = targets_text(pipeline->diagnostics->arena, unit->targets);
+  const char *wanted = targets_text(pipeline->diagnostics->arena, targets);
+  if (unit->variants.count && strcmp(own, wanted) != 0)
+    fail(pipeline->diagnostics, unit->function->position,
+         "this dump has its variants for %s, so it cannot be compiled for %s; start from a dump "
+         "before 'specialize'",
+         own, wanted);
+  unit->targets = targets;
+}
+
+static Unit *make_unit(Pipeline *pipeline, Function *function, const char *symbol,
+                       Targets targets) {
+  Unit *unit = pipeline_dump_of(pipeline, function);
+  if (!unit)
+    return unit_create(function, symbol, targets);
+  pipeline_retarget(pipeline, unit, targets);
+  unit_rename(unit, symbol);
+  return unit;
 }
 
 // Says whether the function could have the symbol.
@@ -72,7 +132,7 @@ Units pipeline_make_units(Pipeline *pipeline, Functions functions, const char *l
     const char *symbol = arena_format(arena, "%s_%s", library, function_name(function));
     if (claim_symbol(&owners, symbol, function) &&
         claim_symbol(&owners, arena_format(arena, "%s" WORKSPACE_SUFFIX, symbol), function))
-      PUSH(arena, units, unit_create(function, symbol, targets));
+      PUSH(arena, units, make_unit(pipeline, function, symbol, targets));
   }
   stop_after_errors(pipeline);
   return units;
@@ -83,16 +143,66 @@ typedef struct Lowering {
   Unit *unit;
 } Lowering;
 
+// A dump is always verified, since it may break a rule that only a later level shows.
 static void after_step(Pipeline *pipeline, const Unit *unit, const char *step) {
   if (pipeline->watcher.see)
     pipeline->watcher.see(pipeline->watcher.state, unit, step);
-  if (!pipeline->verify_each)
+  bool is_dump = pipeline_dump_of(pipeline, unit->function);
+  if (!pipeline->verify_each && !is_dump)
     return;
   double start = timings_now();
   if (!unit_verify(unit))
     fail(pipeline->diagnostics, unit->function->position,
-         "the IR of %s is broken after '%s'; this is a bug in kiln", unit->symbol, step);
+         "the IR of %s is broken after '%s'; this is a bug in kiln%s", unit->symbol, step,
+         is_dump ? ", unless the dump was edited" : "");
   timings_add(&pipeline->timings, "verify", start);
+}
+
+static void run_timed(Pipeline *pipeline, const Pass *pass, Unit *unit) {
+  double start = timings_now();
+  run_pass(pass, unit);
+  timings_add(&pipeline->timings, pass->name, start);
+}
+
+// A step is known by its name and by how often that has come before, and not by its position, so a
+// dump resumes at the right place in a release that has more passes.
+static bool has_been_through(const Unit *unit, Passes passes, int step) {
+  const char *name = passes.items[step]->name;
+  int spare = 0;
+  FOR_EACH (past, unit->passes)
+    spare += strcmp(past, name) == 0;
+  for (int i = 0; i <= step; i++)
+    spare -= strcmp(passes.items[i]->name, name) == 0;
+  return spare >= 0;
+}
+
+// The last of the passes that are required at a level takes a unit to the next.
+static bool leaves_level(Passes passes, int step) {
+  for (int i = step + 1; i < passes.count; i++)
+    if (passes.items[i]->required && passes.items[i]->level == passes.items[step]->level)
+      return false;
+  return passes.items[step]->required;
+}
+
+// The unit's level outweighs its list of passes, which may have been written by hand.
+int pipeline_last_step(const Pipeline *pipeline, const Unit *unit) {
+  int last = -1;
+  FOR_EACH (pass, pipeline->passes) {
+    bool leaves = leaves_level(pipeline->passes, pass_at);
+    if (leaves && pass->level == unit_level(unit))
+      break;
+    if (leaves || has_been_through(unit, pipeline->passes, pass_at))
+      last = pass_at;
+  }
+  return last;
+}
+
+// Runs the required passes of the unit's level that come before `step`, in case it has not had
+// them, or was edited since. Where it has, they change nothing.
+static void catch_up(Pipeline *pipeline, Unit *unit, int step) {
+  for (int i = 0; i < step; i++)
+    if (pipeline->passes.items[i]->required && pass_applies(pipeline->passes.items[i], unit))
+      run_timed(pipeline, pipeline->passes.items[i], unit);
 }
 
 static void lower_unit(void *state) {
@@ -100,19 +210,47 @@ static void lower_unit(void *state) {
   Unit *unit = ((const Lowering *)state)->unit;
   Dump *dump = dump_start(&pipeline->dump, unit);
   after_step(pipeline, unit, "frontend");
-  Passes passes = default_pipeline();
-  FOR_EACH (pass, passes) {
-    if (names_contain(pipeline->disabled_passes, pass->name))
+  int first = pipeline_last_step(pipeline, unit) + 1;
+  catch_up(pipeline, unit, first);
+  FOR_EACH (pass, pipeline->passes) {
+    if (pass_at < first || names_contain(pipeline->disabled_passes, pass->name))
       continue;
-    double start = timings_now();
-    run_pass(pass, unit);
-    timings_add(&pipeline->timings, pass->name, start);
+    run_timed(pipeline, pass, unit);
+    PUSH(pipeline->diagnostics->arena, unit->passes, pass->name);
     if (dump)
       dump_pass(dump, pass_at + 1, pass->name);
     after_step(pipeline, unit, pass->name);
   }
   if (dump)
-    dump_code(dump, passes.count + 1);
+    dump_code(dump, pipeline->passes.count + 1);
+}
+
+static const char *advise_on_level(const Pipeline *pipeline, const Pass *wanted, const Unit *unit) {
+  Arena *arena = pipeline->diagnostics->arena;
+  Names missing = {0};
+  FOR_EACH (pass, pipeline->passes)
+    if (leaves_level(pipeline->passes, pass_at) && pass->level >= unit_level(unit) &&
+        pass->level < wanted->level)
+      PUSH(arena, missing, arena_format(arena, "'%s'", pass->name));
+  return missing.count ? arena_format(arena, "run %s first", names_text(arena, missing, "and"))
+                       : "run it sooner, or on an earlier dump";
+}
+
+void pipeline_run_pass(Pipeline *pipeline, Unit *unit, const char *name) {
+  int step = 0;
+  while (strcmp(pipeline->passes.items[step]->name, name) != 0)
+    step++;
+  const Pass *pass = pipeline->passes.items[step];
+  if (!pass_applies(pass, unit))
+    fail(pipeline->diagnostics, NOWHERE,
+         "the pass '%s' takes the level '%s'%s, but the IR is at '%s'; %s", name,
+         level_name(pass->level), pass->on_function ? " or 'variants'" : "",
+         level_name(unit_level(unit)), advise_on_level(pipeline, pass, unit));
+  if (leaves_level(pipeline->passes, step))
+    catch_up(pipeline, unit, step);
+  run_timed(pipeline, pass, unit);
+  PUSH(pipeline->diagnostics->arena, unit->passes, pass->name);
+  after_step(pipeline, unit, pass->name);
 }
 
 void pipeline_lower(Pipeline *pipeline, Units units) {

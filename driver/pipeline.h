@@ -5,6 +5,7 @@
 
 #include "driver/dump.h"
 #include "driver/timings.h"
+#include "passes/passes.h"
 
 // Is shown each unit as the frontend made it, and after each pass.
 typedef struct Watcher {
@@ -14,22 +15,43 @@ typedef struct Watcher {
 
 typedef struct Pipeline {
   Diagnostics *diagnostics;
+  Passes passes;
   Names disabled_passes;
   bool verify_each;
   DumpOptions dump;
   Watcher watcher;
   Timings timings;
+  Map dumps; // from a function that was read as IR to its unit
 } Pipeline;
 
+// A pipeline of the default passes.
 Pipeline pipeline_create(Diagnostics *diagnostics);
 
+// Reads descriptions and dumps.
 Functions pipeline_read(Pipeline *pipeline, Names paths);
+
+// The unit that a function came in, or NULL if it came from a description.
+Unit *pipeline_dump_of(const Pipeline *pipeline, const Function *function);
+
+// The name of the library that the first function was dumped from, or else one made of the stem of
+// the first file's name, which may not be a usable one.
+const char *pipeline_library_name(const Pipeline *pipeline, Functions functions, const char *path);
+
+// Gives a dump these targets. Fails if it has variants for others.
+void pipeline_retarget(Pipeline *pipeline, Unit *unit, Targets targets);
 
 // A unit for each function, with a symbol of its own that starts with the library's name.
 Units pipeline_make_units(Pipeline *pipeline, Functions functions, const char *library,
                           Targets targets);
 
-// Runs the default passes.
+// The position among the passes of the last that the unit has been through, or -1.
+int pipeline_last_step(const Pipeline *pipeline, const Unit *unit);
+
+// Runs the passes that each unit has yet to go through.
 void pipeline_lower(Pipeline *pipeline, Units units);
+
+// Runs the pass of this name, which must be one of the pipeline's. Fails if it does not take the
+// unit's level. The pass that leaves a level first runs those that are required at it.
+void pipeline_run_pass(Pipeline *pipeline, Unit *unit, const char *name);
 
 #endif

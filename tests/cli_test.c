@@ -116,13 +116,14 @@ static void refuses_bad_command_lines(void) {
       {{"run", "k.yaml", "-oout", "--target=interp,native"}, "cannot be combined"},
       {{"run", "k.yaml", "-oout", "--target=interp", "--dump-ir=d"}, "runs no passes"},
   };
+  write_file("3d.yaml", description);
   write_file("k.yaml", description);
   for (int i = 0; i < COUNT_OF(cases); i++) {
     const char *words[COUNT_OF(cases[i].words) + 1] = {kiln_program()};
     memcpy((void *)(words + 1), (const void *)cases[i].words, sizeof cases[i].words);
     EXPECT_REFUSAL(run_program(words), 2, cases[i].message);
   }
-  EXPECT_STRING(list_folder("."), "k.yaml ");
+  EXPECT_STRING(list_folder("."), "3d.yaml k.yaml ");
 }
 
 static void check_reports_every_file(void) {
@@ -306,7 +307,8 @@ static void dumps_changes_as_diffs(void) {
   FOR_EACH (pass, passes) {
     const char *name = dump_name(pass_at + 1, pass->name, "kir");
     const char *diff = dump_path("changed", dump_name(pass_at + 1, pass->name, "diff"));
-    bool changed = !same_bytes(dump_path("all", latest), dump_path("all", name));
+    bool changed = strcmp(strstr(contents(dump_path("all", latest)), "\nfunction "),
+                          strstr(contents(dump_path("all", name)), "\nfunction ")) != 0;
     EXPECT_INT(file_exists(dump_path("changed", name)), changed);
     EXPECT_INT(file_exists(diff), changed);
     if (!changed)

@@ -1,7 +1,4 @@
 // kiln build: compiles descriptions into a library.
-#include <string.h>
-
-#include "codegen/c_names.h"
 #include "codegen/host.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/compile_options.h"
@@ -14,7 +11,7 @@ static const Option options[] = {
     [OUTPUT] = {"--output", 'o', "DIR", .help = "The folder to write into"},
     [NAME] = {"--name", .value_name = "LIBRARY",
               .help = "The name of the library and the prefix of its symbols (default: the first "
-                      "file's stem)"},
+                      "file's stem, or a dump's library)"},
     [TARGET] = {"--target", .value_name = "TARGET", .is_list = true,
                 .help = "x86-64, x86-64-v2 to -v4, a CPU's name or native; a call runs the best "
                         "one that its CPU can",
@@ -30,21 +27,11 @@ static const Option options[] = {
 
 static const OptionGroup group = {"Options", options, COUNT_OF(options)};
 
-static const char *file_stem(Arena *arena, const char *path) {
-  const char *slash = strrchr(path, '/');
-  const char *name = slash ? slash + 1 : path;
-  const char *dot = strrchr(name, '.');
-  return dot ? arena_string(arena, name, (size_t)(dot - name)) : name;
-}
-
-static const char *choose_name(CommandLine *line, const char *first_path) {
-  Arena *arena = line->diagnostics->arena;
-  const char *given = option_value(line, &options[NAME]);
-  const char *name = given ? given : c_replace_punctuation(arena, file_stem(arena, first_path));
-  const char *problem = library_name_problem(arena, name);
+static const char *check_name(CommandLine *line, const char *name) {
+  const char *problem = library_name_problem(line->diagnostics->arena, name);
   if (problem)
     fail_usage(line, "a library cannot be named '%s': %s%s", name, problem,
-               given ? "" : "; choose a name with --name");
+               option_given(line, &options[NAME]) ? "" : "; choose a name with --name");
   return name;
 }
 
@@ -61,7 +48,8 @@ static int choose_threads(CommandLine *line) {
 static void build(CommandLine *line) {
   Names paths = command_line_files(line);
   const char *folder = option_required(line, &options[OUTPUT]);
-  Library library = {.name = choose_name(line, paths.items[0])};
+  const char *name = option_value(line, &options[NAME]);
+  Library library = {.name = name ? check_name(line, name) : NULL};
   library.targets = targets_from_option(line, &options[TARGET]);
   library.kinds =
       option_choices(line, &options[EMIT], library_kinds(line->diagnostics->arena), "kind");
@@ -70,6 +58,10 @@ static void build(CommandLine *line) {
   Pipeline pipeline = pipeline_from_options(line);
 
   Functions functions = pipeline_read(&pipeline, paths);
+  if (!name)
+    library.name = check_name(line, pipeline_library_name(&pipeline, functions, paths.items[0]));
+  library.targets =
+      targets_for_functions(line, &options[TARGET], &pipeline, functions, library.targets);
   library.units = pipeline_make_units(&pipeline, functions, library.name, library.targets);
   pipeline_lower(&pipeline, library.units);
   MemoryFiles files = library_files(&pipeline, &library);
@@ -80,7 +72,7 @@ static void build(CommandLine *line) {
 const Command build_command = {
     .name = "build",
     .usage = "kiln build FILE... -o DIR [OPTION...]",
-    .summary = "Compile descriptions into a library",
+    .summary = "Compile descriptions, or dumps of IR, into a library",
     .details = "This writes LIBRARY.h, LIBRARY.manifest.json and the code in each form that --emit "
                "names, or on failure nothing.",
     .groups = {&group, &pipeline_options},

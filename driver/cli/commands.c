@@ -11,7 +11,7 @@
 enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2 };
 
 static const Command *const commands[] = {&build_command, &run_command, &check_command,
-                                          &explain_command};
+                                          &explain_command, &opt_command};
 
 static void print_overview(const CommandLine *line, Text *out) {
   help_print_introduction(line->command, out);

@@ -1,6 +1,7 @@
 // Turns options into a pipeline and targets, and refuses those that make no sense.
 #include "driver/cli/compile_options.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -133,6 +134,16 @@ Targets targets_from_option(CommandLine *line, const Option *option) {
   return targets;
 }
 
+Targets targets_for_functions(const CommandLine *line, const Option *option,
+                              const Pipeline *pipeline, Functions functions, Targets chosen) {
+  FOR_EACH (function, functions) {
+    const Unit *unit = pipeline_dump_of(pipeline, function);
+    if (unit && unit->targets.count && !option_given(line, option))
+      return unit->targets;
+  }
+  return chosen;
+}
+
 Bindings bindings_from_operands(CommandLine *line, const char *forms) {
   Arena *arena = line->diagnostics->arena;
   Bindings bindings = {0};
@@ -149,4 +160,15 @@ Bindings bindings_from_operands(CommandLine *line, const char *forms) {
     PUSH(arena, bindings, binding);
   }
   return bindings;
+}
+
+// The file is written in place, since it may be a pipe or a device.
+void write_output(const char *path, const Text *text, Diagnostics *diagnostics) {
+  FILE *file = path ? fopen(path, "w") : stdout;
+  bool written = file && fputs(text_string(text), file) != EOF;
+  if (file && (path ? fclose(file) : fflush(file)) == EOF)
+    written = false;
+  if (!written)
+    fail(diagnostics, NOWHERE, "cannot write '%s': %s", path ? path : "standard output",
+         strerror(errno));
 }

@@ -16,7 +16,14 @@ void print_timings(const CommandLine *line, const Pipeline *pipeline);
 // Levels, CPUs and `native`, sorted with the most demanding first.
 Targets targets_from_option(CommandLine *line, const Option *option);
 
+// `chosen`, unless the option was left out and a dump among the functions has targets of its own.
+Targets targets_for_functions(const CommandLine *line, const Option *option,
+                              const Pipeline *pipeline, Functions functions, Targets chosen);
+
 // The operands after the file. `forms` says what they may look like, for messages.
 Bindings bindings_from_operands(CommandLine *line, const char *forms);
+
+// Writes to standard output if there is no path.
+void write_output(const char *path, const Text *text, Diagnostics *diagnostics);
 
 #endif

@@ -1,6 +1,4 @@
 // kiln explain: tells what the compiler made of a description, and why.
-#include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "driver/cli/commands.h"
@@ -67,17 +65,6 @@ static Functions choose_ops(Functions functions, Names wanted, const char *path,
   return chosen;
 }
 
-// The file is written in place, since it may be a pipe or a device.
-static void write_output(const char *path, const Text *text, Diagnostics *diagnostics) {
-  FILE *file = path ? fopen(path, "w") : stdout;
-  bool written = file && fputs(text_string(text), file) != EOF;
-  if (file && (path ? fclose(file) : fflush(file)) == EOF)
-    written = false;
-  if (!written)
-    fail(diagnostics, NOWHERE, "cannot write '%s': %s", path ? path : "standard output",
-         strerror(errno));
-}
-
 static void explain(CommandLine *line) {
   Diagnostics *diagnostics = line->diagnostics;
   const char *path = command_line_files(line).items[0];
@@ -89,6 +76,7 @@ static void explain(CommandLine *line) {
   Functions functions = pipeline_read(&pipeline, (Names){.items = &path, .count = 1});
   functions = choose_ops(functions, option_values(line, &options[OP]), path, diagnostics);
   functions = sizes_select(functions, sizes, diagnostics);
+  targets = targets_for_functions(line, &options[TARGET], &pipeline, functions, targets);
   Units units = pipeline_make_units(&pipeline, functions, "explain", targets);
   Text text = {.arena = diagnostics->arena};
   format.write(explain_units(&pipeline, units, sizes, format.shows_code), &text);

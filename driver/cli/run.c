@@ -1,21 +1,27 @@
 // kiln run: calls one op on arrays from .npy files, and saves what it writes.
 #include <string.h>
 
-#include "codegen/jit.h"
 #include "driver/bind.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/compile_options.h"
 #include "driver/cli/help.h"
 #include "driver/npy.h"
 #include "driver/objects.h"
+#include "driver/verify.h"
+#include "kiln/runtime.h"
 
-enum { OUTPUT, OP, TARGET };
+enum { OUTPUT, OP, TARGET, VERIFY, REFERENCE };
 
 static const Option options[] = {
     [OUTPUT] = {"--output", 'o', "DIR", .help = "The folder to write into"},
     [OP] = {"--op", .value_name = "OP", .help = "The op to run, if the file has several"},
     [TARGET] = {"--target", .value_name = "TARGET", .is_list = true,
                 .help = "As for build, or interp for the interpreter", .fallback = "native"},
+    [VERIFY] = {"--verify", .help = "Compare with the interpreter, and if they disagree name the "
+                                    "first pass that changes the result"},
+    [REFERENCE] =
+        {"--reference", .value_name = "FILE",
+         .help = "The description or dump to interpret for --verify (default: the file being run)"},
     HELP_OPTION,
 };
 
@@ -28,6 +34,9 @@ static Targets choose_targets(CommandLine *line) {
     return targets_from_option(line, &options[TARGET]);
   if (names.count > 1)
     fail_usage(line, "the target 'interp' cannot be combined with others");
+  if (option_given(line, &options[VERIFY]))
+    fail_usage(line, "--verify compares compiled code with the interpreter, so it needs another "
+                     "target than 'interp'");
   for (int i = 0; i < pipeline_options.count; i++)
     if (option_given(line, &pipeline_options.items[i]))
       fail_usage(line, "%s has no effect with the target 'interp', which runs no passes",
@@ -55,18 +64,36 @@ static Functions functions_of_op(Functions functions, const char *op, const char
   return chosen;
 }
 
-static int run_compiled(Pipeline *pipeline, Call *call, Targets targets) {
+static const Unit *unit_to_interpret(const Pipeline *pipeline, Function *function) {
+  const Unit *dump = pipeline_dump_of(pipeline, function);
+  return dump ? dump : unit_create(function, function->op, (Targets){0});
+}
+
+static const Unit *read_reference(Pipeline *pipeline, const char *path, const Function *like) {
+  Functions functions = pipeline_read(pipeline, (Names){.items = &path, .count = 1});
+  FOR_EACH (function, functions)
+    if (strcmp(function_name(function), function_name(like)) == 0)
+      return unit_to_interpret(pipeline, function);
+  fail(pipeline->diagnostics, NOWHERE, "the reference '%s' has no function '%s'", path,
+       function_name(like));
+}
+
+static int run_compiled(CommandLine *line, Pipeline *pipeline, Call *call, Targets targets) {
   Functions alone = {.items = &call->function, .count = 1};
+  targets = targets_for_functions(line, &options[TARGET], pipeline, alone, targets);
   Units units = pipeline_make_units(pipeline, alone, "run", targets);
-  pipeline_lower(pipeline, units);
-  double start = timings_now();
-  Jit *jit = jit_load(units, pipeline->diagnostics);
-  if (!jit)
-    give_up(pipeline->diagnostics);
-  timings_add(&pipeline->timings, "llvm", start);
-  int status = jit_call(jit, units.items[0], call->arguments, NULL);
-  jit_destroy(jit);
-  return status;
+  Unit *unit = units.items[0];
+  if (!option_given(line, &options[VERIFY])) {
+    pipeline_lower(pipeline, units);
+    return call_unit(pipeline, unit, call->arguments);
+  }
+  const char *reference = option_value(line, &options[REFERENCE]);
+  if (!reference && unit_level(unit) > LEVEL_VARIANTS)
+    fail(line->diagnostics, call->function->position,
+         "the interpreter cannot run this dump, which is past the tensor IR; name the description "
+         "with --reference");
+  return verify_call(pipeline, unit,
+                     reference ? read_reference(pipeline, reference, call->function) : unit, call);
 }
 
 static void save_results(const Call *call, const char *folder, Diagnostics *diagnostics) {
@@ -89,13 +116,16 @@ static void run(CommandLine *line) {
   const char *folder = option_required(line, &options[OUTPUT]);
   Bindings bindings = bindings_from_operands(line, "NAME=VALUE or NAME=FILE.npy");
   Targets targets = choose_targets(line);
+  if (option_given(line, &options[REFERENCE]) && !option_given(line, &options[VERIFY]))
+    fail_usage(line, "--reference needs --verify");
   Pipeline pipeline = pipeline_from_options(line);
 
   Functions functions = pipeline_read(&pipeline, (Names){.items = &path, .count = 1});
   functions = functions_of_op(functions, option_value(line, &options[OP]), path, diagnostics);
   Call call = bind_call(functions, bindings, diagnostics);
-  int status = targets.count ? run_compiled(&pipeline, &call, targets)
-                             : interpret(call.function, call.arguments);
+  int status = targets.count
+                   ? run_compiled(line, &pipeline, &call, targets)
+                   : interpret_unit(unit_to_interpret(&pipeline, call.function), call.arguments);
   if (status != KILN_OK)
     fail_call(&call, status, diagnostics);
   save_results(&call, folder, diagnostics);

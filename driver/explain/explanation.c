@@ -17,7 +17,7 @@ static void record_step(void *state, const Unit *unit, const char *step) {
   Arena *arena = unit->function->ir->arena;
   Text text = {.arena = arena};
   Text diff = {.arena = arena};
-  unit_print(unit, &text);
+  unit_print_function(unit, &text);
   MemoryFile file = {step, text_string(&text), text.length};
   diff_write(recorder->latest, file, &diff);
   recorder->latest = file;

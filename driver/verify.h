@@ -1,0 +1,20 @@
+// Holds compiled code to the interpreter on one call, and finds the pass at fault if they differ.
+#ifndef KILN_DRIVER_VERIFY_H
+#define KILN_DRIVER_VERIFY_H
+
+#include "driver/pipeline.h"
+#include "driver/shapes.h"
+
+// Interprets the function, or the variant that this CPU would run, and returns the status. Fails if
+// the unit is past the tensor IR.
+int interpret_unit(const Unit *unit, const Argument *arguments);
+
+// Compiles a lowered unit in memory, calls it, and returns the status.
+int call_unit(Pipeline *pipeline, Unit *unit, const Argument *arguments);
+
+// Lowers and calls `unit`, and returns the status if that and every result agree with what the
+// interpreter makes of `reference`, which may be the same unit. Otherwise fails, and names the
+// first pass after which they do not.
+int verify_call(Pipeline *pipeline, Unit *unit, const Unit *reference, const Call *call);
+
+#endif
