@@ -6,6 +6,8 @@
 #include "codegen/host.h"
 #include "frontends/frontends.h"
 #include "ir/schedule/schedule.h"
+#include "ir/support/diff.h"
+#include "ir/text/text.h"
 #include "passes/passes.h"
 
 Function *read_function(const char *yaml, Diagnostics *diagnostics) {
@@ -34,6 +36,20 @@ static void shorten_items(Kernel *kernel, int tiles) {
   }
 }
 
+static void check_round_trip(const Unit *unit, const char *step) {
+  Diagnostics *diagnostics = unit->function->ir->diagnostics;
+  Text first = {.arena = diagnostics->arena};
+  Text second = first;
+  Text diff = first;
+  unit_print(unit, &first);
+  Source source = {step, text_string(&first), first.length};
+  unit_print(unit_parse(arena_copy(first.arena, &source, sizeof source), diagnostics), &second);
+  diff_write((MemoryFile){"printed", first.data, first.length},
+             (MemoryFile){"parsed and printed", second.data, second.length}, &diff);
+  if (diff.length)
+    fail(diagnostics, NOWHERE, "the text after '%s' is not stable:\n%s", step, text_string(&diff));
+}
+
 typedef struct Lowering {
   Unit *unit;
   Variation variation;
@@ -43,16 +59,19 @@ static void run_passes(void *state) {
   Unit *unit = ((const Lowering *)state)->unit;
   Variation variation = ((const Lowering *)state)->variation;
   Passes passes = default_pipeline();
+  check_round_trip(unit, "frontend");
   FOR_EACH (pass, passes) {
     if (variation.disabled_pass && strcmp(pass->name, variation.disabled_pass) == 0)
       continue;
-    run_pass(pass, unit);
+    bool changed = run_pass(pass, unit);
     if (variation.tiles_in_item && strcmp(pass->name, "plan") == 0)
       FOR_EACH (variant, unit->variants)
         FOR_EACH (kernel, variant->schedule->kernels)
           shorten_items(kernel, variation.tiles_in_item);
     if (!unit_verify(unit))
       fail(unit->function->ir->diagnostics, NOWHERE, "the IR is broken after '%s'", pass->name);
+    if (changed)
+      check_round_trip(unit, pass->name);
   }
 }
 

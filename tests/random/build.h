@@ -1,4 +1,4 @@
-// Descriptions to running code, with the IR verified after every pass.
+// Descriptions to running code, with the IR verified, printed and parsed after every pass.
 #ifndef KILN_TESTS_RANDOM_BUILD_H
 #define KILN_TESTS_RANDOM_BUILD_H
 
