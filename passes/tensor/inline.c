@@ -104,7 +104,8 @@ static Decision decide_inlining(const Inliner *inliner, const Stage *stage, cons
   if (uses->sites == 1 && uses->repeats <= 1)
     return (Decision){true, "each element is used once"};
   if (!inliner->may_repeat)
-    return (Decision){!arithmetic && !multiplies && streams <= 1, "only a view or a conversion of data"};
+    return (Decision){!arithmetic && !multiplies && streams <= 1,
+                      "only a view or a conversion of data"};
   bool fits_in_kernel = !uses->is_shifted && uses->repeats <= uses->sites;
   double each =
       arithmetic + (streams > 1 ? (fits_in_kernel ? KEPT_IN_KERNEL : 1) * (streams - 1) : 0);
@@ -122,13 +123,25 @@ static bool is_worth_inlining(const Inliner *inliner, const Stage *stage, const 
   return decision.inlines;
 }
 
+// Whether evaluating it is sure to evaluate a load, and so the checks that go with its guard.
+static bool always_loads(const Expr *value) {
+  Exprs nodes = expr_nodes(value);
+  FOR_EACH (node, nodes)
+    if (expr_is_prim(node, PRIM_SELECT) && !node->operands[0]->has_loads)
+      return false;
+  return value->has_loads;
+}
+
 static const Expr *inline_load(Rewriter *rewriter, const Expr *load) {
   const Inliner *inliner = rewriter->state;
   if (load->kind != EXPR_LOAD || !map_get(&inliner->chosen, load->tensor))
     return load;
   const Stage *producer = load->tensor->stage;
-  const Expr *value = expr_substitute(producer->fields[0].value, producer->axes, load->indices);
-  return expr_guard(value, load_guard(load));
+  const Expr *guard = load_guard(load);
+  const Expr *value =
+      expr_guard(expr_substitute(producer->fields[0].value, producer->axes, load->indices), guard);
+  bool would_lose_checks = guard && guard->has_checks && !always_loads(producer->fields[0].value);
+  return would_lose_checks ? expr_select(guard, value, expr_int(load->ir, load->type, 0)) : value;
 }
 
 static bool inline_once(Function *function, bool may_repeat) {

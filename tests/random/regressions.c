@@ -15,6 +15,8 @@ static const struct {
      "y = abs(-x)"},
     {"a guard that keeps a divisor from being 0", "inputs: {x: 'f32[N]'}, outputs: [y]",
      "y = pad(tile(x, 2), 1)"},
+    {"a bad index into a tensor that reads nothing",
+     "inputs: {x: 'f32[N]', below_N_at: 'i32[K]'}, outputs: [y]", "y = ones(N)[below_N_at]"},
 };
 
 void known_hard_programs_agree(void) {
