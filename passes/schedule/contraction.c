@@ -85,10 +85,22 @@ static void pack_operands(Packer *packer, const Expr *expr, Map *seen) {
     pack_operands(packer, expr->operands[i], seen);
 }
 
+// A pack's loads are safe only where the reduction has points. So it stands in a loop that runs
+// once, or not at all if a reduced axis that the pack lacks is empty.
+static Nest *if_any_terms(Nest *parent, const Packer *packer, const Stage *copy) {
+  const Index *one = index_constant(packer->rewriter.ir, 1);
+  const Index *times = one;
+  FOR_EACH (axis, packer->stage->reduced)
+    if (!axes_contain(copy->axes, axis))
+      times = index_min(times, axis_extent(axis));
+  return times == one ? parent
+                      : nest_add_loop(parent, axis_create("once", times), one, ROLE_SERIAL);
+}
+
 static void add_left_packs(Nest *parent, const Packer *packer, Axes points, const Target *target) {
   FOR_EACH (copy, packer->left)
-    add_nest(parent, (Stages){&copy, 1, 0}, axes_without(packer->rewriter.ir, copy->axes, points),
-             target);
+    add_nest(if_any_terms(parent, packer, copy), (Stages){&copy, 1, 0},
+             axes_without(packer->rewriter.ir, copy->axes, points), target);
 }
 
 // These keep the tile's lanes, so that they lie as the tile reads them.
@@ -99,7 +111,8 @@ static void add_right_packs(Nest *parent, const Packer *packer, Tiling tile) {
     Axes axes = axes_without(packer->rewriter.ir, copy->axes, packer->stage->axes);
     Tiling tiling = with_jam(tile, stages, axes);
     tiling.vectors = tile.vectors;
-    add_tile(add_loops(parent, stages, axes, tiling, 0), stages, tiling);
+    add_tile(add_loops(if_any_terms(parent, packer, copy), stages, axes, tiling, 0), stages,
+             tiling);
   }
 }
 

@@ -17,6 +17,9 @@ static const struct {
      "y = pad(tile(x, 2), 1)"},
     {"a bad index into a tensor that reads nothing",
      "inputs: {x: 'f32[N]', below_N_at: 'i32[K]'}, outputs: [y]", "y = ones(N)[below_N_at]"},
+    {"packing for a contraction without terms",
+     "inputs: {a: 'f32[M, K, L]', b: 'f32[P, N]'}, outputs: {y: 'f32[M, N]'}",
+     "y[i, j] = sum(a[i, k, l] * b[k, j] for k in range(K) for l in range(L))"},
 };
 
 void known_hard_programs_agree(void) {
