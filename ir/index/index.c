@@ -38,6 +38,14 @@ const Index *axis_extent(const Var *axis) {
   return index_sub(axis->end, axis->begin);
 }
 
+bool axis_is_from_data(const Var *axis) {
+  return axis->begin->has_values || axis->end->has_values;
+}
+
+bool axis_is_ragged(const Var *axis) {
+  return axis_is_from_data(axis) || axis->begin->axes.count || axis->end->axes.count;
+}
+
 int axes_find(Axes axes, const Var *axis) {
   for (int i = 0; i < axes.count; i++)
     if (axes.items[i] == axis)

@@ -61,6 +61,8 @@ const Var *symbol_create(Ir *ir, const char *name, Interval range);
 const Var *axis_create(const char *name, const Index *extent);
 const Var *axis_between(const char *name, const Index *begin, const Index *end);
 const Index *axis_extent(const Var *axis); // negative for some empty ranges
+bool axis_is_from_data(const Var *axis);
+bool axis_is_ragged(const Var *axis); // its range depends on data or on another axis
 
 bool axes_contain(Axes axes, const Var *axis);
 bool axes_meet(Axes a, Axes b);

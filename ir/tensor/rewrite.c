@@ -170,3 +170,8 @@ const Expr *expr_guard(const Expr *expr, const Expr *condition) {
   Rewriter rewriter = rewriter_create(expr->ir, add_guard, (void *)condition);
   return rewrite_expr(&rewriter, expr);
 }
+
+const Index *index_guard(const Index *index, const Expr *condition) {
+  Rewriter rewriter = rewriter_create(index->ir, add_guard, (void *)condition);
+  return rewrite_index(&rewriter, index);
+}

@@ -43,5 +43,6 @@ const Expr *expr_substitute(const Expr *expr, Axes axes, const Index *const *ind
 // Makes `expr` safe to evaluate where `condition` is false: its loads read nothing there, and its
 // checks do not fail. A NULL condition is true.
 const Expr *expr_guard(const Expr *expr, const Expr *condition);
+const Index *index_guard(const Index *index, const Expr *condition); // not NULL
 
 #endif

@@ -29,8 +29,7 @@ bool find_contraction(const Stage *stage, const Var **rows, const Var **columns)
   if (stage->kind != STAGE_REDUCE || stage->field_count > 2)
     return false;
   FOR_EACH (axis, stage->reduced)
-    if (axis->begin->axes.count || axis->end->axes.count || axis->begin->has_values ||
-        axis->end->has_values)
+    if (axis_is_ragged(axis))
       return false;
   Exprs nodes = stage_nodes(stage);
   *rows = NULL;

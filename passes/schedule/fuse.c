@@ -1,5 +1,6 @@
 // Turns each group into a kernel: its stages are rewritten over the group's axes, reads from
 // outside become flat loads, and each result that is needed outside gets a store.
+#include "ir/tensor/conditions.h"
 #include "passes/schedule/groups.h"
 #include "passes/schedule/schedule.h"
 
@@ -44,16 +45,36 @@ static const Expr *redirect_load(Rewriter *rewriter, const Expr *load) {
   return expr_load(local, subscripts, load_guard(load));
 }
 
+// The loads in a range are safe only inside the axes before it, but a planner may move its loop out
+// of those. It keeps ragged axes in order; the loads are guarded against the others being empty.
+static void guard_ranges(Ir *ir, Stage *stage) {
+  Rewriter renamer = rewriter_create(ir, NULL, NULL);
+  const Expr *entered = NULL;
+  Axes domain = stage_domain(stage);
+  FOR_EACH (axis, domain) {
+    const Var *renamed = rewrite_axis(&renamer, axis);
+    if (!axis_is_ragged(axis) && !prove_less(NULL, axis->begin, axis->end))
+      entered = expr_both(entered, condition_less(axis->begin, axis->end));
+    if (axis_is_from_data(axis) && entered)
+      map_put(&renamer.vars, axis,
+              axis_between(axis->name, index_guard(renamed->begin, entered),
+                           index_guard(renamed->end, entered))
+                  ->index);
+  }
+  if (renamer.vars.count)
+    rewrite_stage(&renamer, stage);
+}
+
 static Stage *rewrite_member(Assembler *assembler, const Member *member) {
   Rewriter rewriter = member_rewriter(member, redirect_load, assembler);
   // Ranges from data have loads of their own to redirect, so those axes are made again.
   Axes domain = stage_domain(member->stage);
   FOR_EACH (axis, domain)
-    if (axis->begin->has_values || axis->end->has_values || axis_extent(axis)->axes.count ||
-        axis->begin->axes.count)
+    if (axis_is_ragged(axis))
       map_put(&rewriter.vars, axis, NULL);
   Stage *stage = arena_copy(assembler->ir->arena, member->stage, sizeof(Stage));
   rewrite_stage(&rewriter, stage);
+  guard_ranges(assembler->ir, stage);
   return stage;
 }
 

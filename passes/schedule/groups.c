@@ -156,8 +156,7 @@ static const char *objection_to_rows(const Fuser *fuser, const Group *group, Axe
 
 static bool has_plain_ranges(Axes axes) {
   FOR_EACH (axis, axes)
-    if (axis->begin->axes.count || axis->end->axes.count || axis->begin->has_values ||
-        axis->end->has_values)
+    if (axis_is_ragged(axis))
       return false;
   return true;
 }

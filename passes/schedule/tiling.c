@@ -241,8 +241,10 @@ static double typical_stride(Accesses accesses, const Var *axis) {
 }
 
 static bool must_precede(Stages stages, const Var *first, const Var *second) {
+  // A range from data may be read only inside the ragged axes before it.
+  bool may_fail_early = axis_is_ragged(first) && axis_is_from_data(second);
   FOR_EACH (stage, stages)
-    if (stage_is_store(stage) && axes_contain(stage->reduced, first) &&
+    if ((stage_is_store(stage) || may_fail_early) && axes_contain(stage->reduced, first) &&
         axes_find(stage->reduced, first) < axes_find(stage->reduced, second))
       return true;
   return index_uses(second->begin, first) || index_uses(second->end, first);

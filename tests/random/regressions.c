@@ -20,6 +20,9 @@ static const struct {
     {"packing for a contraction without terms",
      "inputs: {a: 'f32[M, K, L]', b: 'f32[P, N]'}, outputs: {y: 'f32[M, N]'}",
      "y[i, j] = sum(a[i, k, l] * b[k, j] for k in range(K) for l in range(L))"},
+    {"a range from data inside an empty axis",
+     "inputs: {x: 'f32[M, N]', below_M_at: 'i32[P]'}, outputs: [y]",
+     "y = sum(x[r, j] for j in range(N) for r in range(below_M_at[2]))"},
 };
 
 void known_hard_programs_agree(void) {
