@@ -188,6 +188,25 @@ bool prove_equal(const Facts *facts, const Index *a, const Index *b) {
   return prove_at_most(facts, a, b) && prove_at_most(facts, b, a);
 }
 
+static bool has_positive_divisors(const Facts *facts, const Index *index) {
+  FOR_EACH (term, *index)
+    for (int i = 0; i < term.degree; i++) {
+      const Atom *atom = term.factors[i];
+      bool divides = atom->kind == ATOM_DIV || atom->kind == ATOM_MOD;
+      if (divides && !prove_less(facts, index_constant(index->ir, 0), atom->right))
+        return false;
+      if (atom->left &&
+          !(has_positive_divisors(facts, atom->left) && has_positive_divisors(facts, atom->right)))
+        return false;
+    }
+  return true;
+}
+
+bool prove_within(const Facts *facts, const Index *index, const Index *extent) {
+  return prove_nonnegative(facts, index) && prove_less(facts, index, extent) &&
+         has_positive_divisors(facts, index);
+}
+
 // How an index moves as an axis rises: a set of these bits, where both means unknown.
 enum { RISES = 1, FALLS = 2 };
 

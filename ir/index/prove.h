@@ -21,6 +21,10 @@ bool prove_at_most(const Facts *facts, const Index *a, const Index *b);
 bool prove_less(const Facts *facts, const Index *a, const Index *b);
 bool prove_equal(const Facts *facts, const Index *a, const Index *b);
 
+// 0 <= index < extent. The other proofs take divisors to be positive, as they are wherever a result
+// is used. This one proves that too, so it holds where a guard around the index is dropped.
+bool prove_within(const Facts *facts, const Index *index, const Index *extent);
+
 typedef enum Side { SIDE_LOWEST, SIDE_HIGHEST } Side;
 
 // The extreme that `index` really reaches as `axes` run over their ranges, if none is empty. NULL

@@ -6,27 +6,11 @@
 #include "passes/guards/ranges.h"
 #include "passes/tensor/tensor.h"
 
-// The prover takes divisors to be positive, which may be so only under the guard that is to go.
-static bool has_positive_divisors(const Facts *facts, const Index *index) {
-  FOR_EACH (term, *index)
-    for (int i = 0; i < term.degree; i++) {
-      const Atom *atom = term.factors[i];
-      bool divides = atom->kind == ATOM_DIV || atom->kind == ATOM_MOD;
-      if (divides && !prove_less(facts, index_constant(index->ir, 0), atom->right))
-        return false;
-      if (atom->left &&
-          !(has_positive_divisors(facts, atom->left) && has_positive_divisors(facts, atom->right)))
-        return false;
-    }
-  return true;
-}
-
 static bool is_subscript_within(const Facts *facts, const Index *subscript, const Index *extent) {
   const Atom *atom = index_as_atom(subscript);
   if (atom && atom->value)
     return prove_value_within(facts, atom->value, extent);
-  return prove_nonnegative(facts, subscript) && prove_less(facts, subscript, extent) &&
-         has_positive_divisors(facts, subscript);
+  return prove_within(facts, subscript, extent);
 }
 
 static bool is_safe(const Expr *load, const Expr *guard, const Facts *facts) {

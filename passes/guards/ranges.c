@@ -58,9 +58,7 @@ static bool is_within(Search *search, const Expr *value) {
   if (expr_is_prim(value, PRIM_CAST) && cast_keeps_range(search, value) &&
       is_within(search, value->operands[0]))
     return true;
-  const Index *index = expr_to_subscript(value);
-  return prove_nonnegative(search->facts, index) &&
-         prove_less(search->facts, index, search->extent);
+  return prove_within(search->facts, expr_to_subscript(value), search->extent);
 }
 
 bool prove_value_within(const Facts *facts, const Expr *value, const Index *extent) {
