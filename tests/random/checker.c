@@ -121,11 +121,19 @@ static Run run_kernel(const Jit *jit, const Unit *unit, const Call *call, kiln_c
   return run;
 }
 
+static bool has_results(const Call *call) {
+  FOR_EACH (param, call->function->params)
+    if (param_is_written(param) && array_count(&call->arrays[param_at]))
+      return true;
+  return false;
+}
+
 // An aligned() guard may choose another variant when the tensors move, so threads are compared on
 // one edge.
 static void check_call(const Checker *checker, const Jit *jit, const Unit *unit,
                        const Run *reference) {
   const Call *call = reference->call;
+  bool may_skip_indices = checker->program.may_skip_indices || !has_results(call);
   Run runs[] = {run_kernel(jit, unit, call, (kiln_context){.threads = 1}, AT_START),
                 run_kernel(jit, unit, call, (kiln_context){.threads = 1}, AT_END),
                 run_kernel(jit, unit, call, (kiln_context){.threads = THREADS}, AT_END),
@@ -133,8 +141,7 @@ static void check_call(const Checker *checker, const Jit *jit, const Unit *unit,
                            (kiln_context){.threads = THREADS, .parallel_for = last_worker_first},
                            AT_END)};
   for (int i = 0; i < 2; i++)
-    if (!checker->program.may_skip_indices || reference->status != KILN_BAD_INDEX ||
-        runs[i].status != KILN_OK)
+    if (!may_skip_indices || reference->status != KILN_BAD_INDEX || runs[i].status != KILN_OK)
       compare(checker, &runs[i], reference, true, "the interpreter");
   for (int i = 2; i < COUNT_OF(runs); i++)
     compare(checker, &runs[i], &runs[1], false, "one thread");

@@ -21,6 +21,18 @@ Extent draw_extent(Draft *draft) {
   return extent;
 }
 
+Shape loosened(Draft *draft, Shape shape) {
+  if (one_in(&draft->dice, 6)) {
+    PUSH(draft->arena, draft->loose_extents, (Extent){new_name(draft, "Z"), 0, true});
+    shape.items[roll(&draft->dice, shape.count)] = LAST(draft->loose_extents);
+  }
+  return shape;
+}
+
+bool is_loose(Draft *draft, Extent extent) {
+  return draft->loose_extents.count && same_extent(extent, LAST(draft->loose_extents));
+}
+
 Extent extent_of(Draft *draft, const Value *value, int axis) {
   return (Extent){WRITE(draft, "%s.shape[%d]", value->formula.text, axis), 0, false};
 }
@@ -108,7 +120,7 @@ static bool can_declare(Shape shape) {
   return true;
 }
 
-// Stands in for an argument whose shape cannot be declared.
+// Stands in for an argument, and reads nothing.
 static Value *define_pattern(Draft *draft, DType type, Shape shape) {
   Text sum = {.arena = draft->arena};
   FOR_EACH (extent, shape) {
@@ -122,9 +134,9 @@ static Value *define_pattern(Draft *draft, DType type, Shape shape) {
 }
 
 Value *new_argument(Draft *draft, const char *prefix, DType type, Shape shape) {
-  if (!can_declare(shape))
-    return define_pattern(draft, type, shape);
   bool is_plain = strcmp(prefix, "x") == 0;
+  if (!can_declare(shape) || (is_plain && draft->values.count && one_in(&draft->dice, 16)))
+    return define_pattern(draft, type, shape);
   bool is_inout = is_plain && one_in(&draft->dice, draft->inout_rarity);
   bool is_wide = is_plain && type_is_integer(type) && one_in(&draft->dice, 3);
   const char *name = new_name(draft, is_wide ? "wide" : prefix);

@@ -41,6 +41,7 @@ typedef struct Draft {
   int inout_rarity; // one in this many arguments is an inout
   LIST(Value *) values;
   LIST(Extent) extents;
+  LIST(Extent) loose_extents;    // only checks on entry relate them to the others
   LIST(const char *) conditions; // on optional inputs and attrs
   Text inputs, inouts, attrs, body, outputs;
   int names;
@@ -51,7 +52,9 @@ typedef struct Draft {
 
 // draft.c
 Extent fixed_extent(Draft *draft, int size);
-Extent draw_extent(Draft *draft); // may be a new dimension, which an input must then have
+Extent draw_extent(Draft *draft);          // may be a new dimension, which an input must then have
+Shape loosened(Draft *draft, Shape shape); // now and then, one extent becomes an unrelated one
+bool is_loose(Draft *draft, Extent extent);
 Extent extent_of(Draft *draft, const Value *value, int axis); // as read from its `shape`
 Extent extent_scaled(Draft *draft, Extent extent, int factor, int addend);
 bool same_extent(Extent a, Extent b);

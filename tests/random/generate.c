@@ -94,6 +94,8 @@ static void add_anchor(Draft *draft) {
   FOR_EACH (extent, draft->extents)
     if (!extent.constant)
       text_format(&draft->inputs, ", %s", extent.text);
+  FOR_EACH (extent, draft->loose_extents)
+    text_format(&draft->inputs, ", %s", extent.text);
   text_put(&draft->inputs, "]\n");
 }
 

@@ -36,7 +36,8 @@ static int find_loop(Draft *draft, const Loops *loops, Extent extent, int *taken
 
 static const char *draw_position(Draft *draft, Loops *loops, Extent limit) {
   int loop = roll(&draft->dice, loops->extents.count);
-  const Value *positions = positions_below(draft, limit, (Shape){{loops->extents.items[loop]}, 1});
+  const Value *positions =
+      positions_below(draft, limit, loosened(draft, (Shape){{loops->extents.items[loop]}, 1}));
   loops->checks_indices = true;
   return WRITE(draft, "%s[%s]", positions->formula.text, index_name(draft, loop));
 }
@@ -78,7 +79,7 @@ static const char *draw_subscripts(Draft *draft, Loops *loops, Shape shape, int 
   FOR_EACH (extent, shape) {
     int loop = find_loop(draft, loops, extent, &taken);
     const char *subscript = index_name(draft, loop < 0 ? roll(dice, loops->extents.count) : loop);
-    if (loop < 0 || one_in(dice, oddness))
+    if (loop < 0 ? !is_loose(draft, extent) : one_in(dice, oddness))
       subscript = draw_subscript(draft, loops, subscript, extent, guard);
     else if (one_in(dice, 4 * oddness))
       subscript = WRITE(draft, "%s - 1 - %s", extent.text, subscript);
@@ -104,7 +105,8 @@ static const Value *draw_operand(Draft *draft, const Loops *loops) {
   FOR_EACH (extent, loops->extents)
     if (shape.count < MOST_AXES && one_in(&draft->dice, 2))
       shape = shape_with(shape, one_in(&draft->dice, 3) ? 0 : shape.count, extent);
-  return value_shaped(draft, shape.count ? shape : (Shape){{LAST(loops->extents)}, 1});
+  return value_shaped(draft,
+                      loosened(draft, shape.count ? shape : (Shape){{LAST(loops->extents)}, 1}));
 }
 
 static Formula draw_term(Draft *draft, Loops *loops, const Value *value) {
@@ -271,7 +273,7 @@ static Formula draw_factor(Draft *draft, Loops *loops, int rank, int own, bool h
     shape = shape_with(shape, place, extent);
     subscripts = shape_with(subscripts, place, subscript);
   }
-  const Value *value = value_shaped(draft, shape);
+  const Value *value = value_shaped(draft, loosened(draft, shape));
   Formula factor = value->formula;
   factor.text = WRITE(draft, "%s[%s]", factor.text, list_extents(draft, subscripts));
   if (!has_window && one_in(dice, 5))
