@@ -17,8 +17,17 @@ static LLVMValueRef number(Operation op, double value) {
   return llvm_constant(op.emitter, scalar_from_double(op.type, value), op.lanes);
 }
 
+// LLVM's instcombine takes two selects that clamp a float to the same constant for one, even if the
+// first passes NaN on and the second replaces it. A fence, which is no instruction, parts them.
 static LLVMValueRef choose(Operation op, LLVMValueRef condition, LLVMValueRef a, LLVMValueRef b) {
-  return LLVMBuildSelect(op.builder, condition, a, b, "");
+  LLVMValueRef result = LLVMBuildSelect(op.builder, condition, a, b, "");
+  LLVMTypeRef type = LLVMTypeOf(a);
+  bool may_clamp = type_is_float(op.type) && !type_is_half(op.type) &&
+                   type == LLVMTypeOf(number(op, 0)) && LLVMIsConstant(a) != LLVMIsConstant(b) &&
+                   !LLVMIsAICmpInst(condition);
+  return may_clamp ? emit_call(op.emitter, intrinsic(op.emitter, "llvm.arithmetic.fence", &type, 1),
+                               &result, 1)
+                   : result;
 }
 
 static LLVMValueRef compare(Operation op, Prim prim, LLVMValueRef a, LLVMValueRef b) {

@@ -23,6 +23,11 @@ static const struct {
     {"a range from data inside an empty axis",
      "inputs: {x: 'f32[M, N]', below_M_at: 'i32[P]'}, outputs: [y]",
      "y = sum(x[r, j] for j in range(N) for r in range(below_M_at[2]))"},
+    {"a NaN that one clamp keeps and the next replaces",
+     "inputs: {wide: 'f32[N]'}, outputs: [y, z]",
+     "t = maximum(wide, 0)\n"
+     "y = u8(t)\n"
+     "z = where(t > 0, t, 0)"},
 };
 
 void known_hard_programs_agree(void) {
