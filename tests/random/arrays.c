@@ -139,6 +139,7 @@ void add_optional(Draft *draft) {
               extent.is_declared ? extent.text : "");
   const char *is_absent = WRITE(draft, "%s is None", optional.text);
   PUSH(draft->arena, draft->conditions, is_absent);
+  PUSH(draft->arena, draft->conditions, WRITE(draft, "%s is not None", optional.text));
   Formula either = combined(draft, value->formula, optional);
   either.text = WRITE(draft, "%s if %s else %s", value->formula.text, is_absent, either.text);
   either.bound = either.bound > value->formula.bound ? either.bound : value->formula.bound;

@@ -27,7 +27,7 @@ static const struct {
     {add_take, 2},
     {add_indexed_map, 4},
     {add_indexed_reduction, 5},
-    {add_contraction, 3},
+    {add_contraction, 5},
     {add_scatter, 3},
     {add_extremes, 2},
     {add_counting, 3},
@@ -52,7 +52,7 @@ static const char *draw_condition(Draft *draft) {
     return PICK_FROM(dice, draft->conditions);
   if (extent.constant)
     return WRITE(draft, "aligned(anchor, %s)", PICK_TEXT(dice, "16", "64"));
-  if (one_in(dice, 12))
+  if (one_in(dice, 6))
     return WRITE(draft, "%s in (1, 3, 16)", extent.text);
   if (!same_extent(extent, other) && one_in(dice, 4))
     return WRITE(draft, "%s %s %s", extent.text, PICK_TEXT(dice, "==", "<", ">="), other.text);
