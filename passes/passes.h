@@ -11,8 +11,8 @@ typedef struct Pass {
   UnitLevel level; // that it takes; a pass with `on_function` takes variants as well
   bool (*on_unit)(Unit *unit);
   bool (*on_variant)(Variant *variant);
-  bool (*on_function)(
-      Function *function); // each variant's body or, before there are any, the function
+  // Is given each variant's body or, before there are any, the function.
+  bool (*on_function)(Function *function);
 } Pass;
 
 typedef struct Passes {

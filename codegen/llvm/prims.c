@@ -151,9 +151,9 @@ static const struct {
   LLVMOpcode real, integer;
   const char *intrinsic;
 } plain[PRIM_COUNT] = {
-    [PRIM_ADD] = {LLVMFAdd, LLVMAdd},
-    [PRIM_SUB] = {LLVMFSub, LLVMSub},
-    [PRIM_MUL] = {LLVMFMul, LLVMMul},
+    [PRIM_ADD] = {.real = LLVMFAdd, .integer = LLVMAdd},
+    [PRIM_SUB] = {.real = LLVMFSub, .integer = LLVMSub},
+    [PRIM_MUL] = {.real = LLVMFMul, .integer = LLVMMul},
     [PRIM_DIV] = {.real = LLVMFDiv},
     [PRIM_FMOD] = {.real = LLVMFRem},
     [PRIM_AND] = {.integer = LLVMAnd},

@@ -51,10 +51,11 @@ static LLVMValueRef emit_if(Emitter *emitter, const Instr *branch) {
   for (int i = 0; i < 2; i++) {
     LLVMMoveBasicBlockAfter(sides[i], LLVMGetInsertBlock(builder));
     LLVMPositionBuilderAtEnd(builder, sides[i]);
-    if (branch->blocks[i])
-      emit_block(emitter, branch->blocks[i]);
-    if (branch->type.lanes)
-      results[i] = emitter->values[branch->blocks[i]->result->id];
+    const Block *block = branch->blocks[i];
+    if (block)
+      emit_block(emitter, block);
+    if (block && block->result)
+      results[i] = emitter->values[block->result->id];
     sides[i] = LLVMGetInsertBlock(builder);
     LLVMBuildBr(builder, after);
   }

@@ -1,4 +1,4 @@
-// kiln check: reads descriptions and reports their errors.
+// kiln check: reads descriptions and reports their errors and warnings.
 #include "driver/cli/commands.h"
 #include "driver/cli/help.h"
 #include "driver/pipeline.h"
@@ -9,13 +9,21 @@ static const OptionGroup group = {"Options", options, COUNT_OF(options)};
 
 static void check(CommandLine *line) {
   Pipeline pipeline = pipeline_create(line->diagnostics);
-  pipeline_read(&pipeline, command_line_files(line));
+  Functions functions = pipeline_read(&pipeline, command_line_files(line));
+  // These two passes give the warnings.
+  FOR_EACH (function, functions) {
+    if (pipeline_dump_of(&pipeline, function))
+      continue;
+    Unit *unit = unit_create(function, function_name(function), (Targets){0});
+    pipeline_run_pass(&pipeline, unit, "prune-checks");
+    pipeline_run_pass(&pipeline, unit, "prune-guards");
+  }
 }
 
 const Command check_command = {
     .name = "check",
     .usage = "kiln check FILE...",
-    .summary = "Report the errors in descriptions",
+    .summary = "Report the errors and warnings in descriptions",
     .details = "Nothing is compiled or written.",
     .groups = {&group},
     .run = check,

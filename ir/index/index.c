@@ -202,12 +202,14 @@ const Index *index_stride(const Index *index, const Var *var) {
   return index_uses(stride, var) || index_uses(rest, var) ? NULL : stride;
 }
 
+typedef const Index *Constructor(const Index *left, const Index *right);
+
 static const Index *rewrite_atom(Ir *ir, const Atom *atom, IndexReplace *replace, void *state) {
-  static const Index *(*const constructors[])(const Index *,
-                                              const Index *) = {[ATOM_DIV] = index_div,
-                                                                [ATOM_MOD] = index_mod,
-                                                                [ATOM_MIN] = index_min,
-                                                                [ATOM_MAX] = index_max};
+  static Constructor *const constructors[] = {[ATOM_DIV] = index_div,
+                                              [ATOM_MOD] = index_mod,
+                                              [ATOM_MIN] = index_min,
+                                              [ATOM_MAX] = index_max};
+  assert(atom);
   if (!atom->left) {
     const Index *replacement = replace(state, atom);
     return replacement ? replacement : polynomial_of_atom(ir, *atom);

@@ -160,8 +160,7 @@ static Instr *undo_widening(Instr *value, DType type) {
   return source && widens && source->type.element == type ? source : NULL;
 }
 
-static Instr *fold(Builder *builder, Prim prim, DType type, Instr *const *operands) {
-  int arity = prim_info(prim)->arity;
+static Instr *fold(Builder *builder, Prim prim, DType type, Instr *const *operands, int arity) {
   Scalar constants[MAX_OPERANDS] = {0};
   bool all_constant = true;
   for (int i = 0; i < arity; i++) {
@@ -181,10 +180,11 @@ static Instr *fold(Builder *builder, Prim prim, DType type, Instr *const *operan
 }
 
 Instr *build_prim(Builder *builder, Prim prim, DType type, Instr *const *operands) {
-  Instr *folded = fold(builder, prim, type, operands);
+  int arity = prim_info(prim)->arity;
+  assert(arity <= MAX_OPERANDS);
+  Instr *folded = fold(builder, prim, type, operands, arity);
   if (folded)
     return folded;
-  int arity = prim_info(prim)->arity;
   int lanes = 1;
   for (int i = 0; i < arity; i++)
     lanes = operands[i]->type.lanes > lanes ? operands[i]->type.lanes : lanes;

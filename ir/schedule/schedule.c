@@ -43,11 +43,11 @@ static bool reads_from(const Stage *reader, const Stage *producer) {
 
 const Nest *kernel_home(const Kernel *kernel, const Stage *stage) {
   const Nest *home = nest_find(kernel->root, stage)->parent;
-  for (const Nest *loop = home; stage->kind == STAGE_REDUCE && loop; loop = loop->parent)
+  for (const Nest *loop = home; stage->kind == STAGE_REDUCE && loop->parent; loop = loop->parent)
     if (axes_contain(stage->reduced, loop->axis))
       home = loop->parent;
   FOR_EACH (reader, kernel->stages)
-    while (!nest_find(home, reader) && reads_from(reader, stage))
+    while (home->parent && !nest_find(home, reader) && reads_from(reader, stage))
       home = home->parent;
   return home;
 }

@@ -117,8 +117,8 @@ typedef struct Run {
 // What an update adds to its field's state, if that is all it does.
 static bool find_addend(const Machine *machine, const Expr *update, int field,
                         long double *addend) {
-  const Expr *last = update->count ? update->operands[update->count - 1] : NULL;
-  const Expr *first = update->operands[0];
+  const Expr *first = update->count ? update->operands[0] : update;
+  const Expr *last = update->count ? update->operands[update->count - 1] : update;
   if (update->kind == EXPR_STATE && update->field == field)
     *addend = -0.0L;
   else if (expr_is_prim(update, PRIM_SELECT) && !first->has_state)
@@ -215,7 +215,7 @@ static Run prepare(Machine *machine, const Stage *stage) {
   }
   ExprWalk walk = start_walk(machine);
   walk_expr(&walk, stage->condition);
-  for (int i = 0; stage->kind == STAGE_SCATTER && i < stage->base->rank; i++)
+  for (int i = 0; stage->kind == STAGE_SCATTER && i < stage->fields[0].tensor->rank; i++)
     walk_index(&walk, run.subscripts[i] = stage->subscripts[i]);
   run.place = walk.order;
   walk.order = (Exprs){0};

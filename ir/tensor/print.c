@@ -85,7 +85,7 @@ static int compare_strings(const void *a, const void *b) {
 }
 
 static void sort(Strings strings) {
-  if (strings.count)
+  if (strings.items)
     qsort((void *)strings.items, (size_t)strings.count, sizeof(char *), compare_strings);
 }
 

@@ -119,6 +119,13 @@ static bool refute(Search *search, const Claim *open, const Claim *settled) {
   const Expr *condition = open->condition;
   if (expr_is_prim(condition, PRIM_NOT))
     return refute(search, &(Claim){condition->operands[0], !open->value, open->next}, settled);
+  Comparison comparison;
+  if (expr_as_comparison(condition, &comparison) &&
+      comparison.prim == (open->value ? PRIM_NE : PRIM_EQ)) {
+    const Expr *differ = expr_binary(PRIM_OR, condition_less(comparison.left, comparison.right),
+                                     condition_less(comparison.right, comparison.left));
+    return refute(search, &(Claim){differ, true, open->next}, settled);
+  }
   if (!expr_is_prim(condition, PRIM_AND) && !expr_is_prim(condition, PRIM_OR))
     return refute(search, open->next, &(Claim){condition, open->value, settled});
   Claim second = {condition->operands[1], open->value, open->next};

@@ -1,6 +1,8 @@
 // Loads and stores. The stride along the lanes chooses the instructions: a broadcast, one vector
 // access, a few with a shuffle, a register transpose shared with the other copies of an unrolled
 // loop, or one access for each lane.
+#include <assert.h>
+
 #include "passes/loop/lowering.h"
 
 // The largest stride that is cheaper as whole vectors and shuffles than lane by lane.
@@ -95,6 +97,7 @@ static int transposed_group(Access access, const Range *copies) {
 // Transposes each square of `count` by `count` lanes. With squares of 16 bytes every shuffle is one
 // cheap instruction.
 static void transpose_squares(Builder *builder, Instr **rows, int count) {
+  assert(count > 0);
   int lanes = rows[0]->type.lanes;
   for (int round = 1; round < count; round *= 2) {
     Instr *zipped[GROUP_BYTES];
@@ -282,7 +285,8 @@ void write_place_soon(Lowering *lowering, const Stage *stage, Place place, Instr
   int group = interleaves ? stride : transposed_group(access, copies);
   // Copies of a loop further out may be separated by loops that their values cannot leave.
   const Nest *lanes = nest_find(lowering->kernel->root, stage)->parent;
-  if (group == 1 || lanes->parent->axis != copies->axis || lanes->parent->role != ROLE_UNROLLED) {
+  if (!copies || group == 1 || lanes->parent->axis != copies->axis ||
+      lanes->parent->role != ROLE_UNROLLED) {
     store(lowering, access, value, NULL);
     return;
   }

@@ -37,7 +37,8 @@ static bool fits_32_bits(const Index *index) {
 // Sums and products may wrap on the way to a result that fits; the other operations may not.
 static Instr *lower_atom(Lowering *lowering, const Atom *atom, DType type) {
   Builder *builder = &lowering->builder;
-  if (type == TYPE_I32 && atom->left && !(fits_32_bits(atom->left) && fits_32_bits(atom->right)))
+  if (type == TYPE_I32 && atom->kind != ATOM_VAR && atom->kind != ATOM_VALUE &&
+      !(fits_32_bits(atom->left) && fits_32_bits(atom->right)))
     return build_cast(builder, type, lower_atom(lowering, atom, TYPE_I64));
   switch (atom->kind) {
   case ATOM_VAR:

@@ -1,6 +1,8 @@
 // A unit's module: its kernels, its variants, and the exported functions that choose among those.
 #include "passes/loop/lower.h"
 
+#include <assert.h>
+
 #include "kiln/runtime.h"
 #include "passes/loop/entry.h"
 
@@ -51,6 +53,7 @@ static void return_largest_workspace(Entry *entry, Choices choices) {
 
 // Checks the arguments, then goes on with the variants of the first target that the CPU can run.
 static Routine *lower_export(Entry entry, Choices all, void (*go_on)(Entry *, Choices)) {
+  assert(all.items);
   Builder *builder = &entry.lowering.builder;
   check_arguments(&entry);
   Instr *level = all.items[0].variant->target.level > 1

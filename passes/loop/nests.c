@@ -235,10 +235,9 @@ static void walk_loop(Lowering *lowering, const Nest *loop, Walk walk) {
       [ROLE_SERIAL] = walk_serial, [ROLE_UNROLLED] = walk_unrolled, [ROLE_LANES] = walk_lanes};
   assert(loop->role != ROLE_PARALLEL);
   Position outer = lowering->ir->position;
-  const Stage *stage = walk.action ? walk.stage : first_stage(loop);
+  const Stage *stage = walk.stage ? walk.stage : first_stage(loop);
   lowering->ir->position = stage ? stage->position : outer;
-  // A scan's state is shared by all the points of its own axis.
-  if (walk.action && axes_contain(walk.stage->reduced, loop->axis))
+  if (walk.stage && axes_contain(walk.stage->reduced, loop->axis))
     walk_body(lowering, loop, walk);
   else
     walkers[loop->role](lowering, loop, walk, current_range(lowering, loop->axis));

@@ -1,6 +1,8 @@
 // A stage can share a producer's loops only if it reads the point that has just been computed.
 #include "passes/schedule/phases.h"
 
+#include <assert.h>
+
 #include "passes/schedule/tiling.h"
 
 static bool reads_current_point(const Expr *load) {
@@ -39,6 +41,7 @@ Phases find_phases(Stages stages, Axes rows) {
     Exprs nodes = stage_nodes(stage);
     Axes axes = axes_without(ir, stage_domain(stage), rows);
     int at = earliest_phase(stage, nodes, &latest);
+    assert(at >= 0 && at <= phases.count);
     while (at < phases.count && (phases.items[at].axes.count != axes.count ||
                                  axes_without(ir, axes, phases.items[at].axes).count))
       at++;

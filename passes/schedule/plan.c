@@ -63,11 +63,11 @@ static const Index *at_least_one(const Index *index) {
 }
 
 static const Index *points_in_row(const Planner *planner) {
-  const Phase *largest = &planner->phases.items[0];
-  for (int i = 1; i < planner->phases.count; i++)
-    if (estimate_points(planner->phases.items[i].axes) > estimate_points(largest->axes))
-      largest = &planner->phases.items[i];
-  return count_points(planner->ir, largest->axes);
+  Axes largest = {0};
+  FOR_EACH (phase, planner->phases)
+    if (estimate_points(phase.axes) > estimate_points(largest))
+      largest = phase.axes;
+  return count_points(planner->ir, largest);
 }
 
 // How many tiles of `points` each fill an item.

@@ -28,7 +28,9 @@ static bool split_within(Kernel *kernel, const Index *index) {
   FOR_EACH (term, *index)
     for (int i = 0; i < term.degree; i++) {
       const Atom *atom = term.factors[i];
-      if (atom->left && split_within(kernel, atom->left))
+      if (!atom->left)
+        continue;
+      if (split_within(kernel, atom->left))
         return true;
       for (int j = 0; (atom->kind == ATOM_DIV || atom->kind == ATOM_MOD) && j < atom->axes.count;
            j++)

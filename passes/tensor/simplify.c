@@ -117,8 +117,10 @@ static const Expr *simplify_prim(const Expr *expr) {
   case PRIM_CHECK:
     return expr_is_number(b, 0) || decide(facts_assume(NULL, b, true), a) == ALWAYS ? a : NULL;
   default: {
-    const Expr *result = b ? simplify_either_way(expr, a, b) : NULL;
-    return result || !b ? result : simplify_either_way(expr, b, a);
+    if (!a || !b)
+      return NULL;
+    const Expr *result = simplify_either_way(expr, a, b);
+    return result ? result : simplify_either_way(expr, b, a);
   }
   }
 }
