@@ -169,12 +169,14 @@ const char *print_indices(Printer *printer, const Index *const *indices, int cou
 }
 
 // An argument's value on entry goes by its parameter's name, in every copy of a function. An output
-// has none, which leaves its name to its result.
+// has none, so its result may share its name.
 const char *print_tensor_name(Printer *printer, const Tensor *tensor) {
   const Param *param = tensor->param;
-  if (param && (!tensor->stage || param->kind == PARAM_OUTPUT))
+  const char *hint = tensor->name ? tensor->name : "t";
+  if (param && (!tensor->stage || (param->kind == PARAM_OUTPUT &&
+                                   strcmp(stem_of(printer->out->arena, hint), param->name) == 0)))
     return printer_name(printer, param, param->name);
-  return printer_name(printer, tensor, tensor->name ? tensor->name : "t");
+  return printer_name(printer, tensor, hint);
 }
 
 static const char *print_load(Printer *printer, const Expr *load) {

@@ -97,10 +97,13 @@ bool lexer_accept_line(Lexer *lexer, int depth, const char *token) {
 }
 
 void lexer_expect_line(Lexer *lexer, int depth, const char *token) {
-  if (!lexer_next_line(lexer, depth))
+  if (lexer_next_line(lexer, depth))
+    lexer_expect(lexer, token);
+  else if (!lexer->line)
+    fail(lexer->diagnostics, (Position){lexer->source, 1, 1}, "expected '%s', but there is no text", token);
+  else
     fail(lexer->diagnostics, lexer_position(lexer),
          "expected a line with '%s' after this one, indented by %d spaces", token, depth * INDENT);
-  lexer_expect(lexer, token);
 }
 
 void lexer_end_block(Lexer *lexer, int depth, const char *what) {
