@@ -62,8 +62,9 @@ static void every_dump_prints_as_it_was_read(void) {
   EXPECT(paths.count > 30);
   FOR_EACH (path, paths)
     EXPECT_STRING(KILN("opt", path).out, contents(path));
-  EXPECT_CONTAINS(contents("dumps/levels_normalize_bf16/00-frontend.kir"),
-                  "doc \"Quotes \\\" and \\\\, a tab\\x09, a second line\\nand é # not a comment\"");
+  EXPECT_CONTAINS(
+      contents("dumps/levels_normalize_bf16/00-frontend.kir"),
+      "doc \"Quotes \\\" and \\\\, a tab\\x09, a second line\\nand é # not a comment\"");
 }
 
 // The lowering orders terms by when they were made, which text does not record.
@@ -166,7 +167,8 @@ static void opt_refuses_what_it_cannot_do(void) {
     int status;
     const char *message;
   } cases[] = {
-      {{"f.kir", "--passes=plan"}, 1,
+      {{"f.kir", "--passes=plan"},
+       1,
        "the pass 'plan' takes the level 'schedule', but the IR is at 'function'; run 'specialize' "
        "and 'fuse' first"},
       {{"f.kir", "--passes=specialize,specialize"}, 1, "but the IR is at 'variants'"},
@@ -191,16 +193,19 @@ static void opt_refuses_what_it_cannot_do(void) {
 
 static void mistakes_are_located(void) {
   static const char *const cases[][2] = {
-      {"kiln-ir 2\nanything at all", "1:9: error: this IR has version 2, and this kiln reads up to 1"},
+      {"kiln-ir 2\nanything at all",
+       "1:9: error: this IR has version 2, and this kiln reads up to 1"},
       {"", "1:1: error: expected 'kiln-ir', but there is no text"},
       {"kiln-ir 1\nlevel machine\n", "2:7: error: expected function, variants, schedule or loops"},
-      {"kiln-ir 1\ntargets haswel\n", "2:9: error: unknown target 'haswel'; did you mean 'haswell'?"},
+      {"kiln-ir 1\ntargets haswel\n",
+       "2:9: error: unknown target 'haswel'; did you mean 'haswell'?"},
       {"kiln-ir 1\nfunction f\n   input x: f32[]\n", "3:4: error: indent each level by 2 spaces"},
       {"kiln-ir 1\nfunction f\n  doc \"é\\q\"\n", "3:9: error: unknown escape"},
       {"kiln-ir 1\nfunction f\n  doc \"\xff\"\n", "3:8: error: expected UTF-8 text"},
       {"kiln-ir 1\nfunction f\n  input x: f32[x.address]\n", "3:16: error: a size may use only"},
       {"kiln-ir 1\n" FUNCTION "  dimension x\n", "6:13: error: 'x' is defined twice"},
-      {"kiln-ir 1\n" FUNCTION "  guard \"g\" lt(x[0], x[1])\n", "6:13: error: this is tested before"},
+      {"kiln-ir 1\n" FUNCTION "  guard \"g\" lt(x[0], x[1])\n",
+       "6:13: error: this is tested before"},
       {"kiln-ir 1\n" FUNCTION, "4:10: error: invalid IR in 'f': no stage computes 'y'"},
       {TENSORS("add(x[i], i32(1))"), "7:9: error: 'add' cannot make i32 from (f32, i32)"},
       {TENSORS("sqr(x[i])"), "7:9: error: unknown primitive 'sqr'; did you mean 'sqrt'?"},
@@ -214,18 +219,23 @@ static void mistakes_are_located(void) {
       {TENSORS("%0"), "7:9: error: %0 is not defined"},
       {TENSORS("cast(f32, u8(256))"), "7:22: error: '256' is not a value of type u8"},
       {TENSORS("x[i] x[i]"), "7:14: error: expected the end of the line, not 'x'"},
-      {TENSORS("y[i]"), "6:3: error: invalid IR in stage 'y' of 'f': it reads a tensor that has no"},
+      {TENSORS("y[i]"),
+       "6:3: error: invalid IR in stage 'y' of 'f': it reads a tensor that has no"},
       {TENSORS("state(f32, 0)"), "6:3: error: invalid IR in stage 'y' of 'f': it uses state"},
-      {AT("variants") "  variant x86-64-v2\n", "9:11: error: add 'x86-64-v2' to the line of targets"},
+      {AT("variants") "  variant x86-64-v2\n",
+       "9:11: error: add 'x86-64-v2' to the line of targets"},
       {AT("schedule") "    kernel\n", "9:11: error: a kernel needs at least one stage"},
-      {KERNEL "        y[i] = exp(x[i])\n", "10:7: error: invalid IR in stage 'y' of 'f': a kernel has a mathematical"},
+      {KERNEL "        y[i] = exp(x[i])\n",
+       "10:7: error: invalid IR in stage 'y' of 'f': a kernel has a mathematical"},
       {NESTS("        compute 1\n"), "13:17: error: 1 is too large here; the most is 0"},
-      {NESTS("        compute 0\n"), "13:9: error: invalid schedule in kernel 0 of 'f': a stage stands"},
+      {NESTS("        compute 0\n"),
+       "13:9: error: invalid schedule in kernel 0 of 'f': a stage stands"},
       {NESTS("        lanes i step 8\n          compute 0\n"), "13:9: error: invalid schedule"},
       {NESTS(""), "10:7: error: invalid schedule in kernel 0 of 'f': a stage is never computed"},
       {LOOPS("    %2: f32x0 = lane\n"), "10:9: error: unknown type 'f32x0'"},
       {LOOPS("    %2: i64 = add %1, %3\n"), "10:23: error: %3 is not defined"},
-      {LOOPS("    %2: i64 = add %1, %0\n"), "10:5: error: invalid loop IR in 'f.r': 'add' has operands"},
+      {LOOPS("    %2: i64 = add %1, %0\n"),
+       "10:5: error: invalid loop IR in 'f.r': 'add' has operands"},
       {LOOPS("    call abort\n"), "10:5: error: invalid loop IR in 'f.r': 'call' does not match"},
       {LOOPS(""), "4:10: error: invalid loop IR: 'f' must be exported"},
   };

@@ -125,7 +125,8 @@ static void a_wrong_pass_is_named_at_every_level(void) {
 
 static void a_wrong_required_pass_is_among_the_suspects(void) {
   write_inputs();
-  Sabotage sabotage = {"fuse", {"wrong", "", true, LEVEL_SCHEDULE, .on_variant = break_schedule}, 0};
+  Sabotage sabotage = {
+      "fuse", {"wrong", "", true, LEVEL_SCHEDULE, .on_variant = break_schedule}, 0};
   EXPECT_CONTAINS(messages_of(verify_with, &sabotage),
                   "the fault is in 'fuse', 'wrong', 'plan', 'lower' or code generation");
 }

@@ -100,7 +100,8 @@ void lexer_expect_line(Lexer *lexer, int depth, const char *token) {
   if (lexer_next_line(lexer, depth))
     lexer_expect(lexer, token);
   else if (!lexer->line)
-    fail(lexer->diagnostics, (Position){lexer->source, 1, 1}, "expected '%s', but there is no text", token);
+    fail(lexer->diagnostics, (Position){lexer->source, 1, 1}, "expected '%s', but there is no text",
+         token);
   else
     fail(lexer->diagnostics, lexer_position(lexer),
          "expected a line with '%s' after this one, indented by %d spaces", token, depth * INDENT);

@@ -96,8 +96,8 @@ static void expect_output(const Case *test, const char *wanted) {
 static void check_unchanged(Case test, Section section) {
   (void)section;
   const char *comma = strrchr(test.passes, ',');
-  expect_output(&test, run_opt(&test, FORMAT("%.*s", comma ? (int)(comma - test.passes) : 0,
-                                             test.passes)));
+  expect_output(
+      &test, run_opt(&test, FORMAT("%.*s", comma ? (int)(comma - test.passes) : 0, test.passes)));
 }
 
 static void check_becomes(Case test, Section section) {
@@ -146,8 +146,13 @@ static void run_case(const char *pass, const char *shared, Section whole) {
   static const struct {
     const char *word;
     void (*check)(Case test, Section section);
-  } checks[] = {{"unchanged", check_unchanged}, {"becomes", check_becomes}, {"has", check_has},
-                {"lacks", check_count},         {"count ", check_count},    {"warns", check_warns}, {"last kernel lacks", check_last_kernel}};
+  } checks[] = {{"unchanged", check_unchanged},
+                {"becomes", check_becomes},
+                {"has", check_has},
+                {"lacks", check_count},
+                {"count ", check_count},
+                {"warns", check_warns},
+                {"last kernel lacks", check_last_kernel}};
   Sections sections = split_sections(whole.body, "---");
   const char *input = sections.items[0].body;
   bool is_whole = starts_with(input, "ops:") || starts_with(input, "kiln-ir");
