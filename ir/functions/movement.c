@@ -35,8 +35,8 @@ const Index *range_length(Builder *builder, const Index *start, const Index *sto
   if (step->range.high < 0)
     return range_length(builder, stop, start, index_times(step, -1));
   builder_require(builder, condition_less(zero, step), "the step %s is positive", index_text(step));
-  const Index *distance = index_max(index_sub(stop, start), zero);
-  return index_ceil_div(distance, index_max(step, index_constant(builder->ir, 1)));
+  const Index *stride = index_max(step, index_constant(builder->ir, 1));
+  return index_max(index_ceil_div(index_sub(stop, start), stride), zero);
 }
 
 Value value_arange(Builder *builder, const Index *start, const Index *stop, const Index *step) {

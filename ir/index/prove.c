@@ -9,6 +9,7 @@ enum { EFFORT = 200 };
 typedef struct Prover {
   Ir *ir;
   int effort;
+  bool splits; // into cases at a minimum or maximum, which costs more and proves more
 } Prover;
 
 static bool prove(Prover *prover, const Facts *facts, const Index *index);
@@ -105,6 +106,30 @@ static bool prove_for_division(Prover *prover, const Facts *facts, Goal goal) {
                     goal.sign < 0 ? remainder : polynomial_add(less_one(b), remainder, -1));
 }
 
+// The goal, where `chosen` is the operand that a minimum or maximum takes, or that it never is.
+static bool prove_case(Prover *prover, const Facts *facts, Goal goal, const Index *chosen,
+                       const Index *other) {
+  const Index *low = goal.atom->kind == ATOM_MIN ? chosen : other;
+  const Index *high = goal.atom->kind == ATOM_MIN ? other : chosen;
+  return prove_at_bound(prover, facts_add_at_most(facts, low, high, 0), goal, chosen) ||
+         prove(prover, facts, less_one(polynomial_add(low, high, -1)));
+}
+
+static bool prove_for_extremum(Prover *prover, const Facts *facts, Goal goal) {
+  const Index *left = goal.atom->left;
+  const Index *right = goal.atom->right;
+  // Either operand bounds a minimum from above; from below it takes both.
+  bool takes_either = (goal.atom->kind == ATOM_MIN) == (goal.sign < 0);
+  if (takes_either &&
+      (prove_at_bound(prover, facts, goal, left) || prove_at_bound(prover, facts, goal, right)))
+    return true;
+  if (prover->splits)
+    return prove_case(prover, facts, goal, left, right) &&
+           prove_case(prover, facts, goal, right, left);
+  return !takes_either && prove_at_bound(prover, facts, goal, left) &&
+         prove_at_bound(prover, facts, goal, right);
+}
+
 static bool prove_by_definition(Prover *prover, const Facts *facts, Goal goal) {
   const Atom *atom = goal.atom;
   switch (atom->kind) {
@@ -125,12 +150,7 @@ static bool prove_by_definition(Prover *prover, const Facts *facts, Goal goal) {
   case ATOM_MAX:
     break;
   }
-  // Either operand bounds a minimum from above; from below it takes both.
-  if ((atom->kind == ATOM_MIN) == (goal.sign < 0))
-    return prove_at_bound(prover, facts, goal, atom->left) ||
-           prove_at_bound(prover, facts, goal, atom->right);
-  return prove_at_bound(prover, facts, goal, atom->left) &&
-         prove_at_bound(prover, facts, goal, atom->right);
+  return prove_for_extremum(prover, facts, goal);
 }
 
 static bool follows_at_once(const Facts *known, const Index *goal) {
@@ -173,7 +193,7 @@ static bool prove(Prover *prover, const Facts *facts, const Index *index) {
 }
 
 bool prove_nonnegative(const Facts *facts, const Index *index) {
-  return index && prove(&(Prover){index->ir, EFFORT}, facts, index);
+  return index && prove(&(Prover){.ir = index->ir, .effort = EFFORT}, facts, index);
 }
 
 bool prove_at_most(const Facts *facts, const Index *a, const Index *b) {
@@ -184,8 +204,14 @@ bool prove_less(const Facts *facts, const Index *a, const Index *b) {
   return prove_nonnegative(facts, less_one(polynomial_add(b, a, -1)));
 }
 
+static bool prove_at_most_by_cases(const Facts *facts, const Index *a, const Index *b) {
+  Prover prover = {.ir = a->ir, .effort = EFFORT, .splits = true};
+  return prove_at_most(facts, a, b) || prove(&prover, facts, polynomial_add(b, a, -1));
+}
+
+// Clamped slices that are put together again have sizes such as min(N, 1) + max(N - 1, 0).
 bool prove_equal(const Facts *facts, const Index *a, const Index *b) {
-  return prove_at_most(facts, a, b) && prove_at_most(facts, b, a);
+  return prove_at_most_by_cases(facts, a, b) && prove_at_most_by_cases(facts, b, a);
 }
 
 static bool has_positive_divisors(const Facts *facts, const Index *index) {
