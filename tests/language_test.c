@@ -372,6 +372,8 @@ static void index_notation_reads(void) {
       CASE("y[i] = v[n[i]] if 0 <= n[i] < N else -1", "f32[3] -1 10 -1"),
       CASE("y[i] = v[i + two]", BAD_INDEX, "outputs y: f32[M]"),
       CASE("y[i] = v[i + two - 1]", "f32[2] 20 30", "outputs y: f32[M]"),
+      CASE("y[i] = v[i // k // k]", "f32[3] 10 10 10",
+           "attrs k: i64 = 4294967296; require k > 0; outputs y: f32[N]"),
       CASE("y[i] = v[clip(i - 1, 0, N - 1)]", "f32[5] 10 10 20 30 30", "outputs y: f32[N + 2]"),
       CASE("y[i] = x[i // N, i % N]", "f32[6] 1 2 3 4 5 6", "outputs y: f32[M * N]"),
   };

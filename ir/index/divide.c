@@ -110,6 +110,17 @@ const Index *division_atom(AtomKind kind, const Index *a, const Index *b) {
       a->ir, (Atom){.kind = kind, .left = a, .right = b, .axes = axes, .range = range});
 }
 
+// Whether a product of divisors cannot wrap: it is bounded, or counts elements along some axes.
+static bool is_safe_divisor(const Index *product) {
+  if (product->range.high < INT64_MAX)
+    return true;
+  FOR_EACH (term, *product)
+    for (int i = 0; i < term.degree; i++)
+      if (term.factors[i]->range.low < 0 || term.factors[i]->range.high == INT64_MAX)
+        return false;
+  return true;
+}
+
 static Division divide(const Index *dividend, const Index *divisor) {
   const Index *zero = index_constant(dividend->ir, 0);
   if (divisor->range.high < 1 || !divisor->count)
@@ -130,8 +141,9 @@ static Division divide(const Index *dividend, const Index *divisor) {
   const Atom *inner = index_as_atom(rest);
   const Index *both =
       inner && inner->kind == ATOM_DIV ? polynomial_mul(inner->right, divisor) : NULL;
-  const Index *quotient = both && !inner->left->has_values ? index_div(inner->left, both)
-                                                           : division_atom(ATOM_DIV, rest, divisor);
+  bool merges = both && is_safe_divisor(both) && !inner->left->has_values;
+  const Index *quotient =
+      merges ? index_div(inner->left, both) : division_atom(ATOM_DIV, rest, divisor);
   return (Division){index_add(outer.quotient, quotient), division_atom(ATOM_MOD, rest, divisor)};
 }
 
