@@ -232,7 +232,7 @@ static void bad_types_and_shapes(void) {
       {"y = $concatenate([x, x.T])", "other axes must match"},
       {"y = $broadcast_to(w, (M, N))", "does not broadcast"},
       {"y = pad(x, $(1, 2, 3))", "a pair for each"},
-      {"y = pad(x, 1, $'edge')", "'constant'"},
+      {"y = pad(x, 1, $'replicate')", "'constant'"},
       {"y = $x[0, 0, 0]", "too many"},
       {"y = $x[::0]", "step cannot be 0"},
       {"y = $x[-K:]", "write M - K"},

@@ -197,11 +197,28 @@ static Object call_split(const Call *call) {
   return object_of_tuple(call->scope, sections);
 }
 
-static Object call_pad(const Call *call) {
+// Says whether pad's mode takes the tensor's own elements, and not a constant.
+static bool read_border(const Call *call, Border *border) {
+  static const char *const modes[] = {[BORDER_EDGE] = "edge",
+                                      [BORDER_WRAP] = "wrap",
+                                      [BORDER_REFLECT] = "reflect",
+                                      [BORDER_SYMMETRIC] = "symmetric"};
   const Object *mode = &call->arguments[2];
-  if (is_given(call, 2) && (mode->kind != OBJECT_STRING || strcmp(mode->string, "constant") != 0))
-    fail_at(call->scope, mode->position,
-            "only the mode 'constant' is supported; for edges write 'x[clip(i - 1, 0, N - 1)]'");
+  const char *name = mode->kind == OBJECT_STRING ? mode->string : "";
+  if (!is_given(call, 2) || strcmp(name, "constant") == 0)
+    return false;
+  if (is_given(call, 3))
+    fail_at(call->scope, mode->position, "constant_values goes only with the mode 'constant'");
+  for (int i = 0; i < COUNT_OF(modes); i++)
+    if (strcmp(name, modes[i]) == 0) {
+      *border = (Border)i;
+      return true;
+    }
+  fail_at(call->scope, mode->position,
+          "the mode must be 'constant', 'edge', 'wrap', 'reflect' or 'symmetric'");
+}
+
+static Object call_pad(const Call *call) {
   Value value = value_argument(call, 0);
   const Object *widths = &call->arguments[1];
   Objects rows = object_items(call->scope, widths);
@@ -219,6 +236,9 @@ static Object call_pad(const Call *call) {
     before.items[i] = pair.items[0];
     after.items[i] = LAST(pair);
   }
+  Border border = BORDER_EDGE;
+  if (read_border(call, &border))
+    return call_result(call, value_extend(call->builder, value, &before, &after, border));
   Value padding = is_given(call, 3) ? value_argument(call, 3) : literal_integer(call->builder, 0);
   if (value_rank(padding))
     fail_at(call->scope, call->arguments[3].position, "constant_values must be one number");

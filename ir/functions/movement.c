@@ -265,15 +265,20 @@ Value value_stack(Builder *builder, Values parts, int axis) {
   return value_concatenate(builder, expanded, axis);
 }
 
+static Move start_padding(const Builder *builder, const Shape *old, const Shape *before,
+                          const Shape *after) {
+  Shape shape = *old;
+  FOR_EACH (extent, *old)
+    shape.items[extent_at] =
+        index_add(index_add(before->items[extent_at], extent), after->items[extent_at]);
+  return start_move(builder, &shape);
+}
+
 Value value_pad(Builder *builder, Value value, const Shape *before, const Shape *after,
                 Value fill) {
   value = value_as_tensor(builder, value);
   Shape old = value_shape(value);
-  Shape shape = old;
-  FOR_EACH (extent, old)
-    shape.items[extent_at] =
-        index_add(index_add(before->items[extent_at], extent), after->items[extent_at]);
-  Move move = start_move(builder, &shape);
+  Move move = start_padding(builder, &old, before, after);
   const Expr *inside = NULL;
   FOR_EACH (axis, move.axes) {
     const Index *start = before->items[axis_at];
@@ -290,6 +295,37 @@ Value value_pad(Builder *builder, Value value, const Shape *before, const Shape 
   if (inside)
     element.expr = expr_select(inside, element.expr, value_convert(builder, sides[1], stored));
   return value_map(builder, "pad", move.axes, element, TRUSTED);
+}
+
+// The position within an axis that stands for `at`, which may lie beyond its ends.
+static const Index *fold_inside(const Index *at, const Index *extent, Border border) {
+  const Index *one = index_constant(at->ir, 1);
+  const Index *last = index_sub(extent, one);
+  if (border == BORDER_EDGE)
+    return index_min(index_max(at, index_constant(at->ir, 0)), last);
+  if (border == BORDER_WRAP)
+    return index_mod(at, index_max(extent, one));
+  bool repeats_end = border == BORDER_SYMMETRIC;
+  const Index *period = index_max(index_times(repeats_end ? extent : last, 2), one);
+  const Index *phase = index_mod(at, period);
+  return index_min(phase, index_sub(index_plus(period, repeats_end ? -1 : 0), phase));
+}
+
+Value value_extend(Builder *builder, Value value, const Shape *before, const Shape *after,
+                   Border border) {
+  const Index *zero = index_constant(builder->ir, 0);
+  Shape old = value_shape(value);
+  Move move = start_padding(builder, &old, before, after);
+  const Expr *guard = NULL;
+  FOR_EACH (extent, old) {
+    if (move.axes.items[extent_at]->end == extent)
+      continue;
+    guard = expr_both(guard, builder_require(builder, condition_less(zero, extent),
+                                             "%s > 0 for pad", index_text(extent)));
+    const Index *at = index_sub(move.subscripts[extent_at], before->items[extent_at]);
+    move.subscripts[extent_at] = fold_inside(at, extent, border);
+  }
+  return finish_move(builder, "pad", value, &move, guard);
 }
 
 Value value_tile(Builder *builder, Value value, const Shape *repeats) {

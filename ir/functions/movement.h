@@ -29,6 +29,14 @@ Value value_flip(Builder *builder, Value value, AxisSet axes);
 Value value_concatenate(Builder *builder, Values parts, int axis);
 Value value_stack(Builder *builder, Values parts, int axis);
 Value value_pad(Builder *builder, Value value, const Shape *before, const Shape *after, Value fill);
+
+// What lies beyond the ends of a, b, c: aa|abc|cc, bc|abc|ab, cb|abc|ba or ba|abc|cb.
+typedef enum Border { BORDER_EDGE, BORDER_WRAP, BORDER_REFLECT, BORDER_SYMMETRIC } Border;
+
+// Pads with the value's own elements. An axis that grows is checked to have some.
+Value value_extend(Builder *builder, Value value, const Shape *before, const Shape *after,
+                   Border border);
+
 Value value_tile(Builder *builder, Value value, const Shape *repeats);
 Value value_repeat(Builder *builder, Value value, const Index *repeats, int axis);
 
