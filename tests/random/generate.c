@@ -35,12 +35,20 @@ static const struct {
     {add_branch, 1},
 };
 
-static void add_step(Draft *draft) {
+// A program that keeps to a few kinds of step makes them meet more often. One bit for each kind.
+static uint64_t draw_kinds(Dice *dice) {
+  uint64_t kinds = one_in(dice, 3) ? UINT64_MAX : 0;
+  for (int count = roll_between(dice, 2, 6); count; count--)
+    kinds |= UINT64_C(1) << roll(dice, COUNT_OF(steps));
+  return kinds;
+}
+
+static void add_step(Draft *draft, uint64_t kinds) {
   enum { LARGEST_WEIGHT = 10 };
   int step = 0;
   do
     step = roll(&draft->dice, COUNT_OF(steps));
-  while (roll(&draft->dice, LARGEST_WEIGHT) >= steps[step].weight);
+  while (!(kinds >> step & 1) || roll(&draft->dice, LARGEST_WEIGHT) >= steps[step].weight);
   steps[step].add(draft);
 }
 
@@ -134,8 +142,9 @@ Program generate_program(Arena *arena, uint64_t seed) {
     draft.fixed_in_8 = PICK(dice, fixed_shares);
     draft.inout_rarity = one_in(dice, 5) ? 2 : 16;
     draft.may_skip_indices = one_in(dice, 2);
+    uint64_t kinds = draw_kinds(dice);
     for (int count = PICK(dice, lengths); count; count--) {
-      add_step(&draft);
+      add_step(&draft, kinds);
       update_inouts(&draft, 4);
     }
     update_inouts(&draft, 1);
