@@ -72,6 +72,10 @@ static int draw_axes(Draft *draft, const Value *value) {
 static Value *reduce(Draft *draft, const Value *value, int axes, bool keeps) {
   Reduction over = reduction_over(draft, value->shape, axes, keeps);
   bool has_one_axis = !(axes & (axes - 1));
+  if (!keeps && !over.result.count) {
+    over.arguments = "";
+    has_one_axis = true;
+  }
   return define(draft, reduced(draft, value->formula, over.count, over.arguments, has_one_axis),
                 over.result);
 }

@@ -48,8 +48,25 @@ static double cost_of(const Call *call) {
   return cost;
 }
 
+static const char *after_prefix(const char *name, const char *prefix) {
+  return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
+}
+
+// Half of them lie at or beside an edge of some type.
+static Scalar draw_wide(DType type, Dice *dice) {
+  static const double edges[] = {0,      0.5,    1,      2.5,    0x1p7,  0x1p8,  0x1p15, 65520,
+                                 0x1p16, 0x1p23, 0x1p31, 0x1p32, 0x1p52, 0x1p63, 0x1p64, INFINITY};
+  if (one_in(dice, 2))
+    return scalar_from_bits(type, roll_bits(dice));
+  double edge = PICK(dice, edges);
+  Scalar near = scalar_from_double(type, one_in(dice, 2) ? edge : -edge);
+  return scalar_from_bits(type, near.bits + (uint64_t)(roll_between(dice, -2, 2) / 2));
+}
+
 // Constants that guards compare a dimension with are among the sizes, so they are often met.
 static Scalar draw_scalar(const Param *param, Dice *dice, int64_t most_points) {
+  if (param->kind == PARAM_ATTR && after_prefix(param->name, "wide") && one_in(dice, 2))
+    return draw_wide(param->type, dice);
   if (param->kind != PARAM_DIMENSION) {
     int least = type_is_signed(param->type) && one_in(dice, 3) ? -SMALL_NUMBER : 0;
     return scalar_from_int(param->type, roll_between(dice, least, SMALL_NUMBER));
@@ -85,10 +102,6 @@ static bool meets(const Call *call, const Expr *condition) {
   return !find_failed_check(&tested, call->arguments);
 }
 
-static const char *after_prefix(const char *name, const char *prefix) {
-  return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
-}
-
 // The value of the dimension or number that `text` starts with.
 static int limit_named(const Call *call, const char *text) {
   FOR_EACH (param, call->function->params) {
@@ -110,17 +123,6 @@ static void fill_with_positions(const Array *array, int limit, Dice *dice) {
     Scalar value = scalar_from_int(array->type, PICK(dice, bad));
     array_set(array, roll(dice, count), value);
   }
-}
-
-// Half of them lie at or beside an edge of some type.
-static Scalar draw_wide(DType type, Dice *dice) {
-  static const double edges[] = {0,      0.5,    1,      2.5,    0x1p7,  0x1p8,  0x1p15, 65520,
-                                 0x1p16, 0x1p23, 0x1p31, 0x1p32, 0x1p52, 0x1p63, 0x1p64, INFINITY};
-  if (one_in(dice, 2))
-    return scalar_from_bits(type, roll_bits(dice));
-  double edge = PICK(dice, edges);
-  Scalar near = scalar_from_double(type, one_in(dice, 2) ? edge : -edge);
-  return scalar_from_bits(type, near.bits + (uint64_t)(roll_between(dice, -2, 2) / 2));
 }
 
 static void fill(const Call *call, const Param *param, const Array *array, Dice *dice) {

@@ -99,12 +99,13 @@ Formula draw_scalar(Draft *draft, DType type) {
   if (!one_in(&draft->dice, 3))
     return (Formula){WRITE(draft, "%s(%d)", type_name(type), roll(&draft->dice, SMALL_NUMBER)),
                      type, SMALL_NUMBER};
-  const char *name = new_name(draft, "attr");
+  bool is_wide = type_is_integer(type) && one_in(&draft->dice, 2);
+  const char *name = new_name(draft, is_wide ? "wide" : "attr");
   DType own = type_is_half(type) ? TYPE_F32 : type;
   text_format(&draft->attrs, "      %s: %s\n", name, type_name(own));
   if (type_is_signed(own))
     PUSH(draft->arena, draft->conditions, WRITE(draft, "%s == 1", name));
-  return converted(draft, (Formula){name, own, SMALL_NUMBER}, type);
+  return converted(draft, (Formula){name, own, is_wide ? INFINITY : SMALL_NUMBER}, type);
 }
 
 Formula summed(Draft *draft, const char *function, Formula term, double count, const char *rest) {

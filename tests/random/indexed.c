@@ -293,8 +293,9 @@ void add_contraction(Draft *draft) {
     loops.extents = shape_with(loops.extents, loop, extent);
     if (loop >= rank) {
       gone = shape_with(gone, 0, extent);
-      clauses =
-          WRITE(draft, "%s for %s in range(%s)", clauses, index_name(draft, loop), extent.text);
+      const char *start = !extent.constant && one_in(dice, 6) ? "3, " : "";
+      clauses = WRITE(draft, "%s for %s in range(%s%s)", clauses, index_name(draft, loop), start,
+                      extent.text);
     }
   }
   int windowed = roll(dice, depth > 1 ? 3 : 12);

@@ -45,6 +45,10 @@ void add_slice(Draft *draft) {
   } else if (choice == 1 && value->shape.items[axis].is_declared) {
     move(draft, value, WRITE(draft, "%s%s]", before, PICK_TEXT(dice, "0", "-1")),
          shape_without(value->shape, axis));
+  } else if (choice == 2) {
+    const char *bound = new_name(draft, "attr");
+    text_format(&draft->attrs, "      %s: i32\n", bound);
+    resize(draft, value, WRITE(draft, one_in(dice, 2) ? "%s%s:]" : "%s:%s]", before, bound), axis);
   } else {
     const char *slice = PICK_TEXT(dice, "1:", ":-1", "::2", "1::2", "::3", "2::4", "::5", "::-2",
                                   "-2::-3", "::-4", ":3", "-5:", "1:-1", "2:19", "9:1:-1");
@@ -102,9 +106,12 @@ static void add_pad(Draft *draft, const Value *value) {
     shape.items[extent_at] =
         before + after ? extent_scaled(draft, extent, 1, before + after) : extent;
   }
+  const char *padding =
+      WRITE(draft, "constant_values=%s(%d)", type_name(value->formula.type), roll(&draft->dice, 2));
+  if (one_in(&draft->dice, 3))
+    padding = PICK_TEXT(&draft->dice, "'edge'", "'wrap'", "'reflect'", "'symmetric'");
   move(draft, value,
-       WRITE(draft, "pad(%s, (%s), constant_values=%s(%d))", value->formula.text,
-             text_string(&widths), type_name(value->formula.type), roll(&draft->dice, 2)),
+       WRITE(draft, "pad(%s, (%s), %s)", value->formula.text, text_string(&widths), padding),
        shape);
 }
 

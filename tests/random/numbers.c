@@ -28,6 +28,7 @@ void add_inexact(Draft *draft) {
       "var(@, $)",
       "std(@, $) + 1",
       "mean(abs(@), $)",
+      "sum(where(@ > -99, 0.1, 0), $)",
       "exp(@ - max(@, $)) / sum(exp(@ - max(@, $)), $)",
       "abs(@ - mean(@, $)) * rsqrt(var(@, $) + 0.5)",
       "abs(@) * rsqrt(mean(@ * @, $) + 0.1)",
