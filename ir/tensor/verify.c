@@ -131,8 +131,7 @@ static void verify_field(Verifier *verifier, const Stage *stage, Field field) {
     FOR_EACH (axis, stage->axes)
       expect(verifier, stage,
              axis_at >= tensor->rank ||
-                 (verifier->is_planned && axis->begin->axes.count && !axis->begin->has_values &&
-                  !axis->end->has_values) ||
+                 (verifier->is_planned && !index_is(axis->begin, 0) && !axis_is_from_data(axis)) ||
                  (index_is(axis->begin, 0) && !axis->end->axes.count && !axis->end->has_values &&
                   same_size(verifier, axis->end, tensor->shape[axis_at])),
              "an axis does not run over its dimension");
