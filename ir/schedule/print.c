@@ -26,7 +26,15 @@ static void print_nest(Printer *printer, const Kernel *kernel, const Nest *nest)
   printer->depth--;
 }
 
-// An axis is declared where a stage first lists it, unless a range uses it before that.
+static void print_unlisted_axes(Printer *printer, const Nest *nest, Map *declared) {
+  if (nest->axis && map_add(declared, nest->axis))
+    printer_line(printer, "axis %s", print_axis(printer, nest->axis));
+  FOR_EACH (child, nest->body)
+    print_unlisted_axes(printer, child, declared);
+}
+
+// An axis is declared where a stage first lists it, unless a range uses it before that or only a
+// loop does.
 static void print_early_axes(Printer *printer, const Kernel *kernel) {
   Map declared = {.arena = printer->out->arena};
   FOR_EACH (stage, kernel->stages) {
@@ -39,6 +47,8 @@ static void print_early_axes(Printer *printer, const Kernel *kernel) {
       map_add(&declared, axis);
     }
   }
+  if (kernel->root)
+    print_unlisted_axes(printer, kernel->root, &declared);
 }
 
 static void print_kernel(Printer printer, const Kernel *kernel) {
