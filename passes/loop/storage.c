@@ -50,7 +50,8 @@ Storage *allocate(Lowering *lowering, const Stage *stage, Axes without, DType ty
     if (axes_contain(without, axis))
       continue;
     const Range *range = range_of(lowering, axis);
-    const Index *capacity = range ? range->capacity : axis_extent(axis);
+    const Index *capacity =
+        range ? range->capacity : index_max(axis_extent(axis), index_constant(lowering->ir, 0));
     if (dimension == innermost) {
       capacity = round_up(capacity, widest_lanes(lowering->kernel->root, axis));
       storage->padded = axis;

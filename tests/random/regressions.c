@@ -28,6 +28,9 @@ static const struct {
      "t = maximum(wide, 0)\n"
      "y = u8(t)\n"
      "z = where(t > 0, t, 0)"},
+    {"packs over a range that starts late, or after its end",
+     "inputs: {a: 'f16[M, K]', b: 'f32[K, N]'}, outputs: {y: 'f32[M, N]'}",
+     "y[i, j] = sum(a[i, k] * b[k, j] for k in range(30, K - 2))"},
 };
 
 void known_hard_programs_agree(void) {
