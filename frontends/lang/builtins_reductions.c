@@ -59,6 +59,10 @@ static const Var *bind_for(Scope *scope, const Node *clause) {
   const Index *start =
       count > 1 ? evaluate_range_bound(scope, node_part(range, 1)) : index_constant(scope->ir, 0);
   const Index *stop = evaluate_range_bound(scope, node_part(range, count > 1 ? 2 : 1));
+  // The length of a range that runs backwards could wrap, and so become positive.
+  if (!start->has_values && !stop->has_values && !index_is(start, 0) &&
+      !index_fits(index_sub(stop, start)))
+    stop = index_max(start, stop);
   const Index *step = index_constant(scope->ir, 1);
   if (count == 3)
     step = value_as_size(&scope->builder, evaluate_value(scope, node_part(range, 3)), "a step");

@@ -31,6 +31,9 @@ static const struct {
     {"packs over a range that starts late, or after its end",
      "inputs: {a: 'f16[M, K]', b: 'f32[K, N]'}, outputs: {y: 'f32[M, N]'}",
      "y[i, j] = sum(a[i, k] * b[k, j] for k in range(30, K - 2))"},
+    {"a range whose ends are far apart, the wrong way round",
+     "inputs: {x: 'f32[N]'}, attrs: {wide: i64}, outputs: [y]",
+     "y = sum(x[i] for i in range(max(wide, 0), min(-wide, N)))"},
 };
 
 void known_hard_programs_agree(void) {
