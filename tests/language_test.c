@@ -312,6 +312,8 @@ static void movement_follows_numpy(void) {
   static const Case cases[] = {
       CASE("y = x[1, ::-1]", "f32[3] 6 5 4"),
       CASE("y = a[1::2] - a[::2]", "f32[2] 1 4", "a: f32[2 * M] = 1 2 3 7"),
+      CASE("y = a[1::2] - a[::2] + a[:K // 2] * a[K // 2:]", "f32[2] 4 18",
+           "K = 4; a: f32[K] = 1 2 3 7; require K % 2 == 0"),
       CASE("y = v - concatenate([v[:1], v[:-1]])", "f32[3] 0 10 10"),
       CASE("y = v - concatenate([v[-2:], v[:-2]])", "f32[3] -10 -10 20"),
       CASE("y = concatenate([v[1:], v[:-2], v[-9:9], v[2:1], v[5::-2], v[:0:-1]])",

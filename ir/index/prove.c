@@ -209,8 +209,28 @@ static bool prove_at_most_by_cases(const Facts *facts, const Index *a, const Ind
   return prove_at_most(facts, a, b) || prove(&prover, facts, polynomial_add(b, a, -1));
 }
 
-// Clamped slices that are put together again have sizes such as min(N, 1) + max(N - 1, 0).
+// Adds what is known of remainders as facts about quotients: N % 4 == 0 gives 4 * (N // 4) >= N.
+static const Facts *add_quotient_facts(const Facts *facts, const Facts *known) {
+  for (; known; known = known->next) {
+    const Index *fact = known->nonnegative;
+    const Atom *atom = newest_atom(fact);
+    if (!atom || atom->kind != ATOM_MOD)
+      continue;
+    const Index *multiple = polynomial_mul(atom->right, index_div(atom->left, atom->right));
+    const Index *zero = polynomial_add(polynomial_add(atom->left, multiple, -1),
+                                       polynomial_of_atom(fact->ir, *atom), -1);
+    const Index *change = polynomial_mul(polynomial_coefficient(fact, atom), zero);
+    facts = facts_add(facts, polynomial_add(fact, change, 1));
+  }
+  return facts;
+}
+
+// Shapes must match exactly, so this tries harder than the other proofs. Slices that are put
+// together again have sizes such as min(N, 1) + max(N - 1, 0), or 2 * (N // 2) for an even N.
 bool prove_equal(const Facts *facts, const Index *a, const Index *b) {
+  if (a == b)
+    return true;
+  facts = add_quotient_facts(add_quotient_facts(facts, facts), a->ir->facts);
   return prove_at_most_by_cases(facts, a, b) && prove_at_most_by_cases(facts, b, a);
 }
 
