@@ -11,7 +11,7 @@
 void check_declared(Scope *scope, Value value, const Tensor *declared) {
   Shape shape = value_shape(value);
   Shape wanted = tensor_shape(declared);
-  if (!shapes_equal(&shape, &wanted))
+  if (!shapes_match(&scope->builder, &shape, &wanted))
     builder_fail(&scope->builder, "'%s' is declared with the shape %s, but its value has %s; %s",
                  declared->name, shape_text(scope->ir, &wanted), shape_text(scope->ir, &shape),
                  shape.count == wanted.count

@@ -107,11 +107,31 @@ void shape_append(const Builder *builder, Shape *shape, const Index *extent) {
   shape->items[shape->count++] = extent;
 }
 
-bool shapes_equal(const Shape *a, const Shape *b) {
+// Facts that take each dimension to be larger than any literal in a slice is likely to be.
+static const Facts *large_dimensions(const Builder *builder) {
+  const Index *large = index_constant(builder->ir, INT32_MAX);
+  const Facts *facts = NULL;
+  FOR_EACH (param, builder->function->params)
+    if (param->kind == PARAM_DIMENSION && !prove_less(NULL, param->symbol->index, large))
+      facts = facts_add_at_most(facts, large, param->symbol->index, 0);
+  return facts;
+}
+
+bool sizes_match(Builder *builder, const Index *a, const Index *b) {
+  if (prove_equal(NULL, a, b))
+    return true;
+  // A check under a condition gives no fact, and stages run on every path.
+  if (builder->path.on_entry || !prove_equal(large_dimensions(builder), a, b))
+    return false;
+  builder_require(builder, condition_equal(a, b), "%s == %s", index_text(a), index_text(b));
+  return true;
+}
+
+bool shapes_match(Builder *builder, const Shape *a, const Shape *b) {
   if (a->count != b->count)
     return false;
   FOR_EACH (extent, *a)
-    if (!prove_equal(NULL, extent, b->items[extent_at]))
+    if (!sizes_match(builder, extent, b->items[extent_at]))
       return false;
   return true;
 }
@@ -145,19 +165,27 @@ int shape_axis(const Builder *builder, int rank, int64_t axis) {
   return (int)(axis < 0 ? axis + rank : axis);
 }
 
-Shape shape_broadcast(const Builder *builder, const Shape *a, const Shape *b) {
+static const char *broadcast_advice(const Builder *builder, const Index *a, const Index *b) {
+  const Facts *large = large_dimensions(builder);
+  const Index *one = index_constant(builder->ir, 1);
+  if (prove_equal(large, a, one) || prove_equal(large, b, one))
+    return "a slice may be empty, so write x[0, None] for x[:1], or 'require' that it is not";
+  return "add an axis with None, or equate the sizes under 'require'";
+}
+
+Shape shape_broadcast(Builder *builder, const Shape *a, const Shape *b) {
   const Shape *shorter = a->count < b->count ? a : b;
   Shape result = shorter == a ? *b : *a;
   FOR_EACH (extent, *shorter) {
     const Index **other = &result.items[result.count - shorter->count + extent_at];
     if (index_is(*other, 1))
       *other = extent;
-    else if (!index_is(extent, 1) && !prove_equal(NULL, extent, *other))
+    else if (!index_is(extent, 1) && !sizes_match(builder, extent, *other))
       builder_fail(builder,
                    "shapes %s and %s do not broadcast: %s is not %s, and only a literal 1 "
-                   "stretches; add an axis with None, or equate the sizes under 'require'",
+                   "stretches; %s",
                    shape_text(builder->ir, a), shape_text(builder->ir, b), index_text(*other),
-                   index_text(extent));
+                   index_text(extent), broadcast_advice(builder, extent, *other));
   }
   return result;
 }

@@ -48,16 +48,20 @@ void builder_append(Builder *builder, Stage *stage, Trust trust);
 
 Shape tensor_shape(const Tensor *tensor);
 void shape_append(const Builder *builder, Shape *shape, const Index *extent);
-bool shapes_equal(const Shape *a, const Shape *b);
 const Index *shape_size(Ir *ir, const Shape *shape);
 const char *shape_text(Ir *ir, const Shape *shape); // [M, N]
 Axes shape_axes(Ir *ir, const Shape *shape);        // fresh ones
+
+// Whether sizes are equal from here on. Those that can differ only for small dimensions, as
+// min(N, 3) and 3 do, get a check on entry.
+bool sizes_match(Builder *builder, const Index *a, const Index *b);
+bool shapes_match(Builder *builder, const Shape *a, const Shape *b);
 
 // The position of an axis that may count from the end.
 int shape_axis(const Builder *builder, int rank, int64_t axis);
 
 // The shape that both stretch to. Only a literal 1 stretches.
-Shape shape_broadcast(const Builder *builder, const Shape *a, const Shape *b);
+Shape shape_broadcast(Builder *builder, const Shape *a, const Shape *b);
 
 // Distinct axes of a tensor, as bits.
 typedef uint32_t AxisSet;

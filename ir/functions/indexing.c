@@ -98,7 +98,7 @@ static Selectors complete(const Builder *builder, const Shape *shape, const Sele
 
 // The shape that the tensors of positions broadcast to, and the selector before which its axes go:
 // the first of them if they stand together, else the first of all.
-static Shape gathered_shape(const Builder *builder, Selectors selectors, int *place) {
+static Shape gathered_shape(Builder *builder, Selectors selectors, int *place) {
   Shape shape = {0};
   int last = -1;
   *place = 0;

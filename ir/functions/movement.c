@@ -45,12 +45,12 @@ Value value_arange(Builder *builder, const Index *start, const Index *stop, cons
   return value_map(builder, "arange", move.axes, element, TRUSTED);
 }
 
-void check_stretches(const Builder *builder, Value value, const Shape *shape) {
+void check_stretches(Builder *builder, Value value, const Shape *shape) {
   Shape own = value_shape(value);
   bool stretches = own.count <= shape->count;
   for (int i = 0; stretches && i < own.count; i++)
     stretches = index_is(own.items[i], 1) ||
-                prove_equal(NULL, own.items[i], shape->items[shape->count - own.count + i]);
+                sizes_match(builder, own.items[i], shape->items[shape->count - own.count + i]);
   if (!stretches)
     builder_fail(builder, "%s does not broadcast to %s; only a literal 1 stretches",
                  value_text(builder->ir, value), shape_text(builder->ir, shape));
@@ -238,7 +238,7 @@ Value value_concatenate(Builder *builder, Values parts, int axis) {
     Shape own = value_shape(part);
     const Index *length = own.items[axis];
     own.items[axis] = all.starts[part_at] = shape.items[axis];
-    if (!shapes_equal(&own, &shape))
+    if (!shapes_match(builder, &own, &shape))
       builder_fail(builder, "cannot join %s and %s along axis %d; their other axes must match",
                    value_text(ir, parts.items[0]), value_text(ir, part), axis);
     shape.items[axis] = index_add(shape.items[axis], length);
@@ -256,7 +256,7 @@ Value value_stack(Builder *builder, Values parts, int axis) {
   Values expanded = {NEW_ARRAY(builder->ir->arena, Value, parts.count), .count = parts.count};
   FOR_EACH (part, parts) {
     Shape own = value_shape(part);
-    if (!shapes_equal(&own, &shape))
+    if (!shapes_match(builder, &own, &shape))
       builder_fail(builder, "cannot stack %s and %s; their shapes must match",
                    value_text(builder->ir, parts.items[0]), value_text(builder->ir, part));
     Value typed = part.is_literal ? value_promote(builder, part, type) : part;

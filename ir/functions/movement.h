@@ -11,7 +11,7 @@ const Index *range_length(Builder *builder, const Index *start, const Index *sto
 Value value_arange(Builder *builder, const Index *start, const Index *stop, const Index *step);
 
 // Fails unless `value` stretches to `shape`.
-void check_stretches(const Builder *builder, Value value, const Shape *shape);
+void check_stretches(Builder *builder, Value value, const Shape *shape);
 Value value_broadcast(Builder *builder, Value value, const Shape *shape);
 
 // One size may be -1, for what is left.

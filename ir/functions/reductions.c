@@ -271,7 +271,7 @@ Value value_matmul(Builder *builder, Value a, Value b) {
   const Tensor *right = b.tensor;
   const Index *depth = left->shape[left->rank - 1];
   const Index *right_depth = right->shape[right->rank > 1 ? right->rank - 2 : 0];
-  if (!prove_equal(NULL, depth, right_depth))
+  if (!sizes_match(builder, depth, right_depth))
     builder_fail(builder,
                  "cannot multiply %s by %s: %s is not %s; is one of them to be transposed?",
                  value_text(ir, a), value_text(ir, b), index_text(depth), index_text(right_depth));
