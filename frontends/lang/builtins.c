@@ -13,15 +13,23 @@ static const Builtin *const tables[] = {elementwise_builtins, reduction_builtins
 static const struct {
   const char *alias, *name;
 } aliases[] = {
-    {"absolute", "abs"},    {"true_divide", "divide"}, {"mod", "remainder"},
-    {"pow", "power"},       {"rint", "round"},         {"around", "round"},
-    {"fix", "trunc"},       {"bitwise_not", "invert"}, {"asin", "arcsin"},
-    {"acos", "arccos"},     {"atan", "arctan"},        {"atan2", "arctan2"},
-    {"asinh", "arcsinh"},   {"acosh", "arccosh"},      {"atanh", "arctanh"},
-    {"radians", "deg2rad"}, {"degrees", "rad2deg"},    {"amax", "max"},
-    {"amin", "min"},        {"concat", "concatenate"}, {"permute_dims", "transpose"},
+    {"absolute", "abs"},       {"true_divide", "divide"},
+    {"mod", "remainder"},      {"pow", "power"},
+    {"around", "round"},       {"fix", "trunc"},
+    {"bitwise_not", "invert"}, {"asin", "arcsin"},
+    {"acos", "arccos"},        {"atan", "arctan"},
+    {"atan2", "arctan2"},      {"asinh", "arcsinh"},
+    {"acosh", "arccosh"},      {"atanh", "arctanh"},
+    {"radians", "deg2rad"},    {"degrees", "rad2deg"},
+    {"amax", "max"},           {"amin", "min"},
+    {"concat", "concatenate"}, {"permute_dims", "transpose"},
     {"flatten", "ravel"},
 };
+
+static const struct {
+  const char *alias, *name;
+} parameter_aliases[] = {
+    {"a_min", "min"}, {"a_max", "max"}, {"newshape", "shape"}, {"correction", "ddof"}};
 
 static const struct {
   const char *name, *advice;
@@ -112,8 +120,12 @@ static void pack(const Scope *scope, Objects *objects, int first) {
 }
 
 static int find_parameter(const Call *call, const Token *name) {
+  const char *text = name->text;
+  for (int i = 0; i < COUNT_OF(parameter_aliases); i++)
+    if (strcmp(text, parameter_aliases[i].alias) == 0)
+      text = parameter_aliases[i].name;
   for (int i = 0; i < parameter_count(call->builtin); i++)
-    if (strcmp(name->text, call->builtin->parameters[i]) == 0)
+    if (strcmp(text, call->builtin->parameters[i]) == 0)
       return i;
   refuse_call(call, name->position,
               arena_format(call->scope->ir->arena, "there is no argument '%s'", name->text));
@@ -125,23 +137,22 @@ static void match_arguments(Call *call, Objects positional, Nodes nodes, Positio
   int count = parameter_count(builtin);
   if (positional.count > count)
     refuse_call(call, position, "too many arguments");
-  bool is_matched[MAX_PARAMETERS] = {0};
   for (int i = 0; i < MAX_PARAMETERS; i++) {
-    is_matched[i] = i < positional.count;
-    call->arguments[i] = is_matched[i] ? positional.items[i] : (Object){.position = position};
+    call->is_passed[i] = i < positional.count;
+    call->arguments[i] = call->is_passed[i] ? positional.items[i] : (Object){.position = position};
   }
   FOR_EACH (node, nodes) {
     if (node->kind != NODE_KEYWORD)
       continue;
     int at = find_parameter(call, &node->token);
-    if (is_matched[at])
+    if (call->is_passed[at])
       refuse_call(call, node->token.position,
                   arena_format(arena, "'%s' is given twice", node->token.text));
-    is_matched[at] = true;
+    call->is_passed[at] = true;
     call->arguments[at] = evaluate(call->scope, node_part(node, 0));
   }
   for (int i = 0; i < builtin->required; i++)
-    if (!is_matched[i])
+    if (!call->is_passed[i])
       refuse_call(call, position, arena_format(arena, "'%s' is missing", builtin->parameters[i]));
 }
 

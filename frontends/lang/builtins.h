@@ -13,6 +13,7 @@ typedef struct Call {
   Builder *builder;
   const Builtin *builtin;
   Object arguments[MAX_PARAMETERS]; // None where they are left out
+  bool is_passed[MAX_PARAMETERS];   // also as None
   const Node *generator;            // a first argument with `for`, which is not evaluated
 } Call;
 

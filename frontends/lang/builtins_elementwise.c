@@ -1,4 +1,6 @@
 // Built-in functions that work on each element, and those that ask about a tensor.
+#include <math.h>
+
 #include "frontends/lang/builtins.h"
 #include "ir/functions/elementwise.h"
 #include "ir/functions/literals.h"
@@ -24,6 +26,23 @@ static Object call_clip(const Call *call) {
     value = value_binary(call->builder, OP_MAXIMUM, value, value_argument(call, 1));
   if (is_given(call, 2))
     value = value_binary(call->builder, OP_MINIMUM, value, value_argument(call, 2));
+  return call_result(call, value);
+}
+
+// As in NumPy, this scales, rounds to a whole number and scales back.
+static Object call_round(const Call *call) {
+  Builder *builder = call->builder;
+  Value value = value_argument(call, 0);
+  const Object *places = &call->arguments[1];
+  int64_t decimals = is_given(call, 1) ? object_integer(call->scope, places, "decimals") : 0;
+  if (decimals < 0 && !type_is_float(value.type))
+    fail_at(call->scope, places->position, "only floats round to tens; cast it, as in f64(x)");
+  if (!decimals || !type_is_float(value.type))
+    return call_result(call, value_unary(builder, OP_ROUND, value));
+  Value scale = literal_float(builder, pow(10, fabs((double)decimals)));
+  value = value_binary(builder, decimals > 0 ? OP_MULTIPLY : OP_DIVIDE, value, scale);
+  value = value_unary(builder, OP_ROUND, value);
+  value = value_binary(builder, decimals > 0 ? OP_DIVIDE : OP_MULTIPLY, value, scale);
   return call_result(call, value);
 }
 
@@ -90,6 +109,7 @@ static Object call_aligned(const Call *call) {
 const Builtin elementwise_builtins[] = {
     {"where", call_where, 3, {"condition", "x", "y"}, 0, 0},
     {"clip", call_clip, 1, {"a", "min", "max"}, 0, 0},
+    {"round", call_round, 1, {"a", "decimals"}, 0, 0},
     {"nan_to_num", call_nan_to_num, 1, {"x", "nan", "posinf", "neginf"}, 0, 0},
     {"astype", call_astype, 2, {"x", "dtype"}, 0, 0},
     {"bitcast", call_bitcast, 2, {"x", "dtype"}, 0, 0},

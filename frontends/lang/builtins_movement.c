@@ -151,6 +151,9 @@ static Values read_parts(const Call *call) {
 
 static Object call_concatenate(const Call *call) {
   Values parts = read_parts(call);
+  if (call->is_passed[1] && !is_given(call, 1))
+    FOR_EACH (part, parts)
+      parts.items[part_at] = value_flatten(call->builder, part);
   int axis = axis_argument(call, 1, value_rank(parts.items[0]));
   return call_result(call, value_concatenate(call->builder, parts, axis));
 }

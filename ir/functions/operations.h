@@ -84,7 +84,7 @@ typedef enum Accepts {
   X(FLOOR, "floor", 1, ALL, round_down)                                                            \
   X(CEIL, "ceil", 1, ALL, round_up)                                                                \
   X(TRUNC, "trunc", 1, ALL, round_to_zero)                                                         \
-  X(ROUND, "round", 1, ALL, round_to_even)                                                         \
+  X(ROUND, "rint", 1, ALL, round_to_even)                                                          \
   X(ISNAN, "isnan", 1, FLOATS, is_nan)                                                             \
   X(ISINF, "isinf", 1, FLOATS, is_infinite)                                                        \
   X(ISPOSINF, "isposinf", 1, FLOATS, is_plus_infinity)                                             \
