@@ -144,9 +144,7 @@ typedef struct Lowering {
 } Lowering;
 
 // A dump is always verified, since it may break a rule that only a later level shows.
-static void after_step(Pipeline *pipeline, const Unit *unit, const char *step) {
-  if (pipeline->watcher.see)
-    pipeline->watcher.see(pipeline->watcher.state, unit, step);
+static void verify_after(Pipeline *pipeline, const Unit *unit, const char *step) {
   bool is_dump = pipeline_dump_of(pipeline, unit->function);
   if (!pipeline->verify_each && !is_dump)
     return;
@@ -156,6 +154,12 @@ static void after_step(Pipeline *pipeline, const Unit *unit, const char *step) {
          "the IR of %s is broken after '%s'; this is a bug in kiln%s", unit->symbol, step,
          is_dump ? ", unless the dump was edited" : "");
   timings_add(&pipeline->timings, "verify", start);
+}
+
+static void after_step(Pipeline *pipeline, const Unit *unit, const char *step) {
+  if (pipeline->watcher.see)
+    pipeline->watcher.see(pipeline->watcher.state, unit, step);
+  verify_after(pipeline, unit, step);
 }
 
 static void run_timed(Pipeline *pipeline, const Pass *pass, Unit *unit) {
@@ -200,9 +204,11 @@ int pipeline_last_step(const Pipeline *pipeline, const Unit *unit) {
 // Runs the required passes of the unit's level that come before `step`, in case it has not had
 // them, or was edited since. Where it has, they change nothing.
 static void catch_up(Pipeline *pipeline, Unit *unit, int step) {
-  for (int i = 0; i < step; i++)
-    if (pipeline->passes.items[i]->required && pass_applies(pipeline->passes.items[i], unit))
-      run_timed(pipeline, pipeline->passes.items[i], unit);
+  FOR_EACH (pass, pipeline->passes)
+    if (pass_at < step && pass->required && pass_applies(pass, unit)) {
+      run_timed(pipeline, pass, unit);
+      verify_after(pipeline, unit, pass->name);
+    }
 }
 
 static void lower_unit(void *state) {

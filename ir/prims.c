@@ -67,3 +67,8 @@ bool prim_is_well_typed(Prim prim, DType result, const DType operands[]) {
       return false;
   return takes(info->takes, common) && result == prim_result_type(prim, common);
 }
+
+bool cast_is_legal(DType from, DType to) {
+  return (!type_is_half(from) && !type_is_half(to)) || (from == TYPE_F16 && to == TYPE_F32) ||
+         (from == TYPE_F32 && to == TYPE_F16);
+}

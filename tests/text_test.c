@@ -313,8 +313,8 @@ static void compile_mutant(void *state) {
   Pipeline pipeline = pipeline_create(state);
   const char *path = "mutant.kir";
   Functions functions = pipeline_read(&pipeline, (Names){.items = &path, .count = 1});
-  Unit *unit = pipeline_dump_of(&pipeline, functions.items[0]);
-  Units units = {.items = &unit, .count = 1};
+  Target target = target_of_level(2);
+  Units units = pipeline_make_units(&pipeline, functions, "k", (Targets){&target, 1, 0});
   pipeline_lower(&pipeline, units);
   Text code = {.arena = pipeline.diagnostics->arena};
   compile_units(units, (CodeOptions){.format = CODE_RAW_LLVM}, pipeline.diagnostics, &code);

@@ -14,12 +14,6 @@ static bool has_type(const Instr *instr, int operand, Type type) {
   return operand < instr->operands.count && type_equal(instr->operands.items[operand]->type, type);
 }
 
-// Halves are only moved, and f16 is converted to and from f32; `legalize` expands the rest.
-static bool is_legal_cast(DType from, DType to) {
-  return (!type_is_half(from) && !type_is_half(to)) || (from == TYPE_F16 && to == TYPE_F32) ||
-         (from == TYPE_F32 && to == TYPE_F16);
-}
-
 static bool is_valid_prim(const Instr *instr) {
   DType types[MAX_OPERANDS] = {0};
   if (instr->operands.count != prim_info(instr->prim)->arity || prim_info(instr->prim)->is_math ||
@@ -31,7 +25,7 @@ static bool is_valid_prim(const Instr *instr) {
       return false;
   }
   return prim_is_well_typed(instr->prim, instr->type.element, types) &&
-         (instr->prim != PRIM_CAST || is_legal_cast(types[0], instr->type.element));
+         (instr->prim != PRIM_CAST || cast_is_legal(types[0], instr->type.element));
 }
 
 // For a join or a shuffle: the number of lanes to pick from, or 0 if the operands' types differ.

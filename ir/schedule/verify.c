@@ -145,13 +145,34 @@ static void verify_home(const Verifier *verifier, const Stage *stage) {
            "a local is kept outside the loops over a range that varies");
 }
 
-static void verify_rows(const Verifier *verifier) {
+static bool has_every_row(const Kernel *kernel, const Stage *stage) {
+  Axes domain = stage_domain(stage);
+  FOR_EACH (row, kernel->rows)
+    if (!axes_contain(domain, row))
+      return false;
+  return true;
+}
+
+// What the planners take for granted. A stage without some row comes after a reduction across it.
+static void verify_rows(Verifier *verifier) {
   const Kernel *kernel = verifier->kernel;
   FOR_EACH (row, kernel->rows)
     expect(verifier,
            axes_find(kernel->rows, row) == row_at && !row->begin->has_values &&
                !row->end->has_values,
            "a row is listed twice, or its range depends on data");
+  expect(verifier, has_every_row(kernel, kernel->stages.items[0]), "the first stage lacks a row");
+  expect(verifier, stage_is_store(LAST(kernel->stages)), "the last stage stores nothing");
+  FOR_EACH (stage, kernel->stages) {
+    verifier->position = stage->position;
+    Axes domain = stage_domain(stage);
+    Tensors inputs = stage_inputs(stage);
+    FOR_EACH (input, inputs)
+      FOR_EACH (row, kernel->rows)
+        expect(verifier,
+               !input->stage || axes_contain(input->stage->axes, row) == axes_contain(domain, row),
+               "a local and its reader do not have the same rows");
+  }
 }
 
 static void verify_kernel(Verifier *verifier) {
@@ -159,9 +180,12 @@ static void verify_kernel(Verifier *verifier) {
   const Diagnostics *diagnostics = verifier->function->ir->diagnostics;
   int errors_before = diagnostics->error_count;
   verifier->position = kernel->stages.items[0]->position;
-  verify_rows(verifier);
-  if (!kernel_stages_verify(kernel->stages, verifier->function, kernel->root) || !kernel->root)
+  if (!kernel_stages_verify(kernel->stages, verifier->function, kernel->root))
     return;
+  if (!kernel->root) {
+    verify_rows(verifier);
+    return;
+  }
   verify_nest(verifier, kernel->root);
   FOR_EACH (stage, kernel->stages) {
     verifier->position = stage->position;
