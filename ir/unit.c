@@ -111,15 +111,6 @@ void unit_print_function(const Unit *unit, Text *out) {
     print_module(&printer, unit->module);
 }
 
-// Conditions on entry are lowered as they stand, since no pass expands anything in them.
-static void verify_condition(const Expr *condition, Position position) {
-  Exprs nodes = expr_nodes(condition);
-  FOR_EACH (node, nodes)
-    if (node->kind == EXPR_PRIM && prim_info(node->prim)->is_math)
-      report(node->ir->diagnostics, SEVERITY_ERROR, position,
-             "invalid IR: a condition on entry cannot use '%s'", prim_info(node->prim)->name);
-}
-
 static void verify_variants(const Unit *unit) {
   Ir *ir = unit->function->ir;
   const Facts *outer = ir->facts;
@@ -136,10 +127,6 @@ static void verify_variants(const Unit *unit) {
 bool unit_verify(const Unit *unit) {
   Diagnostics *diagnostics = unit->function->ir->diagnostics;
   int errors_before = diagnostics->error_count;
-  FOR_EACH (check, unit->function->checks)
-    verify_condition(check.condition, check.position);
-  FOR_EACH (guard, unit->function->guards)
-    verify_condition(guard.condition, guard.position);
   if (unit->module)
     module_verify(unit->module, unit->function, unit->symbol);
   else if (unit->variants.count)

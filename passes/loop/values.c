@@ -2,6 +2,7 @@
 #include "ir/tensor/conditions.h"
 #include "kiln/runtime.h"
 #include "passes/loop/lowering.h"
+#include "passes/tensor/math/math.h"
 
 static Instr *lower_load(Lowering *lowering, const Expr *load) {
   Instr *guard = load_guard(load) ? lower_expr(lowering, load_guard(load)) : NULL;
@@ -100,7 +101,9 @@ Instr *lower_wide(Lowering *lowering, const Expr *expr) {
   return build_broadcast(&lowering->builder, lower_expr(lowering, expr), lowering->lanes.count);
 }
 
+// No pass has expanded checks and guards, and they are tested before the CPU's level is known.
 Instr *lower_at_entry(Lowering *lowering, const Expr *expr) {
+  Target portable = target_of_level(1);
   enter_point(lowering, 0);
-  return lower_expr(lowering, expr);
+  return lower_expr(lowering, expr_legalize(expr_expand_math(expr, &portable), &portable));
 }
