@@ -411,6 +411,7 @@ static void index_notation_reduces(void) {
       CASE("y[i] = max(n[k] for k in range(i)) if i else 9", "i32[3] 9 -7 0", "outputs y: i32[N]"),
       CASE("y[i] = max(n[k] for k in range(i))", BAD_INDEX, "outputs y: i32[N]"),
       CASE("y[i] = max(k for k in range(E)) if v[i] < 0 else 1", "i64[3] 1 1 1"),
+      CASE("y = sum(v[k] for k in range(two, 0, -1))", "f32[] 50"),
       CASE("y = max(k for k in range(E))", FAILED_CHECK),
       CASE("y = max(v[k] for k in range(N) if off)", "f32[] -inf"),
       CASE("y = argmax(v[k] for k in range(1, N))", "i64[] 1"),

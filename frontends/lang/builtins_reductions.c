@@ -59,13 +59,13 @@ static const Var *bind_for(Scope *scope, const Node *clause) {
   const Index *start =
       count > 1 ? evaluate_range_bound(scope, node_part(range, 1)) : index_constant(scope->ir, 0);
   const Index *stop = evaluate_range_bound(scope, node_part(range, count > 1 ? 2 : 1));
-  // The length of a range that runs backwards could wrap, and so become positive.
-  if (!start->has_values && !stop->has_values && !index_is(start, 0) &&
-      !index_fits(index_sub(stop, start)))
-    stop = index_max(start, stop);
   const Index *step = index_constant(scope->ir, 1);
   if (count == 3)
     step = value_as_size(&scope->builder, evaluate_value(scope, node_part(range, 3)), "a step");
+  // The length of a range that runs against its step could wrap, and so become positive.
+  if (!start->has_values && !stop->has_values && !index_is(start, 0) &&
+      !index_fits(index_sub(stop, start)))
+    stop = step->range.high < 0 ? index_min(start, stop) : index_max(start, stop);
   const char *name = clause->token.text;
   bool is_dense = index_is(step, 1);
   const Var *axis = is_dense ? axis_between(name, start, stop)
