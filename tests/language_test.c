@@ -190,6 +190,9 @@ static void syntax_is_pythons(void) {
 
 static void types_promote(void) {
   static const Case cases[] = {
+      CASE("y = where(t, 0.1, 1) * f64(v) + full(N, 0.2)", "f64[3] 1.2 20.2 3.2"),
+      CASE("y = where(t, 0.1, 1)", "f64[3] 0.1 1 0.1", "outputs y: f64[N]"),
+      CASE("h = where(t, 0.1, 1)\nh[0] = 2\ny = f64(h)[:2]", "f64[2] 2 1"),
       CASE("y = i8(n) + u8(1)", "i16[3] -6 1 6"),
       CASE("y = u32(1) + n", "i64[3] -6 1 6"),
       CASE("y = i8(n) * 100", "i8[3] 68 0 -12"),

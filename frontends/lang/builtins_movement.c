@@ -48,6 +48,8 @@ static Object call_constant_like(const Call *call) {
 static Object call_full(const Call *call) {
   Shape shape = read_shape(call, &call->arguments[0]);
   Value value = value_argument(call, 1);
+  if (!is_given(call, 2))
+    return call_result(call, value_broadcast(call->builder, value, &shape));
   return fill(call, &shape, value, type_argument(call, 2, value.type));
 }
 

@@ -141,7 +141,10 @@ static Value apply_to_elements(const Builder *builder, Operation operation, cons
 
 Value value_apply(Builder *builder, Operation operation, const Value *operands) {
   const OperationInfo *info = operation_info(operation);
-  Lifted lifted = broadcast(builder, operands, info->arity);
+  Value a = operands[0];
+  Value b = operands[info->arity - 1];
+  Lifted lifted = broadcast(builder, (Value[]){value_meeting(a, b.type), value_meeting(b, a.type)},
+                            info->arity);
   return finish(builder, info->name, &lifted,
                 apply_to_elements(builder, operation, lifted.elements));
 }
@@ -165,7 +168,8 @@ static bool is_short_choice(Value value) {
 }
 
 Value value_where(Builder *builder, Value condition, Value a, Value b) {
-  Lifted lifted = broadcast(builder, (Value[]){condition, a, b}, 3);
+  Lifted lifted = broadcast(
+      builder, (Value[]){condition, value_meeting(a, b.type), value_meeting(b, a.type)}, 3);
   const Value *sides = &lifted.elements[1];
   Value result = {.type = promote(builder, sides, 2)};
   DType stored = type_for_holding(result.type, sides, 2);
@@ -179,6 +183,7 @@ Value value_where(Builder *builder, Value condition, Value a, Value b) {
 }
 
 Value value_cast(Builder *builder, Value value, DType type) {
+  value = value_meeting(value, type);
   Lifted lifted = broadcast(builder, &value, 1);
   Value element = lifted.elements[0];
   bool is_known = element.is_literal || (value_is_constant(element) && !type_is_float(value.type));

@@ -196,7 +196,7 @@ Value value_scatter(Builder *builder, Value base, const View *view, const Expr *
   stage->condition = view->guard;
   for (int i = 0; i < base.tensor->rank; i++)
     stage->subscripts[i] = view->subscripts[i];
-  base.tensor = stage_add_field(stage, "scatter", element, NULL, NULL);
+  Tensor *tensor = stage_add_field(stage, "scatter", element, NULL, NULL);
   builder_append(builder, stage, view->trust);
-  return base;
+  return (Value){.type = base.type, .tensor = tensor};
 }

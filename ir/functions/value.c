@@ -3,6 +3,7 @@
 
 #include <assert.h>
 
+#include "ir/functions/literals.h"
 #include "ir/functions/promotion.h"
 
 Value value_of_tensor(Tensor *tensor) {
@@ -72,11 +73,19 @@ Value value_element(Value value) {
 }
 
 Value value_map(Builder *builder, const char *name, Axes axes, Value element, Trust trust) {
+  Tensor *precise = NULL;
+  if (element.is_literal && type_is_float(element.type) && !literal_is_exact(element, TYPE_F32))
+    precise =
+        value_map(builder, name, axes, value_promote(builder, element, TYPE_F64), trust).tensor;
   element = value_typed(builder, element);
   Stage *stage = stage_create(builder->ir, STAGE_MAP, axes, (Axes){0});
   Tensor *tensor = stage_add_field(stage, name, element.expr, NULL, NULL);
   builder_append(builder, stage, trust);
-  return (Value){.type = element.type, .tensor = tensor};
+  return (Value){.type = element.type, .tensor = tensor, .precise = precise};
+}
+
+Value value_meeting(Value value, DType type) {
+  return value.precise && type == TYPE_F64 ? value_of_tensor(value.precise) : value;
 }
 
 Value value_as_tensor(Builder *builder, Value value) {

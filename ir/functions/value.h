@@ -11,6 +11,7 @@ typedef struct Value {
   bool is_literal; // or a choice among literals: it takes the type of what it meets
   Tensor *tensor;
   const Expr *expr; // if there is no tensor; it may use the axes of an unfinished stage
+  Tensor *precise;  // of an f32 tensor of literals that were rounded: what it is as an f64
 } Value;
 
 typedef LIST(Value) Values;
@@ -42,6 +43,9 @@ Value value_element(Value value);
 
 // The tensor whose element at each point of `axes` is `element`.
 Value value_map(Builder *builder, const char *name, Axes axes, Value element, Trust trust);
+
+// A tensor of literals keeps all their digits where it meets an f64, as one literal does.
+Value value_meeting(Value value, DType type);
 
 // The value as a tensor; a number gets a stage.
 Value value_as_tensor(Builder *builder, Value value);
