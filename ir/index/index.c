@@ -43,49 +43,7 @@ bool axis_is_from_data(const Var *axis) {
 }
 
 bool axis_is_ragged(const Var *axis) {
-  return axis_is_from_data(axis) || axis->begin->axes.count || axis->end->axes.count;
-}
-
-int axes_find(Axes axes, const Var *axis) {
-  for (int i = 0; i < axes.count; i++)
-    if (axes.items[i] == axis)
-      return i;
-  return -1;
-}
-
-bool axes_contain(Axes axes, const Var *axis) {
-  return axes_find(axes, axis) >= 0;
-}
-
-bool axes_meet(Axes a, Axes b) {
-  FOR_EACH (axis, a)
-    if (axes_contain(b, axis))
-      return true;
-  return false;
-}
-
-static bool axes_include(Axes whole, Axes part) {
-  FOR_EACH (axis, part)
-    if (!axes_contain(whole, axis))
-      return false;
-  return true;
-}
-
-Axes axes_union(Arena *arena, Axes a, Axes b) {
-  Axes all = {0};
-  if (axes_include(a, b))
-    all = a;
-  else if (axes_include(b, a))
-    all = b;
-  else
-    for (int i = 0, j = 0; i < a.count || j < b.count;) {
-      bool from_a = j == b.count || (i < a.count && a.items[i]->id <= b.items[j]->id);
-      const Var *next = from_a ? a.items[i++] : b.items[j++];
-      if (!all.count || LAST(all) != next)
-        PUSH(arena, all, next);
-    }
-  all.capacity = all.count; // the items may be shared, so a push must copy them
-  return all;
+  return !index_is_fixed(axis->begin) || !index_is_fixed(axis->end);
 }
 
 const Index *index_constant(Ir *ir, int64_t value) {
@@ -188,6 +146,10 @@ const Var *index_as_var(const Index *index) {
 
 bool index_uses(const Index *index, const Var *axis) {
   return axes_contain(index->axes, axis);
+}
+
+bool index_is_fixed(const Index *index) {
+  return !index->axes.count && !index->has_values;
 }
 
 bool index_fits(const Index *index) {

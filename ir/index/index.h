@@ -68,6 +68,10 @@ bool axes_contain(Axes axes, const Var *axis);
 bool axes_meet(Axes a, Axes b);
 int axes_find(Axes axes, const Var *axis);     // its position, or -1
 Axes axes_union(Arena *arena, Axes a, Axes b); // of two lists by rising id
+Axes axes_among(Axes axes, Axes others);
+Axes axes_without(Axes axes, Axes others);
+bool axes_same(Axes a, Axes b); // in any order
+Axes axes_of(const Var *axis);  // none for NULL
 
 // Constructors simplify with the ranges of variables and the context's facts. They fail with a
 // diagnostic if a coefficient overflows.
@@ -103,6 +107,7 @@ bool index_is(const Index *index, int64_t value);
 const Atom *index_as_atom(const Index *index); // NULL unless it is one atom alone
 const Var *index_as_var(const Index *index);
 bool index_uses(const Index *index, const Var *axis);
+bool index_is_fixed(const Index *index); // it is known on entry: it has no axes and no values
 
 // Whether its range is bounded far enough inside 64 bits that sums of a few cannot wrap.
 bool index_fits(const Index *index);

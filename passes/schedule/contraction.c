@@ -5,7 +5,7 @@
 
 #include "ir/tensor/rewrite.h"
 #include "passes/estimate.h"
-#include "passes/schedule/tiling.h"
+#include "passes/schedule/loops.h"
 
 enum { TILES_IN_BLOCK = 16, PANELS_IN_BLOCK = 8, CONTRACTION_CHAIN = 512, SHORTEST_COLUMNS = 4 };
 
@@ -98,16 +98,16 @@ static Nest *if_any_terms(Nest *parent, const Packer *packer, const Stage *copy)
 
 static void add_left_packs(Nest *parent, const Packer *packer, Axes points, const Target *target) {
   FOR_EACH (copy, packer->left)
-    add_nest(if_any_terms(parent, packer, copy), (Stages){&copy, 1, 0},
-             axes_without(packer->rewriter.ir, copy->axes, points), target);
+    add_nest(if_any_terms(parent, packer, copy), stages_of(copy), axes_without(copy->axes, points),
+             target);
 }
 
 // These keep the tile's lanes, so that they lie as the tile reads them.
 static void add_right_packs(Nest *parent, const Packer *packer, Tiling tile) {
   tile.jam = NULL;
   FOR_EACH (copy, packer->right) {
-    Stages stages = {&copy, 1, 0};
-    Axes axes = axes_without(packer->rewriter.ir, copy->axes, packer->stage->axes);
+    Stages stages = stages_of(copy);
+    Axes axes = axes_without(copy->axes, packer->stage->axes);
     Tiling tiling = with_jam(tile, stages, axes);
     tiling.vectors = tile.vectors;
     add_tile(add_loops(if_any_terms(parent, packer, copy), stages, axes, tiling, 0), stages,
@@ -164,7 +164,7 @@ bool plan_contraction(Kernel *kernel, const Target *target) {
 
   Nest *nest = kernel->root = NEW(ir->arena, Nest);
   Axes batch =
-      axes_without(ir, stage->axes, (Axes){(const Var *[]){packer.rows, packer.columns}, 2, 0});
+      axes_without(axes_without(stage->axes, axes_of(packer.rows)), axes_of(packer.columns));
   int64_t width = tile_extent(tile, packer.columns);
   FOR_EACH (axis, batch)
     nest = nest_add_loop(nest, axis, index_constant(ir, 1), ROLE_PARALLEL);

@@ -23,6 +23,10 @@ static void note_readers(Assembler *assembler, const Member *member) {
   }
 }
 
+static bool is_stored(const Assembler *assembler, const Tensor *tensor) {
+  return tensor->param || map_get(&assembler->kept, tensor);
+}
+
 static const Index *flat_offset(const Tensor *tensor, const Index *const *subscripts) {
   return index_flatten(tensor->ir, subscripts, tensor->shape, tensor->rank);
 }
@@ -78,15 +82,12 @@ static Stage *rewrite_member(Assembler *assembler, const Member *member) {
   return stage;
 }
 
-static Stage *assemble_scatter(Assembler *assembler, const Member *member) {
-  Stage *store = rewrite_member(assembler, member);
+static Stage *as_store(Assembler *assembler, const Member *member, Stage *store) {
   const Tensor *tensor = store->fields[0].tensor;
   store->subscripts[0] = flat_offset(tensor, store->subscripts);
   store->fields[0].tensor = buffer_of(&assembler->buffers, tensor);
   store->base = NULL;
-  FOR_EACH (axis, store->axes)
-    if (!axes_contain(member->group->rows, axis))
-      PUSH(assembler->ir->arena, store->reduced, axis);
+  store->reduced = axes_without(store->axes, member->group->rows);
   return store;
 }
 
@@ -99,37 +100,46 @@ static Stage *store_result(Assembler *assembler, const Member *member, const Ten
                       value);
 }
 
-// Stores to inouts go last, after every read of their old values.
+// The inout whose buffer a tensor is stored to, or NULL.
+static const Param *inout_of(Assembler *assembler, const Tensor *tensor) {
+  const Param *home =
+      is_stored(assembler, tensor) ? buffer_of(&assembler->buffers, tensor)->param : NULL;
+  return home && home->kind == PARAM_INOUT ? home : NULL;
+}
+
+// Stores to inouts go `last`, after every read of their old values. Any other map that only leaves
+// the kernel is stored directly, with no local.
 static void assemble_member(Assembler *assembler, const Member *member, Stages *stages,
                             Stages *last) {
   Arena *arena = assembler->ir->arena;
   const Stage *old = member->stage;
+  const Tensor *first = old->fields[0].tensor;
+  const Param *inout = inout_of(assembler, first);
+  if (inout && copies_inout(old) && old->fields[0].value->tensor->param == inout)
+    return;
+  Stage *stage = rewrite_member(assembler, member);
   if (old->kind == STAGE_SCATTER) {
-    PUSH(arena, *stages, assemble_scatter(assembler, member));
+    PUSH(arena, *stages, as_store(assembler, member, stage));
     return;
   }
-  Stage *stage = rewrite_member(assembler, member);
+  if (old->kind == STAGE_MAP && !inout && !map_get(&assembler->wanted, first)) {
+    if (is_stored(assembler, first))
+      PUSH(arena, *stages,
+           store_result(assembler, member, first, stage->axes, stage->fields[0].value));
+    return;
+  }
+  PUSH(arena, *stages, stage);
   stage->field_count = 0;
   for (int i = 0; i < old->field_count; i++) {
-    const Tensor *tensor = old->fields[i].tensor;
     Field field = stage->fields[i];
-    const Param *home = tensor->param || map_get(&assembler->kept, tensor)
-                            ? buffer_of(&assembler->buffers, tensor)->param
-                            : NULL;
-    bool is_late = home && home->kind == PARAM_INOUT;
-    if (is_late && copies_inout(old) && old->fields[0].value->tensor->param == home)
-      return;
-    if (old->kind != STAGE_MAP || is_late || map_get(&assembler->wanted, tensor)) {
-      Tensor *local = stage_add_field(stage, tensor->name, field.value, field.initial, field.merge);
-      map_put(&assembler->locals, tensor, local);
-      field.value = tensor_at(local, stage->axes);
-    }
-    if (i == 0 && stage->field_count)
-      PUSH(arena, *stages, stage);
-    if (tensor->param || map_get(&assembler->kept, tensor)) {
-      Stages *list = is_late ? last : stages;
-      PUSH(arena, *list, store_result(assembler, member, tensor, stage->axes, field.value));
-    }
+    Tensor *local =
+        stage_add_field(stage, field.tensor->name, field.value, field.initial, field.merge);
+    map_put(&assembler->locals, field.tensor, local);
+    Stages *list = inout_of(assembler, field.tensor) ? last : stages;
+    if (is_stored(assembler, field.tensor))
+      PUSH(arena, *list,
+           store_result(assembler, member, field.tensor, stage->axes,
+                        tensor_at(local, stage->axes)));
   }
 }
 

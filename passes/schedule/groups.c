@@ -76,7 +76,7 @@ static void match_load(const Fuser *fuser, Member *member, const Expr *load) {
     const Var *own = index_as_var(load->indices[i]);
     const Var *theirs = axis_at_dimension(fuser, member->group, load->tensor, i);
     if (own && own->is_axis && theirs && theirs->is_axis && !map_get(&member->axes, own) &&
-        own->begin == theirs->begin && !own->begin->axes.count && !own->end->axes.count &&
+        own->begin == theirs->begin && !axis_is_ragged(own) &&
         prove_equal(NULL, own->end, theirs->end) &&
         !axes_contain(group_axes(member, stage_domain(member->stage)), theirs))
       map_put(&member->axes, own, theirs->index);
@@ -108,14 +108,6 @@ static Member *match_axes(const Fuser *fuser, const Stage *stage, Group *group, 
   return member;
 }
 
-static Axes axes_where(Ir *ir, Axes axes, Axes others, bool wanted) {
-  Axes kept = {0};
-  FOR_EACH (axis, axes)
-    if (axes_contain(others, axis) == wanted)
-      PUSH(ir->arena, kept, axis);
-  return kept;
-}
-
 // The group's rows that a member keeps to when it reads the group's results.
 static Axes rows_kept(const Fuser *fuser, const Member *member, Exprs loads) {
   const Group *group = member->group;
@@ -129,9 +121,8 @@ static Axes rows_kept(const Fuser *fuser, const Member *member, Exprs loads) {
         PUSH(fuser->ir->arena, strayed, axis);
     }
   }
-  Axes rows =
-      axes_where(fuser->ir, group->rows, group_axes(member, stage_domain(member->stage)), true);
-  return axes_where(fuser->ir, rows, strayed, false);
+  Axes rows = axes_among(group->rows, group_axes(member, stage_domain(member->stage)));
+  return axes_without(rows, strayed);
 }
 
 // Rows that all lie inside the other axes are columns of memory, which are slow to walk down.
@@ -143,7 +134,7 @@ static const char *objection_to_rows(const Fuser *fuser, const Group *group, Axe
     if (is_fixed)
       return NULL;
   }
-  Axes others = axes_where(fuser->ir, group->order, rows, false);
+  Axes others = axes_without(group->order, rows);
   bool are_columns = estimate_points(others) > SHORT_COLUMN;
   FOR_EACH (row, rows)
     are_columns &=
@@ -162,12 +153,11 @@ static bool has_plain_ranges(Axes axes) {
 }
 
 // All reductions across rows share one split, so they must cross the same rows.
-static bool may_cross(const Fuser *fuser, const Member *member, Axes rows) {
-  Axes crossed = axes_where(fuser->ir, rows, group_axes(member, member->stage->reduced), true);
+static bool may_cross(const Member *member, Axes rows) {
+  Axes crossed = axes_among(rows, group_axes(member, member->stage->reduced));
   FOR_EACH (other, member->group->members) {
-    Axes theirs = axes_where(fuser->ir, rows, group_axes(other, other->stage->reduced), true);
-    if (other->crosses_rows &&
-        (theirs.count != crossed.count || axes_where(fuser->ir, theirs, crossed, false).count))
+    Axes theirs = axes_among(rows, group_axes(other, other->stage->reduced));
+    if (other->crosses_rows && !axes_same(theirs, crossed))
       return false;
   }
   return member->stage->kind == STAGE_REDUCE && has_plain_ranges(member->stage->reduced);
@@ -177,7 +167,7 @@ static bool may_cross(const Fuser *fuser, const Member *member, Axes rows) {
 static const char *settle_rows(const Fuser *fuser, Member *member, Exprs loads, Axes *rows) {
   const Group *group = member->group;
   Axes kept = rows_kept(fuser, member, loads);
-  *rows = axes_where(fuser->ir, kept, group_axes(member, member->stage->reduced), false);
+  *rows = axes_without(kept, group_axes(member, member->stage->reduced));
   if (group->is_contraction) {
     bool is_epilogue = member->stage->kind == STAGE_MAP && rows->count == group->rows.count &&
                        group_axes(member, member->stage->axes).count == rows->count;
@@ -189,7 +179,7 @@ static const char *settle_rows(const Fuser *fuser, Member *member, Exprs loads, 
     return NULL;
   *rows = kept;
   member->crosses_rows = true;
-  return kept.count == group->rows.count && may_cross(fuser, member, kept) ? NULL : objection;
+  return kept.count == group->rows.count && may_cross(member, kept) ? NULL : objection;
 }
 
 static bool depends_on(const Group *group, const Group *other, Map *seen) {
@@ -280,7 +270,7 @@ static bool separates_stores(const Stage *scatter, const Var *axis) {
     const Index *stride = index_stride(scatter->subscripts[i], axis);
     if (scatter->subscripts[i]->axes.count == 1 && stride &&
         (stride->range.low > 0 || stride->range.high < 0))
-      return has_plain_ranges((Axes){&axis, 1, 0});
+      return !axis_is_ragged(axis);
   }
   return false;
 }
@@ -300,8 +290,8 @@ static void start_group(Fuser *fuser, const Stage *stage, Exprs loads, bool is_c
   group->is_contraction = is_contraction;
   group->is_closed = stage->kind == STAGE_SCATTER || copies_inout(stage);
   Axes domain = group_axes(member, stage_domain(stage));
-  member->crosses_rows = !is_contraction && objection_to_rows(fuser, group, group->rows) &&
-                         may_cross(fuser, member, domain);
+  member->crosses_rows =
+      !is_contraction && objection_to_rows(fuser, group, group->rows) && may_cross(member, domain);
   if (member->crosses_rows)
     group->rows = domain;
   add_member(fuser, member, loads);

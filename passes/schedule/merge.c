@@ -19,7 +19,7 @@ static bool try_to_merge(Kernel *kernel, const Var *outer, const Var *inner) {
     return false;
   const Var *pair[] = {outer, inner};
   const Var *merged = axis_create(inner->name, index_mul(outer->end, inner->end));
-  return reindex_kernel(kernel, &(Reindexing){{pair, 2, 0}, {&merged, 1, 0}, merge_index});
+  return reindex_kernel(kernel, &(Reindexing){{pair, 2, 0}, axes_of(merged), merge_index});
 }
 
 static bool merge_a_pair(Kernel *kernel) {

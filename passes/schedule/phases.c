@@ -3,8 +3,6 @@
 
 #include <assert.h>
 
-#include "passes/schedule/tiling.h"
-
 static bool reads_current_point(const Expr *load) {
   const Stage *producer = load->tensor->stage;
   FOR_EACH (axis, producer->axes)
@@ -39,11 +37,10 @@ Phases find_phases(Stages stages, Axes rows) {
   Map latest = {.arena = ir->arena};
   FOR_EACH (stage, stages) {
     Exprs nodes = stage_nodes(stage);
-    Axes axes = axes_without(ir, stage_domain(stage), rows);
+    Axes axes = axes_without(stage_domain(stage), rows);
     int at = earliest_phase(stage, nodes, &latest);
     assert(at >= 0 && at <= phases.count);
-    while (at < phases.count && (phases.items[at].axes.count != axes.count ||
-                                 axes_without(ir, axes, phases.items[at].axes).count))
+    while (at < phases.count && !axes_same(phases.items[at].axes, axes))
       at++;
     if (at == phases.count)
       PUSH(ir->arena, phases, (Phase){.axes = axes});

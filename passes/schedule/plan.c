@@ -7,9 +7,9 @@
 #include "passes/estimate.h"
 #include "passes/schedule/chunks.h"
 #include "passes/schedule/contraction.h"
+#include "passes/schedule/loops.h"
 #include "passes/schedule/phases.h"
 #include "passes/schedule/schedule.h"
-#include "passes/schedule/tiling.h"
 
 enum {
   ITEM_POINTS = 4096,     // in one parallel item
@@ -37,9 +37,8 @@ static void analyse(Planner *planner) {
   planner->body = planner->after = (Stages){0};
   planner->crossed = (Axes){0};
   FOR_EACH (stage, kernel->stages) {
-    Stages *list = axes_without(planner->ir, kernel->rows, stage_domain(stage)).count
-                       ? &planner->after
-                       : &planner->body;
+    Stages *list =
+        axes_without(kernel->rows, stage_domain(stage)).count ? &planner->after : &planner->body;
     PUSH(planner->ir->arena, *list, stage);
     FOR_EACH (row, kernel->rows)
       if (axes_contain(stage->reduced, row) && !axes_contain(planner->crossed, row))
@@ -140,12 +139,12 @@ static bool streams_whole_rows(const Planner *planner, Tiling tiling) {
 static void add_rows(Planner *planner, Tiling tiling) {
   Ir *ir = planner->ir;
   Axes order = order_loops(planner->body, planner->kernel->rows, tiling);
-  Axes parallel = axes_without(ir, order, planner->crossed);
-  Axes lane = {&tiling.lane, tiling.lane != NULL, 0};
-  Axes outer = axes_without(ir, parallel, lane);
+  Axes parallel = axes_without(order, planner->crossed);
+  Axes lane = axes_of(tiling.lane);
+  Axes outer = axes_without(parallel, lane);
   Nest *row = add_loops(add_parallel_loops(planner, parallel, tiling), planner->body, outer, tiling,
                         SUM_CHAIN);
-  Axes inner = axes_without(ir, order, outer);
+  Axes inner = axes_without(order, outer);
   if (streams_whole_rows(planner, tiling)) {
     inner = order_loops(planner->body, axes_union(ir->arena, lane, planner->phases.items[0].axes),
                         tiling);
@@ -157,7 +156,7 @@ static void add_rows(Planner *planner, Tiling tiling) {
   add_phases(planner, innermost, tiling);
   if (!planner->after.count)
     return;
-  Axes points = axes_without(ir, outer, (Axes){&tiling.jam, 1, 0});
+  Axes points = axes_without(outer, axes_of(tiling.jam));
   if (planner->chunk)
     PUSH(ir->arena, points, planner->chunk);
   Phases stores = find_phases(planner->after, points);
@@ -177,7 +176,7 @@ static const Index *chunk_length(const Planner *planner, const Var *axis, Tiling
   const Stage *crossing = planner->body.items[0];
   FOR_EACH (stage, planner->body)
     crossing = axes_contain(stage->reduced, axis) ? stage : crossing;
-  Axes others = axes_without(planner->ir, crossing->reduced, (Axes){&axis, 1, 0});
+  Axes others = axes_without(crossing->reduced, axes_of(axis));
   int64_t tile = tile_extent(tiling, axis);
   if (others.count)
     return index_times(tiles_in_item(count_points(planner->ir, others)), 4 * tile);
@@ -195,8 +194,7 @@ static void add_kernel_for_short_rows(Planner planner) {
       return;
     along = phase.axes.count ? phase.axes.items[0] : along;
   }
-  if (!along || !usual->rows.count || axis_extent(along)->axes.count ||
-      axis_extent(along)->has_values)
+  if (!along || !usual->rows.count || !index_is_fixed(axis_extent(along)))
     return;
   const Expr *is_short = condition_less(axis_extent(along), index_constant(planner.ir, SHORT_ROW));
   Axes order = order_loops(planner.body, usual->rows, (Tiling){0});

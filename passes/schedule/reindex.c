@@ -11,7 +11,7 @@ typedef struct Reindexer {
 } Reindexer;
 
 bool axis_is_plain(const Var *axis) {
-  return index_is(axis->begin, 0) && !axis->end->axes.count && !axis->end->has_values &&
+  return index_is(axis->begin, 0) && index_is_fixed(axis->end) &&
          prove_nonnegative(NULL, axis->end);
 }
 

@@ -11,15 +11,14 @@ static const Index *split_index(const Reindexing *how, const Index *index) {
 
 static bool try_to_split(Kernel *kernel, const Atom *division, const Var *axis) {
   const Index *divisor = division->right;
-  if (!axis_is_plain(axis) || divisor->axes.count || divisor->has_values ||
-      division->left->has_values)
+  if (!axis_is_plain(axis) || !index_is_fixed(divisor) || division->left->has_values)
     return false;
   const Index *count = index_exact_div(axis->end, divisor);
   if (!count || index_is(count, 1) || !prove_nonnegative(NULL, count) ||
       !prove_nonnegative(NULL, divisor))
     return false;
   const Var *parts[] = {axis_create(axis->name, count), axis_create(axis->name, divisor)};
-  Reindexing how = {{&axis, 1, 0}, {parts, 2, 0}, split_index};
+  Reindexing how = {axes_of(axis), {parts, 2, 0}, split_index};
   bool helps = !index_uses(index_div(split_index(&how, division->left), divisor), parts[1]);
   return helps && reindex_kernel(kernel, &how);
 }

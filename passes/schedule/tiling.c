@@ -1,4 +1,4 @@
-// The cost model for vectors, and the loops of a tile.
+// The cost model for vectors.
 #include "passes/schedule/tiling.h"
 
 #include <math.h>
@@ -14,63 +14,6 @@ enum {
   WIDEST_TILE = 64,
   HEAVY_BODY = 48
 };
-
-typedef struct Access {
-  const Tensor *buffer;
-  const Index *offset;
-  bool is_store, is_guarded;
-} Access;
-
-typedef LIST(Access) Accesses;
-
-static Ir *context_of(Stages stages) {
-  return stages.items[0]->fields[0].tensor->ir;
-}
-
-static Stages only(Stage *const *stage) {
-  return (Stages){(Stage **)stage, 1, 0};
-}
-
-// Locals are laid out to suit their lanes, so only buffers count.
-static Accesses accesses_of(Stages stages) {
-  Arena *arena = context_of(stages)->arena;
-  Accesses accesses = {0};
-  FOR_EACH (stage, stages) {
-    Exprs nodes = stage_nodes(stage);
-    FOR_EACH (node, nodes)
-      if (node->kind == EXPR_LOAD && !tensor_is_local(node->tensor))
-        PUSH(arena, accesses,
-             (Access){node->tensor, node->indices[0], false, load_guard(node) != NULL});
-    if (stage_is_store(stage))
-      PUSH(arena, accesses, (Access){stage->fields[0].tensor, stage->subscripts[0], true, false});
-  }
-  return accesses;
-}
-
-static int body_cost(Stages stages) {
-  int cost = accesses_of(stages).count;
-  FOR_EACH (stage, stages)
-    cost += estimate_cost(stage_nodes(stage)) -
-            (stage->fields[0].merge ? estimate_cost(expr_nodes(stage->fields[0].merge)) : 0);
-  return cost;
-}
-
-// Integers that only count or address do not narrow the vectors of the data.
-int count_lanes(Stages stages, const Target *target) {
-  int widest = 1;
-  FOR_EACH (stage, stages) {
-    Exprs nodes = stage_nodes(stage);
-    FOR_EACH (node, nodes) {
-      bool is_data =
-          node->kind == EXPR_LOAD ? type_is_float(node->type) : node == stage->fields[0].value;
-      int bytes = is_data || type_bytes(node->type) < 4 ? type_bytes(node->type) : 4;
-      if ((node->axes.count || is_data) && bytes > widest && (node->has_loads || is_data))
-        widest = bytes;
-    }
-  }
-  int lanes = target->vector_bytes / widest;
-  return lanes > 32 ? 32 : lanes;
-}
 
 static bool has_stride(const Index *offset, const Var *axis, int64_t stride) {
   const Index *own = index_stride(offset, axis);
@@ -112,7 +55,7 @@ double lane_cost(Stages stages, const Var *axis, int lanes) {
   double total = 0;
   FOR_EACH (stage, stages) {
     double each = (1 + estimate_cost(stage_nodes(stage))) / 2.0 / useful;
-    Accesses accesses = accesses_of(only(&stage));
+    Accesses accesses = accesses_of(stages_of(stage));
     FOR_EACH (access, accesses)
       each += access_cost(access, axis, useful);
     total += each * estimate_points(stage_domain(stage));
@@ -225,133 +168,4 @@ int tile_extent(Tiling tiling, const Var *axis) {
   if (axis == tiling.lane)
     return tiling.lanes * tiling.vectors;
   return axis == tiling.jam ? tiling.copies : 1;
-}
-
-// The mean logarithm of the strides along an axis, weighted by the size of each access.
-static double typical_stride(Accesses accesses, const Var *axis) {
-  double sum = 0;
-  double weights = 1e-9;
-  FOR_EACH (access, accesses) {
-    const Index *stride = index_stride(access.offset, axis);
-    double weight = index_uses(access.offset, axis) ? estimate_points(access.offset->axes) : 0;
-    sum += weight * (stride ? log2(1 + fabs(estimate_index(stride))) : 24);
-    weights += weight;
-  }
-  return sum / weights;
-}
-
-static bool must_precede(Stages stages, const Var *first, const Var *second) {
-  // A range from data may be read only inside the ragged axes before it.
-  bool may_fail_early = axis_is_ragged(first) && axis_is_from_data(second);
-  FOR_EACH (stage, stages)
-    if ((stage_is_store(stage) || may_fail_early) && axes_contain(stage->reduced, first) &&
-        axes_find(stage->reduced, first) < axes_find(stage->reduced, second))
-      return true;
-  return index_uses(second->begin, first) || index_uses(second->end, first);
-}
-
-Axes order_loops(Stages stages, Axes axes, Tiling tiling) {
-  Accesses accesses = accesses_of(stages);
-  Axes ordered = {0};
-  while (ordered.count < axes.count) {
-    const Var *best = NULL;
-    double largest = -INFINITY;
-    FOR_EACH (axis, axes) {
-      bool is_ready = !axes_contain(ordered, axis);
-      FOR_EACH (other, axes)
-        is_ready &= axes_contain(ordered, other) || !must_precede(stages, other, axis);
-      double rank = axis == tiling.lane  ? -2
-                    : axis == tiling.jam ? -1
-                                         : typical_stride(accesses, axis);
-      if (is_ready && rank > largest) {
-        largest = rank;
-        best = axis;
-      }
-    }
-    PUSH(context_of(stages)->arena, ordered, best);
-  }
-  return ordered;
-}
-
-// The tiles in each block along `axis`, if the stage's sum needs blocks there; else 0.
-static int64_t block_length(const Stage *stage, Axes axes, const Var *axis, Tiling tiling,
-                            int chain) {
-  int64_t room = chain;
-  FOR_EACH_REVERSED (inner, axes) {
-    if (!chain || !stage_has_f32_sum(stage) || !axes_contain(stage->reduced, inner))
-      continue;
-    int64_t most = axis_extent(inner)->range.high;
-    int64_t tiles = most > MAX_DIMENSION
-                        ? most
-                        : (most + tile_extent(tiling, inner) - 1) / tile_extent(tiling, inner);
-    // Loops further out add to the same state, so one of these must restart it.
-    bool is_outermost = !axes_meet(stage->reduced, (Axes){axes.items, inner_at, 0});
-    if (tiles > room || (is_outermost && axes_without(axis->end->ir, stage->reduced, axes).count))
-      return inner == axis ? room : 0;
-    room /= tiles > 0 ? tiles : 1;
-  }
-  return 0;
-}
-
-Nest *add_loops(Nest *parent, Stages stages, Axes axes, Tiling tiling, int chain) {
-  FOR_EACH (axis, axes) {
-    Ir *ir = axis->end->ir;
-    int64_t step = tile_extent(tiling, axis);
-    int64_t block = 0;
-    FOR_EACH (stage, stages) {
-      int64_t own = block_length(stage, axes, axis, tiling, chain);
-      block = own && (!block || own < block) ? own : block;
-    }
-    if (block)
-      parent = nest_add_loop(parent, axis, index_constant(ir, block * step), ROLE_SERIAL);
-    parent = nest_add_loop(parent, axis, index_constant(ir, step), ROLE_SERIAL);
-    parent->restarts = block > 0;
-  }
-  return parent;
-}
-
-void add_tile(Nest *parent, Stages stages, Tiling tiling) {
-  Ir *ir = context_of(stages);
-  if (tiling.jam)
-    parent = nest_add_loop(parent, tiling.jam, index_constant(ir, 1), ROLE_UNROLLED);
-  if (tiling.lane)
-    parent = nest_add_loop(parent, tiling.lane, index_constant(ir, tiling.lanes), ROLE_LANES);
-  FOR_EACH (stage, stages)
-    nest_add_stage(parent, stage);
-}
-
-void add_nest(Nest *parent, Stages stages, Axes axes, const Target *target) {
-  Tiling tiling =
-      choose_tiling(stages, cheapest_lane(stages, axes, count_lanes(stages, target)), axes, target);
-  add_tile(add_loops(parent, stages, order_loops(stages, axes, tiling), tiling, SUM_CHAIN), stages,
-           tiling);
-}
-
-const Index *count_points(Ir *ir, Axes axes) {
-  enum { RAGGED_GUESS = 32 };
-  const Index *points = index_constant(ir, 1);
-  FOR_EACH (axis, axes) {
-    const Index *extent = axis_extent(axis);
-    points = extent->axes.count || extent->has_values ? index_times(points, RAGGED_GUESS)
-                                                      : index_mul(points, extent);
-  }
-  return points;
-}
-
-const Index *estimate_work(Stages stages, int lanes) {
-  Ir *ir = context_of(stages);
-  const Index *operations = index_constant(ir, 0);
-  FOR_EACH (stage, stages) {
-    int cost = body_cost(only(&stage)) + 2 * accesses_of(only(&stage)).count;
-    operations = index_add(operations, index_times(count_points(ir, stage_domain(stage)), cost));
-  }
-  return index_div(operations, index_constant(ir, INT64_C(2) * lanes));
-}
-
-Axes axes_without(Ir *ir, Axes axes, Axes others) {
-  Axes kept = {0};
-  FOR_EACH (axis, axes)
-    if (!axes_contain(others, axis))
-      PUSH(ir->arena, kept, axis);
-  return kept;
 }

@@ -39,16 +39,14 @@ static Uses *uses_of(Inliner *inliner, const Tensor *tensor) {
 
 // Broadcasts and overlapping windows come back to an element; gathers are taken not to.
 static double count_repeats(const Expr *load, Axes domain) {
-  double repeats = 1;
-  double points = 1;
   Axes used = {0};
   bool gathers = false;
   for (int i = 0; i < load->index_count; i++) {
     used = axes_union(load->ir->arena, used, load->indices[i]->axes);
     gathers |= load->indices[i]->has_values;
   }
-  FOR_EACH (axis, domain)
-    *(axes_contain(used, axis) ? &points : &repeats) *= estimate_extent(axis);
+  double repeats = estimate_points(axes_without(domain, used));
+  double points = estimate_points(axes_among(domain, used));
   double size = fmax(estimate_index(tensor_size(load->tensor)), 1);
   // A guarded load, as in a concatenation, happens at only some points.
   return gathers || (load_guard(load) && used.count <= load->index_count)

@@ -1,0 +1,106 @@
+// The order of loops, and the blocks that keep sums accurate.
+#include "passes/schedule/loops.h"
+
+#include <math.h>
+
+#include "passes/estimate.h"
+
+// The mean logarithm of the strides along an axis, weighted by the size of each access.
+static double typical_stride(Accesses accesses, const Var *axis) {
+  double sum = 0;
+  double weights = 1e-9;
+  FOR_EACH (access, accesses) {
+    const Index *stride = index_stride(access.offset, axis);
+    double weight = index_uses(access.offset, axis) ? estimate_points(access.offset->axes) : 0;
+    sum += weight * (stride ? log2(1 + fabs(estimate_index(stride))) : 24);
+    weights += weight;
+  }
+  return sum / weights;
+}
+
+static bool must_precede(Stages stages, const Var *first, const Var *second) {
+  // A range from data may be read only inside the ragged axes before it.
+  bool may_fail_early = axis_is_ragged(first) && axis_is_from_data(second);
+  FOR_EACH (stage, stages)
+    if ((stage_is_store(stage) || may_fail_early) && axes_contain(stage->reduced, first) &&
+        axes_find(stage->reduced, first) < axes_find(stage->reduced, second))
+      return true;
+  return index_uses(second->begin, first) || index_uses(second->end, first);
+}
+
+Axes order_loops(Stages stages, Axes axes, Tiling tiling) {
+  Accesses accesses = accesses_of(stages);
+  Axes ordered = {0};
+  while (ordered.count < axes.count) {
+    const Var *best = NULL;
+    double largest = -INFINITY;
+    FOR_EACH (axis, axes) {
+      bool is_ready = !axes_contain(ordered, axis);
+      FOR_EACH (other, axes)
+        is_ready &= axes_contain(ordered, other) || !must_precede(stages, other, axis);
+      double rank = axis == tiling.lane  ? -2
+                    : axis == tiling.jam ? -1
+                                         : typical_stride(accesses, axis);
+      if (is_ready && rank > largest) {
+        largest = rank;
+        best = axis;
+      }
+    }
+    PUSH(stages_context(stages)->arena, ordered, best);
+  }
+  return ordered;
+}
+
+// The tiles in each block along `axis`, if the stage's sum needs blocks there; else 0.
+static int64_t block_length(const Stage *stage, Axes axes, const Var *axis, Tiling tiling,
+                            int chain) {
+  int64_t room = chain;
+  FOR_EACH_REVERSED (inner, axes) {
+    if (!chain || !stage_has_f32_sum(stage) || !axes_contain(stage->reduced, inner))
+      continue;
+    int64_t most = axis_extent(inner)->range.high;
+    int64_t tiles = most > MAX_DIMENSION
+                        ? most
+                        : (most + tile_extent(tiling, inner) - 1) / tile_extent(tiling, inner);
+    // Loops further out add to the same state, so one of these must restart it.
+    bool is_outermost = !axes_meet(stage->reduced, (Axes){axes.items, inner_at, 0});
+    if (tiles > room || (is_outermost && axes_without(stage->reduced, axes).count))
+      return inner == axis ? room : 0;
+    room /= tiles > 0 ? tiles : 1;
+  }
+  return 0;
+}
+
+Nest *add_loops(Nest *parent, Stages stages, Axes axes, Tiling tiling, int chain) {
+  FOR_EACH (axis, axes) {
+    Ir *ir = axis->end->ir;
+    int64_t step = tile_extent(tiling, axis);
+    int64_t block = 0;
+    FOR_EACH (stage, stages) {
+      int64_t own = block_length(stage, axes, axis, tiling, chain);
+      block = own && (!block || own < block) ? own : block;
+    }
+    if (block)
+      parent = nest_add_loop(parent, axis, index_constant(ir, block * step), ROLE_SERIAL);
+    parent = nest_add_loop(parent, axis, index_constant(ir, step), ROLE_SERIAL);
+    parent->restarts = block > 0;
+  }
+  return parent;
+}
+
+void add_tile(Nest *parent, Stages stages, Tiling tiling) {
+  Ir *ir = stages_context(stages);
+  if (tiling.jam)
+    parent = nest_add_loop(parent, tiling.jam, index_constant(ir, 1), ROLE_UNROLLED);
+  if (tiling.lane)
+    parent = nest_add_loop(parent, tiling.lane, index_constant(ir, tiling.lanes), ROLE_LANES);
+  FOR_EACH (stage, stages)
+    nest_add_stage(parent, stage);
+}
+
+void add_nest(Nest *parent, Stages stages, Axes axes, const Target *target) {
+  Tiling tiling =
+      choose_tiling(stages, cheapest_lane(stages, axes, count_lanes(stages, target)), axes, target);
+  add_tile(add_loops(parent, stages, order_loops(stages, axes, tiling), tiling, SUM_CHAIN), stages,
+           tiling);
+}

@@ -1,0 +1,22 @@
+// Writing the loops around a tile.
+#ifndef KILN_PASSES_SCHEDULE_LOOPS_H
+#define KILN_PASSES_SCHEDULE_LOOPS_H
+
+#include "passes/schedule/tiling.h"
+
+// With this many terms in a chain, and two such levels, an f32 sum errs by under 1e-5 of the sum of
+// magnitudes.
+enum { SUM_CHAIN = 64 };
+
+// By falling stride, with the tile's axes last, as far as ranges and ordered axes allow.
+Axes order_loops(Stages stages, Axes axes, Tiling tiling);
+
+// Adds nested serial loops that step by the tile, and returns the innermost. An f32 sum is cut into
+// blocks, so that no state takes more than `chain` terms in a row; 0 sets no limit.
+Nest *add_loops(Nest *parent, Stages stages, Axes axes, Tiling tiling, int chain);
+void add_tile(Nest *parent, Stages stages, Tiling tiling);
+
+// Chooses a tiling over the axes that are still ranges at `parent`, and adds its loops and stages.
+void add_nest(Nest *parent, Stages stages, Axes axes, const Target *target);
+
+#endif

@@ -1,0 +1,74 @@
+// Sums over the nodes of stages.
+#include "passes/schedule/profile.h"
+
+#include "passes/estimate.h"
+
+Ir *stages_context(Stages stages) {
+  return stages.items[0]->fields[0].tensor->ir;
+}
+
+Stages stages_of(Stage *stage) {
+  Stages stages = {0};
+  PUSH(stage->fields[0].tensor->ir->arena, stages, stage);
+  return stages;
+}
+
+Accesses accesses_of(Stages stages) {
+  Arena *arena = stages_context(stages)->arena;
+  Accesses accesses = {0};
+  FOR_EACH (stage, stages) {
+    Exprs nodes = stage_nodes(stage);
+    FOR_EACH (node, nodes)
+      if (node->kind == EXPR_LOAD && !tensor_is_local(node->tensor))
+        PUSH(arena, accesses,
+             (Access){node->tensor, node->indices[0], false, load_guard(node) != NULL});
+    if (stage_is_store(stage))
+      PUSH(arena, accesses, (Access){stage->fields[0].tensor, stage->subscripts[0], true, false});
+  }
+  return accesses;
+}
+
+int body_cost(Stages stages) {
+  int cost = accesses_of(stages).count;
+  FOR_EACH (stage, stages)
+    cost += estimate_cost(stage_nodes(stage)) -
+            (stage->fields[0].merge ? estimate_cost(expr_nodes(stage->fields[0].merge)) : 0);
+  return cost;
+}
+
+// Integers that only count or address do not narrow the vectors of the data.
+int count_lanes(Stages stages, const Target *target) {
+  int widest = 1;
+  FOR_EACH (stage, stages) {
+    Exprs nodes = stage_nodes(stage);
+    FOR_EACH (node, nodes) {
+      bool is_data =
+          node->kind == EXPR_LOAD ? type_is_float(node->type) : node == stage->fields[0].value;
+      int bytes = is_data || type_bytes(node->type) < 4 ? type_bytes(node->type) : 4;
+      if ((node->axes.count || is_data) && bytes > widest && (node->has_loads || is_data))
+        widest = bytes;
+    }
+  }
+  int lanes = target->vector_bytes / widest;
+  return lanes > 32 ? 32 : lanes;
+}
+
+const Index *count_points(Ir *ir, Axes axes) {
+  enum { RAGGED_GUESS = 32 };
+  const Index *points = index_constant(ir, 1);
+  FOR_EACH (axis, axes) {
+    const Index *extent = axis_extent(axis);
+    points = index_is_fixed(extent) ? index_mul(points, extent) : index_times(points, RAGGED_GUESS);
+  }
+  return points;
+}
+
+const Index *estimate_work(Stages stages, int lanes) {
+  Ir *ir = stages_context(stages);
+  const Index *operations = index_constant(ir, 0);
+  FOR_EACH (stage, stages) {
+    int cost = body_cost(stages_of(stage)) + 2 * accesses_of(stages_of(stage)).count;
+    operations = index_add(operations, index_times(count_points(ir, stage_domain(stage)), cost));
+  }
+  return index_div(operations, index_constant(ir, INT64_C(2) * lanes));
+}

@@ -1,0 +1,31 @@
+// What some stages of a kernel touch and what they cost, as the planners see it.
+#ifndef KILN_PASSES_SCHEDULE_PROFILE_H
+#define KILN_PASSES_SCHEDULE_PROFILE_H
+
+#include "ir/schedule/schedule.h"
+
+typedef struct Access {
+  const Tensor *buffer;
+  const Index *offset;
+  bool is_store, is_guarded;
+} Access;
+
+typedef LIST(Access) Accesses;
+
+Ir *stages_context(Stages stages);
+Stages stages_of(Stage *stage);
+
+// Locals are laid out to suit their lanes, so only accesses to buffers count.
+Accesses accesses_of(Stages stages);
+
+// Rough cycles for one vector.
+int body_cost(Stages stages);
+
+// The lanes of one register of the stages' widest data.
+int count_lanes(Stages stages, const Target *target);
+
+// The number of points, with a guess for each range that is not known on entry.
+const Index *count_points(Ir *ir, Axes axes);
+const Index *estimate_work(Stages stages, int lanes);
+
+#endif
