@@ -126,7 +126,7 @@ static Axes rows_kept(const Fuser *fuser, const Member *member, Exprs loads) {
 }
 
 // Rows that all lie inside the other axes are columns of memory, which are slow to walk down.
-static const char *objection_to_rows(const Fuser *fuser, const Group *group, Axes rows) {
+static const char *objection_to_rows(const Group *group, Axes rows) {
   if (estimate_points(group->order) <= SMALL_KERNEL) {
     bool is_fixed = true;
     FOR_EACH (axis, group->order)
@@ -173,8 +173,7 @@ static const char *settle_rows(const Fuser *fuser, Member *member, Exprs loads, 
                        group_axes(member, member->stage->axes).count == rows->count;
     return is_epilogue ? NULL : "only elementwise work can follow a contraction in its kernel";
   }
-  const char *objection =
-      rows->count == group->rows.count ? NULL : objection_to_rows(fuser, group, *rows);
+  const char *objection = rows->count == group->rows.count ? NULL : objection_to_rows(group, *rows);
   if (!objection)
     return NULL;
   *rows = kept;
@@ -291,7 +290,7 @@ static void start_group(Fuser *fuser, const Stage *stage, Exprs loads, bool is_c
   group->is_closed = stage->kind == STAGE_SCATTER || copies_inout(stage);
   Axes domain = group_axes(member, stage_domain(stage));
   member->crosses_rows =
-      !is_contraction && objection_to_rows(fuser, group, group->rows) && may_cross(member, domain);
+      !is_contraction && objection_to_rows(group, group->rows) && may_cross(member, domain);
   if (member->crosses_rows)
     group->rows = domain;
   add_member(fuser, member, loads);
