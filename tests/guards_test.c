@@ -131,7 +131,7 @@ static const char *kernels_under(const char *guard) {
 
 static void facts_remove_tails_and_branches(void) {
   const char *general = kernels_under("M > 1");
-  EXPECT_CONTAINS(general, "masked.store");
+  EXPECT_CONTAINS(general, "masked.load");
   EXPECT_CONTAINS(general, "fadd");
   EXPECT_CONTAINS(general, "fmul");
   EXPECT_LACKS(kernels_under("N % 16 == 0"), "masked");

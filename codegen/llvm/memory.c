@@ -31,12 +31,13 @@ static LLVMValueRef aligned(LLVMValueRef instruction, Access access) {
   return instruction;
 }
 
-static bool goes_in_pieces(Access access) {
+// AVX2 does have a masked store, but on AMD's processors it is slower than the pieces.
+static bool goes_in_pieces(Access access, bool is_store) {
   const Target *target = access.emitter->routine->target;
-  bool has_masks = target && (target->has_lane_masks ||
-                              (target->has_masked_loads && type_bytes(access.type.element) >= 4));
-  return access.is_counted && !access.is_scattered &&
-         (!has_masks || (LLVMIsConstant(access.active) && !target->has_lane_masks));
+  if (!access.is_counted || access.is_scattered || (target && target->has_lane_masks))
+    return false;
+  bool can_mask = target && target->has_masked_loads && type_bytes(access.type.element) >= 4;
+  return is_store || !can_mask || LLVMIsConstant(access.active);
 }
 
 // Copies the active elements, a power of two at a time.
@@ -105,7 +106,7 @@ static LLVMValueRef emit_masked(Access access, LLVMValueRef value) {
 LLVMValueRef emit_load(const Emitter *emitter, const Instr *instr) {
   Access access = locate(emitter, instr, instr->type, 2);
   LLVMTypeRef type = llvm_type(emitter, access.type);
-  if (goes_in_pieces(access)) {
+  if (goes_in_pieces(access, false)) {
     LLVMValueRef slot = spill(access, LLVMConstNull(type));
     copy_in_pieces(access, slot, access.address);
     access.address = slot;
@@ -122,7 +123,7 @@ void emit_store(const Emitter *emitter, const Instr *instr) {
   Access access = locate(emitter, instr, instr->operands.items[2]->type, 3);
   LLVMValueRef value = LLVMBuildZExtOrBitCast(emitter->builder, operand_value(emitter, instr, 2),
                                               llvm_type(emitter, access.type), "");
-  if (goes_in_pieces(access))
+  if (goes_in_pieces(access, true))
     copy_in_pieces(access, access.address, spill(access, value));
   else if (access.active || access.is_scattered)
     emit_masked(access, value);
