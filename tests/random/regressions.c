@@ -34,6 +34,11 @@ static const struct {
     {"a range whose ends are far apart, the wrong way round",
      "inputs: {x: 'f32[N]'}, attrs: {wide: i64}, outputs: [y]",
      "y = sum(x[i] for i in range(max(wide, 0), min(-wide, N)))"},
+    {"borders wider than their tensor", "inputs: {x: 'f32[M, N]'}, outputs: [y]",
+     "y = pad(x, 3, 'reflect') - pad(x, 3, 'symmetric') + pad(x, 3, 'wrap') - pad(x, 3, 'edge')"},
+    {"sizes that match by a check on entry",
+     "inputs: {x: 'f32[N]'}, outputs: {y: 'f32[N]', z: 'f32[3]'}, specialize: [N % 4 == 0, N < 3]",
+     "y = concatenate([zeros(1), x[:-1]]) - concatenate([x[1::2], x[::2]])\nz = x[-3:]"},
 };
 
 void known_hard_programs_agree(void) {
