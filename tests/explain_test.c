@@ -116,7 +116,7 @@ static void counts_bytes_and_operations(void) {
 
   write_op("y[i] = sum(x[i, k] for k in range(i))",
            "inputs: {x: 'f32[N, N]'}\noutputs: {y: 'f32[N]'}");
-  EXPECT_CONTAINS(EXPLAIN("N=5"), "operations    N * mean_length(k)\n");
+  EXPECT_CONTAINS(EXPLAIN("N=5"), "operations    N * mean_length_k\n");
 }
 
 static void tells_what_runs_for_the_sizes(void) {

@@ -38,7 +38,7 @@ static const Index *length_of(Counter *counter, const Var *axis) {
   if (!extent->axes.count && !extent->has_values)
     return extent;
   if (!map_get(&counter->lengths, axis)) {
-    const char *name = arena_format(counter->ir->arena, "mean_length(%s)", axis->name);
+    const char *name = arena_format(counter->ir->arena, "mean_length_%s", axis->name);
     map_put(&counter->lengths, axis,
             symbol_create(counter->ir, name, (Interval){0, MAX_DIMENSION})->index);
   }
