@@ -11,7 +11,7 @@ typedef struct Loops {
 } Loops;
 
 static const char *index_name(Draft *draft, int loop) {
-  return WRITE(draft, "%c", "ijklmnpq"[loop]);
+  return WRITE(draft, "%c", 'i' + loop);
 }
 
 static const char *index_names(Draft *draft, int count) {

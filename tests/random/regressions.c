@@ -18,7 +18,8 @@ static const struct {
     {"a bad index into a tensor that reads nothing",
      "inputs: {x: 'f32[N]', below_N_at: 'i32[K]'}, outputs: [y]", "y = ones(N)[below_N_at]"},
     {"packing for a contraction without terms",
-     "inputs: {a: 'f32[M, K, L]', b: 'f32[P, N]'}, outputs: {y: 'f32[M, N]'}",
+     "inputs: {a: 'f32[M, K, L]', b: 'f32[P, N]'}, outputs: {y: 'f32[M, N]'}, "
+     "require: [P * P < K, M > 0, N > 0]",
      "y[i, j] = sum(a[i, k, l] * b[k, j] for k in range(K) for l in range(L))"},
     {"a range from data inside an empty axis",
      "inputs: {x: 'f32[M, N]', below_M_at: 'i32[P]'}, outputs: [y]",
@@ -29,11 +30,13 @@ static const struct {
      "y = u8(t)\n"
      "z = where(t > 0, t, 0)"},
     {"packs over a range that starts late, or after its end",
-     "inputs: {a: 'f16[M, K]', b: 'f32[K, N]'}, outputs: {y: 'f32[M, N]'}",
+     "inputs: {a: 'f16[M, K]', b: 'f32[K, N]'}, outputs: {y: 'f32[M, N]'}, require: [K * K < M * "
+     "N]",
      "y[i, j] = sum(a[i, k] * b[k, j] for k in range(30, K - 2))"},
     {"a range whose ends are far apart, the wrong way round",
-     "inputs: {x: 'f32[N]'}, attrs: {wide: i64}, outputs: [y]",
-     "y = sum(x[i] for i in range(max(wide, 0), min(-wide, N)))"},
+     "inputs: {x: 'f32[N]'}, attrs: {p: u8}, outputs: [y]",
+     "far = i64(p) * 3000000000000000000\n"
+     "y = sum(x[i] for i in range(far, -far))"},
     {"borders wider than their tensor", "inputs: {x: 'f32[M, N]'}, outputs: [y]",
      "y = pad(x, 3, 'reflect') - pad(x, 3, 'symmetric') + pad(x, 3, 'wrap') - pad(x, 3, 'edge')"},
     {"sizes that match by a check on entry",
