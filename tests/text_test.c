@@ -288,6 +288,7 @@ static const char *replace_word(Dice *dice, const char *line, Names lines) {
 
 static const char *mutate(Dice *dice, const char *text) {
   Names lines = split(text, "\n");
+  REQUIRE(lines.count > 0);
   for (int changes = roll_between(dice, 1, 2); changes > 0; changes--) {
     const char **line = &lines.items[roll_between(dice, lines.count / 5, lines.count - 1)];
     int kind = roll(dice, 10);
@@ -328,6 +329,7 @@ static void mutated_dumps_compile_or_are_refused(void) {
   long count = wanted ? strtol(wanted, NULL, 10) : 1000;
   dump_levels("--dump-changed");
   Names paths = all_dumps();
+  REQUIRE(paths.count > 0);
   long compiled = 0;
   for (long i = 0; i < count; i++) {
     const char *mutant = mutate(&dice, contents(PICK_FROM(&dice, paths)));
