@@ -165,6 +165,8 @@ static void verify_rows(Verifier *verifier) {
   expect(verifier, stage_is_store(LAST(kernel->stages)), "the last stage stores nothing");
   FOR_EACH (stage, kernel->stages) {
     verifier->position = stage->position;
+    expect(verifier, stage->kind == STAGE_REDUCE || !axes_meet(stage->reduced, kernel->rows),
+           "an ordered axis is a row");
     Axes domain = stage_domain(stage);
     Tensors inputs = stage_inputs(stage);
     FOR_EACH (input, inputs)

@@ -116,7 +116,7 @@ static const char *print_value(Printer *printer, const Atom *atom) {
 static const char *print_atom(Printer *printer, const Atom *atom) {
   Arena *arena = printer->out->arena;
   if (atom->var)
-    return printer_name(printer, atom->var, atom->var->name);
+    return atom->var->is_axis ? printer_name(printer, atom->var, atom->var->name) : atom->var->name;
   if (atom->value)
     return print_value(printer, atom);
   if (atom->kind == ATOM_DIV || atom->kind == ATOM_MOD) {
