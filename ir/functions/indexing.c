@@ -1,6 +1,7 @@
 // Slices are clamped, and so in bounds by construction. Positions are left to be secured.
 #include "ir/functions/indexing.h"
 
+#include "ir/functions/hoist.h"
 #include "ir/functions/literals.h"
 #include "ir/functions/movement.h"
 #include "ir/functions/promotion.h"
@@ -190,8 +191,37 @@ Value value_take_along_axis(Builder *builder, Value value, Value positions, int 
                    value_load(value, subscripts, builder->path.uniform), UNTRUSTED);
 }
 
+// In `c[i, j] += a[i, k] * b[k, j]` the terms along `k` all go to one element. They are summed
+// first, as a reduction, which is faster and more accurate than adding them one by one.
+static const Expr *sum_terms_first(Builder *builder, const Tensor *base, const View *view,
+                                   const Expr *element, Axes *axes) {
+  Ir *ir = builder->ir;
+  bool accumulates = expr_is_prim(element, PRIM_ADD) && element->operands[0]->kind == EXPR_STATE &&
+                     !element->operands[1]->has_state;
+  if (!accumulates || view->guard || !prove_in_bounds(NULL, base, view->subscripts))
+    return element;
+  Axes summed = view->axes;
+  for (int i = 0; i < base->rank; i++)
+    summed = axes_without(summed, view->subscripts[i]->axes);
+  Axes kept = axes_without(view->axes, summed);
+  FOR_EACH (axis, view->axes)
+    if (axis_is_ragged(axis))
+      return element;
+  if (!summed.count || axes_without(kept, element->axes).count)
+    return element;
+  const Expr *state = element->operands[0];
+  Field sum = {.value = element,
+               .initial =
+                   expr_float(ir, element->type, -0.0), // which leaves even a base of -0 as it is
+               .merge = expr_binary(PRIM_ADD, state, expr_other(ir, element->type, 0))};
+  *axes = kept;
+  return expr_binary(PRIM_ADD, state, hoist(builder, "sum", summed, &sum, 1, view->trust));
+}
+
 Value value_scatter(Builder *builder, Value base, const View *view, const Expr *element) {
-  Stage *stage = stage_create(builder->ir, STAGE_SCATTER, view->axes, (Axes){0});
+  Axes axes = view->axes;
+  element = sum_terms_first(builder, base.tensor, view, element, &axes);
+  Stage *stage = stage_create(builder->ir, STAGE_SCATTER, axes, (Axes){0});
   stage->base = base.tensor;
   stage->condition = view->guard;
   for (int i = 0; i < base.tensor->rank; i++)
