@@ -63,7 +63,6 @@ static Scalar draw_wide(DType type, Dice *dice) {
   return scalar_from_bits(type, near.bits + (uint64_t)(roll_between(dice, -2, 2) / 2));
 }
 
-// Constants that guards compare a dimension with are among the sizes, so they are often met.
 static Scalar draw_scalar(const Param *param, Dice *dice, int64_t most_points) {
   if (param->kind == PARAM_ATTR && after_prefix(param->name, "wide") && one_in(dice, 2))
     return draw_wide(param->type, dice);

@@ -3,6 +3,8 @@
 #ifndef KILN_TESTS_RANDOM_DICE_H
 #define KILN_TESTS_RANDOM_DICE_H
 
+#include <assert.h>
+
 #include "ir/support/map.h"
 
 typedef struct Dice {
@@ -15,6 +17,7 @@ static inline uint64_t roll_bits(Dice *dice) {
 
 // In [0, count).
 static inline int roll(Dice *dice, int count) {
+  assert(count > 0);
   return (int)(roll_bits(dice) % (uint64_t)count);
 }
 

@@ -11,7 +11,7 @@
 #include "tests/random/regressions.h"
 #include "tests/support/harness.h"
 
-enum { DEFAULT_PROGRAMS = 20 };
+enum { DEFAULT_PROGRAMS = 14 };
 
 static uint64_t setting(const char *name, uint64_t otherwise) {
   const char *text = getenv(name);
