@@ -1,6 +1,7 @@
 // The planner for everything but contractions. Threads take blocks of rows, and each row goes
 // through the kernel's phases in turn. The lanes either run along one row axis, for the whole
 // kernel, or within the row, along an axis that each phase chooses for itself.
+#include <assert.h>
 #include <math.h>
 
 #include "ir/tensor/conditions.h"
@@ -45,6 +46,7 @@ static void analyse(Planner *planner) {
         PUSH(planner->ir->arena, planner->crossed, row);
   }
   planner->phases = find_phases(planner->body, kernel->rows);
+  assert(planner->phases.items);
 }
 
 // The row axis for the lanes, or NULL if they are better within rows.
