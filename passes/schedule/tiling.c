@@ -158,6 +158,10 @@ Tiling choose_tiling(Stages stages, const Var *lane, Axes candidates, const Targ
   FOR_EACH (access, accesses)
     has_seams |= access.is_guarded;
   tiling.vectors = cost > 3 * HEAVY_BODY ? 1 : cost > HEAVY_BODY || states > 2 || has_seams ? 2 : 4;
+  // A light reduction down columns jumps about in memory, so it takes more at each place.
+  if (states == 1 && cost <= HEAVY_BODY / 4 && !axes_contain(stages.items[0]->reduced, lane) &&
+      stages.items[0]->kind == STAGE_REDUCE)
+    tiling.vectors = 8;
   while (tiling.vectors > 1 &&
          tiling.vectors * tiling.lanes > fmin(estimate_extent(lane), WIDEST_TILE))
     tiling.vectors /= 2;
