@@ -15,15 +15,6 @@ static const Spelling symbols[] = {SYMBOL_TOKENS(X)};
 static const Spelling keywords[] = {KEYWORD_TOKENS(X){TOKEN_TRUE, "true"}, {TOKEN_FALSE, "false"}};
 #undef X
 
-const char *token_spelling(TokenKind kind) {
-  static const char *const spellings[] = {
-#define X(id, spelling) [TOKEN_##id] = spelling,
-      SYMBOL_TOKENS(X) KEYWORD_TOKENS(X)
-#undef X
-  };
-  return spellings[kind];
-}
-
 static bool is_digit(char c) {
   return c >= '0' && c <= '9';
 }

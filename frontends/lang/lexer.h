@@ -54,8 +54,6 @@ typedef struct Lexer {
 // Blank lines and comments give no token, and the last line ends with a newline like any other.
 Token lexer_next(Lexer *lexer);
 
-const char *token_spelling(TokenKind kind); // of a symbol or keyword
-
 // Whether the text is a name and no keyword.
 bool is_identifier(const char *text);
 

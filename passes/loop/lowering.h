@@ -86,7 +86,6 @@ Instr *build_exact(Lowering *lowering, Prim prim, Instr *a, Instr *b);
 
 // values.c
 Instr *lower_expr(Lowering *lowering, const Expr *expr);
-Instr *lower_wide(Lowering *lowering, const Expr *expr); // in all the current lanes
 Instr *lower_at_entry(Lowering *lowering, const Expr *expr);
 
 // branches.c; NULL if the select is best computed plainly

@@ -97,10 +97,6 @@ Instr *lower_expr(Lowering *lowering, const Expr *expr) {
   return value;
 }
 
-Instr *lower_wide(Lowering *lowering, const Expr *expr) {
-  return build_broadcast(&lowering->builder, lower_expr(lowering, expr), lowering->lanes.count);
-}
-
 // No pass has expanded checks and guards, and they are tested before the CPU's level is known.
 Instr *lower_at_entry(Lowering *lowering, const Expr *expr) {
   Target portable = target_of_level(1);

@@ -39,7 +39,7 @@ static Stage *standard_form(Ir *ir, Map *standards, const Stage *stage) {
   return form;
 }
 
-static bool same_axes(Axes a, Axes b) {
+static bool same_in_order(Axes a, Axes b) {
   FOR_EACH (axis, a)
     if (axes_find(b, axis) != axis_at)
       return false;
@@ -49,8 +49,8 @@ static bool same_axes(Axes a, Axes b) {
 static bool same_stage(const void *first, const void *second) {
   const Stage *a = first;
   const Stage *b = second;
-  if (a->kind != b->kind || a->field_count != b->field_count || !same_axes(a->axes, b->axes) ||
-      !same_axes(a->reduced, b->reduced))
+  if (a->kind != b->kind || a->field_count != b->field_count || !same_in_order(a->axes, b->axes) ||
+      !same_in_order(a->reduced, b->reduced))
     return false;
   for (int i = 0; i < a->field_count; i++)
     if (a->fields[i].value != b->fields[i].value || a->fields[i].initial != b->fields[i].initial ||
