@@ -46,7 +46,10 @@ function(kiln_static_llvm result)
       set(${result} ${CMAKE_REQUIRED_LIBRARIES} PARENT_SCOPE)
       return()
     endif()
+    unset(KILN_LLVM_LINKS_${way} CACHE) # so that installing what was missing takes effect
   endforeach()
+  message(NOTICE "LLVM's static libraries do not link, so kiln will need its shared one. "
+                 "They need libstdc++ and zlib: install g++ and zlib1g-dev, or run ./dev build")
 endfunction()
 
 function(kiln_import_llvm)
