@@ -12,7 +12,7 @@ install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
 
 install(EXPORT kiln-targets NAMESPACE kiln:: DESTINATION ${package_folder})
-write_basic_package_version_file(kiln-config-version.cmake COMPATIBILITY SameMajorVersion)
+write_basic_package_version_file(kiln-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/kiln-config.cmake cmake/AddLibrary.cmake
   ${PROJECT_BINARY_DIR}/kiln-config-version.cmake DESTINATION ${package_folder})
 

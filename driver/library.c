@@ -61,6 +61,8 @@ Names library_kinds(Arena *arena) {
 const char *library_name_problem(Arena *arena, const char *name) {
   if (!c_is_identifier(name))
     return "it must be a C identifier, of letters, digits and '_', with no digit first";
+  if (strcmp(name, "kiln") == 0)
+    return "its files and symbols would be taken for libkiln's";
   if (strcmp(arena_format(arena, "%s.o", name), embedded_runtime_object.name) == 0 ||
       strcmp(arena_format(arena, "%s.o", name), embedded_cuda_runtime_object.name) == 0)
     return "the runtime's object has that name";

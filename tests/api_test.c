@@ -92,7 +92,7 @@ static void gives_diagnostics_as_data_and_as_text(void) {
   EXPECT(built.status == KILN_FAILED && !built.outputs);
   const kiln_diagnostic *first = kiln_diagnostics_at(built.diagnostics, 0);
   REQUIRE(first && !kiln_diagnostics_at(built.diagnostics, 1));
-  EXPECT(first->severity == KILN_ERROR && first->line == 5 && first->column == 15);
+  EXPECT(first->severity == KILN_SEVERITY_ERROR && first->line == 5 && first->column == 15);
   EXPECT_STRING(first->path, "k.yaml");
   EXPECT_CONTAINS(first->message, "did you mean 'sqrt'?");
   write_file("k.yaml", mistaken);
@@ -101,7 +101,7 @@ static void gives_diagnostics_as_data_and_as_text(void) {
   const char *doubtful = arena_format(test_arena(), "%s    specialize: [N < 0]\n", ops);
   built = build_words(FILES("k.yaml", doubtful), WORDS("k.yaml", "--target=x86-64"));
   REQUIRE(built.status == KILN_OK && built.diagnostics);
-  EXPECT_INT(kiln_diagnostics_at(built.diagnostics, 0)->severity, KILN_WARNING);
+  EXPECT_INT(kiln_diagnostics_at(built.diagnostics, 0)->severity, KILN_SEVERITY_WARNING);
 
   built = build_words(NULL, WORDS("missing.yaml"));
   REQUIRE(built.status == KILN_FAILED);

@@ -110,7 +110,7 @@ static void refuses_bad_command_lines(void) {
       {{"build", "k.yaml", "-oout", "-j0"}, "positive integer"},
       {{"build", "k.yaml", "-oout", "-j", "many"}, "positive integer"},
       {{"build", "k.yaml", "-oout", "--disable-pass=qqqq"}, "unknown pass 'qqqq'"},
-      {{"build", "k.yaml", "-oout", "--dump-ir=d", "--dump-passes=qqqq"}, "unknown pass 'qqqq'"},
+      {{"build", "k.yaml", "-oout", "--dump-ir=d", "--dump-pass=qqqq"}, "unknown pass 'qqqq'"},
       {{"build", "k.yaml", "-oout", "--dump-diff"}, "--dump-diff needs --dump-ir"},
       {{"run", "k.yaml", "x.npy", "-oout"}, "expected NAME=VALUE"},
       {{"run", "k.yaml", "N=1", "N=1", "-oout"}, "'N' is given twice"},
@@ -160,8 +160,10 @@ static void refuses_symbols_that_collide(void) {
   write_ops("b.yaml", "scale_f64", NULL);
   EXPECT_REFUSAL(KILN("build", "k.yaml", "b.yaml", "-o", "out"), 1,
                  "b.yaml:2:3: error: the symbol 'k_scale_f64'");
-  write_ops("kiln.yaml", "context", NULL);
-  EXPECT_REFUSAL(KILN("build", "kiln.yaml", "-o", "out"), 1, "'kiln_context' is reserved");
+  write_ops("kiln_status.yaml", "message", NULL);
+  EXPECT_REFUSAL(KILN("build", "kiln_status.yaml", "-oout"), 1,
+                 "'kiln_status_message' is reserved");
+  EXPECT_REFUSAL(KILN("build", "kiln_status.yaml", "-oout", "--name=kiln"), 2, "for libkiln's");
   write_ops("pthread.yaml", "create", NULL);
   EXPECT_REFUSAL(KILN("build", "pthread.yaml", "-o", "out"), 1, "'pthread_create' is reserved");
   EXPECT(!file_exists("out"));
@@ -289,7 +291,7 @@ static void dumps_chosen_ops_and_steps(void) {
   write_file("some/k_negate/notes.txt", "");
   Passes passes = default_pipeline();
   REQUIRE_SUCCESS(KILN("build", "k.yaml", "-oout", "--target=x86-64", "--dump-ir=some",
-                       "--dump-op=negate,scale_f64", "--dump-passes=assembly"));
+                       "--dump-op=negate,scale_f64", "--dump-pass=assembly"));
   EXPECT_STRING(list_folder("some"), "k_negate k_scale_f64 ");
   EXPECT_STRING(list_folder("some/k_negate"),
                 arena_format(test_arena(), "00-frontend.kir %s notes.txt ",

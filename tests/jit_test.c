@@ -77,7 +77,7 @@ static void relaxes_as_soon_as_it_is_told_to(void) {
 }
 
 static void a_kernel_is_made_for_its_sizes_alone(void) {
-  kiln_jit *jit = jit_of(sums, WORDS("--dump-ir=dumps", "--dump-passes=specialize"));
+  kiln_jit *jit = jit_of(sums, WORDS("--dump-ir=dumps", "--dump-pass=specialize"));
   EXPECT(sums_agree(kiln_jit_at(jit, 0), 3, 77, false));
   const char *dump = RUN("sh", "-c", "cat dumps/jit_sums/*-specialize.kir").out;
   const char *variant = strstr(dump, "\n  variant ");
@@ -96,7 +96,7 @@ static void kernels_take_tuned_choices(void) {
   EXPECT_CONTAINS(output_text(built, "k.manifest.json"), ":1x4)");
   write_file("t", tuning);
   kiln_jit *jit =
-      jit_of(op, WORDS("--target=x86-64", "--tuning=t", "--dump-ir=dumps", "--dump-passes=plan"));
+      jit_of(op, WORDS("--target=x86-64", "--tuning=t", "--dump-ir=dumps", "--dump-pass=plan"));
   write_file("t", "spoilt");
   float x[64] = {1}, y[64] = {0};
   EXPECT(CALL(kiln_jit_at(jit, 0), {x}, {y}, {.integer = 64}) == KILN_OK && y[0] == -1);
@@ -196,7 +196,7 @@ static void calls_with_lists_views_lengths_and_consts(void) {
   const kiln_parameter *parameter = NULL;
   for (size_t i = 0; (parameter = kiln_function_parameter(function, i)); i++)
     text_format(&signature, "%s:%s:%d:%d ", parameter->name, parameter->type, parameter->kind,
-                parameter->items);
+                parameter->count);
   EXPECT_STRING(text_string(&signature), "xs:f32:0:2 y:f32:2:0 zs:f32:2:2 leading:i64:3:0 "
                                          "N:i64:3:0 K:i64:2:0 ld:i64:4:0 ");
   float first[] = {1, 1, -9, 0, 2};
@@ -376,7 +376,7 @@ static void merges_shapes_into_a_file(void) {
 static Built build_with_shapes(const char *description, const char *shapes, const char *target) {
   return build_words(
       FILES("k.yaml", description, "s", shapes),
-      WORDS("k.yaml", "--shapes=s", target, "--dump-ir=dumps", "--dump-passes=prune-guards"));
+      WORDS("k.yaml", "--shapes=s", target, "--dump-ir=dumps", "--dump-pass=prune-guards"));
 }
 
 // Of the function that was built last, in order and each followed by a semicolon.

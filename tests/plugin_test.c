@@ -53,7 +53,8 @@ static void the_manuals_pass_works(void) {
   write_bytes("p.c", code, (size_t)(strstr(code, "```") - code));
   compile_plugin("p.c", "p.so", "-Wno-unused-parameter");
   write_file("k.yaml", "ops: {f: {inputs: {x: 'f32[N]'}, outputs: [y], body: y = x * 2}}");
-  EXPECT_CONTAINS(KILN("opt", "k.yaml", "--plugin=p.so", "--passes=doubling").out, "add(%0, %0)");
+  EXPECT_CONTAINS(KILN("opt", "k.yaml", "--plugin=p.so", "--passes=acme.doubling").out,
+                  "add(%0, %0)");
 }
 
 static void a_frontend_gives_descriptions_or_ir(void) {
@@ -83,9 +84,9 @@ static void passes_see_the_ir_at_each_point(void) {
   EXPECT_CONTAINS(told, "k.yaml:2:3: warning: read: any target; map mul(load(x), f32(1.5)); reduce "
                         "add(state(), load(map));");
   EXPECT_CONTAINS(told, "simplified: any target; reduce add(state(), mul(load(x), f32(1.5))); map "
-                        "add(mul(load(reduce), attr(s)), cast(index())) [tell-2]");
+                        "add(mul(load(reduce), attr(s)), cast(index())) [test.tell-2]");
   EXPECT_CONTAINS(told, "specialized: x86-64; reduce add(state(), mul(load(x), f32(1.5))); map "
-                        "add(mul(load(reduce), attr(s)), f32(3)) [tell-3]");
+                        "add(mul(load(reduce), attr(s)), f32(3)) [test.tell-3]");
   EXPECT_STRING(BUILD("k.yaml", "--plugin=p.so").err, told);
 }
 
@@ -93,24 +94,24 @@ static void a_pass_is_like_any_other(void) {
   compile_test_plugin(100);
   write_file("k.yaml", sevens);
   const char *listing = KILN("build", "--list-passes", "--plugin=p.so", "--plugin=./p.so").out;
-  EXPECT(strstr(listing, "  01 tell-1 ") && strstr(listing, "Replace each 7 (from p.so)\n"));
-  const char *number = arena_string(test_arena(), strstr(listing, " sevens ") - 2, 2);
+  EXPECT(strstr(listing, "  01 test.tell-1 ") && strstr(listing, "Replace each 7 (from p.so)\n"));
+  const char *number = arena_string(test_arena(), strstr(listing, " test.sevens ") - 2, 2);
 
   Outcome outcome = BUILD("k.yaml", "--plugin=p.so", "--time-passes", "--dump-ir=dumps",
-                          "--dump-passes=tell-3,sevens", "--dump-changed");
+                          "--dump-pass=test.tell-3,test.sevens", "--dump-changed");
   EXPECT_CONTAINS(outcome.err, "sevens");
-  const char *dump = arena_format(test_arena(), "dumps/k_f/%s-sevens.kir", number);
+  const char *dump = arena_format(test_arena(), "dumps/k_f/%s-test.sevens.kir", number);
   EXPECT_CONTAINS(file_text(dump), "i64(100)");
   EXPECT_LACKS(list_folder("dumps/k_f"), "tell-3");
   EXPECT_SUCCESS(BUILD(dump));
-  EXPECT_CONTAINS(KILN("opt", "k.yaml", "--plugin=p.so", "--passes=specialize,sevens").out,
+  EXPECT_CONTAINS(KILN("opt", "k.yaml", "--plugin=p.so", "--passes=specialize,test.sevens").out,
                   "i64(100)");
 
   outcome = KILN("run", "k.yaml", "x=2", "-oout", "--verify", "--plugin=p.so");
   EXPECT_STATUS(outcome, 1);
-  EXPECT_CONTAINS(outcome.err, arena_format(test_arena(), "the pass 'sevens' (%s in", number));
-  EXPECT_SUCCESS(
-      KILN("run", "k.yaml", "x=2", "-oout", "--verify", "--plugin=p.so", "--disable-pass=sevens"));
+  EXPECT_CONTAINS(outcome.err, arena_format(test_arena(), "the pass 'test.sevens' (%s in", number));
+  EXPECT_SUCCESS(KILN("run", "k.yaml", "x=2", "-oout", "--verify", "--plugin=p.so",
+                      "--disable-pass=test.sevens"));
 }
 
 static void the_cache_follows_a_plugins_contents(void) {
@@ -140,8 +141,9 @@ static void a_process_never_takes_an_old_plugin_for_a_new_one(void) {
 
 static void mistakes_in_a_pass_are_diagnostics(void) {
   static const char *const cases[][2] = {
-      {"mixed", "k.yaml:5:15: error: the pass 'err' of the plugin 'p.so' asks for 'add' of f32 and "
-                "i32 to give i32, which it cannot"},
+      {"mixed",
+       "k.yaml:5:15: error: the pass 'test.err' of the plugin 'p.so' asks for 'add' of f32 and "
+       "i32 to give i32, which it cannot"},
       {"integer_sqrt", "asks for 'sqrt' of i32"},
       {"wide_bitcast", "asks for 'bitcast' of f32 to give f64"},
       {"untyped_cast", "asks for a cast without a type"},
@@ -155,8 +157,8 @@ static void mistakes_in_a_pass_are_diagnostics(void) {
       {"retyped", "replaces a value of type f32 by one of type i32"},
       {"nothing", "gives NULL for an expression"},
       {"nested", "starts a rewrite inside a rule"},
-      {"stray", "the pass 'err' of the plugin 'p.so' left the IR of stray broken"},
-      {"disliked", "k.yaml:5:15: error: this chip has no exp [err]"}};
+      {"stray", "the pass 'test.err' of the plugin 'p.so' left the IR of stray broken"},
+      {"disliked", "k.yaml:5:15: error: this chip has no exp [test.err]"}};
   compile_test_plugin(7);
   for (int i = 0; i < COUNT_OF(cases); i++) {
     const char *description = arena_format(
@@ -185,13 +187,13 @@ static void a_jit_reports_a_failed_pass(void) {
 static void mistakes_at_the_start_are_diagnostics(void) {
   static const char *const cases[][2] = {
       {"MISTAKE=@simplifed", "unknown point 'simplifed'; did you mean 'simplified'?"},
-      {"MISTAKE=inline", "a pass named 'inline', which is taken"},
-      {"MISTAKE=assembly", "a pass named 'assembly', which is taken"},
-      {"MISTAKE=err", "a pass named 'err', which is taken"},
-      {"MISTAKE=a/b", "cannot name a pass 'a/b'"},
+      {"MISTAKE=tidy", "cannot name a pass 'tidy'; write OWNER.PASS"},
+      {"MISTAKE=a.", "cannot name a pass 'a.'"},
+      {"MISTAKE=a.b/c", "cannot name a pass 'a.b/c'"},
+      {"MISTAKE=test.err", "a pass named 'test.err', which is taken"},
       {"MISTAKE=", "lacks a name, a summary, a point or a function"},
-      {"MISTAKE=a.b", "an extension such as '.model'"},
-      {"MISTAKE=.wrapped.yaml", "and so does 'p.so'"}};
+      {"MISTAKE=*a.b", "an extension such as '.model'"},
+      {"MISTAKE=*.wrapped.yaml", "and so does 'p.so'"}};
   compile_test_plugin(7);
   write_file("k.yaml", sevens);
   for (int i = 0; i < COUNT_OF(cases); i++) {

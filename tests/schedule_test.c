@@ -53,7 +53,7 @@ static void unsafe_teams_are_refused(void) {
   };
   write_file("ops.yaml", ops);
   EXPECT_STATUS(KILN("build", "ops.yaml", "-o", "out", "--target", "sm_80", "--emit", "ptx",
-                     "--dump-ir", "dumps", "--dump-passes", "plan"),
+                     "--dump-ir", "dumps", "--dump-pass", "plan"),
                 0);
   for (int i = 0; i < COUNT_OF(edits); i++) {
     const char *text = planned(edits[i].op);

@@ -29,7 +29,7 @@ static const char *dump_only_passes(void) {
   Text option = {.arena = test_arena()};
   Passes passes = default_pipeline();
   FOR_EACH (pass, passes)
-    text_format(&option, "%s%s", pass_at ? "," : "--dump-passes=", pass->name);
+    text_format(&option, "%s%s", pass_at ? "," : "--dump-pass=", pass->name);
   return text_string(&option);
 }
 

@@ -21,9 +21,9 @@ const char *kiln_status_text(int32_t status) {
 }
 
 static kiln_diagnostic export_one(Arena *arena, Diagnostic diagnostic) {
-  static const int32_t severities[] = {[SEVERITY_ERROR] = KILN_ERROR,
-                                       [SEVERITY_WARNING] = KILN_WARNING,
-                                       [SEVERITY_NOTE] = KILN_NOTE};
+  static const int32_t severities[] = {[SEVERITY_ERROR] = KILN_SEVERITY_ERROR,
+                                       [SEVERITY_WARNING] = KILN_SEVERITY_WARNING,
+                                       [SEVERITY_NOTE] = KILN_SEVERITY_NOTE};
   Position position = diagnostic.position;
   return (kiln_diagnostic){
       .severity = severities[diagnostic.severity],

@@ -8,15 +8,15 @@
 #include "ir/tensor/signature.h"
 
 static kiln_parameter describe(const Param *param) {
-  static const int32_t kinds[] = {[PARAM_INPUT] = KILN_INPUT,
-                                  [PARAM_INOUT] = KILN_INOUT,
-                                  [PARAM_OUTPUT] = KILN_OUTPUT,
-                                  [PARAM_DIMENSION] = KILN_DIMENSION,
-                                  [PARAM_ATTR] = KILN_ATTR};
+  static const int32_t kinds[] = {[PARAM_INPUT] = KILN_PARAMETER_INPUT,
+                                  [PARAM_INOUT] = KILN_PARAMETER_INOUT,
+                                  [PARAM_OUTPUT] = KILN_PARAMETER_OUTPUT,
+                                  [PARAM_DIMENSION] = KILN_PARAMETER_DIMENSION,
+                                  [PARAM_ATTR] = KILN_PARAMETER_ATTR};
   return (kiln_parameter){.name = param_argument_name(param),
                           .type = type_name(param->type),
                           .kind = kinds[param->kind],
-                          .items = param->list ? param->item_count : 0,
+                          .count = param->list ? param->item_count : 0,
                           .is_optional = param->present != NULL};
 }
 

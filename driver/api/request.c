@@ -25,13 +25,17 @@ Invocation *invocation_create(const Command *command) {
   return invocation;
 }
 
-// A later header's request is welcome as long as it leaves the later fields at zero.
-static void check_size(CommandLine *line, const kiln_request *request) {
-  if (!request || request->size < sizeof *request)
+// The fields that an earlier header lacks are zero. A later header's request is welcome as long as
+// it leaves its further fields at zero.
+static kiln_request copy_request(CommandLine *line, const kiln_request *request) {
+  kiln_request copy = {0};
+  if (!request || request->size < offsetof(kiln_request, file_count) + sizeof copy.file_count)
     fail_usage(line, "%s needs a request whose size is sizeof(kiln_request)", line->command->name);
-  for (size_t i = sizeof *request; i < request->size; i++)
+  for (size_t i = sizeof copy; i < request->size; i++)
     if (((const char *)request)[i])
       fail_usage(line, "the request uses fields that this libkiln lacks; use a newer one");
+  memcpy(&copy, request, request->size < sizeof copy ? request->size : sizeof copy);
+  return copy;
 }
 
 static void parse_words(CommandLine *line, const kiln_request *request) {
@@ -70,12 +74,12 @@ void invocation_refuse(Invocation *invocation, const char *option, const char *r
 static void serve_request(void *state) {
   const Serving *serving = state;
   Invocation *invocation = serving->invocation;
-  check_size(&invocation->line, serving->request);
-  parse_words(&invocation->line, serving->request);
+  kiln_request request = copy_request(&invocation->line, serving->request);
+  parse_words(&invocation->line, &request);
   invocation_refuse(invocation, "--list-passes", "which prints");
   invocation_refuse(invocation, "--time-passes", "which prints");
   invocation->pipeline = pipeline_from_options(&invocation->line);
-  shelve_files(invocation, serving->request);
+  shelve_files(invocation, &request);
   serving->serve(serving->state);
 }
 

@@ -16,7 +16,7 @@ enum { OUTPUT, FORMAT, SECONDS };
 
 static const Option options[] = {
     [OUTPUT] = {"--output", 'o', "FILE", .help = "The file to write (default: standard output)"},
-    [FORMAT] = {"--format", .value_name = "FORMAT", .help = "table or json", .fallback = "table"},
+    [FORMAT] = {"--format", .value_name = "FORMAT", .help = "text or json", .fallback = "text"},
     [SECONDS] = {"--seconds", .value_name = "SECONDS", .help = "How long to time each function",
                  .fallback = "0.5"},
     DIAGNOSTICS_OPTION,
@@ -44,7 +44,7 @@ static void measure_each(void *state) {
 }
 
 static void bench(CommandLine *line) {
-  static const char *const formats[] = {"table", "json"};
+  static const char *const formats[] = {"text", "json"};
   Diagnostics *diagnostics = line->diagnostics;
   Names known = {(const char **)formats, COUNT_OF(formats), 0};
   const char *format = option_choices(line, &options[FORMAT], known, "format").items[0];

@@ -28,7 +28,7 @@ enum {
   TIME_PASSES,
   DUMP_IR,
   DUMP_OP,
-  DUMP_PASSES,
+  DUMP_PASS,
   DUMP_CHANGED,
   DUMP_DIFF
 };
@@ -45,9 +45,9 @@ static const Option options[] = {
                          "numbered files in DIR/SYMBOL"},
     [DUMP_OP] = {"--dump-op", .value_name = "OP", .is_list = true,
                  .help = "Dump only these ops or symbols"},
-    [DUMP_PASSES] = {"--dump-passes", .value_name = "PASS", .is_list = true,
-                     .help = "After the frontend, dump only these passes, or llvm-raw, "
-                             "llvm-optimized or assembly"},
+    [DUMP_PASS] = {"--dump-pass", .value_name = "PASS", .is_list = true,
+                   .help = "After the frontend, dump only these passes, or llvm-raw, "
+                           "llvm-optimized or assembly"},
     [DUMP_CHANGED] = {"--dump-changed", .help = "Dump only the passes that changed the IR"},
     [DUMP_DIFF] = {"--dump-diff", .help = "Also write each pass's dump as a diff from the last"},
 };
@@ -88,7 +88,7 @@ static DumpOptions dump_options(CommandLine *line, Passes passes) {
   Names steps = with_pass_names(arena, dump_step_names(arena), passes);
   return (DumpOptions){.folder = option_value(line, &options[DUMP_IR]),
                        .ops = option_values(line, &options[DUMP_OP]),
-                       .steps = option_choices(line, &options[DUMP_PASSES], steps, "pass"),
+                       .steps = option_choices(line, &options[DUMP_PASS], steps, "pass"),
                        .only_changed = option_given(line, &options[DUMP_CHANGED]),
                        .with_diffs = option_given(line, &options[DUMP_DIFF])};
 }

@@ -2,7 +2,6 @@
 #include <assert.h>
 #include <string.h>
 
-#include "driver/dump.h"
 #include "driver/plugins/host.h"
 #include "driver/plugins/open.h"
 
@@ -26,7 +25,7 @@ struct kiln_registry {
   Diagnostics *diagnostics;
   Plugins plugins;
   const char *path; // of the plugin that is starting
-  Names steps;      // the names that a pass cannot have
+  Names names;      // of the passes so far
 };
 
 PRINTF_LIKE(2, 3) static void refuse(const kiln_registry *registry, const char *format, ...) {
@@ -37,10 +36,16 @@ PRINTF_LIKE(2, 3) static void refuse(const kiln_registry *registry, const char *
   va_end(arguments);
 }
 
-// It goes into the names of files, and into the text of the IR.
+// Returns what follows the word, or NULL if there is none.
+static const char *skip_word(const char *at) {
+  return *at >= 'a' && *at <= 'z' ? at + strspn(at, "abcdefghijklmnopqrstuvwxyz0123456789-") : NULL;
+}
+
+// It goes into the names of files, and into the text of the IR. None of kiln's own has a dot.
 static bool is_pass_name(const char *name) {
-  size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-");
-  return *name >= 'a' && !name[length] && length <= LONGEST_NAME;
+  const char *dot = skip_word(name);
+  const char *end = dot && *dot == '.' ? skip_word(dot + 1) : NULL;
+  return end && !*end && end - name <= LONGEST_NAME;
 }
 
 static const Point *find_point(const kiln_registry *registry, const char *pass, const char *name) {
@@ -59,9 +64,10 @@ static const Point *find_point(const kiln_registry *registry, const char *pass, 
 static bool can_add_pass(const kiln_registry *registry, const char *name) {
   if (!is_pass_name(name))
     refuse(registry,
-           "cannot name a pass '%s'; use at most %d of a-z, 0-9 and '-', with a letter first", name,
-           LONGEST_NAME);
-  else if (names_contain(registry->steps, name))
+           "cannot name a pass '%s'; write OWNER.PASS, as in 'acme.tidy', with at most %d of a-z, "
+           "0-9 and '-', and a letter first in both parts",
+           name, LONGEST_NAME);
+  else if (names_contain(registry->names, name))
     refuse(registry, "adds a pass named '%s', which is taken; rename it", name);
   else if (registry->plugins.passes.count == MOST_PASSES)
     refuse(registry, "cannot add the pass '%s', since plugins may add only %d; join some", name,
@@ -84,7 +90,7 @@ void registry_add_pass(kiln_registry *registry, const char *name, const char *su
   added.pass = (Pass){arena_string(arena, name, strlen(name)),
                       arena_format(arena, "%s (from %s)", summary, registry->path),
                       .level = added.point->level, .on_body = plugin_pass_run};
-  PUSH(arena, registry->steps, added.pass.name);
+  PUSH(arena, registry->names, added.pass.name);
   PUSH(arena, registry->plugins.passes, arena_copy(arena, &added, sizeof added));
 }
 
@@ -106,10 +112,7 @@ void registry_add_frontend(kiln_registry *registry, const char *extension, kiln_
 
 Plugins plugins_load(Names paths, Diagnostics *diagnostics) {
   Arena *arena = diagnostics->arena;
-  kiln_registry registry = {diagnostics, .steps = dump_step_names(arena)};
-  Passes passes = default_pipeline();
-  FOR_EACH (pass, passes)
-    PUSH(arena, registry.steps, pass->name);
+  kiln_registry registry = {.diagnostics = diagnostics};
   Map started = {.arena = arena};
   FOR_EACH (path, paths) {
     MemoryFile file;

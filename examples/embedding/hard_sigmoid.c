@@ -28,7 +28,7 @@ static void run(const kiln_host *kiln, kiln_body *body, void *user) {
 }
 
 static void start(const kiln_host *kiln, kiln_registry *registry) {
-  kiln->add_pass(registry, "hard-sigmoid", "Replace each sigmoid by three straight lines",
+  kiln->add_pass(registry, "example.hard-sigmoid", "Replace each sigmoid by three straight lines",
                  "simplified", run, NULL);
 }
 

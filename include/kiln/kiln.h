@@ -33,6 +33,7 @@ enum {
   KILN_NOT_COMPILED = 258 /* a probe found no kernel */
 };
 
+/* As kiln_status_message, but for every status of the library that is running. */
 const char *kiln_status_text(int32_t status);
 
 /* Diagnostics. A function that takes `kiln_diagnostics **`, unless that is NULL, always stores
@@ -40,11 +41,11 @@ const char *kiln_status_text(int32_t status);
 
 typedef struct kiln_diagnostics kiln_diagnostics;
 
-enum { KILN_ERROR = 0, KILN_WARNING = 1, KILN_NOTE = 2 };
+enum { KILN_SEVERITY_ERROR = 0, KILN_SEVERITY_WARNING = 1, KILN_SEVERITY_NOTE = 2 };
 
 /* Only libkiln makes these, and it may add fields. */
 typedef struct kiln_diagnostic {
-  int32_t severity;
+  int32_t severity;     /* a KILN_SEVERITY_... */
   int32_t line, column; /* count characters from 1; both are 0 for a whole file or for none */
   const char *path;     /* NULL if it is not about a file */
   const char *message;
@@ -118,14 +119,20 @@ int32_t kiln_jit_save_shapes(const kiln_jit *jit, const char *path, kiln_diagnos
  * of what has run since it was last asked, such as KILN_BAD_INDEX. For CPUs it gives KILN_OK. */
 int32_t kiln_jit_wait(const kiln_jit *jit, const kiln_context *context);
 
-enum { KILN_INPUT = 0, KILN_INOUT = 1, KILN_OUTPUT = 2, KILN_DIMENSION = 3, KILN_ATTR = 4 };
+enum {
+  KILN_PARAMETER_INPUT = 0,
+  KILN_PARAMETER_INOUT = 1,
+  KILN_PARAMETER_OUTPUT = 2,
+  KILN_PARAMETER_DIMENSION = 3,
+  KILN_PARAMETER_ATTR = 4
+};
 
 /* Only libkiln makes these, and it may add fields. */
 typedef struct kiln_parameter {
   const char *name;
   const char *type; /* of a number or of a tensor's elements: "f32" */
-  int32_t kind;
-  int32_t items; /* how many tensors a list has; 0 if it is no list */
+  int32_t kind;     /* a KILN_PARAMETER_... */
+  int32_t count;    /* how many tensors a list has; 0 if it is no list */
   int32_t is_optional;
 } kiln_parameter;
 

@@ -2,7 +2,7 @@
  * links against nothing: kiln hands it a table of functions.
  *
  *   static void start(const kiln_host *kiln, kiln_registry *registry) {
- *     kiln->add_pass(registry, "my-pass", "What it does", "simplified", run, NULL);
+ *     kiln->add_pass(registry, "acme.tidy", "What it does", "simplified", run, NULL);
  *   }
  *   KILN_PLUGIN(start);
  *
@@ -50,9 +50,9 @@ struct kiln_host {
   /* The size of the table in the kiln that is running. */
   size_t size;
 
-  /* `name` is made of a-z, 0-9 and '-', and starts with a letter. `point` is one of:
-   *   "read"         on the function as its frontend made it
-   *   "simplified"   on the function after inlining and simplifying
+  /* `name` is OWNER.PASS, as in "acme.tidy", so that no pass of a later kiln can take it. Both
+   * parts are made of a-z, 0-9 and '-', and start with a letter. `point` is one of: "read" on the
+   * function as its frontend made it "simplified"   on the function after inlining and simplifying
    *   "specialized"  on each variant, simplified with its guard, before products and sums fuse */
   void (*add_pass)(kiln_registry *registry, const char *name, const char *summary,
                    const char *point, kiln_pass *pass, void *user);

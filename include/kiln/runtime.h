@@ -3,6 +3,9 @@
 #ifndef KILN_RUNTIME_H
 #define KILN_RUNTIME_H
 
+/* Rises when a status or a field is added. Of several copies of this text, the first counts. */
+#define KILN_RUNTIME_VERSION 1
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -102,7 +105,8 @@ typedef struct kiln_context {
 } kiln_context;
 
 /* An attr, a dimension or an integer generic, for a DLPack entry. Set one of the two values and
- * leave the other 0. Only a float attr takes a `real`. */
+ * leave the other 0. Only a float attr takes a `real`. This never changes, so it may be kept in
+ * arrays. */
 typedef struct kiln_number {
   const char *name;
   int64_t integer;

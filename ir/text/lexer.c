@@ -161,7 +161,7 @@ const char *lexer_name(Lexer *lexer, const char *what) {
 }
 
 const char *lexer_label(Lexer *lexer, const char *what) {
-  return take(lexer, strspn(lexer->at, WORD_PARTS "-"), what);
+  return take(lexer, strspn(lexer->at, WORD_PARTS "-."), what);
 }
 
 const char *lexer_value_name(Lexer *lexer) {

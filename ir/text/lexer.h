@@ -46,7 +46,7 @@ int lexer_choice(Lexer *lexer, const char *const *words, int count, const char *
 
 const char *lexer_identifier(Lexer *lexer, const char *what); // rms_norm
 const char *lexer_name(Lexer *lexer, const char *what);       // also i.2 and x.present
-const char *lexer_label(Lexer *lexer, const char *what);      // also x86-64-v3 and -1
+const char *lexer_label(Lexer *lexer, const char *what);      // also x86-64-v3, acme.tidy and -1
 const char *lexer_value_name(Lexer *lexer);                   // %12
 const char *lexer_string(Lexer *lexer);
 uint64_t lexer_number(Lexer *lexer, uint64_t most);

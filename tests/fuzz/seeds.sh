@@ -74,7 +74,7 @@ ir_seeds() {
   rm "$seeds"/*.yaml
   for file in "$root"/examples/{nn,image}.yaml "$root/tests/programs/levels.yaml"; do
     "$kiln" build "$file" -o "$work/dumps" --target x86-64-v3,sm_80 --no-cache \
-      --dump-ir "$work/dumps" --dump-passes specialize,fuse,plan,sweep
+      --dump-ir "$work/dumps" --dump-pass specialize,fuse,plan,sweep
   done
   find "$work/dumps" -name '*.kir' -size -9k | while read -r dump; do
     cp "$dump" "$seeds/$(basename "$(dirname "$dump")")-$(basename "$dump")"

@@ -126,16 +126,16 @@ static void unwrap(const kiln_host *kiln, kiln_translation *translation, const c
 static void start(const kiln_host *kiln, kiln_registry *registry) {
   static char points[][16] = {"read: ", "simplified: ", "specialized: "};
   const char *mistake = getenv("MISTAKE");
-  kiln->add_pass(registry, "tell-3", "Tell again", "specialized", tell, points[2]);
-  kiln->add_pass(registry, "tell-1", "Tell of stages", "read", tell, points[0]);
-  kiln->add_pass(registry, "err", "Make a mistake", "read", err, NULL);
-  kiln->add_pass(registry, "tell-2", "Tell again", "simplified", tell, points[1]);
-  kiln->add_pass(registry, "sevens", "Replace each 7", "specialized", replace_sevens, NULL);
+  kiln->add_pass(registry, "test.tell-3", "Tell again", "specialized", tell, points[2]);
+  kiln->add_pass(registry, "test.tell-1", "Tell of stages", "read", tell, points[0]);
+  kiln->add_pass(registry, "test.err", "Make a mistake", "read", err, NULL);
+  kiln->add_pass(registry, "test.tell-2", "Tell again", "simplified", tell, points[1]);
+  kiln->add_pass(registry, "test.sevens", "Replace each 7", "specialized", replace_sevens, NULL);
   kiln->add_frontend(registry, ".wrapped.yaml", unwrap, NULL);
   if (mistake && *mistake == '@')
-    kiln->add_pass(registry, "late", "", mistake + 1, err, NULL);
-  else if (mistake && strchr(mistake, '.'))
-    kiln->add_frontend(registry, mistake, unwrap, NULL);
+    kiln->add_pass(registry, "test.late", "", mistake + 1, err, NULL);
+  else if (mistake && *mistake == '*')
+    kiln->add_frontend(registry, mistake + 1, unwrap, NULL);
   else if (mistake)
     kiln->add_pass(registry, mistake, "", "read", *mistake ? err : NULL, NULL);
 }
