@@ -116,10 +116,9 @@ static bool find_entries(Jit *jit, Units units) {
 }
 
 static RuntimeConst *lay_out_const(Arena *arena, const Array *data) {
-  char *room = arena_alloc(arena, array_bytes(data) + CONST_ALIGNMENT);
-  RuntimeConst record = {
-      .bytes = memcpy(room + -(uintptr_t)room % CONST_ALIGNMENT, data->data, array_bytes(data)),
-      .size = (int64_t)array_bytes(data)};
+  void *room = arena_alloc_aligned(arena, array_bytes(data), CONST_ALIGNMENT);
+  RuntimeConst record = {.bytes = memcpy(room, data->data, array_bytes(data)),
+                         .size = (int64_t)array_bytes(data)};
   return arena_copy(arena, &record, sizeof record);
 }
 
@@ -139,13 +138,13 @@ JitConsts jit_share_consts(const Function *function, Map *records) {
   return consts;
 }
 
-static Jit *link_with(Units units, Text object, JitConsts consts, JitLaunch *launch,
-                      Diagnostics *diagnostics) {
+Jit *jit_link(Units units, Text object, JitImports imports, Diagnostics *diagnostics) {
+  JitLaunch *launch = imports.launch ? imports.launch : RUNTIME_SYMBOL(launch);
   Arena *arena = arena_create();
   Jit *jit = NEW(arena, Jit);
   *jit = (Jit){.arena = arena, .entries = {.arena = arena}, .errors = {.arena = arena}};
   x86_register();
-  if (start_engine(jit) && define_runtime(jit, launch) && define_consts(jit, consts) &&
+  if (start_engine(jit) && define_runtime(jit, launch) && define_consts(jit, imports.consts) &&
       add_object(jit, &object) && find_entries(jit, units))
     return jit;
   if (jit->errors.length)
@@ -155,23 +154,10 @@ static Jit *link_with(Units units, Text object, JitConsts consts, JitLaunch *lau
   return NULL;
 }
 
-Jit *jit_link(Units units, Text object, JitConsts consts, Diagnostics *diagnostics) {
-  return link_with(units, object, consts, RUNTIME_SYMBOL(launch), diagnostics);
-}
-
-Jit *jit_link_watched(Units units, Text object, JitConsts consts, JitLaunch *launch,
-                      Diagnostics *diagnostics) {
-  return link_with(units, object, consts, launch, diagnostics);
-}
-
-Jit *jit_load_object(Units units, Text object, Diagnostics *diagnostics) {
-  return jit_link(units, object, (JitConsts){0}, diagnostics);
-}
-
 Jit *jit_load(Units units, Diagnostics *diagnostics) {
   Text object = {.arena = arena_create()};
   Jit *jit = compile_units(units, JIT_CODE, diagnostics, &object)
-                 ? jit_load_object(units, object, diagnostics)
+                 ? jit_link(units, object, (JitImports){0}, diagnostics)
                  : NULL;
   arena_destroy(object.arena);
   return jit;

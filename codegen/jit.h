@@ -11,9 +11,10 @@ typedef struct Jit Jit;
 // Compiles and loads lowered units, which must outlive the result. NULL after reporting an error.
 Jit *jit_load(Units units, Diagnostics *diagnostics);
 
-// The same for units at any level, given the object that they have been compiled to as JIT_CODE.
+// The objects that `jit_link` takes: with their consts, and without.
 #define JIT_CODE ((CodeOptions){.format = CODE_OBJECT, .packed_entries = true})
-Jit *jit_load_object(Units units, Text object, Diagnostics *diagnostics);
+#define JIT_CODE_WITHOUT_CONSTS                                                                    \
+  ((CodeOptions){.format = CODE_OBJECT, .packed_entries = true, .leaves_out_consts = true})
 
 // Where one of a function's consts lies in this process.
 typedef struct JitConst {
@@ -27,15 +28,15 @@ typedef LIST(JitConst) JitConsts;
 // symbol. So all the code that is linked to them shares one copy, and one on each GPU.
 JitConsts jit_share_consts(const Function *function, Map *records);
 
-// As `jit_load_object`, for code that leaves its consts out. They must outlive the result.
-#define JIT_CODE_WITHOUT_CONSTS                                                                    \
-  ((CodeOptions){.format = CODE_OBJECT, .packed_entries = true, .leaves_out_consts = true})
-Jit *jit_link(Units units, Text object, JitConsts consts, Diagnostics *diagnostics);
-
-// The same, but the code calls `launch` in place of the runtime's own.
 typedef __typeof__(RUNTIME_SYMBOL(launch)) JitLaunch;
-Jit *jit_link_watched(Units units, Text object, JitConsts consts, JitLaunch *launch,
-                      Diagnostics *diagnostics);
+
+typedef struct JitImports {
+  JitConsts consts;  // that the code leaves out; they must outlive it
+  JitLaunch *launch; // unless NULL, is called in place of the runtime's own
+} JitImports;
+
+// As `jit_load`, for units at any level, given the object that they have been compiled to.
+Jit *jit_link(Units units, Text object, JitImports imports, Diagnostics *diagnostics);
 
 // A unit's packed entries, as CodeOptions describes them. They stay valid after the unit is gone.
 typedef struct JitEntries {

@@ -5,11 +5,15 @@
 
 enum { MOST_QUOTED = 12 };
 
-bool names_contain(Names names, const char *name) {
+int names_find(Names names, const char *name) {
   FOR_EACH (other, names)
     if (strcmp(other, name) == 0)
-      return true;
-  return false;
+      return other_at;
+  return -1;
+}
+
+bool names_contain(Names names, const char *name) {
+  return names_find(names, name) >= 0;
 }
 
 void names_add(Arena *arena, Names *names, const char *name) {

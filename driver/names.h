@@ -6,6 +6,10 @@
 
 typedef LIST(const char *) Names;
 
+#define NAMES_OF(array) ((Names){(const char **)(array), COUNT_OF(array), 0})
+
+// Its position, or -1.
+int names_find(Names names, const char *name);
 bool names_contain(Names names, const char *name);
 
 // Appends a name unless it is there already.

@@ -16,6 +16,16 @@
 #include "ir/support/files.h"
 #include "ir/types.h"
 
+enum { LARGEST_WORD_FILE = 16 << 20 };
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+const Source *word_file_read(Shelf *shelf, const char *path, Diagnostics *diagnostics) {
+  Text text = shelf_read(shelf, diagnostics, NOWHERE, path, LARGEST_WORD_FILE);
+  Source source = {path, text_string(&text), text.length};
+  return arena_copy(diagnostics->arena, &source, sizeof source);
+}
+
 Scanner scanner_create(const Source *source, const WordFormat *format, Diagnostics *diagnostics) {
   if (strlen(source->text) != source->length)
     fail(diagnostics, (Position){.source = source}, "this is not %s, which is text", format->noun);
@@ -56,6 +66,9 @@ static bool start_line(Scanner *scanner) {
     scanner->at += strcspn(scanner->at, "\n");
     scanner->at += *scanner->at == '\n';
   }
+  // Files may be joined, so any line may have been a file's first.
+  if (strncmp(scanner->at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+    scanner->at += strlen(BYTE_ORDER_MARK);
   scanner->line = scanner->at;
   scanner->position.line++;
   return *scanner->at;
@@ -97,9 +110,11 @@ static void replace_file(void *state) {
   Source source = {editing->path, text_string(&old), old.length};
   Text new = {.arena = arena};
   editing->edit(arena_copy(arena, &source, sizeof source), &new, editing->state);
-  const char *slash = strrchr(editing->target, '/');
-  MemoryFile file = {slash ? slash + 1 : editing->target, new.data, new.length};
-  files_write(diagnostics, path_beside(arena, editing->target, "."), &file, 1);
+  if (new.length > LARGEST_WORD_FILE)
+    fail(diagnostics, NOWHERE,
+         "'%s' would grow past %d MiB, which kiln could not read back; start another",
+         editing->path, LARGEST_WORD_FILE >> 20);
+  file_write(diagnostics, editing->target, new);
 }
 
 // The file is replaced, so it is its folder that is locked. Where that cannot be done, editors at

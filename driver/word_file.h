@@ -5,9 +5,9 @@
 
 #include <stdint.h>
 
-#include "ir/support/diagnostics.h"
+#include "frontends/shelf.h"
 
-enum { LARGEST_WORD_FILE = 16 << 20 };
+const Source *word_file_read(Shelf *shelf, const char *path, Diagnostics *diagnostics);
 
 typedef struct WordFormat {
   const char *heading;

@@ -6,6 +6,8 @@
 #include "codegen/host.h"
 #include "driver/bench/candidate.h"
 #include "driver/bench/samples.h"
+#include "driver/compile/units.h"
+#include "driver/read/sources.h"
 #include "ir/npy.h"
 #include "tests/support/process.h"
 

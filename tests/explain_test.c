@@ -167,7 +167,7 @@ static void refuses_bad_requests(void) {
     int status;
     const char *message;
   } cases[] = {
-      {"--format=htm", 2, "unknown format 'htm'; did you mean 'html'?"},
+      {"--format=htm", 2, "unknown format 'htm' for --format; did you mean 'html'?"},
       {"other.yaml", 2, "expected NAME=VALUE after the description"},
       {"--op=g", 1, "'k.yaml' has no op 'g'"},
       {"n=3", 1, "'n' is not a dimension, an integer attr or a generic; did you mean 'N'?"},

@@ -56,7 +56,7 @@ static void refuses_what_has_no_meaning(void) {
   write_file("f.yaml", description);
   Outcome unknown = KILN("build", "f.yaml", "-o", "out", "--math=quick");
   EXPECT_STATUS(unknown, 2);
-  EXPECT_CONTAINS(unknown.err, "--math takes default, strict or fast, not 'quick'");
+  EXPECT_CONTAINS(unknown.err, "unknown mode 'quick' for --math; expected default, strict or fast");
   EXPECT_STATUS(KILN("explain", "f.yaml", "--amp=f32"), 2);
   EXPECT_STATUS(KILN("run", "f.yaml", "--op=f", ARGUMENTS, "-oout", "--amp=f16", "--verify"), 2);
 }

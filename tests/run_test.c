@@ -1,7 +1,7 @@
 // Tests of `kiln run`: how it binds arrays and numbers to an op, and what it says when it cannot.
 #include <string.h>
 
-#include "driver/shapes.h"
+#include "driver/call/call.h"
 #include "ir/npy.h"
 #include "tests/support/process.h"
 

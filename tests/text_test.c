@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "codegen/compile.h"
-#include "driver/pipeline.h"
+#include "driver/compile/steps.h"
+#include "driver/compile/units.h"
+#include "driver/read/sources.h"
 #include "ir/npy.h"
 #include "tests/random/dice.h"
 #include "tests/support/process.h"

@@ -6,6 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "driver/compile/units.h"
+#include "driver/read/sources.h"
+#include "driver/tuning/key.h"
 #include "driver/tuning/search.h"
 #include "tests/random/dice.h"
 #include "tests/support/process.h"
@@ -286,7 +289,7 @@ static void the_search_drops_what_changes_a_result(void) {
   write_op("y = bitcast(sum(x / 3), i32) + bitcast(sum(x / 7), i32)", "");
   const char *messages = search_with(favours_one_vector);
   EXPECT_CONTAINS(messages, "warning: 'group 0 vectors=1' is left out, since f then disagrees with "
-                            "the usual code: 'y' differs at");
+                            "the usual code: 'y' at");
   EXPECT_LACKS(contents("t"), "vectors=1");
 }
 

@@ -2,8 +2,10 @@
 #include <string.h>
 
 #include "codegen/host.h"
-#include "driver/bind.h"
-#include "driver/verify.h"
+#include "driver/call/bind.h"
+#include "driver/call/verify.h"
+#include "driver/compile/units.h"
+#include "driver/read/sources.h"
 #include "ir/loop/loop.h"
 #include "ir/npy.h"
 #include "ir/schedule/schedule.h"

@@ -6,7 +6,7 @@
 #include <locale.h>
 #include <pthread.h>
 
-#include "driver/jobs.h"
+#include "driver/compile/jobs.h"
 
 typedef struct Errand {
   Diagnostics *diagnostics;

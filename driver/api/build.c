@@ -4,10 +4,7 @@
 #include <string.h>
 
 #include "driver/api/request.h"
-#include "driver/cli/compile_options.h"
-#include "driver/cli/model_options.h"
-#include "driver/cli/numerics_options.h"
-#include "driver/cli/plugin_options.h"
+#include "driver/cli/pipeline_options.h"
 
 struct kiln_outputs {
   Arena *arena;
@@ -16,7 +13,7 @@ struct kiln_outputs {
 
 static const Command command = {.name = "kiln_build",
                                 .groups = {&library_options, &numerics_options, &tuning_options,
-                                           &model_options, &plugin_options, &pipeline_options}};
+                                           &model_options, &plugin_options, &inspection_options}};
 
 typedef struct Building {
   Invocation *invocation;

@@ -3,10 +3,11 @@
 #include "codegen/runtime/cuda.h"
 #include "driver/api/function.h"
 #include "driver/api/request.h"
-#include "driver/cli/compile_options.h"
-#include "driver/cli/model_options.h"
-#include "driver/cli/numerics_options.h"
-#include "driver/cli/plugin_options.h"
+#include "driver/cli/pipeline_options.h"
+#include "driver/cli/targets.h"
+#include "driver/compile/steps.h"
+#include "driver/compile/units.h"
+#include "driver/read/sources.h"
 
 struct kiln_jit {
   Invocation *invocation;
@@ -27,15 +28,7 @@ static const OptionGroup group = {"Options", options, COUNT_OF(options)};
 
 static const Command command = {.name = "kiln_jit_create",
                                 .groups = {&group, &numerics_options, &tuning_options,
-                                           &model_options, &plugin_options, &pipeline_options}};
-
-static int choose_relax_after(CommandLine *line) {
-  const char *text = option_value(line, &options[RELAX_AFTER]);
-  Scalar count;
-  if (!scalar_parse(TYPE_I32, text, &count) || (int64_t)count.bits < 0)
-    fail_usage(line, "--relax-after takes an integer of 0 or more, not '%s'", text);
-  return (int)count.bits;
-}
+                                           &model_options, &plugin_options, &inspection_options}};
 
 static Units read_units(Invocation *invocation) {
   CommandLine *line = &invocation->line;
@@ -46,12 +39,9 @@ static Units read_units(Invocation *invocation) {
   targets = targets_for_functions(line, &options[TARGET], pipeline, functions, targets);
   Units units = pipeline_make_units(pipeline, functions, JIT_LIBRARY, targets);
   shelf_seal(pipeline->shelf);
-  // These two passes give the warnings.
   FOR_EACH (unit, units)
-    if (unit_level(unit) == LEVEL_FUNCTION) {
-      pipeline_run_pass(pipeline, unit, "prune-checks");
-      pipeline_run_pass(pipeline, unit, "prune-guards");
-    }
+    if (unit_level(unit) == LEVEL_FUNCTION)
+      pipeline_warn_of_conditions(pipeline, unit);
   return units;
 }
 
@@ -60,7 +50,7 @@ static void set_up(void *state) {
   Invocation *invocation = jit->invocation;
   Arena *arena = invocation->diagnostics.arena;
   invocation_refuse(invocation, "--dump-op", "since it compiles one function at a time");
-  int relax_after = choose_relax_after(&invocation->line);
+  int relax_after = option_integer(&invocation->line, &options[RELAX_AFTER], 0);
   Units units = read_units(invocation);
   invocation->pipeline.cache = cache_from_option(&invocation->line, &options[NO_CACHE]);
   Map records = {.arena = arena};

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "driver/cli/compile_options.h"
+#include "driver/cli/pipeline_options.h"
 
 // Nothing that kiln reads is larger than a dump with all the consts that it may have.
 #define LARGEST_FILE ((size_t)3 << 30)

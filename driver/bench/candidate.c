@@ -2,8 +2,11 @@
 // search does not grow. The cache is of no use here, since it keeps no schedules.
 #include "driver/bench/candidate.h"
 
+#include "driver/call/execute.h"
+#include "driver/compile/steps.h"
+#include "driver/compile/units.h"
 #include "driver/jit/ahead.h"
-#include "driver/verify.h"
+#include "driver/read/sources.h"
 
 void candidate_release(Candidate *candidate) {
   if (candidate->code)
@@ -55,13 +58,11 @@ static void lower_candidate(void *state) {
   const Planning *planning = state;
   Candidate *candidate = planning->candidate;
   const Subject *subject = candidate->subject;
-  const Function *model = subject->unit->function;
   Pipeline pipeline = pipeline_branch(subject->pipeline, &candidate->diagnostics);
-  Function *function = pipeline_read_again(&pipeline, pipeline_source_of(subject->pipeline, model),
-                                           model->op, subject->name);
-  Units units = pipeline_make_units(&pipeline, (Functions){&function, 1, 1}, BENCH_LIBRARY,
-                                    subject->unit->targets);
-  specialize_ahead(&pipeline, units, subject->shapes);
+  Function *function =
+      pipeline_read_again(&pipeline, subject->pipeline, subject->unit->function, subject->name);
+  candidate->unit = pipeline_make_unit(&pipeline, function, BENCH_LIBRARY, subject->unit->targets);
+  specialize_ahead(&pipeline, (Units){&candidate->unit, 1, 0}, subject->shapes);
   Ir *ir = function->ir;
   ir->chooser = ir->chooser ? ir->chooser : NEW(ir->arena, Chooser);
   if (planning->settings) {
@@ -70,7 +71,6 @@ static void lower_candidate(void *state) {
       PUSH(ir->arena, ir->chooser->given, setting);
   }
   candidate->chooser = ir->chooser;
-  candidate->unit = units.items[0];
   pipeline.watcher = (Watcher){keep_one_variant, candidate};
   pipeline_lower_unit(&pipeline, candidate->unit);
 }
@@ -99,9 +99,9 @@ static void load(void *state) {
   Diagnostics *diagnostics = &candidate->diagnostics;
   Units alone = {&candidate->unit, 1, 0};
   Text object = {.arena = diagnostics->arena};
+  JitImports imports = {candidate->subject->consts, launch_timed};
   if (compile_units(alone, JIT_CODE_WITHOUT_CONSTS, diagnostics, &object))
-    candidate->code =
-        jit_link_watched(alone, object, candidate->subject->consts, launch_timed, diagnostics);
+    candidate->code = jit_link(alone, object, imports, diagnostics);
   if (candidate->code)
     candidate->entries = jit_entries(candidate->code, candidate->unit);
 }

@@ -125,8 +125,7 @@ double peak_bytes(const Target *target, int64_t reads, int64_t writes, double se
   if (!bytes)
     return NAN;
   Arena *arena = arena_create();
-  char *room = arena_alloc(arena, (size_t)bytes + STEP_BYTES);
-  work.from = memset(room + -(uintptr_t)room % STEP_BYTES, 1, (size_t)bytes);
+  work.from = memset(arena_alloc_aligned(arena, (size_t)bytes, STEP_BYTES), 1, (size_t)bytes);
   work.to = work.from + work.reads * STEP_BYTES;
   work.items = bytes / ITEM_BYTES + 1;
   work.cycles = bytes / BYTES_IN_CYCLE;

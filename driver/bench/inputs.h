@@ -3,7 +3,7 @@
 #ifndef KILN_DRIVER_BENCH_INPUTS_H
 #define KILN_DRIVER_BENCH_INPUTS_H
 
-#include "driver/shapes.h"
+#include "driver/call/call.h"
 
 // Values lie in [low, high).
 typedef struct Filling {

@@ -7,9 +7,9 @@
 #include "driver/bench/candidate.h"
 #include "driver/bench/ceilings.h"
 #include "driver/bench/samples.h"
+#include "driver/call/execute.h"
 #include "driver/explain/costs.h"
 #include "driver/explain/summary.h"
-#include "driver/verify.h"
 
 enum { WANTED_SAMPLES = 200, LEAST_SAMPLES = 5, WARM_SHARE = 10, CEILING_SHARE = 4 };
 

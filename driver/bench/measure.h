@@ -32,7 +32,7 @@ typedef LIST(Measurement) Measurements;
 // Times it for about this long, and the machine's ceilings for half as long again.
 Measurement measure(Subject *subject, double seconds);
 
-void measurements_as_table(Measurements measurements, Text *out);
+void measurements_as_text(Measurements measurements, Text *out);
 void measurements_as_json(Measurements measurements, Text *out);
 
 #endif

@@ -30,7 +30,7 @@ static void print_row(const char *label, Figures figures, double peak_operations
               billions_text(arena, peak_operations), results);
 }
 
-void measurements_as_table(Measurements measurements, Text *out) {
+void measurements_as_text(Measurements measurements, Text *out) {
   Arena *arena = out->arena;
   int threads = host_core_count();
   FOR_EACH (measured, measurements) {
@@ -92,7 +92,7 @@ static void put_measurement(Json *json, Measurement measured) {
   json_string(json, "op", call->function->op);
   json_object_row(json, "sizes");
   FOR_EACH (param, call->function->params)
-    if (param->symbol && !param->tensor)
+    if (param->symbol)
       json_int(json, param->name, (int64_t)call->arguments[param_at].scalar.bits);
   json_end(json);
   json_string(json, "target", measured.target);

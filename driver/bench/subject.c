@@ -6,19 +6,13 @@
 #include <math.h>
 #include <string.h>
 
+#include "driver/tuning/key.h"
 #include "ir/tensor/signature.h"
 
 enum { CALLS_BETWEEN_RESTORES = 64, MOST_CALLS = 1 << 24 };
 
 static bool is_read_tensor(const Param *param) {
   return param->tensor && param->kind != PARAM_OUTPUT;
-}
-
-static const Param *find_argument(const Function *function, const char *name) {
-  FOR_EACH (param, function->params)
-    if (strcmp(param_argument_name(param), name) == 0)
-      return param;
-  return NULL;
 }
 
 static Names names_of(Arena *arena, const Function *function, Names names) {
@@ -76,7 +70,7 @@ static void bind_candidates(void *state) {
   Names own = names_of(arena, first, (Names){0});
   Bindings plain = {0};
   FOR_EACH (binding, binder->bindings) {
-    const Param *param = find_argument(first, binding.name);
+    const Param *param = function_argument(first, binding.name);
     bool is_range = param && is_read_tensor(param) && filling_parse(binding.value, &(Filling){0});
     if (!is_range && names_contain(own, binding.name))
       PUSH(arena, plain, binding);
@@ -122,8 +116,7 @@ static Subject *create_subject(const Pipeline *pipeline, const Unit *unit, const
 static void report_misfit(Functions functions, Bindings bindings, Diagnostics *diagnostics) {
   Binder binder = {functions, bindings, .diagnostics = {.arena = diagnostics->arena}};
   diagnostics_try(&binder.diagnostics, bind_candidates, &binder);
-  FOR_EACH (said, binder.diagnostics.list)
-    report(diagnostics, said.severity, said.position, "%s", said.message);
+  report_all(diagnostics, &binder.diagnostics);
 }
 
 Subjects subjects_create(const Pipeline *pipeline, Units units, Bindings bindings) {
@@ -263,7 +256,7 @@ int subject_calls_for(Subject *subject, JitEntries entries, double seconds) {
 const char *subject_sizes_text(const Subject *subject) {
   Text text = {.arena = subject->pipeline->diagnostics->arena};
   FOR_EACH (param, subject->call.function->params) {
-    if (!param->symbol || param->tensor)
+    if (!param->symbol)
       continue;
     text_format(&text, "%s%s=", text.length ? " " : "", param->name);
     scalar_print(subject->call.arguments[param_at].scalar, &text);

@@ -4,7 +4,7 @@
 
 #include "codegen/jit.h"
 #include "driver/bench/inputs.h"
-#include "driver/bind.h"
+#include "driver/call/bind.h"
 #include "driver/pipeline.h"
 
 // Starts the symbols of subjects.

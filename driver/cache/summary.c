@@ -1,8 +1,8 @@
 // A summary as a record: its two texts, and then each list after its length.
 #include "driver/cache/summary.h"
 
-#include "codegen/header.h"
-#include "codegen/manifest.h"
+#include "codegen/interface/header.h"
+#include "codegen/interface/manifest.h"
 #include "ir/loop/loop.h"
 
 Summary summary_of(const Unit *unit) {

@@ -24,15 +24,13 @@ CacheKey pipeline_key(const Pipeline *pipeline) {
   return key;
 }
 
-// The names of temporaries reach no output, unless through a plugin. The one that they get here
-// cannot be that of a parameter.
+// The names of temporaries reach no output, unless through a plugin.
 static void add_ir(Text *record, const Unit *unit, bool names_matter) {
   Text text = {.arena = record->arena};
   Printer printer = printer_create(&text);
   printer.leaves_out_data = true;
-  FOR_EACH (stage, unit->function->stages)
-    for (int i = 0; i < stage->field_count && !names_matter; i++)
-      printer_name(&printer, stage->fields[i].tensor, "unnamed.tensor");
+  if (!names_matter)
+    printer_unname_results(&printer, unit->function);
   unit_print_with(&printer, unit);
   record_add(record, text.data, text.length);
   record_add_number(record, (int64_t)unit->function->ir->history);

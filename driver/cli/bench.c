@@ -1,14 +1,10 @@
 // kiln bench: times ops and their kernels, beside what the machine can do.
-#include <string.h>
-
 #include "driver/bench/measure.h"
 #include "driver/cli/commands.h"
-#include "driver/cli/compile_options.h"
 #include "driver/cli/help.h"
 #include "driver/cli/messages.h"
-#include "driver/cli/model_options.h"
-#include "driver/cli/numerics_options.h"
-#include "driver/cli/plugin_options.h"
+#include "driver/cli/output.h"
+#include "driver/cli/pipeline_options.h"
 #include "driver/cli/progress.h"
 #include "driver/cli/subject_options.h"
 
@@ -46,20 +42,18 @@ static void measure_each(void *state) {
 static void bench(CommandLine *line) {
   static const char *const formats[] = {"text", "json"};
   Diagnostics *diagnostics = line->diagnostics;
-  Names known = {(const char **)formats, COUNT_OF(formats), 0};
-  const char *format = option_choices(line, &options[FORMAT], known, "format").items[0];
-  Benchmark benchmark = {.seconds = seconds_from_option(line, &options[SECONDS]),
+  bool as_json = option_choice(line, &options[FORMAT], NAMES_OF(formats), "format") == 1;
+  Benchmark benchmark = {.seconds = option_seconds(line, &options[SECONDS]),
                          .progress = terminal_progress()};
-  Pipeline pipeline;
-  benchmark.subjects = subjects_from_options(line, &pipeline, tuning_from_options(line));
+  Pipeline pipeline = pipeline_from_options(line);
+  benchmark.subjects = subjects_from_options(line, &pipeline);
   bool measured = diagnostics_try(diagnostics, measure_each, &benchmark);
   if (benchmark.progress.show)
     draw_progress("");
   if (!measured)
     return;
   Text text = {.arena = diagnostics->arena};
-  (strcmp(format, "json") == 0 ? measurements_as_json
-                               : measurements_as_table)(benchmark.measurements, &text);
+  (as_json ? measurements_as_json : measurements_as_text)(benchmark.measurements, &text);
   write_output(option_value(line, &options[OUTPUT]), &text, diagnostics);
 }
 

@@ -3,15 +3,15 @@
 
 #include "codegen/host.h"
 #include "driver/cli/commands.h"
-#include "driver/cli/compile_options.h"
 #include "driver/cli/depfile.h"
 #include "driver/cli/help.h"
 #include "driver/cli/messages.h"
-#include "driver/cli/model_options.h"
-#include "driver/cli/numerics_options.h"
-#include "driver/cli/plugin_options.h"
+#include "driver/cli/pipeline_options.h"
 #include "driver/cli/progress.h"
+#include "driver/cli/targets.h"
+#include "driver/compile/units.h"
 #include "driver/jit/ahead.h"
+#include "driver/read/sources.h"
 
 enum { OUTPUT, DEPFILE };
 
@@ -57,16 +57,6 @@ static const char *check_name(CommandLine *line, const char *name) {
   return name;
 }
 
-static int choose_threads(CommandLine *line) {
-  const char *text = option_value(line, &options[JOBS]);
-  if (!text)
-    return host_core_count();
-  Scalar count;
-  if (!scalar_parse(TYPE_I32, text, &count) || (int64_t)count.bits < 1)
-    fail_usage(line, "--jobs takes a positive integer, not '%s'", text);
-  return (int)count.bits;
-}
-
 MemoryFiles build_library(CommandLine *line, Pipeline *pipeline) {
   Names paths = command_line_files(line);
   const char *name = option_value(line, &options[NAME]);
@@ -75,7 +65,8 @@ MemoryFiles build_library(CommandLine *line, Pipeline *pipeline) {
   library.kinds =
       option_choices(line, &options[EMIT], library_kinds(line->diagnostics->arena), "kind");
   library.debug_info = option_given(line, &options[DEBUG_INFO]);
-  pipeline->threads = choose_threads(line);
+  pipeline->threads = option_given(line, &options[JOBS]) ? option_integer(line, &options[JOBS], 1)
+                                                         : host_core_count();
   pipeline->cache = cache_from_option(line, &options[NO_CACHE]);
 
   Functions functions = pipeline_read(pipeline, paths);
@@ -112,6 +103,6 @@ const Command build_command = {
     .details = "This writes LIBRARY.h, LIBRARY.manifest.json and the code in each form that --emit "
                "names, or on failure nothing.",
     .groups = {&group, &library_options, &numerics_options, &tuning_options, &model_options,
-               &plugin_options, &pipeline_options},
+               &plugin_options, &inspection_options},
     .run = build,
 };

@@ -3,7 +3,7 @@
 #define KILN_DRIVER_CLI_BUILD_H
 
 #include "driver/cli/command_line.h"
-#include "driver/library.h"
+#include "driver/compile/library.h"
 
 // Those that decide what is in the library. Options that write or print do not belong here.
 extern const OptionGroup library_options;

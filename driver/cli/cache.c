@@ -1,12 +1,11 @@
 // kiln cache: shows and tidies the cache's folder.
 #include <inttypes.h>
-#include <string.h>
 
 #include "driver/cache/upkeep.h"
 #include "driver/cli/commands.h"
-#include "driver/cli/compile_options.h"
 #include "driver/cli/help.h"
 #include "driver/cli/messages.h"
+#include "driver/cli/output.h"
 
 static const Option options[] = {DIAGNOSTICS_OPTION, HELP_OPTION};
 
@@ -63,10 +62,10 @@ static Action choose_action(CommandLine *line) {
   if (line->operands.count != 1)
     fail_usage(line, "cache takes one action: %s", names_text(arena, names, "or"));
   const char *word = line->operands.items[0];
-  FOR_EACH (name, names)
-    if (strcmp(name, word) == 0)
-      return actions[name_at];
-  fail_usage(line, "unknown action '%s'%s", word, names_advice(arena, names, word));
+  int at = names_find(names, word);
+  if (at < 0)
+    fail_usage(line, "unknown action '%s'%s", word, names_advice(arena, names, word));
+  return actions[at];
 }
 
 static void manage_cache(CommandLine *line) {

@@ -2,25 +2,21 @@
 #include "driver/cli/commands.h"
 #include "driver/cli/help.h"
 #include "driver/cli/messages.h"
-#include "driver/cli/model_options.h"
-#include "driver/cli/plugin_options.h"
+#include "driver/cli/pipeline_options.h"
+#include "driver/compile/steps.h"
+#include "driver/read/sources.h"
 
 static const Option options[] = {DIAGNOSTICS_OPTION, HELP_OPTION};
 
 static const OptionGroup group = {"Options", options, COUNT_OF(options)};
 
 static void check(CommandLine *line) {
-  Pipeline pipeline = pipeline_with_plugins(line);
-  pipeline.models = models_from_options(line);
+  Pipeline pipeline = pipeline_from_options(line);
   Functions functions = pipeline_read(&pipeline, command_line_files(line));
-  // These two passes give the warnings.
-  FOR_EACH (function, functions) {
-    if (pipeline_dump_of(&pipeline, function))
-      continue;
-    Unit *unit = unit_create(function, function_name(function), (Targets){0});
-    pipeline_run_pass(&pipeline, unit, "prune-checks");
-    pipeline_run_pass(&pipeline, unit, "prune-guards");
-  }
+  FOR_EACH (function, functions)
+    if (!pipeline_dump_of(&pipeline, function))
+      pipeline_warn_of_conditions(&pipeline,
+                                  unit_create(function, function_name(function), (Targets){0}));
 }
 
 const Command check_command = {

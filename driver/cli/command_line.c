@@ -2,7 +2,10 @@
 // `-ovalue`. Names are never abbreviated, so a new option cannot break an old command line.
 #include "driver/cli/command_line.h"
 
+#include <math.h>
 #include <string.h>
+
+#include "ir/types.h"
 
 void fail_usage(CommandLine *line, const char *format, ...) {
   va_list arguments;
@@ -108,6 +111,27 @@ Names option_choices(CommandLine *line, const Option *option, Names choices, con
       fail_usage(line, "unknown %s '%s' for %s%s", noun, value, option->name,
                  names_advice(line->diagnostics->arena, choices, value));
   return values;
+}
+
+int option_choice(CommandLine *line, const Option *option, Names choices, const char *noun) {
+  return names_find(choices, option_choices(line, option, choices, noun).items[0]);
+}
+
+int option_integer(CommandLine *line, const Option *option, int least) {
+  const char *text = option_value(line, option);
+  Scalar number;
+  if (!scalar_parse(TYPE_I32, text, &number) || (int64_t)number.bits < least)
+    fail_usage(line, "%s takes an integer of %d or more, not '%s'", option->name, least, text);
+  return (int)number.bits;
+}
+
+double option_seconds(CommandLine *line, const Option *option) {
+  const char *text = option_value(line, option);
+  Scalar number;
+  double seconds = scalar_parse(TYPE_F64, text, &number) ? scalar_to_double(number) : 0;
+  if (!(seconds > 0) || isinf(seconds))
+    fail_usage(line, "%s takes a positive number of seconds, not '%s'", option->name, text);
+  return seconds;
 }
 
 Names command_line_files(CommandLine *line) {

@@ -60,6 +60,13 @@ Names option_values(const CommandLine *line, const Option *option);
 // The values of a list whose items must be among `choices`. `noun` is what one is called.
 Names option_choices(CommandLine *line, const Option *option, Names choices, const char *noun);
 
+// The position of its one value among `choices`.
+int option_choice(CommandLine *line, const Option *option, Names choices, const char *noun);
+
+// Of an option that was given or has a fallback.
+int option_integer(CommandLine *line, const Option *option, int least);
+double option_seconds(CommandLine *line, const Option *option);
+
 // The operands, of which there must be at least one: a file.
 Names command_line_files(CommandLine *line);
 

@@ -1,14 +1,13 @@
 // Finds the command that was asked for, and turns its outcome into an exit status.
 #include "driver/cli/commands.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "codegen/host.h"
 #include "driver/cache/cache.h"
 #include "driver/cli/help.h"
 #include "driver/cli/messages.h"
+#include "driver/cli/output.h"
 #include "driver/cli/response.h"
 #include "ir/support/files.h"
 
@@ -69,8 +68,7 @@ static const Command *find_command(const char *name) {
 static void answer_query(const CommandLine *line) {
   Text answer = {.arena = line->diagnostics->arena};
   line->query->print(line, &answer);
-  if (fputs(text_string(&answer), stdout) == EOF || fflush(stdout) == EOF)
-    fail(line->diagnostics, NOWHERE, "cannot write the output: %s", strerror(errno));
+  write_output(NULL, &answer, line->diagnostics);
 }
 
 static void name_standard_input(CommandLine *line) {

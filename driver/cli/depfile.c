@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "driver/cli/compile_options.h"
+#include "driver/cli/output.h"
 
 // To Make, `~a` is a home folder and `a(b)` a member of an archive.
 static bool can_be_written(const char *path, const char *at) {
@@ -32,13 +32,11 @@ static void put_path(const char *path, Diagnostics *diagnostics, Text *out) {
 
 // What is not a plain file, such as /dev/stdout, is written through.
 static void save(const char *path, Text text, Diagnostics *diagnostics) {
-  const char *slash = strrchr(path, '/');
-  MemoryFile file = {slash ? slash + 1 : path, text.data, text.length};
   struct stat status;
-  if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
+  if (is_standard_output(path) || (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)))
     write_output(path, &text, diagnostics);
   else
-    files_write(diagnostics, path_beside(text.arena, path, "."), &file, 1);
+    file_write(diagnostics, path, text);
 }
 
 void depfile_write(const char *path, const char *folder, MemoryFiles outputs,

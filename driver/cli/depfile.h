@@ -2,7 +2,7 @@
 #ifndef KILN_DRIVER_CLI_DEPFILE_H
 #define KILN_DRIVER_CLI_DEPFILE_H
 
-#include "driver/objects.h"
+#include "driver/compile/batch.h"
 
 // The outputs are about to be written into `folder`. Fails, with nothing written, if a path has a
 // character that the two tools cannot both be given.

@@ -1,13 +1,12 @@
 // kiln explain: tells what the compiler made of a description, and why.
-#include <string.h>
-
 #include "driver/cli/commands.h"
-#include "driver/cli/compile_options.h"
 #include "driver/cli/help.h"
 #include "driver/cli/messages.h"
-#include "driver/cli/model_options.h"
-#include "driver/cli/numerics_options.h"
-#include "driver/cli/plugin_options.h"
+#include "driver/cli/operands.h"
+#include "driver/cli/output.h"
+#include "driver/cli/pipeline_options.h"
+#include "driver/cli/targets.h"
+#include "driver/compile/units.h"
 #include "driver/explain/explanation.h"
 #include "driver/explain/refusal.h"
 #include "driver/explain/sizes.h"
@@ -43,20 +42,14 @@ static const Format formats[] = {
 };
 
 static Format choose_format(CommandLine *line) {
-  Arena *arena = line->diagnostics->arena;
-  const char *name = option_value(line, &options[FORMAT]);
   Names names = {0};
-  for (int i = 0; i < COUNT_OF(formats); i++) {
-    if (strcmp(formats[i].name, name) == 0)
-      return formats[i];
-    PUSH(arena, names, formats[i].name);
-  }
-  fail_usage(line, "unknown format '%s'%s", name, names_advice(arena, names, name));
+  for (int i = 0; i < COUNT_OF(formats); i++)
+    PUSH(line->diagnostics->arena, names, formats[i].name);
+  return formats[option_choice(line, &options[FORMAT], names, "format")];
 }
 
 static void explain(CommandLine *line) {
   Diagnostics *diagnostics = line->diagnostics;
-  const char *path = command_line_files(line).items[0];
   Bindings sizes = bindings_from_operands(line, "NAME=VALUE");
   Targets targets = targets_from_option(line, &options[TARGET]);
   Format format = choose_format(line);
@@ -64,7 +57,7 @@ static void explain(CommandLine *line) {
   pipeline.refusals = NEW(diagnostics->arena, Refusals);
   Names wanted = option_values(line, &options[OP]);
 
-  Functions functions = pipeline_read(&pipeline, (Names){.items = &path, .count = 1});
+  Functions functions = read_first_operand(line, &pipeline);
   Names refused = {0};
   FOR_EACH (refusal, *pipeline.refusals)
     names_add(diagnostics->arena, &refused, refusal.graph->name);
@@ -90,6 +83,6 @@ const Command explain_command = {
     .details = "Bytes and operations are given over the dimensions. NAME=VALUE gives a dimension "
                "or an integer attr a value, which turns them into numbers, or chooses a generic.",
     .groups = {&group, &numerics_options, &tuning_options, &model_options, &plugin_options,
-               &pipeline_options},
+               &inspection_options},
     .run = explain,
 };

@@ -1,25 +1,27 @@
 // kiln opt: runs chosen passes on one function, and prints its IR.
-#include <string.h>
-
 #include "driver/cli/commands.h"
-#include "driver/cli/compile_options.h"
 #include "driver/cli/help.h"
 #include "driver/cli/messages.h"
-#include "driver/cli/model_options.h"
-#include "driver/cli/numerics_options.h"
-#include "driver/cli/plugin_options.h"
+#include "driver/cli/operands.h"
+#include "driver/cli/output.h"
+#include "driver/cli/pipeline_options.h"
+#include "driver/cli/targets.h"
+#include "driver/compile/steps.h"
+#include "driver/compile/units.h"
+#include "driver/read/sources.h"
 
 enum { PASSES, OP, TARGET, OUTPUT };
 
 static const Option options[] = {
     [PASSES] = {"--passes", .value_name = "PASS", .is_list = true,
-                .help = "The passes to run, in order; 'kiln build --list-passes' lists them"},
+                .help = "The passes to run, in order"},
     [OP] = {"--op", .value_name = "OP",
             .help = "The op, followed by its generics' values as in rms_norm_f32, if the file has "
                     "several"},
     [TARGET] = {"--target", .value_name = "TARGET", .is_list = true,
                 .help = "As for build; a dump has its own", .fallback = "native"},
     [OUTPUT] = {"--output", 'o', "FILE", .help = "The file to write (default: standard output)"},
+    LIST_PASSES_OPTION,
     DIAGNOSTICS_OPTION,
     HELP_OPTION,
 };
@@ -27,42 +29,39 @@ static const Option options[] = {
 static const OptionGroup group = {"Options", options, COUNT_OF(options)};
 
 static Names choose_passes(CommandLine *line, const Pipeline *pipeline) {
-  Arena *arena = line->diagnostics->arena;
   Names known = {0};
   FOR_EACH (pass, pipeline->passes)
-    names_add(arena, &known, pass->name);
-  Names chosen = option_values(line, &options[PASSES]);
-  FOR_EACH (name, chosen)
-    if (!names_contain(known, name))
-      fail_usage(line, "unknown pass '%s'%s", name, names_advice(arena, known, name));
-  return chosen;
+    names_add(line->diagnostics->arena, &known, pass->name);
+  return option_choices(line, &options[PASSES], known, "pass");
 }
 
-static Function *choose_function(Functions functions, const char *wanted, const char *path,
-                                 Diagnostics *diagnostics) {
-  Arena *arena = diagnostics->arena;
-  Names all = {0};
-  Names matching = {0};
-  Function *chosen = NULL;
-  FOR_EACH (function, functions) {
-    const char *name = function_name(function);
-    if (wanted && strcmp(name, wanted) == 0)
-      return function;
-    PUSH(arena, all, name);
-    if (!wanted || strcmp(function->op, wanted) == 0) {
-      PUSH(arena, matching, name);
-      chosen = function;
-    }
-  }
-  if (!all.count)
-    fail(diagnostics, NOWHERE, "'%s' has no op", path);
-  if (!chosen)
-    fail(diagnostics, NOWHERE, "'%s' has no op '%s'%s", path, wanted,
-         names_advice(arena, all, wanted));
-  if (matching.count > 1)
-    fail(diagnostics, NOWHERE, "a dump holds one function; choose %s with --op",
-         names_text(arena, matching, "or"));
-  return chosen;
+static Function *choose_function(CommandLine *line, Functions all) {
+  Arena *arena = line->diagnostics->arena;
+  Functions chosen = functions_from_option(line, &options[OP], all, (Names){0});
+  Names names = {0};
+  FOR_EACH (function, chosen)
+    PUSH(arena, names, function_name(function));
+  if (chosen.count > 1)
+    fail(line->diagnostics, NOWHERE, "a dump holds one function; choose %s with --op",
+         names_text(arena, names, "or"));
+  return chosen.items[0];
+}
+
+// A dump keeps its symbol, whatever that is, unless it goes to another kind of device.
+static Unit *make_unit(CommandLine *line, Pipeline *pipeline, Function *function, Targets targets) {
+  Functions alone = {.items = &function, .count = 1};
+  targets = targets_for_functions(line, &options[TARGET], pipeline, alone, targets);
+  const char *library = pipeline_library_name(pipeline, alone, line->operands.items[0]);
+  if (library[0] >= '0' && library[0] <= '9')
+    library = arena_format(line->diagnostics->arena, "_%s", library);
+  const char *symbol = pipeline_symbol(library, function, targets.items[0].is_gpu);
+  Unit *unit = pipeline_dump_of(pipeline, function);
+  if (!unit)
+    return unit_create(function, symbol, targets);
+  if (unit_is_gpu(unit) != targets.items[0].is_gpu)
+    unit_rename(unit, symbol);
+  pipeline_retarget(pipeline, unit, targets);
+  return unit;
 }
 
 static void opt(CommandLine *line) {
@@ -70,30 +69,14 @@ static void opt(CommandLine *line) {
   Names paths = command_line_files(line);
   if (paths.count > 1)
     fail_usage(line, "opt takes one file, and '%s' is a second", paths.items[1]);
-  Pipeline pipeline = pipeline_with_plugins(line);
-  pipeline.models = models_from_options(line);
+  Pipeline pipeline = pipeline_from_options(line);
   pipeline.verify_each = true;
-  pipeline.choice = numerics_from_options(line);
   Names passes = choose_passes(line, &pipeline);
   Targets targets = targets_from_option(line, &options[TARGET]);
   require_one_kind(line, targets);
 
-  Function *function =
-      choose_function(pipeline_read(&pipeline, paths), option_value(line, &options[OP]),
-                      paths.items[0], diagnostics);
-  Functions alone = {.items = &function, .count = 1};
-  targets = targets_for_functions(line, &options[TARGET], &pipeline, alone, targets);
-  Unit *unit = pipeline_dump_of(&pipeline, function);
-  const char *library = pipeline_library_name(&pipeline, alone, paths.items[0]);
-  if (library[0] >= '0' && library[0] <= '9')
-    library = arena_format(diagnostics->arena, "_%s", library);
-  const char *symbol = pipeline_symbol(library, function, targets.items[0].is_gpu);
-  if (unit && unit_is_gpu(unit) != targets.items[0].is_gpu)
-    unit_rename(unit, symbol);
-  if (unit)
-    pipeline_retarget(&pipeline, unit, targets);
-  else
-    unit = unit_create(function, symbol, targets);
+  Function *function = choose_function(line, read_first_operand(line, &pipeline));
+  Unit *unit = make_unit(line, &pipeline, function, targets);
   FOR_EACH (name, passes)
     pipeline_run_pass(&pipeline, unit, name);
   Text text = {.arena = diagnostics->arena};

@@ -1,17 +1,19 @@
 // kiln run: calls one op on arrays from .npy files, and saves what it writes.
 #include <string.h>
 
-#include "driver/bind.h"
+#include "driver/call/bind.h"
+#include "driver/call/execute.h"
+#include "driver/call/layouts.h"
+#include "driver/call/verify.h"
 #include "driver/cli/commands.h"
-#include "driver/cli/compile_options.h"
 #include "driver/cli/help.h"
 #include "driver/cli/messages.h"
-#include "driver/cli/model_options.h"
-#include "driver/cli/numerics_options.h"
-#include "driver/cli/plugin_options.h"
-#include "driver/layouts.h"
-#include "driver/objects.h"
-#include "driver/verify.h"
+#include "driver/cli/operands.h"
+#include "driver/cli/pipeline_options.h"
+#include "driver/cli/targets.h"
+#include "driver/compile/batch.h"
+#include "driver/compile/units.h"
+#include "driver/read/sources.h"
 #include "ir/npy.h"
 #include "kiln/runtime.h"
 
@@ -44,32 +46,24 @@ static Targets choose_targets(CommandLine *line) {
   if (option_given(line, &options[VERIFY]))
     fail_usage(line, "--verify compares compiled code with the interpreter, so it needs another "
                      "target than 'interp'");
-  for (int i = 0; i < pipeline_options.count; i++)
-    if (option_given(line, &pipeline_options.items[i]))
+  for (int i = 0; i < inspection_options.count; i++)
+    if (option_given(line, &inspection_options.items[i]))
       fail_usage(line, "%s has no effect with the target 'interp', which runs no passes",
-                 pipeline_options.items[i].name);
-  if (tuning_from_options(line).paths.count)
+                 inspection_options.items[i].name);
+  if (option_given(line, tuning_options.items))
     fail_usage(line, "--tuning has no effect with the target 'interp', which has no schedule");
   return (Targets){0};
 }
 
-static Functions functions_of_op(Functions functions, const char *op, const char *path,
-                                 Diagnostics *diagnostics) {
-  Arena *arena = diagnostics->arena;
-  Functions chosen = {0};
+static Functions choose_op(CommandLine *line, Functions all) {
+  Arena *arena = line->diagnostics->arena;
+  Functions chosen = functions_from_option(line, &options[OP], all, (Names){0});
   Names ops = {0};
-  FOR_EACH (function, functions) {
+  FOR_EACH (function, chosen)
     names_add(arena, &ops, function->op);
-    if (!op || strcmp(function->op, op) == 0)
-      PUSH(arena, chosen, function);
-  }
-  if (!ops.count)
-    fail(diagnostics, NOWHERE, "'%s' has no op to run", path);
-  if (!op && ops.count > 1)
-    fail(diagnostics, NOWHERE, "'%s' has several ops; choose %s with --op", path,
-         names_text(arena, ops, "or"));
-  if (!chosen.count)
-    fail(diagnostics, NOWHERE, "'%s' has no op '%s'%s", path, op, names_advice(arena, ops, op));
+  if (ops.count > 1)
+    fail(line->diagnostics, NOWHERE, "'%s' has several ops; choose %s with --op",
+         line->operands.items[0], names_text(arena, ops, "or"));
   return chosen;
 }
 
@@ -90,8 +84,7 @@ static const Unit *read_reference(Pipeline *pipeline, const char *path, const Fu
 static int run_compiled(CommandLine *line, Pipeline *pipeline, Call *call, Targets targets) {
   Functions alone = {.items = &call->function, .count = 1};
   targets = targets_for_functions(line, &options[TARGET], pipeline, alone, targets);
-  Units units = pipeline_make_units(pipeline, alone, "run", targets);
-  Unit *unit = units.items[0];
+  Unit *unit = pipeline_make_unit(pipeline, call->function, "run", targets);
   if (!option_given(line, &options[VERIFY])) {
     pipeline->cache = cache_from_option(line, &options[NO_CACHE]);
     return call_unit(pipeline, unit, call);
@@ -124,7 +117,7 @@ static void save_results(const Call *call, const Models *models, const char *fol
 
 static void run(CommandLine *line) {
   Diagnostics *diagnostics = line->diagnostics;
-  const char *path = command_line_files(line).items[0];
+  command_line_files(line);
   const char *folder = option_required(line, &options[OUTPUT]);
   Bindings bindings = bindings_from_operands(line, "NAME=VALUE or NAME=FILE.npy");
   Targets targets = choose_targets(line);
@@ -132,14 +125,13 @@ static void run(CommandLine *line) {
   if (option_given(line, &options[REFERENCE]) && !option_given(line, &options[VERIFY]))
     fail_usage(line, "--reference needs --verify");
   Pipeline pipeline = pipeline_from_options(line);
-  if (pipeline.choice.numerics.amp != AMP_NONE &&
+  if (pipeline.numerics.chosen.amp != AMP_NONE &&
       (!targets.count || option_given(line, &options[VERIFY])))
     fail_usage(line, "the interpreter knows nothing of --amp, so leave out --amp or %s",
                targets.count ? "--verify" : "the target 'interp'");
 
   models_offer(&pipeline.models, bindings, diagnostics->arena);
-  Functions functions = pipeline_read(&pipeline, (Names){.items = &path, .count = 1});
-  functions = functions_of_op(functions, option_value(line, &options[OP]), path, diagnostics);
+  Functions functions = choose_op(line, read_first_operand(line, &pipeline));
   Call call = bind_call(functions, models_arguments(&pipeline.models, bindings, diagnostics),
                         (Names){0}, diagnostics);
   int status = targets.count
@@ -160,6 +152,6 @@ const Command run_command = {
                "DIR/NAME.npy. A list is given as NAME=A.npy,B.npy and written to DIR/NAME.0.npy "
                "and so on.",
     .groups = {&group, &numerics_options, &tuning_options, &model_options, &plugin_options,
-               &pipeline_options},
+               &inspection_options},
     .run = run,
 };

@@ -1,12 +1,9 @@
 // Every op is bound before any is timed, so that a mistake shows at once.
 #include "driver/cli/subject_options.h"
 
-#include <math.h>
-
-#include "driver/cli/compile_options.h"
-#include "driver/cli/model_options.h"
-#include "driver/cli/numerics_options.h"
-#include "driver/cli/plugin_options.h"
+#include "driver/cli/operands.h"
+#include "driver/cli/targets.h"
+#include "driver/compile/units.h"
 #include "driver/jit/ahead.h"
 
 enum { OP, TARGET, SHAPES };
@@ -29,16 +26,10 @@ static Units units_of(Arena *arena, Units units, Functions functions) {
   return chosen;
 }
 
-Subjects subjects_from_options(CommandLine *line, Pipeline *pipeline, Tuning tuning) {
-  const char *path = command_line_files(line).items[0];
+Subjects subjects_from_options(CommandLine *line, Pipeline *pipeline) {
   Bindings bindings = bindings_from_operands(line, "NAME=VALUE, NAME=FILE.npy or NAME=LOW..HIGH");
   Targets targets = targets_from_option(line, &options[TARGET]);
-  *pipeline = pipeline_with_plugins(line);
-  pipeline->models = models_from_options(line);
-  pipeline->choice = numerics_from_options(line);
-  pipeline->tuning = tuning;
-
-  Functions all = pipeline_read(pipeline, (Names){.items = &path, .count = 1});
+  Functions all = read_first_operand(line, pipeline);
   Functions chosen = functions_from_option(line, &options[OP], all, (Names){0});
   targets = targets_for_functions(line, &options[TARGET], pipeline, all, targets);
   if (targets.items[0].is_gpu)
@@ -53,13 +44,4 @@ Subjects subjects_from_options(CommandLine *line, Pipeline *pipeline, Tuning tun
     subject->shapes = shapes;
   shelf_seal(pipeline->shelf);
   return subjects;
-}
-
-double seconds_from_option(CommandLine *line, const Option *option) {
-  const char *text = option_value(line, option);
-  Scalar number;
-  double seconds = scalar_parse(TYPE_F64, text, &number) ? scalar_to_double(number) : 0;
-  if (!(seconds > 0) || isinf(seconds))
-    fail_usage(line, "%s takes a positive number of seconds, not '%s'", option->name, text);
-  return seconds;
 }

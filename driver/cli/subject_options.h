@@ -7,10 +7,7 @@
 
 extern const OptionGroup subject_options;
 
-// Sets up the pipeline with this tuning, reads the file, and leaves the subjects ready to compile.
-Subjects subjects_from_options(CommandLine *line, Pipeline *pipeline, Tuning tuning);
-
-// The value of an option that is a length of time.
-double seconds_from_option(CommandLine *line, const Option *option);
+// Reads the file, and leaves the subjects ready to compile.
+Subjects subjects_from_options(CommandLine *line, Pipeline *pipeline);
 
 #endif

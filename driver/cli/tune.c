@@ -3,12 +3,10 @@
 #include <sys/stat.h>
 
 #include "driver/cli/commands.h"
-#include "driver/cli/compile_options.h"
 #include "driver/cli/help.h"
 #include "driver/cli/messages.h"
-#include "driver/cli/model_options.h"
-#include "driver/cli/numerics_options.h"
-#include "driver/cli/plugin_options.h"
+#include "driver/cli/output.h"
+#include "driver/cli/pipeline_options.h"
 #include "driver/cli/progress.h"
 #include "driver/cli/subject_options.h"
 #include "driver/tuning/search.h"
@@ -59,9 +57,10 @@ static void tune(CommandLine *line) {
   Diagnostics *diagnostics = line->diagnostics;
   command_line_files(line);
   const char *path = option_required(line, &options[OUTPUT]);
-  double end = timings_now() + seconds_from_option(line, &options[BUDGET]);
-  Pipeline pipeline;
-  Subjects subjects = subjects_from_options(line, &pipeline, earlier_tuning(path, diagnostics));
+  double end = timings_now() + option_seconds(line, &options[BUDGET]);
+  Pipeline pipeline = pipeline_from_options(line);
+  pipeline.tuning = earlier_tuning(path, diagnostics);
+  Subjects subjects = subjects_from_options(line, &pipeline);
   FOR_EACH (subject, subjects) {
     if (subject->unit->passes.count || subject->unit->variants.count)
       fail(diagnostics, subject->call.function->position,

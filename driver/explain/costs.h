@@ -1,5 +1,5 @@
 // What a kernel moves and computes, as expressions over the dimensions. The length of an axis `k`
-// whose range varies stands in them as the symbol `mean_length(k)`.
+// whose range varies stands in them as the symbol `mean_length_k`.
 #ifndef KILN_DRIVER_EXPLAIN_COSTS_H
 #define KILN_DRIVER_EXPLAIN_COSTS_H
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "codegen/compile.h"
+#include "driver/compile/steps.h"
 #include "driver/explain/summary.h"
 #include "ir/support/diff.h"
 

@@ -2,7 +2,7 @@
 #ifndef KILN_DRIVER_EXPLAIN_EXPLANATION_H
 #define KILN_DRIVER_EXPLAIN_EXPLANATION_H
 
-#include "driver/bind.h"
+#include "driver/call/bind.h"
 #include "driver/pipeline.h"
 #include "ir/remarks.h"
 #include "ir/schedule/schedule.h"

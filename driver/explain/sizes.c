@@ -9,13 +9,9 @@
 #include "ir/tensor/rewrite.h"
 
 static bool has_generics(const Function *function, Bindings bindings) {
-  FOR_EACH (binding, bindings) {
-    DType type;
-    const char *wanted = type_from_name(binding.value, &type) ? type_name(type) : binding.value;
-    FOR_EACH (generic, function->generics)
-      if (strcmp(generic.name, binding.name) == 0 && strcmp(generic.value, wanted) != 0)
-        return false;
-  }
+  FOR_EACH (binding, bindings)
+    if (!binding_suits_generics(binding, function))
+      return false;
   return true;
 }
 
@@ -45,27 +41,15 @@ Functions sizes_select(Functions functions, Bindings bindings, Diagnostics *diag
   return selected;
 }
 
-static int64_t parse_size(Diagnostics *diagnostics, const Param *param, const char *text) {
-  Scalar number;
-  bool parsed = scalar_parse(param->type, text, &number);
-  if (param->kind == PARAM_DIMENSION && (!parsed || number.bits > MAX_DIMENSION))
-    fail(diagnostics, param->position,
-         "the dimension %s must be an integer from 0 to %" PRId64 ", not '%s'", param->name,
-         MAX_DIMENSION, text);
-  if (!parsed)
-    fail(diagnostics, param->position, "'%s' has type %s, which cannot hold '%s'", param->name,
-         type_name(param->type), text);
-  return (int64_t)number.bits;
-}
-
 Sizes sizes_create(const Function *function, Bindings bindings) {
   Ir *ir = function->ir;
   Sizes sizes = {.arena = ir->arena};
   FOR_EACH (param, function->params)
     FOR_EACH (binding, bindings)
       if (param->symbol && strcmp(param->name, binding.name) == 0)
-        map_put(&sizes, param->symbol,
-                index_constant(ir, parse_size(ir->diagnostics, param, binding.value)));
+        map_put(
+            &sizes, param->symbol,
+            index_constant(ir, (int64_t)bind_number(param, binding.value, ir->diagnostics).bits));
   return sizes;
 }
 

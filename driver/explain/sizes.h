@@ -2,7 +2,7 @@
 #ifndef KILN_DRIVER_EXPLAIN_SIZES_H
 #define KILN_DRIVER_EXPLAIN_SIZES_H
 
-#include "driver/bind.h"
+#include "driver/call/bind.h"
 #include "ir/tensor/conditions.h"
 
 // From each variable to a constant index. A zeroed one knows nothing.

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "codegen/c_names.h"
-#include "codegen/variant_key.h"
+#include "codegen/interface/variant_key.h"
 #include "driver/explain/costs.h"
 #include "ir/schedule/slots.h"
 #include "ir/tensor/signature.h"

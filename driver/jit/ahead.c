@@ -119,11 +119,8 @@ static void specialize_function(Units units, SeenShapes shapes, Diagnostics *dia
 void specialize_ahead(Pipeline *pipeline, Units units, Names paths) {
   Diagnostics *diagnostics = pipeline->diagnostics;
   SeenShapes shapes = {0};
-  FOR_EACH (path, paths) {
-    Text text = shelf_read(pipeline->shelf, diagnostics, NOWHERE, path, LARGEST_WORD_FILE);
-    Source source = {path, text_string(&text), text.length};
-    seen_parse(arena_copy(diagnostics->arena, &source, sizeof source), diagnostics, &shapes);
-  }
+  FOR_EACH (path, paths)
+    seen_parse(word_file_read(pipeline->shelf, path, diagnostics), diagnostics, &shapes);
   shapes = seen_merge(diagnostics->arena, shapes);
   for (int first = 0, end = 0; first < shapes.count; first = end) {
     while (end < shapes.count &&

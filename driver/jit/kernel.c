@@ -2,7 +2,9 @@
 // Its pins become checks, not guards: the table has chosen already, so no general variant is made.
 #include "driver/jit/kernel.h"
 
-#include "driver/objects.h"
+#include "driver/compile/batch.h"
+#include "driver/compile/units.h"
+#include "driver/read/sources.h"
 #include "ir/tensor/signature.h"
 #include "passes/guards/guards.h"
 
@@ -69,21 +71,20 @@ static void compile(void *state) {
   const Unit *model = recipe->unit;
   Pipeline pipeline = pipeline_branch(recipe->pipeline, &attempt->diagnostics);
   Function *function =
-      pipeline_read_again(&pipeline, pipeline_source_of(recipe->pipeline, model->function),
-                          model->function->op, recipe->name);
+      pipeline_read_again(&pipeline, recipe->pipeline, model->function, recipe->name);
   attempt->compiled.status = judge_arguments(function, attempt->words);
   if (attempt->compiled.status != KILN_OK)
     return;
-  Units units =
-      pipeline_make_units(&pipeline, (Functions){&function, 1, 1}, JIT_LIBRARY, model->targets);
-  if (unit_level(units.items[0]) == LEVEL_FUNCTION)
-    add_pins(units.items[0], attempt->pins);
-  Text object = compile_through_cache(&pipeline, units, JIT_CODE_WITHOUT_CONSTS);
-  Jit *code = jit_link(units, object, recipe->consts, &attempt->diagnostics);
+  Unit *unit = pipeline_make_unit(&pipeline, function, JIT_LIBRARY, model->targets);
+  if (unit_level(unit) == LEVEL_FUNCTION)
+    add_pins(unit, attempt->pins);
+  Units alone = {&unit, 1, 0};
+  Text object = compile_through_cache(&pipeline, alone, JIT_CODE_WITHOUT_CONSTS);
+  Jit *code =
+      jit_link(alone, object, (JitImports){.consts = recipe->consts}, &attempt->diagnostics);
   if (!code)
     give_up(&attempt->diagnostics);
-  attempt->compiled =
-      (Compiled){KILN_OK, attempt->pins.count, code, jit_entries(code, units.items[0])};
+  attempt->compiled = (Compiled){KILN_OK, attempt->pins.count, code, jit_entries(code, unit)};
 }
 
 // Constant sizes can be too large to compute with, where the general kernel just refuses them.
@@ -94,8 +95,7 @@ Compiled kernel_compile(const Recipe *recipe, Pins pins, const uint64_t *words,
   bool succeeded = diagnostics_try(&attempt->diagnostics, compile, attempt);
   if (!succeeded && pins.count)
     return kernel_compile(recipe, (Pins){0}, words, diagnostics);
-  FOR_EACH (said, attempt->diagnostics.list)
-    report(diagnostics, said.severity, said.position, "%s", said.message);
+  report_all(diagnostics, &attempt->diagnostics);
   cache_warn(recipe->pipeline->cache, diagnostics);
   if (!succeeded)
     give_up(diagnostics);

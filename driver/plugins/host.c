@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "ir/tensor/print.h"
 #include "ir/tensor/rewrite.h"
 
 struct kiln_body {
@@ -91,12 +92,8 @@ static kiln_stage *stage_at(kiln_body *body, int32_t position) {
 }
 
 static const char *name_stage_kind(kiln_body *body, const kiln_stage *handle) {
-  static const char *const names[] = {[STAGE_MAP] = "map",
-                                      [STAGE_REDUCE] = "reduce",
-                                      [STAGE_SCAN] = "scan",
-                                      [STAGE_SCATTER] = "scatter"};
   const Stage *stage = stage_of(body, handle);
-  return stage ? names[stage->kind] : NULL;
+  return stage ? stage_kind_name(stage->kind) : NULL;
 }
 
 static int32_t count_values(kiln_body *body, const kiln_stage *handle) {

@@ -4,43 +4,8 @@
 
 #include <string.h>
 
-#include "driver/cache/entry.h"
+#include "driver/tuning/key.h"
 #include "driver/word_file.h"
-#include "ir/tensor/print.h"
-
-enum { KEY_DIGITS = 16 };
-
-// Without the texts that are only for people.
-static Function bare_function(const Function *function, Arena *arena) {
-  Function bare = *function;
-  bare.doc = NULL;
-  bare.checks.count = bare.checks.capacity = bare.guards.count = bare.guards.capacity = 0;
-  FOR_EACH (check, function->checks)
-    PUSH(arena, bare.checks, (Check){check.condition, check.status, .reason = ""});
-  FOR_EACH (guard, function->guards)
-    PUSH(arena, bare.guards, (Guard){guard.condition, .text = ""});
-  return bare;
-}
-
-const char *tuning_key(const Function *function) {
-  Text text = {.arena = arena_create()};
-  Function bare = bare_function(function, text.arena);
-  Printer printer = printer_create(&text);
-  printer.leaves_out_data = true;
-  FOR_EACH (stage, function->stages) {
-    Axes domain = stage_domain(stage);
-    FOR_EACH (axis, domain)
-      printer_name(&printer, axis, "unnamed.axis");
-    for (int i = 0; i < stage->field_count; i++)
-      printer_name(&printer, stage->fields[i].tensor, "unnamed.tensor");
-  }
-  print_signature(&printer, &bare);
-  print_stages(&printer, &bare);
-  const char *digest = key_text(text.arena, key_of(text, (Text){.arena = text.arena}));
-  const char *key = arena_string(function->ir->arena, digest, KEY_DIGITS);
-  arena_destroy(text.arena);
-  return key;
-}
 
 static void refuse_duplicates(TuningEntries entries, Diagnostics *diagnostics) {
   FOR_EACH (entry, entries)
@@ -54,12 +19,8 @@ static void refuse_duplicates(TuningEntries entries, Diagnostics *diagnostics) {
 }
 
 static void read_files(Tuning *tuning, Shelf *shelf, Diagnostics *diagnostics) {
-  FOR_EACH (path, tuning->paths) {
-    Text text = shelf_read(shelf, diagnostics, NOWHERE, path, LARGEST_WORD_FILE);
-    Source source = {path, text_string(&text), text.length};
-    tuning_parse(arena_copy(diagnostics->arena, &source, sizeof source), diagnostics,
-                 &tuning->entries);
-  }
+  FOR_EACH (path, tuning->paths)
+    tuning_parse(word_file_read(shelf, path, diagnostics), diagnostics, &tuning->entries);
   refuse_duplicates(tuning->entries, diagnostics);
   tuning->is_read = true;
 }

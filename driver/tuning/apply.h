@@ -14,10 +14,6 @@ typedef struct Tuning {
   TuningEntries entries;
 } Tuning;
 
-// A digest of a function as the frontend made it. It leaves out the doc, comments, layout, the
-// names of temporaries and indices, and the data of consts.
-const char *tuning_key(const Function *function);
-
 // Reads the files, unless that has been done. Call it before the units' functions change.
 void tuning_apply(Tuning *tuning, Units units, Shelf *shelf, Diagnostics *diagnostics);
 

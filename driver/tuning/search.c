@@ -2,13 +2,10 @@
 // candidate must give the results of the usual code, and then beat the best so far in a duel.
 #include "driver/tuning/search.h"
 
-#include <string.h>
-
+#include "codegen/digest.h"
 #include "codegen/host.h"
 #include "driver/bench/samples.h"
-#include "driver/cache/entry.h"
-#include "driver/layouts.h"
-#include "ir/tensor/agree.h"
+#include "driver/call/results.h"
 
 // In each round of a duel the two are timed back to back, so what slows the machine slows both. A
 // challenger that is no faster wins fewer than half of the rounds, and so fewer than one duel in
@@ -22,9 +19,9 @@ typedef struct Searcher {
   Subject *subject;
   Arena *arena;
   Candidate *usual, *best;
-  Array *wanted; // by parameter, for those that are written
-  Map codes;     // that were tried, by their digests
-  int calls;     // in one sample
+  const Array *wanted; // the usual code's results
+  Map codes;           // that were tried, by their digests
+  int calls;           // in one sample
 } Searcher;
 
 double time_candidate(Subject *subject, const Candidate *candidate, int calls) {
@@ -35,42 +32,12 @@ static bool has_time(const Searcher *searcher) {
   return timings_now() < searcher->search->deadline;
 }
 
-static void keep_results(Searcher *searcher) {
-  const Call *call = &searcher->subject->call;
-  subject_call_afresh(searcher->subject, searcher->usual->entries);
-  searcher->wanted = NEW_ARRAY(searcher->subject->arena, Array, call->function->params.count);
-  FOR_EACH (param, call->function->params) {
-    if (!param_is_written(param) || !call->arrays[param_at])
-      continue;
-    Array *wanted = &searcher->wanted[param_at];
-    *wanted = call_read_result(call, param_at);
-    wanted->data = arena_copy(searcher->subject->arena, wanted->data, array_bytes(wanted));
-  }
-}
-
 // How its results differ from the usual code's, or NULL if they agree.
 static const char *find_difference(const Searcher *searcher, const Candidate *candidate) {
-  const Call *call = &searcher->subject->call;
   int status = subject_call_afresh(searcher->subject, candidate->entries);
-  if (status != KILN_OK)
-    return kiln_status_message(status);
-  FOR_EACH (param, call->function->params) {
-    if (!param_is_written(param) || !call->arrays[param_at])
-      continue;
-    const Array *wanted = &searcher->wanted[param_at];
-    Array got = call_read_result(call, param_at);
-    if (array_count(&got) != array_count(wanted))
-      return arena_format(searcher->arena, "'%s' has another length", param->name);
-    Difference difference;
-    if (memcmp(got.data, wanted->data, array_bytes(wanted)) == 0 ||
-        arrays_agree(&got, wanted, AGREE_CLOSELY, &difference))
-      continue;
-    Text text = {.arena = searcher->arena};
-    text_format(&text, "'%s' differs ", param->name);
-    difference_print(&difference, &got, &text);
-    return text_string(&text);
-  }
-  return NULL;
+  return status == KILN_OK
+             ? call_compare_results(&searcher->subject->call, searcher->wanted, searcher->arena)
+             : kiln_status_message(status);
 }
 
 static bool is_right(const Searcher *searcher, const Candidate *candidate) {
@@ -164,7 +131,7 @@ static void crown(Searcher *searcher, Candidate *winner) {
 static bool has_new_code(Searcher *searcher, const Candidate *candidate) {
   Text text = {.arena = candidate->diagnostics.arena};
   unit_print_function(candidate->unit, &text);
-  const char *digest = key_text(searcher->arena, key_of(text, (Text){.arena = text.arena}));
+  const char *digest = digest_of(searcher->arena, text.data, text.length);
   bool is_new = !map_get_named(&searcher->codes, digest);
   map_put_named(&searcher->codes, digest, digest);
   return is_new;
@@ -254,7 +221,8 @@ void search_run(Search *search) {
   has_new_code(&searcher, usual);
   candidate_load(usual);
   subject_prepare(subject, usual->entries);
-  keep_results(&searcher);
+  subject_call_afresh(subject, usual->entries);
+  searcher.wanted = call_save_results(&subject->call, subject->arena);
   subject_calls_for(subject, usual->entries, warm_seconds);
   searcher.calls = subject_calls_for(subject, usual->entries, sample_seconds);
   resume(&searcher);

@@ -2,6 +2,7 @@
 #include "ir/support/arena.h"
 
 #include <stdalign.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,6 +87,11 @@ void *arena_alloc(Arena *arena, size_t size) {
   arena->next += step;
   arena->room -= step;
   return memory;
+}
+
+void *arena_alloc_aligned(Arena *arena, size_t size, size_t alignment) {
+  char *room = arena_alloc(arena, size + alignment);
+  return room + -(uintptr_t)room % alignment;
 }
 
 void *arena_copy(Arena *arena, const void *data, size_t size) {

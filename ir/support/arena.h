@@ -18,6 +18,8 @@ void arena_defer(Arena *arena, void (*release)(void *resource), void *resource);
 
 // Zeroed memory, aligned for any type. Never NULL.
 __attribute__((returns_nonnull)) void *arena_alloc(Arena *arena, size_t size);
+__attribute__((returns_nonnull)) void *arena_alloc_aligned(Arena *arena, size_t size,
+                                                           size_t alignment);
 __attribute__((returns_nonnull)) void *arena_copy(Arena *arena, const void *data, size_t size);
 
 // Text that is shorter than this is formatted only once, on the stack.

@@ -33,6 +33,11 @@ void fail(Diagnostics *diagnostics, Position position, const char *format, ...) 
   give_up(diagnostics);
 }
 
+void report_all(Diagnostics *diagnostics, const Diagnostics *other) {
+  FOR_EACH (said, other->list)
+    report(diagnostics, said.severity, said.position, "%s", said.message);
+}
+
 void give_up(Diagnostics *diagnostics) {
   assert(diagnostics->recovery && diagnostics->error_count);
   longjmp(*diagnostics->recovery, 1);

@@ -49,6 +49,9 @@ void report(Diagnostics *diagnostics, Severity severity, Position position, cons
 PRINTF_LIKE(3, 4)
 _Noreturn void fail(Diagnostics *diagnostics, Position position, const char *format, ...);
 
+// Records a copy of each of another's messages.
+void report_all(Diagnostics *diagnostics, const Diagnostics *other);
+
 // Leaves the innermost `diagnostics_try`, after errors that were already reported.
 _Noreturn void give_up(Diagnostics *diagnostics);
 

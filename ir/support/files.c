@@ -186,3 +186,9 @@ const char *path_beside(Arena *arena, const char *file, const char *path) {
   const char *slash = *path == '/' ? NULL : strrchr(file, '/');
   return arena_format(arena, "%.*s%s", slash ? (int)(slash + 1 - file) : 0, file, path);
 }
+
+void file_write(Diagnostics *diagnostics, const char *path, Text contents) {
+  const char *slash = strrchr(path, '/');
+  MemoryFile file = {slash ? slash + 1 : path, text_string(&contents), contents.length};
+  files_write(diagnostics, path_beside(diagnostics->arena, path, "."), &file, 1);
+}

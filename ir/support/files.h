@@ -27,6 +27,9 @@ const char *path_beside(Arena *arena, const char *file, const char *path);
 // processes see each file whole, old or new.
 void files_write(Diagnostics *diagnostics, const char *folder, const MemoryFile *files, int count);
 
+// The same for one file.
+void file_write(Diagnostics *diagnostics, const char *path, Text contents);
+
 // Makes a folder and its missing parents.
 void folder_make(Diagnostics *diagnostics, const char *path);
 

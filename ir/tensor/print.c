@@ -69,6 +69,12 @@ const char *printer_name(Printer *printer, const void *object, const char *hint)
   return name;
 }
 
+void printer_unname_results(Printer *printer, const Function *function) {
+  FOR_EACH (stage, function->stages)
+    for (int i = 0; i < stage->field_count; i++)
+      printer_name(printer, stage->fields[i].tensor, "unnamed.tensor");
+}
+
 const char *print_string(Printer *printer, const char *string) {
   Text text = {.arena = printer->out->arena};
   text_put(&text, "\"");

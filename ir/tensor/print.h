@@ -22,6 +22,9 @@ Printer printer_scope(const Printer *outer);
 // The name of a variable, tensor or other object: the hint, with a suffix if that is taken.
 const char *printer_name(Printer *printer, const void *object, const char *hint);
 
+// Gives the results of the stages names that no parameter can have, and that ignore their own.
+void printer_unname_results(Printer *printer, const Function *function);
+
 // Writes one indented line.
 PRINTF_LIKE(2, 3) void printer_line(Printer *printer, const char *format, ...);
 

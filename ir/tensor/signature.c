@@ -20,6 +20,30 @@ const char *param_argument_name(const Param *param) {
   return param->list ? param->list : param->name;
 }
 
+const Param *function_argument(const Function *function, const char *name) {
+  FOR_EACH (param, function->params)
+    if (strcmp(param_argument_name(param), name) == 0)
+      return param;
+  return NULL;
+}
+
+typedef struct Mention {
+  const Var *symbol;
+  bool is_found;
+} Mention;
+
+static void note_mention(void *state, const Atom *leaf) {
+  Mention *mention = state;
+  mention->is_found |= leaf->var == mention->symbol;
+}
+
+bool indices_mention(const Index *const *indices, int count, const Param *number) {
+  Mention mention = {.symbol = number->symbol};
+  for (int i = 0; number->symbol && i < count; i++)
+    index_visit(indices[i], note_mention, &mention);
+  return mention.is_found;
+}
+
 bool param_keeps_elements(const Param *param) {
   return param->kind == PARAM_INOUT || param->length;
 }

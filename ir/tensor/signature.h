@@ -16,6 +16,12 @@ const char *list_item_name(Arena *arena, const char *list, int item); // xs.item
 bool param_is_argument(const Param *param);
 const char *param_argument_name(const Param *param);
 
+// The parameter that stands for the argument of this name, or NULL.
+const Param *function_argument(const Function *function, const char *name);
+
+// Whether any of the indices has the symbol of this parameter, which need not have one.
+bool indices_mention(const Index *const *indices, int count, const Param *number);
+
 // Whether the op may leave some of its elements as they were.
 bool param_keeps_elements(const Param *param);
 

@@ -8,8 +8,10 @@
 
 #include "codegen/host.h"
 #include "codegen/jit.h"
-#include "driver/pipeline.h"
-#include "driver/shapes.h"
+#include "driver/call/call.h"
+#include "driver/compile/steps.h"
+#include "driver/compile/units.h"
+#include "driver/read/sources.h"
 #include "kiln/runtime.h"
 #include "tests/random/dice.h"
 #include "tests/support/harness.h"

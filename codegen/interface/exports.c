@@ -1,0 +1,25 @@
+// The runtime's symbols are hidden, so each library exports them under names of its own.
+#include "codegen/interface/exports.h"
+
+#include "codegen/c_names.h"
+#include "codegen/interface/dlpack.h"
+#include "codegen/runtime/runtime.h"
+
+Stubs exported_stubs(const char *library, Units units, Text manifest) {
+  Arena *arena = manifest.arena;
+  Stubs stubs = {0};
+  Ops ops = ops_of(arena, units);
+  FOR_EACH (op, ops)
+    PUSH(arena, stubs, dlpack_entry(arena, library, op));
+  Stub query = {.symbol = arena_format(arena, "%s" MANIFEST_SUFFIX, library),
+                .parameters = "",
+                .bytes = {.arena = arena}};
+  text_append(&query.bytes, text_string(&manifest), manifest.length + 1);
+  PUSH(arena, stubs, query);
+  if (units_have_gpu(units))
+    PUSH(arena, stubs,
+         (Stub){.symbol = arena_format(arena, "%s" GPU_STATUS_SUFFIX, library),
+                .callee = RUNTIME_PREFIX "cuda_status",
+                .parameters = "p"});
+  return stubs;
+}

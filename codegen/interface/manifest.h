@@ -1,0 +1,15 @@
+// The manifest, which describes a generated library to tools.
+#ifndef KILN_CODEGEN_INTERFACE_MANIFEST_H
+#define KILN_CODEGEN_INTERFACE_MANIFEST_H
+
+#include "ir/unit.h"
+
+// What the manifest says of a lowered unit. It depends on nothing else, so it can be cached.
+const char *manifest_part(Arena *arena, const Unit *unit);
+
+// Appends JSON, and returns the library's hash. `parts` has one for each unit, and the units need
+// not be lowered.
+const char *manifest_write(const char *library, Targets targets, Units units,
+                           const char *const *parts, Text *out);
+
+#endif

@@ -1,0 +1,21 @@
+// A file is written in place, since it may be a pipe or a device.
+#include "driver/cli/output.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+bool is_standard_output(const char *path) {
+  return !path || strcmp(path, "-") == 0;
+}
+
+void write_output(const char *path, const Text *text, Diagnostics *diagnostics) {
+  bool is_named = !is_standard_output(path);
+  FILE *file = is_named ? fopen(path, "w") : stdout;
+  bool written = file && fputs(text_string(text), file) != EOF;
+  if (file && (is_named ? fclose(file) : fflush(file)) == EOF)
+    written = false;
+  if (!written)
+    fail(diagnostics, NOWHERE, "cannot write '%s': %s", is_named ? path : "standard output",
+         strerror(errno));
+}

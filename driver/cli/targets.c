@@ -1,0 +1,64 @@
+// A library chooses among its targets by their levels, so no two may have the same.
+#include "driver/cli/targets.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "codegen/host.h"
+#include "driver/read/sources.h"
+
+static Target find_target(CommandLine *line, const char *name) {
+  Target target;
+  if (strcmp(name, "native") == 0)
+    return host_target();
+  if (target_from_name(name, &target))
+    return target;
+  Suggestion suggestion = {.word = name};
+  suggestion_offer(&suggestion, "native");
+  target_suggest(&suggestion);
+  fail_usage(
+      line, "unknown target '%s'%s", name,
+      suggestion.best
+          ? suggestion_text(&suggestion, line->diagnostics->arena)
+          : "; expected x86-64, x86-64-v2 to -v4, native, a CPU's name, or a GPU's such as sm_80");
+}
+
+static int compare_levels(const void *a, const void *b) {
+  return ((const Target *)b)->level - ((const Target *)a)->level;
+}
+
+Targets targets_from_option(CommandLine *line, const Option *option) {
+  Names names = option_values(line, option);
+  Targets targets = {0};
+  FOR_EACH (name, names) {
+    Target target = find_target(line, name);
+    FOR_EACH (earlier, targets)
+      if (earlier.level == target.level)
+        fail_usage(line,
+                   "the targets '%s' and '%s' both need %s, and a library chooses by that; "
+                   "keep one of them",
+                   names.items[earlier_at], name,
+                   target.is_gpu ? target.isa : target_of_level(target.level).name);
+    PUSH(line->diagnostics->arena, targets, target);
+  }
+  if (targets.count)
+    qsort(targets.items, (size_t)targets.count, sizeof(Target), compare_levels);
+  return targets;
+}
+
+void require_one_kind(CommandLine *line, Targets targets) {
+  FOR_EACH (target, targets)
+    if (target.is_gpu != targets.items[0].is_gpu)
+      fail_usage(line, "%s takes a function for CPUs or one for GPUs; keep either '%s' or '%s'",
+                 line->command->name, targets.items[0].name, target.name);
+}
+
+Targets targets_for_functions(const CommandLine *line, const Option *option,
+                              const Pipeline *pipeline, Functions functions, Targets chosen) {
+  FOR_EACH (function, functions) {
+    const Unit *unit = pipeline_dump_of(pipeline, function);
+    if (unit && unit->targets.count && !option_given(line, option))
+      return unit->targets;
+  }
+  return chosen;
+}

@@ -1,0 +1,237 @@
+// An entry is the answer to one order: the summary of each of its units, and then the code.
+#include "driver/compile/batch.h"
+
+#include <assert.h>
+
+#include "codegen/const_symbol.h"
+#include "driver/cache/unit_key.h"
+#include "driver/compile/jobs.h"
+#include "driver/compile/steps.h"
+
+// What is known of one unit.
+typedef struct Member {
+  bool has_key, is_lowered;
+  CacheKey key;
+  Landmarks landmarks;
+  Summary summary; // its warnings are reported when it is filled
+  Text object;
+} Member;
+
+struct Batch {
+  Pipeline *pipeline;
+  Units units;
+  Member *members;
+  bool debug_info, uses_cache;
+  CacheKey pipeline_key;
+  Map const_symbols;
+};
+
+// One module that is wanted, of some of a batch's units.
+typedef struct Order {
+  Batch *batch;
+  Units units;
+  Member *members;
+  CodeOptions options;
+  const Target *gpu;
+  bool wants_no_code; // but only the summaries
+} Order;
+
+// Whoever watches the passes wants them to run.
+static bool is_watched(const Pipeline *pipeline) {
+  return pipeline->dump.folder || pipeline->verify_each || pipeline->watcher.see;
+}
+
+Batch *batch_create(Pipeline *pipeline, Units units, bool debug_info) {
+  Diagnostics *diagnostics = pipeline->diagnostics;
+  Arena *arena = diagnostics->arena;
+  if (units.count)
+    dump_check_ops(&pipeline->dump, units, diagnostics);
+  pipeline_stop_after_errors(pipeline);
+  Batch *batch = NEW(arena, Batch);
+  *batch = (Batch){.pipeline = pipeline,
+                   .units = units,
+                   .members = NEW_ARRAY(arena, Member, units.count),
+                   .debug_info = debug_info,
+                   .uses_cache = pipeline->cache && !is_watched(pipeline),
+                   .const_symbols = {.arena = arena}};
+  if (!batch->uses_cache)
+    return batch;
+  batch->pipeline_key = pipeline_key(pipeline);
+  // Jobs only read the map.
+  FOR_EACH (unit, units)
+    FOR_EACH (constant, unit->function->consts)
+      const_symbol(&batch->const_symbols, constant->data);
+  return batch;
+}
+
+static CacheKey order_key(const Pipeline *pipeline, const Order *order) {
+  Text record = {.arena = pipeline->diagnostics->arena};
+  CodeOptions options = order->options;
+  assert(!options.data);
+  record_add(&record, order->batch->pipeline_key.bytes, KEY_BYTES);
+  record_add_number(&record, options.format);
+  record_add_number(&record, options.packed_entries);
+  record_add_number(&record, options.leaves_out_consts);
+  record_add_number(&record, options.debug_info);
+  record_add_number(&record, order->wants_no_code);
+  record_add_number(&record, options.stubs.count);
+  FOR_EACH (stub, options.stubs) {
+    MemoryFile object = stub_object(record.arena, &stub);
+    record_add(&record, object.data, object.size);
+  }
+  record_add_string(&record, order->gpu ? order->gpu->name : NULL);
+  FOR_EACH (unit, order->units) {
+    Member *member = &order->members[unit_at];
+    if (!member->has_key) {
+      member->key = unit_key(pipeline, unit, options.debug_info, &order->batch->const_symbols);
+      member->landmarks = landmarks_of(unit->function);
+      member->has_key = true;
+    }
+    record_add(&record, member->key.bytes, KEY_BYTES);
+  }
+  return cache_key(pipeline->cache, record);
+}
+
+static bool fetch(const Pipeline *pipeline, const Order *order, CacheKey key, Text *code) {
+  Arena *arena = pipeline->diagnostics->arena;
+  RecordReader reader = {.rest = {.arena = arena}};
+  if (!cache_get(pipeline->cache, key, &reader.rest))
+    return false;
+  Summary *summaries = NEW_ARRAY(arena, Summary, order->units.count);
+  FOR_EACH (unit, order->units)
+    summaries[unit_at] = summary_read(&reader, unit->function, order->members[unit_at].landmarks);
+  Text stored = record_take(&reader);
+  if (reader.is_broken)
+    return false;
+  for (int i = 0; i < order->units.count; i++) {
+    if (order->members[i].summary.declarations)
+      continue;
+    order->members[i].summary = summaries[i];
+    FOR_EACH (warning, summaries[i].warnings)
+      report(pipeline->diagnostics, warning.severity, warning.position, "%s", warning.message);
+  }
+  *code = stored;
+  return true;
+}
+
+static void store(const Pipeline *pipeline, const Order *order, CacheKey key, Text code) {
+  Text record = {.arena = arena_create()};
+  bool can_store = code.length < LARGEST_ENTRY;
+  for (const Member *member = order->members; member < order->members + order->units.count;
+       member++)
+    can_store &= summary_write(&member->summary, member->landmarks, &record);
+  if (can_store) {
+    record_add(&record, text_string(&code), code.length);
+    cache_put(pipeline->cache, key, record);
+  }
+  arena_destroy(record.arena);
+}
+
+static void lower_member(Pipeline *own, int position, void *state) {
+  const Order *order = state;
+  Member *member = &order->members[position];
+  Diagnostics *diagnostics = own->diagnostics;
+  if (member->is_lowered)
+    return;
+  pipeline_lower_unit(own, order->units.items[position]);
+  if (diagnostics->error_count)
+    return;
+  member->is_lowered = true;
+  if (member->summary.declarations) {
+    diagnostics->list.count = 0; // a hit has given the same warnings
+    return;
+  }
+  member->summary = summary_of(order->units.items[position]);
+  FOR_EACH (warning, diagnostics->list)
+    PUSH(diagnostics->arena, member->summary.warnings, warning);
+}
+
+static Text compile(Pipeline *pipeline, Order *order) {
+  Diagnostics *diagnostics = pipeline->diagnostics;
+  jobs_run(pipeline, order->units, lower_member, order);
+  double start = timings_now();
+  Text code = {.arena = diagnostics->arena};
+  if (order->wants_no_code)
+    return code;
+  if (order->gpu
+          ? !compile_gpu_kernels(order->units, order->gpu, order->options, diagnostics, &code)
+          : !compile_units(order->units, order->options, diagnostics, &code))
+    give_up(diagnostics);
+  timings_add(&pipeline->timings, "llvm", start);
+  return code;
+}
+
+static Text fulfil(Pipeline *pipeline, Order order) {
+  order.options.debug_info = order.batch->debug_info;
+  if (!order.batch->uses_cache)
+    return compile(pipeline, &order);
+  double start = timings_now();
+  CacheKey key = order_key(pipeline, &order);
+  Text code;
+  bool is_hit = fetch(pipeline, &order, key, &code);
+  timings_add(&pipeline->timings, "cache look-up", start);
+  if (is_hit)
+    return code;
+  code = compile(pipeline, &order);
+  start = timings_now();
+  store(pipeline, &order, key, code);
+  timings_add(&pipeline->timings, "cache store", start);
+  return code;
+}
+
+static void make_object(Pipeline *own, int position, void *state) {
+  Batch *batch = state;
+  Order order = {.batch = batch,
+                 .units = {.items = &batch->units.items[position], .count = 1},
+                 .members = &batch->members[position],
+                 .options = {.format = CODE_OBJECT, .leaves_out_consts = true}};
+  order.members->object = fulfil(own, order);
+}
+
+static void add_object(MemoryFiles *objects, const char *symbol, Text object, Arena *arena) {
+  PUSH(arena, *objects,
+       (MemoryFile){arena_format(arena, "%s.o", symbol), object.data, object.length});
+}
+
+// These are not cached, since copying the data is all that it takes to make them.
+static void add_consts(Batch *batch, MemoryFiles *objects) {
+  Diagnostics *diagnostics = batch->pipeline->diagnostics;
+  Map done = {.arena = diagnostics->arena};
+  FOR_EACH (unit, batch->units)
+    FOR_EACH (number, batch->members[unit_at].summary.consts) {
+      CodeOptions options = {.format = CODE_OBJECT,
+                             .data = unit->function->consts.items[number]->data};
+      const char *symbol = const_symbol(&batch->const_symbols, options.data);
+      if (map_get_named(&done, symbol))
+        continue;
+      map_put_named(&done, symbol, symbol);
+      Text object = {.arena = done.arena};
+      if (!compile_units((Units){0}, options, diagnostics, &object))
+        give_up(diagnostics);
+      add_object(objects, symbol, object, done.arena);
+    }
+}
+
+MemoryFiles batch_objects(Batch *batch) {
+  jobs_run(batch->pipeline, batch->units, make_object, batch);
+  MemoryFiles objects = {0};
+  FOR_EACH (unit, batch->units)
+    add_object(&objects, unit->symbol, batch->members[unit_at].object,
+               batch->pipeline->diagnostics->arena);
+  add_consts(batch, &objects);
+  return objects;
+}
+
+Text batch_module(Batch *batch, CodeOptions options, const Target *gpu) {
+  return fulfil(batch->pipeline, (Order){batch, batch->units, batch->members, options, .gpu = gpu});
+}
+
+const Summary *batch_summary(Batch *batch, int position) {
+  if (!batch->members[position].summary.declarations)
+    fulfil(batch->pipeline, (Order){batch, batch->units, batch->members, .wants_no_code = true});
+  return &batch->members[position].summary;
+}
+
+Text compile_through_cache(Pipeline *pipeline, Units units, CodeOptions options) {
+  return batch_module(batch_create(pipeline, units, options.debug_info), options, NULL);
+}

@@ -1,0 +1,171 @@
+// Static and shared libraries are packed from one object for each unit. The other kinds are a
+// single LLVM module of all the units, and of their kernels for each GPU.
+#include "driver/compile/library.h"
+
+#include <string.h>
+
+#include "codegen/archive.h"
+#include "codegen/c_names.h"
+#include "codegen/compile.h"
+#include "codegen/embedded.h"
+#include "codegen/interface/exports.h"
+#include "codegen/interface/header.h"
+#include "codegen/interface/manifest.h"
+#include "codegen/link.h"
+#include "codegen/python/module.h"
+
+typedef Text Pack(Diagnostics *diagnostics, const char *file_name, const MemoryFile *objects,
+                  int count);
+
+typedef struct Kind {
+  const char *name, *prefix, *extension;
+  Pack *pack;
+  CodeFormat format;          // if it is not packed
+  bool has_host, has_kernels; // which modules it is written for
+} Kind;
+
+static Text pack_archive(Diagnostics *diagnostics, const char *file_name, const MemoryFile *objects,
+                         int count) {
+  (void)file_name;
+  Text archive = {.arena = diagnostics->arena};
+  archive_write(objects, count, &archive);
+  return archive;
+}
+
+static const Kind kinds[] = {
+    {"static", "lib", "a", .pack = pack_archive},
+    {"shared", "lib", "so", .pack = link_shared},
+    {"obj", "", "o", .format = CODE_OBJECT, .has_host = true},
+    {"ll", "", "ll", .format = CODE_LLVM, .has_host = true, .has_kernels = true},
+    {"bc", "", "bc", .format = CODE_BITCODE, .has_host = true},
+    {"asm", "", "s", .format = CODE_ASSEMBLY, .has_host = true},
+    {"ptx", "", "ptx", .format = CODE_ASSEMBLY, .has_kernels = true},
+};
+
+// The Python module is no form of the code, but needs the shared library.
+#define PYTHON_KIND "python"
+
+static bool is_wanted(const Library *library, const Kind *kind) {
+  return names_contain(library->kinds, kind->name) ||
+         (kind->pack == link_shared && names_contain(library->kinds, PYTHON_KIND));
+}
+
+Names library_kinds(Arena *arena) {
+  Names names = {0};
+  for (int i = 0; i < COUNT_OF(kinds); i++)
+    PUSH(arena, names, kinds[i].name);
+  PUSH(arena, names, PYTHON_KIND);
+  return names;
+}
+
+const char *library_name_problem(Arena *arena, const char *name) {
+  if (!c_is_identifier(name))
+    return "it must be a C identifier, of letters, digits and '_', with no digit first";
+  if (strcmp(name, "kiln") == 0)
+    return "its files and symbols would be taken for libkiln's";
+  if (strcmp(arena_format(arena, "%s.o", name), embedded_runtime_object.name) == 0 ||
+      strcmp(arena_format(arena, "%s.o", name), embedded_cuda_runtime_object.name) == 0)
+    return "the runtime's object has that name";
+  return NULL;
+}
+
+typedef struct Emission {
+  Pipeline *pipeline;
+  const Library *library;
+  Batch *batch;
+  Targets gpus;
+  Stubs stubs;
+  MemoryFiles objects; // for the kinds that are packed
+} Emission;
+
+static MemoryFile file_of(const char *name, Text contents) {
+  return (MemoryFile){name, text_string(&contents), contents.length};
+}
+
+static void add_runtime(const Emission *emission, MemoryFiles *files) {
+  Arena *arena = emission->pipeline->diagnostics->arena;
+  PUSH(arena, *files, embedded_runtime_object);
+  if (emission->gpus.count)
+    PUSH(arena, *files, embedded_cuda_runtime_object);
+}
+
+static Text emit_packed(const Emission *emission, const Kind *kind, const char *file_name) {
+  Pipeline *pipeline = emission->pipeline;
+  Diagnostics *diagnostics = pipeline->diagnostics;
+  double start = timings_now();
+  Text packed =
+      kind->pack(diagnostics, file_name, emission->objects.items, emission->objects.count);
+  timings_add(&pipeline->timings, "link", start);
+  return packed;
+}
+
+static Text emit_module(const Emission *emission, const Kind *kind) {
+  CodeOptions options = {.format = kind->format, .stubs = emission->stubs};
+  return batch_module(emission->batch, options, NULL);
+}
+
+// The target is left out of the name where nothing else could have that.
+static MemoryFile emit_kernels(const Emission *emission, const Kind *kind, const Target *gpu) {
+  const Library *library = emission->library;
+  Text code = batch_module(emission->batch, (CodeOptions){.format = kind->format}, gpu);
+  const char *stem = kind->has_host || emission->gpus.count > 1
+                         ? arena_format(code.arena, "%s.%s", library->name, gpu->name)
+                         : library->name;
+  return file_of(arena_format(code.arena, "%s.%s", stem, kind->extension), code);
+}
+
+// The header, the manifest and the Python module, and the stubs that go into the code.
+static void add_descriptions(Emission *emission, MemoryFiles *files) {
+  Arena *arena = emission->pipeline->diagnostics->arena;
+  const Library *library = emission->library;
+  Names declarations = {0}, functions = {0};
+  for (int i = 0; i < library->units.count; i++) {
+    PUSH(arena, declarations, batch_summary(emission->batch, i)->declarations);
+    PUSH(arena, functions, batch_summary(emission->batch, i)->manifest);
+  }
+  Text header = {.arena = arena}, manifest = {.arena = arena};
+  header_write(library->name, library->targets, library->units, declarations.items, &header);
+  const char *hash =
+      manifest_write(library->name, library->targets, library->units, functions.items, &manifest);
+  PUSH(arena, *files, file_of(arena_format(arena, "%s.h", library->name), header));
+  PUSH(arena, *files, file_of(arena_format(arena, "%s.manifest.json", library->name), manifest));
+  if (names_contain(library->kinds, PYTHON_KIND))
+    PUSH(arena, *files, python_module(arena, library->name, hash, library->units));
+  emission->stubs = exported_stubs(library->name, library->units, manifest);
+}
+
+MemoryFiles library_files(Pipeline *pipeline, const Library *library) {
+  Arena *arena = pipeline->diagnostics->arena;
+  Emission emission = {.pipeline = pipeline,
+                       .library = library,
+                       .batch = batch_create(pipeline, library->units, library->debug_info),
+                       .gpus = targets_of_kind(arena, library->targets, true)};
+  bool is_packed = false;
+  for (int i = 0; i < COUNT_OF(kinds); i++)
+    is_packed |= kinds[i].pack && is_wanted(library, &kinds[i]);
+  if (is_packed)
+    emission.objects = batch_objects(emission.batch);
+  MemoryFiles descriptions = {0}, files = {0};
+  add_descriptions(&emission, &descriptions);
+  for (int i = 0; is_packed && i < emission.stubs.count; i++)
+    PUSH(arena, emission.objects, stub_object(arena, &emission.stubs.items[i]));
+  add_runtime(&emission, &emission.objects);
+  bool lacks_runtime = false;
+  for (const Kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
+    if (!is_wanted(library, kind))
+      continue;
+    const char *name = arena_format(arena, "%s%s.%s", kind->prefix, library->name, kind->extension);
+    if (kind->pack)
+      PUSH(arena, files, file_of(name, emit_packed(&emission, kind, name)));
+    if (kind->has_host)
+      PUSH(arena, files, file_of(name, emit_module(&emission, kind)));
+    for (int i = 0; kind->has_kernels && i < emission.gpus.count; i++)
+      PUSH(arena, files, emit_kernels(&emission, kind, &emission.gpus.items[i]));
+    lacks_runtime |= kind->has_host;
+  }
+  if (lacks_runtime)
+    add_runtime(&emission, &files);
+  FOR_EACH (description, descriptions)
+    PUSH(arena, files, description);
+  return files;
+}

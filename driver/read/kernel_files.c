@@ -1,0 +1,99 @@
+// Kernels are identical if their IR prints alike, so hints and the order of keys do not count.
+#include "driver/read/kernel_files.h"
+
+#include <string.h>
+
+#include "frontends/mindspore/mindspore.h"
+#include "frontends/yaml/description.h"
+#include "ir/tensor/print.h"
+
+static bool is_kernel_file(Shelf *shelf, Diagnostics *diagnostics, const char *path) {
+  const char *dot = strrchr(path, '.');
+  if (!dot || (strcmp(dot, ".info") != 0 && strcmp(dot, ".json") != 0) ||
+      !shelf_find(shelf, diagnostics->arena, path))
+    return false;
+  Text text = shelf_read(shelf, diagnostics, NOWHERE, path, MAX_FILE_BYTES);
+  return mindspore_sort(&(Source){path, text_string(&text), text.length}) != SORT_OTHER_JSON;
+}
+
+Names kernel_files_at(Shelf *shelf, Diagnostics *diagnostics, const char *path) {
+  Names files = {0};
+  ShelfPaths entries = {0};
+  if (!shelf_list(shelf, path, &entries))
+    PUSH(diagnostics->arena, files, path);
+  FOR_EACH (entry, entries)
+    if (is_kernel_file(shelf, diagnostics, entry))
+      PUSH(diagnostics->arena, files, entry);
+  if (!files.count)
+    fail(diagnostics, NOWHERE,
+         "'%s' is a folder without MindSpore kernel files; name each description in it", path);
+  return files;
+}
+
+typedef struct Attempt {
+  Diagnostics *diagnostics;
+  const KernelGraph *graph;
+  Function *function;
+} Attempt;
+
+static void import_kernel(void *state) {
+  Attempt *attempt = state;
+  attempt->function = mindspore_import(attempt->diagnostics, attempt->graph);
+}
+
+Function *kernel_file_read(Diagnostics *diagnostics, const Source *file, Refusals *refusals) {
+  const KernelGraph *graph = mindspore_read(diagnostics, file);
+  Diagnostics *reasons = NEW(diagnostics->arena, Diagnostics);
+  reasons->arena = diagnostics->arena;
+  if (!refusals || diagnostics_try(reasons, import_kernel, &(Attempt){reasons, graph, NULL}))
+    return mindspore_import(diagnostics, graph);
+  PUSH(diagnostics->arena, *refusals, (Refusal){graph, *reasons});
+  return NULL;
+}
+
+static const char *text_without_name(const Function *function, Arena *arena) {
+  Text text = {.arena = arena_create()};
+  Printer printer = printer_create(&text);
+  print_signature(&printer, function);
+  printer_unname_results(&printer, function);
+  print_stages(&printer, function);
+  const char *kept = arena_string(arena, text_string(&text), text.length);
+  arena_destroy(text.arena);
+  return kept;
+}
+
+static void add_to_doc(Function *function, const char *name) {
+  Arena *arena = function->ir->arena;
+  const char *line = arena_format(arena, "Also stands for the kernel %s.", name);
+  function->doc = function->doc ? arena_format(arena, "%s\n%s", function->doc, line) : line;
+}
+
+static void warn_of_namesake(const Function *function, const char *name, const Function *namesake,
+                             const char *new_name) {
+  report(function->ir->diagnostics, SEVERITY_WARNING, function->position,
+         "a different kernel in '%s' has the name '%s', so this one is '%s'",
+         namesake->position.source->path, name, new_name);
+}
+
+bool kernel_set_add(KernelSet *set, Function *function) {
+  Arena *arena = set->by_text.arena;
+  const char *name = function->op;
+  const char *text = text_without_name(function, arena);
+  Function *twin = map_get_named(&set->by_text, text);
+  const Function *namesake = map_get_named(&set->by_name, name);
+  if (twin && !namesake) {
+    add_to_doc(twin, name);
+    map_put_named(&set->by_name, name, twin);
+  }
+  if (twin && namesake && namesake != twin)
+    warn_of_namesake(function, name, namesake, twin->op);
+  if (twin)
+    return false;
+  for (int number = 2; map_get_named(&set->by_name, function->op); number++)
+    function->op = arena_format(arena, "%s_%d", name, number);
+  if (namesake)
+    warn_of_namesake(function, name, namesake, function->op);
+  map_put_named(&set->by_text, text, function);
+  map_put_named(&set->by_name, function->op, function);
+  return true;
+}
