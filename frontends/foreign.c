@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "ir/functions/promotion.h"
+#include "ir/support/text.h"
 
 #define DIGITS "0123456789"
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
@@ -36,9 +36,7 @@ const char *foreign_stem(Arena *arena, const char *path) {
   return foreign_identifier(arena, dot ? arena_string(arena, name, (size_t)(dot - name)) : name);
 }
 
-void foreign_store(Builder *builder, const Param *output, Value value) {
-  value = value_rounded(value_meeting(value, output->type), output->type);
-  Axes axes = tensor_axes(output->tensor);
-  Value element = value_of_expr(value_convert(builder, value_at(value, axes), output->type));
-  value_map(builder, output->name, axes, element, value_trust(value)).tensor->param = output;
+const char *without_advice(Arena *arena, const char *message) {
+  const char *advice = strstr(message, "; ");
+  return advice ? arena_string(arena, message, (size_t)(advice - message)) : message;
 }

@@ -1,8 +1,8 @@
-// What importers of other tools' files share: names for parameters, and the stores to outputs.
+// What importers of other tools' files share: names for parameters, and messages.
 #ifndef KILN_FRONTENDS_FOREIGN_H
 #define KILN_FRONTENDS_FOREIGN_H
 
-#include "ir/functions/value.h"
+#include "ir/support/map.h"
 
 // The name with '_' for each run of other characters than letters and digits, and with a letter in
 // front if it needs one. An identifier stays as it is.
@@ -14,7 +14,7 @@ const char *foreign_name(Map *taken, const char *name);
 // The stem of a file's name, as an identifier.
 const char *foreign_stem(Arena *arena, const char *path);
 
-// Makes the value, which must stretch to the shape of an output or inout, its result.
-void foreign_store(Builder *builder, const Param *output, Value value);
+// The message of a tensor function or a formula without its advice, which is about descriptions.
+const char *without_advice(Arena *arena, const char *message);
 
 #endif

@@ -1,31 +1,23 @@
-// A formula is the body of an op without a signature, in a module that includes `std`.
+// A formula is the body of an op without a signature, in a file that includes `std`.
 #include "frontends/formula.h"
 
 #include <string.h>
 
-#include "frontends/lang/builtins.h"
 #include "frontends/lang/expressions.h"
 #include "frontends/lang/parser.h"
 #include "frontends/lang/statements.h"
 
 Scope formula_scope(Catalog *catalog, const Builder *builder) {
-  Arena *arena = builder->ir->arena;
-  Map empty = {.arena = arena};
-  if (!catalog->formulas) {
-    Module module = {catalog, "", .ops_by_name = empty, .includes_standard = true};
-    Op op = {"", .module = arena_copy(arena, &module, sizeof module)};
-    catalog->formulas = NEW(arena, Scope);
-    *catalog->formulas = (Scope){.ir = builder->ir, .op = arena_copy(arena, &op, sizeof op)};
-    builtins_install(catalog->formulas);
+  Arena *arena = catalog->diagnostics->arena;
+  if (!catalog->formula) {
+    OpFile file = {catalog, "", .ops_by_name = {.arena = arena}, .includes_standard = true};
+    Op op = {"", .file = arena_copy(arena, &file, sizeof file)};
+    catalog->formula = arena_copy(arena, &op, sizeof op);
   }
-  catalog->expansion = catalog->iterations =
-      0; // formulas are small; the caller bounds their number
-  return (Scope){.builder = *builder,
-                 .ir = builder->ir,
-                 .bindings = empty,
-                 .builtins = catalog->formulas->builtins,
-                 .op = catalog->formulas->op,
-                 .named = empty};
+  // Formulas are small, and the importer bounds their number.
+  catalog->expansion = 0;
+  catalog->iterations = 0;
+  return scope_create(catalog->formula, *builder);
 }
 
 static Snippet snippet_at(const Ir *ir, const char *text, size_t length) {

@@ -1,6 +1,5 @@
 // Pieces of the body language, for importers: an operator's meaning is a string in its table row.
-// A formula sees the built-in functions, the standard library and the names that are defined for
-// it.
+// A formula sees the built-in functions, the standard library and the names in its scope.
 #ifndef KILN_FRONTENDS_FORMULA_H
 #define KILN_FRONTENDS_FORMULA_H
 

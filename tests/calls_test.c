@@ -1,10 +1,8 @@
 // Includes, mistakes in calls, their limits, and the standard library's entry for C.
 #include <string.h>
 
-#include "frontends/frontends.h"
-#include "frontends/std/std.h"
-#include "ir/functions/literals.h"
-#include "ir/tensor/interpret.h"
+#include "frontends/description.h"
+#include "frontends/lang/calls.h"
 #include "tests/support/process.h"
 
 #define UNARY "    inputs: {x: 'f32[N]'}\n    outputs: [y]\n    body: "
@@ -161,33 +159,6 @@ static void calls_have_limits(void) {
   EXPECT_CONTAINS(error_in(chain_of(30, "y = @(@(x))\n")), "calls come to more than");
 }
 
-static void build_softplus(void *state) {
-  Function *function = state;
-  Ir *ir = function->ir;
-  Param *x = param_create(ir, PARAM_INPUT, "x", TYPE_F64);
-  Param *y = param_create(ir, PARAM_OUTPUT, "y", TYPE_F64);
-  param_set_shape(x, NULL, 0);
-  param_set_shape(y, NULL, 0);
-  PUSH(ir->arena, function->params, x);
-  PUSH(ir->arena, function->params, y);
-  Builder builder = {.ir = ir, .function = function};
-  Operand operands[] = {{NULL, {OBJECT_VALUE, .value = value_of_tensor(x->tensor)}},
-                        {"beta", {OBJECT_VALUE, .value = literal_float(&builder, 2)}}};
-  Catalog catalog = {.diagnostics = ir->diagnostics};
-  Values results = call_standard(&catalog, &builder, "softplus", (Operands){operands, 2, 0});
-  value_map(&builder, "y", (Axes){0}, value_element(results.items[0]), TRUSTED).tensor->param = y;
-}
-
-static void c_calls_the_standard_library(void) {
-  Function *function = function_create(ir_create(test_diagnostics()), "f", NOWHERE);
-  EXPECT_STRING(messages_of(build_softplus, function), "");
-  REQUIRE(function_verify(function));
-  double x = 0.5;
-  double y = 0;
-  EXPECT_INT(interpret(function, (Argument[]){{.data = &x}, {.data = &y}}), 0);
-  EXPECT_NEAR(y, 0.6566308437591114, 1e-15);
-}
-
 TEST_MAIN(TEST(includes_are_relative_and_not_exported), TEST(bad_includes_are_refused),
           TEST(mistakes_name_their_cause), TEST(errors_point_at_both_places),
-          TEST(calls_have_limits), TEST(c_calls_the_standard_library))
+          TEST(calls_have_limits))

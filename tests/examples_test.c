@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "frontends/std/std.h"
+#include "frontends/yaml/schema.h"
 #include "tests/support/process.h"
 
 static void examples_agree_with_plain_c(void) {
@@ -33,7 +34,8 @@ static void the_manuals_examples_compile(void) {
 
 static void check_listed(void *manual) {
   for (const MemoryFile *const *file = standard_files; *file; file++) {
-    Outline outline = read_outline(test_diagnostics(), (*file)->name, (*file)->data, (*file)->size);
+    Source source = {(*file)->name, (const char *)(*file)->data, (*file)->size};
+    Outline outline = read_outline(test_diagnostics(), &source);
     FOR_EACH (op, outline.ops->entries) {
       const char *name = op.key->scalar.text;
       EXPECT_THAT(*name == '_' || strstr(manual, arena_format(test_arena(), "`%s(", name)),

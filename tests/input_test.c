@@ -1,7 +1,6 @@
 // A description means the same however it was saved, and its messages are fit to read.
 #include <string.h>
 
-#include "frontends/yaml/encoding.h"
 #include "frontends/yaml/tree.h"
 #include "tests/support/process.h"
 
@@ -222,7 +221,7 @@ static void check_keys(const Yaml *schema, const char *description) {
 static void the_schema_has_the_readers_keys(void) {
   Text text = read_file(source_path("docs/description.schema.json"));
   const Yaml *schema =
-      yaml_read(test_diagnostics(), source_decode(test_arena(), "schema", text.data, text.length));
+      yaml_read(test_diagnostics(), &(Source){"schema", text.data, text.length}, "a schema");
   check_keys(schema, "unheard_of: 1\n");
   check_keys(member(member(schema, "definitions"), "op"), "ops: {f: {unheard_of: 1}}\n");
 }

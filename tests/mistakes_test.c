@@ -2,7 +2,7 @@
 // cause.
 #include <string.h>
 
-#include "frontends/frontends.h"
+#include "frontends/description.h"
 #include "tests/support/harness.h"
 
 typedef struct Mistake {

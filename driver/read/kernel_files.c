@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "frontends/mindspore/mindspore.h"
-#include "frontends/yaml/description.h"
+#include "frontends/yaml/tree.h"
 #include "ir/tensor/print.h"
 
 static bool is_kernel_file(Shelf *shelf, Diagnostics *diagnostics, const char *path) {

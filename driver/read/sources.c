@@ -5,7 +5,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "frontends/frontends.h"
+#include "frontends/description.h"
 #include "frontends/mindspore/mindspore.h"
 #include "ir/tensor/signature.h"
 #include "ir/text/text.h"

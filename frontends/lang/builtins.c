@@ -7,10 +7,9 @@
 #include "frontends/lang/comprehensions.h"
 #include "frontends/lang/expressions.h"
 #include "ir/functions/elementwise.h"
-#include "ir/functions/movement.h"
 
-static const Builtin *const tables[] = {elementwise_builtins, reduction_builtins, movement_builtins,
-                                        matrix_builtins};
+static const Builtin *const tables[] = {elementwise_builtins, reduction_builtins, creation_builtins,
+                                        movement_builtins, matrix_builtins};
 
 static const struct {
   const char *alias, *name;
@@ -37,32 +36,38 @@ static const struct {
   const char *name, *advice;
 } missing[] = {
     {"range", "range belongs after 'for ... in'; arange makes a tensor"},
-
     {"array", "there is no array; stack([a, b]) makes a tensor of numbers"},
     {"float", "a cast names its type, as in f32(x) or f64(x)"},
     {"int", "a cast names its type, as in i32(x) or i64(x)"},
 };
 
-void builtins_install(Scope *scope) {
-  scope->builtins = (Map){.arena = scope->ir->arena};
+static Map index_builtins(Arena *arena) {
+  Map builtins = {.arena = arena};
   for (int i = 0; i < COUNT_OF(tables); i++)
     for (const Builtin *builtin = tables[i]; builtin->name; builtin++)
-      map_put_named(&scope->builtins, builtin->name, builtin);
+      map_put_named(&builtins, builtin->name, builtin);
   for (int i = 0; i < COUNT_OF(aliases); i++)
-    map_put_named(&scope->builtins, aliases[i].alias,
-                  map_get_named(&scope->builtins, aliases[i].name));
+    map_put_named(&builtins, aliases[i].alias, map_get_named(&builtins, aliases[i].name));
+  return builtins;
+}
+
+const Builtin *builtin_named(const Scope *scope, const char *name) {
+  Catalog *catalog = scope->op->file->catalog;
+  if (!catalog->builtins.count)
+    catalog->builtins = index_builtins(catalog->diagnostics->arena);
+  return map_get_named(&catalog->builtins, name);
 }
 
 static const Builtin *find_builtin(const Scope *scope, const Token *name) {
-  const Builtin *found = map_get_named(&scope->builtins, name->text);
+  const Builtin *found = builtin_named(scope, name->text);
   if (found)
     return found;
   for (int i = 0; i < COUNT_OF(missing); i++)
     if (strcmp(name->text, missing[i].name) == 0)
       fail_at(scope, name->position, "%s", missing[i].advice);
-  if (find_standard_op(scope->op->module->catalog, name->text))
+  if (find_standard_op(scope->op->file->catalog, name->text))
     fail_at(scope, name->position,
-            scope->op->module->includes_standard
+            scope->op->file->includes_standard
                 ? "'%s' is an op, so it is called by its name alone"
                 : "'%s' is in the standard library; add 'include: [std]' to this file",
             name->text);
@@ -96,7 +101,7 @@ static _Noreturn void refuse_call(const Call *call, Position position, const cha
 
 static Objects positional_arguments(Call *call, Nodes nodes) {
   Scope *scope = call->scope;
-  Trait traits = call->builtin->traits;
+  BuiltinTraits traits = call->builtin->traits;
   Objects objects = {0};
   FOR_EACH (node, nodes) {
     if (node->kind == NODE_KEYWORD)
@@ -163,7 +168,7 @@ static void match_arguments(Call *call, Objects positional, Nodes nodes, Positio
 // `nodes` starts with the owner of a method.
 static Object call_builtin(Scope *scope, const Node *node, Nodes nodes, bool is_method) {
   Call call = {scope, &scope->builder, .builtin = find_builtin(scope, &node->token)};
-  Trait traits = call.builtin->traits;
+  BuiltinTraits traits = call.builtin->traits;
   Objects positional = positional_arguments(&call, nodes);
   scope_locate(scope, node);
   if ((traits & PACKS_ARGUMENTS || (traits & PACKS_METHOD_ARGUMENTS && is_method)) &&
@@ -180,8 +185,7 @@ static Object call_builtin(Scope *scope, const Node *node, Nodes nodes, bool is_
 static Object call_type(Scope *scope, const Node *node) {
   Object callee = evaluate(scope, node_part(node, 0));
   if (callee.kind != OBJECT_TYPE) {
-    bool hides =
-        node_part(node, 0)->kind == NODE_NAME && map_get_named(&scope->builtins, node->token.text);
+    bool hides = node_part(node, 0)->kind == NODE_NAME && builtin_named(scope, node->token.text);
     fail_at(scope, callee.position, "this is %s, not a function; %s", object_text(scope, &callee),
             hides ? arena_format(scope->ir->arena, "np.%s is the function that it hides",
                                  node->token.text)
@@ -202,9 +206,7 @@ Object evaluate_call(Scope *scope, const Node *node) {
   bool is_free = is_attribute ? !is_method : callee->kind == NODE_NAME && !scope_find(scope, name);
   if (is_free ? type_from_name(name, &(DType){0}) : !is_method || strcmp(name, "dtype") == 0)
     return call_type(scope, node);
-  Op *op = is_attribute || map_get_named(&scope->builtins, name)
-               ? NULL
-               : find_op(scope->op, &callee->token);
+  Op *op = is_attribute || builtin_named(scope, name) ? NULL : find_op(scope->op, &callee->token);
   if (op)
     return evaluate_op_call(scope, op, node);
   Nodes nodes = {0};
@@ -212,47 +214,4 @@ Object evaluate_call(Scope *scope, const Node *node) {
     if (part_at || is_method)
       PUSH(scope->ir->arena, nodes, part_at ? part : node_part(callee, 0));
   return call_builtin(scope, node, nodes, is_method);
-}
-
-bool is_given(const Call *call, int at) {
-  return call->arguments[at].kind != OBJECT_NONE;
-}
-
-Value value_argument(const Call *call, int at) {
-  return object_value(call->scope, &call->arguments[at]);
-}
-
-int read_axis(const Call *call, const Object *object, int rank) {
-  return shape_axis(call->builder, rank, object_integer(call->scope, object, "an axis"));
-}
-
-int axis_argument(const Call *call, int at, int rank) {
-  return is_given(call, at) ? read_axis(call, &call->arguments[at], rank)
-                            : shape_axis(call->builder, rank, 0);
-}
-
-AxisSet axes_argument(const Call *call, int at, int rank) {
-  if (!is_given(call, at))
-    return (1U << rank) - 1;
-  AxisSet set = 0;
-  Objects items = object_items(call->scope, &call->arguments[at]);
-  FOR_EACH (item, items) {
-    int axis = read_axis(call, &item, rank);
-    if (axis_set_has(set, axis))
-      fail_at(call->scope, item.position, "axis %d is listed twice", axis);
-    set |= 1U << axis;
-  }
-  return set;
-}
-
-Value along_argument(const Call *call, int axis_at, int *axis) {
-  Value value = value_argument(call, 0);
-  if (!is_given(call, axis_at))
-    value = value_flatten(call->builder, value);
-  *axis = axis_argument(call, axis_at, value_rank(value));
-  return value;
-}
-
-Object call_result(const Call *call, Value value) {
-  return object_of_value(call->scope, value);
 }

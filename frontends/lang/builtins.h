@@ -1,4 +1,4 @@
-// The built-in functions, and calls of them. A function is one row of a table and one handler.
+// The built-in functions, and calls of them. A function is a row and a handler in builtins/.
 #ifndef KILN_FRONTENDS_LANG_BUILTINS_H
 #define KILN_FRONTENDS_LANG_BUILTINS_H
 
@@ -17,13 +17,13 @@ typedef struct Call {
   const Node *generator;            // a first argument with `for`, which is not evaluated
 } Call;
 
-typedef enum Trait {
+typedef enum BuiltinTraits {
   PACKS_METHOD_ARGUMENTS = 1, // x.reshape(a, b) means reshape(x, (a, b))
   INSPECTS_ONLY = 2,          // it reads no element of its first argument
   TAKES_GENERATOR = 4,
   TAKES_NUMBERS_IN_A_ROW = 8, // max(a, b, c) means max((a, b, c)) if `a` is one number
   PACKS_ARGUMENTS = 16,       // einsum(s, a, b) means einsum(s, (a, b))
-} Trait;
+} BuiltinTraits;
 
 struct Builtin {
   const char *name;
@@ -31,21 +31,23 @@ struct Builtin {
   int required;
   const char *parameters[MAX_PARAMETERS];
   int variant; // tells a shared handler which function it is
-  Trait traits;
+  BuiltinTraits traits;
 };
 
 // Each ends with a row that has no name.
-extern const Builtin elementwise_builtins[], reduction_builtins[], movement_builtins[],
-    matrix_builtins[];
+extern const Builtin elementwise_builtins[], reduction_builtins[], creation_builtins[],
+    movement_builtins[], matrix_builtins[];
 
-// Fills the scope's table.
-void builtins_install(Scope *scope);
+const Builtin *builtin_named(const Scope *scope, const char *name); // NULL if there is none
 
 Object evaluate_call(Scope *scope, const Node *node);
 
 // Readers of arguments, which fail if one is something else.
 bool is_given(const Call *call, int at);
 Value value_argument(const Call *call, int at);
+DType type_argument(const Call *call, int at, DType otherwise);
+const Index *read_extent(const Call *call, const Object *object); // checked not to be negative
+Shape read_shape(const Call *call, const Object *object); // one such size, or a tuple of them
 int read_axis(const Call *call, const Object *object, int rank);
 int axis_argument(const Call *call, int at, int rank);     // 0 if it is not given
 AxisSet axes_argument(const Call *call, int at, int rank); // all if it is not given

@@ -10,11 +10,16 @@
 #include "frontends/lang/matching.h"
 #include "frontends/lang/signatures.h"
 #include "frontends/lang/statements.h"
+#include "frontends/lang/types.h"
 #include "ir/functions/elementwise.h"
 #include "ir/functions/literals.h"
 #include "ir/functions/movement.h"
 #include "ir/functions/promotion.h"
 #include "ir/functions/sizes.h"
+
+typedef struct Results {
+  Objects outputs, inouts;
+} Results;
 
 typedef struct Invocation {
   Match match;
@@ -25,7 +30,7 @@ typedef struct Invocation {
 static void limit_depth(const Scope *scope, const Op *op) {
   const char *chain = op->name;
   int depth = 0;
-  for (const Scope *outer = scope; outer && outer->op; outer = outer->caller, depth++) {
+  for (const Scope *outer = scope; outer; outer = outer->caller, depth++) {
     chain = arena_format(scope->ir->arena, "%s -> %s", outer->op->name, chain);
     if (outer->op == op)
       builder_fail(&scope->builder,
@@ -143,13 +148,13 @@ static void invoke(void *state) {
 static _Noreturn void explain_failure(const Scope *caller, const Match *match, int first) {
   Diagnostics *diagnostics = caller->ir->diagnostics;
   Op *op = match->scope.op;
-  const Catalog *catalog = op->module->catalog;
+  const Catalog *catalog = op->file->catalog;
   if (diagnostics->list.count == first || match->blames_caller)
     give_up(diagnostics);
   if (!op_is_standard(op)) {
-    op->is_broken |= op->module == catalog->modules.items[0];
+    op->is_broken |= op->file == catalog->files.items[0];
     report(diagnostics, SEVERITY_NOTE, match->position, "in this call of '%s'", op->name);
-  } else if (!caller->op || !op_is_standard(caller->op)) {
+  } else if (!op_is_standard(caller->op)) {
     Diagnostic *error = &diagnostics->list.items[first];
     Position inside = error->position;
     error->position = match->position;
@@ -169,15 +174,9 @@ static bool varies(const Object *object) {
 }
 
 static Scope callee_scope(const Scope *caller, Op *op, Operands operands) {
-  Map empty = {.arena = caller->ir->arena};
-  Scope scope = {.builder = caller->builder,
-                 .ir = caller->ir,
-                 .bindings = empty,
-                 .builtins = caller->builtins,
-                 .op = op,
-                 .caller = caller,
-                 .named = empty,
-                 .nesting = caller->nesting};
+  Scope scope = scope_create(op, caller->builder);
+  scope.caller = caller;
+  scope.nesting = caller->nesting;
   FOR_EACH (operand, operands)
     scope.on_elements |= varies(&operand.object);
   if (!scope.on_elements) // its stages stand outside the caller's index statement
@@ -186,7 +185,8 @@ static Scope callee_scope(const Scope *caller, Op *op, Operands operands) {
   return scope;
 }
 
-Results call_op(Scope *scope, Op *op, Operands operands) {
+// The call is at the context's position.
+static Results call_op(Scope *scope, Op *op, Operands operands) {
   Diagnostics *diagnostics = scope->ir->diagnostics;
   Function *function = scope->builder.function;
   Position position = scope->ir->position;

@@ -9,21 +9,6 @@ enum {
   MAX_EXPANSION = 500000 // names, operators and so on that one file's calls evaluate
 };
 
-// An argument. One without a name is the next of the callee's inputs and then inouts.
-typedef struct Operand {
-  const char *name;
-  Object object;
-} Operand;
-
-typedef LIST(Operand) Operands;
-
-typedef struct Results {
-  Objects outputs, inouts;
-} Results;
-
-// The call is at the context's position.
-Results call_op(Scope *scope, Op *op, Operands operands);
-
 // Gives the one output, a tuple of several or None, and assigns to the names passed as inouts.
 Object evaluate_op_call(Scope *scope, Op *op, const Node *call);
 

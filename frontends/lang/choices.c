@@ -5,8 +5,8 @@
 
 #include "frontends/lang/expressions.h"
 #include "ir/functions/elementwise.h"
+#include "ir/functions/origins.h"
 #include "ir/functions/promotion.h"
-#include "ir/functions/views.h"
 
 static const Expr *truth_of(Scope *scope, const Object *object) {
   Value value = object_value(scope, object);

@@ -66,7 +66,7 @@ static Objects evaluate_items(Scope *scope, const Node *node) {
     fail_at(scope, node->token.position,
             "'for' runs over a list, or over range(stop), range(start, stop) or range(start, stop, "
             "step)");
-  if ((scope->op->module->catalog->iterations += list.tuple.count) > MAX_ITERATIONS)
+  if ((scope->op->file->catalog->iterations += list.tuple.count) > MAX_ITERATIONS)
     fail_at(scope, node->token.position,
             "the 'for's over lists in one file may have %d steps in all; stack the tensors",
             MAX_ITERATIONS);

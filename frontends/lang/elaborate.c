@@ -1,15 +1,16 @@
 // An op from its signature to its results: parameters, entry checks, guards, body, final stores.
 #include "frontends/lang/elaborate.h"
 
-#include "frontends/lang/builtins.h"
 #include "frontends/lang/choices.h"
 #include "frontends/lang/declarations.h"
 #include "frontends/lang/expressions.h"
 #include "frontends/lang/indices.h"
 #include "frontends/lang/signatures.h"
 #include "frontends/lang/statements.h"
+#include "frontends/lang/types.h"
 #include "ir/functions/lengths.h"
 #include "ir/functions/literals.h"
+#include "ir/functions/outputs.h"
 #include "ir/functions/promotion.h"
 #include "ir/functions/sizes.h"
 #include "ir/tensor/conditions.h"
@@ -154,9 +155,9 @@ static void add_dimensions(Instance *instance) {
         bind_ellipsis(scope, add_param(instance, PARAM_DIMENSION,
                                        ellipsis_name(scope->ir->arena, instance->op),
                                        axis->token.position, TYPE_I64));
-      Survey survey = {0};
-      survey_node(scope, axis, &survey);
-      FOR_EACH (name, survey.unbound)
+      FreeNames names = {0};
+      find_free_names(scope, axis, &names);
+      FOR_EACH (name, names.unbound)
         if (!scope_find(scope, name->token.text) && !map_get_named(&attrs, name->token.text))
           add_param(instance, PARAM_DIMENSION, name->token.text, name->token.position, TYPE_I64);
     }
@@ -305,16 +306,12 @@ static void store_result(Scope *scope, Param *param, Declaration declaration) {
     param_set_shape(param, shape.items, shape.count);
   }
   check_declared(scope, value, param->tensor);
-  value = value_rounded(value_meeting(value, param->type), param->type);
-  Axes axes = tensor_axes(param->tensor);
-  Value element = value_of_expr(value_convert(builder, value_at(value, axes), param->type));
-  value_map(builder, param->name, axes, element, value_trust(value)).tensor->param = param;
+  store_output(builder, param, value);
 }
 
 static void elaborate_instance(void *state) {
   Instance *instance = state;
   const OpSyntax *op = instance->op;
-  builtins_install(&instance->scope);
   bind_generics(instance);
   bind_params(instance);
   add_tensors(instance, PARAM_INPUT, op->inputs);
@@ -345,15 +342,15 @@ static void note_generics(Diagnostics *diagnostics, const Function *function) {
 }
 
 static void claim_gradient_name(const Op *op) {
-  Diagnostics *diagnostics = op->module->catalog->diagnostics;
+  Diagnostics *diagnostics = op->file->catalog->diagnostics;
   const char *name = arena_format(diagnostics->arena, "%s_grad", op->name);
-  if (map_get_named(&op->module->ops_by_name, name))
+  if (map_get_named(&op->file->ops_by_name, name))
     fail(diagnostics, op->syntax->gradients.items[0].position,
          "this makes '%s', which is already an op; rename that, or remove 'grad'", name);
 }
 
 void elaborate_op(Op *exported, Functions *functions) {
-  Diagnostics *diagnostics = exported->module->catalog->diagnostics;
+  Diagnostics *diagnostics = exported->file->catalog->diagnostics;
   const OpSyntax *op = op_syntax(exported);
   Map empty = {.arena = diagnostics->arena};
   Map names = empty;
@@ -363,12 +360,8 @@ void elaborate_op(Op *exported, Functions *functions) {
     Ir *ir = ir_create(diagnostics);
     Function *function = function_create(ir, op->name, op->position);
     function->doc = op->doc;
-    Scope scope = {.builder = {.ir = ir, .function = function},
-                   .ir = ir,
-                   .bindings = empty,
-                   .op = exported,
-                   .named = empty};
-    Instance instance = {scope, op, function, i, .declared = empty};
+    Instance instance = {scope_create(exported, (Builder){.ir = ir, .function = function}), op,
+                         function, i, .declared = empty};
     if (!diagnostics_try(diagnostics, elaborate_instance, &instance)) {
       if (op->generics.count && function->generics.count == op->generics.count)
         note_generics(diagnostics, function);

@@ -2,7 +2,7 @@
 #ifndef KILN_FRONTENDS_LANG_ELABORATE_H
 #define KILN_FRONTENDS_LANG_ELABORATE_H
 
-#include "frontends/modules.h"
+#include "frontends/catalog.h"
 
 int count_combinations(const OpSyntax *op);
 

@@ -60,7 +60,7 @@ bool is_predefined(const Scope *scope, const Node *name) {
 void refuse_unknown_name(const Scope *scope, const Token *name) {
   Suggestion suggestion = {.word = name->text};
   scope_suggest(scope, &suggestion);
-  if (map_get_named(&scope->builtins, name->text))
+  if (builtin_named(scope, name->text))
     fail_at(scope, name->position, "'%s' is a function; call it, as in %s(x)", name->text,
             name->text);
   const char *advice = suggestion_text(&suggestion, scope->ir->arena);
@@ -195,10 +195,7 @@ static Object evaluate_binary(Scope *scope, const Node *node) {
 
 static Object get_shape(Scope *scope, Value value) {
   Shape shape = value_shape(value);
-  Objects sizes = {0};
-  FOR_EACH (extent, shape)
-    PUSH(scope->ir->arena, sizes, object_of_value(scope, value_of_index(extent)));
-  return object_of_tuple(scope, sizes);
+  return object_of_shape(scope, &shape);
 }
 
 static Object get_size(Scope *scope, Value value) {
@@ -249,7 +246,7 @@ static Object evaluate_attribute(Scope *scope, const Node *node) {
     }
     suggestion_offer(&suggestion, attributes[i].name);
   }
-  if (map_get_named(&scope->builtins, name))
+  if (builtin_named(scope, name))
     fail_at(scope, node->token.position, "'%s' is a function; call it, as in x.%s()", name, name);
   fail_at(scope, node->token.position, "unknown attribute '%s'%s", name,
           suggestion_text(&suggestion, scope->ir->arena));
@@ -288,7 +285,7 @@ static Object evaluate_kind(Scope *scope, const Node *node) {
 
 Object evaluate(Scope *scope, const Node *node) {
   scope_locate(scope, node);
-  if (scope->caller && ++scope->op->module->catalog->expansion > MAX_EXPANSION)
+  if (scope->caller && ++scope->op->file->catalog->expansion > MAX_EXPANSION)
     builder_fail(
         &scope->builder,
         "written out, this file's calls come to more than %d names and operators; split it",
@@ -306,57 +303,9 @@ Value evaluate_value(Scope *scope, const Node *node) {
   return object_value(scope, &object);
 }
 
-Tensor *evaluate_tensor_type(Scope *scope, const Node *node, const char *name) {
-  DType type = evaluate_type(scope, node->kind == NODE_SUBSCRIPT ? node_part(node, 0) : node);
-  if (node->kind != NODE_SUBSCRIPT)
-    fail_at(scope, node->token.position,
-            "a tensor's type needs its axes, as in %s[M, N], or %s[] for one number",
-            node->token.text, node->token.text);
-  Shape shape = {0};
-  for (int i = 1; i < node->parts.count; i++) {
-    const Node *axis = node_part(node, i);
-    const Binding *leading =
-        node_is_literal(axis, TOKEN_ELLIPSIS) ? scope_find(scope, "...") : NULL;
-    if (leading) {
-      FOR_EACH (size, leading->object.tuple)
-        shape_append(&scope->builder, &shape, object_size(scope, &size, "an axis"));
-      continue;
-    }
-    if (axis->kind == NODE_COMPARISON)
-      fail_at(scope, axis->token.position,
-              "only the first axis of an output can be declared to depend on the data, as in f32[K "
-              "<= N]");
-    Object size = evaluate(scope, axis);
-    shape_append(&scope->builder, &shape, object_size(scope, &size, "an axis"));
-  }
-  return tensor_create(scope->ir, name, type, shape.items, shape.count);
-}
-
-Tensor *evaluate_declared_type(Scope *scope, const Node *node, const char *name) {
-  Tensor *declared = evaluate_tensor_type(scope, node, name);
-  scope_locate(scope, node);
-  for (int i = 0; i < declared->rank; i++)
-    declared->shape[i] = builder_extent(&scope->builder, declared->shape[i]);
-  return declared;
-}
-
 Object evaluate_setting(Scope *scope, const Node *node) {
   if (node->kind == NODE_NAME && !scope_find(scope, node->token.text) &&
       !is_predefined(scope, node))
     return (Object){OBJECT_STRING, node->token.position, .string = node->token.text};
   return evaluate(scope, node);
-}
-
-DType evaluate_type(Scope *scope, const Node *node) {
-  const char *name = node->token.text;
-  DType type = 0;
-  if (node->kind == NODE_NAME && !scope_find(scope, name) && !type_from_name(name, &type)) {
-    Text all = {.arena = scope->ir->arena};
-    for (DType each = 0; each < TYPE_COUNT; each++)
-      text_format(&all, " %s", type_name(each));
-    fail_at(scope, node->token.position,
-            "unknown type '%s'; list it under 'generic', or use one of%s", name, text_string(&all));
-  }
-  Object object = evaluate(scope, node);
-  return object_type(scope, &object);
 }

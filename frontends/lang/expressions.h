@@ -25,12 +25,4 @@ Value apply_operator(Scope *scope, const Token *token, Value a, Value b);
 // A param's default, in which a word that means nothing else is a string.
 Object evaluate_setting(Scope *scope, const Node *node);
 
-DType evaluate_type(Scope *scope, const Node *node);
-
-// `f32[M, N]`, as a tensor that no stage computes. Its sizes are not yet checked.
-Tensor *evaluate_tensor_type(Scope *scope, const Node *node, const char *name);
-
-// The same, with each size checked not to be negative.
-Tensor *evaluate_declared_type(Scope *scope, const Node *node, const char *name);
-
 #endif

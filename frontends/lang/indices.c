@@ -14,10 +14,10 @@ static bool is_unbound(const Scope *scope, const Node *node, const Local *locals
   return !is_predefined(scope, node);
 }
 
-static void walk(const Scope *scope, const Node *node, const Local *locals, Survey *survey) {
+static void walk(const Scope *scope, const Node *node, const Local *locals, FreeNames *names) {
   Arena *arena = scope->ir->arena;
   if (is_unbound(scope, node, locals))
-    PUSH(arena, survey->unbound, node);
+    PUSH(arena, names->unbound, node);
   FOR_EACH (part, node->parts)
     if (part->kind == NODE_FOR)
       locals = arena_copy(arena, &(Local){part, node, locals}, sizeof(Local));
@@ -26,13 +26,13 @@ static void walk(const Scope *scope, const Node *node, const Local *locals, Surv
     if (!part_at && part->kind == NODE_NAME && (is_subscript || node->kind == NODE_CALL))
       continue;
     if (is_subscript && part_at && is_unbound(scope, part, locals))
-      PUSH(arena, survey->uses, (Use){part, node, part_at - 1, locals});
-    walk(scope, part, locals, survey);
+      PUSH(arena, names->uses, (Use){part, node, part_at - 1, locals});
+    walk(scope, part, locals, names);
   }
 }
 
-void survey_node(const Scope *scope, const Node *node, Survey *survey) {
-  walk(scope, node, NULL, survey);
+void find_free_names(const Scope *scope, const Node *node, FreeNames *names) {
+  walk(scope, node, NULL, names);
 }
 
 bool node_mentions(const Node *node, const char *name) {

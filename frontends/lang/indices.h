@@ -17,13 +17,13 @@ typedef struct Use {
   const Local *locals;
 } Use;
 
-typedef struct Survey {
+typedef struct FreeNames {
   Nodes unbound; // each appearance of an unbound name, in order
   LIST(Use) uses;
-} Survey;
+} FreeNames;
 
-// Adds what the node holds.
-void survey_node(const Scope *scope, const Node *node, Survey *survey);
+// Adds those in the node.
+void find_free_names(const Scope *scope, const Node *node, FreeNames *names);
 
 // Whether the name appears in the node.
 bool node_mentions(const Node *node, const char *name);

@@ -8,6 +8,7 @@
 #include "frontends/lang/expressions.h"
 #include "frontends/lang/indices.h"
 #include "frontends/lang/signatures.h"
+#include "frontends/lang/types.h"
 #include "ir/functions/elementwise.h"
 #include "ir/functions/literals.h"
 #include "ir/functions/promotion.h"
@@ -54,12 +55,12 @@ static Keywords list_keywords(const Match *match) {
       PUSH(arena, keywords, declaration.name);
   FOR_EACH (generic, op->generics)
     PUSH(arena, keywords, generic.name);
-  Survey survey = {0};
+  FreeNames names = {0};
   for (int i = 0; i < COUNT_OF(shaped); i++)
     FOR_EACH (declaration, shaped[i])
       if (declaration.type)
-        survey_node(&match->scope, declaration.type, &survey);
-  FOR_EACH (name, survey.unbound)
+        find_free_names(&match->scope, declaration.type, &names);
+  FOR_EACH (name, names.unbound)
     PUSH(arena, keywords, name->token.text);
   return keywords;
 }
@@ -78,7 +79,7 @@ static void check_keyword(Match *match, Keywords keywords, Operand operand) {
 static void name_operands(Match *match, Operands operands) {
   const OpSyntax *op = match->op;
   Keywords keywords = list_keywords(match);
-  match->scope.op->module->catalog->expansion += keywords.count;
+  match->scope.op->file->catalog->expansion += keywords.count;
   FOR_EACH (operand, operands) {
     Position position = operand.object.position;
     if (operand.name)

@@ -2,7 +2,15 @@
 #ifndef KILN_FRONTENDS_LANG_MATCHING_H
 #define KILN_FRONTENDS_LANG_MATCHING_H
 
-#include "frontends/lang/calls.h"
+#include "frontends/lang/scope.h"
+
+// An argument. One without a name is the next of the callee's inputs and then inouts.
+typedef struct Operand {
+  const char *name;
+  Object object;
+} Operand;
+
+typedef LIST(Operand) Operands;
 
 typedef struct Match {
   Scope scope; // the callee's

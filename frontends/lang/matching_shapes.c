@@ -4,6 +4,7 @@
 #include "frontends/lang/expressions.h"
 #include "frontends/lang/indices.h"
 #include "frontends/lang/matching.h"
+#include "frontends/lang/types.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/print.h"
 #include "ir/tensor/rewrite.h"
@@ -23,12 +24,12 @@ static void define_size(Scope *scope, const char *name, const Index *size) {
                        .is_dimension = true});
 }
 
-static void define_leading_axes(Scope *scope, const Index *const *sizes, int count) {
-  Objects items = {0};
+static void define_leading_axes(Scope *scope, const Shape *shape, int first, int count) {
+  Shape leading = {.count = count};
   for (int i = 0; i < count; i++)
-    PUSH(scope->ir->arena, items, object_of_value(scope, value_of_index(sizes[i])));
+    leading.items[i] = shape->items[first + i];
   if (!scope_find(scope, "..."))
-    scope_define(scope, "...", object_of_tuple(scope, items));
+    scope_define(scope, "...", object_of_shape(scope, &leading));
 }
 
 static void add_equations(Match *match, Declaration tensor, const Object *argument,
@@ -47,7 +48,7 @@ static void add_equations(Match *match, Declaration tensor, const Object *argume
   for (int i = 1, taken = 0; i < tensor.type->parts.count && taken <= shape.count; i++) {
     const Node *axis = node_part(tensor.type, i);
     if (node_is_literal(axis, TOKEN_ELLIPSIS)) {
-      define_leading_axes(scope, shape.items + taken, shape.count - named);
+      define_leading_axes(scope, &shape, taken, shape.count - named);
       taken += shape.count - named;
     } else if (taken < shape.count) {
       PUSH(scope->ir->arena, *equations, (Equation){axis, shape.items[taken++]});
@@ -57,12 +58,12 @@ static void add_equations(Match *match, Declaration tensor, const Object *argume
 
 // The one name in an axis that is not yet bound, or NULL.
 static const char *only_unknown(const Scope *scope, const Node *axis) {
-  Survey survey = {0};
-  survey_node(scope, axis, &survey);
-  FOR_EACH (name, survey.unbound)
-    if (!nodes_match(name, survey.unbound.items[0]))
+  FreeNames names = {0};
+  find_free_names(scope, axis, &names);
+  FOR_EACH (name, names.unbound)
+    if (!nodes_match(name, names.unbound.items[0]))
       return NULL;
-  return survey.unbound.count ? survey.unbound.items[0]->token.text : NULL;
+  return names.unbound.count ? names.unbound.items[0]->token.text : NULL;
 }
 
 // The axis in terms of a symbol that no check may come to mention.
@@ -115,10 +116,10 @@ static void solve_all(Scope *scope, Equations equations) {
 }
 
 static Nodes unknowns_of(const Scope *scope, Declaration tensor) {
-  Survey survey = {0};
+  FreeNames names = {0};
   if (tensor.type && tensor.type->kind == NODE_SUBSCRIPT)
-    survey_node(scope, tensor.type, &survey);
-  return survey.unbound;
+    find_free_names(scope, tensor.type, &names);
+  return names.unbound;
 }
 
 static void take_given_dimensions(Match *match, Declarations tensors) {

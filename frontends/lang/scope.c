@@ -3,6 +3,11 @@
 
 #include "ir/functions/sizes.h"
 
+Scope scope_create(Op *op, Builder builder) {
+  Map empty = {.arena = builder.ir->arena};
+  return (Scope){builder, builder.ir, .bindings = empty, .op = op, .named = empty};
+}
+
 const Binding *scope_find(const Scope *scope, const char *name) {
   return map_get_named(&scope->bindings, name);
 }
@@ -54,6 +59,20 @@ Object object_of_tuple(const Scope *scope, Objects items) {
                  MAX_TUPLE);
   items.capacity = 0; // the items may be shared, so a push must copy them
   return (Object){OBJECT_TUPLE, scope->ir->position, .tuple = items};
+}
+
+Object object_of_values(const Scope *scope, Values values) {
+  Objects items = {0};
+  FOR_EACH (value, values)
+    PUSH(scope->ir->arena, items, object_of_value(scope, value));
+  return object_of_tuple(scope, items);
+}
+
+Object object_of_shape(const Scope *scope, const Shape *shape) {
+  Values sizes = {0};
+  FOR_EACH (extent, *shape)
+    PUSH(scope->ir->arena, sizes, value_of_index(extent));
+  return object_of_values(scope, sizes);
 }
 
 Object object_of_bool(const Scope *scope, bool truth) {
@@ -114,4 +133,12 @@ Objects object_items(const Scope *scope, const Object *object) {
   if (object->kind == OBJECT_TUPLE)
     return object->tuple;
   return (Objects){.items = arena_copy(scope->ir->arena, object, sizeof *object), .count = 1};
+}
+
+Values object_values(const Scope *scope, const Object *object) {
+  Objects items = object_items(scope, object);
+  Values values = {0};
+  FOR_EACH (item, items)
+    PUSH(scope->ir->arena, values, object_value(scope, &item));
+  return values;
 }

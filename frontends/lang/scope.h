@@ -2,7 +2,7 @@
 #ifndef KILN_FRONTENDS_LANG_SCOPE_H
 #define KILN_FRONTENDS_LANG_SCOPE_H
 
-#include "frontends/modules.h"
+#include "frontends/catalog.h"
 #include "ir/functions/value.h"
 
 enum { MAX_TUPLE = 4096 };
@@ -52,9 +52,8 @@ typedef struct Scope {
   Builder builder;
   Ir *ir;
   Map bindings;
-  LIST(Change) changes; // of bindings, so that they can be undone
-  Map builtins;
-  Op *op;                     // whose body this is; NULL for a call from C
+  LIST(Change) changes;       // of bindings, so that they can be undone
+  Op *op;                     // whose body this is
   const struct Scope *caller; // NULL unless the body is being inlined
   int nesting;                // of expressions and `if`s, the callers' included
   bool on_elements;           // the arguments depend on the indices of the caller's statement
@@ -65,6 +64,9 @@ typedef struct Scope {
   Store *store;               // the index statement being elaborated
   const Filter *filters;      // the `if`s around it that use its indices
 } Scope;
+
+// A scope without names.
+Scope scope_create(Op *op, Builder builder);
 
 const Binding *scope_find(const Scope *scope, const char *name); // NULL if there is none
 void scope_bind(Scope *scope, const char *name, Binding binding);
@@ -84,6 +86,8 @@ _Noreturn void fail_at(const Scope *scope, Position position, const char *format
 Object object_of_value(const Scope *scope, Value value);
 Object object_of_type(const Scope *scope, DType type);
 Object object_of_tuple(const Scope *scope, Objects items);
+Object object_of_values(const Scope *scope, Values values);     // a tuple
+Object object_of_shape(const Scope *scope, const Shape *shape); // a tuple
 Object object_of_bool(const Scope *scope, bool truth);
 
 const char *object_text(const Scope *scope, const Object *object); // "a tuple"
@@ -96,5 +100,6 @@ int64_t object_integer(Scope *scope, const Object *object, const char *what);
 
 // A tuple's items, or else the object alone.
 Objects object_items(const Scope *scope, const Object *object);
+Values object_values(const Scope *scope, const Object *object); // fails unless all are values
 
 #endif

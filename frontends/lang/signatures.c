@@ -6,14 +6,14 @@
 #include "frontends/lang/expressions.h"
 #include "frontends/lang/indices.h"
 #include "frontends/lang/statements.h"
-#include "ir/functions/compaction.h"
+#include "ir/functions/outputs.h"
 #include "ir/tensor/print.h"
 #include "ir/tensor/signature.h"
 
 int evaluate_item_count(Scope *scope, Declaration list) {
-  Survey survey = {0};
-  survey_node(scope, list.count, &survey);
-  FOR_EACH (name, survey.unbound)
+  FreeNames names = {0};
+  find_free_names(scope, list.count, &names);
+  FOR_EACH (name, names.unbound)
     fail_at(scope, name->token.position,
             "the length of a list must be known at compile time; give '%s' its values, as in "
             "'generic: {%s: [2, 3]}'",
@@ -68,9 +68,9 @@ void bind_ellipsis(Scope *scope, Param *dimension) {
 }
 
 static const Index *evaluate_stride(Scope *scope, const Node *node) {
-  Survey survey = {0};
-  survey_node(scope, node, &survey);
-  FOR_EACH (name, survey.unbound)
+  FreeNames names = {0};
+  find_free_names(scope, node, &names);
+  FOR_EACH (name, names.unbound)
     fail_at(scope, name->token.position,
             "unknown name '%s'; declare it under 'attrs', as in '%s: i64'", name->token.text,
             name->token.text);
@@ -174,8 +174,7 @@ void store_with_length(Scope *scope, const Param *output, const Object *object) 
                  "'%s' and '%s' share the length '%s', but theirs are %s and %s; select both with "
                  "one mask, or give each a length of its own",
                  first->name, output->name, length->name, index_text(decided), index_text(rows));
-  store_rows(builder, output, value_meeting(value, output->type));
+  store_output(builder, output, value);
   if (output == first)
-    value_map(builder, length->name, (Axes){0}, value_of_index(rows), TRUSTED).tensor->param =
-        length;
+    store_output(builder, length, value_of_index(rows));
 }

@@ -6,6 +6,9 @@
 
 void elaborate_block(Scope *scope, Block block);
 
+// The value in the form that a name holds it in, for any later statement to read.
+Value keep_value(Scope *scope, const char *name, Value value);
+
 void assign_name(Scope *scope, const Node *name, Object object);
 
 // Fails if the name still stands for an input, which the caller might expect to see changed.

@@ -139,14 +139,14 @@ static const Index *extent_at_use(Scope *scope, const Store *store, const Use *u
   return shape.items[use->axis];
 }
 
-typedef struct Surveys {
-  Survey target, value, filters;
-} Surveys;
+typedef struct StoreNames {
+  FreeNames target, value, filters;
+} StoreNames;
 
 // The use that gives an index its range, or NULL.
-static const Use *defining_use(const Scope *scope, const Store *store, const Surveys *surveys,
+static const Use *defining_use(const Scope *scope, const Store *store, const StoreNames *names,
                                const char *name) {
-  const Survey *order[] = {&surveys->target, &surveys->value, &surveys->target, &surveys->filters};
+  const FreeNames *order[] = {&names->target, &names->value, &names->target, &names->filters};
   for (int i = !store->is_typed; i < COUNT_OF(order); i++)
     FOR_EACH (use, order[i]->uses) {
       bool is_target = names_target(scope, node_part(use.subscript, 0));
@@ -156,11 +156,11 @@ static const Use *defining_use(const Scope *scope, const Store *store, const Sur
   return NULL;
 }
 
-static void add_index(Scope *scope, Store *store, const Surveys *surveys, const Node *name) {
+static void add_index(Scope *scope, Store *store, const StoreNames *names, const Node *name) {
   const char *text = name->token.text;
   if (scope_find(scope, text) || names_target(scope, name))
     return;
-  const Use *use = defining_use(scope, store, surveys, text);
+  const Use *use = defining_use(scope, store, names, text);
   if (!use)
     refuse_unknown_name(scope, &name->token);
   if (store->axes.count == MAX_RANK)
@@ -179,21 +179,21 @@ static int count_in_target(const Store *store, const char *name) {
 }
 
 // Indices are ordered as they first appear in the target, then in the filters, then on the right.
-static void bind_indices(Scope *scope, Store *store, const Surveys *surveys) {
-  FOR_EACH (name, surveys->target.unbound)
-    add_index(scope, store, surveys, name);
-  FOR_EACH (name, surveys->filters.unbound)
-    add_index(scope, store, surveys, name);
-  FOR_EACH (name, surveys->value.unbound) {
+static void bind_indices(Scope *scope, Store *store, const StoreNames *names) {
+  FOR_EACH (name, names->target.unbound)
+    add_index(scope, store, names, name);
+  FOR_EACH (name, names->filters.unbound)
+    add_index(scope, store, names, name);
+  FOR_EACH (name, names->value.unbound) {
     const char *text = name->token.text;
-    if (scope_find(scope, text) || !defining_use(scope, store, surveys, text))
+    if (scope_find(scope, text) || !defining_use(scope, store, names, text))
       continue;
     if (!store->statement->token.assigns && !node_mentions(store->statement->value, store->name))
       fail_at(scope, name->token.position,
               "the index '%s' is only on the right; reduce over it, as in "
               "'sum(... for %s in range(N))', or accumulate with '+='",
               text, text);
-    add_index(scope, store, surveys, name);
+    add_index(scope, store, names, name);
   }
   store->is_injective = true;
   FOR_EACH (axis, store->axes)
@@ -310,11 +310,11 @@ static Value evaluate_element(Scope *scope, Store *store) {
   return evaluate_element(scope, store);
 }
 
-static Value store_by_index(Scope *scope, Store *store, const Surveys *surveys) {
+static Value store_by_index(Scope *scope, Store *store, const StoreNames *names) {
   Builder *builder = &scope->builder;
   if (store->is_typed)
     check_subscript_count(scope, store->target, &store->shape);
-  bind_indices(scope, store, surveys);
+  bind_indices(scope, store, names);
   bool plain = is_plain(store);
   if (!store->is_typed && !plain)
     refuse_untyped(scope, store);
@@ -351,9 +351,7 @@ static Value store_by_view(Scope *scope, Store *store) {
   }
   if (value_trust(value) == UNTRUSTED || (view.guard && view.guard->has_loads))
     view.trust = UNTRUSTED;
-  Shape shape = {0};
-  FOR_EACH (axis, view.axes)
-    shape_append(builder, &shape, axis->end);
+  Shape shape = axes_shape(view.axes);
   check_stretches(builder, value, &shape);
   return scatter(scope, store, &view, value_at(value, view.axes));
 }
@@ -363,18 +361,18 @@ Value elaborate_store(Scope *scope, const Statement *statement) {
     fail_at(scope, statement->target->token.position,
             "an op that is called on single elements cannot have stores; call it on whole tensors");
   Store store = start_store(scope, statement);
-  Surveys surveys = {0};
-  survey_node(scope, statement->target, &surveys.target);
-  survey_node(scope, statement->value, &surveys.value);
+  StoreNames names = {0};
+  find_free_names(scope, statement->target, &names.target);
+  find_free_names(scope, statement->value, &names.value);
   for (const Filter *filter = scope->filters; filter; filter = filter->outer)
-    survey_node(scope, filter->condition, &surveys.filters);
-  if (!surveys.target.unbound.count && !surveys.value.uses.count && !scope->filters)
+    find_free_names(scope, filter->condition, &names.filters);
+  if (!names.target.unbound.count && !names.value.uses.count && !scope->filters)
     return store_by_view(scope, &store);
   int change_count = scope->changes.count;
   Path outer = scope->builder.path;
   scope->store = &store;
   scope->index_depth++;
-  Value value = store_by_index(scope, &store, &surveys);
+  Value value = store_by_index(scope, &store, &names);
   scope->index_depth--;
   scope->store = NULL;
   scope->builder.path = outer;

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "frontends/foreign.h"
 #include "frontends/formula.h"
 #include "frontends/mindspore/attrs.h"
 #include "frontends/mindspore/fractal.h"
@@ -23,10 +24,7 @@ typedef struct Application {
 } Application;
 
 Shape extents_as_shape(Ir *ir, const Extents *extents) {
-  Shape shape = {0};
-  FOR_EACH (size, *extents)
-    shape.items[shape.count++] = index_constant(ir, size);
-  return shape;
+  return constant_shape(ir, extents->items, extents->count);
 }
 
 static Shape without_ones(const Shape *shape) {
@@ -138,8 +136,8 @@ static _Noreturn void blame_op(const Application *application, int first_message
   Diagnostics *diagnostics = application->builder->ir->diagnostics;
   const char *message = diagnostics->list.items[first_message].message;
   diagnostics->list.count = first_message;
-  fail(diagnostics, application->op->position, "%s does not suit its operands or attrs: %.*s",
-       application->op->name, (int)strcspn(message, ";"), message);
+  fail(diagnostics, application->op->position, "%s does not suit its operands or attrs: %s",
+       application->op->name, without_advice(diagnostics->arena, message));
 }
 
 static void update_operand(Application *application, Value value) {
@@ -154,7 +152,7 @@ static void define_result(Application *application, const Port *port, Value valu
   if (application->row->traits & ON_MATRICES && port_is_fractal(port))
     value = fractal_from_rows(builder, value, false);
   else if (application->row->traits & ON_MATRICES && application->fractal_rank)
-    value = value_crop(builder, value, &shape);
+    value = crop_to_shape(builder, value, &shape);
   if (!has_shape_of(builder, value, port))
     fail(ir->diagnostics, port->position, "%s gives %s, but '%s' is declared as %s",
          application->op->name, value_text(ir, value), port->name, port_text(ir->arena, port));

@@ -3,7 +3,6 @@
 
 #include "frontends/foreign.h"
 #include "frontends/mindspore/mindspore.h"
-#include "frontends/yaml/description.h"
 #include "frontends/yaml/encoding.h"
 #include "ir/support/files.h"
 
@@ -38,13 +37,7 @@ static const Form *find_form(const Yaml *object) {
 }
 
 static const Yaml *read_tree(Diagnostics *diagnostics, const Source *file) {
-  bool is_too_large = file->length > MAX_FILE_BYTES;
-  const Source *source =
-      source_decode(diagnostics->arena, file->path, file->text, is_too_large ? 0 : file->length);
-  if (is_too_large)
-    fail(diagnostics, (Position){.source = source}, "a kernel file may have at most %d MiB",
-         MAX_FILE_BYTES >> 20);
-  const Yaml *root = yaml_read(diagnostics, source);
+  const Yaml *root = yaml_read(diagnostics, file, "a kernel file");
   if (root->has_mistake)
     give_up(diagnostics);
   return root;

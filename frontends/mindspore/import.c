@@ -6,6 +6,7 @@
 #include "frontends/mindspore/fractal.h"
 #include "frontends/mindspore/mindspore.h"
 #include "ir/functions/movement.h"
+#include "ir/functions/outputs.h"
 
 enum { MAX_ARGUMENTS = 4096 };
 
@@ -148,7 +149,7 @@ static void store_result(KernelImport *import, const Param *param, const Port *p
       inverse[port->order[i]] = i;
     value = value_transpose(builder, value, inverse);
   }
-  foreign_store(builder, param, value);
+  store_output(builder, param, value);
 }
 
 Function *mindspore_import(Diagnostics *diagnostics, const KernelGraph *graph) {

@@ -4,7 +4,7 @@
 
 #include "frontends/lang/scope.h"
 
-typedef enum Trait {
+typedef enum OperatorTraits {
   // A literal has no width. A plain operand that meets one in FRACTAL_NZ is cut into blocks.
   ON_ELEMENTS = 1 << 0,
   // Operands in FRACTAL_NZ are put back into rows, and such a result is cut into blocks.
@@ -17,7 +17,7 @@ typedef enum Trait {
   // It means something else in the other kind of file.
   ONLY_FUSED = 1 << 5,
   ONLY_TBE = 1 << 6,
-} Trait;
+} OperatorTraits;
 
 // `names`, `operands` and `attrs` are words with spaces between. The formula sees the operands, the
 // attrs, and the first result's type and shape as `T` and `shape`.

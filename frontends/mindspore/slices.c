@@ -52,7 +52,7 @@ Object take_strided_slice(Scope *scope) {
                          value_select(&scope->builder, named(scope, "x")->value, selectors, count));
 }
 
-Value value_crop(Builder *builder, Value value, const Shape *shape) {
+Value crop_to_shape(Builder *builder, Value value, const Shape *shape) {
   Selector selectors[MAX_RANK] = {0};
   FOR_EACH (extent, *shape)
     selectors[extent_at].stop = bound(builder, extent->range.low);
@@ -63,7 +63,7 @@ static Object crop_to_result(Scope *scope, Value value) {
   Shape shape = {0};
   FOR_EACH (size, named(scope, "shape")->tuple)
     shape_append(&scope->builder, &shape, object_size(scope, &size, "a size"));
-  return object_of_value(scope, value_crop(&scope->builder, value, &shape));
+  return object_of_value(scope, crop_to_shape(&scope->builder, value, &shape));
 }
 
 Object take_corner(Scope *scope) {

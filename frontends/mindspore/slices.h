@@ -12,6 +12,6 @@ Object take_corner(Scope *scope);
 Object take_slice(Scope *scope);
 
 // The part of this shape that starts at the first element, or as much of it as there is.
-Value value_crop(Builder *builder, Value value, const Shape *shape);
+Value crop_to_shape(Builder *builder, Value value, const Shape *shape);
 
 #endif

@@ -2,8 +2,7 @@
 // not depend on that one are still imported.
 #include "frontends/onnx/graph.h"
 
-#include <string.h>
-
+#include "frontends/foreign.h"
 #include "frontends/onnx/site.h"
 #include "frontends/onnx/survey.h"
 #include "frontends/onnx/tensors.h"
@@ -175,10 +174,10 @@ static void locate_failure(Importer *importer, const NodeProto *node, int first_
     return;
   }
   Diagnostic *error = &diagnostics->list.items[first_message];
-  const char *advice = importer->failure == FAILURE_PLAIN ? strstr(error->message, "; ") : NULL;
-  size_t length = advice ? (size_t)(advice - error->message) : strlen(error->message);
+  if (importer->failure == FAILURE_PLAIN)
+    error->message = without_advice(diagnostics->arena, error->message);
   error->position = importer->model->position;
-  error->message = arena_format(diagnostics->arena, "%s: %.*s", title, (int)length, error->message);
+  error->message = arena_format(diagnostics->arena, "%s: %s", title, error->message);
   diagnostics->list.count = first_message + 1;
   importer->failure = FAILURE_LOCATED;
 }

@@ -108,3 +108,17 @@ AttributeProtos function_defaults(Diagnostics *diagnostics, Position position,
                                         payload.data, payload.len));
   return defaults;
 }
+
+const TensorTypeProto *tensor_type_of(const ValueInfoProto *info) {
+  bool is_tensor = info->type && info->type->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE;
+  return is_tensor ? info->type->tensor_type : NULL;
+}
+
+const ShapeProto *declared_shape(const ValueInfoProto *info) {
+  return tensor_type_of(info) ? tensor_type_of(info)->shape : NULL;
+}
+
+bool axis_has_size(const AxisProto *axis) {
+  return axis->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE &&
+         axis->dim_value >= 0;
+}

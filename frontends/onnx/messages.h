@@ -14,6 +14,9 @@ typedef Onnx__NodeProto NodeProto;
 typedef Onnx__SparseTensorProto SparseTensorProto;
 typedef Onnx__TensorProto TensorProto;
 typedef Onnx__ValueInfoProto ValueInfoProto;
+typedef Onnx__TensorShapeProto ShapeProto;
+typedef Onnx__TensorShapeProto__Dimension AxisProto;
+typedef Onnx__TypeProto__Tensor TensorTypeProto;
 
 typedef LIST(const AttributeProto *) AttributeProtos;
 
@@ -24,6 +27,11 @@ const ModelProto *decode_model(Diagnostics *diagnostics, Position position, cons
 static inline const char *or_empty(const char *text) {
   return text ? text : "";
 }
+
+const TensorTypeProto *tensor_type_of(const ValueInfoProto *info); // NULL unless it is a tensor
+const ShapeProto *
+declared_shape(const ValueInfoProto *info); // NULL if not even the rank is declared
+bool axis_has_size(const AxisProto *axis);
 
 // These fields came after the oldest onnx.proto that kiln builds with.
 AttributeProtos function_defaults(Diagnostics *diagnostics, Position position,

@@ -2,6 +2,7 @@
 #include "frontends/onnx/onnx.h"
 
 #include "frontends/foreign.h"
+#include "frontends/onnx/outputs.h"
 #include "frontends/onnx/ports.h"
 #include "frontends/onnx/survey.h"
 #include "frontends/onnx/tensors.h"

@@ -7,17 +7,9 @@
 #include <string.h>
 
 #include "frontends/foreign.h"
-#include "frontends/onnx/known.h"
 #include "frontends/onnx/tensors.h"
-#include "ir/functions/compaction.h"
-#include "ir/functions/lengths.h"
 #include "ir/npy.h"
-#include "ir/tensor/print.h"
 #include "ir/tensor/signature.h"
-
-typedef Onnx__TensorShapeProto ShapeProto;
-typedef Onnx__TensorShapeProto__Dimension AxisProto;
-typedef Onnx__TypeProto__Tensor TensorTypeProto;
 
 const ModelPort *port_named(ModelPorts ports, const char *name) {
   const ModelPort *spelt = NULL;
@@ -28,21 +20,6 @@ const ModelPort *port_named(ModelPorts ports, const char *name) {
       spelt = &ports.items[port_at];
   }
   return spelt;
-}
-
-static const TensorTypeProto *tensor_type_of(const ValueInfoProto *info) {
-  bool is_tensor = info->type && info->type->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE;
-  return is_tensor ? info->type->tensor_type : NULL;
-}
-
-// NULL if not even the rank is declared.
-static const ShapeProto *shape_of(const ValueInfoProto *info) {
-  return tensor_type_of(info) ? tensor_type_of(info)->shape : NULL;
-}
-
-static bool is_fixed(const AxisProto *axis) {
-  return axis->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE &&
-         axis->dim_value >= 0;
 }
 
 // Some exporters write these for sizes that have nothing to do with one another.
@@ -59,9 +36,9 @@ static ModelPort *dimension_of(const Model *model, const AxisProto *axis) {
 
 static void add_dimensions(Model *model, int input, Map *named) {
   Arena *arena = model->diagnostics->arena;
-  const ShapeProto *shape = shape_of(model->proto->graph->input[input]);
+  const ShapeProto *shape = declared_shape(model->proto->graph->input[input]);
   for (size_t i = 0; shape && i < shape->n_dim; i++) {
-    if (is_fixed(shape->dim[i]))
+    if (axis_has_size(shape->dim[i]))
       continue;
     const char *spelling = axis_spelling(shape->dim[i]);
     const int *number = spelling ? map_get_named(named, spelling) : NULL;
@@ -125,7 +102,7 @@ static void set_dimension(Model *model, ModelPort *port, const char *text) {
   bind_dimension(model, port, (int64_t)size.bits);
 }
 
-static const char *port_title(Arena *arena, const ModelPort *port) {
+const char *port_title(Arena *arena, const ModelPort *port) {
   return arena_format(arena, "the %s '%s'", param_kind_name(port->kind), port->spelling);
 }
 
@@ -143,7 +120,7 @@ static DType input_type(Importer *importer, int input) {
 static const Array *read_given(Importer *importer, int input, const char *text) {
   Model *model = importer->model;
   Arena *arena = importer->ir->arena;
-  const ShapeProto *shape = shape_of(model->proto->graph->input[input]);
+  const ShapeProto *shape = declared_shape(model->proto->graph->input[input]);
   DType type = input_type(importer, input);
   Scalar number;
   if ((!shape || !shape->n_dim) && scalar_parse(type, text, &number))
@@ -152,7 +129,7 @@ static const Array *read_given(Importer *importer, int input, const char *text) 
   Array array = npy_parse(model->diagnostics, text, file);
   bool fits = array.type == type && (!shape || shape->n_dim == (size_t)array.rank);
   for (int i = 0; fits && shape && i < array.rank; i++)
-    fits = !is_fixed(shape->dim[i]) || shape->dim[i]->dim_value == array.shape[i];
+    fits = !axis_has_size(shape->dim[i]) || shape->dim[i]->dim_value == array.shape[i];
   if (!fits)
     importer_refuse(importer, "'%s' has another %s than %s; save it as the model declares it", text,
                     array.type == type ? "shape" : "type",
@@ -164,7 +141,7 @@ static void set_input(Importer *importer, ModelPort *port, const char *text) {
   Model *model = importer->model;
   int input = (int)(port - model->ports.items);
   const Array *array = read_given(importer, input, text);
-  const ShapeProto *shape = shape_of(model->proto->graph->input[input]);
+  const ShapeProto *shape = declared_shape(model->proto->graph->input[input]);
   for (int i = 0; shape && i < array->rank; i++) {
     ModelPort *dimension = dimension_of(model, shape->dim[i]);
     if (dimension)
@@ -211,7 +188,7 @@ static void bind_constants(Frame *frame) {
 static void bind_from_shapes(Importer *importer, ModelPort *dimension) {
   Model *model = importer->model;
   for (int input = 0; input < (int)model->proto->graph->n_input; input++) {
-    const ShapeProto *shape = shape_of(model->proto->graph->input[input]);
+    const ShapeProto *shape = declared_shape(model->proto->graph->input[input]);
     const char *text = find_given(model, model->options->arguments, &model->ports.items[input]);
     for (size_t i = 0; text && shape && i < shape->n_dim; i++)
       if (dimension_of(model, shape->dim[i]) == dimension)
@@ -262,10 +239,7 @@ static Shape shape_of_argument(Importer *importer, int input) {
     importer_refuse(importer, "%s has no shape; declare at least its rank in the model",
                     port_title(importer->ir->arena, port));
   const Array *array = read_given(importer, input, text);
-  Shape shape = {.count = array->rank};
-  for (int i = 0; i < array->rank; i++)
-    shape.items[i] = index_constant(importer->ir, array->shape[i]);
-  return shape;
+  return constant_shape(importer->ir, array->shape, array->rank);
 }
 
 void import_inputs(Frame *frame) {
@@ -284,7 +258,7 @@ void import_inputs(Frame *frame) {
     if (frame_has(frame, port->spelling))
       continue;
     Param *param = param_create(ir, PARAM_INPUT, port->name, input_type(importer, input));
-    const ShapeProto *declared = shape_of(model->proto->graph->input[input]);
+    const ShapeProto *declared = declared_shape(model->proto->graph->input[input]);
     Shape shape = declared ? (Shape){0} : shape_of_argument(importer, input);
     for (size_t i = 0; declared && i < declared->n_dim; i++)
       shape_append(&importer->builder, &shape,
@@ -295,93 +269,4 @@ void import_inputs(Frame *frame) {
   }
   FOR_EACH (dimension, dimensions)
     PUSH(ir->arena, function->params, dimension);
-}
-
-// Exporters leave stale sizes, so those that are symbols on either side are not compared.
-static void check_output(Importer *importer, const ValueInfoProto *info, const char *title,
-                         Value value) {
-  const TensorTypeProto *type = tensor_type_of(info);
-  const ShapeProto *declared = shape_of(info);
-  Shape shape = value_shape(value);
-  bool same_type =
-      !type || !type->elem_type || import_type(importer, type->elem_type, title) == value.type;
-  bool same_shape = !declared || declared->n_dim == (size_t)shape.count;
-  int64_t size = 0;
-  for (int i = 0; same_shape && declared && i < shape.count; i++)
-    same_shape = !is_fixed(declared->dim[i]) || !index_as_constant(shape.items[i], &size) ||
-                 declared->dim[i]->dim_value == size;
-  if (!same_type || !same_shape)
-    importer_refuse(importer, "%s is %s, but the model declares another %s; export it again", title,
-                    value_text(importer->ir, value), same_type ? "shape" : "type");
-}
-
-// The data may decide only the first size of an output at run time.
-static Value fix_inner_lengths(Importer *importer, Value value, const char *title) {
-  Shape shape = value_shape(value);
-  const char *what = arena_format(importer->ir->arena, "the shape of %s", title);
-  bool is_ragged = false;
-  for (int i = 1; i < shape.count; i++)
-    if (index_has_length(shape.items[i])) {
-      shape.items[i] = index_constant(importer->ir, known_integer(importer, shape.items[i], what));
-      is_ragged = true;
-    }
-  if (!is_ragged)
-    return value;
-  Axes axes = shape_axes(importer->ir, &shape);
-  return value_map(&importer->builder, "fixed", axes, value_at(value, axes), TRUSTED);
-}
-
-static Param *add_length(Importer *importer, const Param *output, const Index *rows) {
-  Ir *ir = importer->ir;
-  const char *hint = arena_format(ir->arena, "%s_length", output->name);
-  Param *length = param_create(ir, PARAM_OUTPUT, foreign_name(&importer->names, hint), TYPE_I64);
-  length->is_length = true;
-  param_set_shape(length, NULL, 0);
-  foreign_store(&importer->builder, length, value_of_index(rows));
-  PUSH(ir->arena, importer->builder.function->params, length);
-  return length;
-}
-
-static Param *export_output(Frame *frame, int number) {
-  Importer *importer = frame->importer;
-  Builder *builder = &importer->builder;
-  const GraphProto *graph = importer->model->proto->graph;
-  const ModelPort *port = &importer->model->ports.items[(int)graph->n_input + number];
-  const char *title = port_title(importer->ir->arena, port);
-  Object object = frame_find(frame, port->spelling);
-  if (object.kind != OBJECT_VALUE)
-    importer_refuse(importer, "%s is not a tensor; kiln gives no sequences or optionals", title);
-  Value value = fix_inner_lengths(importer, object.value, title);
-  check_output(importer, graph->output[number], title, value);
-  Param *output = param_create(importer->ir, PARAM_OUTPUT, port->name, value.type);
-  Shape shape = value_shape(value);
-  if (shape.count && index_has_length(shape.items[0])) {
-    output->length = add_length(importer, output, shape.items[0]);
-    shape.items[0] = size_largest(builder, shape.items[0]);
-  }
-  param_set_shape(output, shape.items, shape.count);
-  if (output->length)
-    store_rows(builder, output, value);
-  else
-    foreign_store(builder, output, value);
-  return output;
-}
-
-void export_outputs(Frame *frame) {
-  Importer *importer = frame->importer;
-  Arena *arena = importer->ir->arena;
-  Function *function = importer->builder.function;
-  int output_count = (int)importer->model->proto->graph->n_output;
-  if (!output_count)
-    importer_refuse(importer, "this model has no outputs; export it again");
-  Params all = {0};
-  FOR_EACH (param, function->params)
-    if (param->kind == PARAM_INPUT)
-      PUSH(arena, all, param);
-  for (int i = 0; i < output_count; i++)
-    PUSH(arena, all, export_output(frame, i));
-  FOR_EACH (param, function->params)
-    if (param->kind != PARAM_INPUT)
-      PUSH(arena, all, param);
-  function->params = all;
 }

@@ -11,8 +11,7 @@ void list_ports(Model *model);
 // name as constants are bound.
 void import_inputs(Frame *frame);
 
-// Stores the main graph's results, and completes the signature.
-void export_outputs(Frame *frame);
+const char *port_title(Arena *arena, const ModelPort *port); // the input 'x'
 
 // Fails because `what` depends on an input's elements or on a dimension. If the options have a
 // value for that, the next attempt finds it bound.

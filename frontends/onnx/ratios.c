@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "ir/functions/shapes.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/print.h"
 

@@ -207,10 +207,7 @@ void site_let_integer(Site *site, const char *name, int64_t number) {
 }
 
 void site_let_shape(Site *site, const char *name, const Shape *shape) {
-  Values sizes = {0};
-  FOR_EACH (extent, *shape)
-    PUSH(site->ir->arena, sizes, value_of_index(extent));
-  scope_define(&site->scope, name, site_results(site, sizes));
+  scope_define(&site->scope, name, object_of_shape(&site->scope, shape));
 }
 
 void site_let_axes(Site *site, const char *name, AxisSet axes) {
@@ -226,10 +223,7 @@ Object site_result(const Site *site, Value value) {
 }
 
 Object site_results(const Site *site, Values values) {
-  Objects objects = {0};
-  FOR_EACH (value, values)
-    PUSH(site->ir->arena, objects, site_result(site, value));
-  return object_of_tuple(&site->scope, objects);
+  return object_of_values(&site->scope, values);
 }
 
 Object site_formula(Site *site) {

@@ -258,9 +258,7 @@ static Value value_of_array(Importer *importer, const Array *array, const char *
         function_const(&(Function){.ir = ir}, foreign_name(&importer->names, name), array));
   Scalar only = array_count(array) ? array_get(array, 0) : scalar_from_int(array->type, 0);
   Value number = value_of_expr(expr_constant(ir, only));
-  Shape shape = {.count = array->rank};
-  for (int i = 0; i < array->rank; i++)
-    shape.items[i] = index_constant(ir, array->shape[i]);
+  Shape shape = constant_shape(ir, array->shape, array->rank);
   return array->rank ? value_broadcast(&importer->builder, number, &shape) : number;
 }
 

@@ -227,7 +227,7 @@ static void read_stream(void *state) {
   reader->root = root;
 }
 
-const Yaml *yaml_read(Diagnostics *diagnostics, const Source *source) {
+static const Yaml *read_source(Diagnostics *diagnostics, const Source *source) {
   Reader reader = {.diagnostics = diagnostics,
                    .arena = diagnostics->arena,
                    .cursor = cursor_start(source),
@@ -242,4 +242,14 @@ const Yaml *yaml_read(Diagnostics *diagnostics, const Source *source) {
   if (!reader.root)
     give_up(diagnostics);
   return reader.root;
+}
+
+const Yaml *yaml_read(Diagnostics *diagnostics, const Source *file, const char *what) {
+  bool is_too_large = file->length > MAX_FILE_BYTES;
+  const Source *source =
+      source_decode(diagnostics->arena, file->path, file->text, is_too_large ? 0 : file->length);
+  if (is_too_large)
+    fail(diagnostics, (Position){.source = source}, "%s may have at most %d MiB", what,
+         MAX_FILE_BYTES >> 20);
+  return read_source(diagnostics, source);
 }

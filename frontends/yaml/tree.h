@@ -5,6 +5,7 @@
 #include "frontends/lang/snippet.h"
 
 enum {
+  MAX_FILE_BYTES = 4 << 20,
   MAX_YAML_DEPTH = 32,
   MAX_YAML_WEIGHT = 16 << 20 // bytes of scalars, as if each alias were written out
 };
@@ -28,8 +29,9 @@ struct Yaml {
   bool has_mistake; // which was reported; reading on in it would only find the consequences
 };
 
-// An alias is the node that it names, and `<<` keys are merged. Fails at a mistake that leaves no
-// tree; a duplicate key or a tag only marks the nodes around it.
-const Yaml *yaml_read(Diagnostics *diagnostics, const Source *source);
+// Reads a file in any encoding; `what` names its kind in a message. An alias is the node that it
+// names, and `<<` keys are merged. Fails at a mistake that leaves no tree; a duplicate key or a tag
+// only marks the nodes around it.
+const Yaml *yaml_read(Diagnostics *diagnostics, const Source *file, const char *what);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "ir/tensor/function.h"
 
-enum { MAX_CHECKS = 1000, MAX_SIZE_TERMS = 256 };
+enum { MAX_CHECKS = 1000 };
 
 // When the value being built is wanted. NULL is always.
 typedef struct Path {
@@ -20,11 +20,6 @@ typedef struct Builder {
   Path path;
   bool equates_sizes; // any two that must match and may be equal get a check on entry
 } Builder;
-
-typedef struct Shape {
-  int count;
-  const Index *items[MAX_RANK];
-} Shape;
 
 PRINTF_LIKE(2, 3) _Noreturn void builder_fail(const Builder *builder, const char *format, ...);
 
@@ -46,33 +41,5 @@ const Index *builder_extent(Builder *builder, const Index *size);
 typedef enum Trust { TRUSTED, UNTRUSTED } Trust;
 
 void builder_append(Builder *builder, Stage *stage, Trust trust);
-
-Shape tensor_shape(const Tensor *tensor);
-void shape_append(const Builder *builder, Shape *shape, const Index *extent);
-const Index *shape_size(Ir *ir, const Shape *shape);
-const char *shape_text(Ir *ir, const Shape *shape); // [M, N]
-Axes shape_axes(Ir *ir, const Shape *shape);        // fresh ones
-
-// The size without the `min`s and `max`es that cancel, as those in the lengths of x[:1] and x[1:]
-// do.
-const Index *size_simplest(const Builder *builder, const Index *size);
-
-// Whether sizes are equal from here on. Those that can differ only for small dimensions, as
-// min(N, 3) and 3 do, get a check on entry.
-bool sizes_match(Builder *builder, const Index *a, const Index *b);
-bool shapes_match(Builder *builder, const Shape *a, const Shape *b);
-
-// The position of an axis that may count from the end.
-int shape_axis(const Builder *builder, int rank, int64_t axis);
-
-// The shape that both stretch to. Only a literal 1 stretches.
-Shape shape_broadcast(Builder *builder, const Shape *a, const Shape *b);
-
-// Distinct axes of a tensor, as bits.
-typedef uint32_t AxisSet;
-
-static inline bool axis_set_has(AxisSet set, int axis) {
-  return (set >> axis & 1) != 0;
-}
 
 #endif

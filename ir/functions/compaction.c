@@ -3,10 +3,8 @@
 #include "ir/functions/compaction.h"
 
 #include "ir/functions/elementwise.h"
-#include "ir/functions/indexing.h"
 #include "ir/functions/lengths.h"
 #include "ir/functions/movement.h"
-#include "ir/functions/promotion.h"
 #include "ir/functions/reductions.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/rewrite.h"
@@ -118,34 +116,4 @@ Values value_nonzero(Builder *builder, Value value) {
     positions.items[0] = value_binary(builder, OP_FLOOR_DIVIDE, positions.items[0], extent);
   }
   return positions;
-}
-
-// A compaction that is sure to fit is done again, straight into the output.
-static Tensor *compact_into(Builder *builder, const Param *output, Value value) {
-  const Stage *like = value.tensor->stage;
-  Stage *stage = stage_create(builder->ir, STAGE_SCATTER, like->axes, (Axes){0});
-  stage->base = output->tensor;
-  stage->is_injective = true;
-  stage->condition = like->condition;
-  stage->subscripts[0] = like->subscripts[0];
-  Value element = {.type = value.type, .expr = like->fields[0].value};
-  Tensor *result = stage_add_field(stage, output->name,
-                                   value_convert(builder, element, output->type), NULL, NULL);
-  builder_append(builder, stage, TRUSTED);
-  return result;
-}
-
-void store_rows(Builder *builder, const Param *output, Value value) {
-  if (map_get(&lengths_of(builder)->compactions, value.tensor) &&
-      prove_at_most(NULL, value.tensor->shape[0], output->tensor->shape[0])) {
-    compact_into(builder, output, value)->param = output;
-    return;
-  }
-  View view = {.axes = tensor_axes(value.tensor), .trust = UNTRUSTED};
-  FOR_EACH (axis, view.axes)
-    view.subscripts[axis_at] = axis->index;
-  const Expr *element = value_convert(builder, value_at(value, view.axes), output->type);
-  Tensor *result = value_scatter(builder, value_of_tensor(output->tensor), &view, element).tensor;
-  result->name = output->name;
-  result->param = output;
 }

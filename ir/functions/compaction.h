@@ -11,7 +11,4 @@ Value value_compress(Builder *builder, Value value, Value mask);
 Value value_flat_nonzero(Builder *builder, Value value);
 Values value_nonzero(Builder *builder, Value value);
 
-// Makes `value` the first rows of an output that has a length, and leaves the other rows alone.
-void store_rows(Builder *builder, const Param *output, Value value);
-
 #endif

@@ -3,6 +3,7 @@
 // from data has no such box, so its axis runs over the tensor that it subscripts.
 #include "ir/functions/hoist.h"
 
+#include "ir/functions/shapes.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/rewrite.h"
 
@@ -118,14 +119,14 @@ static void add_box_axis(Hoister *hoister, const Var *axis) {
     reach_only(hoister, condition_less(original, end));
 }
 
-// A bound from data is read only at the points that are reached, and is 0 at the others.
+const Index *bound_where(const Index *bound, const Expr *reached) {
+  const Expr *read = expr_guard(expr_index(bound), reached);
+  return expr_as_opaque(expr_select(reached, read, expr_int(bound->ir, TYPE_I64, 0)));
+}
+
 static const Index *renew_bound(Hoister *hoister, const Index *bound) {
   const Index *fresh = rewrite_index(&hoister->rewriter, bound);
-  if (!hoister->reached || !fresh->has_values)
-    return fresh;
-  return expr_as_opaque(expr_select(hoister->reached,
-                                    expr_guard(expr_index(fresh), hoister->reached),
-                                    expr_int(fresh->ir, TYPE_I64, 0)));
+  return hoister->reached && fresh->has_values ? bound_where(fresh, hoister->reached) : fresh;
 }
 
 static const Var *renew_reduced_axis(Hoister *hoister, const Var *axis) {

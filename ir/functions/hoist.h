@@ -9,4 +9,7 @@
 const Expr *hoist(Builder *builder, const char *name, Axes reduced, const Field *fields, int count,
                   Trust trust);
 
+// A bound from data that is read only at the points that are reached, and is 0 at the others.
+const Index *bound_where(const Index *bound, const Expr *reached);
+
 #endif

@@ -2,6 +2,7 @@
 // one. So the rest of such a tensor holds any values, which nothing reads. Reduced axes do stop.
 #include "ir/functions/lengths.h"
 
+#include "ir/functions/hoist.h"
 #include "ir/functions/promotion.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/print.h"
@@ -89,10 +90,7 @@ static void guard_stage(Stage *stage, const Expr *reached) {
 // Beyond the length, a bound that is read from a tensor could have any value, so it is 0 instead.
 static const Index *settle_bound(Rewriter *rewriter, const Index *bound, const Expr *reached) {
   const Index *settled = rewrite_index(rewriter, bound);
-  if (!bound->has_values)
-    return settled;
-  return expr_as_opaque(expr_select(reached, expr_guard(expr_index(settled), reached),
-                                    expr_int(bound->ir, TYPE_I64, 0)));
+  return bound->has_values ? bound_where(settled, reached) : settled;
 }
 
 static void settle_ranges(Rewriter *rewriter, const Stage *stage, const Expr *reached) {

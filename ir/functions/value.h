@@ -2,7 +2,7 @@
 #ifndef KILN_IR_FUNCTIONS_VALUE_H
 #define KILN_IR_FUNCTIONS_VALUE_H
 
-#include "ir/functions/builder.h"
+#include "ir/functions/shapes.h"
 
 // Promotion goes by `type`. The tensor or expression is stored as that type, except that an f16 or
 // bf16 is held as an f32 from the first arithmetic on it until something rounds it.

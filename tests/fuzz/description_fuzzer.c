@@ -2,8 +2,7 @@
 // passes. It reads only the files that are in the current folder.
 #include <string.h>
 
-#include "frontends/frontends.h"
-#include "frontends/yaml/encoding.h"
+#include "frontends/description.h"
 #include "frontends/yaml/tree.h"
 #include "tests/fuzz/fuzzer.h"
 
@@ -25,8 +24,8 @@ static void check_function(Function *function) {
 }
 
 void fuzz_input(Diagnostics *diagnostics, Text input) {
-  const Source *source = source_decode(input.arena, "input.yaml", input.data, input.length);
-  if (leaves_folder(yaml_read(diagnostics, source), false))
+  Source source = {"input.yaml", input.data, input.length};
+  if (leaves_folder(yaml_read(diagnostics, &source, "a description"), false))
     return;
   Functions functions = {0};
   if (!read_description("input.yaml", text_string(&input), input.length, diagnostics, &functions) ||

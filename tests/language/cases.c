@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "frontends/frontends.h"
+#include "frontends/description.h"
 #include "ir/tensor/interpret.h"
 #include "kiln/runtime.h"
 #include "tests/support/harness.h"

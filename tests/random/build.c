@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "codegen/host.h"
-#include "frontends/frontends.h"
+#include "frontends/description.h"
 #include "ir/schedule/choices.h"
 #include "ir/schedule/schedule.h"
 #include "ir/support/diff.h"

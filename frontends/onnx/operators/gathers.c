@@ -86,9 +86,7 @@ static Object scatter_view(Site *site, View view) {
   Builder *builder = site->builder;
   site_require_rank(site, "data", 1, MAX_RANK);
   Value sides[] = {site_value(site, "data"), value_as_tensor(builder, site_value(site, "updates"))};
-  Shape points = {0};
-  FOR_EACH (axis, view.axes)
-    shape_append(builder, &points, axis->end);
+  Shape points = axes_shape(view.axes);
   Shape given = value_shape(sides[1]);
   if (!shapes_match(builder, &given, &points))
     site_refuse(site, "the updates are %s, but the indices ask for %s",

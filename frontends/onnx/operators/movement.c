@@ -9,10 +9,7 @@
 #include "ir/tensor/print.h"
 
 Shape zero_shape(Ir *ir, int rank) {
-  Shape shape = {.count = rank};
-  for (int i = 0; i < rank; i++)
-    shape.items[i] = index_constant(ir, 0);
-  return shape;
+  return constant_shape(ir, (const int64_t[MAX_RANK]){0}, rank);
 }
 
 static Value stride_along(Builder *builder, Value value, int axis, const Index *start,

@@ -1,23 +1,22 @@
 // Reads the parts of a description. Each function fails if there is a mistake in its part.
-#ifndef KILN_FRONTENDS_YAML_DESCRIPTION_H
-#define KILN_FRONTENDS_YAML_DESCRIPTION_H
+#ifndef KILN_FRONTENDS_YAML_SCHEMA_H
+#define KILN_FRONTENDS_YAML_SCHEMA_H
 
 #include "frontends/lang/syntax.h"
 #include "frontends/shelf.h"
 #include "frontends/yaml/tree.h"
 
-enum { MAX_FILE_BYTES = 4 << 20, MAX_FUNCTIONS = 10000 };
+enum { MAX_FUNCTIONS = 10000 };
 
 // A file whose ops are still YAML.
 typedef struct Outline {
-  const Source *source;
   const Yaml *ops;
   LIST(const Yaml *) includes; // scalars
 } Outline;
 
-Outline read_outline(Diagnostics *diagnostics, const char *path, const void *bytes, size_t length);
+Outline read_outline(Diagnostics *diagnostics, const Source *file);
 
 // `entry` is one of the outline's ops.
-const OpSyntax *read_op(Diagnostics *diagnostics, Shelf *shelf, const Source *source, Entry entry);
+const OpSyntax *read_op(Diagnostics *diagnostics, Shelf *shelf, Entry entry);
 
 #endif

@@ -1,6 +1,6 @@
 // Seeing through casts and views to the argument beneath.
-#ifndef KILN_IR_FUNCTIONS_VIEWS_H
-#define KILN_IR_FUNCTIONS_VIEWS_H
+#ifndef KILN_IR_FUNCTIONS_ORIGINS_H
+#define KILN_IR_FUNCTIONS_ORIGINS_H
 
 #include "ir/tensor/function.h"
 

@@ -1,126 +1,12 @@
-// Built-in functions that make tensors or rearrange them.
-#include <math.h>
+// Built-in functions that rearrange a tensor's elements.
 #include <string.h>
 
 #include "frontends/lang/builtins.h"
-#include "ir/functions/elementwise.h"
 #include "ir/functions/indexing.h"
 #include "ir/functions/literals.h"
 #include "ir/functions/movement.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/print.h"
-
-static const Index *read_extent(const Call *call, const Object *object) {
-  return builder_extent(call->builder, object_size(call->scope, object, "a size"));
-}
-
-// One size, or a tuple of them.
-static Shape read_shape(const Call *call, const Object *object) {
-  Objects items = object_items(call->scope, object);
-  Shape shape = {0};
-  FOR_EACH (item, items)
-    shape_append(call->builder, &shape, read_extent(call, &item));
-  return shape;
-}
-
-static DType type_argument(const Call *call, int at, DType otherwise) {
-  return is_given(call, at) ? object_type(call->scope, &call->arguments[at]) : otherwise;
-}
-
-static Object fill(const Call *call, const Shape *shape, Value value, DType type) {
-  if (value.is_literal || value.type != type)
-    value = value_cast(call->builder, value, type);
-  return call_result(call, value_broadcast(call->builder, value, shape));
-}
-
-static Object call_constant(const Call *call) {
-  Shape shape = read_shape(call, &call->arguments[0]);
-  Value number = literal_integer(call->builder, call->builtin->variant);
-  return fill(call, &shape, number, type_argument(call, 1, TYPE_F32));
-}
-
-static Object call_constant_like(const Call *call) {
-  Value model = value_argument(call, 0);
-  Shape shape = value_shape(model);
-  Value number = literal_integer(call->builder, call->builtin->variant);
-  return fill(call, &shape, number, type_argument(call, 1, model.type));
-}
-
-static Object call_full(const Call *call) {
-  Shape shape = read_shape(call, &call->arguments[0]);
-  Value value = value_argument(call, 1);
-  if (!is_given(call, 2))
-    return call_result(call, value_broadcast(call->builder, value, &shape));
-  return fill(call, &shape, value, type_argument(call, 2, value.type));
-}
-
-static Object call_full_like(const Call *call) {
-  Value model = value_argument(call, 0);
-  Shape shape = value_shape(model);
-  Value value = value_argument(call, 1);
-  return fill(call, &shape, value, type_argument(call, 2, model.type));
-}
-
-// `start + step * i` for each `i` below `count`, worked out in f64 as NumPy does.
-static Object even_steps(const Call *call, Value start, Value step, const Index *count,
-                         int type_at) {
-  Builder *builder = call->builder;
-  Ir *ir = builder->ir;
-  Value numbers = value_arange(builder, index_constant(ir, 0), count, index_constant(ir, 1));
-  numbers = value_binary(builder, OP_MULTIPLY, value_cast(builder, numbers, TYPE_F64), step);
-  numbers = value_binary(builder, OP_ADD, numbers, start);
-  return call_result(call, value_cast(builder, numbers, type_argument(call, type_at, TYPE_F32)));
-}
-
-static Object arange_of_floats(const Call *call) {
-  double bounds[] = {0, 0, 1};
-  for (int i = 0; i < COUNT_OF(bounds); i++) {
-    if (i && !is_given(call, i))
-      continue;
-    Value bound = value_argument(call, i);
-    if (!value_is_constant(bound))
-      fail_at(call->scope, call->arguments[i].position,
-              "with floats, arange takes only constants; write start + step * arange(N)");
-    bounds[!i && !is_given(call, 1) ? 1 : i] = scalar_to_double(bound.expr->constant);
-  }
-  double count = ceil((bounds[1] - bounds[0]) / bounds[2]);
-  if (!(count <= (double)MAX_DIMENSION) || bounds[2] == 0)
-    builder_fail(call->builder, "this range has no end; give it finite bounds and a larger step");
-  return even_steps(call, literal_float(call->builder, bounds[0]),
-                    literal_float(call->builder, bounds[2]),
-                    index_constant(call->scope->ir, (int64_t)fmax(count, 0)), 3);
-}
-
-static Object call_linspace(const Call *call) {
-  Builder *builder = call->builder;
-  Value ends[2];
-  for (int i = 0; i < COUNT_OF(ends); i++) {
-    ends[i] = value_cast(builder, value_argument(call, i), TYPE_F64);
-    if (value_rank(ends[i]))
-      fail_at(call->scope, call->arguments[i].position, "each end of linspace is one number");
-  }
-  const Index *count = read_extent(call, &call->arguments[2]);
-  const Index *gaps = index_max(index_plus(count, -1), index_constant(builder->ir, 1));
-  Value length = value_binary(builder, OP_SUBTRACT, ends[1], ends[0]);
-  return even_steps(call, ends[0], value_binary(builder, OP_DIVIDE, length, value_of_index(gaps)),
-                    count, 3);
-}
-
-static Object call_arange(const Call *call) {
-  Ir *ir = call->scope->ir;
-  for (int i = 0; i < 3; i++)
-    if (is_given(call, i) && type_is_float(value_argument(call, i).type))
-      return arange_of_floats(call);
-  const Index *bounds[] = {index_constant(ir, 0), NULL, index_constant(ir, 1)};
-  for (int i = 0; i < COUNT_OF(bounds); i++)
-    if (!i || is_given(call, i))
-      bounds[!i && !is_given(call, 1) ? 1 : i] =
-          object_size(call->scope, &call->arguments[i], "an argument of arange");
-  Value numbers = value_arange(call->builder, bounds[0], bounds[1], bounds[2]);
-  if (is_given(call, 3))
-    numbers = value_cast(call->builder, numbers, type_argument(call, 3, TYPE_I64));
-  return call_result(call, numbers);
-}
 
 static Object call_broadcast_to(const Call *call) {
   Shape shape = read_shape(call, &call->arguments[1]);
@@ -231,11 +117,7 @@ static Values read_parts(const Call *call) {
   if (list->kind != OBJECT_TUPLE || !list->tuple.count)
     fail_at(call->scope, list->position, "%s takes a list of tensors, as in %s([a, b], axis=0)",
             call->builtin->name, call->builtin->name);
-  Values parts = {NEW_ARRAY(call->scope->ir->arena, Value, list->tuple.count),
-                  .count = list->tuple.count};
-  FOR_EACH (item, list->tuple)
-    parts.items[item_at] = object_value(call->scope, &item);
-  return parts;
+  return object_values(call->scope, list);
 }
 
 static Object call_concatenate(const Call *call) {
@@ -364,14 +246,6 @@ static Object call_take_along_axis(const Call *call) {
 }
 
 const Builtin movement_builtins[] = {
-    {"zeros", call_constant, 1, {"shape", "dtype"}, 0, 0},
-    {"ones", call_constant, 1, {"shape", "dtype"}, 1, 0},
-    {"full", call_full, 2, {"shape", "fill_value", "dtype"}, 0, 0},
-    {"zeros_like", call_constant_like, 1, {"a", "dtype"}, 0, INSPECTS_ONLY},
-    {"ones_like", call_constant_like, 1, {"a", "dtype"}, 1, INSPECTS_ONLY},
-    {"full_like", call_full_like, 2, {"a", "fill_value", "dtype"}, 0, INSPECTS_ONLY},
-    {"arange", call_arange, 1, {"start", "stop", "step", "dtype"}, 0, 0},
-    {"linspace", call_linspace, 3, {"start", "stop", "num", "dtype"}, 0, 0},
     {"broadcast_to", call_broadcast_to, 2, {"array", "shape"}, 0, 0},
     {"reshape", call_reshape, 2, {"a", "shape"}, 0, PACKS_METHOD_ARGUMENTS},
     {"ravel", call_ravel, 1, {"a"}, 0, 0},

@@ -1,5 +1,5 @@
 // The schema of a description: which keys there are, and what each holds.
-#include "frontends/yaml/description.h"
+#include "frontends/yaml/schema.h"
 
 #include <string.h>
 
@@ -7,7 +7,6 @@
 #include "frontends/lang/parser.h"
 #include "frontends/yaml/body.h"
 #include "frontends/yaml/consts.h"
-#include "frontends/yaml/encoding.h"
 #include "frontends/yaml/settings.h"
 #include "ir/tensor/function.h"
 
@@ -19,7 +18,6 @@ enum { MAX_COMBINATIONS = 256, MAX_ENTRIES = 1000 };
 typedef struct Description {
   Diagnostics *diagnostics;
   Arena *arena;
-  const Source *source;
   Shelf *shelf;
   Outline outline;
   OpSyntax op;
@@ -280,11 +278,11 @@ static const Key op_keys[] = {
     {"in_place", .read = read_in_place},
 };
 
-const OpSyntax *read_op(Diagnostics *diagnostics, Shelf *shelf, const Source *source, Entry entry) {
+const OpSyntax *read_op(Diagnostics *diagnostics, Shelf *shelf, Entry entry) {
   if (entry.key->has_mistake || entry.value->has_mistake)
     give_up(diagnostics);
   Description *description = NEW(diagnostics->arena, Description);
-  *description = (Description){diagnostics, diagnostics->arena, .source = source, .shelf = shelf};
+  *description = (Description){diagnostics, diagnostics->arena, .shelf = shelf};
   OpSyntax *op = &description->op;
   *op = (OpSyntax){.name = read_name(description, entry.key), .position = entry.key->position};
   expect_mapping(description, entry.value, "the op's 'inputs', 'outputs' and 'body'");
@@ -344,15 +342,9 @@ static Yaml without_spare_keys(Arena *arena, const Yaml *root) {
   return rest;
 }
 
-Outline read_outline(Diagnostics *diagnostics, const char *path, const void *bytes, size_t length) {
-  bool is_too_large = length > MAX_FILE_BYTES;
-  const Source *source = source_decode(diagnostics->arena, path, bytes, is_too_large ? 0 : length);
-  if (is_too_large)
-    fail(diagnostics, (Position){.source = source},
-         "a description may have at most %d MiB; split it", MAX_FILE_BYTES >> 20);
-  Description description = {diagnostics, diagnostics->arena, source,
-                             .outline = {.source = source}};
-  const Yaml *root = yaml_read(diagnostics, source);
+Outline read_outline(Diagnostics *diagnostics, const Source *file) {
+  Description description = {diagnostics, .arena = diagnostics->arena};
+  const Yaml *root = yaml_read(diagnostics, file, "a description");
   expect_mapping(&description, root, "a description, which starts with 'ops:'");
   Yaml keys = without_spare_keys(diagnostics->arena, root);
   read_keys(&description, &keys, file_keys, COUNT_OF(file_keys));

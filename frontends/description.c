@@ -1,5 +1,5 @@
 // A description's own ops become functions. Those that it includes are only called.
-#include "frontends/frontends.h"
+#include "frontends/description.h"
 
 #include <string.h>
 
@@ -40,9 +40,8 @@ static bool is_wanted(const Reading *reading, const Op *op) {
 static void export_ops(void *state) {
   Reading *reading = state;
   Catalog *catalog = &reading->catalog;
-  const Module *module =
-      catalog_read(catalog, reading->source->path, reading->source->text, reading->source->length);
-  FOR_EACH (op, module->ops) {
+  const OpFile *file = catalog_read(catalog, reading->source);
+  FOR_EACH (op, file->ops) {
     reading->op = op;
     if (is_wanted(reading, op) && !is_too_large(reading) && catalog->expansion <= MAX_EXPANSION &&
         catalog->diagnostics->error_count <= MOST_MESSAGES)

@@ -4,7 +4,7 @@
 #include "frontends/lang/builtins.h"
 #include "ir/functions/elementwise.h"
 #include "ir/functions/literals.h"
-#include "ir/functions/views.h"
+#include "ir/functions/origins.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/signature.h"
 

@@ -1,5 +1,5 @@
 // A view or cast is a map whose value is one load.
-#include "ir/functions/views.h"
+#include "ir/functions/origins.h"
 
 #include "ir/tensor/rewrite.h"
 

@@ -1,46 +1,46 @@
 // The ops that a description can call: its own, those of the files that it includes, and the
 // standard library's. An op is parsed only when it is first needed, and so is the library.
-#ifndef KILN_FRONTENDS_MODULES_H
-#define KILN_FRONTENDS_MODULES_H
+#ifndef KILN_FRONTENDS_CATALOG_H
+#define KILN_FRONTENDS_CATALOG_H
 
-#include "frontends/yaml/description.h"
+#include "frontends/yaml/schema.h"
 #include "ir/tensor/function.h"
 
-typedef struct Module Module;
+typedef struct OpFile OpFile;
 
-// The modules of one reading. Start one with its diagnostics and, to read files, a shelf.
+// The files of one reading. Start one with its diagnostics and, to read files, a shelf.
 typedef struct Catalog {
   Diagnostics *diagnostics;
   Shelf *shelf;
-  LIST(Module *) modules; // of files; the first is the one that includes the others
-  Module *standard;
-  struct Scope *formulas; // what the scopes of an importer's formulas share
-  int expansion;          // the steps that calls have been written out to
-  int iterations;         // of the `for`s that have been written out
+  LIST(OpFile *) files; // the first is the one that includes the others
+  OpFile *standard;
+  struct Op *formula; // the op without a signature that an importer's formulas stand in
+  Map builtins;       // by name; empty until one is looked for
+  int expansion;      // the steps that calls have been written out to
+  int iterations;     // of the `for`s that have been written out
 } Catalog;
 
 typedef struct Op {
   const char *name;
-  Module *module;
-  const Source *source;
+  OpFile *file;
   Entry entry;
   const OpSyntax *syntax;
   bool is_broken; // a mistake in it has been reported
 } Op;
 
-struct Module {
+struct OpFile {
   Catalog *catalog;
   const char *path;
   uint64_t device, inode;
   LIST(Op *) ops;
   Map ops_by_name;
-  LIST(Module *) includes;
+  LIST(OpFile *) includes;
   bool includes_standard;
   bool is_open; // its includes are being read
 };
 
 // Reads the catalog's first file, and those that it includes.
-Module *catalog_read(Catalog *catalog, const char *path, const void *bytes, size_t length);
+OpFile *catalog_read(Catalog *catalog, const Source *source);
 
 // NULL if there is none. Those whose names start with '_' are for the library's own use.
 Op *find_standard_op(Catalog *catalog, const char *name);

@@ -16,10 +16,7 @@ static Object call_einsum(const Call *call) {
   if (equation->kind != OBJECT_STRING)
     fail_at(call->scope, equation->position,
             "einsum starts with its equation, as in einsum('ik,kj->ij', a, b)");
-  Objects items = object_items(call->scope, &call->arguments[1]);
-  Values operands = {0};
-  FOR_EACH (item, items)
-    PUSH(call->scope->ir->arena, operands, object_value(call->scope, &item));
+  Values operands = object_values(call->scope, &call->arguments[1]);
   return call_result(call, value_einsum(call->builder, equation->string, operands));
 }
 
@@ -79,10 +76,8 @@ static Object call_triangle(const Call *call) {
 static Object call_eye(const Call *call) {
   const Index *sizes[2];
   for (int i = 0; i < COUNT_OF(sizes); i++)
-    sizes[i] = builder_extent(
-        call->builder,
-        object_size(call->scope, &call->arguments[is_given(call, i) ? i : 0], "a size"));
-  DType type = is_given(call, 3) ? object_type(call->scope, &call->arguments[3]) : TYPE_F32;
+    sizes[i] = read_extent(call, &call->arguments[is_given(call, i) ? i : 0]);
+  DType type = type_argument(call, 3, TYPE_F32);
   Value is_on = compare_to_diagonal(call, OP_EQUAL, sizes[0], sizes[1], 2);
   return call_result(call, value_cast(call->builder, is_on, type));
 }

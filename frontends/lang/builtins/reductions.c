@@ -125,14 +125,12 @@ static Value add_items(const Call *call, Objects items) {
 
 // Without an axis, NumPy would reduce all the elements of all the items, where most people mean to
 // combine the items.
-static Value stack_items(const Call *call, Objects items) {
-  Values parts = {0};
-  FOR_EACH (item, items) {
-    PUSH(call->scope->ir->arena, parts, object_value(call->scope, &item));
-    if (value_rank(LAST(parts)) && !option(call, "axis"))
+static Value stack_items(const Call *call) {
+  Values parts = object_values(call->scope, &call->arguments[0]);
+  FOR_EACH (part, parts)
+    if (value_rank(part) && !option(call, "axis"))
       builder_fail(call->builder, "%s of a list needs an axis; axis=0 combines its tensors",
                    call->builtin->name);
-  }
   return value_stack(call->builder, parts, 0);
 }
 
@@ -144,8 +142,7 @@ static Object call_reduction(const Call *call) {
   if (is_list && call->builtin->variant == REDUCE_SUM && !option(call, "axis") &&
       !option(call, "dtype") && !option(call, "keepdims"))
     return call_result(call, add_items(call, first->tuple));
-  Value value =
-      is_list && first->tuple.count ? stack_items(call, first->tuple) : value_argument(call, 0);
+  Value value = is_list && first->tuple.count ? stack_items(call) : value_argument(call, 0);
   if (value_varies(value))
     builder_fail(call->builder,
                  "this reduces a single element; name what it runs over, as in "
@@ -191,11 +188,7 @@ static Object call_scan(const Call *call) {
 }
 
 static Object call_nonzero(const Call *call) {
-  Values positions = value_nonzero(call->builder, value_argument(call, 0));
-  Objects items = {0};
-  FOR_EACH (along, positions)
-    PUSH(call->scope->ir->arena, items, call_result(call, along));
-  return object_of_tuple(call->scope, items);
+  return object_of_values(call->scope, value_nonzero(call->builder, value_argument(call, 0)));
 }
 
 static Object call_flat_nonzero(const Call *call) {

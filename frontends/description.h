@@ -1,6 +1,6 @@
-// Files to tensor IR.
-#ifndef KILN_FRONTENDS_FRONTENDS_H
-#define KILN_FRONTENDS_FRONTENDS_H
+// Descriptions to tensor IR.
+#ifndef KILN_FRONTENDS_DESCRIPTION_H
+#define KILN_FRONTENDS_DESCRIPTION_H
 
 #include "frontends/shelf.h"
 #include "ir/tensor/function.h"

@@ -1,0 +1,155 @@
+// Both sides of an `if` are elaborated, each on its own path, and then each name selects between
+// its two values. An `if` that uses indices only filters the stores inside it.
+#include "frontends/lang/branches.h"
+
+#include "frontends/lang/choices.h"
+#include "frontends/lang/indices.h"
+#include "frontends/lang/statements.h"
+#include "frontends/lang/stores.h"
+
+// The statements of an `if` and of the `if`s in it, in order.
+static void collect_leaves(Arena *arena, const Statement *statement, Block *leaves) {
+  if (statement->kind != STATEMENT_IF)
+    PUSH(arena, *leaves, statement);
+  FOR_EACH (inner, statement->then)
+    collect_leaves(arena, inner, leaves);
+  FOR_EACH (inner, statement->otherwise)
+    collect_leaves(arena, inner, leaves);
+}
+
+static bool is_store(const Statement *statement) {
+  return statement->kind == STATEMENT_ASSIGN && statement->target->kind == NODE_SUBSCRIPT;
+}
+
+// Each store evaluates the condition anew, so none but the last may change what it reads.
+static void elaborate_filter(Scope *scope, const Statement *statement, Block leaves) {
+  FOR_EACH (leaf, leaves) {
+    const Token *name = &leaf->target->token;
+    if (!is_store(leaf))
+      fail_at(scope, name->position,
+              "an 'if' that uses indices can hold only stores such as '%s[i] = ...'", name->text);
+    if (leaf_at < leaves.count - 1 && node_mentions(statement->value, name->text))
+      fail_at(scope, name->position,
+              "this changes what the condition reads; test its old value, named first as in "
+              "'old = %s'",
+              name->text);
+  }
+  Filter filter = {statement->value, true, scope->filters};
+  scope->filters = &filter;
+  elaborate_block(scope, statement->then);
+  filter.holds = false;
+  elaborate_block(scope, statement->otherwise);
+  scope->filters = filter.outer;
+}
+
+static void elaborate_where(Scope *scope, Block block, const Expr *condition) {
+  Path outer = builder_assume(&scope->builder, condition);
+  elaborate_block(scope, block);
+  scope->builder.path = outer;
+}
+
+// What one side of an `if` bound.
+typedef struct Outcome {
+  LIST(const char *) names;
+  Map bindings;
+} Outcome;
+
+static Outcome try_branch(Scope *scope, Block block, const Expr *condition) {
+  int first = scope->changes.count;
+  elaborate_where(scope, block, condition);
+  Outcome outcome = {.bindings = {.arena = scope->ir->arena}};
+  for (int i = first; i < scope->changes.count; i++) {
+    const char *name = scope->changes.items[i].name;
+    if (!map_get_named(&outcome.bindings, name))
+      PUSH(scope->ir->arena, outcome.names, name);
+    map_put_named(&outcome.bindings, name, scope_find(scope, name));
+  }
+  scope_undo(scope, first);
+  return outcome;
+}
+
+static bool may_be_absent(Scope *scope, const Binding *binding, const Expr *condition) {
+  const Expr *is_present = presence_of(&binding->object);
+  Path outer = builder_assume(&scope->builder, condition);
+  bool is_known = !is_present || builder_knows(&scope->builder, is_present);
+  scope->builder.path = outer;
+  return !is_known;
+}
+
+static bool includes_condition(const Expr *guard, const Expr *condition) {
+  return guard == condition || (guard && expr_is_prim(guard, PRIM_AND) &&
+                                (includes_condition(guard->operands[0], condition) ||
+                                 includes_condition(guard->operands[1], condition)));
+}
+
+// Whether `after` is `before` with stores that do nothing unless the condition holds. Then it is
+// right on both sides, and a choice between the two would only copy all that the stores leave
+// alone.
+static bool only_stores_where(const Object *after, const Object *before, const Expr *condition) {
+  if (after->kind != OBJECT_VALUE || before->kind != OBJECT_VALUE ||
+      after->value.type != before->value.type)
+    return false;
+  const Tensor *tensor = value_rounded(after->value, after->value.type).tensor;
+  while (tensor && tensor != before->value.tensor && tensor->stage &&
+         includes_condition(tensor->stage->condition, condition))
+    tensor = tensor->stage->base;
+  return tensor && tensor == before->value.tensor;
+}
+
+// One of the bindings is NULL if its side left the name alone.
+static void merge(Scope *scope, const char *name, const Expr *condition, const Binding *then,
+                  const Binding *otherwise) {
+  Binding merged = then ? *then : *otherwise;
+  then = then ? then : scope_find(scope, name);
+  otherwise = otherwise ? otherwise : scope_find(scope, name);
+  merged.has_object = then && then->has_object && otherwise && otherwise->has_object;
+  merged.is_partial = !merged.has_object;
+  if (merged.has_object) {
+    scope->ir->position = merged.assigned_at;
+    if (may_be_absent(scope, then, condition) ||
+        may_be_absent(scope, otherwise, negation(scope, condition)))
+      builder_fail(&scope->builder, "'%s' may be absent after this 'if'; use another name", name);
+    if (only_stores_where(&then->object, &otherwise->object, condition))
+      merged.object = then->object;
+    else if (only_stores_where(&otherwise->object, &then->object, negation(scope, condition)))
+      merged.object = otherwise->object;
+    else
+      merged.object = choose(scope, condition, &then->object, &otherwise->object);
+    merged.object.value = keep_value(scope, name, merged.object.value);
+  }
+  scope_bind(scope, name, merged);
+}
+
+static void elaborate_branches(Scope *scope, const Statement *statement, const Expr *condition) {
+  Outcome then = try_branch(scope, statement->then, condition);
+  Outcome otherwise = try_branch(scope, statement->otherwise, negation(scope, condition));
+  FOR_EACH (name, then.names)
+    merge(scope, name, condition, map_get_named(&then.bindings, name),
+          map_get_named(&otherwise.bindings, name));
+  FOR_EACH (name, otherwise.names)
+    if (!map_get_named(&then.bindings, name))
+      merge(scope, name, condition, NULL, map_get_named(&otherwise.bindings, name));
+}
+
+void elaborate_if(Scope *scope, const Statement *statement) {
+  Block leaves = {0};
+  collect_leaves(scope->ir->arena, statement, &leaves);
+  int stores = 0;
+  FOR_EACH (leaf, leaves)
+    stores += is_store(leaf);
+  FreeNames names = {0};
+  find_free_names(scope, statement->value, &names);
+  if (scope->filters || names.uses.count || (names.unbound.count && stores)) {
+    elaborate_filter(scope, statement, leaves);
+    return;
+  }
+  const Expr *condition = evaluate_condition(scope, statement->value);
+  if (condition->kind == EXPR_CONSTANT) {
+    elaborate_block(scope, condition->constant.bits ? statement->then : statement->otherwise);
+  } else if (stores == leaves.count) { // a store does nothing off its path
+    elaborate_where(scope, statement->then, condition);
+    elaborate_where(scope, statement->otherwise, negation(scope, condition));
+  } else {
+    elaborate_branches(scope, statement, condition);
+  }
+}

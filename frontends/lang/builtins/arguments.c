@@ -1,0 +1,62 @@
+// What the handlers read their arguments with.
+#include "frontends/lang/builtins.h"
+#include "ir/functions/movement.h"
+
+bool is_given(const Call *call, int at) {
+  return call->arguments[at].kind != OBJECT_NONE;
+}
+
+Value value_argument(const Call *call, int at) {
+  return object_value(call->scope, &call->arguments[at]);
+}
+
+const Index *read_extent(const Call *call, const Object *object) {
+  return builder_extent(call->builder, object_size(call->scope, object, "a size"));
+}
+
+Shape read_shape(const Call *call, const Object *object) {
+  Objects items = object_items(call->scope, object);
+  Shape shape = {0};
+  FOR_EACH (item, items)
+    shape_append(call->builder, &shape, read_extent(call, &item));
+  return shape;
+}
+
+DType type_argument(const Call *call, int at, DType otherwise) {
+  return is_given(call, at) ? object_type(call->scope, &call->arguments[at]) : otherwise;
+}
+
+int read_axis(const Call *call, const Object *object, int rank) {
+  return shape_axis(call->builder, rank, object_integer(call->scope, object, "an axis"));
+}
+
+int axis_argument(const Call *call, int at, int rank) {
+  return is_given(call, at) ? read_axis(call, &call->arguments[at], rank)
+                            : shape_axis(call->builder, rank, 0);
+}
+
+AxisSet axes_argument(const Call *call, int at, int rank) {
+  if (!is_given(call, at))
+    return (1U << rank) - 1;
+  AxisSet set = 0;
+  Objects items = object_items(call->scope, &call->arguments[at]);
+  FOR_EACH (item, items) {
+    int axis = read_axis(call, &item, rank);
+    if (axis_set_has(set, axis))
+      fail_at(call->scope, item.position, "axis %d is listed twice", axis);
+    set |= 1U << axis;
+  }
+  return set;
+}
+
+Value along_argument(const Call *call, int axis_at, int *axis) {
+  Value value = value_argument(call, 0);
+  if (!is_given(call, axis_at))
+    value = value_flatten(call->builder, value);
+  *axis = axis_argument(call, axis_at, value_rank(value));
+  return value;
+}
+
+Object call_result(const Call *call, Value value) {
+  return object_of_value(call->scope, value);
+}

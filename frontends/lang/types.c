@@ -1,0 +1,52 @@
+// A type is evaluated as an expression is, so it may use generics, dimensions and attrs.
+#include "frontends/lang/types.h"
+
+#include "frontends/lang/expressions.h"
+
+DType evaluate_type(Scope *scope, const Node *node) {
+  const char *name = node->token.text;
+  DType type = 0;
+  if (node->kind == NODE_NAME && !scope_find(scope, name) && !type_from_name(name, &type)) {
+    Text all = {.arena = scope->ir->arena};
+    for (DType each = 0; each < TYPE_COUNT; each++)
+      text_format(&all, " %s", type_name(each));
+    fail_at(scope, node->token.position,
+            "unknown type '%s'; list it under 'generic', or use one of%s", name, text_string(&all));
+  }
+  Object object = evaluate(scope, node);
+  return object_type(scope, &object);
+}
+
+Tensor *evaluate_tensor_type(Scope *scope, const Node *node, const char *name) {
+  DType type = evaluate_type(scope, node->kind == NODE_SUBSCRIPT ? node_part(node, 0) : node);
+  if (node->kind != NODE_SUBSCRIPT)
+    fail_at(scope, node->token.position,
+            "a tensor's type needs its axes, as in %s[M, N], or %s[] for one number",
+            node->token.text, node->token.text);
+  Shape shape = {0};
+  for (int i = 1; i < node->parts.count; i++) {
+    const Node *axis = node_part(node, i);
+    const Binding *leading =
+        node_is_literal(axis, TOKEN_ELLIPSIS) ? scope_find(scope, "...") : NULL;
+    if (leading) {
+      FOR_EACH (size, leading->object.tuple)
+        shape_append(&scope->builder, &shape, object_size(scope, &size, "an axis"));
+      continue;
+    }
+    if (axis->kind == NODE_COMPARISON)
+      fail_at(scope, axis->token.position,
+              "only the first axis of an output can be declared to depend on the data, as in f32[K "
+              "<= N]");
+    Object size = evaluate(scope, axis);
+    shape_append(&scope->builder, &shape, object_size(scope, &size, "an axis"));
+  }
+  return tensor_create(scope->ir, name, type, shape.items, shape.count);
+}
+
+Tensor *evaluate_declared_type(Scope *scope, const Node *node, const char *name) {
+  Tensor *declared = evaluate_tensor_type(scope, node, name);
+  scope_locate(scope, node);
+  for (int i = 0; i < declared->rank; i++)
+    declared->shape[i] = builder_extent(&scope->builder, declared->shape[i]);
+  return declared;
+}

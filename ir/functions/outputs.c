@@ -1,0 +1,47 @@
+// The last stage of a result converts it to the argument's type.
+#include "ir/functions/outputs.h"
+
+#include "ir/functions/indexing.h"
+#include "ir/functions/lengths.h"
+#include "ir/functions/promotion.h"
+
+// A compaction that is sure to fit is done again, straight into the output.
+static Tensor *compact_into(Builder *builder, const Param *output, Value value) {
+  const Stage *like = value.tensor->stage;
+  Stage *stage = stage_create(builder->ir, STAGE_SCATTER, like->axes, (Axes){0});
+  stage->base = output->tensor;
+  stage->is_injective = true;
+  stage->condition = like->condition;
+  stage->subscripts[0] = like->subscripts[0];
+  Value element = {.type = value.type, .expr = like->fields[0].value};
+  Tensor *result = stage_add_field(stage, output->name,
+                                   value_convert(builder, element, output->type), NULL, NULL);
+  builder_append(builder, stage, TRUSTED);
+  return result;
+}
+
+static void store_rows(Builder *builder, const Param *output, Value value) {
+  if (map_get(&lengths_of(builder)->compactions, value.tensor) &&
+      prove_at_most(NULL, value.tensor->shape[0], output->tensor->shape[0])) {
+    compact_into(builder, output, value)->param = output;
+    return;
+  }
+  View view = {.axes = tensor_axes(value.tensor), .trust = UNTRUSTED};
+  FOR_EACH (axis, view.axes)
+    view.subscripts[axis_at] = axis->index;
+  const Expr *element = value_convert(builder, value_at(value, view.axes), output->type);
+  Tensor *result = value_scatter(builder, value_of_tensor(output->tensor), &view, element).tensor;
+  result->name = output->name;
+  result->param = output;
+}
+
+static void store_whole(Builder *builder, const Param *output, Value value) {
+  value = value_rounded(value, output->type);
+  Axes axes = tensor_axes(output->tensor);
+  Value element = value_of_expr(value_convert(builder, value_at(value, axes), output->type));
+  value_map(builder, output->name, axes, element, value_trust(value)).tensor->param = output;
+}
+
+void store_output(Builder *builder, const Param *output, Value value) {
+  (output->length ? store_rows : store_whole)(builder, output, value_meeting(value, output->type));
+}
