@@ -71,19 +71,12 @@ static bool may_be_macro(const char *name) {
          matches_any(common_macros, name);
 }
 
-static bool claim(Map *taken, const char *name) {
-  if (map_get_named(taken, name))
-    return false;
-  map_put_named(taken, name, name);
-  return true;
-}
-
 static const char *claim_similar(Map *taken, const char *original) {
   Arena *arena = taken->arena;
   const char *stem = c_replace_punctuation(arena, original);
   bool starts_with_letter = *stem && !strchr(DIGITS "_", *stem);
   const char *name = arena_format(arena, starts_with_letter ? "%s_" : "p%s", stem);
-  for (int number = 2; !claim(taken, name); number++)
+  for (int number = 2; !map_add_named(taken, name); number++)
     name = arena_format(arena, "%s%s_%d", starts_with_letter ? "" : "p", stem, number);
   return name;
 }
@@ -91,11 +84,11 @@ static const char *claim_similar(Map *taken, const char *original) {
 const char *const *c_parameter_names(Arena *arena, const Function *function) {
   const char **names = NEW_ARRAY(arena, const char *, function->params.count);
   Map taken = {.arena = arena};
-  claim(&taken, CONTEXT_NAME);
+  map_add_named(&taken, CONTEXT_NAME);
   FOR_EACH (param, function->params) {
     const char *name = param_argument_name(param);
     if (param_is_argument(param) && c_is_identifier(name) && !c_is_reserved(name) &&
-        !may_be_macro(name) && claim(&taken, name))
+        !may_be_macro(name) && map_add_named(&taken, name))
       names[param_at] = name;
   }
   FOR_EACH (param, function->params)

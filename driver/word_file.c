@@ -50,14 +50,14 @@ bool word_as_integer(const char *word, int64_t *value) {
 static void parse_version(Scanner *scanner) {
   const WordFormat *format = scanner->format;
   int64_t version = 0;
-  if (!word_as_integer(scanner_next_word(scanner), &version) || version < 1 ||
-      scanner_next_word(scanner))
-    fail(scanner->diagnostics, scanner->position, "expected '%s %d'", format->heading,
-         format->version);
-  if (version > format->version)
+  bool is_number = word_as_integer(scanner_next_word(scanner), &version);
+  if (is_number && version > format->version)
     fail(scanner->diagnostics, scanner->position,
          "this file has version %" PRId64 ", and this kiln reads up to %d; use a newer kiln",
          version, format->version);
+  if (!is_number || version < 1 || scanner_next_word(scanner))
+    fail(scanner->diagnostics, scanner->position, "expected '%s %d'", format->heading,
+         format->version);
   scanner->has_heading = true;
 }
 
@@ -108,13 +108,13 @@ static void replace_file(void *state) {
     old = file_read(diagnostics, NOWHERE, editing->target, LARGEST_WORD_FILE);
   }
   Source source = {editing->path, text_string(&old), old.length};
-  Text new = {.arena = arena};
-  editing->edit(arena_copy(arena, &source, sizeof source), &new, editing->state);
-  if (new.length > LARGEST_WORD_FILE)
+  Text edited = {.arena = arena};
+  editing->edit(arena_copy(arena, &source, sizeof source), &edited, editing->state);
+  if (edited.length > LARGEST_WORD_FILE)
     fail(diagnostics, NOWHERE,
          "'%s' would grow past %d MiB, which kiln could not read back; start another",
          editing->path, LARGEST_WORD_FILE >> 20);
-  file_write(diagnostics, editing->target, new);
+  file_write(diagnostics, editing->target, edited);
 }
 
 // The file is replaced, so it is its folder that is locked. Where that cannot be done, editors at

@@ -35,7 +35,7 @@ const char *scanner_next_word(Scanner *scanner);
 bool word_as_integer(const char *word, int64_t *value);
 
 // Is given the old contents, which are empty if there is no file, and writes the new.
-typedef void WordFileEdit(const Source *old, Text *new, void *state);
+typedef void WordFileEdit(const Source *old, Text *edited, void *state);
 
 // Replaces a file in one step, or fails and leaves it as it was. Processes take turns.
 void word_file_edit(const char *path, WordFileEdit *edit, void *state, Diagnostics *diagnostics);

@@ -51,11 +51,18 @@ static void gives_a_row_to_each_kernel_that_runs(void) {
   EXPECT_CONTAINS(table, "  temporary ");
   EXPECT_CONTAINS(table, "  y\n");
   EXPECT_LACKS(table, " - ");
+  EXPECT_LACKS(output_of(BENCH("--op=scale", "K=8", "T=float64")), "scale_f32");
+}
+
+static void json_has_attrs_as_they_were_given(void) {
+  write_op("inputs: {x: 'u64[]'}, attrs: {s: u64, on: bool}, outputs: [y], body: y = x + s * on");
+  EXPECT_CONTAINS(output_of(BENCH("s=18446744073709551615", "on=true", "--format=json", "-o-")),
+                  "\"sizes\": {\"s\": 18446744073709551615, \"on\": true}");
 }
 
 static void counts_bytes_and_operations(void) {
   write_file("k.yaml", two_ops);
-  EXPECT_SUCCESS(BENCH("--op=scale", "K=1000", "T=f64", "--format=json", "-o", "out.json"));
+  EXPECT_SUCCESS(BENCH("--op=scale_f64", "K=1000", "--format=json", "-o", "out.json"));
   Text text = read_file("out.json");
   const char *json = text_string(&text);
   EXPECT_CONTAINS(json, "\"function\": \"scale_f64\"");
@@ -220,7 +227,7 @@ static void sums_up_samples(void) {
 }
 
 TEST_MAIN(TEST(gives_a_row_to_each_kernel_that_runs), TEST(counts_bytes_and_operations),
-          TEST(takes_sizes_and_generics_from_arrays), TEST(times_every_kind_of_function),
-          TEST(times_the_whole_of_lowered_ir), TEST(makes_up_data_that_suits_its_use),
-          TEST(makes_up_offsets_that_cover_the_rows), TEST(refuses_what_it_cannot_time),
-          TEST(sums_up_samples))
+          TEST(json_has_attrs_as_they_were_given), TEST(takes_sizes_and_generics_from_arrays),
+          TEST(times_every_kind_of_function), TEST(times_the_whole_of_lowered_ir),
+          TEST(makes_up_data_that_suits_its_use), TEST(makes_up_offsets_that_cover_the_rows),
+          TEST(refuses_what_it_cannot_time), TEST(sums_up_samples))

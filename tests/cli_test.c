@@ -88,6 +88,7 @@ static void refuses_bad_command_lines(void) {
       {{"check"}, "check needs a file"},
       {{"build", "-o", "out"}, "build needs a file"},
       {{"build", "k.yaml"}, "build needs -o DIR"},
+      {{"build", "k.yaml", "-o", "-"}, "cannot write to standard output"},
       {{"build", "k.yaml", "-o"}, "--output needs a value"},
       {{"build", "k.yaml", "-o", ""}, "--output needs a value"},
       {{"build", "k.yaml", "-o", "--emit", "obj"}, "--output needs a value"},

@@ -43,7 +43,7 @@ static const char *current_key(void) {
 }
 
 static const char *entry(const char *rest) {
-  return FORMAT("function f key=%s target=%s\n", current_key(), rest);
+  return FORMAT("function f key=%s kiln=" KILN_VERSION " target=%s\n", current_key(), rest);
 }
 
 static void write_tuning(const char *rest) {
@@ -129,6 +129,7 @@ static void what_is_out_of_date_is_a_warning(void) {
   const char *usual = contents("out/k.s");
   const char *const cases[][2] = {
       {"function f key=0 target=x86-64\ngroup 0 vectors=1", "t:2:10: warning: this entry is stale"},
+      {"function f key=0 kiln=" KILN_VERSION " target=x86-64\ngroup 0 vectors=1", "is stale and"},
       {"function g key=0 target=x86-64", "t:2:10: warning: there is no function 'g'"},
       {entry("pentium9\ngroup 0 vectors=1"), "t:2:10: warning: there is no target 'pentium9'"},
       {entry("x86-64\ngroup 0 vector=big"),
@@ -145,11 +146,37 @@ static void what_is_out_of_date_is_a_warning(void) {
   }
 }
 
+static void an_entry_outlives_its_release(void) {
+  write_op("y = x + 1", "");
+  write_file("t",
+             "\xef\xbb\xbf" HEADING "function f key=0 kiln=0.0 target=x86-64\r\ngroup 0 vectors=1");
+  Outcome outcome = KILN("explain", "k.yaml", "--tuning=t", "--target=x86-64");
+  EXPECT_CONTAINS(outcome.out, "vectors=1 (tuned)");
+  EXPECT_CONTAINS(outcome.err, "t:2:10: warning: this entry is used, but is of another release");
+  EXPECT_CONTAINS(TUNE("N=64", "--budget=1e-9").out, "\n  group 0 vectors=1\n");
+  EXPECT_CONTAINS(explained("--target=x86-64"), "vectors=1 (tuned)");
+}
+
+// Comparing each pair of entries, or of one entry's settings, would take minutes.
+static void a_large_file_is_read_in_one_pass(void) {
+  enum { COUNT = 100000 };
+  write_op("y = x + 1", "");
+  Text text = {.arena = test_arena()};
+  text_put(&text, HEADING);
+  for (int i = 0; i < COUNT; i++)
+    text_format(&text, "function f key=0 target=x86-64 math=fast when N == %d\n", i);
+  for (int i = 0; i < COUNT; i++)
+    text_format(&text, "group %d vectors=1\n", i);
+  write_file("t", text_string(&text));
+  EXPECT_SUCCESS(RUN("sh", "-c", "ulimit -t 20 && exec \"$@\"", "sh", kiln_program(), "explain",
+                     "k.yaml", "--tuning=t"));
+}
+
 static void mistakes_are_located_errors(void) {
 #define ENTRY HEADING "function f key=0 target=x86-64"
   static const char *const cases[][2] = {
       {"ops: {}", "t:1:1: error: a tuning file starts with 'kiln-tuning 1'"},
-      {"kiln-tuning 2", "t:1:14: error: this file has version 2, and this kiln reads up to 1"},
+      {"kiln-tuning 2 new", "t:1:13: error: this file has version 2, and this kiln reads up to 1"},
       {HEADING "functoin f", "t:2:1: error: unknown word 'functoin'; did you mean 'function'?"},
       {HEADING "function", "t:2:9: error: expected the name of a function"},
       {HEADING "function f key=0", "t:2:10: error: an entry needs its key=... and target=..."},
@@ -329,7 +356,8 @@ TEST_MAIN(TEST(keys_follow_only_what_an_op_computes), TEST(choices_reach_the_cod
           TEST(an_entry_is_for_one_variant_and_one_set_of_instructions),
           TEST(an_entry_serves_the_levels_that_share_its_code),
           TEST(the_frontends_dump_has_the_key_of_its_description),
-          TEST(what_is_out_of_date_is_a_warning), TEST(mistakes_are_located_errors),
+          TEST(what_is_out_of_date_is_a_warning), TEST(an_entry_outlives_its_release),
+          TEST(a_large_file_is_read_in_one_pass), TEST(mistakes_are_located_errors),
           TEST(tune_replaces_only_its_own_entry), TEST(what_tune_writes_builds_without_a_warning),
           TEST(a_short_search_keeps_an_earlier_ones_choices),
           TEST(the_search_keeps_only_clear_gains), TEST(the_search_drops_what_changes_a_result),

@@ -38,10 +38,8 @@ static void print_tiles(const Nest *nest, Map *seen, Text *out) {
   FOR_EACH (child, nest->body)
     print_tiles(child, seen, out);
   const char *tile = nest->stage ? tile_text(out->arena, nest) : NULL;
-  if (!tile || map_get_named(seen, tile))
-    return;
-  text_format(out, " tile(%s)", tile);
-  map_put_named(seen, tile, nest);
+  if (tile && map_add_named(seen, tile))
+    text_format(out, " tile(%s)", tile);
 }
 
 static void print_kernel(const Kernel *kernel, Text *out) {

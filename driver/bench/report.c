@@ -91,9 +91,13 @@ static void put_measurement(Json *json, Measurement measured) {
   json_string(json, "function", measured.subject->name);
   json_string(json, "op", call->function->op);
   json_object_row(json, "sizes");
-  FOR_EACH (param, call->function->params)
-    if (param->symbol)
-      json_int(json, param->name, (int64_t)call->arguments[param_at].scalar.bits);
+  FOR_EACH (param, call->function->params) {
+    if (!param->symbol)
+      continue;
+    Text value = {.arena = json->out->arena};
+    scalar_print(call->arguments[param_at].scalar, &value);
+    json_raw(json, param->name, text_string(&value));
+  }
   json_end(json);
   json_string(json, "target", measured.target);
   json_string(json, "guard", *measured.guard ? measured.guard : NULL);

@@ -6,6 +6,7 @@
 #include "driver/cli/depfile.h"
 #include "driver/cli/help.h"
 #include "driver/cli/messages.h"
+#include "driver/cli/output.h"
 #include "driver/cli/pipeline_options.h"
 #include "driver/cli/progress.h"
 #include "driver/cli/targets.h"
@@ -85,7 +86,7 @@ MemoryFiles build_library(CommandLine *line, Pipeline *pipeline) {
 
 static void build(CommandLine *line) {
   command_line_files(line);
-  const char *folder = option_required(line, &command_options[OUTPUT]);
+  const char *folder = output_path(line, &command_options[OUTPUT]);
   Pipeline pipeline = pipeline_from_options(line);
   pipeline.progress = terminal_progress();
   MemoryFiles files = build_library(line, &pipeline);

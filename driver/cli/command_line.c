@@ -95,15 +95,6 @@ const char *option_value(const CommandLine *line, const Option *option) {
   return values.count ? values.items[0] : NULL;
 }
 
-const char *option_required(CommandLine *line, const Option *option) {
-  const char *value = option_value(line, option);
-  if (!value && option->letter)
-    fail_usage(line, "%s needs -%c %s", line->command->name, option->letter, option->value_name);
-  if (!value)
-    fail_usage(line, "%s needs %s %s", line->command->name, option->name, option->value_name);
-  return value;
-}
-
 Names option_choices(CommandLine *line, const Option *option, Names choices, const char *noun) {
   Names values = option_values(line, option);
   FOR_EACH (value, values)

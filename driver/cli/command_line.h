@@ -54,7 +54,6 @@ PRINTF_LIKE(2, 3) _Noreturn void fail_usage(CommandLine *line, const char *forma
 
 bool option_given(const CommandLine *line, const Option *option);
 const char *option_value(const CommandLine *line, const Option *option); // or its fallback, or NULL
-const char *option_required(CommandLine *line, const Option *option);
 Names option_values(const CommandLine *line, const Option *option);
 
 // The values of a list whose items must be among `choices`. `noun` is what one is called.

@@ -13,14 +13,14 @@
 
 enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2 };
 
-static const Command *const commands[] = {&build_command,   &run_command,  &check_command,
-                                          &explain_command, &opt_command,  &bench_command,
-                                          &tune_command,    &cache_command};
+const Command *const commands[] = {&build_command,   &run_command,   &check_command,
+                                   &explain_command, &opt_command,   &bench_command,
+                                   &tune_command,    &cache_command, NULL};
 
 static void print_overview(const CommandLine *line, Text *out) {
   help_print_introduction(line->command, out);
   text_put(out, "\nCommands:\n");
-  for (int i = 0; i < COUNT_OF(commands); i++)
+  for (int i = 0; commands[i]; i++)
     help_print_row(commands[i]->name, commands[i]->summary, out);
   help_print_options(line->command, out);
 }
@@ -33,7 +33,7 @@ static void print_version(const CommandLine *line, Text *out) {
 static void reject_command(CommandLine *line) {
   Arena *arena = line->diagnostics->arena;
   Names names = {0};
-  for (int i = 0; i < COUNT_OF(commands); i++)
+  for (int i = 0; commands[i]; i++)
     PUSH(arena, names, commands[i]->name);
   if (!line->operands.count)
     fail_usage(line, "a command is needed: %s", names_text(arena, names, "or"));
@@ -59,7 +59,7 @@ static const Command no_command = {
 };
 
 static const Command *find_command(const char *name) {
-  for (int i = 0; i < COUNT_OF(commands); i++)
+  for (int i = 0; commands[i]; i++)
     if (strcmp(commands[i]->name, name) == 0)
       return commands[i];
   return &no_command;

@@ -7,6 +7,8 @@
 extern const Command build_command, run_command, check_command, explain_command, opt_command,
     bench_command, tune_command, cache_command;
 
+extern const Command *const commands[]; // up to a NULL
+
 // Runs the program on the words after its name, prints its messages and returns its exit status.
 int run_command_line(int count, char *const *words);
 

@@ -9,6 +9,14 @@ bool is_standard_output(const char *path) {
   return !path || strcmp(path, "-") == 0;
 }
 
+const char *output_path(CommandLine *line, const Option *option) {
+  const char *path = option_value(line, option);
+  if (is_standard_output(path))
+    fail_usage(line, "%s needs -o %s%s", line->command->name, option->value_name,
+               path ? ", and cannot write to standard output" : "");
+  return path;
+}
+
 void write_output(const char *path, const Text *text, Diagnostics *diagnostics) {
   bool is_named = !is_standard_output(path);
   FILE *file = is_named ? fopen(path, "w") : stdout;

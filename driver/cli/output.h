@@ -2,10 +2,13 @@
 #ifndef KILN_DRIVER_CLI_OUTPUT_H
 #define KILN_DRIVER_CLI_OUTPUT_H
 
-#include "ir/support/diagnostics.h"
+#include "driver/cli/command_line.h"
 
 // Whether the path stands for standard output: it is NULL or "-".
 bool is_standard_output(const char *path);
+
+// The value of -o, for a command that needs it and cannot write to standard output.
+const char *output_path(CommandLine *line, const Option *option);
 
 void write_output(const char *path, const Text *text, Diagnostics *diagnostics);
 

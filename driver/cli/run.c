@@ -9,6 +9,7 @@
 #include "driver/cli/help.h"
 #include "driver/cli/messages.h"
 #include "driver/cli/operands.h"
+#include "driver/cli/output.h"
 #include "driver/cli/pipeline_options.h"
 #include "driver/cli/targets.h"
 #include "driver/compile/batch.h"
@@ -118,7 +119,7 @@ static void save_results(const Call *call, const Models *models, const char *fol
 static void run(CommandLine *line) {
   Diagnostics *diagnostics = line->diagnostics;
   command_line_files(line);
-  const char *folder = option_required(line, &options[OUTPUT]);
+  const char *folder = output_path(line, &options[OUTPUT]);
   Bindings bindings = bindings_from_operands(line, "NAME=VALUE or NAME=FILE.npy");
   Targets targets = choose_targets(line);
   require_one_kind(line, targets);

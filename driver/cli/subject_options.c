@@ -30,6 +30,7 @@ Subjects subjects_from_options(CommandLine *line, Pipeline *pipeline) {
   Bindings bindings = bindings_from_operands(line, "NAME=VALUE, NAME=FILE.npy or NAME=LOW..HIGH");
   Targets targets = targets_from_option(line, &options[TARGET]);
   Functions all = read_first_operand(line, pipeline);
+  bindings = models_arguments(&pipeline->models, bindings, line->diagnostics);
   Functions chosen = functions_from_option(line, &options[OP], all, (Names){0});
   targets = targets_for_functions(line, &options[TARGET], pipeline, all, targets);
   if (targets.items[0].is_gpu)

@@ -56,7 +56,7 @@ static Tuning earlier_tuning(const char *path, Diagnostics *diagnostics) {
 static void tune(CommandLine *line) {
   Diagnostics *diagnostics = line->diagnostics;
   command_line_files(line);
-  const char *path = option_required(line, &options[OUTPUT]);
+  const char *path = output_path(line, &options[OUTPUT]);
   double end = timings_now() + option_seconds(line, &options[BUDGET]);
   Pipeline pipeline = pipeline_from_options(line);
   pipeline.tuning = earlier_tuning(path, diagnostics);

@@ -202,9 +202,8 @@ static void add_consts(Batch *batch, MemoryFiles *objects) {
       CodeOptions options = {.format = CODE_OBJECT,
                              .data = unit->function->consts.items[number]->data};
       const char *symbol = const_symbol(&batch->const_symbols, options.data);
-      if (map_get_named(&done, symbol))
+      if (!map_add_named(&done, symbol))
         continue;
-      map_put_named(&done, symbol, symbol);
       Text object = {.arena = done.arena};
       if (!compile_units((Units){0}, options, diagnostics, &object))
         give_up(diagnostics);

@@ -36,9 +36,8 @@ static SeenShape parse_shape(Scanner *scanner, const char *count) {
   Map named = {.arena = diagnostics->arena};
   for (const char *word; (word = scanner_next_word(scanner));) {
     Pin pin = parse_pin(scanner, word);
-    if (map_get_named(&named, pin.name))
+    if (!map_add_named(&named, pin.name))
       fail(diagnostics, scanner->position, "'%s' is given twice; keep one value", pin.name);
-    map_put_named(&named, pin.name, pin.name);
     PUSH(diagnostics->arena, shape.pins, pin);
   }
   return shape;
@@ -108,13 +107,13 @@ typedef struct Saving {
   Diagnostics *diagnostics;
 } Saving;
 
-static void merge_shapes(const Source *old, Text *new, void *state) {
+static void merge_shapes(const Source *old, Text *edited, void *state) {
   Saving *saving = state;
   seen_parse(old, saving->diagnostics, &saving->shapes);
-  SeenShapes merged = seen_merge(new->arena, saving->shapes);
-  text_format(new, "%s %d\n", format.heading, format.version);
+  SeenShapes merged = seen_merge(edited->arena, saving->shapes);
+  text_format(edited, "%s %d\n", format.heading, format.version);
   FOR_EACH (shape, merged)
-    text_format(new, "%" PRId64 " %s\n", shape.calls, shape_text(new->arena, shape));
+    text_format(edited, "%" PRId64 " %s\n", shape.calls, shape_text(edited->arena, shape));
 }
 
 void seen_save(SeenShapes shapes, const char *path, Diagnostics *diagnostics) {

@@ -8,20 +8,34 @@
 #include "driver/word_file.h"
 
 static void refuse_duplicates(TuningEntries entries, Diagnostics *diagnostics) {
-  FOR_EACH (entry, entries)
-    for (const TuningEntry *first = entries.items; first < entries.items + entry_at; first++)
-      if (strcmp(first->key, entry.key) == 0 && entries_share_place(first, &entry)) {
-        report(diagnostics, SEVERITY_ERROR, entry.position,
-               "this variant of %s has two entries for %s; keep one", entry.function, entry.target);
-        report(diagnostics, SEVERITY_NOTE, first->position, "this is the other");
-        give_up(diagnostics);
-      }
+  Arena *arena = diagnostics->arena;
+  Map firsts = {.arena = arena};
+  FOR_EACH (entry, entries) {
+    const char *name =
+        arena_format(arena, "%s %s", entry.key, entry_place(arena, &entry, entry.target));
+    const TuningEntry *first = map_get_named(&firsts, name);
+    if (first) {
+      report(diagnostics, SEVERITY_ERROR, entry.position,
+             "this variant of %s has two entries for %s; keep one", entry.function, entry.target);
+      report(diagnostics, SEVERITY_NOTE, first->position, "this is the other");
+      give_up(diagnostics);
+    }
+    map_put_named(&firsts, name, &entries.items[entry_at]);
+  }
 }
 
 static void read_files(Tuning *tuning, Shelf *shelf, Diagnostics *diagnostics) {
+  Arena *arena = diagnostics->arena;
   FOR_EACH (path, tuning->paths)
     tuning_parse(word_file_read(shelf, path, diagnostics), diagnostics, &tuning->entries);
   refuse_duplicates(tuning->entries, diagnostics);
+  tuning->by_function = (Map){.arena = arena};
+  FOR_EACH (entry, tuning->entries) {
+    TuningEntries *own = map_get_named(&tuning->by_function, entry.function);
+    if (!own)
+      map_put_named(&tuning->by_function, entry.function, own = NEW(arena, TuningEntries));
+    PUSH(arena, *own, entry);
+  }
   tuning->is_read = true;
 }
 
@@ -43,7 +57,8 @@ static bool has_instructions_of(const Applier *applier, const TuningEntry *entry
   return false;
 }
 
-static bool is_current(Applier *applier, const TuningEntry *entry) {
+// Keys may differ between releases, so one of another release cannot show that the op has changed.
+static bool is_usable(Applier *applier, const TuningEntry *entry) {
   const Unit *unit = applier->unit;
   if (unit->passes.count || unit->variants.count) {
     report(applier->warnings, SEVERITY_WARNING, entry->position,
@@ -55,11 +70,13 @@ static bool is_current(Applier *applier, const TuningEntry *entry) {
   applier->key = applier->key ? applier->key : tuning_key(unit->function);
   if (strcmp(entry->key, applier->key) == 0)
     return true;
+  bool is_stale = !entry->release || strcmp(entry->release, KILN_VERSION) == 0;
+  const char *verdict =
+      is_stale ? "is stale and is left out" : "is used, but is of another release and may be stale";
   report(applier->warnings, SEVERITY_WARNING, entry->position,
-         "this entry is stale and is left out, since %s now has key=%s; run 'kiln tune' again, or "
-         "delete the entry",
-         applier->name, applier->key);
-  return false;
+         "this entry %s, since %s now has key=%s; run 'kiln tune' again, or delete the entry",
+         verdict, applier->name, applier->key);
+  return !is_stale;
 }
 
 static void take_entry(const Applier *applier, const TuningEntry *entry, Target target) {
@@ -79,26 +96,19 @@ static void take_entry(const Applier *applier, const TuningEntry *entry, Target 
   }
 }
 
-static bool is_about(const TuningEntry *entry, const Applier *applier) {
-  Numerics numerics = applier->unit->function->numerics;
-  return strcmp(entry->function, applier->name) == 0 && entry->numerics.math == numerics.math &&
-         entry->numerics.amp == numerics.amp;
-}
-
 static void apply_to_target(Applier *applier, TuningEntries entries, Target target) {
-  Names guards = {0};
+  Numerics numerics = applier->unit->function->numerics;
+  Map taken = {.arena = applier->warnings->arena};
   for (int is_own = true; is_own >= 0; is_own--)
     FOR_EACH (entry, entries) {
-      if (!is_about(&entry, applier) || (strcmp(entry.target, target.name) == 0) != is_own)
+      if (entry.numerics.math != numerics.math || entry.numerics.amp != numerics.amp ||
+          (strcmp(entry.target, target.name) == 0) != is_own)
         continue;
-      bool is_taken = false;
-      FOR_EACH (guard, guards)
-        is_taken |= !is_own && guard_lines_match(guard, entry.guard);
-      if (is_taken || !(is_own || has_instructions_of(applier, &entry, target)) ||
-          !is_current(applier, &entry))
-        continue;
-      PUSH(applier->warnings->arena, guards, entry.guard);
-      take_entry(applier, &entry, target);
+      const char *place = entry_place(taken.arena, &entry, target.name);
+      bool suits =
+          is_own || (!map_get_named(&taken, place) && has_instructions_of(applier, &entry, target));
+      if (suits && is_usable(applier, &entry) && map_add_named(&taken, place))
+        take_entry(applier, &entry, target);
     }
 }
 
@@ -114,17 +124,21 @@ void tuning_apply(Tuning *tuning, Units units, Shelf *shelf, Diagnostics *diagno
     ir->chooser->is_strict = !tuning->is_quiet;
     Applier applier = {unit, function_name(unit->function),
                        .warnings = tuning->is_quiet ? &unheard : diagnostics};
-    FOR_EACH (target, unit->targets)
-      apply_to_target(&applier, tuning->entries, target);
+    const TuningEntries *entries = map_get_named(&tuning->by_function, applier.name);
+    for (int i = 0; entries && i < unit->targets.count; i++)
+      apply_to_target(&applier, *entries, unit->targets.items[i]);
   }
 }
 
 void tuning_warn_of_strangers(const Tuning *tuning, Units units, Diagnostics *diagnostics) {
   Names names = {0};
-  for (int i = 0; tuning->entries.count && i < units.count; i++)
-    PUSH(diagnostics->arena, names, function_name(units.items[i]->function));
+  Map known = {.arena = diagnostics->arena};
+  for (int i = 0; tuning->entries.count && i < units.count; i++) {
+    PUSH(known.arena, names, function_name(units.items[i]->function));
+    map_add_named(&known, LAST(names));
+  }
   FOR_EACH (entry, tuning->entries) {
-    if (names_contain(names, entry.function))
+    if (map_get_named(&known, entry.function) || diagnostics->list.count > MOST_MESSAGES)
       continue;
     Suggestion suggestion = {.word = entry.function};
     FOR_EACH (name, names)

@@ -12,6 +12,7 @@ typedef struct Tuning {
   bool is_read;
   bool is_quiet; // its warnings have been given
   TuningEntries entries;
+  Map by_function; // from a name to its TuningEntries
 } Tuning;
 
 // Reads the files, unless that has been done. Call it before the units' functions change.

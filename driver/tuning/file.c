@@ -11,10 +11,10 @@
 
 static const WordFormat format = {"kiln-tuning", 1, "a tuning file"};
 
-typedef enum Property { KEY, TARGET, MATH, AMP, PROPERTY_COUNT } Property;
+typedef enum Property { KEY, RELEASE, TARGET, MATH, AMP, PROPERTY_COUNT } Property;
 
 static const char *const property_names[] = {
-    [KEY] = "key", [TARGET] = "target", [MATH] = "math", [AMP] = "amp"};
+    [KEY] = "key", [RELEASE] = "kiln", [TARGET] = "target", [MATH] = "math", [AMP] = "amp"};
 
 typedef struct Pair {
   const char *name, *value;
@@ -27,14 +27,12 @@ static Pair parse_pair(const Scanner *scanner, const char *word) {
   return (Pair){arena_string(scanner->diagnostics->arena, word, length), word + length + 1};
 }
 
-static int parse_one_of(const Scanner *scanner, const char *word, const char *const *names,
-                        int count) {
-  for (int i = 0; i < count; i++)
-    if (strcmp(word, names[i]) == 0)
-      return i;
-  Names known = {(const char **)names, count, 0};
-  fail(scanner->diagnostics, scanner->position, "unknown word '%s'%s", word,
-       names_advice(scanner->diagnostics->arena, known, word));
+static int parse_one_of(const Scanner *scanner, const char *word, Names known) {
+  int at = names_find(known, word);
+  if (at < 0)
+    fail(scanner->diagnostics, scanner->position, "unknown word '%s'%s", word,
+         names_advice(scanner->diagnostics->arena, known, word));
+  return at;
 }
 
 static const char *parse_guard(Scanner *scanner) {
@@ -48,18 +46,19 @@ static const char *parse_guard(Scanner *scanner) {
 
 static void parse_property(const Scanner *scanner, const char *word, bool *is_given,
                            TuningEntry *entry) {
+  const char **texts[] = {
+      [KEY] = &entry->key, [RELEASE] = &entry->release, [TARGET] = &entry->target};
   Pair pair = parse_pair(scanner, word);
-  Property property = (Property)parse_one_of(scanner, pair.name, property_names, PROPERTY_COUNT);
+  Property property = (Property)parse_one_of(scanner, pair.name, NAMES_OF(property_names));
   if (is_given[property])
     fail(scanner->diagnostics, scanner->position, "'%s' is given twice; keep one value", pair.name);
   is_given[property] = true;
   if (property == MATH)
-    entry->numerics.math =
-        (MathMode)parse_one_of(scanner, pair.value, math_mode_names, MATH_MODE_COUNT);
+    entry->numerics.math = (MathMode)parse_one_of(scanner, pair.value, NAMES_OF(math_mode_names));
   else if (property == AMP)
-    entry->numerics.amp = (Amp)parse_one_of(scanner, pair.value, amp_names, AMP_COUNT);
+    entry->numerics.amp = (Amp)parse_one_of(scanner, pair.value, NAMES_OF(amp_names));
   else
-    *(property == KEY ? &entry->key : &entry->target) = pair.value;
+    *texts[property] = pair.value;
 }
 
 static TuningEntry parse_entry(Scanner *scanner) {
@@ -92,7 +91,9 @@ static int parse_value(const Scanner *scanner, const ChoiceInfo *info, const cha
        word, names_text(arena, values, "or"));
 }
 
-static void parse_setting(const Scanner *scanner, Pair pair, int group, TuningEntry *entry) {
+// `seen` has the entry's settings so far.
+static void parse_setting(const Scanner *scanner, Pair pair, int group, TuningEntry *entry,
+                          Map *seen) {
   Diagnostics *diagnostics = scanner->diagnostics;
   Setting setting = {"", "", group, .position = scanner->position};
   while (setting.choice < CHOICE_COUNT && strcmp(choice_info(setting.choice)->name, pair.name) != 0)
@@ -101,20 +102,20 @@ static void parse_setting(const Scanner *scanner, Pair pair, int group, TuningEn
     PUSH(diagnostics->arena, entry->strays, (StrayChoice){pair.name, scanner->position});
     return;
   }
-  if (settings_find(entry->settings, setting))
+  if (!map_add_named(seen, arena_format(seen->arena, "%d %s", group, pair.name)))
     fail(diagnostics, scanner->position, "'%s' is given twice for group %d; keep one value",
          pair.name, group);
   setting.value = parse_value(scanner, choice_info(setting.choice), pair.value);
   PUSH(diagnostics->arena, entry->settings, setting);
 }
 
-static void parse_group(Scanner *scanner, TuningEntry *entry) {
+static void parse_group(Scanner *scanner, TuningEntry *entry, Map *seen) {
   int64_t group = 0;
   if (!word_as_integer(scanner_next_word(scanner), &group) || group < 0 || group > INT_MAX)
     fail(scanner->diagnostics, scanner->position,
          "expected the group's number, as in 'group 0 vectors=2'");
   for (const char *word; (word = scanner_next_word(scanner));)
-    parse_setting(scanner, parse_pair(scanner, word), (int)group, entry);
+    parse_setting(scanner, parse_pair(scanner, word), (int)group, entry, seen);
 }
 
 // Past the line, and the indented comments straight after it.
@@ -130,21 +131,27 @@ void tuning_parse(const Source *source, Diagnostics *diagnostics, TuningEntries 
   static const char *const keywords[] = {"function", "group"};
   Scanner scanner = scanner_create(source, &format, diagnostics);
   int earlier = entries->count;
+  Map seen = {0};
   for (const char *word; (word = scanner_next_line(&scanner));) {
-    if (parse_one_of(&scanner, word, keywords, COUNT_OF(keywords)) == 0)
+    if (parse_one_of(&scanner, word, NAMES_OF(keywords)) == 0) {
       PUSH(diagnostics->arena, *entries, parse_entry(&scanner));
-    else if (entries->count > earlier)
-      parse_group(&scanner, &LAST(*entries));
-    else
+      seen = (Map){.arena = diagnostics->arena};
+    } else if (entries->count > earlier) {
+      parse_group(&scanner, &LAST(*entries), &seen);
+    } else {
       fail(diagnostics, scanner.position, "a group needs a line 'function ...' before it");
+    }
     LAST(*entries).end = end_of_lines(scanner.at);
   }
 }
 
-bool entries_share_place(const TuningEntry *a, const TuningEntry *b) {
-  return strcmp(a->function, b->function) == 0 && strcmp(a->target, b->target) == 0 &&
-         a->numerics.math == b->numerics.math && a->numerics.amp == b->numerics.amp &&
-         guard_lines_match(a->guard, b->guard);
+const char *entry_place(Arena *arena, const TuningEntry *entry, const char *target) {
+  Text place = {.arena = arena};
+  text_format(&place, "%s %s %s %s ", entry->function, target,
+              math_mode_names[entry->numerics.math], amp_names[entry->numerics.amp]);
+  for (const char *at = entry->guard; *at; at++)
+    text_append(&place, at, *at != ' ');
+  return text_string(&place);
 }
 
 static int compare_settings(const void *first, const void *second) {
@@ -176,7 +183,8 @@ typedef struct Saving {
 
 static void print_entry(const Saving *saving, Text *out) {
   const TuningEntry *entry = saving->entry;
-  text_format(out, "function %s key=%s target=%s", entry->function, entry->key, entry->target);
+  text_format(out, "function %s key=%s kiln=" KILN_VERSION " target=%s", entry->function,
+              entry->key, entry->target);
   if (entry->numerics.math != MATH_DEFAULT)
     text_format(out, " math=%s", math_mode_names[entry->numerics.math]);
   if (entry->numerics.amp != AMP_NONE)
@@ -194,27 +202,29 @@ static bool has_heading(const Source *source, Diagnostics *diagnostics) {
   return scanner.has_heading;
 }
 
-static void replace_entry(const Source *old, Text *new, void *state) {
+static void replace_entry(const Source *old, Text *out, void *state) {
   const Saving *saving = state;
   TuningEntries entries = {0};
   tuning_parse(old, saving->diagnostics, &entries);
+  const char *place = entry_place(out->arena, saving->entry, saving->entry->target);
   const char *rest = old->text;
   FOR_EACH (entry, entries) {
-    if (!entries_share_place(&entry, saving->entry))
+    if (strcmp(entry_place(out->arena, &entry, entry.target), place) != 0)
       continue;
-    text_append(new, rest, (size_t)(entry.begin - rest));
+    text_append(out, rest, (size_t)(entry.begin - rest));
     if (rest == old->text)
-      print_entry(saving, new);
+      print_entry(saving, out);
     rest = entry.end;
   }
-  text_put(new, rest);
+  text_put(out, rest);
   if (rest != old->text)
     return;
-  text_put(new, new->length &&new->data[new->length - 1] != '\n' ? "\n" : "");
+  if (out->length && out->data[out->length - 1] != '\n')
+    text_put(out, "\n");
   if (!has_heading(old, saving->diagnostics))
-    text_format(new, "%s %d\n", format.heading, format.version);
-  text_put(new, "\n");
-  print_entry(saving, new);
+    text_format(out, "%s %d\n", format.heading, format.version);
+  text_put(out, "\n");
+  print_entry(saving, out);
 }
 
 void tuning_save(const char *path, const TuningEntry *entry, const char *comment,

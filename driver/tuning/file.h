@@ -2,7 +2,7 @@
 //
 //   kiln-tuning 1
 //
-//   function rms_norm_f32 key=5d1c0e7a9b3f2e41 target=znver3 math=fast when N == 4096
+//   function rms_norm_f32 key=5d1c0e7a9b3f2e41 kiln=0.1.0 target=znver3 math=fast when N == 4096
 //     # what the search measured
 //     group 0 vectors=2 copies=4
 #ifndef KILN_DRIVER_TUNING_FILE_H
@@ -18,7 +18,8 @@ typedef struct StrayChoice {
 
 typedef struct TuningEntry {
   const char *function, *key, *target;
-  const char *guard; // as from `guard_line`
+  const char *release; // of the kiln that made the key; NULL counts as this one
+  const char *guard;   // as from `guard_line`
   Numerics numerics;
   Settings settings; // without their target and guard
   LIST(StrayChoice) strays;
@@ -31,8 +32,8 @@ typedef LIST(TuningEntry) TuningEntries;
 // Appends a file's entries. Fails at its first mistake.
 void tuning_parse(const Source *source, Diagnostics *diagnostics, TuningEntries *entries);
 
-// Whether one would replace the other, whatever their keys.
-bool entries_share_place(const TuningEntry *a, const TuningEntry *b);
+// Equal for two entries if one would replace the other on that target, whatever their keys.
+const char *entry_place(Arena *arena, const TuningEntry *entry, const char *target);
 
 // `group 0 vectors=2 copies=4`, with `between` before each further group.
 const char *settings_text(Arena *arena, Settings settings, const char *between);

@@ -131,10 +131,7 @@ static void crown(Searcher *searcher, Candidate *winner) {
 static bool has_new_code(Searcher *searcher, const Candidate *candidate) {
   Text text = {.arena = candidate->diagnostics.arena};
   unit_print_function(candidate->unit, &text);
-  const char *digest = digest_of(searcher->arena, text.data, text.length);
-  bool is_new = !map_get_named(&searcher->codes, digest);
-  map_put_named(&searcher->codes, digest, digest);
-  return is_new;
+  return map_add_named(&searcher->codes, digest_of(searcher->arena, text.data, text.length));
 }
 
 static bool try_settings(Searcher *searcher, Settings settings) {

@@ -70,3 +70,10 @@ void *map_get_named(const Map *map, const char *name) {
 void map_put_named(Map *map, const char *name, const void *value) {
   map_insert(map, name, hash_name(name), same_name, value);
 }
+
+bool map_add_named(Map *map, const char *name) {
+  bool is_new = !map_get_named(map, name);
+  if (is_new)
+    map_put_named(map, name, name);
+  return is_new;
+}

@@ -26,6 +26,7 @@ bool map_add(Map *map, const void *key);
 // Keys compared as strings, which must outlive the map.
 void *map_get_named(const Map *map, const char *name);
 void map_put_named(Map *map, const char *name, const void *value);
+bool map_add_named(Map *map, const char *name);
 
 // Keys compared by content, for interning.
 typedef bool MapEqual(const void *a, const void *b);

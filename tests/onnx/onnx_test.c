@@ -158,6 +158,7 @@ static void any_name_will_do(void) {
       KILN("run", "model.onnx", "-o", "out", "--no-cache", "a_b_2=0.npy", "a_b=1", "int=2"));
   EXPECT_CONTAINS(KILN("run", "model.onnx", "-o", "out", "a_b_2=0.npy", "a.b=0.npy").err,
                   "given twice");
+  EXPECT_SUCCESS(KILN("bench", "model.onnx", "--seconds=0.001", "a.b=0..1", "batch size=4"));
   EXPECT_SUCCESS(KILN("opt", "model.onnx", "-o", "model.kir"));
   EXPECT_SUCCESS(KILN("check", "model.kir"));
 }
