@@ -98,8 +98,9 @@ static void mistakes_name_their_cause(void) {
       {"y = x; z = x; y = [swap(y, z)]", "must stand alone"},
       {"g(x, x)", "updates nothing"},
       {"y = f(x, w)", "'f' comes to call itself (f -> f)"},
+      {"y = linear(x, x[None], IN=N)", "has no argument 'IN'"},
+      {"y = conv2d(x[None, None, None], ones((1, 1, 1, 1)), stride=None)", "stride is not None"},
       {"x[0] = 1", "'x' is an input"},
-      {"N = 3", "'N' is a dimension"},
       {"y[i] = x[i] + y[N - 1 - i]", "may not be computed yet"},
       {"y[i] = x[i] + y[i - 1]", "out of bounds"},
       {"y[i] = x[i] + var(y[k] for k in range(i))", "in one sum"},
@@ -117,10 +118,13 @@ static void mistakes_name_their_cause(void) {
                     mistakes[i][1]);
   write_file("called.yaml",
              "ops:\n  twice:\n    inputs: {x: f32}\n    outputs: [x]\n    body: x = 1\n"
+             "  maybe:\n    inouts: {x: 'f32?'}\n    body: x = 1\n"
              "  powers:\n    inputs: {x: f32}\n    outputs: [y]\n    body: y = sum(x * k for k in "
              "range(3))");
   EXPECT_CONTAINS(error_in("include: called.yaml\nops:\n  f:\n" UNARY "y = twice(x)"),
                   "'x' is declared twice");
+  EXPECT_CONTAINS(error_in("include: called.yaml\nops:\n  f:\n" UNARY "y = x; maybe(y)"),
+                  "only inputs can be optional");
   EXPECT_CONTAINS(error_in("include: called.yaml\nops:\n  f:\n" UNARY
                            "y = x; y[i64(x[i])] = powers(y[i64(x[i])])"),
                   "cannot depend on the element being written");

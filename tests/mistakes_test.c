@@ -150,6 +150,9 @@ static void bad_signatures(void) {
       {BOUNDED "    body: y = x[x > 0].$reshape(-1, 2)[0]", "the data decides"},
       {BOUNDED "      z: f32[K]\n    body: y = x[x > 0]; $z = x[x < 0]", "share the length"},
       {INPUT "    outputs: [$y]\n    body: y = x[x > 0]", "f32[K <= N]"},
+      {INPUT "    generic: {T: [f32, $4]}\n" COPY, "all of one kind"},
+      {INPUT "    generic: {T: [$float]}\n" COPY, "unknown type 'float'"},
+      {INPUT "      z: f32[$x.shape[0]]\n" COPY, "'x' is a tensor"},
   };
   check_files(mistakes, COUNT_OF(mistakes));
 }
@@ -188,6 +191,16 @@ static void bad_syntax(void) {
       {"x.$T = x", "can be assigned to"},
       {"x + 1$", "expected '='"},
       {"$exp(x)", "updates nothing"},
+      {"y = x[1:2 $3]", "expected ',' or ']'"},
+      {"y = $010", "does not start with 0"},
+      {"y = $1__0", "is not a number"},
+      {"y = $1_.5", "is not a number"},
+      {"y = $0x0x1", "is not a number"},
+      {"y = einsum($'i\\j', x)", "no escapes"},
+      {"y = stack([x for j in range(2)$, x])", "nothing follows a 'for'"},
+      {"y = $x[]", "takes 2 subscripts, not 0"},
+      {"$y[] = 1", "takes 2 subscripts, not 0"},
+      {"y = sum(j for j in x.$range(3))", "range belongs after"},
   };
   check_bodies(mistakes, COUNT_OF(mistakes));
 }
@@ -202,7 +215,7 @@ static void bad_names_and_calls(void) {
       {"y = x.$shpe", "did you mean 'shape'?"},
       {"sum = x\ny = $sum(x)", "np.sum"},
       {"y = $x(0, 0)", "square brackets"},
-      {"y = sum(x, $dim=0)", "sum(a, axis=..., dtype=..., keepdims=...)"},
+      {"y = sum(x, $dim=0)", "sum(a, axis=..., dtype=..., *, keepdims=...)"},
       {"y = sum(x, 0, $axis=0)", "given twice"},
       {"y = $exp(x, x)", "too many arguments"},
       {"y = $where(x > 0, x)", "'y' is missing"},
@@ -219,6 +232,18 @@ static void bad_names_and_calls(void) {
       {"if flag: $y = x", "only one side"},
       {"if flag: $b = w[:N]\ny = x", "may be absent"},
       {"y = $aligned(x, 4)", "under 'require'"},
+      {"y = $nan_to_num(x, 5)", "without a name; the call is nan_to_num(x, *, nan=..."},
+      {"y = $sum(x, 0, f32, True)", "without a name"},
+      {"y = $linspace(0, 1, 5, False)", "without a name"},
+      {"y = zeros($newshape=3)", "no argument 'newshape'"},
+      {"y = x.$where(x > 0, 1)", "no method"},
+      {"y = sum(x, keepdims=$0.5)", "True or False"},
+      {"y = mean(x, dtype=$i32)", "works in floats"},
+      {"y = argmax(x, $(0, 1))", "one axis"},
+      {"y = stack([x, x], axis=$None)", "an axis must be an integer"},
+      {"y = take(w, w $> 0)", "take needs integers"},
+      {"y = arange(0.5, 3, dtype=$i32)", "gives floats"},
+      {"y = np.$max(k, 2)", "no axis 2"},
   };
   check_bodies(mistakes, COUNT_OF(mistakes));
 }

@@ -4,12 +4,13 @@
 #include <string.h>
 
 #include "frontends/lang/calls.h"
-#include "frontends/lang/comprehensions.h"
 #include "frontends/lang/expressions.h"
+#include "frontends/lang/generators.h"
 #include "ir/functions/elementwise.h"
 
-static const Builtin *const tables[] = {elementwise_builtins, reduction_builtins, creation_builtins,
-                                        movement_builtins, matrix_builtins};
+const Builtin *const builtin_tables[] = {elementwise_builtins, reduction_builtins,
+                                         creation_builtins,    movement_builtins,
+                                         matrix_builtins,      NULL};
 
 static const struct {
   const char *alias, *name;
@@ -29,8 +30,7 @@ static const struct {
 
 static const struct {
   const char *alias, *name;
-} parameter_aliases[] = {
-    {"a_min", "min"}, {"a_max", "max"}, {"newshape", "shape"}, {"correction", "ddof"}};
+} parameter_aliases[] = {{"a_min", "min"}, {"a_max", "max"}, {"correction", "ddof"}};
 
 static const struct {
   const char *name, *advice;
@@ -43,8 +43,8 @@ static const struct {
 
 static Map index_builtins(Arena *arena) {
   Map builtins = {.arena = arena};
-  for (int i = 0; i < COUNT_OF(tables); i++)
-    for (const Builtin *builtin = tables[i]; builtin->name; builtin++)
+  for (const Builtin *const *table = builtin_tables; *table; table++)
+    for (const Builtin *builtin = *table; builtin->name; builtin++)
       map_put_named(&builtins, builtin->name, builtin);
   for (int i = 0; i < COUNT_OF(aliases); i++)
     map_put_named(&builtins, aliases[i].alias, map_get_named(&builtins, aliases[i].name));
@@ -72,8 +72,8 @@ static const Builtin *find_builtin(const Scope *scope, const Token *name) {
                 : "'%s' is in the standard library; add 'include: [std]' to this file",
             name->text);
   Suggestion suggestion = {.word = name->text};
-  for (int i = 0; i < COUNT_OF(tables); i++)
-    for (const Builtin *builtin = tables[i]; builtin->name; builtin++)
+  for (const Builtin *const *table = builtin_tables; *table; table++)
+    for (const Builtin *builtin = *table; builtin->name; builtin++)
       suggestion_offer(&suggestion, builtin->name);
   for (DType type = 0; type < TYPE_COUNT; type++)
     suggestion_offer(&suggestion, type_name(type));
@@ -89,12 +89,30 @@ static int parameter_count(const Builtin *builtin) {
   return count;
 }
 
+static int positional_count(const Builtin *builtin) {
+  int count = 0;
+  while (count < parameter_count(builtin) && *builtin->parameters[count] != '*')
+    count++;
+  return count;
+}
+
+static const char *parameter_name(const Builtin *builtin, int at) {
+  return builtin->parameters[at] + (*builtin->parameters[at] == '*');
+}
+
+int builtin_parameter(const Builtin *builtin, const char *name) {
+  for (int i = 0; i < parameter_count(builtin); i++)
+    if (strcmp(name, parameter_name(builtin, i)) == 0)
+      return i;
+  return -1;
+}
+
 static _Noreturn void refuse_call(const Call *call, Position position, const char *problem) {
   const Builtin *builtin = call->builtin;
   Text usage = {.arena = call->scope->ir->arena};
   for (int i = 0; i < parameter_count(builtin); i++)
-    text_format(&usage, "%s%s%s", i ? ", " : "", builtin->parameters[i],
-                i < builtin->required ? "" : "=...");
+    text_format(&usage, "%s%s%s%s", i ? ", " : "", i == positional_count(builtin) ? "*, " : "",
+                parameter_name(builtin, i), i < builtin->required ? "" : "=...");
   fail_at(call->scope, position, "%s; the call is %s(%s)", problem, builtin->name,
           text_string(&usage));
 }
@@ -106,8 +124,6 @@ static Objects positional_arguments(Call *call, Nodes nodes) {
   FOR_EACH (node, nodes) {
     if (node->kind == NODE_KEYWORD)
       continue;
-    if (node_at != objects.count)
-      fail_at(scope, node->token.position, "this argument comes after a named one; name it too");
     Object object = {.kind = OBJECT_NONE, .position = node->token.position};
     if (!node_at && node->kind == NODE_GENERATOR && traits & TAKES_GENERATOR &&
         !walks_a_list(scope, node))
@@ -133,9 +149,9 @@ static int find_parameter(const Call *call, const Token *name) {
   for (int i = 0; i < COUNT_OF(parameter_aliases); i++)
     if (strcmp(text, parameter_aliases[i].alias) == 0)
       text = parameter_aliases[i].name;
-  for (int i = 0; i < parameter_count(call->builtin); i++)
-    if (strcmp(text, call->builtin->parameters[i]) == 0)
-      return i;
+  int at = builtin_parameter(call->builtin, text);
+  if (at >= 0)
+    return at;
   refuse_call(call, name->position,
               arena_format(call->scope->ir->arena, "there is no argument '%s'", name->text));
 }
@@ -143,9 +159,10 @@ static int find_parameter(const Call *call, const Token *name) {
 static void match_arguments(Call *call, Objects positional, Nodes nodes, Position position) {
   Arena *arena = call->scope->ir->arena;
   const Builtin *builtin = call->builtin;
-  int count = parameter_count(builtin);
-  if (positional.count > count)
-    refuse_call(call, position, "too many arguments");
+  if (positional.count > positional_count(builtin))
+    refuse_call(call, position,
+                positional.count > parameter_count(builtin) ? "too many arguments"
+                                                            : "too many arguments without a name");
   for (int i = 0; i < MAX_PARAMETERS; i++) {
     call->is_passed[i] = i < positional.count;
     call->arguments[i] = call->is_passed[i] ? positional.items[i] : (Object){.position = position};
@@ -169,12 +186,15 @@ static void match_arguments(Call *call, Objects positional, Nodes nodes, Positio
 static Object call_builtin(Scope *scope, const Node *node, Nodes nodes, bool is_method) {
   Call call = {scope, &scope->builder, .builtin = find_builtin(scope, &node->token)};
   BuiltinTraits traits = call.builtin->traits;
+  if (is_method && traits & NO_METHOD)
+    refuse_call(&call, node->token.position, "this is no method");
   Objects positional = positional_arguments(&call, nodes);
   scope_locate(scope, node);
   if ((traits & PACKS_ARGUMENTS || (traits & PACKS_METHOD_ARGUMENTS && is_method)) &&
       positional.count > 2)
     pack(scope, &positional, 1);
-  if (traits & TAKES_NUMBERS_IN_A_ROW && positional.count > 1 &&
+  bool is_pythons = node_part(node, 0)->kind == NODE_NAME;
+  if (traits & TAKES_NUMBERS_IN_A_ROW && is_pythons && positional.count > 1 &&
       positional.items[0].kind == OBJECT_VALUE && !value_rank(positional.items[0].value))
     pack(scope, &positional, 0);
   match_arguments(&call, positional, nodes, node->token.position);
@@ -206,7 +226,7 @@ Object evaluate_call(Scope *scope, const Node *node) {
   bool is_free = is_attribute ? !is_method : callee->kind == NODE_NAME && !scope_find(scope, name);
   if (is_free ? type_from_name(name, &(DType){0}) : !is_method || strcmp(name, "dtype") == 0)
     return call_type(scope, node);
-  Op *op = is_attribute || builtin_named(scope, name) ? NULL : find_op(scope->op, &callee->token);
+  Op *op = is_attribute || is_reserved_function(name) ? NULL : find_op(scope->op, &callee->token);
   if (op)
     return evaluate_op_call(scope, op, node);
   Nodes nodes = {0};

@@ -23,33 +23,45 @@ typedef enum BuiltinTraits {
   TAKES_GENERATOR = 4,
   TAKES_NUMBERS_IN_A_ROW = 8, // max(a, b, c) means max((a, b, c)) if `a` is one number
   PACKS_ARGUMENTS = 16,       // einsum(s, a, b) means einsum(s, (a, b))
+  NO_METHOD = 32,             // x.f(...) would be nonsense, or means something else in PyTorch
 } BuiltinTraits;
 
 struct Builtin {
   const char *name;
   Object (*handler)(const Call *call);
   int required;
+  // NumPy's, without those that kiln lacks. One that would then move has a `*` in front, and can
+  // only be passed by name.
   const char *parameters[MAX_PARAMETERS];
   int variant; // tells a shared handler which function it is
   BuiltinTraits traits;
 };
 
-// Each ends with a row that has no name.
+// Each ends with a row that has no name, and the list of them with NULL.
 extern const Builtin elementwise_builtins[], reduction_builtins[], creation_builtins[],
     movement_builtins[], matrix_builtins[];
+extern const Builtin *const builtin_tables[];
 
 const Builtin *builtin_named(const Scope *scope, const char *name); // NULL if there is none
+
+// The names that no op can take over, each with a space on both sides.
+extern const char reserved_functions[];
+bool is_reserved_function(const char *name);
+
+// The position of the parameter with this name, or -1.
+int builtin_parameter(const Builtin *builtin, const char *name);
 
 Object evaluate_call(Scope *scope, const Node *node);
 
 // Readers of arguments, which fail if one is something else.
 bool is_given(const Call *call, int at);
+const Object *named_argument(const Call *call, const char *name); // NULL unless it is given
 Value value_argument(const Call *call, int at);
 DType type_argument(const Call *call, int at, DType otherwise);
 const Index *read_extent(const Call *call, const Object *object); // checked not to be negative
 Shape read_shape(const Call *call, const Object *object); // one such size, or a tuple of them
 int read_axis(const Call *call, const Object *object, int rank);
-int axis_argument(const Call *call, int at, int rank);     // 0 if it is not given
+int axis_argument(const Call *call, int at, int rank);     // 0 if it is left out
 AxisSet axes_argument(const Call *call, int at, int rank); // all if it is not given
 
 // The value to work along `*axis` of. With no axis given, that is the flattened first argument.

@@ -110,19 +110,29 @@ static Object convert_result(Scope *scope, Declaration declaration, const Tensor
   return result;
 }
 
-static Object result_of(Scope *scope, Declaration declaration) {
-  const Binding *binding = final_binding(scope, declaration.name, declaration.position);
+static Object result_of(Scope *scope, Declaration declaration, const Binding *binding) {
+  int count = declaration.count ? evaluate_item_count(scope, declaration) : 0;
   const Tensor *declared = binding->declared;
   if ((declaration.count || declaration.length) && declaration.type->kind == NODE_SUBSCRIPT)
     declared = evaluate_declared_type(scope, declaration.type, declaration.name);
   scope->ir->position = binding->assigned_at.source ? binding->assigned_at : declaration.position;
   if (!declaration.count)
     return convert_result(scope, declaration, declared, &binding->object);
-  Objects items = list_items(scope, declaration, &binding->object);
+  Objects items = list_items(scope, declaration.name, count, &binding->object);
   Objects results = {0};
   FOR_EACH (item, items)
     PUSH(scope->ir->arena, results, convert_result(scope, declaration, declared, &item));
   return object_of_tuple(scope, results);
+}
+
+// The body may assign to any name, but the results' types are made of those of the signature.
+static Objects results_of(Scope *signature, const Scope *body, Declarations declarations) {
+  Objects results = {0};
+  FOR_EACH (declaration, declarations) {
+    const Binding *binding = final_binding(body, declaration.name, declaration.position);
+    PUSH(body->ir->arena, results, result_of(signature, declaration, binding));
+  }
+  return results;
 }
 
 static void invoke(void *state) {
@@ -137,11 +147,10 @@ static void invoke(void *state) {
     declare_result(scope, inout, PARAM_INOUT);
   FOR_EACH (output, op->outputs)
     declare_result(scope, output, PARAM_OUTPUT);
-  elaborate_block(scope, op->body);
-  FOR_EACH (output, op->outputs)
-    PUSH(scope->ir->arena, invocation->results.outputs, result_of(scope, output));
-  FOR_EACH (inout, op->inouts)
-    PUSH(scope->ir->arena, invocation->results.inouts, result_of(scope, inout));
+  Scope body = scope_copy(scope);
+  elaborate_block(&body, op->body);
+  invocation->results.outputs = results_of(scope, &body, op->outputs);
+  invocation->results.inouts = results_of(scope, &body, op->inouts);
 }
 
 // Users cannot edit the standard library, so what goes wrong in it is shown at their call first.
@@ -179,8 +188,9 @@ static Scope callee_scope(const Scope *caller, Op *op, Operands operands) {
   scope.nesting = caller->nesting;
   FOR_EACH (operand, operands)
     scope.on_elements |= varies(&operand.object);
+  Path path = caller->builder.path;
   if (!scope.on_elements) // its stages stand outside the caller's index statement
-    scope.builder.path.here = scope.builder.path.uniform;
+    scope.builder.path = (Path){path.uniform, path.uniform, .on_entry = path.on_entry};
   scope.index_depth = scope.on_elements;
   return scope;
 }
@@ -240,8 +250,6 @@ static Operands evaluate_operands(Scope *scope, const OpSyntax *op, const Node *
     const Node *node = node_part(call, i);
     const Declaration *tensor = tensor_for(op, node, i - 1);
     Operand operand = {.name = node->kind == NODE_KEYWORD ? node->token.text : NULL};
-    if (!operand.name && operands.count && LAST(operands).name)
-      fail_at(scope, node->token.position, "this argument comes after a named one; name it too");
     node = operand.name ? node_part(node, 0) : node;
     const Binding *binding = node->kind == NODE_NAME ? scope_find(scope, node->token.text) : NULL;
     bool may_be_absent = tensor && tensor->is_optional && binding && binding->has_object;

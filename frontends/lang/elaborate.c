@@ -1,6 +1,8 @@
 // An op from its signature to its results: parameters, entry checks, guards, body, final stores.
 #include "frontends/lang/elaborate.h"
 
+#include <string.h>
+
 #include "frontends/lang/choices.h"
 #include "frontends/lang/declarations.h"
 #include "frontends/lang/expressions.h"
@@ -25,26 +27,11 @@ typedef struct Instance {
   Function *function;
   int combination;
   Declarations tensors; // of the first parameters
-  Map declared;         // the names in the signature
 } Instance;
-
-static void claim_name(Instance *instance, const char *name, Position position) {
-  if (map_get_named(&instance->declared, name))
-    fail_at(
-        &instance->scope, position,
-        "'%s' is declared twice; rename one, or list a tensor that is updated under 'inouts' alone",
-        name);
-  if (type_from_name(name, &(DType){0}))
-    fail_at(&instance->scope, position, "'%s' is the name of a type; choose another", name);
-  map_put_named(&instance->declared, name, name);
-}
 
 static const char *generic_text(Scope *scope, const Object *value) {
   if (value->kind == OBJECT_TYPE)
     return type_name(value->type);
-  if (value->kind != OBJECT_VALUE || !literal_as_integer(value->value, &(WideInteger){0}))
-    fail_at(scope, value->position, "a generic's values are types or integers, not %s",
-            object_text(scope, value));
   Text text = {.arena = scope->ir->arena};
   scalar_print(value_typed(&scope->builder, value->value).expr->constant, &text);
   return text_string(&text);
@@ -61,11 +48,9 @@ static void bind_generics(Instance *instance) {
   Scope *scope = &instance->scope;
   int period = count_combinations(instance->op);
   FOR_EACH (generic, instance->op->generics) {
-    claim_name(instance, generic.name, generic.position);
     period /= generic.values.count;
     const Node *node = generic.values.items[instance->combination / period % generic.values.count];
-    Object value = node->kind == NODE_NAME ? object_of_type(scope, evaluate_type(scope, node))
-                                           : evaluate(scope, node);
+    Object value = evaluate(scope, node);
     PUSH(scope->ir->arena, instance->function->generics,
          (Generic){generic.name, generic_text(scope, &value)});
     scope_define(scope, generic.name, value);
@@ -75,7 +60,6 @@ static void bind_generics(Instance *instance) {
 static void bind_params(Instance *instance) {
   Scope *scope = &instance->scope;
   FOR_EACH (param, instance->op->params) {
-    claim_name(instance, param.name, param.position);
     scope_define(scope, param.name, evaluate_setting(scope, param.default_value));
   }
 }
@@ -83,23 +67,17 @@ static void bind_params(Instance *instance) {
 static Param *add_param(Instance *instance, ParamKind kind, const char *name, Position position,
                         DType type) {
   Scope *scope = &instance->scope;
-  claim_name(instance, name, position);
   scope->ir->position = position;
   Param *param = param_create(scope->ir, kind, name, type);
   PUSH(scope->ir->arena, instance->function->params, param);
   if (!param_is_tensor(param))
-    scope_bind(
-        scope, name,
-        (Binding){.has_object = true,
-                  .object = object_of_value(scope, value_of_expr(expr_attr(scope->ir, param))),
-                  .is_dimension = kind == PARAM_DIMENSION});
+    scope_define(scope, name, object_of_value(scope, value_of_expr(expr_attr(scope->ir, param))));
   return param;
 }
 
 static void add_list(Instance *instance, ParamKind kind, Declaration list) {
   Arena *arena = instance->scope.ir->arena;
   int count = evaluate_item_count(&instance->scope, list);
-  claim_name(instance, list.name, list.position);
   for (int i = 0; i < count; i++) {
     Param *item =
         add_param(instance, kind, list_item_name(arena, list.name, i), list.position, TYPE_F32);
@@ -125,11 +103,6 @@ static void add_length(Instance *instance, const Token *name) {
 static void add_tensors(Instance *instance, ParamKind kind, Declarations declarations) {
   Scope *scope = &instance->scope;
   FOR_EACH (declaration, declarations) {
-    if (declaration.default_value)
-      fail_at(scope, declaration.default_value->token.position,
-              "only attrs have defaults; end an input's type with '?' to make it optional");
-    if (declaration.is_optional && kind != PARAM_INPUT)
-      fail_at(scope, declaration.position, "only inputs can be optional; remove the '?'");
     if (declaration.count) {
       add_list(instance, kind, declaration);
       continue;
@@ -141,11 +114,18 @@ static void add_tensors(Instance *instance, ParamKind kind, Declarations declara
   }
 }
 
+// A name in an axis that means nothing yet is a dimension, unless it is an attr's.
+static void add_dimension(Instance *instance, const Token *name) {
+  if (scope_find(&instance->scope, name->text))
+    return;
+  FOR_EACH (attr, instance->op->attrs)
+    if (strcmp(attr.name, name->text) == 0)
+      return;
+  add_param(instance, PARAM_DIMENSION, name->text, name->position, TYPE_I64);
+}
+
 static void add_dimensions(Instance *instance) {
   Scope *scope = &instance->scope;
-  Map attrs = {.arena = scope->ir->arena};
-  FOR_EACH (attr, instance->op->attrs)
-    map_put_named(&attrs, attr.name, attr.name);
   FOR_EACH (declaration, instance->tensors) {
     Nodes axes = declared_axes(declaration);
     if (declaration.length)
@@ -158,8 +138,7 @@ static void add_dimensions(Instance *instance) {
       FreeNames names = {0};
       find_free_names(scope, axis, &names);
       FOR_EACH (name, names.unbound)
-        if (!scope_find(scope, name->token.text) && !map_get_named(&attrs, name->token.text))
-          add_param(instance, PARAM_DIMENSION, name->token.text, name->token.position, TYPE_I64);
+        add_dimension(instance, &name->token);
     }
   }
 }
@@ -168,10 +147,7 @@ static Scalar evaluate_default(Scope *scope, const Node *node, const Param *attr
   Value value = evaluate_value(scope, node);
   if (!value_is_constant(value))
     fail_at(scope, node->token.position, "a default must be a constant, such as 0, 1e-6 or True");
-  bool is_flag =
-      attr->type == TYPE_BOOL && (expr_is_number(value.expr, 0) || expr_is_number(value.expr, 1));
-  if (!is_flag)
-    check_storable(&scope->builder, value, attr->name, attr->type);
+  check_attr(&scope->builder, value, attr->name, attr->type);
   if (value.is_literal)
     return literal_convert(&scope->builder, value, attr->type)->constant;
   return scalar_cast(value.expr->constant, attr->type);
@@ -180,10 +156,6 @@ static Scalar evaluate_default(Scope *scope, const Node *node, const Param *attr
 static void add_attrs(Instance *instance) {
   Scope *scope = &instance->scope;
   FOR_EACH (declaration, instance->op->attrs) {
-    if (declaration.type->kind == NODE_SUBSCRIPT || declaration.is_optional)
-      fail_at(scope, declaration.type->token.position,
-              "an attr is one number that is always passed, as in 'f32' or 'f32 = 1e-6'; tensors "
-              "go under 'inputs'");
     DType type = evaluate_type(scope, declaration.type);
     Param *attr = add_param(instance, PARAM_ATTR, declaration.name, declaration.position, type);
     attr->has_default = declaration.default_value != NULL;
@@ -294,7 +266,7 @@ static void store_result(Scope *scope, Param *param, Declaration declaration) {
   scope->ir->position = binding->assigned_at;
   const Object *object = &binding->object;
   if (param->list)
-    object = &list_items(scope, declaration, object).items[param->item];
+    object = &list_items(scope, param->list, param->item_count, object).items[param->item];
   if (param->length) {
     store_with_length(scope, param, object);
     return;
@@ -317,8 +289,6 @@ static void elaborate_instance(void *state) {
   add_tensors(instance, PARAM_INPUT, op->inputs);
   add_tensors(instance, PARAM_INOUT, op->inouts);
   add_tensors(instance, PARAM_OUTPUT, op->outputs);
-  FOR_EACH (constant, op->consts)
-    claim_name(instance, constant.name, constant.position);
   bind_consts(&instance->scope, op);
   add_dimensions(instance);
   add_attrs(instance);
@@ -352,16 +322,15 @@ static void claim_gradient_name(const Op *op) {
 void elaborate_op(Op *exported, Functions *functions) {
   Diagnostics *diagnostics = exported->file->catalog->diagnostics;
   const OpSyntax *op = op_syntax(exported);
-  Map empty = {.arena = diagnostics->arena};
-  Map names = empty;
+  Map names = {.arena = diagnostics->arena};
   if (op->gradients.count)
     claim_gradient_name(exported);
   for (int i = 0; i < count_combinations(op) * (op->gradients.count ? 2 : 1); i++) {
     Ir *ir = ir_create(diagnostics);
     Function *function = function_create(ir, op->name, op->position);
     function->doc = op->doc;
-    Instance instance = {scope_create(exported, (Builder){.ir = ir, .function = function}), op,
-                         function, i, .declared = empty};
+    Instance instance = {
+        scope_create(exported, (Builder){.ir = ir, .function = function}), op, function, i, {0}};
     if (!diagnostics_try(diagnostics, elaborate_instance, &instance)) {
       if (op->generics.count && function->generics.count == op->generics.count)
         note_generics(diagnostics, function);

@@ -7,7 +7,8 @@
 #include "frontends/lang/builtins.h"
 #include "frontends/lang/calls.h"
 #include "frontends/lang/choices.h"
-#include "frontends/lang/comprehensions.h"
+#include "frontends/lang/generators.h"
+#include "frontends/lang/statements.h"
 #include "frontends/lang/stores.h"
 #include "frontends/lang/subscripts.h"
 #include "ir/functions/elementwise.h"
@@ -85,11 +86,7 @@ static Object evaluate_name(Scope *scope, const Node *node) {
   const Binding *binding = scope_find(scope, name->text);
   if (!binding)
     return evaluate_predefined(scope, name);
-  if (binding->is_partial)
-    fail_at(
-        scope, name->position,
-        "'%s' is assigned on only one side of an 'if'; give it a value before, or add an 'else'",
-        name->text);
+  refuse_partial(scope, binding, name->text, name->position);
   bool is_output_on_entry = scope->in_predicate && binding->argument && !binding->has_object;
   if (is_output_on_entry && !binding->argument->tensor)
     fail_at(scope, name->position,

@@ -56,6 +56,18 @@ static void skip_space(Lexer *lexer) {
     lexer->indent = lexer->offset - line_start;
 }
 
+// Python's rules, where C's are looser: '_' stands between digits, and a base has one prefix.
+static bool is_spelt_plainly(const char *start, const char *end, bool has_prefix) {
+  const char *digits = has_prefix ? "0123456789abcdefABCDEF" : "0123456789";
+  for (const char *at = has_prefix ? start + 2 : start; at < end; at++) {
+    bool separates =
+        *at == '_' && at + 1 < end && strchr(digits, at[1]) && (has_prefix || is_digit(at[-1]));
+    if (!separates && (*at == '_' || (has_prefix && !strchr(digits, *at))))
+      return false;
+  }
+  return true;
+}
+
 static size_t read_number(const Lexer *lexer, const char *start, Token *token) {
   Arena *arena = lexer->diagnostics->arena;
   const char *prefix = *start == '0' && start[1] ? strchr("bBoOxX", start[1]) : NULL;
@@ -76,10 +88,13 @@ static size_t read_number(const Lexer *lexer, const char *start, Token *token) {
     int base = letter == 'x' ? 16 : letter == 'o' ? 8 : letter == 'b' ? 2 : 10;
     *token = (Token){TOKEN_INTEGER, token->position, .integer = strtoull(number, &end, base)};
   }
-  if (end == number || *end)
+  if (end == number || *end || !is_spelt_plainly(start, at, prefix != NULL))
     fail(lexer->diagnostics, token->position,
          "'%.*s' is not a number; write numbers as in 12, 0x1f, 1.5 or 1e-6, and products with *",
          (int)(at - start), start);
+  if (token->integer && *start == '0' && !prefix)
+    fail(lexer->diagnostics, token->position,
+         "an integer does not start with 0; remove it, or write 0o17 for octal");
   if (token->kind == TOKEN_INTEGER && errno)
     fail(lexer->diagnostics, token->position,
          "this integer is too large; write it as a float, as in 1e30");
@@ -90,6 +105,8 @@ static size_t read_string(const Lexer *lexer, const char *start, Token *token) {
   size_t length = strcspn(start + 1, *start == '"' ? "\"\n" : "'\n");
   if (start[1 + length] != *start)
     fail(lexer->diagnostics, token->position, "this string has no closing quote on its line");
+  if (memchr(start, '\\', length + 1))
+    fail(lexer->diagnostics, token->position, "strings have no escapes; remove the backslash");
   token->kind = TOKEN_STRING;
   token->text = arena_string(lexer->diagnostics->arena, start + 1, length);
   return length + 2;

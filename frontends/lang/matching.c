@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "frontends/lang/choices.h"
+#include "frontends/lang/declarations.h"
 #include "frontends/lang/expressions.h"
 #include "frontends/lang/indices.h"
 #include "frontends/lang/signatures.h"
@@ -27,23 +28,8 @@ void refuse_match(Match *match, Position position, Position declared, const char
 
 typedef LIST(const char *) Keywords;
 
-// An op that is only called is never checked as a function of its own.
-static void check_names(const Match *match) {
-  const OpSyntax *op = match->op;
-  const Declarations lists[] = {match->tensors, op->outputs, op->attrs, op->params};
-  Map declared = {.arena = match->scope.ir->arena};
-  FOR_EACH (generic, op->generics)
-    map_put_named(&declared, generic.name, op);
-  for (int i = 0; i < COUNT_OF(lists); i++)
-    FOR_EACH (declaration, lists[i]) {
-      if (map_get_named(&declared, declaration.name))
-        fail_at(&match->scope, declaration.position, "'%s' is declared twice; rename one",
-                declaration.name);
-      map_put_named(&declared, declaration.name, op);
-    }
-}
-
-// Whatever a call may name. The names in types include the dimensions.
+// Whatever a call may name. The names in types include the dimensions. What the standard library
+// calls its sizes and types is its own affair.
 static Keywords list_keywords(const Match *match) {
   const OpSyntax *op = match->op;
   Arena *arena = match->scope.ir->arena;
@@ -53,6 +39,8 @@ static Keywords list_keywords(const Match *match) {
   for (int i = 0; i < COUNT_OF(named); i++)
     FOR_EACH (declaration, named[i])
       PUSH(arena, keywords, declaration.name);
+  if (op_is_standard(match->scope.op))
+    return keywords;
   FOR_EACH (generic, op->generics)
     PUSH(arena, keywords, generic.name);
   FreeNames names = {0};
@@ -184,10 +172,6 @@ static DType pick_type(Match *match, GenericSyntax generic) {
                type_name(wanted.type), generic.name);
 }
 
-static bool is_type_generic(GenericSyntax generic) {
-  return generic.values.items[0]->kind == NODE_NAME;
-}
-
 // An integer generic that is not passed may be found from the shapes, as a dimension is.
 static void bind_generic(Match *match, GenericSyntax generic) {
   Scope *scope = &match->scope;
@@ -227,11 +211,8 @@ static void bind_attr(Match *match, Declaration attr) {
     refuse_match(match, object.position, attr.position, "'%s' takes one number for '%s', not %s",
                  match->op->name, attr.name, object_text(scope, &object));
   Value value = object.value;
-  bool is_flag = type == TYPE_BOOL && value_is_constant(value) &&
-                 (expr_is_number(value.expr, 0) || expr_is_number(value.expr, 1));
   scope->ir->position = object.position;
-  if (!is_flag)
-    check_storable(&scope->builder, value, attr.name, type);
+  check_attr(&scope->builder, value, attr.name, type);
   scope_define(scope, attr.name,
                object_of_value(scope, value_retype(&scope->builder, value, type)));
 }
@@ -284,7 +265,6 @@ void match_signature(Match *match, Operands operands) {
     PUSH(scope->ir->arena, match->tensors, input);
   FOR_EACH (inout, op->inouts)
     PUSH(scope->ir->arena, match->tensors, inout);
-  check_names(match);
   name_operands(match, operands);
   FOR_EACH (tensor, match->tensors)
     check_kind(match, tensor);

@@ -18,10 +18,7 @@ typedef struct Equation {
 typedef LIST(Equation) Equations;
 
 static void define_size(Scope *scope, const char *name, const Index *size) {
-  scope_bind(scope, name,
-             (Binding){.has_object = true,
-                       .object = object_of_value(scope, value_of_index(size)),
-                       .is_dimension = true});
+  scope_define(scope, name, object_of_value(scope, value_of_index(size)));
 }
 
 static void define_leading_axes(Scope *scope, const Shape *shape, int first, int count) {

@@ -144,36 +144,55 @@ static bool at_closer(const Parser *parser) {
          sees(parser, TOKEN_NEWLINE);
 }
 
-static const Node *element_or_generator(Parser *parser) {
-  const Node *element = expression(parser);
-  if (!sees(parser, TOKEN_FOR))
-    return element;
-  Node *generator = make(parser, NODE_GENERATOR, parser->token, element);
+static const Node *generator(Parser *parser, const Node *element) {
+  Node *node = make(parser, NODE_GENERATOR, parser->token, element);
   for (;;) {
     if (accept(parser, TOKEN_IF)) {
-      add_part(parser, generator, operators(parser, LEVEL_OR));
+      add_part(parser, node, operators(parser, LEVEL_OR));
     } else if (accept(parser, TOKEN_FOR)) {
       Token name = expect(parser, TOKEN_NAME, "the name of an index");
       expect(parser, TOKEN_IN, "'in range(...)'");
-      add_part(parser, generator, make(parser, NODE_FOR, name, operators(parser, LEVEL_OR)));
+      add_part(parser, node, make(parser, NODE_FOR, name, operators(parser, LEVEL_OR)));
     } else {
-      return generator;
+      return node;
     }
   }
 }
 
-// Adds items up to the closing bracket, and says whether there was a comma.
-static bool bracketed(Parser *parser, Node *node, const Token *open,
+// Adds items up to the closing bracket.
+static void bracketed(Parser *parser, Node *node, const Token *open,
                       const Node *(*item)(Parser *parser)) {
-  bool has_comma = false;
   while (!at_closer(parser)) {
     add_part(parser, node, item(parser));
     if (!accept(parser, TOKEN_COMMA))
       break;
-    has_comma = true;
   }
   close_bracket(parser, open);
-  return has_comma;
+}
+
+// What stands in brackets: a generator, an expression that is only grouped, or a tuple.
+static const Node *enclosure(Parser *parser) {
+  Node *tuple = make(parser, NODE_TUPLE, advance(parser), NULL);
+  if (at_closer(parser)) {
+    close_bracket(parser, &tuple->token);
+    return tuple;
+  }
+  const Node *first = expression(parser);
+  if (sees(parser, TOKEN_FOR)) {
+    const Node *whole = generator(parser, first);
+    if (sees(parser, TOKEN_COMMA))
+      fail(parser->diagnostics, parser->token.position,
+           "nothing follows a 'for' in its brackets; join lists with '+'");
+    close_bracket(parser, &tuple->token);
+    return whole;
+  }
+  add_part(parser, tuple, first);
+  if (accept(parser, TOKEN_COMMA)) {
+    bracketed(parser, tuple, &tuple->token, expression);
+    return tuple;
+  }
+  close_bracket(parser, &tuple->token);
+  return tuple->token.kind == TOKEN_OPEN_ROUND ? first : tuple;
 }
 
 static const Node *atom(Parser *parser) {
@@ -189,41 +208,47 @@ static const Node *atom(Parser *parser) {
   case TOKEN_ELLIPSIS:
     return make(parser, NODE_LITERAL, advance(parser), NULL);
   case TOKEN_OPEN_ROUND:
-  case TOKEN_OPEN_SQUARE: {
-    Node *tuple = make(parser, NODE_TUPLE, advance(parser), NULL);
-    bool has_comma = bracketed(parser, tuple, &tuple->token, element_or_generator);
-    const Node *only = !has_comma && tuple->parts.count ? node_part(tuple, 0) : NULL;
-    bool is_group = only && (tuple->token.kind == TOKEN_OPEN_ROUND || only->kind == NODE_GENERATOR);
-    return is_group ? only : tuple;
-  }
+  case TOKEN_OPEN_SQUARE:
+    return enclosure(parser);
   default:
     unexpected(parser, "a value");
   }
 }
 
 static const Node *argument(Parser *parser) {
-  const Node *value = element_or_generator(parser);
+  const Node *value = expression(parser);
+  if (sees(parser, TOKEN_FOR))
+    return generator(parser, value);
   if (value->kind == NODE_NAME && accept(parser, TOKEN_ASSIGN))
     return make(parser, NODE_KEYWORD, value->token, expression(parser));
   return value;
 }
 
+static const Node *left_out(const Parser *parser) {
+  Token none = {TOKEN_NONE, parser->token.position, .text = "None"};
+  return make(parser, NODE_LITERAL, none, NULL);
+}
+
 static const Node *slice_part(Parser *parser) {
-  if (sees(parser, TOKEN_COLON) || sees(parser, TOKEN_COMMA) || at_closer(parser))
-    return make(parser, NODE_LITERAL, (Token){TOKEN_NONE, parser->token.position, .text = "None"},
-                NULL);
-  return expression(parser);
+  bool is_left_out = sees(parser, TOKEN_COLON) || sees(parser, TOKEN_COMMA) || at_closer(parser);
+  return is_left_out ? left_out(parser) : expression(parser);
 }
 
 static const Node *subscript(Parser *parser) {
-  const Node *first = sees(parser, TOKEN_COLON) ? slice_part(parser) : expression(parser);
+  const Node *first = sees(parser, TOKEN_COLON) ? left_out(parser) : expression(parser);
   if (!sees(parser, TOKEN_COLON))
     return first;
   Node *slice = make(parser, NODE_SLICE, advance(parser), first);
   add_part(parser, slice, slice_part(parser));
-  accept(parser, TOKEN_COLON);
-  add_part(parser, slice, slice_part(parser));
+  add_part(parser, slice, accept(parser, TOKEN_COLON) ? slice_part(parser) : left_out(parser));
   return slice;
+}
+
+static void check_argument_order(const Parser *parser, const Node *call) {
+  for (int i = 2; i < call->parts.count; i++)
+    if (node_part(call, i - 1)->kind == NODE_KEYWORD && node_part(call, i)->kind != NODE_KEYWORD)
+      fail(parser->diagnostics, node_part(call, i)->token.position,
+           "this argument comes after a named one; name it too");
 }
 
 // Calls and subscripts take the token of what they follow, so that messages point at its name.
@@ -234,6 +259,7 @@ static const Node *postfix(Parser *parser) {
       Token open = advance(parser);
       Node *whole = make(parser, is_call ? NODE_CALL : NODE_SUBSCRIPT, node->token, node);
       bracketed(parser, whole, &open, is_call ? argument : subscript);
+      check_argument_order(parser, whole);
       node = whole;
     } else if (accept(parser, TOKEN_DOT)) {
       node = make(parser, NODE_ATTRIBUTE, expect(parser, TOKEN_NAME, "a name after '.'"), node);

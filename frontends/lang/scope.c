@@ -8,6 +8,16 @@ Scope scope_create(Op *op, Builder builder) {
   return (Scope){builder, builder.ir, .bindings = empty, .op = op, .named = empty};
 }
 
+Scope scope_copy(const Scope *scope) {
+  Scope copy = *scope;
+  copy.bindings = (Map){.arena = scope->ir->arena};
+  copy.changes.count = copy.changes.capacity = 0;
+  FOR_EACH (change, scope->changes)
+    if (!change.before)
+      scope_bind(&copy, change.name, *scope_find(scope, change.name));
+  return copy;
+}
+
 const Binding *scope_find(const Scope *scope, const char *name) {
   return map_get_named(&scope->bindings, name);
 }

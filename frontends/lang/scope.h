@@ -33,11 +33,11 @@ struct Object {
 typedef struct Binding {
   bool has_object;
   Object object;
-  Position assigned_at;        // nowhere until the body assigns it
-  bool is_partial;             // it was assigned on only one side of an `if`
-  Tensor *declared;            // the type of an output, an inout or a declared temporary
-  const Param *argument;       // the output or inout that it ends up in
-  bool is_input, is_dimension; // until it is assigned
+  Position assigned_at;  // nowhere until the body assigns it
+  bool is_partial;       // it was assigned on only one side of an `if`
+  Tensor *declared;      // the type of an output, an inout or a declared temporary
+  const Param *argument; // the output or inout that it ends up in
+  bool is_input;         // until it is assigned
 } Binding;
 
 typedef struct Change {
@@ -67,6 +67,9 @@ typedef struct Scope {
 
 // A scope without names.
 Scope scope_create(Op *op, Builder builder);
+
+// One with the same names, whose changes leave the original alone.
+Scope scope_copy(const Scope *scope);
 
 const Binding *scope_find(const Scope *scope, const char *name); // NULL if there is none
 void scope_bind(Scope *scope, const char *name, Binding binding);

@@ -7,6 +7,7 @@
 #include "frontends/lang/indices.h"
 #include "frontends/lang/statements.h"
 #include "ir/functions/outputs.h"
+#include "ir/functions/promotion.h"
 #include "ir/tensor/print.h"
 #include "ir/tensor/signature.h"
 
@@ -25,32 +26,23 @@ int evaluate_item_count(Scope *scope, Declaration list) {
   return (int)count;
 }
 
-Objects list_items(Scope *scope, Declaration list, const Object *object) {
-  Position position = scope->ir->position;
-  int count = evaluate_item_count(scope, list);
-  scope->ir->position = position;
+Objects list_items(Scope *scope, const char *name, int count, const Object *object) {
   if (object->kind != OBJECT_TUPLE)
     builder_fail(&scope->builder, "'%s' is a list, but this is %s; write [a, b], or split(x, n)",
-                 list.name, object_text(scope, object));
+                 name, object_text(scope, object));
   if (object->tuple.count != count)
-    builder_fail(&scope->builder, "the length of the list '%s' is %d, not %d", list.name, count,
+    builder_fail(&scope->builder, "the length of the list '%s' is %d, not %d", name, count,
                  object->tuple.count);
   return object->tuple;
 }
 
 static bool signature_uses(const OpSyntax *op, const char *name) {
-  const Declarations lists[] = {op->inputs, op->inouts, op->outputs, op->attrs, op->params};
-  bool is_used = false;
-  for (int i = 0; i < COUNT_OF(lists); i++)
-    FOR_EACH (declaration, lists[i])
-      is_used |= strcmp(declaration.name, name) == 0 ||
-                 (declaration.type && node_mentions(declaration.type, name)) ||
-                 (declaration.length && node_mentions(declaration.length, name));
-  FOR_EACH (generic, op->generics)
-    is_used |= strcmp(generic.name, name) == 0;
-  FOR_EACH (constant, op->consts)
-    is_used |= strcmp(constant.name, name) == 0;
-  return is_used;
+  const Declarations tensors[] = {op->inputs, op->inouts, op->outputs};
+  for (int i = 0; i < COUNT_OF(tensors); i++)
+    FOR_EACH (tensor, tensors[i])
+      if (tensor.type && node_mentions(tensor.type, name))
+        return true;
+  return map_get_named(&op->names, name) != NULL;
 }
 
 const char *ellipsis_name(Arena *arena, const OpSyntax *op) {
@@ -90,6 +82,11 @@ void complete_tensor(Scope *scope, Param *param, Declaration declaration) {
   FOR_EACH (stride, declaration.strides->parts)
     strides[stride_at] = evaluate_stride(scope, stride);
   param->strides = strides;
+}
+
+void check_attr(const Builder *builder, Value value, const char *name, DType type) {
+  if (type != TYPE_BOOL || !value_is_flag(value))
+    check_storable(builder, value, name, type);
 }
 
 void bind_consts(Scope *scope, const OpSyntax *op) {

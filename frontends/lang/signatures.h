@@ -8,7 +8,7 @@
 int evaluate_item_count(Scope *scope, Declaration list);
 
 // The tensors of a list, which must be as many as it declares.
-Objects list_items(Scope *scope, Declaration list, const Object *object);
+Objects list_items(Scope *scope, const char *name, int count, const Object *object);
 
 // A name for the dimension that `...` stands for, which the signature does not use.
 const char *ellipsis_name(Arena *arena, const OpSyntax *op);
@@ -18,6 +18,9 @@ void bind_ellipsis(Scope *scope, Param *dimension);
 
 // Gives a tensor that has its shape the strides and the length that it declares.
 void complete_tensor(Scope *scope, Param *param, Declaration declaration);
+
+// As `check_storable`, but a bool also takes 0 and 1.
+void check_attr(const Builder *builder, Value value, const char *name, DType type);
 
 void bind_consts(Scope *scope, const OpSyntax *op);
 void share_places(Scope *scope, const OpSyntax *op);

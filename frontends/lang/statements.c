@@ -7,7 +7,6 @@
 #include "frontends/lang/types.h"
 #include "ir/functions/elementwise.h"
 #include "ir/functions/promotion.h"
-#include "ir/tensor/conditions.h"
 
 void check_declared(Scope *scope, Value value, const Tensor *declared) {
   Shape shape = value_shape(value);
@@ -30,13 +29,18 @@ void refuse_update_of_input(const Scope *scope, const Node *name) {
             name->token.text, name->token.text, name->token.text);
 }
 
-const Binding *final_binding(const Scope *scope, const char *name, Position declared) {
-  const Binding *binding = scope_find(scope, name);
+void refuse_partial(const Scope *scope, const Binding *binding, const char *name,
+                    Position position) {
   if (binding->is_partial)
     fail_at(
-        scope, binding->assigned_at,
+        scope, position,
         "'%s' is assigned on only one side of an 'if'; give it a value before, or add an 'else'",
         name);
+}
+
+const Binding *final_binding(const Scope *scope, const char *name, Position declared) {
+  const Binding *binding = scope_find(scope, name);
+  refuse_partial(scope, binding, name, binding->assigned_at);
   if (!binding->has_object)
     fail_at(scope, declared, "the output '%s' is never assigned; add '%s = ...' to the body", name,
             name);
@@ -59,26 +63,7 @@ Value keep_value(Scope *scope, const char *name, Value value) {
   return value;
 }
 
-// A dimension may be given the value that it has, as in `M, N = x.shape`.
-static bool restates_dimension(Scope *scope, const Node *name, const Object *object) {
-  const Binding *before = scope_find(scope, name->token.text);
-  if (!before || !before->is_dimension)
-    return false;
-  bool is_number =
-      object->kind == OBJECT_VALUE && !object->value.tensor && type_is_integer(object->value.type);
-  const Index *size =
-      is_number ? expr_as_index(value_typed(&scope->builder, object->value).expr) : NULL;
-  if (!size || !prove_equal(NULL, size, expr_as_index(before->object.value.expr)))
-    fail_at(scope, name->token.position,
-            "'%s' is a dimension, which the caller chooses; use another name, or fix its value "
-            "under 'require'",
-            name->token.text);
-  return true;
-}
-
 void assign_name(Scope *scope, const Node *name, Object object) {
-  if (restates_dimension(scope, name, &object))
-    return;
   const Binding *before = scope_find(scope, name->token.text);
   Binding binding = {.has_object = true, .assigned_at = name->token.position};
   if (before) {

@@ -14,6 +14,10 @@ void assign_name(Scope *scope, const Node *name, Object object);
 // Fails if the name still stands for an input, which the caller might expect to see changed.
 void refuse_update_of_input(const Scope *scope, const Node *name);
 
+// Fails if the name was assigned on only one side of an `if`.
+void refuse_partial(const Scope *scope, const Binding *binding, const char *name,
+                    Position position);
+
 // The binding of an output or inout at the end of the body. Fails unless it has a value.
 const Binding *final_binding(const Scope *scope, const char *name, Position declared);
 

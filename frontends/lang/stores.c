@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "frontends/lang/choices.h"
-#include "frontends/lang/comprehensions.h"
 #include "frontends/lang/expressions.h"
+#include "frontends/lang/generators.h"
 #include "frontends/lang/indices.h"
 #include "frontends/lang/subscripts.h"
 #include "ir/functions/elementwise.h"
@@ -169,6 +169,7 @@ static void add_index(Scope *scope, Store *store, const StoreNames *names, const
   scope_define(scope, text, object_of_value(scope, value_of_index(axis->index)));
   store->indices[store->axes.count] = scope_find(scope, text);
   PUSH(scope->ir->arena, store->axes, axis);
+  builder_enter(&scope->builder, axis);
 }
 
 static int count_in_target(const Store *store, const char *name) {
@@ -342,6 +343,8 @@ static Value store_by_view(Scope *scope, Store *store) {
   Value value = evaluate_value(scope, store->statement->value);
   const Selector *selectors = evaluate_selectors(scope, store->target);
   int count = store->target->parts.count - 1;
+  if (!count)
+    check_subscript_count(scope, store->target, &store->shape);
   View view;
   if (!value_rank(value) && view_of_mask(builder, &store->shape, selectors, count, &view)) {
     view.guard = expr_both(builder->path.here, view.guard);

@@ -73,6 +73,8 @@ static Value subscript_value(Scope *scope, const Node *node, Value value) {
   const Selector *selectors = evaluate_selectors(scope, node);
   int count = node->parts.count - 1;
   Shape shape = value_shape(value);
+  if (!count)
+    check_subscript_count(scope, node, &shape);
   bool is_element = scope->index_depth && count == shape.count;
   for (int i = 0; is_element && i < count; i++)
     is_element = is_number(&selectors[i]);

@@ -4,6 +4,7 @@
 
 #include "frontends/lang/lexer.h"
 #include "ir/array.h"
+#include "ir/support/map.h"
 
 // No tree is deeper, so that whatever walks one may recurse.
 enum { MAX_NESTING = 256 };
@@ -106,6 +107,7 @@ typedef struct OpSyntax {
   Predicates requirements, guards;
   Declarations gradients; // only their names
   Block body;
+  Map names; // a set of all that the signature declares; its dimensions are not among them
 } OpSyntax;
 
 static inline const Node *node_part(const Node *node, int at) {

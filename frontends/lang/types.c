@@ -1,18 +1,13 @@
 // A type is evaluated as an expression is, so it may use generics, dimensions and attrs.
 #include "frontends/lang/types.h"
 
+#include "frontends/lang/declarations.h"
 #include "frontends/lang/expressions.h"
 
 DType evaluate_type(Scope *scope, const Node *node) {
   const char *name = node->token.text;
-  DType type = 0;
-  if (node->kind == NODE_NAME && !scope_find(scope, name) && !type_from_name(name, &type)) {
-    Text all = {.arena = scope->ir->arena};
-    for (DType each = 0; each < TYPE_COUNT; each++)
-      text_format(&all, " %s", type_name(each));
-    fail_at(scope, node->token.position,
-            "unknown type '%s'; list it under 'generic', or use one of%s", name, text_string(&all));
-  }
+  if (node->kind == NODE_NAME && !scope_find(scope, name) && !type_from_name(name, &(DType){0}))
+    refuse_unknown_type(scope->ir->diagnostics, &node->token, "list it under 'generic', or use");
   Object object = evaluate(scope, node);
   return object_type(scope, &object);
 }

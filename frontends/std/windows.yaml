@@ -42,7 +42,7 @@ ops:
       bias: T[OUT]?
     params: {stride: 1, padding: 0, dilation: 1, groups: 1}
     outputs: {y: T}
-    require: [groups > 0, C == groups * IN, OUT % groups == 0]
+    require: [stride is not None, groups > 0, C == groups * IN, OUT % groups == 0]
     body: |
       windows = _windows(x, size=(KH, KW), stride=stride, padding=padding, dilation=dilation)
       places = windows.shape[2:4]

@@ -168,16 +168,6 @@ static void read_inouts(Description *description, const Yaml *value) {
 
 static void read_attrs(Description *description, const Yaml *value) {
   description->op.attrs = read_declarations(description, value, "eps: f32 = 1e-6");
-  FOR_EACH (attr, description->op.attrs) {
-    TokenKind kind = attr.type->token.kind;
-    if (kind == TOKEN_INTEGER || kind == TOKEN_FLOAT || kind == TOKEN_TRUE || kind == TOKEN_FALSE)
-      fail(description->diagnostics, attr.type->token.position,
-           "a type comes before the default, as in '%s: %s = %s'", attr.name,
-           kind == TOKEN_INTEGER ? "i64"
-           : kind == TOKEN_FLOAT ? "f32"
-                                 : "bool",
-           attr.type->token.text);
-  }
 }
 
 static void read_params(Description *description, const Yaml *value) {

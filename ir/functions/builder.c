@@ -25,6 +25,10 @@ Path builder_assume(Builder *builder, const Expr *condition) {
   return outer;
 }
 
+void builder_enter(Builder *builder, const Var *axis) {
+  builder->path.around = axes_union(builder->ir->arena, builder->path.around, axes_of(axis));
+}
+
 bool builder_knows(const Builder *builder, const Expr *condition) {
   return decide(facts_assume(NULL, builder->path.here, true), condition) == ALWAYS;
 }

@@ -12,6 +12,7 @@ typedef struct Path {
   const Expr *here;     // the whole condition, which may use the axes of an unfinished stage
   const Expr *uniform;  // the part that uses no axis
   const Expr *on_entry; // the part that reads no tensor either
+  Axes around; // of the unfinished stages, by rising id; it is not wanted where one has no points
 } Path;
 
 typedef struct Builder {
@@ -25,6 +26,9 @@ PRINTF_LIKE(2, 3) _Noreturn void builder_fail(const Builder *builder, const char
 
 // Narrows the path, and returns the old one for the caller to put back.
 Path builder_assume(Builder *builder, const Expr *condition);
+
+// Adds an axis to those of the path.
+void builder_enter(Builder *builder, const Var *axis);
 
 // Whether the condition is proved wherever the path holds.
 bool builder_knows(const Builder *builder, const Expr *condition);

@@ -96,12 +96,9 @@ Value value_compress(Builder *builder, Value value, Value mask) {
 }
 
 Value value_flat_nonzero(Builder *builder, Value value) {
-  Ir *ir = builder->ir;
   Value mask = value.type == TYPE_BOOL ? value : value_cast(builder, value, TYPE_BOOL);
   mask = value_flatten(builder, value_as_tensor(builder, mask));
-  Value positions =
-      value_arange(builder, index_constant(ir, 0), mask.tensor->shape[0], index_constant(ir, 1));
-  return value_compress(builder, positions, mask);
+  return value_compress(builder, value_positions(builder, mask.tensor->shape[0]), mask);
 }
 
 Values value_nonzero(Builder *builder, Value value) {

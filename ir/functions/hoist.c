@@ -129,6 +129,33 @@ static const Index *renew_bound(Hoister *hoister, const Index *bound) {
   return hoister->reached && fresh->has_values ? bound_where(fresh, hoister->reached) : fresh;
 }
 
+// Whether a subscript that the data does not decide is not proved to lie in its tensor.
+static bool needs_check_on_entry(const Hoister *hoister) {
+  FOR_EACH (load, hoister->loads) {
+    bool is_from_data = false;
+    for (int i = 0; i < load->index_count; i++)
+      is_from_data |= load->indices[i]->has_values;
+    if (!is_from_data &&
+        !prove_in_bounds(facts_assume(NULL, load_guard(load), true), load->tensor, load->indices))
+      return true;
+  }
+  return false;
+}
+
+// An axis that the fields do not use is none of the stage's. Yet where it has no points nothing
+// wants the result, so no access may fail there.
+static void skip_empty_ranges(Hoister *hoister, Axes enclosing) {
+  Axes unused = axes_without(hoister->builder->path.around, enclosing);
+  if (!unused.count || !needs_check_on_entry(hoister))
+    return;
+  FOR_EACH (axis, unused) {
+    const Expr *has_points = condition_less(axis->begin, axis->end);
+    if (!has_points->has_loads && !axes_without(has_points->axes, enclosing).count &&
+        decide(NULL, has_points) != ALWAYS)
+      reach_only(hoister, rewrite_expr(&hoister->rewriter, has_points));
+  }
+}
+
 static const Var *renew_reduced_axis(Hoister *hoister, const Var *axis) {
   const Index *begin = renew_bound(hoister, axis->begin);
   const Var *fresh = axis_between(axis->name, begin, renew_bound(hoister, axis->end));
@@ -163,6 +190,8 @@ const Expr *hoist(Builder *builder, const char *name, Axes reduced, const Field 
   Axes enclosing = enclosing_axes(&hoister, fields, count);
   FOR_EACH (axis, enclosing)
     add_box_axis(&hoister, axis);
+  if (trust == UNTRUSTED)
+    skip_empty_ranges(&hoister, enclosing);
   Axes inner = {0};
   FOR_EACH (axis, reduced)
     PUSH(ir->arena, inner, renew_reduced_axis(&hoister, axis));

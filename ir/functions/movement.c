@@ -45,6 +45,11 @@ Value value_arange(Builder *builder, const Index *start, const Index *stop, cons
   return value_map(builder, "arange", move.axes, element, TRUSTED);
 }
 
+Value value_positions(Builder *builder, const Index *count) {
+  return value_arange(builder, index_constant(builder->ir, 0), count,
+                      index_constant(builder->ir, 1));
+}
+
 void check_stretches(Builder *builder, Value value, const Shape *shape) {
   Shape own = value_shape(value);
   bool stretches = own.count <= shape->count;

@@ -9,6 +9,7 @@
 const Index *range_length(Builder *builder, const Index *start, const Index *stop,
                           const Index *step);
 Value value_arange(Builder *builder, const Index *start, const Index *stop, const Index *step);
+Value value_positions(Builder *builder, const Index *count); // from 0, in steps of 1
 
 // Fails unless `value` stretches to `shape`.
 void check_stretches(Builder *builder, Value value, const Shape *shape);

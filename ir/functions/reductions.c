@@ -21,6 +21,10 @@ static const struct {
     [REDUCE_ARGMIN] = {"argmin", OP_MINIMUM, true},
 };
 
+bool reduction_averages(ReductionKind kind) {
+  return kind == REDUCE_MEAN || kind == REDUCE_VAR || kind == REDUCE_STD;
+}
+
 static const Expr *identity_of(Ir *ir, Operation operation, DType type) {
   if (operation == OP_MAXIMUM || operation == OP_MINIMUM)
     return expr_constant(ir, operation == OP_MAXIMUM ? scalar_lowest(type) : scalar_highest(type));
@@ -35,7 +39,7 @@ static Value as_term(Builder *builder, Reduction reduction, Value element) {
   DType type = element.type;
   if (kind == REDUCE_ANY || kind == REDUCE_ALL)
     type = TYPE_BOOL;
-  else if (kind == REDUCE_MEAN || kind == REDUCE_VAR || kind == REDUCE_STD)
+  else if (reduction_averages(kind))
     type = type_is_float(type) ? type : TYPE_F32;
   else if ((kind == REDUCE_SUM || kind == REDUCE_PROD) && !reduction.has_type)
     type = type_is_float(type) ? type : TYPE_I64;

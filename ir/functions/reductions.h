@@ -18,6 +18,9 @@ typedef enum ReductionKind {
   REDUCE_ARGMIN,
 } ReductionKind;
 
+// Whether it divides by the number of terms.
+bool reduction_averages(ReductionKind kind);
+
 typedef struct Reduction {
   ReductionKind kind;
   bool has_type; // the terms are cast to `type` first, and integers are summed in it

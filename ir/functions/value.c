@@ -39,6 +39,10 @@ bool value_is_constant(Value value) {
   return !value.tensor && value.expr->kind == EXPR_CONSTANT;
 }
 
+bool value_is_flag(Value value) {
+  return value_is_constant(value) && !type_is_float(value.type) && value.expr->constant.bits <= 1;
+}
+
 bool value_varies(Value value) {
   return !value.tensor && (value.expr->axes.count || value.expr->has_state);
 }

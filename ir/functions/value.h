@@ -26,6 +26,7 @@ int value_rank(Value value);
 Shape value_shape(Value value);
 const char *value_text(Ir *ir, Value value); // f32[M, N]
 bool value_is_constant(Value value);
+bool value_is_flag(Value value); // it is True, False, or the integer 0 or 1
 
 // Whether it differs from point to point of an unfinished stage.
 bool value_varies(Value value);

@@ -25,6 +25,8 @@ static const char callees[] =
     "  look_up:\n    inputs: {table: 'f32[K]', k: i64}\n    outputs: [y]\n    body: y = table[k]\n"
     "  halves:\n    inputs: {x: 'f32[K]'}\n    outputs: {ys: 'f32[K // 2] * 2'}\n"
     "    require: ['aligned(ys[1], 16)', 'ys[0].size > 0']\n    body: ys = split(x, 2)\n"
+    "  clobber:\n    generic: {T: [f32], C: [2]}\n    inputs: {x: 'T[K]'}\n"
+    "    outputs: {ys: 'T[K] * C'}\n    body: T, C, K = x.shape[0], 1, 7; ys = [x * T, x * K + C]\n"
     "include: [std]\n";
 
 void calls_bind_their_arguments(void) {
@@ -53,6 +55,7 @@ void calls_bind_their_arguments(void) {
       CASE("y[i] = relu(v[i] - 20) + (first(v) if i > 0 else 0)", "f32[3] 1 11 21"),
       CASE("y[i] = look_up(v, n[i]) if n[i] == 0 else -1", "f32[3] -1 10 -1"),
       CASE("M, N = x.shape\nx = copy(x)\nx[0] = 0\ny = x", "f32[2, 3] 0 0 0 4 5 6"),
+      CASE("y = concatenate(clobber(v))", "f32[6] 30 60 90 71 141 211"),
   };
   write_file("callees.yaml", callees);
   check_cases_including("callees.yaml", cases, COUNT_OF(cases));

@@ -29,6 +29,9 @@ static void syntax_is_pythons(void) {
       CASE("y = x.T.astype(np.int8)", "i8[3, 2] 1 4 2 5 3 6"),
       CASE("y = stack([x.shape == (M, 3), x.shape != (M,), two in (1, 2), two not in (2,)])",
            "bool[4] 1 1 1 0"),
+      CASE("y = 0x_f + 0_0 + 1_0.0_1e0_1 + 01.5", "f32[] 116.6"),
+      CASE("N = N + 1\nM = max(x, axis=1)\ny = M * N", "f32[2] 12 24"),
+      CASE("s: f32[]\ns[] += v[i]\ny = s[]", "f32[] 60"),
   };
   check_cases(cases, COUNT_OF(cases));
 }
@@ -216,6 +219,9 @@ static void movement_follows_numpy(void) {
            "i64[9] 0 1 2 5 3 1 1 3 5"),
       CASE("y = concatenate([ones(2), full(1, v[1]), zeros_like(n), full_like(t, 2)])",
            "f32[9] 1 1 20 0 0 0 1 1 1"),
+      CASE("y = linspace(-1, 1, 4, dtype=i32)", "i32[4] -1 -1 0 1"),
+      CASE("y = linspace(0, 1, 50, dtype=f64)[-1] == 1", "bool[] 1"),
+      CASE("y = concatenate([repeat(v, 0), tile(none, 2), tile(v, 0)])", "f32[0]"),
   };
   check_cases(cases, COUNT_OF(cases));
 }
@@ -274,6 +280,11 @@ static void index_notation_reduces(void) {
       CASE("y[s] = sum(v[r] for r in range(at[s], at[s + 1]))", "f32[3] 30 0 30",
            "at: i32[4] = 0 2 2 3; outputs y: f32[3]"),
       CASE("y[s] = sum(v[r] for r in range(at[s]))", BAD_INDEX, "at: i32[1] = 4"),
+      CASE("y[i] = sum(sum(x[i - 1, k] for k in range(N)) for j in range(i))", "f32[3] 0 6 30",
+           "outputs y: f32[M + 1]"),
+      CASE("y = sum(sum(v[k + 5] for k in range(N)) for j in range(E))", "f32[] 0"),
+      CASE("y[i] = none[i] / sum(none[k] for k in range(3))", "f32[0]"),
+      CASE("y[i] = v[i] / sum(none[k] for k in range(3))", BAD_INDEX),
   };
   check_cases(cases, COUNT_OF(cases));
 }
@@ -342,6 +353,7 @@ static void lists_are_written_out(void) {
       CASE("y = stack([v[k] * j for k in range(2, 0, -1) for j in (1, 2, 3) if j != k])",
            "f32[4] 30 90 40 60"),
       CASE("p = [v, 2 * v]\ny[i] = sum(p[k][i] * k for k in range(len(p)))", "f32[3] 20 40 60"),
+      CASE("y = max(1, 2) + np.max([3, 4])", "i64[] 6"),
   };
   check_cases(cases, COUNT_OF(cases));
 }

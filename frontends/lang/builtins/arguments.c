@@ -6,6 +6,11 @@ bool is_given(const Call *call, int at) {
   return call->arguments[at].kind != OBJECT_NONE;
 }
 
+const Object *named_argument(const Call *call, const char *name) {
+  int at = builtin_parameter(call->builtin, name);
+  return at >= 0 && is_given(call, at) ? &call->arguments[at] : NULL;
+}
+
 Value value_argument(const Call *call, int at) {
   return object_value(call->scope, &call->arguments[at]);
 }
@@ -31,8 +36,8 @@ int read_axis(const Call *call, const Object *object, int rank) {
 }
 
 int axis_argument(const Call *call, int at, int rank) {
-  return is_given(call, at) ? read_axis(call, &call->arguments[at], rank)
-                            : shape_axis(call->builder, rank, 0);
+  return call->is_passed[at] ? read_axis(call, &call->arguments[at], rank)
+                             : shape_axis(call->builder, rank, 0);
 }
 
 AxisSet axes_argument(const Call *call, int at, int rank) {
@@ -51,10 +56,8 @@ AxisSet axes_argument(const Call *call, int at, int rank) {
 
 Value along_argument(const Call *call, int axis_at, int *axis) {
   Value value = value_argument(call, 0);
-  if (!is_given(call, axis_at))
-    value = value_flatten(call->builder, value);
-  *axis = axis_argument(call, axis_at, value_rank(value));
-  return value;
+  *axis = is_given(call, axis_at) ? axis_argument(call, axis_at, value_rank(value)) : 0;
+  return is_given(call, axis_at) ? value : value_flatten(call->builder, value);
 }
 
 Object call_result(const Call *call, Value value) {

@@ -41,14 +41,9 @@ static Object call_full_like(const Call *call) {
 }
 
 // `start + step * i` for each `i` below `count`, worked out in f64 as NumPy does.
-static Object even_steps(const Call *call, Value start, Value step, const Index *count,
-                         int type_at) {
-  Builder *builder = call->builder;
-  Ir *ir = builder->ir;
-  Value numbers = value_arange(builder, index_constant(ir, 0), count, index_constant(ir, 1));
-  numbers = value_binary(builder, OP_MULTIPLY, value_cast(builder, numbers, TYPE_F64), step);
-  numbers = value_binary(builder, OP_ADD, numbers, start);
-  return call_result(call, value_cast(builder, numbers, type_argument(call, type_at, TYPE_F32)));
+static Value even_steps(Builder *builder, Value start, Value step, const Index *count) {
+  Value numbers = value_cast(builder, value_positions(builder, count), TYPE_F64);
+  return value_binary(builder, OP_ADD, value_binary(builder, OP_MULTIPLY, numbers, step), start);
 }
 
 static Object arange_of_floats(const Call *call) {
@@ -65,11 +60,17 @@ static Object arange_of_floats(const Call *call) {
   double count = ceil((bounds[1] - bounds[0]) / bounds[2]);
   if (!(count <= (double)MAX_DIMENSION) || bounds[2] == 0)
     builder_fail(call->builder, "this range has no end; give it finite bounds and a larger step");
-  return even_steps(call, literal_float(call->builder, bounds[0]),
-                    literal_float(call->builder, bounds[2]),
-                    index_constant(call->scope->ir, (int64_t)fmax(count, 0)), 3);
+  Value numbers = even_steps(call->builder, literal_float(call->builder, bounds[0]),
+                             literal_float(call->builder, bounds[2]),
+                             index_constant(call->scope->ir, (int64_t)fmax(count, 0)));
+  DType type = type_argument(call, 3, TYPE_F32);
+  if (!type_is_float(type))
+    fail_at(call->scope, call->arguments[3].position,
+            "with floats, arange gives floats; cast its result, as in i64(arange(...))");
+  return call_result(call, value_cast(call->builder, numbers, type));
 }
 
+// As in NumPy, the last number is exactly `stop`, and integers are rounded down.
 static Object call_linspace(const Call *call) {
   Builder *builder = call->builder;
   Value ends[2];
@@ -81,8 +82,14 @@ static Object call_linspace(const Call *call) {
   const Index *count = read_extent(call, &call->arguments[2]);
   const Index *gaps = index_max(index_plus(count, -1), index_constant(builder->ir, 1));
   Value length = value_binary(builder, OP_SUBTRACT, ends[1], ends[0]);
-  return even_steps(call, ends[0], value_binary(builder, OP_DIVIDE, length, value_of_index(gaps)),
-                    count, 3);
+  Value step = value_binary(builder, OP_DIVIDE, length, value_of_index(gaps));
+  Value is_last =
+      value_binary(builder, OP_EQUAL, value_positions(builder, count), value_of_index(gaps));
+  Value numbers = value_where(builder, is_last, ends[1], even_steps(builder, ends[0], step, count));
+  DType type = type_argument(call, 3, TYPE_F32);
+  if (type_is_integer(type))
+    numbers = value_unary(builder, OP_FLOOR, numbers);
+  return call_result(call, value_cast(builder, numbers, type));
 }
 
 static Object call_arange(const Call *call) {
@@ -102,13 +109,13 @@ static Object call_arange(const Call *call) {
 }
 
 const Builtin creation_builtins[] = {
-    {"zeros", call_constant, 1, {"shape", "dtype"}, 0, 0},
-    {"ones", call_constant, 1, {"shape", "dtype"}, 1, 0},
-    {"full", call_full, 2, {"shape", "fill_value", "dtype"}, 0, 0},
+    {"zeros", call_constant, 1, {"shape", "dtype"}, 0, NO_METHOD},
+    {"ones", call_constant, 1, {"shape", "dtype"}, 1, NO_METHOD},
+    {"full", call_full, 2, {"shape", "fill_value", "dtype"}, 0, NO_METHOD},
     {"zeros_like", call_constant_like, 1, {"a", "dtype"}, 0, INSPECTS_ONLY},
     {"ones_like", call_constant_like, 1, {"a", "dtype"}, 1, INSPECTS_ONLY},
     {"full_like", call_full_like, 2, {"a", "fill_value", "dtype"}, 0, INSPECTS_ONLY},
-    {"arange", call_arange, 1, {"start", "stop", "step", "dtype"}, 0, 0},
-    {"linspace", call_linspace, 3, {"start", "stop", "num", "dtype"}, 0, 0},
+    {"arange", call_arange, 1, {"start", "stop", "step", "dtype"}, 0, NO_METHOD},
+    {"linspace", call_linspace, 3, {"start", "stop", "num", "*dtype"}, 0, NO_METHOD},
     {0},
 };

@@ -116,10 +116,10 @@ static Object call_aligned(const Call *call) {
 #define X(id, name, arity, ...) {name, call_operation, arity, PARAMETERS_##arity, OP_##id, 0},
 
 const Builtin elementwise_builtins[] = {
-    {"where", call_where, 3, {"condition", "x", "y"}, 0, 0},
+    {"where", call_where, 3, {"condition", "x", "y"}, 0, NO_METHOD},
     {"clip", call_clip, 1, {"a", "min", "max"}, 0, 0},
     {"round", call_round, 1, {"a", "decimals"}, 0, 0},
-    {"nan_to_num", call_nan_to_num, 1, {"x", "nan", "posinf", "neginf"}, 0, 0},
+    {"nan_to_num", call_nan_to_num, 1, {"x", "*nan", "*posinf", "*neginf"}, 0, 0},
     {"astype", call_astype, 2, {"x", "dtype"}, 0, 0},
     {"bitcast", call_bitcast, 2, {"x", "dtype"}, 0, 0},
     {"copy", call_copy, 1, {"a"}, 0, 0},

@@ -84,12 +84,12 @@ static Object call_eye(const Call *call) {
 
 const Builtin matrix_builtins[] = {
     {"matmul", call_matmul, 2, {"x1", "x2"}, 0, 0},
-    {"einsum", call_einsum, 2, {"subscripts", "operands"}, 0, PACKS_ARGUMENTS},
+    {"einsum", call_einsum, 2, {"subscripts", "operands"}, 0, PACKS_ARGUMENTS | NO_METHOD},
     {"dot", call_dot, 2, {"a", "b"}, 0, 0},
     {"inner", call_inner, 2, {"a", "b"}, 0, 0},
     {"outer", call_outer, 2, {"a", "b"}, 0, 0},
     {"tril", call_triangle, 1, {"m", "k"}, OP_LESS_EQUAL, 0},
     {"triu", call_triangle, 1, {"m", "k"}, OP_GREATER_EQUAL, 0},
-    {"eye", call_eye, 1, {"N", "M", "k", "dtype"}, 0, 0},
+    {"eye", call_eye, 1, {"N", "M", "k", "dtype"}, 0, NO_METHOD},
     {0},
 };

@@ -122,10 +122,10 @@ static Values read_parts(const Call *call) {
 
 static Object call_concatenate(const Call *call) {
   Values parts = read_parts(call);
-  if (call->is_passed[1] && !is_given(call, 1))
-    FOR_EACH (part, parts)
-      parts.items[part_at] = value_flatten(call->builder, part);
-  int axis = axis_argument(call, 1, value_rank(parts.items[0]));
+  bool flattens = call->is_passed[1] && !is_given(call, 1);
+  for (int i = 0; flattens && i < parts.count; i++)
+    parts.items[i] = value_flatten(call->builder, parts.items[i]);
+  int axis = flattens ? 0 : axis_argument(call, 1, value_rank(parts.items[0]));
   return call_result(call, value_concatenate(call->builder, parts, axis));
 }
 
@@ -235,6 +235,9 @@ static Object call_take(const Call *call) {
   int axis = 0;
   Value value = along_argument(call, 2, &axis);
   Selector selector = {.kind = SELECT_AT, .at = value_argument(call, 1)};
+  if (selector.at.type == TYPE_BOOL)
+    fail_at(call->scope, call->arguments[1].position,
+            "take needs integers; select with a mask as in x[mask], or cast it with i64(...)");
   return call_result(call, value_select_along(call->builder, value, selector, axis));
 }
 
@@ -256,10 +259,10 @@ const Builtin movement_builtins[] = {
     {"expand_dims", call_expand_dims, 2, {"a", "axis"}, 0, 0},
     {"squeeze", call_squeeze, 1, {"a", "axis"}, 0, 0},
     {"flip", call_flip, 1, {"m", "axis"}, 0, 0},
-    {"concatenate", call_concatenate, 1, {"arrays", "axis"}, 0, 0},
-    {"stack", call_stack, 1, {"arrays", "axis"}, 0, 0},
-    {"split", call_split, 2, {"ary", "indices_or_sections", "axis"}, 0, 0},
-    {"pad", call_pad, 2, {"array", "pad_width", "mode", "constant_values"}, 0, 0},
+    {"concatenate", call_concatenate, 1, {"arrays", "axis"}, 0, NO_METHOD},
+    {"stack", call_stack, 1, {"arrays", "axis"}, 0, NO_METHOD},
+    {"split", call_split, 2, {"ary", "indices_or_sections", "axis"}, 0, NO_METHOD},
+    {"pad", call_pad, 2, {"array", "pad_width", "mode", "*constant_values"}, 0, 0},
     {"tile", call_tile, 2, {"A", "reps"}, 0, 0},
     {"repeat", call_repeat, 2, {"a", "repeats", "axis"}, 0, 0},
     {"take", call_take, 2, {"a", "indices", "axis"}, 0, 0},
