@@ -41,6 +41,7 @@ file(GLOB sources CONFIGURE_DEPENDS programs/*.c)
 add_library(kiln_test_programs OBJECT EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(kiln_test_programs PRIVATE kiln_ir)
 
+add_subdirectory(accuracy)
 add_subdirectory(api)
 add_subdirectory(bench)
 add_subdirectory(cuda)
