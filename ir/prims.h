@@ -32,9 +32,8 @@ typedef enum Takes {
   X(SUB, "sub", 2, TAKES_NUMBERS, 1)                                                               \
   X(MUL, "mul", 2, TAKES_NUMBERS, 1)                                                               \
   X(FMA, "fma", 3, TAKES_FLOATS, 1)                                                                \
-  /* a, b, c: c plus the products of the parts of a and b. Those of an f32 are two bf16, which may \
-   * flush */                                                                                      \
-  /* subnormals, and those of an i32 two i16. */                                                   \
+  /* a, b, c: c plus the products of the parts of a and b. Those of an i32 are two i16, */         \
+  /* and those of an f32 two bf16, whose subnormals may be flushed. */                             \
   X(DOT2, "dot2", 3, TAKES_WORDS, 1)                                                               \
   X(DOT4, "dot4", 3, TAKES_I32, 1) /* four u8 of a, and four i8 of b */                            \
   X(DIV, "div", 2, TAKES_FLOATS, 6)                                                                \

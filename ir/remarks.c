@@ -39,8 +39,3 @@ const char *remark_kind_name(RemarkKind kind) {
   };
   return names[kind];
 }
-
-const char *stage_name(const Stage *stage) {
-  const char *name = stage->fields[0].tensor->name;
-  return name ? name : "t";
-}

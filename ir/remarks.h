@@ -31,7 +31,7 @@ typedef struct Remarks {
 #define REMARK(ir, kind, position, subject, ...)                                                   \
   ((ir)->remarks ? remark_add(ir, kind, position, subject, __VA_ARGS__) : (void)0)
 #define REMARK_ON_STAGE(stage, kind, ...)                                                          \
-  REMARK((stage)->fields[0].tensor->ir, kind, (stage)->position, stage_name(stage), __VA_ARGS__)
+  REMARK(stage_context(stage), kind, (stage)->position, stage_name(stage), __VA_ARGS__)
 
 PRINTF_LIKE(5, 6)
 void remark_add(Ir *ir, RemarkKind kind, Position position, const char *subject, const char *format,
@@ -44,6 +44,5 @@ void remarks_enter(Ir *ir, const Variant *variant);
 void remarks_withdraw(Ir *ir, RemarkKind kind);
 
 const char *remark_kind_name(RemarkKind kind);
-const char *stage_name(const Stage *stage);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "ir/loop/loop.h"
 #include "ir/schedule/schedule.h"
+#include "ir/tensor/verify.h"
 
 Unit *unit_create(Function *function, const char *symbol, Targets targets) {
   Unit unit = {.symbol = symbol, .function = function, .targets = targets};

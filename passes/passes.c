@@ -1,9 +1,9 @@
 // Every pass, and the order they run in.
 #include "passes/passes.h"
 
-#include "ir/remarks.h"
 #include <assert.h>
 
+#include "ir/remarks.h"
 #include "passes/guards/guards.h"
 #include "passes/loop/lower.h"
 #include "passes/schedule/schedule.h"

@@ -7,6 +7,7 @@
 
 #include "ir/tensor/print.h"
 #include "ir/tensor/rewrite.h"
+#include "ir/tensor/verify.h"
 
 struct kiln_body {
   const PluginPass *pass;

@@ -69,3 +69,29 @@ Axes axes_of(const Var *axis) {
     PUSH(axis->index->ir->arena, axes, axis);
   return axes;
 }
+
+Axes axes_joined(Axes first, Axes second) {
+  first.capacity = 0; // the items may be shared, so a push must copy them
+  FOR_EACH (axis, second)
+    PUSH(axis->index->ir->arena, first, axis);
+  return first;
+}
+
+bool axes_are_ragged(Axes axes) {
+  FOR_EACH (axis, axes)
+    if (axis_is_ragged(axis))
+      return true;
+  return false;
+}
+
+bool axes_are_plain(Axes axes) {
+  FOR_EACH (axis, axes)
+    if (!axis_is_plain(axis))
+      return false;
+  return true;
+}
+
+void axes_as_subscripts(Axes axes, const Index **subscripts) {
+  FOR_EACH (axis, axes)
+    subscripts[axis_at] = axis->index;
+}

@@ -166,6 +166,17 @@ const Index *index_ceil_div(const Index *a, const Index *b) {
   return index_div(index_add(a, index_plus(b, -1)), b);
 }
 
+const Index *remainder_by_quotient(const Atom *remainder) {
+  const Index *quotient = index_div(remainder->left, remainder->right);
+  return polynomial_add(remainder->left, polynomial_mul(remainder->right, quotient), -1);
+}
+
+const Index *expand_remainder(const Index *index, const Atom *remainder) {
+  const Index *change = polynomial_add(remainder_by_quotient(remainder),
+                                       polynomial_of_atom(index->ir, *remainder), -1);
+  return polynomial_add(index, polynomial_mul(polynomial_coefficient(index, remainder), change), 1);
+}
+
 static int count_divisions(const Index *index) {
   int count = 0;
   FOR_EACH (term, *index)
@@ -179,13 +190,7 @@ static const Index *cancel_remainders(const Index *index) {
   FOR_EACH (term, *index)
     for (int i = 0; i < term.degree; i++) {
       const Atom *atom = term.factors[i];
-      if (atom->kind != ATOM_MOD)
-        continue;
-      const Index *multiple = polynomial_mul(atom->right, index_div(atom->left, atom->right));
-      const Index *change = polynomial_add(polynomial_add(atom->left, multiple, -1),
-                                           polynomial_of_atom(index->ir, *atom), -1);
-      const Index *tried =
-          polynomial_add(index, polynomial_mul(polynomial_coefficient(index, atom), change), 1);
+      const Index *tried = atom->kind == ATOM_MOD ? expand_remainder(index, atom) : NULL;
       if (tried && count_divisions(tried) < count_divisions(index))
         return cancel_remainders(tried);
     }

@@ -54,6 +54,11 @@ bool axis_is_ragged(const Var *axis) {
   return !index_is_fixed(axis->begin) || !index_is_fixed(axis->end);
 }
 
+bool axis_is_plain(const Var *axis) {
+  return index_is(axis->begin, 0) && index_is_fixed(axis->end) &&
+         prove_nonnegative(NULL, axis->end);
+}
+
 const Index *index_constant(Ir *ir, int64_t value) {
   return index_of_term(ir, (Term){.coefficient = value});
 }

@@ -65,6 +65,7 @@ const Var *axis_between(const char *name, const Index *begin, const Index *end);
 const Index *axis_extent(const Var *axis); // negative for some empty ranges
 bool axis_is_from_data(const Var *axis);
 bool axis_is_ragged(const Var *axis); // its range depends on data or on another axis
+bool axis_is_plain(const Var *axis);  // it runs from 0 over a size that is known on entry
 
 bool axes_contain(Axes axes, const Var *axis);
 bool axes_meet(Axes a, Axes b);
@@ -74,6 +75,10 @@ Axes axes_among(Axes axes, Axes others);
 Axes axes_without(Axes axes, Axes others);
 bool axes_same(Axes a, Axes b); // in any order
 Axes axes_of(const Var *axis);  // none for NULL
+Axes axes_joined(Axes first, Axes second);
+bool axes_are_ragged(Axes axes); // any of them
+bool axes_are_plain(Axes axes);  // all of them
+void axes_as_subscripts(Axes axes, const Index **subscripts);
 
 // Constructors simplify with the ranges of variables and the context's facts. They fail with a
 // diagnostic if a coefficient overflows.

@@ -15,6 +15,12 @@ const Index *polynomial_of_atom(Ir *ir, Atom atom);
 // A quotient or remainder as one atom.
 const Index *division_atom(AtomKind kind, const Index *a, const Index *b);
 
+// A remainder, written as `a - b * (a // b)`.
+const Index *remainder_by_quotient(const Atom *remainder);
+
+// The same for each appearance of it in an index.
+const Index *expand_remainder(const Index *index, const Atom *remainder);
+
 // The `c` of `index = c * atom + rest`, where no term of `rest` has the atom as a factor.
 const Index *polynomial_coefficient(const Index *index, const Atom *atom);
 

@@ -78,12 +78,9 @@ static bool prove_at_bound(Prover *prover, const Facts *facts, Goal goal, const 
 // Writes a remainder as `a - b * (a // b)` if the goal has a quotient that might cancel, as the
 // bounds of a loop's tail do.
 static bool prove_with_quotient(Prover *prover, const Facts *facts, Goal goal) {
-  const Index *a = goal.atom->left;
-  const Index *b = goal.atom->right;
   FOR_EACH (term, *goal.index)
     if (term.degree && term.factors[0]->kind == ATOM_DIV)
-      return prove_at_bound(prover, facts, goal,
-                            polynomial_add(a, polynomial_mul(b, index_div(a, b)), -1));
+      return prove_at_bound(prover, facts, goal, remainder_by_quotient(goal.atom));
   return false;
 }
 
@@ -214,13 +211,8 @@ static const Facts *add_quotient_facts(const Facts *facts, const Facts *known) {
   for (; known; known = known->next) {
     const Index *fact = known->nonnegative;
     const Atom *atom = newest_atom(fact);
-    if (!atom || atom->kind != ATOM_MOD)
-      continue;
-    const Index *multiple = polynomial_mul(atom->right, index_div(atom->left, atom->right));
-    const Index *zero = polynomial_add(polynomial_add(atom->left, multiple, -1),
-                                       polynomial_of_atom(fact->ir, *atom), -1);
-    const Index *change = polynomial_mul(polynomial_coefficient(fact, atom), zero);
-    facts = facts_add(facts, polynomial_add(fact, change, 1));
+    if (atom && atom->kind == ATOM_MOD)
+      facts = facts_add(facts, expand_remainder(fact, atom));
   }
   return facts;
 }
@@ -296,8 +288,7 @@ const Index *index_extreme(const Index *index, Axes axes, Side side) {
     return index;
   const Var *axis = axes.items[--axes.count];
   const Index *extent = axis_extent(axis);
-  if (axis->begin->axes.count || extent->axes.count || axis->begin->has_values ||
-      extent->has_values)
+  if (!index_is_fixed(axis->begin) || !index_is_fixed(extent))
     return NULL;
   const Index *first = index_substitute(index, axis, axis->begin);
   const Index *last = index_substitute(index, axis, index_plus(axis->end, -1));

@@ -1,4 +1,5 @@
 // The rules that make a loop tree compute its stages, which the lowering takes on trust.
+#include "ir/tensor/verify.h"
 #include "ir/schedule/teams.h"
 #include "ir/tensor/conditions.h"
 

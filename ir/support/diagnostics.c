@@ -67,25 +67,15 @@ static const char *find_line(const Source *source, int line) {
   return at;
 }
 
-// The length of the UTF-8 character that the text starts with, or 0 if it is none.
-static size_t character_length(const char *text) {
-  unsigned char lead = (unsigned char)*text;
-  size_t length = lead < 0x80 ? 1 : lead < 0xc2 ? 0 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  for (size_t i = 1; i < length; i++)
-    if ((text[i] & 0xc0) != 0x80)
-      return 0;
-  return lead > 0xf4 ? 0 : length;
-}
-
 // Copies one character in a form that is harmless to a terminal, and returns where the next is.
 static const char *print_character(const char *at, Text *out) {
-  size_t length = character_length(at);
+  int length = utf8_length(at);
   bool is_control =
       (iscntrl((unsigned char)*at) && *at != '\n') || (*at == '\xc2' && (at[1] & 0xe0) == 0x80);
   if (is_control || !length)
     text_put(out, length ? " " : "?");
   else
-    text_append(out, at, length);
+    text_append(out, at, (size_t)length);
   return at + (length ? length : 1);
 }
 
@@ -98,8 +88,7 @@ static void print_excerpt(Position position, Text *out) {
   int first = position.column > QUOTED_COLUMNS ? position.column - QUOTED_COLUMNS / 2 : 1;
   for (int column = 1; column <= first + QUOTED_COLUMNS && at < end && *at != '\n' && *at != '\r';
        column++)
-    at = column >= first ? print_character(at, out)
-                         : at + (character_length(at) ? character_length(at) : 1);
+    at = column >= first ? print_character(at, out) : at + (utf8_length(at) ? utf8_length(at) : 1);
   text_format(out, "\n%*s^\n", position.column - first, "");
 }
 

@@ -11,30 +11,12 @@ struct JsonLevel {
   bool is_object, on_one_line, has_items;
 };
 
-// The length of the character that starts here, or 0 if it is not well-formed UTF-8.
-static int character_length(const unsigned char *at) {
-  static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-  if (*at < 0x80)
-    return 1;
-  if (*at < 0xc0 || *at >= 0xf8)
-    return 0;
-  int length = 2 + (*at >= 0xe0) + (*at >= 0xf0);
-  uint32_t code = *at & (0x7fU >> length);
-  for (int i = 1; i < length; i++) {
-    if ((at[i] & 0xc0) != 0x80)
-      return 0;
-    code = code << 6 | (at[i] & 0x3fU);
-  }
-  bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code >= smallest[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
-}
-
 static void put_quoted(Text *out, const char *string) {
   static const char escapes[] = {
       ['"'] = '"', ['\\'] = '\\', ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't'};
   text_put(out, "\"");
   for (const unsigned char *at = (const unsigned char *)string; *at;) {
-    int length = character_length(at);
+    int length = utf8_length((const char *)at);
     if (!length)
       text_put(out, "\\ufffd");
     else if (*at < sizeof escapes && escapes[*at])

@@ -46,6 +46,15 @@ void map_put(Map *map, const void *key, const void *value) {
   map_insert(map, key, hash_pointer(0, key), NULL, value);
 }
 
+void *map_record(Map *map, const void *key, size_t size) {
+  void *record = map_get(map, key);
+  if (!record) {
+    record = arena_alloc(map->arena, size);
+    map_put(map, key, record);
+  }
+  return record;
+}
+
 bool map_add(Map *map, const void *key) {
   uint32_t before = map->count;
   map_put(map, key, key);

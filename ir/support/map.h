@@ -20,6 +20,10 @@ typedef struct Map {
 void *map_get(const Map *map, const void *key);
 void map_put(Map *map, const void *key, const void *value);
 
+// The record that a key has, which starts zeroed.
+#define MAP_RECORD(map, key, Type) ((Type *)map_record(map, key, sizeof(Type)))
+void *map_record(Map *map, const void *key, size_t size);
+
 // Adds a key to a map that serves as a set, and says whether it was new.
 bool map_add(Map *map, const void *key);
 

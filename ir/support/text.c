@@ -1,6 +1,8 @@
 // The buffer always has a NUL after its last byte.
 #include "ir/support/text.h"
 
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -45,4 +47,22 @@ void text_format(Text *text, const char *format, ...) {
 
 const char *text_string(const Text *text) {
   return text->data ? text->data : "";
+}
+
+int utf8_length(const char *string) {
+  static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+  const unsigned char *at = (const unsigned char *)string;
+  if (*at < 0x80)
+    return 1;
+  if (*at < 0xc0 || *at >= 0xf8)
+    return 0;
+  int length = 2 + (*at >= 0xe0) + (*at >= 0xf0);
+  uint32_t code = *at & (0x7fU >> length);
+  for (int i = 1; i < length; i++) {
+    if ((at[i] & 0xc0) != 0x80)
+      return 0;
+    code = code << 6 | (at[i] & 0x3fU);
+  }
+  bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+  return code >= smallest[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
 }

@@ -21,4 +21,7 @@ PRINTF_LIKE(2, 3) void text_format(Text *text, const char *format, ...);
 // The contents with a terminating NUL. Never NULL.
 const char *text_string(const Text *text);
 
+// The bytes of the character that a string starts with, or 0 if that is not well-formed UTF-8.
+int utf8_length(const char *string);
+
 #endif

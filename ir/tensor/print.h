@@ -29,12 +29,14 @@ void printer_unname_results(Printer *printer, const Function *function);
 PRINTF_LIKE(2, 3) void printer_line(Printer *printer, const char *format, ...);
 
 const char *print_string(Printer *printer, const char *string); // in quotes, with escapes
+const char *print_scalar(Printer *printer, Scalar value);
 const char *print_index(Printer *printer, const Index *index);
 const char *print_indices(Printer *printer, const Index *const *indices, int count);
 const char *print_expr(Printer *printer, const Expr *expr);
 const char *print_axis(Printer *printer, const Var *axis); // i in 0..N
 const char *print_tensor_name(Printer *printer, const Tensor *tensor);
-const char *print_tensor(Printer *printer, const Tensor *tensor); // x: f32[M, N]
+const char *print_tensor_type(Printer *printer, const Tensor *tensor); // f32[M, N]
+const char *print_tensor(Printer *printer, const Tensor *tensor);      // x: f32[M, N]
 
 // The stages of a kernel share its axes, so those are named in `printer` itself.
 void print_stage(Printer *printer, const Stage *stage, bool in_kernel);

@@ -183,7 +183,7 @@ static void print_heading(StagePrinter *state, const Stage *stage, const char *r
     int later = i - stage->axes.count;
     const Var *axis = later < 0 ? stage->axes.items[i] : stage->reduced.items[later];
     const char *keyword = later < 0 ? "over" : "across";
-    if (is_open && (axis->begin->has_values || axis->end->has_values)) {
+    if (is_open && axis_is_from_data(axis)) {
       printer_line(printer, "%s", text_string(&heading));
       printer->depth++;
       is_open = false;

@@ -156,13 +156,19 @@ const Expr *expr_substitute(const Expr *expr, Axes axes, const Index *const *ind
   return rewriter.vars.count ? rewrite_expr(&rewriter, expr) : expr;
 }
 
+const Expr *load_inlined(const Expr *load) {
+  const Stage *stage = load->tensor->stage;
+  return expr_guard(expr_substitute(stage->fields[0].value, stage->axes, load->indices),
+                    load_guard(load));
+}
+
 const Expr *expr_replace(const Expr *expr, const Expr *old, const Expr *replacement) {
   Rewriter rewriter = rewriter_create(expr->ir, NULL, NULL);
   map_put(&rewriter.done, old, replacement);
   return rewrite_expr(&rewriter, expr);
 }
 
-static const Expr *add_guard(Rewriter *rewriter, const Expr *expr) {
+const Expr *guard_rule(Rewriter *rewriter, const Expr *expr) {
   const Expr *condition = rewriter->state;
   if (expr->kind == EXPR_LOAD)
     return expr_load(expr->tensor, expr->indices, expr_both(condition, load_guard(expr)));
@@ -174,11 +180,11 @@ static const Expr *add_guard(Rewriter *rewriter, const Expr *expr) {
 const Expr *expr_guard(const Expr *expr, const Expr *condition) {
   if (!condition)
     return expr;
-  Rewriter rewriter = rewriter_create(expr->ir, add_guard, (void *)condition);
+  Rewriter rewriter = rewriter_create(expr->ir, guard_rule, (void *)condition);
   return rewrite_expr(&rewriter, expr);
 }
 
 const Index *index_guard(const Index *index, const Expr *condition) {
-  Rewriter rewriter = rewriter_create(index->ir, add_guard, (void *)condition);
+  Rewriter rewriter = rewriter_create(index->ir, guard_rule, (void *)condition);
   return rewrite_index(&rewriter, index);
 }

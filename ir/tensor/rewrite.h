@@ -40,11 +40,15 @@ Function *rewrite_copy(Rewriter *rewriter, const Function *function);
 // `expr` with each axis replaced by the index at its position.
 const Expr *expr_substitute(const Expr *expr, Axes axes, const Index *const *indices);
 
+// What the stage that a load reads computes for that element, under the load's guard.
+const Expr *load_inlined(const Expr *load);
+
 const Expr *expr_replace(const Expr *expr, const Expr *old, const Expr *replacement);
 
 // Makes `expr` safe to evaluate where `condition` is false: its loads read nothing there, and its
 // checks do not fail. A NULL condition is true.
 const Expr *expr_guard(const Expr *expr, const Expr *condition);
 const Index *index_guard(const Index *index, const Expr *condition); // not NULL
+Rule guard_rule; // of those two; the state is the condition
 
 #endif

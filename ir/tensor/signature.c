@@ -116,9 +116,7 @@ bool params_coincide(const Param *a, const Param *b) {
   if (first->rank != second->rank || type_bytes(a->type) != type_bytes(b->type))
     return false;
   const Index *subscripts[MAX_RANK] = {0};
-  Axes axes = tensor_axes(first);
-  FOR_EACH (axis, axes)
-    subscripts[axis_at] = axis->index;
+  axes_as_subscripts(tensor_axes(first), subscripts);
   return strided_offset(first, a->strides, subscripts) ==
          strided_offset(second, b->strides, subscripts);
 }

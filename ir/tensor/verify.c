@@ -1,20 +1,18 @@
 // The invariants of the tensor IR that its constructors cannot assert.
-#include "ir/tensor/print.h"
+#include "ir/tensor/verify.h"
 
 typedef struct Verifier {
   const Function *function;
   bool is_variant, is_kernel;
-  bool
-      is_planned; // then a range may be one chunk of a dimension, chosen by a loop around the stage
-  Map defined;    // tensors, and the parameters that have a result
+  // In a planned kernel a range may be one chunk of a dimension, chosen by a loop around the stage.
+  bool is_planned;
+  Map defined; // tensors, and the parameters that have a result
 } Verifier;
 
 static void expect(const Verifier *verifier, const Stage *stage, bool holds, const char *what) {
-  const Tensor *tensor = stage->fields[0].tensor;
   if (!holds)
     report(verifier->function->ir->diagnostics, SEVERITY_ERROR, stage->position,
-           "invalid IR in stage '%s' of '%s': %s", tensor->name ? tensor->name : "t",
-           verifier->function->op, what);
+           "invalid IR in stage '%s' of '%s': %s", stage_name(stage), verifier->function->op, what);
 }
 
 static bool axes_within(Axes used, Axes domain, int count) {
@@ -151,7 +149,6 @@ static void verify_field(Verifier *verifier, const Stage *stage, Field field) {
 static void verify_stage(Verifier *verifier, const Stage *stage) {
   Axes domain = stage_domain(stage);
   verify_axes(verifier, stage, domain);
-  domain.capacity = 0;
   for (int i = 0; verifier->is_planned && i < domain.count; i++)
     FOR_EACH (chunk, domain.items[i]->begin->axes)
       if (!axes_contain(domain, chunk))

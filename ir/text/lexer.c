@@ -169,22 +169,6 @@ const char *lexer_value_name(Lexer *lexer) {
   return take(lexer, length ? length + 1 : 0, "a value such as %0");
 }
 
-// The bytes of the UTF-8 character at `start`, or 0 if there is none.
-static int character_length(const char *start) {
-  static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-  const unsigned char *bytes = (const unsigned char *)start;
-  int length = bytes[0] >= 0xf8 ? 0 : bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-  if (bytes[0] < 0xc0 || !length)
-    return bytes[0] < 0x80;
-  uint32_t code = bytes[0] & (0x7fU >> length);
-  for (int i = 1; i < length; i++) {
-    if ((bytes[i] & 0xc0) != 0x80)
-      return 0;
-    code = code << 6 | (bytes[i] & 0x3fU);
-  }
-  return code >= least[length] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? length : 0;
-}
-
 static char take_escape(Lexer *lexer) {
   const char *at = lexer->at;
   if (is_one_of(at[1], "\"\\n")) {
@@ -206,7 +190,7 @@ const char *lexer_string(Lexer *lexer) {
   if (*lexer->at != '"')
     lexer_expected(lexer, "text in double quotes");
   for (lexer->at++; *lexer->at != '"';) {
-    int length = character_length(lexer->at);
+    int length = utf8_length(lexer->at);
     if (lexer_at_line_end(lexer) || !length)
       lexer_expected(lexer, length ? "a closing quote" : "UTF-8 text");
     if (*lexer->at == '\\') {

@@ -60,7 +60,7 @@ static const Facts *nonempty_axes(const Stage *stage) {
   const Facts *facts = NULL;
   Axes domain = stage_domain(stage);
   FOR_EACH (axis, domain) {
-    if (axis->begin->has_values || axis->end->has_values)
+    if (axis_is_from_data(axis))
       break;
     facts = facts_add_at_most(facts, axis->begin, axis->end, 1);
   }

@@ -10,24 +10,16 @@ typedef uint64_t Demand;
 enum { MOST_OUTPUTS = 63 }; // any further ones count as always needed
 
 typedef struct Skipper {
-  Arena *arena;
   LIST(const Param *) outputs;
   Map demands; // of each temporary
 } Skipper;
-
-static Demand *demand_of_temporary(Skipper *skipper, const Tensor *buffer) {
-  Demand *demand = map_get(&skipper->demands, buffer);
-  if (!demand)
-    map_put(&skipper->demands, buffer, demand = NEW(skipper->arena, Demand));
-  return demand;
-}
 
 static Demand demand_of_store(Skipper *skipper, const Stage *store) {
   const Tensor *buffer = store->fields[0].tensor;
   FOR_EACH (output, skipper->outputs)
     if (output == buffer->param)
       return (Demand)1 << output_at;
-  return buffer->param ? ALWAYS_NEEDED : *demand_of_temporary(skipper, buffer);
+  return buffer->param ? ALWAYS_NEEDED : *MAP_RECORD(&skipper->demands, buffer, Demand);
 }
 
 static const Expr *condition_of(const Skipper *skipper, Demand demand) {
@@ -56,7 +48,7 @@ static bool skip_in_kernel(Skipper *skipper, Kernel *kernel) {
     Tensors inputs = stage_inputs(stage);
     FOR_EACH (input, inputs)
       if (!tensor_is_local(input) && !input->param)
-        *demand_of_temporary(skipper, input) |= demand;
+        *MAP_RECORD(&skipper->demands, input, Demand) |= demand;
     const Param *param = stage_is_store(stage) ? stage->fields[0].tensor->param : NULL;
     if (param && param_is_present(param) != is_needed)
       changed |= add_condition(&stage->condition, param_is_present(param));
@@ -66,7 +58,7 @@ static bool skip_in_kernel(Skipper *skipper, Kernel *kernel) {
 
 bool skip_absent_outputs(Variant *variant) {
   Arena *arena = variant->body->ir->arena;
-  Skipper skipper = {arena, .demands = {.arena = arena}};
+  Skipper skipper = {.demands = {.arena = arena}};
   FOR_EACH (param, variant->body->params)
     if (param->kind == PARAM_OUTPUT && param->present && skipper.outputs.count < MOST_OUTPUTS)
       PUSH(arena, skipper.outputs, param);

@@ -1,9 +1,10 @@
 // Tensors never change, but buffers do: a scatter overwrites its base, and an inout's new value
 // overwrites its old one, as an output that is `in_place` may its input. This file decides where
 // that is safe, and adds copies where it is not.
+#include "passes/schedule/buffers.h"
+
 #include "ir/tensor/signature.h"
 #include "passes/guards/logic.h"
-#include "passes/schedule/groups.h"
 
 void copy_shared_bases(Function *function) {
   Arena *arena = function->ir->arena;

@@ -1,7 +1,7 @@
 // Two-step reductions: partial results for chunks, which run in parallel, then their merge.
 #include "passes/schedule/chunks.h"
 
-#include "passes/schedule/reindex.h"
+#include "passes/schedule/copies.h"
 
 typedef struct Splitter {
   Ir *ir;
@@ -19,8 +19,7 @@ static Stage *restrict_to_chunk(Splitter *splitter, const Stage *old) {
 
 static const Index *partial_offset(const Tensor *local, const Var *chunk) {
   const Index *subscripts[MAX_RANK];
-  FOR_EACH (axis, local->stage->axes)
-    subscripts[axis_at] = axis->index;
+  axes_as_subscripts(local->stage->axes, subscripts);
   return index_add(index_mul(chunk->index, tensor_size(local)),
                    index_flatten(local->ir, subscripts, local->shape, local->rank));
 }
@@ -51,8 +50,7 @@ static void split_stage(Splitter *splitter, Stage *stage, const Var *merged) {
   Rewriter rewriter = rewriter_create(ir, read_partial, (void *)partials);
   for (int i = 0; i < stage->field_count; i++)
     stage->fields[i].value = rewrite_expr(&rewriter, stage->fields[i].merge);
-  stage->reduced = (Axes){0};
-  PUSH(ir->arena, stage->reduced, merged);
+  stage->reduced = axes_of(merged);
 }
 
 // A factor of both the axis and the length is kept in sight, which spares a chunk its tails.

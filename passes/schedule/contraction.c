@@ -39,10 +39,7 @@ bool find_operand_axes(const Stage *stage, const Var **rows, const Var **columns
 }
 
 bool find_contraction(const Stage *stage, const Var **rows, const Var **columns) {
-  FOR_EACH (axis, stage->reduced)
-    if (axis_is_ragged(axis))
-      return false;
-  return find_operand_axes(stage, rows, columns);
+  return !axes_are_ragged(stage->reduced) && find_operand_axes(stage, rows, columns);
 }
 
 typedef struct Parts {

@@ -1,7 +1,7 @@
 // Turns each group into a kernel: its stages are rewritten over the group's axes, reads from
 // outside become flat loads, and each result that is needed outside gets a store.
 #include "ir/tensor/conditions.h"
-#include "passes/schedule/groups.h"
+#include "passes/schedule/buffers.h"
 #include "passes/schedule/schedule.h"
 
 typedef struct Assembler {
@@ -148,7 +148,7 @@ static void assemble_member(Assembler *assembler, const Member *member, Stages *
 static void add_kernel(Schedule *schedule, Stages stages, Axes rows) {
   if (!stages.count)
     return;
-  Arena *arena = stages.items[0]->fields[0].tensor->ir->arena;
+  Arena *arena = stage_context(stages.items[0])->arena;
   PUSH(arena, schedule->kernels,
        arena_copy(arena, &(Kernel){.stages = stages, .rows = rows}, sizeof(Kernel)));
 }
@@ -169,8 +169,7 @@ static void copy_back(Assembler *assembler, const Param *inout, Tensor *temporar
   const Tensor *like = inout->strides ? inout->tensor : temporary;
   Axes axes = tensor_axes(like);
   const Index *subscripts[MAX_RANK];
-  FOR_EACH (axis, axes)
-    subscripts[axis_at] = axis->index;
+  axes_as_subscripts(axes, subscripts);
   Tensor *home = buffer_of_param(buffers, inout, like);
   const Index *source = buffer_offset(buffers, temporary, like, subscripts);
   Stages stages = {0};

@@ -6,6 +6,7 @@
 
 #include "ir/remarks.h"
 #include "passes/estimate.h"
+#include "passes/schedule/buffers.h"
 #include "passes/schedule/contraction.h"
 
 enum {
@@ -27,7 +28,7 @@ typedef struct Fuser {
 } Fuser;
 
 Rewriter member_rewriter(const Member *member, Rule *rule, void *state) {
-  Rewriter rewriter = rewriter_create(member->stage->fields[0].tensor->ir, rule, state);
+  Rewriter rewriter = rewriter_create(stage_context(member->stage), rule, state);
   Axes domain = stage_domain(member->stage);
   FOR_EACH (axis, domain)
     map_put(&rewriter.vars, axis, map_get(&member->axes, axis));
@@ -148,13 +149,6 @@ static const char *objection_to_rows(const Group *group, Axes rows) {
                      : NULL;
 }
 
-static bool has_plain_ranges(Axes axes) {
-  FOR_EACH (axis, axes)
-    if (axis_is_ragged(axis))
-      return false;
-  return true;
-}
-
 // All reductions across rows share one split, so they must cross the same rows.
 static bool may_cross(const Member *member, Axes rows) {
   Axes crossed = axes_among(rows, group_axes(member, member->stage->reduced));
@@ -163,7 +157,7 @@ static bool may_cross(const Member *member, Axes rows) {
     if (other->crosses_rows && !axes_same(theirs, crossed))
       return false;
   }
-  return member->stage->kind == STAGE_REDUCE && has_plain_ranges(member->stage->reduced);
+  return member->stage->kind == STAGE_REDUCE && !axes_are_ragged(member->stage->reduced);
 }
 
 // Decides the group's rows with the member in it, and objects if they will not do.
@@ -239,9 +233,7 @@ static void note_input(Fuser *fuser, const Member *member, const Tensor *input) 
   const Member *producer = producer_of(fuser, input);
   if (producer)
     add_need(member->group, producer->group);
-  Groups *readers = map_get(&fuser->readers, input);
-  if (!readers)
-    map_put(&fuser->readers, input, readers = NEW(fuser->ir->arena, Groups));
+  Groups *readers = MAP_RECORD(&fuser->readers, input, Groups);
   bool overwrites = input == member->stage->base || copies_inout(member->stage);
   for (int i = 0; overwrites && i < readers->count; i++)
     add_need(member->group, readers->items[i]);
@@ -343,10 +335,10 @@ static void start_group(Fuser *fuser, const Stage *stage, Exprs loads, bool is_c
 static const char *reason_to_stand_alone(const Stage *stage, bool is_contraction) {
   if (is_contraction)
     return "a contraction starts a kernel of its own";
-  if ((stage->kind == STAGE_SCATTER && !(stage->is_injective && has_plain_ranges(stage->axes))) ||
+  if ((stage->kind == STAGE_SCATTER && (!stage->is_injective || axes_are_ragged(stage->axes))) ||
       copies_inout(stage))
     return "a scatter or a copy of an inout stands alone";
-  return has_plain_ranges(stage->reduced) ? NULL : "its range varies from row to row";
+  return axes_are_ragged(stage->reduced) ? "its range varies from row to row" : NULL;
 }
 
 // The stages of an online softmax stay together.

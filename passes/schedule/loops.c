@@ -77,7 +77,6 @@ Nest *add_step(Nest *parent, const Var *axis, int64_t step, Role role) {
 
 Nest *add_loops(Nest *parent, Stages stages, Axes axes, Tiling tiling, int chain) {
   FOR_EACH (axis, axes) {
-    Ir *ir = axis->end->ir;
     int64_t step = tile_extent(tiling, axis);
     int64_t block = 0;
     FOR_EACH (stage, stages) {
@@ -85,19 +84,18 @@ Nest *add_loops(Nest *parent, Stages stages, Axes axes, Tiling tiling, int chain
       block = own && (!block || own < block) ? own : block;
     }
     if (block)
-      parent = nest_add_loop(parent, axis, index_constant(ir, block * step), ROLE_SERIAL);
-    parent = nest_add_loop(parent, axis, index_constant(ir, step), ROLE_SERIAL);
+      parent = add_step(parent, axis, block * step, ROLE_SERIAL);
+    parent = add_step(parent, axis, step, ROLE_SERIAL);
     parent->restarts = block > 0;
   }
   return parent;
 }
 
 Nest *add_tile(Nest *parent, Stages stages, Tiling tiling) {
-  Ir *ir = stages_context(stages);
   if (tiling.jam)
-    parent = nest_add_loop(parent, tiling.jam, index_constant(ir, 1), ROLE_UNROLLED);
+    parent = add_step(parent, tiling.jam, 1, ROLE_UNROLLED);
   if (tiling.lane)
-    parent = nest_add_loop(parent, tiling.lane, index_constant(ir, tiling.lanes), ROLE_LANES);
+    parent = add_step(parent, tiling.lane, tiling.lanes, ROLE_LANES);
   FOR_EACH (stage, stages)
     nest_add_stage(parent, stage);
   return parent;

@@ -23,7 +23,7 @@ static bool try_to_merge(Kernel *kernel, const Var *outer, const Var *inner) {
 }
 
 static bool merge_a_pair(Kernel *kernel) {
-  Map tried = {.arena = kernel->stages.items[0]->fields[0].tensor->ir->arena}; // outer to inner
+  Map tried = {.arena = stage_context(kernel->stages.items[0])->arena}; // outer to inner
   FOR_EACH (stage, kernel->stages) {
     Axes domain = stage_domain(stage);
     for (int i = 1; i < domain.count; i++) {

@@ -32,7 +32,7 @@ static void note_phase(Map *latest, const void *memory, int phase) {
 }
 
 Phases find_phases(Stages stages, Axes rows) {
-  Ir *ir = stages.items[0]->fields[0].tensor->ir;
+  Ir *ir = stage_context(stages.items[0]);
   Phases phases = {0};
   Map latest = {.arena = ir->arena};
   FOR_EACH (stage, stages) {

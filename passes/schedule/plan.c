@@ -114,7 +114,7 @@ static Nest *add_parallel_loops(const Planner *planner, Axes rows, Tiling tiling
   }
   Nest *nest = planner->kernel->root = NEW(ir->arena, Nest);
   if (planner->chunk)
-    nest = nest_add_loop(nest, planner->chunk, index_constant(ir, 1), ROLE_PARALLEL);
+    nest = add_step(nest, planner->chunk, 1, ROLE_PARALLEL);
   FOR_EACH (axis, rows)
     nest = nest_add_loop(nest, axis, steps[axis_at], ROLE_PARALLEL);
   return nest;

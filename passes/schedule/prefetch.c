@@ -2,8 +2,8 @@
 #include "passes/schedule/prefetch.h"
 
 #include "ir/schedule/choices.h"
+#include "ir/tensor/rewrite.h"
 #include "passes/schedule/profile.h"
-#include "passes/schedule/reindex.h"
 
 enum { LONGEST_ROW = 1 << 16, MOST_PREFETCHES = 4 }; // a longer row would push this one out
 enum { GATHERS_AHEAD = 8 };

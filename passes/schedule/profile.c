@@ -4,12 +4,12 @@
 #include "passes/estimate.h"
 
 Ir *stages_context(Stages stages) {
-  return stages.items[0]->fields[0].tensor->ir;
+  return stage_context(stages.items[0]);
 }
 
 Stages stages_of(Stage *stage) {
   Stages stages = {0};
-  PUSH(stage->fields[0].tensor->ir->arena, stages, stage);
+  PUSH(stage_context(stage)->arena, stages, stage);
   return stages;
 }
 

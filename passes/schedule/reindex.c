@@ -10,18 +10,6 @@ typedef struct Reindexer {
   bool failed;
 } Reindexer;
 
-bool axis_is_plain(const Var *axis) {
-  return index_is(axis->begin, 0) && index_is_fixed(axis->end) &&
-         prove_nonnegative(NULL, axis->end);
-}
-
-bool axes_are_plain(Axes axes) {
-  FOR_EACH (axis, axes)
-    if (!axis_is_plain(axis))
-      return false;
-  return true;
-}
-
 static const Index *translate(Reindexer *reindexer, const Index *index) {
   const Index *translated =
       reindexer->failed ? NULL : reindexer->how->translate(reindexer->how, index);
@@ -90,7 +78,7 @@ static bool needs_its_order(const Stage *stage, const Reindexing *how) {
 }
 
 static Stage *reindex_stage(Reindexer *reindexer, const Stage *old) {
-  Ir *ir = old->fields[0].tensor->ir;
+  Ir *ir = stage_context(old);
   Stage *stage = arena_copy(ir->arena, old, sizeof *old);
   stage->axes = reindex_list(reindexer, old->axes);
   stage->reduced = reindex_list(reindexer, old->reduced);
@@ -144,42 +132,4 @@ bool flatten_axes(Kernel *kernel, Axes axes) {
     points = index_mul(points, axis->end);
   return reindex_kernel(
       kernel, &(Reindexing){axes, axes_of(axis_create(LAST(axes)->name, points)), flatten_index});
-}
-
-Stage *stage_rewrite(Rewriter *rewriter, const Stage *stage) {
-  Stage *copy = arena_copy(rewriter->ir->arena, stage, sizeof *stage);
-  rewrite_stage(rewriter, copy);
-  for (int i = 0; !stage_is_store(copy) && i < copy->field_count; i++) {
-    Tensor *local = arena_copy(rewriter->ir->arena, stage->fields[i].tensor, sizeof(Tensor));
-    for (int dimension = 0; dimension < local->rank; dimension++)
-      local->shape[dimension] = rewrite_index(rewriter, local->shape[dimension]);
-    local->stage = copy;
-    map_put(&rewriter->tensors, stage->fields[i].tensor, copy->fields[i].tensor = local);
-  }
-  return copy;
-}
-
-Kernel *kernel_rewrite(Rewriter *rewriter, const Kernel *kernel) {
-  Kernel *copy = NEW(rewriter->ir->arena, Kernel);
-  FOR_EACH (row, kernel->rows)
-    PUSH(rewriter->ir->arena, copy->rows, rewrite_axis(rewriter, row));
-  FOR_EACH (stage, kernel->stages)
-    PUSH(rewriter->ir->arena, copy->stages, stage_rewrite(rewriter, stage));
-  return copy;
-}
-
-Stages stages_in_use(Stages stages) {
-  Map used = {.arena = stages.items[0]->fields[0].tensor->ir->arena};
-  FOR_EACH_REVERSED (stage, stages) {
-    Tensors inputs =
-        stage_is_store(stage) || map_get(&used, stage) ? stage_inputs(stage) : (Tensors){0};
-    FOR_EACH (input, inputs)
-      if (input->stage)
-        map_add(&used, input->stage);
-  }
-  Stages kept = {0};
-  FOR_EACH (stage, stages)
-    if (stage_is_store(stage) || map_get(&used, stage))
-      PUSH(used.arena, kept, stage);
-  return kept;
 }

@@ -3,7 +3,6 @@
 #define KILN_PASSES_SCHEDULE_REINDEX_H
 
 #include "ir/schedule/schedule.h"
-#include "ir/tensor/rewrite.h"
 
 // Both lists have the same points, in row-major order.
 typedef struct Reindexing {
@@ -15,18 +14,7 @@ typedef struct Reindexing {
 // Says whether the kernel could be changed; if not, it is left as it was.
 bool reindex_kernel(Kernel *kernel, const Reindexing *reindexing);
 
-// Whether an axis runs from 0 over a size that is known on entry.
-bool axis_is_plain(const Var *axis);
-bool axes_are_plain(Axes axes);
-
 // Makes plain axes one, even if subscripts must then divide it. Says whether they now are one.
 bool flatten_axes(Kernel *kernel, Axes axes);
-
-// Rewritten copies, with locals of their own.
-Stage *stage_rewrite(Rewriter *rewriter, const Stage *stage);
-Kernel *kernel_rewrite(Rewriter *rewriter, const Kernel *kernel);
-
-// The stores, and the stages that they depend on.
-Stages stages_in_use(Stages stages);
 
 #endif

@@ -166,7 +166,7 @@ Tiling with_jam(Tiling tiling, Stages stages, Axes candidates) {
   return tiling;
 }
 
-static int count_fmas(Stages stages) {
+static int count_polynomial_steps(Stages stages) {
   int count = 0;
   FOR_EACH (stage, stages) {
     Exprs nodes = stage_nodes(stage);
@@ -195,7 +195,7 @@ Tiling choose_tiling(Stages stages, const Var *lane, Axes candidates, const Targ
     tiling.vectors = 8;
   // A polynomial is one long chain, and its constants leave few registers for states.
   if (tiling.vectors == 4 && target->vector_registers <= 16 &&
-      count_fmas(stages) >= POLYNOMIAL_FMAS)
+      count_polynomial_steps(stages) >= POLYNOMIAL_FMAS)
     tiling.vectors = states ? 2 : cost > LONG_CHAIN ? 8 : 4;
   tiling.vectors = tuned(lane->end->ir, CHOICE_VECTORS, tiling.vectors);
   while (tiling.vectors > 1 &&

@@ -67,13 +67,6 @@ typedef struct Readers {
   bool beside_factors; // some load is not a whole factor of a contraction, which rounds anyway
 } Readers;
 
-static Readers *readers_of(Map *all, const Tensor *tensor) {
-  Readers *readers = map_get(all, tensor);
-  if (!readers)
-    map_put(all, tensor, readers = NEW(all->arena, Readers));
-  return readers;
-}
-
 static Map find_readers(const Function *function) {
   Ir *ir = function->ir;
   Map all = {.arena = ir->arena};
@@ -85,13 +78,13 @@ static Map find_readers(const Function *function) {
     const Member *reader = map_get(&grouping.members, stage);
     const Expr *product = find_contracted_product(stage);
     if (stage->base)
-      readers_of(&all, stage->base)->as_base = true;
+      MAP_RECORD(&all, stage->base, Readers)->as_base = true;
     Exprs nodes = stage_nodes(stage);
     FOR_EACH (node, nodes) {
       if (node->kind != EXPR_LOAD || !node->tensor->stage)
         continue;
       const Member *producer = map_get(&grouping.members, node->tensor->stage);
-      Readers *readers = readers_of(&all, node->tensor);
+      Readers *readers = MAP_RECORD(&all, node->tensor, Readers);
       readers->in_other_kernel |= producer->group != reader->group;
       readers->beside_factors |=
           !product || (node != product->operands[0] && node != product->operands[1]);
@@ -139,7 +132,7 @@ bool mix_precision(Function *function) {
   function->stages = (Stages){0};
   FOR_EACH (stage, all) {
     Tensor *tensor = stage->fields[0].tensor;
-    bool narrows = is_stored_narrow(stage, readers_of(&readers, tensor));
+    bool narrows = is_stored_narrow(stage, MAP_RECORD(&readers, tensor, Readers));
     changed |= narrow_factors(stage, half) || narrows;
     Rewriter rewriter = rewriter_create(function->ir, widen_load, &narrowed);
     rewrite_stage(&rewriter, stage);

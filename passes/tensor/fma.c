@@ -15,7 +15,7 @@ static const Expr *fuse_with(const Expr *product, bool negated, const Expr *adde
                       product->operands[1], addend);
 }
 
-static const Expr *fuse(Rewriter *rewriter, const Expr *expr) {
+static const Expr *fuse_product(Rewriter *rewriter, const Expr *expr) {
   const Products *products = rewriter->state;
   if (!type_is_float(expr->type) || !(expr_is_prim(expr, PRIM_ADD) || expr_is_prim(expr, PRIM_SUB)))
     return expr;
@@ -42,7 +42,7 @@ static bool fuse_in_stage(Ir *ir, Stage *stage) {
       count_use(&products, node->operands[i]);
   for (int i = 0; i < stage->field_count; i++)
     count_use(&products, stage->fields[i].value);
-  Rewriter rewriter = rewriter_create(ir, fuse, &products);
+  Rewriter rewriter = rewriter_create(ir, fuse_product, &products);
   FOR_EACH (node, nodes)
     if (map_get(&products.reused, node))
       map_add(&products.reused, rewrite_expr(&rewriter, node));
@@ -50,10 +50,10 @@ static bool fuse_in_stage(Ir *ir, Stage *stage) {
 }
 
 bool form_fma(Variant *variant) {
-  if (variant->body->numerics.math == MATH_STRICT)
+  if (variant->body->numerics.math == MATH_STRICT || !variant->target.has_fma)
     return false;
   bool changed = false;
   FOR_EACH (stage, variant->body->stages)
-    changed |= variant->target.has_fma && fuse_in_stage(variant->body->ir, stage);
+    changed |= fuse_in_stage(variant->body->ir, stage);
   return changed;
 }

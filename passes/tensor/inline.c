@@ -39,10 +39,7 @@ typedef struct Inliner {
 } Inliner;
 
 static Uses *uses_of(Inliner *inliner, const Tensor *tensor) {
-  Uses *uses = map_get(&inliner->uses, tensor);
-  if (!uses)
-    map_put(&inliner->uses, tensor, uses = NEW(inliner->ir->arena, Uses));
-  return uses;
+  return MAP_RECORD(&inliner->uses, tensor, Uses);
 }
 
 // Broadcasts and overlapping windows come back to an element; gathers are taken not to.
@@ -207,8 +204,7 @@ static const Expr *inline_load(Rewriter *rewriter, const Expr *load) {
     return load;
   const Stage *producer = load->tensor->stage;
   const Expr *guard = load_guard(load);
-  const Expr *value =
-      expr_guard(expr_substitute(producer->fields[0].value, producer->axes, load->indices), guard);
+  const Expr *value = load_inlined(load);
   bool would_lose_checks = guard && guard->has_checks && !always_loads(producer->fields[0].value);
   return would_lose_checks ? expr_select(guard, value, expr_int(load->ir, load->type, 0)) : value;
 }

@@ -4,7 +4,6 @@
 #include "passes/estimate.h"
 #include "passes/schedule/contraction.h"
 #include "passes/schedule/profile.h"
-#include "passes/schedule/reindex.h"
 #include "passes/tensor/shift.h"
 #include "passes/tensor/tensor.h"
 
@@ -44,20 +43,14 @@ static bool is_needed_elsewhere(const Match *match, const Stage *stage) {
 }
 
 static Stage *producer_of(const Expr *expr, StageKind kind) {
-  Stage *stage = expr->kind == EXPR_LOAD && !load_guard(expr) ? expr->tensor->stage : NULL;
-  return stage && stage->kind == kind && stage->field_count == 1 ? stage : NULL;
+  return expr->kind == EXPR_LOAD && !load_guard(expr) ? load_producer(expr, kind) : NULL;
 }
 
-static const Expr *value_at(const Expr *load) {
-  const Stage *stage = load->tensor->stage;
-  return expr_substitute(stage->fields[0].value, stage->axes, load->indices);
-}
-
-static const Expr *see_through(Match *match, const Expr *expr) {
+static const Expr *take_map(Match *match, const Expr *expr) {
   if (!producer_of(expr, STAGE_MAP))
     return expr;
   take(match, expr->tensor->stage);
-  return value_at(expr);
+  return load_inlined(expr);
 }
 
 // Of a quotient, which `--math fast` has made a product.
@@ -75,9 +68,9 @@ static bool match_softmax(Match *match, const Expr *weights, const Expr *total) 
   if (reduced_term(total, PRIM_ADD, match->key) != weights)
     return false;
   take(match, total->tensor->stage);
-  match->weight = see_through(match, weights);
+  match->weight = take_map(match, weights);
   const Expr *exponent =
-      expr_is_prim(match->weight, PRIM_EXP) ? see_through(match, match->weight->operands[0]) : NULL;
+      expr_is_prim(match->weight, PRIM_EXP) ? take_map(match, match->weight->operands[0]) : NULL;
   if (!exponent || !is_shifted_along(exponent, match->key))
     return false;
   take(match, exponent->operands[1]->tensor->stage);
@@ -119,7 +112,7 @@ static const Expr *absorb(Rewriter *rewriter, const Expr *expr) {
       match->taken.count >= MOST_STAGES)
     return expr;
   take(match, map);
-  return rewrite_expr(rewriter, value_at(expr));
+  return rewrite_expr(rewriter, load_inlined(expr));
 }
 
 static const Expr *add_stage(Stages *stages, const char *name, Axes axes, Axes reduced,
@@ -140,7 +133,7 @@ static const Expr *add_scores(Stages *stages, const Match *match, const Expr *te
         !find_contraction(old, &unused, &unused))
       continue;
     Field field = old->fields[0];
-    field.value = value_at(node);
+    field.value = load_inlined(node);
     const Expr *scores = add_stage(stages, field.tensor->name, points, old->reduced, field);
     if (splits_operands(LAST(*stages), match->key, match->query))
       return expr_replace(term, node, scores);
@@ -186,8 +179,7 @@ static Stages rebuild(Match *match) {
 static Stages rewrite_sum(const Map *readers, Stage *stage) {
   for (int side = 0; side < 2; side++) {
     Match match = {.readers = readers};
-    const Expr *quotient =
-        match_sum(&match, stage, side) ? see_through(&match, match.factor) : NULL;
+    const Expr *quotient = match_sum(&match, stage, side) ? take_map(&match, match.factor) : NULL;
     if (!quotient || !divisor_of(quotient) ||
         !match_softmax(&match, quotient->operands[0], divisor_of(quotient)))
       continue;
@@ -206,8 +198,7 @@ static Stages rewrite_quotient(const Map *readers, Stage *stage, const Expr *quo
       quotient->operands[0] != tensor_at(sum->fields[0].tensor, stage->axes))
     return (Stages){0};
   const Index *own[MAX_RANK];
-  FOR_EACH (axis, sum->axes)
-    own[axis_at] = axis->index;
+  axes_as_subscripts(sum->axes, own);
   const Expr *total = expr_substitute(divisor_of(quotient), stage->axes, own);
   for (int side = 0; side < 2; side++) {
     Match match = {.readers = readers};
@@ -231,10 +222,9 @@ static Map find_readers(const Function *function) {
   FOR_EACH (stage, function->stages) {
     Tensors inputs = stage_inputs(stage);
     FOR_EACH (input, inputs) {
-      if (input->stage && !map_get(&all, input->stage))
-        map_put(&all, input->stage, NEW(all.arena, Stages));
-      if (input->stage)
-        PUSH(all.arena, *(Stages *)map_get(&all, input->stage), stage);
+      Stages *readers = input->stage ? MAP_RECORD(&all, input->stage, Stages) : NULL;
+      if (readers)
+        PUSH(all.arena, *readers, stage);
     }
   }
   return all;

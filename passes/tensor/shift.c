@@ -3,10 +3,13 @@
 
 #include "ir/tensor/rewrite.h"
 
+const Expr *through_map(const Expr *expr) {
+  return load_producer(expr, STAGE_MAP) ? load_inlined(expr) : expr;
+}
+
 const Expr *reduced_term(const Expr *load, Prim prim, const Var *axis) {
-  const Stage *stage = load->kind == EXPR_LOAD && !load_guard(load) ? load->tensor->stage : NULL;
-  if (!stage || stage->kind != STAGE_REDUCE || stage->field_count != 1 ||
-      stage->reduced.count != 1 || axes_contain(load->axes, axis))
+  const Stage *stage = load_producer(load, STAGE_REDUCE);
+  if (!stage || load_guard(load) || stage->reduced.count != 1 || axes_contain(load->axes, axis))
     return NULL;
   const Var *own = stage->reduced.items[0];
   const Expr *update = stage->fields[0].value;
@@ -27,9 +30,7 @@ bool is_shifted_along(const Expr *difference, const Var *axis) {
 }
 
 bool is_shifted_by_maximum(const Expr *expr) {
-  const Stage *producer = expr->kind == EXPR_LOAD ? expr->tensor->stage : NULL;
-  if (producer && producer->kind == STAGE_MAP)
-    expr = producer->fields[0].value;
+  expr = through_map(expr);
   FOR_EACH (axis, expr->axes)
     if (is_shifted_along(expr, axis))
       return true;

@@ -4,6 +4,9 @@
 
 #include "ir/tensor/function.h"
 
+// What a load of a map stands for. Anything else is given back as it is.
+const Expr *through_map(const Expr *expr);
+
 // If `load` reads a reduction that applies `prim` to its state and one term for each point of
 // `axis`'s range, that term at `axis`; else NULL.
 const Expr *reduced_term(const Expr *load, Prim prim, const Var *axis);

@@ -73,8 +73,9 @@ static const Expr *under(const Expr *expr, const Expr *condition, bool value) {
   const Facts *facts =
       expr_is_prim(expr, PRIM_SELECT) ? facts_assume(NULL, condition, value) : NULL;
   while (expr_is_prim(expr, PRIM_SELECT) && !expr->operands[0]->has_checks) {
-    Verdict verdict =
-        expr->operands[0] == condition ? (Verdict)value : decide(facts, expr->operands[0]);
+    Verdict verdict = expr->operands[0] != condition ? decide(facts, expr->operands[0])
+                      : value                        ? ALWAYS
+                                                     : NEVER;
     if (verdict == UNKNOWN)
       break;
     expr = expr->operands[verdict == ALWAYS ? 1 : 2];

@@ -9,10 +9,7 @@ static bool sums_shifted_exp(const Stage *stage) {
                          ? reduced_term(tensor_at(stage->fields[0].tensor, stage->axes), PRIM_ADD,
                                         stage->reduced.items[0])
                          : NULL;
-  if (term && term->kind == EXPR_LOAD && term->tensor->stage &&
-      term->tensor->stage->kind == STAGE_MAP)
-    term = expr_substitute(term->tensor->stage->fields[0].value, term->tensor->stage->axes,
-                           term->indices);
+  term = term ? through_map(term) : NULL;
   return term && expr_is_prim(term, PRIM_EXP) &&
          is_shifted_along(term->operands[0], stage->reduced.items[0]);
 }

@@ -12,6 +12,7 @@
 #include "driver/compile/steps.h"
 #include "driver/compile/units.h"
 #include "driver/read/sources.h"
+#include "ir/tensor/verify.h"
 #include "kiln/runtime.h"
 #include "tests/random/dice.h"
 #include "tests/support/harness.h"

@@ -6,6 +6,7 @@
 
 #include "frontends/description.h"
 #include "ir/tensor/interpret.h"
+#include "ir/tensor/verify.h"
 #include "kiln/runtime.h"
 #include "tests/support/harness.h"
 

@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include "codegen/compile.h"
-
 #include "codegen/host.h"
 #include "driver/jit/pins.h"
 #include "ir/tensor/agree.h"

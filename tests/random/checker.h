@@ -1,8 +1,9 @@
 // Compiles a description in every way that this machine can run, and holds the results to the
 // interpreter's. Names in the description say how to treat an argument:
 //   wide...      an input or attr of any bits; others hold whole numbers from -4 to 4, and now and
-//   then NaN below_E_...  an input of positions under E, a dimension or a number; now and then one
-//   is not near...      an output that need only be close; others must have the interpreter's bits
+//                then NaN
+//   below_E_...  an input of positions under E, a dimension or a number; now and then one is not
+//   near...      an output that need only be close; others must have the interpreter's bits
 #ifndef KILN_TESTS_RANDOM_CHECKER_H
 #define KILN_TESTS_RANDOM_CHECKER_H
 

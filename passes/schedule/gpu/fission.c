@@ -1,5 +1,6 @@
 // A GPU's thread has no room for a row of unknown length. So what one pass over a row leaves for
 // another is computed again, or else the passes become kernels of their own.
+#include "passes/schedule/buffers.h"
 #include "passes/schedule/gpu/gpu.h"
 #include "passes/schedule/groups.h"
 

@@ -5,6 +5,7 @@
 
 #include "ir/tensor/conditions.h"
 #include "passes/estimate.h"
+#include "passes/schedule/copies.h"
 #include "passes/schedule/loops.h"
 #include "passes/schedule/phases.h"
 #include "passes/schedule/profile.h"

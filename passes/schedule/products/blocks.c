@@ -3,8 +3,8 @@
 #include "ir/schedule/choices.h"
 #include "ir/tensor/conditions.h"
 #include "passes/schedule/contraction.h"
+#include "passes/schedule/copies.h"
 #include "passes/schedule/products/products.h"
-#include "passes/schedule/reindex.h"
 
 enum { BLOCK_COLUMNS = 64, FEWEST_TILES = 16, MOST_TILES = 96, WANTED_ITEMS = 16 };
 

@@ -8,10 +8,10 @@
 #include "passes/estimate.h"
 #include "passes/schedule/chunks.h"
 #include "passes/schedule/contraction.h"
+#include "passes/schedule/copies.h"
 #include "passes/schedule/phases.h"
 #include "passes/schedule/products/products.h"
 #include "passes/schedule/products/spans.h"
-#include "passes/schedule/reindex.h"
 
 enum { BLOCK_QUERIES = 64, BLOCK_KEYS = 128, WIDEST_QUERIES = 32, FEW_QUERIES = 4 };
 enum { LONGEST_SCORE = 8 * CONTRACTION_CHAIN, MOST_FEATURES = 1 << 15, STEPS_AFTER_SCORES = 5 };
@@ -76,12 +76,6 @@ static bool find_chain(const Kernel *kernel, Chain *chain) {
          (!first || has_form(chain->scores, points, chain->scores->reduced));
 }
 
-static Axes with_axis(Axes axes, const Var *axis) {
-  axes.capacity = 0;
-  PUSH(axis->end->ir->arena, axes, axis);
-  return axes;
-}
-
 // The shift so far, and the factor that brings earlier weights down to it. The shift starts finite,
 // so that blocks which are all -inf get weights of 0.
 static Stage *make_running_shift(const Chain *chain, const Expr *old_weight) {
@@ -93,7 +87,7 @@ static Stage *make_running_shift(const Chain *chain, const Expr *old_weight) {
   Rewriter rescaler = rewriter_create(ir, NULL, NULL);
   map_put(&rescaler.done, term, expr_state(ir, type, 0));
   map_put(&rescaler.done, top, shift);
-  Stage *scan = stage_create(ir, STAGE_SCAN, with_axis(chain->top->axes, chain->block),
+  Stage *scan = stage_create(ir, STAGE_SCAN, axes_joined(chain->top->axes, axes_of(chain->block)),
                              axes_of(chain->block));
   stage_add_field(scan, "shift", shift,
                   expr_float(ir, type, type == TYPE_F32 ? -FLT_MAX : -DBL_MAX), NULL);
@@ -159,7 +153,7 @@ static void cut_stages(Chain *chain, Rewriter *renamer, const Target *target) {
 
 static void list_stages(const Nest *nest, Stages *stages) {
   if (nest->stage)
-    PUSH(nest->stage->fields[0].tensor->ir->arena, *stages, (Stage *)nest->stage);
+    PUSH(stage_context(nest->stage)->arena, *stages, (Stage *)nest->stage);
   FOR_EACH (child, nest->body)
     list_stages(child, stages);
 }
@@ -185,7 +179,8 @@ static void add_steps(Nest *tile, const Chain *chain, const Product *scores, con
   Tiling jammed = {lanes.lane, lanes.lanes, lanes.vectors, .jam = chain->key, .copies = 2};
   add_tile(add_loops(tile, weights, key, jammed, 0), weights, jammed);
   add_tile(tile, stages_of(chain->running_total), lanes);
-  Axes others = axes_without(chain->sum->axes, with_axis(chain->top->axes, chain->feature));
+  Axes others =
+      axes_without(chain->sum->axes, axes_joined(chain->top->axes, axes_of(chain->feature)));
   Nest *features = add_row_tiles(add_loops(tile, weights, others, lanes, 0), sum);
   add_terms(features, sum);
   add_tile_epilogue(features, sum, stages_of(chain->running_sum));

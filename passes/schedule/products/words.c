@@ -1,9 +1,9 @@
 // Some instructions multiply the two or four narrow numbers in each 32 bits, and add the products.
 // So a factor's neighbouring terms are joined into words, which its pack then holds.
 #include "ir/tensor/conditions.h"
+#include "ir/tensor/rewrite.h"
 #include "passes/estimate.h"
 #include "passes/schedule/products/products.h"
-#include "passes/schedule/reindex.h"
 
 enum { WORD_BITS = 32, DEEPEST_SUM = 2 };
 

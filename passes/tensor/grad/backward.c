@@ -40,8 +40,7 @@ void cotangent_add(Backward *backward, Cotangent *cotangent, Adjoint adjoint) {
 
 Element element_at(Axes axes) {
   Element element = {0};
-  FOR_EACH (axis, axes)
-    element.subscripts[axis_at] = axis->index;
+  axes_as_subscripts(axes, element.subscripts);
   return element;
 }
 
@@ -112,12 +111,7 @@ static bool is_safe_anywhere(const Expr *load) {
 }
 
 static const Expr *confine_node(Rewriter *rewriter, const Expr *node) {
-  const Expr *condition = rewriter->state;
-  if (node->kind == EXPR_LOAD && !is_safe_anywhere(node))
-    return expr_load(node->tensor, node->indices, expr_both(condition, load_guard(node)));
-  if (node->kind == EXPR_PRIM && prim_is_check(node->prim))
-    return expr_binary(node->prim, node->operands[0], expr_both(condition, node->operands[1]));
-  return node;
+  return node->kind == EXPR_LOAD && is_safe_anywhere(node) ? node : guard_rule(rewriter, node);
 }
 
 const Expr *confine(const Expr *expr, const Expr *condition) {

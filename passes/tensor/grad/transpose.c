@@ -47,13 +47,6 @@ static Axes standardize(Rewriter *rewriter, Axes domain) {
   return standard;
 }
 
-static bool is_box(Axes axes) {
-  FOR_EACH (axis, axes)
-    if (axis_is_ragged(axis))
-      return false;
-  return true;
-}
-
 // A box is put in the order of the subscripts, so that its sum lies in memory as the tensor does.
 static void sort_axes(Transposer *transposer, Axes domain, int rank) {
   Arena *arena = transposer->backward->ir->arena;
@@ -68,7 +61,7 @@ static void sort_axes(Transposer *transposer, Axes domain, int rank) {
   FOR_EACH_REVERSED (axis, domain)
     if (axes_contain(used, axis))
       used = axes_union(arena, used, axes_union(arena, axis->begin->axes, axis->end->axes));
-  transposer->kept = is_box(used) ? ordered : axes_among(domain, used);
+  transposer->kept = axes_are_ragged(used) ? axes_among(domain, used) : ordered;
   transposer->broadcast = axes_without(domain, used);
 }
 
@@ -97,12 +90,12 @@ static Adjoint sum_across(Transposer *transposer, Axes axes, Axes reduced, Adjoi
   const Expr *outer = NULL;
   Exprs parts = conjuncts(adjoint.live);
   FOR_EACH (part, parts) {
-    bool varies = axes_meet(part->axes, reduced) || (part->has_loads && !is_box(reduced));
+    bool varies = axes_meet(part->axes, reduced) || (part->has_loads && axes_are_ragged(reduced));
     const Expr **side = varies ? &inner : &outer;
     *side = expr_both(*side, part);
   }
   const Expr *divisor = NULL;
-  if (!inner && is_box(reduced) && expr_is_prim(term, PRIM_DIV) &&
+  if (!inner && !axes_are_ragged(reduced) && expr_is_prim(term, PRIM_DIV) &&
       !axes_meet(term->operands[1]->axes, reduced)) {
     divisor = term->operands[1];
     term = term->operands[0];
@@ -119,13 +112,6 @@ static Adjoint sum_across(Transposer *transposer, Axes axes, Axes reduced, Adjoi
   result.is_cleared = adjoint.is_cleared || !outer;
   result.is_branch = adjoint.is_branch && outer;
   return result;
-}
-
-static Axes concatenate(Arena *arena, Axes first, Axes second) {
-  first.capacity = 0;
-  FOR_EACH (axis, second)
-    PUSH(arena, first, axis);
-  return first;
 }
 
 // Leaves out the parts of a condition that follow from another.
@@ -155,14 +141,13 @@ static bool pad_factor(Adjoint *adjoint, const Expr *exists) {
 }
 
 static void gather(Transposer *transposer, Inverse *inverse) {
-  Arena *arena = transposer->backward->ir->arena;
   Adjoint adjoint = rewrite_adjoint(&inverse->substitution, transposer->adjoint);
   const Expr *exists = inverse->exists;
   const Expr *live = unless_implied(adjoint.live, exists);
   adjoint.value = confine(adjoint.value, exists);
   adjoint.live = confine(live, exists);
   adjoint.is_branch &= live != NULL;
-  Axes reduced = concatenate(arena, transposer->broadcast, inverse->window);
+  Axes reduced = axes_joined(transposer->broadcast, inverse->window);
   if (!is_contraction(adjoint.value, reduced) || !inverse->window.count ||
       !pad_factor(&adjoint, exists))
     adjoint = adjoint_if_read(adjoint, exists);
@@ -191,11 +176,11 @@ static void scatter(Transposer *transposer, Axes domain) {
 // Whether to sum the broadcast axes in a stage of their own. Overlapping windows of unit stride are
 // not, since that stage would be as large as all the windows together.
 static bool sums_first(const Transposer *transposer, const Inverse *inverse) {
-  if (!transposer->broadcast.count || !is_box(transposer->kept) ||
+  if (!transposer->broadcast.count || axes_are_ragged(transposer->kept) ||
       transposer->kept.count > MAX_RANK)
     return false;
   return !inverse || !inverse->window.count || inverse->is_strided ||
-         !is_box(transposer->broadcast);
+         axes_are_ragged(transposer->broadcast);
 }
 
 // The stage that holds all windows has their long axes innermost, for lanes to run along.
@@ -204,7 +189,7 @@ static Axes short_axes_first(Arena *arena, Axes axes) {
   FOR_EACH (axis, axes)
     if (estimate_extent(axis) <= LONGEST_WINDOW)
       PUSH(arena, taps, axis);
-  return concatenate(arena, taps, axes_without(axes, taps));
+  return axes_joined(taps, axes_without(axes, taps));
 }
 
 // The subscripts may be safe only where the sum has terms.
@@ -241,7 +226,7 @@ void transpose_load(Backward *backward, const Expr *load, Adjoint adjoint, Axes 
     sum_broadcast_axes(&transposer, inverts ? &inverse : NULL);
     domain = transposer.kept;
   }
-  if (inverts && is_box(transposer.broadcast))
+  if (inverts && !axes_are_ragged(transposer.broadcast))
     gather(&transposer, &inverse);
   else
     scatter(&transposer, domain);

@@ -1,0 +1,84 @@
+// The text form of all of a function but its stages.
+#include "ir/tensor/print.h"
+#include "ir/tensor/signature.h"
+#include "kiln/runtime.h"
+
+enum { BYTES_IN_LINE = 48 };
+
+static void print_param(Printer *printer, const Param *param) {
+  Text line = {.arena = printer->out->arena};
+  text_format(&line, "%s %s", param_kind_name(param->kind), param_argument_name(param));
+  if (param->kind != PARAM_DIMENSION)
+    text_format(&line, ": %s",
+                param->tensor ? print_tensor_type(printer, param->tensor) : type_name(param->type));
+  if (param->tensor && param->strides)
+    text_format(&line, " strides(%s)", print_indices(printer, param->strides, param->tensor->rank));
+  if (param->list)
+    text_format(&line, " * %d", param->item_count);
+  text_put(&line, param->present ? "?" : param->is_ellipsis ? " ellipsis" : "");
+  if (param->length)
+    text_format(&line, " length %s", param->length->name);
+  if (param->in_place && param->kind == PARAM_OUTPUT)
+    text_format(&line, " in_place %s", param_argument_name(param->in_place));
+  if (param->has_default)
+    text_format(&line, " = %s", print_scalar(printer, param->default_value));
+  printer_line(printer, "%s", text_string(&line));
+}
+
+// The bytes as they are in memory, in hexadecimal.
+static void print_data(Printer *printer, const Array *data) {
+  static const char digits[] = "0123456789abcdef";
+  const uint8_t *bytes = data->data;
+  size_t size = array_bytes(data);
+  for (size_t at = 0; at < size;) {
+    char line[2 * BYTES_IN_LINE + 1];
+    size_t length = 0;
+    for (; at < size && length < sizeof line - 1; at++) {
+      line[length++] = digits[bytes[at] >> 4];
+      line[length++] = digits[bytes[at] & 15];
+    }
+    line[length++] = '\n';
+    for (int i = 0; i <= printer->depth; i++)
+      text_put(printer->out, "  ");
+    text_append(printer->out, line, length);
+  }
+}
+
+const char *check_kind_name(int status) {
+  static const char *const names[] = {
+      [KILN_BAD_SIZE] = "size", [KILN_FAILED_CHECK] = "require", [KILN_BAD_INDEX] = "bounds"};
+  return status < COUNT_OF(names) ? names[status] : NULL;
+}
+
+void print_signature(Printer *printer, const Function *function) {
+  if (function->doc)
+    printer_line(printer, "doc %s", print_string(printer, function->doc));
+  FOR_EACH (generic, function->generics)
+    printer_line(printer, "generic %s = %s", generic.name, generic.value);
+  if (function->numerics.math != MATH_DEFAULT)
+    printer_line(printer, "math %s", math_mode_names[function->numerics.math]);
+  if (function->numerics.amp != AMP_NONE)
+    printer_line(printer, "amp %s", amp_names[function->numerics.amp]);
+  FOR_EACH (param, function->params) {
+    printer_name(printer, param->symbol ? (const void *)param->symbol : param, param->name);
+    if (param->address)
+      printer_name(printer, param->address, param->address->name);
+    if (param->present)
+      printer_name(printer, param->present, param->present->name);
+  }
+  FOR_EACH (param, function->params)
+    if (param_is_argument(param))
+      print_param(printer, param);
+  FOR_EACH (constant, function->consts) {
+    printer_line(printer, "const %s%s", print_tensor(printer, constant->tensor),
+                 constant->is_packed ? " packed" : "");
+    if (!printer->leaves_out_data)
+      print_data(printer, constant->data);
+  }
+  FOR_EACH (check, function->checks)
+    printer_line(printer, "check %s %s %s", check_kind_name(check.status),
+                 print_string(printer, check.reason), print_expr(printer, check.condition));
+  FOR_EACH (guard, function->guards)
+    printer_line(printer, "guard %s %s", print_string(printer, guard.text),
+                 print_expr(printer, guard.condition));
+}

@@ -1,0 +1,162 @@
+// Construction of tensors and stages, and the questions that many passes ask of them.
+#include "ir/tensor/stage.h"
+
+#include <assert.h>
+
+#include "ir/tensor/function.h"
+
+Tensor *tensor_create(Ir *ir, const char *name, DType type, const Index *const *shape, int rank) {
+  assert(rank <= MAX_RANK);
+  Tensor *tensor = NEW(ir->arena, Tensor);
+  *tensor = (Tensor){.ir = ir, .name = name, .type = type, .rank = rank};
+  for (int i = 0; i < rank; i++)
+    tensor->shape[i] = shape[i];
+  return tensor;
+}
+
+const Index *tensor_size(const Tensor *tensor) {
+  return index_product(tensor->ir, tensor->shape, tensor->rank);
+}
+
+Stage *stage_create(Ir *ir, StageKind kind, Axes axes, Axes reduced) {
+  Stage *stage = NEW(ir->arena, Stage);
+  axes.capacity = reduced.capacity = 0; // the lists may be shared, so a push must copy them
+  *stage = (Stage){.kind = kind, .position = ir->position, .axes = axes, .reduced = reduced};
+  return stage;
+}
+
+const char *tensor_label(const Tensor *tensor) {
+  return tensor->name ? tensor->name : "t";
+}
+
+const char *stage_name(const Stage *stage) {
+  return tensor_label(stage->fields[0].tensor);
+}
+
+Ir *stage_context(const Stage *stage) {
+  return stage->fields[0].tensor->ir;
+}
+
+Stage *load_producer(const Expr *expr, StageKind kind) {
+  Stage *stage = expr->kind == EXPR_LOAD ? expr->tensor->stage : NULL;
+  return stage && stage->kind == kind && stage->field_count == 1 ? stage : NULL;
+}
+
+// A minimum that bounds a chunk is dropped where the prover sees that it does nothing.
+const Index *longest_extent(const Var *axis) {
+  enum { FIRST_GUESS = 64, LAST_GUESS = 4096 };
+  Ir *ir = axis->end->ir;
+  int64_t most = axis_extent(axis)->range.high;
+  for (int64_t guess = FIRST_GUESS; most > LAST_GUESS && guess <= LAST_GUESS; guess *= 4)
+    most = prove_at_most(NULL, axis_extent(axis), index_constant(ir, guess)) ? guess : most;
+  return index_constant(ir, most < 0 ? 0 : most < MAX_DIMENSION ? most : MAX_DIMENSION);
+}
+
+Tensor *stage_add_field(Stage *stage, const char *name, const Expr *value, const Expr *initial,
+                        const Expr *merge) {
+  assert(stage->field_count < MAX_FIELDS);
+  const Tensor *base = stage->base;
+  Tensor *tensor =
+      tensor_create(value->ir, name, value->type, base ? base->shape : NULL, base ? base->rank : 0);
+  if (!base) {
+    assert(stage->axes.count <= MAX_RANK);
+    FOR_EACH (axis, stage->axes)
+      tensor->shape[tensor->rank++] = index_is_fixed(axis->end) ? axis->end : longest_extent(axis);
+  }
+  tensor->stage = stage;
+  stage->fields[stage->field_count++] = (Field){tensor, value, initial, merge};
+  return tensor;
+}
+
+bool field_is_f32_sum(const Field *field) {
+  const Expr *merge = field->merge;
+  return merge && merge->type == TYPE_F32 && expr_is_prim(merge, PRIM_ADD) &&
+         merge->operands[0]->kind == EXPR_STATE && merge->operands[1]->kind == EXPR_OTHER;
+}
+
+const Expr *added_product(const Expr *update) {
+  if (expr_is_prim(update, PRIM_FMA))
+    return update->operands[2]->kind == EXPR_STATE ? update : NULL;
+  bool adds = expr_is_prim(update, PRIM_ADD) && update->operands[0]->kind == EXPR_STATE;
+  return adds && expr_is_prim(update->operands[1], PRIM_MUL) ? update->operands[1] : NULL;
+}
+
+bool summed_factors(const Stage *stage, const Expr *factors[2]) {
+  const Expr *product = added_product(stage->fields[0].value);
+  if (stage->kind != STAGE_REDUCE || stage->field_count != 1 || !product)
+    return false;
+  for (int i = 0; i < 2; i++)
+    factors[i] = product->operands[i];
+  return !factors[0]->has_state && !factors[1]->has_state;
+}
+
+Axes stage_domain(const Stage *stage) {
+  return axes_joined(stage->axes, stage->kind == STAGE_REDUCE ? stage->reduced : (Axes){0});
+}
+
+Exprs stage_nodes(const Stage *stage) {
+  const Tensor *first = stage->fields[0].tensor;
+  ExprWalk walk = expr_walk(first->ir);
+  Axes domain = stage_domain(stage);
+  FOR_EACH (axis, domain) {
+    walk_index(&walk, axis->begin);
+    walk_index(&walk, axis->end);
+  }
+  walk_expr(&walk, stage->condition);
+  for (int i = 0; stage->kind == STAGE_SCATTER && i < first->rank; i++)
+    walk_index(&walk, stage->subscripts[i]);
+  for (int i = 0; i < stage->field_count; i++) {
+    walk_expr(&walk, stage->fields[i].value);
+    walk_expr(&walk, stage->fields[i].initial);
+    walk_expr(&walk, stage->fields[i].merge);
+  }
+  return walk.order;
+}
+
+static bool is_self_load(const Stage *stage, const Expr *node) {
+  return stage->base && node->kind == EXPR_LOAD && node->tensor == stage->fields[0].tensor;
+}
+
+Exprs stage_self_loads(const Stage *stage) {
+  Exprs nodes = stage->base ? stage_nodes(stage) : (Exprs){0};
+  Exprs loads = {0};
+  FOR_EACH (node, nodes)
+    if (is_self_load(stage, node))
+      PUSH(node->ir->arena, loads, node);
+  return loads;
+}
+
+Tensors stage_inputs(const Stage *stage) {
+  Arena *arena = stage_context(stage)->arena;
+  Map seen = {.arena = arena};
+  Tensors inputs = {0};
+  if (stage->base && map_add(&seen, stage->base))
+    PUSH(arena, inputs, stage->base);
+  Exprs nodes = stage_nodes(stage);
+  FOR_EACH (node, nodes)
+    if (node->kind == EXPR_LOAD && !is_self_load(stage, node) && map_add(&seen, node->tensor))
+      PUSH(arena, inputs, node->tensor);
+  return inputs;
+}
+
+Axes tensor_axes(const Tensor *tensor) {
+  static const char *const names[] = {"i", "j", "k", "l", "m", "n"};
+  Axes axes = {0};
+  for (int i = 0; i < tensor->rank; i++)
+    PUSH(tensor->ir->arena, axes, axis_create(names[i % COUNT_OF(names)], tensor->shape[i]));
+  return axes;
+}
+
+const Expr *tensor_at(Tensor *tensor, Axes axes) {
+  assert(axes.count == tensor->rank);
+  const Index *subscripts[MAX_RANK];
+  axes_as_subscripts(axes, subscripts);
+  bool is_argument = tensor->param && !tensor->stage;
+  return expr_load(tensor, subscripts, is_argument ? param_is_present(tensor->param) : NULL);
+}
+
+Stage *stage_copy(Tensor *source) {
+  Stage *stage = stage_create(source->ir, STAGE_MAP, tensor_axes(source), (Axes){0});
+  stage_add_field(stage, source->name, tensor_at(source, stage->axes), NULL, NULL);
+  return stage;
+}

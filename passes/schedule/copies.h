@@ -1,0 +1,14 @@
+// Rewritten copies of a kernel or of its stages, which have locals of their own.
+#ifndef KILN_PASSES_SCHEDULE_COPIES_H
+#define KILN_PASSES_SCHEDULE_COPIES_H
+
+#include "ir/schedule/schedule.h"
+#include "ir/tensor/rewrite.h"
+
+Stage *stage_rewrite(Rewriter *rewriter, const Stage *stage);
+Kernel *kernel_rewrite(Rewriter *rewriter, const Kernel *kernel);
+
+// The stores, and the stages that they depend on.
+Stages stages_in_use(Stages stages);
+
+#endif
