@@ -153,6 +153,7 @@ static void bad_signatures(void) {
       {INPUT "    generic: {T: [f32, $4]}\n" COPY, "all of one kind"},
       {INPUT "    generic: {T: [$float]}\n" COPY, "unknown type 'float'"},
       {INPUT "      z: f32[$x.shape[0]]\n" COPY, "'x' is a tensor"},
+      {INPUT "      z: (f32 $if True else i32)[N]\n" COPY, "starts with a type's name"},
   };
   check_files(mistakes, COUNT_OF(mistakes));
 }
@@ -244,6 +245,7 @@ static void bad_names_and_calls(void) {
       {"y = take(w, w $> 0)", "take needs integers"},
       {"y = arange(0.5, 3, dtype=$i32)", "gives floats"},
       {"y = np.$max(k, 2)", "no axis 2"},
+      {"y = np.$e", "kiln has no np.e"},
   };
   check_bodies(mistakes, COUNT_OF(mistakes));
 }
@@ -279,6 +281,7 @@ static void bad_types_and_shapes(void) {
       {"y = $x[::0]", "step cannot be 0"},
       {"y = $x[-K:]", "write M - K"},
       {"t: f32[K]\n$t = x", "declared with the shape [K]"},
+      {"y = $~(2 ** 63)", "too large"},
   };
   check_bodies(mistakes, COUNT_OF(mistakes));
 }

@@ -67,8 +67,21 @@ static void check_axis(Diagnostics *diagnostics, const Node *node, const Unfit *
     check_axis(diagnostics, part, unfit);
 }
 
+const Node *element_type(const Node *type) {
+  return type->kind == NODE_SUBSCRIPT ? node_part(type, 0) : type;
+}
+
+static void check_element_type(Diagnostics *diagnostics, const Node *type) {
+  const Node *name = element_type(type);
+  if (name->kind != NODE_NAME && name->kind != NODE_ATTRIBUTE)
+    fail(diagnostics, name->token.position,
+         "a declaration starts with a type's name or a generic, as in f32 or T");
+}
+
 static void check_tensor(Diagnostics *diagnostics, Declaration tensor, bool is_input,
                          const Unfit *unfit) {
+  if (tensor.type)
+    check_element_type(diagnostics, tensor.type);
   if (tensor.default_value)
     fail(diagnostics, tensor.default_value->token.position,
          "only attrs have defaults; end an input's type with '?' to make it optional");
@@ -101,6 +114,7 @@ static void check_attr_form(Diagnostics *diagnostics, Declaration attr) {
          : type->kind == TOKEN_INTEGER ? "i64"
                                        : "f32",
          type->text);
+  check_element_type(diagnostics, attr.type);
   if (attr.count || attr.strides)
     fail(diagnostics, attr.position, "an attr is one number; lists and views go under 'inputs'");
   if (attr.type->kind == NODE_SUBSCRIPT || attr.is_optional)

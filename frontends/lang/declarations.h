@@ -11,6 +11,7 @@ void resolve_declarations(Diagnostics *diagnostics, OpSyntax *op);
 // The axes between a declaration's square brackets; none if it has no type or no brackets.
 Nodes declared_axes(Declaration declaration);
 
+const Node *element_type(const Node *type);  // without its axes
 bool is_type_generic(GenericSyntax generic); // and else its values are integers
 
 // The message lists the types after the advice.

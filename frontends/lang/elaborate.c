@@ -248,13 +248,11 @@ static void add_requirements(Instance *instance) {
 // A guard only chooses among variants, so a view in it, such as `x[:K]`, requires nothing.
 static void add_guards(Instance *instance) {
   Function *function = instance->function;
-  const Facts *facts = function->ir->facts;
-  int checks = function->checks.count;
+  Checkpoint checkpoint = builder_checkpoint(&instance->scope.builder);
   FOR_EACH (guard, instance->op->guards) {
     PUSH(function->ir->arena, function->guards,
          (Guard){evaluate_predicate(&instance->scope, guard), guard.position, guard.text});
-    function->ir->facts = facts;
-    function->checks.count = checks;
+    builder_forget_checks(&instance->scope.builder, checkpoint);
   }
 }
 

@@ -16,6 +16,8 @@
 #include "ir/functions/movement.h"
 #include "ir/functions/reductions.h"
 
+// A name that is added here would stop being an index or a dimension in the descriptions that use
+// it.
 static const struct {
   const char *name;
   double value;
@@ -72,20 +74,15 @@ void refuse_unknown_name(const Scope *scope, const Token *name) {
   fail_at(scope, name->position, "unknown name '%s'%s", name->text, advice);
 }
 
-// A name that the op does not bind.
-static Object evaluate_predefined(const Scope *scope, const Token *name) {
-  Object object;
-  if (!find_predefined(scope, name->text, &object))
-    refuse_unknown_name(scope, name);
-  return object;
-}
-
 static Object evaluate_name(Scope *scope, const Node *node) {
   const Token *name = &node->token;
   refuse_read_of_target(scope, node);
   const Binding *binding = scope_find(scope, name->text);
+  Object predefined;
+  if (!binding && find_predefined(scope, name->text, &predefined))
+    return predefined;
   if (!binding)
-    return evaluate_predefined(scope, name);
+    refuse_unknown_name(scope, name);
   refuse_partial(scope, binding, name->text, name->position);
   bool is_output_on_entry = scope->in_predicate && binding->argument && !binding->has_object;
   if (is_output_on_entry && !binding->argument->tensor)
@@ -223,6 +220,16 @@ bool is_numpy(const Scope *scope, const Node *node) {
          (strcmp(name, "np") == 0 || strcmp(name, "numpy") == 0);
 }
 
+static Object evaluate_numpy_name(const Scope *scope, const Token *name) {
+  Object object;
+  if (find_predefined(scope, name->text, &object))
+    return object;
+  if (builtin_named(scope, name->text))
+    refuse_unknown_name(scope, name);
+  fail_at(scope, name->position, "kiln has no np.%s; the constants are inf, nan, pi and newaxis",
+          name->text);
+}
+
 static Object evaluate_attribute(Scope *scope, const Node *node) {
   static const struct {
     const char *name;
@@ -233,7 +240,7 @@ static Object evaluate_attribute(Scope *scope, const Node *node) {
                     {"T", evaluate, get_transpose}, {"mT", evaluate, get_matrix_transpose}};
   const char *name = node->token.text;
   if (is_numpy(scope, node_part(node, 0)))
-    return evaluate_predefined(scope, &node->token);
+    return evaluate_numpy_name(scope, &node->token);
   Suggestion suggestion = {.word = name};
   for (int i = 0; i < COUNT_OF(attributes); i++) {
     if (strcmp(name, attributes[i].name) == 0) {

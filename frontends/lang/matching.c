@@ -109,10 +109,6 @@ static void check_kind(Match *match, Declaration tensor) {
     object_value(&match->scope, &given->tuple.items[i]);
 }
 
-static const Node *element_type(const Node *type) {
-  return type->kind == NODE_SUBSCRIPT ? node_part(type, 0) : type;
-}
-
 static bool widens_to(Value value, DType type) {
   if (value.is_literal)
     return type_is_float(type) || (type_is_integer(type) && type_is_integer(value.type));

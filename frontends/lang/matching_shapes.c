@@ -66,17 +66,15 @@ static const char *only_unknown(const Scope *scope, const Node *axis) {
 // The axis in terms of a symbol that no check may come to mention.
 static const Index *axis_over(Scope *scope, const Node *axis, const Var *unknown) {
   Function *function = scope->builder.function;
-  const Facts *facts = scope->ir->facts;
-  int checks = function->checks.count;
+  Checkpoint checkpoint = builder_checkpoint(&scope->builder);
   int stages = function->stages.count;
   int changes = scope->changes.count;
   define_size(scope, unknown->name, unknown->index);
   Object size = evaluate(scope, axis);
   const Index *index = object_size(scope, &size, "an axis");
   scope_undo(scope, changes);
-  function->checks.count = checks;
+  builder_forget_checks(&scope->builder, checkpoint);
   function->stages.count = stages;
-  scope->ir->facts = facts;
   return index;
 }
 

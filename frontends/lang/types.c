@@ -13,7 +13,7 @@ DType evaluate_type(Scope *scope, const Node *node) {
 }
 
 Tensor *evaluate_tensor_type(Scope *scope, const Node *node, const char *name) {
-  DType type = evaluate_type(scope, node->kind == NODE_SUBSCRIPT ? node_part(node, 0) : node);
+  DType type = evaluate_type(scope, element_type(node));
   if (node->kind != NODE_SUBSCRIPT)
     fail_at(scope, node->token.position,
             "a tensor's type needs its axes, as in %s[M, N], or %s[] for one number",

@@ -141,7 +141,8 @@ const KernelOperator kernel_operators[] = {
         "x, w = moveaxis(x, 3, 1), moveaxis(w, 3, 1)\n" CONVOLUTION "moveaxis(y, 1, 3)",
         ONLY_FUSED),
     ROW("BiasAdd", "x bias", "format='NCHW'",
-        "x + (bias if format == 'NHWC' else reshape(bias, (-1,) + (1,) * (x.ndim - 2)))",
+        "is_last = format in ('NHWC', 'NDHWC')\n"
+        "x + (bias if is_last else reshape(bias, (-1,) + (1,) * (x.ndim - 2)))",
         ASSUMES_DEFAULTS),
     ROW("LayerNorm", "x gamma beta", "begin_norm_axis _ epsilon=1e-7", LAYER_NORM, 0),
 

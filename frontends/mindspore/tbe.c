@@ -4,13 +4,23 @@
 
 #include "frontends/mindspore/graph.h"
 
+// Whether two layouts have a letter for each axis, and the same ones.
+static bool are_permutations(const char *a, const char *b, size_t rank) {
+  if (strlen(a) != rank || strlen(b) != rank)
+    return false;
+  for (const char *letter = a; *letter; letter++)
+    if (strchr(letter + 1, *letter) || !strchr(b, *letter))
+      return false;
+  return true;
+}
+
 // Attrs count axes in the original order, so ops see a tensor that is only transposed in that.
 static void restore_order(const KernelGraph *graph, Port *port, const Yaml *object) {
   const char *original = member_text(graph->diagnostics, object, "ori_format");
   const Yaml *sizes = member_find(object, "ori_shape");
   size_t rank = (size_t)port->stored.count;
-  if (!original || !sizes || strcmp(original, port->format) == 0 || strlen(original) != rank ||
-      strlen(port->format) != rank || strspn(port->format, original) != rank)
+  if (!original || !sizes || strcmp(original, port->format) == 0 ||
+      !are_permutations(original, port->format, rank))
     return;
   Extents shape = extents_read(graph->diagnostics, sizes);
   int *order = NEW_ARRAY(graph->diagnostics->arena, int, rank);

@@ -66,6 +66,15 @@ const Expr *builder_require(Builder *builder, const Expr *condition, const char 
   return when;
 }
 
+Checkpoint builder_checkpoint(const Builder *builder) {
+  return (Checkpoint){builder->function->checks.count, builder->ir->facts};
+}
+
+void builder_forget_checks(Builder *builder, Checkpoint since) {
+  builder->function->checks.count = since.check_count;
+  builder->ir->facts = since.facts;
+}
+
 const Index *builder_extent(Builder *builder, const Index *size) {
   const Index *zero = index_constant(builder->ir, 0);
   if (prove_nonnegative(NULL, size))

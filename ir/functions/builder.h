@@ -38,6 +38,15 @@ bool builder_knows(const Builder *builder, const Expr *condition);
 PRINTF_LIKE(3, 4)
 const Expr *builder_require(Builder *builder, const Expr *condition, const char *reason, ...);
 
+// The checks so far and their facts, for taking back those that a trial adds.
+typedef struct Checkpoint {
+  int check_count;
+  const Facts *facts;
+} Checkpoint;
+
+Checkpoint builder_checkpoint(const Builder *builder);
+void builder_forget_checks(Builder *builder, Checkpoint since);
+
 // `size`, which is checked not to be negative.
 const Index *builder_extent(Builder *builder, const Index *size);
 

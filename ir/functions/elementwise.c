@@ -61,6 +61,10 @@ static bool grow_literals(const Builder *builder, Operation operation, WideInteg
   WideInteger number = 0;
   if (operation == OP_NEGATIVE || operation == OP_ABS)
     number = operation == OP_ABS && a >= 0 ? a : -a;
+  else if (operation == OP_INVERT)
+    number = -a - 1;
+  else if (operation == OP_FLOOR_DIVIDE && b == -1)
+    number = -a;
   else if (operation == OP_ADD || operation == OP_SUBTRACT)
     number = operation == OP_ADD ? a + b : a - b;
   else if (operation == OP_MULTIPLY || operation == OP_SQUARE)

@@ -62,6 +62,8 @@ static void types_promote(void) {
       CASE("y = t + 1", "i64[3] 2 1 2"),
       CASE("y = t << t", "i8[3] 2 0 2"),
       CASE("y = where(t, 1, 0.5)", "f32[3] 1 0.5 1"),
+      CASE("y = u64(-2 ** 63 // -1)", "u64[] 9223372036854775808"),
+      CASE("y = nan_to_num(v, nan=f64(1))", "f32[3] 10 20 30"),
   };
   check_cases(cases, COUNT_OF(cases));
 }

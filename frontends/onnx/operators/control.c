@@ -54,11 +54,13 @@ static Object import_if(Site *site) {
     Diagnostics *diagnostics = site->ir->diagnostics;
     Diagnostics before = *diagnostics;
     Path path = site->builder->path;
+    Checkpoint checkpoint = builder_checkpoint(site->builder);
     Choice choice = {.site = site};
     if (diagnostics_try(diagnostics, run_both_branches, &choice) && choice.outputs.count)
       return object_of_tuple(&site->scope, choice.outputs);
     *diagnostics = before;
     site->builder->path = path;
+    builder_forget_checks(site->builder, checkpoint);
     site->importer->failure = FAILURE_PLAIN;
   }
   const char *branch = site_holds(site, "cond") ? "then_branch" : "else_branch";

@@ -17,20 +17,18 @@ static Object import_channel_norm(Site *site) {
   return import_norm(site);
 }
 
+// A vector is a batch with one channel.
 static Object import_batch_norm(Site *site) {
   if (site_has(site, "spatial") && !site_holds(site, "spatial"))
     return site_evaluate(site, "(X - mean) * (scale * rsqrt(var + epsilon)) + B");
-  if (site_shape(site, "X").count == 1) {
-    site_let(site, "X", site_value(site, "X[:, None]"));
-    site_let(site, "Y", import_norm(site).tuple.items[0].value);
-    return site_evaluate(site, "Y[:, 0]");
-  }
-  if (!site_flag(site, "training_mode"))
-    return import_channel_norm(site);
-  site_require_rank(site, "X", 2, MAX_RANK);
+  site_require_rank(site, "X", 1, MAX_RANK);
+  site_run(site, "shape = X.shape; X = X[:, None] if X.ndim == 1 else X");
   site_let_axes(site, "axes", (1U << site_shape(site, "X").count) - 3);
+  if (!site_flag(site, "training_mode"))
+    return import_norm(site);
   return site_evaluate(site, "center, spread = np.mean(X, axes), np.var(X, axes)\n"
-                             "(T(batch_norm(X, center, spread, scale, B, eps=epsilon)),"
+                             "Y = batch_norm(X, center, spread, scale, B, eps=epsilon)\n"
+                             "(T(Y if len(shape) > 1 else Y[:, 0]),"
                              " astype(mean * momentum + center * (1 - momentum), mean.dtype),"
                              " astype(var * momentum + spread * (1 - momentum), var.dtype))");
 }
@@ -66,13 +64,16 @@ static Object import_local_norm(Site *site) {
   return import_channel_norm(site);
 }
 
+#define BATCH_NORM                                                                                 \
+  "Y = batch_norm(X, mean, var, scale, B, eps=epsilon)\nY if len(shape) > 1 else Y[:, 0]"
+
 // clang-format off
 const Operator onnx_norms[] = {
   {"BatchNormalization", 7, "X:float scale B mean var", "epsilon=1.0e-5 momentum=0.9 spatial=1",
-   import_batch_norm, "batch_norm(X, mean, var, scale, B, eps=epsilon)"},
+   import_batch_norm, BATCH_NORM},
   {"BatchNormalization", 9, "X:float scale:real B:real mean:real var:real",
    "epsilon=1.0e-5 momentum=0.9 training_mode=0@14",
-   import_batch_norm, "batch_norm(X, mean, var, scale, B, eps=epsilon)"},
+   import_batch_norm, BATCH_NORM},
   {"InstanceNormalization", 6, "X:float scale B", "epsilon=1.0e-5", import_channel_norm,
    "instance_norm(X, scale, B, eps=epsilon)"},
   {"GroupNormalization", 18, "X:float scale bias", "epsilon=1.0e-5 num_groups:int",
