@@ -9,6 +9,7 @@ foreach(client ${clients})
   add_executable(client_${number} ${client})
   target_include_directories(client_${number} BEFORE PRIVATE ${number}/stored)
   target_link_libraries(client_${number} PRIVATE kiln::libkiln)
+  target_compile_options(client_${number} PRIVATE -w) # it cannot be mended for a later compiler
   add_dependencies(released_test client_${number})
 endforeach()
 
