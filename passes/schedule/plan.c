@@ -27,6 +27,7 @@ enum {
 typedef struct Planner {
   Ir *ir;
   const Target *target;
+  MathMode math;
   Schedule *schedule;
   Kernel *kernel;
   Axes crossed;     // the rows that some reduction runs across
@@ -233,7 +234,7 @@ static void add_kernel_for_short_rows(Planner planner) {
 static void plan_kernel(Planner planner, Kernel *kernel, bool is_merge) {
   PUSH(planner.ir->arena, planner.schedule->kernels, kernel);
   if (kernel->root || plan_contraction(planner.schedule, kernel, planner.target) ||
-      plan_online_softmax(planner.schedule, kernel, planner.target))
+      plan_online_softmax(planner.schedule, kernel, planner.target, planner.math))
     return;
   planner.kernel = kernel;
   analyse(&planner);
@@ -269,6 +270,7 @@ bool plan(Variant *variant) {
     else
       plan_kernel((Planner){.ir = variant->body->ir,
                             .target = &variant->target,
+                            .math = variant->body->numerics.math,
                             .schedule = variant->schedule},
                   kernel, false);
   }

@@ -7,8 +7,7 @@
 #define QKV "inputs: {q: 'f32[L, D]', k: 'f32[S, D]', v: 'f32[S, E]'}, "
 #define LONG_QKV "inputs: {q: 'f32[L, 10]', k: 'f32[300, 10]', v: 'f32[300, 4]'}, "
 #define SOFTMAX "e = exp(s - max(s, axis=-1, keepdims=True))\n"
-// A value that a mask hides is not read, even if it is NaN.
-#define WEIGHTED SOFTMAX "near = e / sum(e, axis=-1, keepdims=True) @ where(isnan(v), 0, v)"
+#define WEIGHTED SOFTMAX "near = e / sum(e, axis=-1, keepdims=True) @ v"
 
 static const HardProgram products[] = {
     {"several blocks of terms, and of columns",
@@ -42,6 +41,14 @@ static const HardProgram attentions[] = {
     {"a sliding window, which leaves some queries no key", QKV "outputs: [near]",
      "far = arange(L)[:, None] - arange(S)\n"
      "s = where((far >= 0) & (far < 7), q @ k.T, -inf)\n" WEIGHTED},
+    {"values that are not finite, before a window and after it", LONG_QKV "outputs: [near]",
+     "at = 4 * arange(300)[:, None] + arange(4)\n"
+     "v = where(at == 0, nan, where(at == 1199, inf, v))\n"
+     "far = arange(300) - arange(L)[:, None]\n"
+     "s = where((far >= 5) & (far < 200), q @ k.T, -inf)\n" WEIGHTED},
+    {"a score that is NaN where an added mask is -inf", LONG_QKV "outputs: [near]",
+     "s = q @ where(arange(300) == 299, nan, k.T)\n"
+     "s = s + where(arange(L)[:, None] >= arange(300), 0, -inf)\n" WEIGHTED},
     {"a mask from data that hides the first blocks",
      "inputs: {x: 'f64[L, 300]', v: 'f64[300, E]', below_300_from: 'i32[L]'}, outputs: [near]",
      "s = where(arange(300) >= below_300_from[:, None], 100 * x, -inf)\n" WEIGHTED},

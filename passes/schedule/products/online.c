@@ -22,6 +22,9 @@ typedef struct Chain {
   Stage *term, *top, *weight, *total, *sum;
   Stage *running, *running_total, *running_sum;
   Stages after;
+  MathMode math;
+  Axes skipped;        // the ranges of keys that a chunk of queries does not visit
+  Stages skipped_sums; // one for each
   const Var *query, *key, *feature, *chunk, *block;
   Axes batch;
 } Chain;
@@ -52,7 +55,7 @@ static bool find_axes(Chain *chain, Axes rows) {
 }
 
 // Later passes may have split the axes.
-static bool find_chain(const Kernel *kernel, Chain *chain) {
+static bool find_chain(const Kernel *kernel, MathMode math, Chain *chain) {
   Stage **stages = kernel->stages.items;
   int count = 0;
   while (count < kernel->stages.count && stages[count]->is_online)
@@ -66,7 +69,8 @@ static bool find_chain(const Kernel *kernel, Chain *chain) {
                    stages[first + 2],
                    stages[first + 3],
                    stages[first + 4],
-                   .after = {stages + count, kernel->stages.count - count, 0}};
+                   .after = {stages + count, kernel->stages.count - count, 0},
+                   .math = math};
   if (!find_axes(chain, kernel->rows))
     return false;
   Axes key = axes_of(chain->key);
@@ -110,12 +114,20 @@ static Stage *make_running_sum(const Chain *chain, const Stage *part, const Targ
   return stage;
 }
 
+static void skip_keys(Chain *chain, const Index *begin, const Index *end) {
+  if (chain->math != MATH_FAST && !prove_at_most(NULL, end, begin))
+    PUSH(end->ir->arena, chain->skipped, axis_between(chain->key->name, begin, end));
+}
+
 // Each chunk of queries visits only the blocks of keys that its mask leaves.
 static void cut_axes(Chain *chain, Rewriter *renamer, int64_t queries, int64_t keys) {
   Ir *ir = renamer->ir;
   Split split = cut_axis(chain->query, index_constant(ir, queries));
   Span span = unmasked_span(chain->term->fields[0].value, chain->key, chain->query,
-                            (Span){split.within->begin, index_plus(split.within->begin, queries)});
+                            (Span){split.within->begin, index_plus(split.within->begin, queries)},
+                            chain->math);
+  skip_keys(chain, chain->key->begin, index_min(span.begin, chain->key->end));
+  skip_keys(chain, index_max(span.end, chain->key->begin), chain->key->end);
   const Index *length = index_constant(ir, keys);
   const Index *count = index_max(index_sub(span.end, span.begin), index_constant(ir, 0));
   chain->chunk = split.chunk;
@@ -127,6 +139,33 @@ static void cut_axes(Chain *chain, Rewriter *renamer, int64_t queries, int64_t k
   map_put(&renamer->vars, chain->key, key->index);
   chain->query = split.within;
   chain->key = key;
+}
+
+// A skipped key has the weight 0, which still makes NaN of a value that is not finite. That is the
+// same for all the queries of a chunk, so it is summed once for them.
+static Stage *make_skipped_sum(const Chain *chain, const Var *keys) {
+  Field field = chain->sum->fields[0];
+  const Expr *weight = result_of(chain->weight);
+  const Expr *update = expr_replace(field.value, weight, expr_int(weight->ir, weight->type, 0));
+  update = expr_substitute(update, axes_of(chain->key), &keys->index);
+  Stage *stage = stage_create(update->ir, STAGE_REDUCE, axes_among(chain->sum->axes, update->axes),
+                              axes_of(keys));
+  stage_add_field(stage, "skipped", update, field.initial, field.merge);
+  return stage;
+}
+
+// Gives the tensor that holds the whole sum.
+static Tensor *include_skipped_keys(Chain *chain) {
+  Ir *ir = stage_context(chain->sum);
+  const Expr *sum = result_of(chain->running_sum);
+  if (!chain->skipped.count)
+    return sum->tensor;
+  FOR_EACH (keys, chain->skipped) {
+    PUSH(ir->arena, chain->skipped_sums, make_skipped_sum(chain, keys));
+    sum = expr_binary(PRIM_ADD, sum, result_of(LAST(chain->skipped_sums)));
+  }
+  PUSH(ir->arena, chain->after, stage_create(ir, STAGE_MAP, chain->sum->axes, (Axes){0}));
+  return stage_add_field(LAST(chain->after), stage_name(chain->sum), sum, NULL, NULL);
 }
 
 static void cut_stages(Chain *chain, Rewriter *renamer, const Target *target) {
@@ -143,10 +182,10 @@ static void cut_stages(Chain *chain, Rewriter *renamer, const Target *target) {
   *weight = expr_replace(*weight, result_of(chain->top), result_of(chain->running));
   chain->running_total = make_running_sum(chain, chain->total, target);
   chain->running_sum = make_running_sum(chain, chain->sum, target);
-  map_put(&renamer->tensors, total, chain->running_total->fields[0].tensor);
-  map_put(&renamer->tensors, sum, chain->running_sum->fields[0].tensor);
   Stages after = chain->after;
   chain->after = (Stages){0};
+  map_put(&renamer->tensors, total, chain->running_total->fields[0].tensor);
+  map_put(&renamer->tensors, sum, include_skipped_keys(chain));
   FOR_EACH (stage, after)
     PUSH(renamer->ir->arena, chain->after, stage_rewrite(renamer, stage));
 }
@@ -186,6 +225,15 @@ static void add_steps(Nest *tile, const Chain *chain, const Product *scores, con
   add_tile_epilogue(features, sum, stages_of(chain->running_sum));
 }
 
+// Its terms are 0 or NaN, so it needs no blocks to stay accurate.
+static void add_skipped_sum(Nest *item, const Chain *chain, Stage *stage, const Target *target) {
+  Stages stages = stages_of(stage);
+  Axes axes = axes_without(stage_domain(stage), chain->batch);
+  Tiling tiling = choose_tiling(stages, cheapest_lane(stages, axes, count_lanes(stages, target)),
+                                (Axes){0}, target);
+  add_tile(add_loops(item, stages, order_loops(stages, axes, tiling), tiling, 0), stages, tiling);
+}
+
 static void plan_chain(Kernel *kernel, Chain chain, const Target *target) {
   Ir *ir = chain.key->end->ir;
   Product sum = {chain.sum, chain.feature, chain.query, .target = target};
@@ -220,6 +268,8 @@ static void plan_chain(Kernel *kernel, Chain chain, const Target *target) {
   Nest *tile = add_step(block, chain.query, width, ROLE_SERIAL);
   tile->masked = true;
   add_steps(tile, &chain, &scores, &sum);
+  FOR_EACH (stage, chain.skipped_sums)
+    add_skipped_sum(item, &chain, stage, target);
   Phases phases = find_phases(chain.after, chain.batch);
   FOR_EACH (phase, phases)
     add_along_columns(item, &sum, phase.stages, phase.axes);
@@ -242,9 +292,9 @@ static const Expr *suits_blocks(const Chain *chain) {
              : suits;
 }
 
-bool plan_online_softmax(Schedule *schedule, Kernel *kernel, const Target *target) {
+bool plan_online_softmax(Schedule *schedule, Kernel *kernel, const Target *target, MathMode math) {
   Chain chain;
-  const Expr *suits = find_chain(kernel, &chain) ? suits_blocks(&chain) : NULL;
+  const Expr *suits = find_chain(kernel, math, &chain) ? suits_blocks(&chain) : NULL;
   Verdict verdict = suits ? decide(NULL, suits) : NEVER;
   if (verdict == NEVER)
     return false;

@@ -38,7 +38,7 @@ void plan_few_rows(Kernel *kernel, Product product);
 
 // online.c. Plans a kernel of online stages. Says whether that covers all sizes; if not, the
 // kernel is left to plan for the rest.
-bool plan_online_softmax(Schedule *schedule, Kernel *kernel, const Target *target);
+bool plan_online_softmax(Schedule *schedule, Kernel *kernel, const Target *target, MathMode math);
 
 // orient.c. Chooses the rows and columns, which may flatten some of the kernel's axes.
 Product orient_product(Kernel *kernel, const Target *target);

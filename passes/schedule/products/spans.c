@@ -10,6 +10,7 @@ enum { EFFORT = 64 };
 typedef struct Search {
   const Var *key, *query;
   Span queries;
+  bool adds_masks; // -inf plus anything is -inf, which NaN and +inf would make untrue
   int effort;
 } Search;
 
@@ -82,12 +83,12 @@ static Span where_unmasked(Search *search, const Expr *term) {
     return (Span){search->key->end, search->key->begin};
   if (term->kind != EXPR_PRIM || --search->effort < 0)
     return whole(search);
-  if (term->prim == PRIM_FMA)
+  if (term->prim == PRIM_FMA && search->adds_masks)
     return where_unmasked(search, term->operands[2]);
   if (term->prim == PRIM_MUL && term->operands[1]->kind == EXPR_CONSTANT &&
       scalar_to_double(term->operands[1]->constant) > 0)
     return where_unmasked(search, term->operands[0]);
-  if (term->prim == PRIM_ADD) {
+  if (term->prim == PRIM_ADD && search->adds_masks) {
     Span first = where_unmasked(search, term->operands[0]);
     return common(first, where_unmasked(search, term->operands[1]));
   }
@@ -101,6 +102,7 @@ static Span where_unmasked(Search *search, const Expr *term) {
   return hull(first, common(second, where_holds(search, term->operands[0], false)));
 }
 
-Span unmasked_span(const Expr *term, const Var *key, const Var *query, Span queries) {
-  return where_unmasked(&(Search){key, query, queries, EFFORT}, term);
+Span unmasked_span(const Expr *term, const Var *key, const Var *query, Span queries,
+                   MathMode math) {
+  return where_unmasked(&(Search){key, query, queries, math == MATH_FAST, EFFORT}, term);
 }

@@ -2,6 +2,7 @@
 #ifndef KILN_PASSES_SCHEDULE_PRODUCTS_SPANS_H
 #define KILN_PASSES_SCHEDULE_PRODUCTS_SPANS_H
 
+#include "ir/numerics.h"
 #include "ir/tensor/expr.h"
 
 typedef struct Span {
@@ -9,6 +10,6 @@ typedef struct Span {
 } Span;
 
 // A part of `key`'s range outside which `term` is -inf, for all of `query` that lie in `queries`.
-Span unmasked_span(const Expr *term, const Var *key, const Var *query, Span queries);
+Span unmasked_span(const Expr *term, const Var *key, const Var *query, Span queries, MathMode math);
 
 #endif
