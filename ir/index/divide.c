@@ -117,15 +117,15 @@ const Index *division_atom(AtomKind kind, const Index *a, const Index *b) {
       a->ir, (Atom){.kind = kind, .left = a, .right = b, .axes = axes, .range = range});
 }
 
-// Whether a product of divisors cannot wrap: it is bounded, or counts elements along some axes.
-static bool is_safe_divisor(const Index *product) {
+// Whether a product of divisors cannot wrap: it is bounded, or divides the number of points that
+// the dividend runs over, as after a reshape.
+static bool is_safe_divisor(const Index *product, const Index *dividend) {
   if (product->range.high < INT64_MAX)
     return true;
-  FOR_EACH (term, *product)
-    for (int i = 0; i < term.degree; i++)
-      if (term.factors[i]->range.low < 0 || term.factors[i]->range.high == INT64_MAX)
-        return false;
-  return true;
+  const Index *points = index_constant(product->ir, 1);
+  FOR_EACH (axis, dividend->axes)
+    points = axis_is_plain(axis) ? polynomial_mul(points, axis->end) : points;
+  return points && index_exact_div(points, product);
 }
 
 static Division divide(const Index *dividend, const Index *divisor) {
@@ -148,7 +148,7 @@ static Division divide(const Index *dividend, const Index *divisor) {
   const Atom *inner = index_as_atom(rest);
   const Index *both =
       inner && inner->kind == ATOM_DIV ? polynomial_mul(inner->right, divisor) : NULL;
-  bool merges = both && is_safe_divisor(both) && !inner->left->has_values;
+  bool merges = both && is_safe_divisor(both, inner->left) && !inner->left->has_values;
   const Index *quotient =
       merges ? index_div(inner->left, both) : division_atom(ATOM_DIV, rest, divisor);
   return (Division){index_add(outer.quotient, quotient), division_atom(ATOM_MOD, rest, divisor)};
