@@ -282,6 +282,7 @@ static int run_stage(Machine *machine, const Stage *stage) {
     storage->data = calloc(1, (size_t)storage->bytes + 1);
     if (!storage->data)
       return KILN_OUT_OF_MEMORY;
+    arena_defer(machine->arena, free, storage->data);
     if (stage->base)
       copy_elements(stage->base, storage, storage_of(machine, stage->base));
   }
@@ -354,24 +355,41 @@ static int enter(Machine *machine) {
   return status;
 }
 
+static bool has_elements_to_write(const Machine *machine) {
+  FOR_EACH (param, machine->function->params)
+    if (param_is_written(param) && storage_of(machine, param->tensor)->bytes)
+      return true;
+  return false;
+}
+
+// Copies a stage's tensor to the argument that it is the result of, if any.
+static int deliver(const Machine *machine, const Tensor *tensor) {
+  const Storage *argument = tensor->param ? map_get(&machine->storage, tensor->param) : NULL;
+  if (!argument || (!argument->data && tensor->param->present))
+    return KILN_OK;
+  const Storage *result = storage_of(machine, tensor);
+  if (argument->bytes != result->bytes)
+    return KILN_BAD_SIZE; // only IR that was written by hand can be so wrong
+  copy_elements(tensor, argument, result);
+  return KILN_OK;
+}
+
+static int run_stages(Machine *machine) {
+  Stages stages = machine->function->stages;
+  int status = KILN_OK;
+  for (int i = 0; status == KILN_OK && i < stages.count; i++)
+    status = run_stage(machine, stages.items[i]);
+  FOR_EACH (stage, stages)
+    for (int i = 0; status == KILN_OK && i < stage->field_count; i++)
+      status = deliver(machine, stage->fields[i].tensor);
+  return status;
+}
+
 int interpret(const Function *function, const Argument *arguments) {
   Machine machine = machine_create(function, arguments);
   int status = enter(&machine);
-  for (int i = 0; status == KILN_OK && i < function->stages.count; i++)
-    status = run_stage(&machine, function->stages.items[i]);
-  FOR_EACH (stage, function->stages)
-    for (int i = 0; i < stage->field_count; i++) {
-      const Tensor *tensor = stage->fields[i].tensor;
-      const Storage *result = storage_of(&machine, tensor);
-      const Storage *argument = tensor->param ? map_get(&machine.storage, tensor->param) : NULL;
-      argument = argument && !argument->data && tensor->param->present ? NULL : argument;
-      if (status == KILN_OK && argument && argument->bytes != result->bytes)
-        status = KILN_BAD_SIZE; // only IR that was written by hand can be so wrong
-      if (status == KILN_OK && argument)
-        copy_elements(tensor, argument, result);
-      if (result)
-        free(result->data);
-    }
+  if (status == KILN_OK && has_elements_to_write(&machine))
+    status = run_stages(&machine);
   arena_destroy(machine.arena);
   return status;
 }

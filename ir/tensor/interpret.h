@@ -11,6 +11,7 @@ typedef struct Argument {
 } Argument;
 
 // Runs the function on one argument for each parameter, and returns a status of kiln/runtime.h.
+// Like compiled code, it stops after the checks on entry if it has no element to write.
 // Sums are kept in extended precision, so that a result is a reference for any order of adding.
 int interpret(const Function *function, const Argument *arguments);
 

@@ -135,16 +135,8 @@ static Run run_kernel(const Jit *jit, const Unit *unit, const Call *call, kiln_c
   return run;
 }
 
-static bool has_results(const Call *call) {
-  FOR_EACH (param, call->function->params)
-    if (param_is_written(param) && array_count(&call->arrays[param_at]))
-      return true;
-  return false;
-}
-
 static void compare_with_interpreter(const Checker *checker, const Run *run, const Run *reference) {
-  bool may_skip_indices = checker->program.may_skip_indices || !has_results(run->call);
-  if (!may_skip_indices || reference->status != KILN_BAD_INDEX || run->status != KILN_OK)
+  if (!checker->program.may_skip_indices || reference->status != KILN_BAD_INDEX || run->status != KILN_OK)
     compare(checker, run, reference, true, "the interpreter");
 }
 
