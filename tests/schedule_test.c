@@ -113,6 +113,29 @@ static void expect_same_as_interpreter(const char *target, const char *option) {
   EXPECT_SUCCESS(RUN("cmp", "wanted/y.npy", "got/y.npy"));
 }
 
+// With less than no room for `late`, the locals before and after it would overlap.
+static void backward_ranges_take_no_room(void) {
+  write_file("k.kir", "kiln-ir 1\nlevel schedule\ntargets x86-64\nfunction f\n"
+                      "  input x: f32[1, N]\n  output y: f32[N]\n  dimension N\n"
+                      "  variant x86-64\n    buffer x: f32[N]\n    buffer y: f32[N]\n    kernel\n"
+                      "      map a: f32[N] over i in 0..N\n        a = x[i]\n"
+                      "      map late: f32[N] over k in N..2\n        late = x[k]\n"
+                      "      map b: f32[N] over i in 0..N\n        b = f32(1.0)\n"
+                      "      store y over k in N..2\n        y[k] = late[k]\n"
+                      "      store y over i in 0..N\n        y[i] = mul(a[i], b[i])\n"
+                      "      loops work N\n"
+                      "        serial i step 1\n          compute 0\n"
+                      "        serial k step 1\n          compute 1\n"
+                      "        serial i step 1\n          compute 2\n"
+                      "        serial k step 1\n          compute 3\n"
+                      "        serial i step 1\n          compute 4\n");
+  save_pattern("x.npy", 1, 100);
+  REQUIRE_SUCCESS(KILN("run", "k.kir", "x=x.npy", "-o", "."));
+  Array x = npy_read(test_diagnostics(), "x.npy");
+  Array y = npy_read(test_diagnostics(), "y.npy");
+  EXPECT(memcmp(x.data, y.data, array_bytes(&x)) == 0);
+}
+
 static void packed_consts_replace_their_sources(void) {
   enum { TERMS = 600, COLUMNS = 75 };
   write_file("k.yaml", "ops:\n  f:\n    inputs: {x: 'f32[M, 600]'}\n    consts: {w: w.npy}\n"
@@ -156,4 +179,5 @@ static void large_results_are_whole(void) {
 }
 
 TEST_MAIN(TEST(unsafe_teams_are_refused), TEST(temporaries_take_turns),
-          TEST(packed_consts_replace_their_sources), TEST(large_results_are_whole))
+          TEST(backward_ranges_take_no_room), TEST(packed_consts_replace_their_sources),
+          TEST(large_results_are_whole))
