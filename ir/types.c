@@ -235,9 +235,10 @@ bool scalar_parse(DType type, const char *text, Scalar *value) {
     return parse_bool(text, value);
   char *end = NULL;
   if (type_is_float(type)) {
-    *value = strncmp(text, "nan_", 4) == 0 ? scalar_from_bits(type, strtoull(text + 4, &end, 16))
-                                           : scalar_from_double(type, strtod(text, &end));
-    return end != text && !*end;
+    bool has_payload = strncmp(text, "nan_", 4) == 0;
+    *value = has_payload ? scalar_from_bits(type, strtoull(text + 4, &end, 16))
+                         : scalar_from_double(type, strtod(text, &end));
+    return end != text && !*end && (!has_payload || isnan(scalar_to_double(*value)));
   }
   errno = 0;
   Scalar wide = *text == '-' ? (Scalar){TYPE_I64, (uint64_t)strtoll(text, &end, 10)}

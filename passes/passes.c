@@ -37,7 +37,7 @@ static const Pass
   divisions_pass  = {"divisions", "Divide by odd constants without the divider, to the same bits", .level = LEVEL_VARIANTS, .on_variant = relieve_divider},
   legalize_pass   = {"legalize", "Expand casts and roundings that the target lacks", .required = true, .level = LEVEL_VARIANTS, .on_variant = legalize},
   fuse_pass       = {"fuse", "Group stages into kernels, and assign buffers", .required = true, .level = LEVEL_VARIANTS, .on_variant = fuse},
-  divide_pass     = {"split-axes", "Split axes that subscripts divide", .level = LEVEL_SCHEDULE, .on_variant = split_axes},
+  axes_pass       = {"split-axes", "Split axes that subscripts divide", .level = LEVEL_SCHEDULE, .on_variant = split_axes},
   merge_pass      = {"merge-axes", "Join axes that every access walks as one", .level = LEVEL_SCHEDULE, .on_variant = merge_axes},
   plan_pass       = {"plan", "Choose each kernel's loops, lanes and threads", .required = true, .level = LEVEL_SCHEDULE, .on_variant = plan},
   consts_pass     = {"pack-consts", "Pack the constant operands of contractions now", .level = LEVEL_SCHEDULE, .on_unit = pack_consts},
@@ -52,10 +52,10 @@ Passes default_pipeline(void) {
     &dead_pass, &share_pass, &invert_pass, &inline_pass, &casts_pass, &fold_pass, &simplify_pass,
     &checks_pass, &guards_pass, &split_pass, &specialize_pass,
     // For each variant, with its facts.
-    &simplify_pass, &unroll_pass, &dead_pass, &inline_pass, &share_pass, &simplify_pass, &fma_pass,
-    &recompute_pass, &casts_pass, &simplify_pass, &accesses_pass, &dead_pass, &forward_pass,
-    &narrow_pass, &amp_pass, &casts_pass, &online_pass, &softmax_pass, &fast_pass,
-    &math_pass, &divisions_pass, &legalize_pass, &fuse_pass, &divide_pass, &merge_pass, &plan_pass,
+    &simplify_pass, &unroll_pass, &dead_pass, &inline_pass, &share_pass, &simplify_pass, &fold_pass,
+    &fma_pass, &recompute_pass, &casts_pass, &simplify_pass, &accesses_pass, &dead_pass,
+    &forward_pass, &narrow_pass, &amp_pass, &casts_pass, &online_pass, &softmax_pass, &fast_pass,
+    &math_pass, &divisions_pass, &legalize_pass, &fuse_pass, &axes_pass, &merge_pass, &plan_pass,
     &consts_pass, &skip_pass, &lower_pass, &sweep_pass, &kernels_pass,
   };
   return (Passes){passes, COUNT_OF(passes)};

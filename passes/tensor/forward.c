@@ -41,6 +41,5 @@ bool forward_results(Function *function) {
     result->param = NULL;
     changed = true;
   }
-  remove_dead_stages(function);
-  return changed;
+  return remove_dead_stages(function) || changed;
 }

@@ -29,10 +29,27 @@ bool is_shifted_along(const Expr *difference, const Var *axis) {
          reduced_term(difference->operands[1], PRIM_MAX, axis) == difference->operands[0];
 }
 
-bool is_shifted_by_maximum(const Expr *expr) {
-  expr = through_map(expr);
-  FOR_EACH (axis, expr->axes)
-    if (is_shifted_along(expr, axis))
+static bool is_shifted(const Expr *difference) {
+  FOR_EACH (axis, difference->axes)
+    if (is_shifted_along(difference, axis))
       return true;
   return false;
+}
+
+const Tensor *shift_of_exp(const Expr *expr) {
+  const Expr *exponent = expr_is_prim(expr, PRIM_EXP) ? through_map(expr->operands[0]) : NULL;
+  return exponent && expr_is_prim(exponent, PRIM_SUB) ? exponent->operands[1]->tensor : NULL;
+}
+
+Map find_unsure_shifts(const Function *function) {
+  Map unsure = {.arena = function->ir->arena};
+  FOR_EACH (stage, function->stages) {
+    Exprs nodes = stage_nodes(stage);
+    FOR_EACH (node, nodes) {
+      const Tensor *shift = shift_of_exp(node);
+      if (shift && !is_shifted(through_map(node->operands[0])))
+        map_add(&unsure, shift);
+    }
+  }
+  return unsure;
 }

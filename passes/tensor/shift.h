@@ -14,7 +14,10 @@ const Expr *reduced_term(const Expr *load, Prim prim, const Var *axis);
 // Whether it is a term less the maximum of such terms along `axis`, and so never positive.
 bool is_shifted_along(const Expr *difference, const Var *axis);
 
-// The same along any axis, also if a map holds the difference.
-bool is_shifted_by_maximum(const Expr *expr);
+// The tensor `m` of `exp(x - m[i])`, also if a map holds the difference; else NULL.
+const Tensor *shift_of_exp(const Expr *expr);
+
+// The set of those that are anywhere subtracted from something not known to be one of their terms.
+Map find_unsure_shifts(const Function *function);
 
 #endif

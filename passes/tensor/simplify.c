@@ -135,7 +135,11 @@ static const Expr *simplify_load(const Expr *load) {
                               : expr_int(load->ir, load->type, 0);
 }
 
+// Mathematical functions are left to `fold`, which runs before anything is repeated. Folding one
+// copy of a value would round it otherwise than the formula rounds the rest.
 static const Expr *simplify_rule(Rewriter *rewriter, const Expr *expr) {
+  if (expr->kind == EXPR_PRIM && prim_info(expr->prim)->is_math)
+    return expr;
   expr = fold_rule(rewriter, expr);
   if (expr->kind == EXPR_LOAD)
     return simplify_load(expr);
@@ -154,7 +158,9 @@ static const Expr *simplify_rule(Rewriter *rewriter, const Expr *expr) {
 bool simplify(Function *function) {
   bool changed = rewrite_stages(function, simplify_rule, NULL);
   FOR_EACH (stage, function->stages)
-    if (stage->condition && expr_is_number(stage->condition, 1))
+    if (stage->condition && expr_is_number(stage->condition, 1)) {
       stage->condition = NULL;
+      changed = true;
+    }
   return changed;
 }

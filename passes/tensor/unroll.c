@@ -13,7 +13,7 @@ static int64_t count_points(const Stage *stage) {
     if (!index_as_constant(axis_extent(axis), &extent) || extent > MOST_POINTS ||
         axis->begin->has_values || axes_meet(axis->begin->axes, stage->reduced))
       return -1;
-    points *= extent < 0 ? 0 : extent;
+    points = extent <= 0 ? 0 : points > MOST_POINTS ? points : points * extent;
   }
   return points <= 1 || (points <= MOST_POINTS && points * stage_nodes(stage).count <= MOST_NODES)
              ? points

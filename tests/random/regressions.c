@@ -54,6 +54,16 @@ static const HardProgram programs[] = {
      "inputs: {x: 'f32[V, D]', below_V_at: 'i32[N]', below_N_ends: 'i64[B + 1]'}, outputs: {y: "
      "'f32[B, D]'}",
      "y[b, d] = sum(x[below_V_at[r], d] for r in range(below_N_ends[b], below_N_ends[b + 1]))"},
+    {"copies of a shifted exponential, of which one is read backwards",
+     "inputs: {x: 'f32[3, 40]'}, outputs: [y]",
+     "s = x * 0.25 + flip(x, 1) * 0.25\n"
+     "e = exp(s - max(s, axis=1, keepdims=True))\n"
+     "y = e == flip(e, 1)"},
+    {"copies of a function, of which one has a constant argument",
+     "inputs: {n: 'i64[]'}, outputs: [y]",
+     "e = exp(f32(arange(64)) * 1.11)\ny = e[5] == e[maximum(n, 5)]"},
+    {"a bad length in a call that has nothing to write",
+     "inputs: {x: 'f32[0]', n: 'i64[]'}, outputs: [y]", "y = x * sum(x[:n])"},
 };
 
 void known_hard_programs_agree(void) {

@@ -37,13 +37,23 @@ const Expr *expr_expand_math(const Expr *expr, const Target *target) {
   return rewrite_expr(&rewriter, expr);
 }
 
+typedef struct Shifts {
+  const Target *target;
+  Map unsure;
+} Shifts;
+
+// A maximum's exponentials all get the shorter formula, or none does. They may be copies of one
+// value, read through different subscripts, and must then have the same bits.
 static const Expr *expand_shifted_exp(Rewriter *rewriter, const Expr *expr) {
-  return expr_is_prim(expr, PRIM_EXP) && is_shifted_by_maximum(expr->operands[0])
-             ? exp_of_nonpositive(rewriter->state, expr->operands[0])
+  const Shifts *shifts = rewriter->state;
+  const Tensor *shift = shift_of_exp(expr);
+  return shift && !map_get(&shifts->unsure, shift)
+             ? exp_of_nonpositive(shifts->target, expr->operands[0])
              : expr;
 }
 
 bool expand_math(Variant *variant) {
-  bool changed = rewrite_stages(variant->body, expand_shifted_exp, &variant->target);
+  Shifts shifts = {&variant->target, find_unsure_shifts(variant->body)};
+  bool changed = rewrite_stages(variant->body, expand_shifted_exp, &shifts);
   return rewrite_stages(variant->body, expand_node, &variant->target) || changed;
 }
