@@ -13,6 +13,7 @@ project(kiln VERSION 0.1.0 LANGUAGES C
 
 option(KILN_WERROR "Treat warnings as errors" OFF)
 option(KILN_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(KILN_SANITIZE_THREADS "Build with ThreadSanitizer, even the runtime of generated libraries" OFF)
 option(KILN_FUZZ "Build the fuzzers, with both sanitizers; needs Clang" OFF)
 option(KILN_STATIC_LLVM "Link LLVM statically if possible, so that kiln starts sooner" ON)
 option(KILN_TESTS "Build the tests, which need CUnit" ${kiln_is_top_level})

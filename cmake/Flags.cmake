@@ -37,6 +37,11 @@ if(KILN_SANITIZE OR KILN_FUZZ)
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
 endif()
+if(KILN_SANITIZE_THREADS)
+  add_compile_definitions(KILN_SANITIZE_THREADS)
+  add_compile_options(-fsanitize=thread)
+  add_link_options(-fsanitize=thread)
+endif()
 
 # With static LLVM, linking is most of a rebuild.
 if(NOT CMAKE_EXE_LINKER_FLAGS MATCHES "-fuse-ld")

@@ -2,6 +2,10 @@
 # that they run on any x86-64 CPU, need only libc, and name no path. kiln_codegen has an ordinary
 # copy for the JIT, with warnings and sanitizers.
 
+if(KILN_SANITIZE_THREADS) # whatever links a generated library then needs the flag too
+  set(runtime_sanitizer -fsanitize=thread -g)
+endif()
+
 file(GLOB_RECURSE runtime_headers CONFIGURE_DEPENDS codegen/runtime/*.h)
 set(runtime_header ${PROJECT_SOURCE_DIR}/include/kiln/runtime.h)
 
@@ -13,7 +17,7 @@ function(kiln_runtime_object name folder)
     COMMAND ${CMAKE_C_COMPILER} -std=c11 -O2 -march=x86-64 -mtune=generic -fPIC -fno-ident
             -fno-stack-protector -U_FORTIFY_SOURCE -I${PROJECT_SOURCE_DIR}
             -I${PROJECT_SOURCE_DIR}/include -idirafter ${KILN_dlpack_INCLUDE_DIR}
-            -r -nostdlib ${sources} -o ${object}
+            ${runtime_sanitizer} -r -nostdlib ${sources} -o ${object}
     DEPENDS ${sources} ${runtime_headers} ${runtime_header}
     COMMENT "Building kiln_${name}.o for generated libraries"
     VERBATIM)

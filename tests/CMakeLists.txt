@@ -1,13 +1,24 @@
 # NAME_test.c, or a folder NAME/ that holds NAME_test.c and more C files, is the program
 # build/tests/NAME_test and the CTest test NAME.
 
+# The compiler with which tests build programs of their own, and what tests find in the environment.
+set(compiler ${CMAKE_C_COMPILER})
+if(KILN_SANITIZE_THREADS)
+  set(compiler ${CMAKE_CURRENT_BINARY_DIR}/sanitizing-cc)
+  file(GENERATE OUTPUT ${compiler}
+    CONTENT "#!/bin/sh\nexec '${CMAKE_C_COMPILER}' -fsanitize=thread -DKILN_SANITIZE_THREADS \"$@\"\n"
+    FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+  set(environment CC=${compiler}
+    "TSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/support/not_races.txt'")
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS support/*.c)
 add_library(kiln_test_support STATIC ${sources})
 target_link_libraries(kiln_test_support PUBLIC kiln_driver kiln::cunit)
 target_compile_definitions(kiln_test_support PRIVATE
   KILN_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   KILN_BINARY_DIR="${PROJECT_BINARY_DIR}"
-  KILN_C_COMPILER="${CMAKE_C_COMPILER}")
+  KILN_C_COMPILER="${compiler}")
 
 file(GLOB mains CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.c */*_test.c)
 if(NOT KILN_INSTALL)
@@ -25,7 +36,7 @@ foreach(main ${mains})
   add_dependencies(${program} kiln)
   string(REGEX REPLACE "_test$" "" name ${program})
   add_test(NAME ${name} COMMAND ${program})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${environment}")
 endforeach()
 
 if(KILN_INSTALL)

@@ -51,6 +51,8 @@ static void the_header_is_the_public_one(void) {
 }
 
 static void the_object_needs_only_libc_and_shows_nothing(void) {
+  if (skip_if_sanitizing_threads("it needs the sanitizer"))
+    return;
   make_shared_library();
   EXPECT_SUCCESS(RUN(c_compiler(), "-shared", "-nodefaultlibs", "-Wl,-z,defs,-z,text",
                      "-Wl,--fatal-warnings", "runtime.o", "-lc", "-lpthread", "-o", "runtime.so"));
@@ -68,9 +70,10 @@ static void libraries_share_one_lazy_pool(void) {
 
 static void the_pool_survives_fork_and_exit(void) {
   make_host();
-  EXPECT_STRING(output_of(RUN("./host", "fork")), "10\n");
   for (int i = 0; i < 10; i++)
     EXPECT_SUCCESS(RUN("./host", "exit"));
+  if (!skip_if_sanitizing_threads("the sanitizer allows no new threads after such a fork"))
+    EXPECT_STRING(output_of(RUN("./host", "fork")), "10\n");
 }
 
 static void calls_work_when_no_thread_can_start(void) {
@@ -116,10 +119,8 @@ static void one_missing_feature_lowers_the_level(void) {
                {"Haswell,-avx2", "2\n"},   {"Haswell,-fma", "2\n"},   {"Haswell,-f16c", "2\n"},
                {"Haswell,-bmi2", "2\n"},   {"Haswell,-movbe", "2\n"}, {"Haswell,-abm", "2\n"},
                {"Haswell,-xsave", "2\n"}};
-  if (!has_program("qemu-x86_64")) {
-    skip_test("qemu-x86_64 is not installed");
+  if (!can_emulate_cpus())
     return;
-  }
   make_host();
   for (int i = 0; i < COUNT_OF(cases); i++) {
     const char *level = output_of(RUN("qemu-x86_64", "-cpu", cases[i].cpu, "./host", "level"));

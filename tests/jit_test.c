@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "tests/api/requests.h"
@@ -323,7 +324,7 @@ static void a_dead_shared_cache_costs_one_warning(void) {
   close(port);
 }
 
-enum { THREADS = 8, ROUNDS = 200 };
+enum { THREADS = 8, ROUNDS = 200, MOST_PROBES = 300000 };
 
 typedef struct Race {
   kiln_jit *jits[2];
@@ -351,6 +352,27 @@ static void serves_many_threads_at_once(void) {
   for (const char *at = shapes_of(race.jits[0]); *(at = strchr(at, '\n') + 1);)
     calls += strtol(at, NULL, 10);
   EXPECT_INT(calls, THREADS / 2 * ROUNDS);
+}
+
+// The thread that probes takes no lock, so ThreadSanitizer checks how a kernel is published.
+static void prepare_or_probe(void *state, int position) {
+  Race *race = state;
+  kiln_function *function = kiln_jit_at(race->jits[0], 0);
+  kiln_argument arguments[] = {{NULL}, {NULL}, {NULL}, {.integer = 2}, {.integer = 3}};
+  int32_t status = KILN_NOT_COMPILED;
+  if (position == 0)
+    status = kiln_function_prepare(function, NULL, arguments, 5, NULL, NULL);
+  for (int i = 0; i < MOST_PROBES && status == KILN_NOT_COMPILED; i++) {
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    status = kiln_function_probe(function, arguments, 5);
+  }
+  race->failed[position] = status != KILN_OK;
+}
+
+static void a_probe_finds_another_threads_kernel(void) {
+  Race race = {.jits = {jit_of(sums, NULL)}};
+  on_threads(2, prepare_or_probe, &race);
+  EXPECT(!race.failed[0] && !race.failed[1]);
 }
 
 static void merges_shapes_into_a_file(void) {
@@ -472,6 +494,7 @@ TEST_MAIN(TEST(specializes_and_then_relaxes), TEST(relaxes_as_soon_as_it_is_told
           TEST(calls_dumps_of_each_level), TEST(prepares_and_sizes_the_workspace),
           TEST(calls_on_a_gpu), TEST(kernels_come_from_the_disk_cache),
           TEST(a_dead_shared_cache_costs_one_warning), TEST(serves_many_threads_at_once),
-          TEST(merges_shapes_into_a_file), TEST(a_build_specializes_for_saved_shapes),
-          TEST(shapes_fit_in_among_an_ops_own_guards), TEST(stale_shapes_are_warnings),
-          TEST(the_most_called_shapes_get_the_variants), TEST(bad_shapes_are_errors))
+          TEST(a_probe_finds_another_threads_kernel), TEST(merges_shapes_into_a_file),
+          TEST(a_build_specializes_for_saved_shapes), TEST(shapes_fit_in_among_an_ops_own_guards),
+          TEST(stale_shapes_are_warnings), TEST(the_most_called_shapes_get_the_variants),
+          TEST(bad_shapes_are_errors))

@@ -226,6 +226,7 @@ typedef struct Caller {
   kiln_context context;
   RuntimeKernel *kernel;
   CudaAddress counter;
+  CudaContext current; // a thread that has one takes no lock once another has set things up
   int32_t status;
 } Caller;
 
@@ -233,6 +234,7 @@ enum { CALLS = 20 };
 
 static void *call_often(void *state) {
   Caller *caller = state;
+  cuCtxSetCurrent(caller->current);
   for (int i = 0; i < CALLS; i++)
     caller->status |= count_through_scratch(&caller->context, caller->kernel, caller->counter);
   caller->status |= RT(status)(&caller->context);
@@ -244,8 +246,10 @@ static void threads_call_at_once_while_another_captures(void) {
   RuntimeKernel kernel = new_kernel();
   Caller callers[HOST_THREADS];
   pthread_t threads[HOST_THREADS];
+  CudaContext current = NULL;
+  cuCtxGetCurrent(&current);
   for (int i = 0; i < HOST_THREADS; i++)
-    callers[i] = (Caller){on_new_stream(0), &kernel, new_counter(), KILN_OK};
+    callers[i] = (Caller){on_new_stream(0), &kernel, new_counter(), i ? current : NULL, KILN_OK};
   int loads = stand_in_call_count("cuModuleLoadData");
   CudaStream captured = on_new_stream(CUDA_NON_BLOCKING).stream;
   EXPECT_INT(cuStreamBeginCapture_v2(captured, CUDA_CAPTURE_GLOBAL), CUDA_OK);

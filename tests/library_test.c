@@ -106,6 +106,8 @@ static void expect_both_languages_run(const char *archive, const char *other_arc
     skip_test("there is no C++ compiler");
     return;
   }
+  if (skip_if_sanitizing_threads("the C++ compiler does not link the sanitizer"))
+    return;
   REQUIRE_SUCCESS(RUN("c++", "-std=c++20", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-Iout",
                       "-xc++", "main.c", "-xnone", archive, other_archive, "-lpthread", "-o",
                       "cxx"));
@@ -157,6 +159,8 @@ static void hostile_names_and_text_are_inert(void) {
 }
 
 static void a_shared_library_stands_alone(void) {
+  if (skip_if_sanitizing_threads("it needs the sanitizer"))
+    return;
   BUILD("--emit=shared");
   EXPECT_STRING(RUN("env", "LC_ALL=C", "nm", "-Dj", "--defined-only", "out/libk.so").out,
                 "k_add\nk_add_dlpack\nk_add_workspace\nk_center\nk_center_dlpack\n"
@@ -307,10 +311,8 @@ static const char *output_on(const char *cpu) {
 }
 
 static void a_library_runs_only_code_that_the_cpu_has(void) {
-  if (!has_program("qemu-x86_64")) {
-    skip_test("qemu-user is not installed");
+  if (!can_emulate_cpus())
     return;
-  }
   BUILD("--emit=static");
   link_program(adding_program);
   EXPECT_STRING(output_on("qemu64"), "success\n");

@@ -14,6 +14,8 @@
 
 #ifdef KILN_SANITIZE
 #define CLIENT_FLAGS "-fsanitize=address,undefined"
+#elif defined(KILN_SANITIZE_THREADS)
+#define CLIENT_FLAGS "-fsanitize=thread"
 #else
 #define CLIENT_FLAGS "-O0"
 #endif

@@ -18,6 +18,13 @@
 
 enum { PATIENCE_SECONDS = 120 };
 
+// ThreadSanitizer starts a thread of its own along with the program's first.
+#ifdef KILN_SANITIZE_THREADS
+enum { FOREIGN_THREADS = 1 };
+#else
+enum { FOREIGN_THREADS = 0 };
+#endif
+
 typedef bool Kernel(int32_t threads, int32_t awaited);
 Kernel first, second;
 
@@ -28,7 +35,7 @@ static int thread_count(void) {
   for (const struct dirent *entry; (entry = readdir(tasks));)
     count += entry->d_name[0] != '.';
   closedir(tasks);
-  return count;
+  return count > 1 ? count - FOREIGN_THREADS : count;
 }
 
 static void call(Kernel *kernel, int32_t threads, int32_t awaited) {

@@ -12,6 +12,9 @@ if(NOT KILN_PYTHON)
   message(NOTICE "No python3 has NumPy, so the manifest and the Python module are not tested")
   return()
 endif()
+if(KILN_SANITIZE_THREADS) # a Python without the sanitizer cannot load a library that has it
+  return()
+endif()
 
 file(GLOB scripts CONFIGURE_DEPENDS *_test.py)
 foreach(script ${scripts})

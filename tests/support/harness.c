@@ -45,6 +45,16 @@ void skip_test(const char *reason) {
   printf("skipped %s: %s\n", CU_get_current_test()->pName, reason);
 }
 
+bool skip_if_sanitizing_threads(const char *reason) {
+#ifdef KILN_SANITIZE_THREADS
+  skip_test(reason);
+  return true;
+#else
+  (void)reason;
+  return false;
+#endif
+}
+
 PRINTF_LIKE(2, 0) static void record_failure(Place place, const char *format, va_list arguments) {
   if (failures++ >= MOST_FAILURES_SHOWN)
     return;

@@ -35,6 +35,9 @@ const char *messages_of(void (*action)(void *state), void *state);
 // Says that the rest of a test cannot run on this machine, and why. The caller then returns.
 void skip_test(const char *reason);
 
+// Under ThreadSanitizer this skips the test, and returns true. Libraries then need its run time.
+bool skip_if_sanitizing_threads(const char *reason);
+
 // Files. A relative path is in the test's folder; missing folders on it are made.
 void write_file(const char *path, const char *text);
 void write_bytes(const char *path, const void *bytes, size_t length);

@@ -32,6 +32,15 @@ bool has_program(const char *name) {
   return false;
 }
 
+bool can_emulate_cpus(void) {
+  if (skip_if_sanitizing_threads("QEMU runs out of memory on the sanitizer's mappings"))
+    return false;
+  if (has_program("qemu-x86_64"))
+    return true;
+  skip_test("qemu-user is not installed");
+  return false;
+}
+
 static int spawn_and_wait(const char *const *arguments, FILE *out, FILE *err) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -67,7 +76,11 @@ Outcome run_program(const char *const *arguments) {
   FILE *err = tmpfile();
   REQUIRE(out && err);
   int status = spawn_and_wait(arguments, out, err);
-  return (Outcome){status, read_and_close(out), read_and_close(err), text_string(&command)};
+  Outcome outcome = {status, read_and_close(out), read_and_close(err), text_string(&command)};
+  // Even where the test does not look at the status.
+  if (strstr(outcome.err, "ThreadSanitizer:"))
+    expect(HERE, false, "`%s` reports:\n%s", outcome.command, outcome.err);
+  return outcome;
 }
 
 bool expect_status(Place place, Outcome outcome, int status) {

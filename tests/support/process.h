@@ -16,6 +16,9 @@ Outcome run_program(const char *const *arguments);
 // Whether a program is on the PATH.
 bool has_program(const char *name);
 
+// Whether qemu-x86_64 can run what the tests compile. If it cannot, this skips the test.
+bool can_emulate_cpus(void);
+
 const char *kiln_program(void);
 const char *c_compiler(void);
 

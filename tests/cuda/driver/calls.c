@@ -16,6 +16,30 @@ static StandInSettings settings;
 static Map call_counts;
 static bool is_initialized;
 
+// A real driver does not promise to order its callers, so the lock must not hide their races from
+// ThreadSanitizer. It is told to look away for as long as the lock is held.
+#ifdef KILN_SANITIZE_THREADS
+void AnnotateIgnoreSyncBegin(const char *file, int line);
+void AnnotateIgnoreSyncEnd(const char *file, int line);
+void AnnotateIgnoreWritesBegin(const char *file, int line); // reads too
+void AnnotateIgnoreWritesEnd(const char *file, int line);
+#define ANNOTATE(what) Annotate##what(__FILE__, __LINE__)
+#else
+#define ANNOTATE(what) ((void)0)
+#endif
+
+static void enter(void) {
+  ANNOTATE(IgnoreSyncBegin);
+  ANNOTATE(IgnoreWritesBegin);
+  pthread_mutex_lock(&lock);
+}
+
+static void leave(void) {
+  pthread_mutex_unlock(&lock);
+  ANNOTATE(IgnoreWritesEnd);
+  ANNOTATE(IgnoreSyncEnd);
+}
+
 static void print_launch(void *user, const StandInLaunch *launch) {
   const PtxCounts *counts = &launch->counts;
   fprintf(
@@ -98,15 +122,15 @@ static int *count_of(const char *symbol) {
 }
 
 int stand_in_call_count(const char *symbol) {
-  pthread_mutex_lock(&lock);
+  enter();
   const int *count = map_get_named(&call_counts, symbol);
   int calls = count ? *count : 0;
-  pthread_mutex_unlock(&lock);
+  leave();
   return calls;
 }
 
 CudaResult begin_call(const char *symbol, Needs needs) {
-  pthread_mutex_lock(&lock);
+  enter();
   ++*count_of(symbol);
   if (settings.failing && strcmp(settings.failing, symbol) == 0 &&
       settings.calls_before_failure-- == 0) {
@@ -127,7 +151,7 @@ CudaResult begin_call(const char *symbol, Needs needs) {
 
 void end_call(const CudaResult *refusal) {
   (void)refusal;
-  pthread_mutex_unlock(&lock);
+  leave();
 }
 
 CudaResult cuInit(unsigned flags) {
