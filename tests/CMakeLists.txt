@@ -59,3 +59,4 @@ add_subdirectory(cuda)
 add_subdirectory(fuzz)
 add_subdirectory(python)
 add_subdirectory(released)
+add_subdirectory(docs) # after python, which finds KILN_PYTHON

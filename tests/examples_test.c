@@ -1,4 +1,4 @@
-// The examples give right answers, and those in the manual of the language compile.
+// The examples give right answers, and the manual lists every function and standard op.
 #include <string.h>
 
 #include "frontends/description.h"
@@ -14,24 +14,6 @@ static void examples_agree_with_plain_c(void) {
   REQUIRE_SUCCESS(COMPILE_C("-I", source_path("include"), source_path("tests/programs/examples.c"),
                             "liball.a", "-o", "examples"));
   EXPECT_SUCCESS(RUN("./examples"));
-}
-
-// An example that starts with a comment such as `# layers.yaml` is saved under that name.
-static void the_manuals_examples_compile(void) {
-  static const char fence[] = "```yaml\n";
-  Text manual = read_file(source_path("docs/language.md"));
-  text_put(&manual, read_file(source_path("docs/input.md")).data);
-  int count = 0;
-  for (const char *at = text_string(&manual); (at = strstr(at, fence)); count++) {
-    at += strlen(fence);
-    const char *path =
-        *at == '#' ? arena_string(test_arena(), at + 2, strcspn(at + 2, "\n")) : "example.yaml";
-    write_bytes(path, at, (size_t)(strstr(at, "```") - at));
-    if (*at != '#')
-      EXPECT_SUCCESS(KILN("build", path, "-oout", "--target", "x86-64-v3", "--verify-each"));
-  }
-  EXPECT(count >= 4);
-  EXPECT_LACKS(text_string(&manual), "```python");
 }
 
 static void check_listed(void *manual) {
@@ -86,6 +68,5 @@ static void the_manual_lists_the_standard_library(void) {
   EXPECT_STRING(messages_of(check_listed, (void *)text_string(&manual)), "");
 }
 
-TEST_MAIN(TEST(examples_agree_with_plain_c), TEST(the_manuals_examples_compile),
-          TEST(the_manual_lists_the_builtins), TEST(each_reserved_name_is_a_function),
-          TEST(the_manual_lists_the_standard_library))
+TEST_MAIN(TEST(examples_agree_with_plain_c), TEST(the_manual_lists_the_builtins),
+          TEST(each_reserved_name_is_a_function), TEST(the_manual_lists_the_standard_library))
