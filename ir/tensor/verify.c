@@ -22,11 +22,21 @@ static bool axes_within(Axes used, Axes domain, int count) {
   return true;
 }
 
+// Then anything can be proved, as in a variant whose guard never holds.
+static bool facts_conflict(Ir *ir) {
+  for (const Facts *fact = ir->facts; fact; fact = fact->next)
+    if (prove_less(NULL, fact->nonnegative, index_constant(ir, 0)))
+      return true;
+  return false;
+}
+
 // A variant's sizes are rewritten with its facts, after which the prover may no longer see that two
 // are equal. There it is enough that they are not proved to differ.
 static bool same_size(const Verifier *verifier, const Index *a, const Index *b) {
-  return prove_equal(NULL, a, b) ||
-         (verifier->is_variant && !prove_less(NULL, a, b) && !prove_less(NULL, b, a));
+  if (prove_equal(NULL, a, b))
+    return true;
+  bool differ = prove_less(NULL, a, b) || prove_less(NULL, b, a);
+  return verifier->is_variant && (!differ || facts_conflict(a->ir));
 }
 
 static bool same_shape(const Verifier *verifier, const Tensor *a, const Tensor *b) {
