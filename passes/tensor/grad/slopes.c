@@ -1,5 +1,5 @@
 // The derivative of each primitive. A rule is given `d`, the adjoint of the result `y`, and gives
-// that of an operand. A primitive without one, such as `floor`, is flat.
+// that of an operand.
 #include <math.h>
 
 #include "passes/tensor/grad/adjoint.h"
@@ -71,6 +71,7 @@ static Value slope_by_exponent(Value a, Value b, Value y) {
   return choose(is_flat, 0, mul(y, expr_unary(PRIM_LOG, a)));
 }
 
+// NULL where the primitive is flat.
 static Value apply_slope(Value y, int operand, Value d) {
   Value a = y->operands[0];
   Value b = y->operands[1];
@@ -87,8 +88,14 @@ static Value apply_slope(Value y, int operand, Value d) {
 #undef X
   case PRIM_FMA:
     return operand == 2 ? d : mul(d, y->operands[1 - operand]);
-  default:
+  case PRIM_FLOOR:
+  case PRIM_CEIL:
+  case PRIM_TRUNC:
+  case PRIM_ROUND:
     return NULL;
+  default:
+    fail(y->ir->diagnostics, y->position, "'%s' has no gradient; write it with other functions",
+         prim_info(y->prim)->name);
   }
 }
 
