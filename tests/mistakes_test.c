@@ -209,6 +209,9 @@ static void bad_syntax(void) {
 static void bad_names_and_calls(void) {
   static const Mistake mistakes[] = {
       {"t = x\ny = $sqrtt(t)", "did you mean 'sqrt'?"},
+      {"y = $sort(x)", "there is no sort"},
+      {"y = np.$diff(x)", "write x[1:] - x[:-1]"},
+      {"y = np.linalg.$norm(x)", "write sqrt(sum(x * x))"},
       {"y = x * $weight", "unknown name 'weight'"},
       {"y = x * $flga", "did you mean 'flag'?"},
       {"y = $y + x", "no value yet"},

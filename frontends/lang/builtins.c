@@ -39,6 +39,13 @@ static const struct {
     {"array", "there is no array; stack([a, b]) makes a tensor of numbers"},
     {"float", "a cast names its type, as in f32(x) or f64(x)"},
     {"int", "a cast names its type, as in i32(x) or i64(x)"},
+    {"diff", "there is no diff; write x[1:] - x[:-1]"},
+    {"norm", "there is no norm; write sqrt(sum(x * x))"},
+    {"convolve",
+     "there is no convolve; write y[i] = sum(w[k] * x[i + K - 1 - k] for k in range(K))"},
+    {"bincount", "there is no bincount; declare counts, and write counts[x[i]] += 1"},
+    {"searchsorted", "there is no searchsorted; write sum(a < v[:, None], axis=1)"},
+    {"sort", "there is no sort; sum(x < x[:, None], axis=1) counts the smaller elements"},
 };
 
 static Map index_builtins(Arena *arena) {
