@@ -105,7 +105,8 @@ Names option_choices(CommandLine *line, const Option *option, Names choices, con
 }
 
 int option_choice(CommandLine *line, const Option *option, Names choices, const char *noun) {
-  return names_find(choices, option_choices(line, option, choices, noun).items[0]);
+  option_choices(line, option, choices, noun);
+  return names_find(choices, option_value(line, option));
 }
 
 int option_integer(CommandLine *line, const Option *option, int least) {

@@ -1,6 +1,7 @@
 // Every symbol of a library is claimed here, so that no two collide.
 #include "driver/compile/units.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "codegen/c_names.h"
@@ -134,5 +135,7 @@ Units pipeline_make_units(Pipeline *pipeline, Functions functions, const char *l
 
 Unit *pipeline_make_unit(Pipeline *pipeline, Function *function, const char *library,
                          Targets targets) {
-  return pipeline_make_units(pipeline, (Functions){&function, 1, 0}, library, targets).items[0];
+  Units units = pipeline_make_units(pipeline, (Functions){&function, 1, 0}, library, targets);
+  assert(units.count == 1);
+  return units.items[0];
 }

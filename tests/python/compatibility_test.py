@@ -41,7 +41,9 @@ class Releases(unittest.TestCase):
     def setUpClass(cls):
         cls.libraries = {release: Path(tempfile.mkdtemp(dir=SCRATCH.name)) for release in RELEASES}
         for release, out in cls.libraries.items():
-            kiln(release, "build", "ops.yaml", "--target=x86-64,sm_80", "--emit=python", "-o", out, check=True)
+            kiln(
+                release, "build", "ops.yaml", "--target=x86-64,sm_80", "--emit=python", "-o", out, check=True
+            )
 
     def assert_kept(self, old, new, path=()):
         """Keys may have been added, and expressions respelt."""
@@ -73,7 +75,9 @@ class Releases(unittest.TestCase):
 
     def test_commands_print_the_same_json(self):
         for release in RELEASES:
-            bench = kiln(release, "bench", "ops.yaml", "--op=times", "N=64", "--seconds=0.001", "--format=json")
+            bench = kiln(
+                release, "bench", "ops.yaml", "--op=times", "N=64", "--seconds=0.001", "--format=json"
+            )
             self.assert_kept(stored(release, "bench.json"), json.loads(bench.stdout))
             check = kiln(release, "check", "-", "--diagnostics=json", input="ops: 1")
             self.assert_kept(stored(release, "message.json"), json.loads(check.stderr))

@@ -155,7 +155,7 @@ RELEASE_TEST(names_and_symbols_stay) {
 }
 
 RELEASE_TEST(command_lines_work) {
-  EXPECT_SUCCESS(RUN("env", FORMAT("kiln=%s", kiln_program()), "sh", "-eux", "commands.sh"));
+  EXPECT_SUCCESS(RUN("env", FORMAT("kiln=%s", kiln_program()), FORMAT("cc=%s", c_compiler()), "sh", "-eux", "commands.sh"));
 }
 
 // With both headers in one file, any prototype that has changed is a conflict.

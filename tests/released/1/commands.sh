@@ -1,5 +1,5 @@
 # Command lines that scripts may have, with the files and exit statuses that they count on.
-# Run it with `sh -e` in a copy of this folder, with the program in $kiln.
+# Run it with `sh -e` in a copy of this folder, with the program in $kiln and a C compiler in $cc.
 has() { for file; do test -s "$file"; done; }
 status() { "$kiln" "$@" >/dev/null 2>said && echo 0 || echo $?; }
 
@@ -24,6 +24,13 @@ cd ..
 grep '^small.yaml:$' k.d
 "$kiln" build -o piped --emit ptx --target sm_75,sm_90 -- - <small.yaml
 has piped/stdin.sm_75.ptx piped/stdin.sm_90.ptx
+"$kiln" build model.onnx kernel.info --const gain=2 --target x86-64 -o imported
+cat >imported/prototypes.c <<END
+#include "model.h"
+int32_t (*model)(const kiln_context *, const float *, float *, int64_t) = model_model;
+int32_t (*kernel)(const kiln_context *, float *) = model_Fused_Clear_2;
+END
+"$cc" -Werror -fsyntax-only imported/prototypes.c
 
 "$kiln" build small.yaml -o dumped --target native --math strict --amp bf16 --verify-each --time-passes \
   --disable-pass fold,simplify --dump-ir steps --dump-op negate --dump-pass lower,assembly --dump-changed \
