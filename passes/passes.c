@@ -15,6 +15,7 @@ static const Pass
   dead_pass       = {"dead-code", "Remove stages that no result depends on", .on_function = remove_dead_stages},
   share_pass      = {"share", "Compute equal stages once", .on_function = share_stages},
   invert_pass     = {"reciprocals", "With --math fast, multiply by reciprocals", .on_function = use_reciprocals},
+  parts_pass      = {"parts", "Store the parts of a long concatenation one by one", .on_function = scatter_parts},
   inline_pass     = {"inline", "Inline maps where no arithmetic is repeated", .on_function = inline_stages},
   casts_pass      = {"casts", "Remove casts that cannot change a value", .on_function = remove_casts},
   fold_pass       = {"fold", "Evaluate operations on constants", .on_function = fold_constants},
@@ -44,19 +45,20 @@ static const Pass
   skip_pass       = {"skip-absent", "Skip what only absent outputs need", .required = true, .level = LEVEL_SCHEDULE, .on_variant = skip_absent_outputs},
   lower_pass      = {"lower", "Turn schedules into loop IR", .required = true, .level = LEVEL_SCHEDULE, .on_unit = lower},
   sweep_pass      = {"sweep", "Remove unused loop IR", .level = LEVEL_LOOPS, .on_unit = sweep_instructions},
+  offsets_pass    = {"offsets", "Pass offsets to kernels that differ in nothing else", .level = LEVEL_LOOPS, .on_unit = pass_offsets},
   kernels_pass    = {"share-kernels", "Compile equal kernels once", .level = LEVEL_LOOPS, .on_unit = share_kernels};
 
 Passes default_pipeline(void) {
   static const Pass *const passes[] = {
     // Once for the op.
-    &dead_pass, &share_pass, &invert_pass, &inline_pass, &casts_pass, &fold_pass, &simplify_pass,
-    &checks_pass, &guards_pass, &split_pass, &specialize_pass,
+    &dead_pass, &share_pass, &invert_pass, &parts_pass, &inline_pass, &casts_pass, &fold_pass,
+    &simplify_pass, &checks_pass, &guards_pass, &split_pass, &specialize_pass,
     // For each variant, with its facts.
     &simplify_pass, &unroll_pass, &dead_pass, &inline_pass, &share_pass, &simplify_pass, &fold_pass,
     &fma_pass, &recompute_pass, &casts_pass, &simplify_pass, &accesses_pass, &dead_pass,
     &forward_pass, &narrow_pass, &amp_pass, &casts_pass, &online_pass, &softmax_pass, &fast_pass,
     &math_pass, &divisions_pass, &legalize_pass, &fuse_pass, &axes_pass, &merge_pass, &plan_pass,
-    &consts_pass, &skip_pass, &lower_pass, &sweep_pass, &kernels_pass,
+    &consts_pass, &skip_pass, &lower_pass, &sweep_pass, &offsets_pass, &kernels_pass,
   };
   return (Passes){passes, COUNT_OF(passes)};
 }

@@ -364,6 +364,19 @@ static void the_manifest_describes_them(void) {
   EXPECT_CONTAINS(text_string(&code), "align 64");
 }
 
+// Their parts are stored one by one, by kernels that take their offsets as arguments.
+static void long_lists_are_split_and_joined(void) {
+  save_counting("x.npy", 2, (int64_t[]){40, 37});
+  write_file("k.yaml",
+             "ops:\n  f:\n    inputs: {x: 'f32[40, N]'}\n    outputs: [y, z, w]\n"
+             "    body: |\n"
+             "      rows = split(ravel(x), 40)[::-1]\n"
+             "      y = concatenate([rows[k] * (k % 2) for k in range(40)] + [x[0, :0]])\n"
+             "      z = max(stack([row[None] + x[:2] for row in rows], axis=1), axis=0)\n"
+             "      w = concatenate([x[k % 40:k % 40 + 1].T for k in range(260)], axis=1)\n");
+  EXPECT_SUCCESS(KILN("run", "k.yaml", "x=x.npy", "-o", "out", "--verify", "--verify-each"));
+}
+
 // Each is held to the interpreter, at a size with several blocks and a partial one.
 static void work_on_selections_compiles(void) {
   save_counting("x.npy", 2, (int64_t[]){601, 3});
@@ -380,4 +393,4 @@ static void work_on_selections_compiles(void) {
 TEST_MAIN(TEST(c_programs_call_them), TEST(gpu_functions_take_them_too),
           TEST(a_library_holds_a_const_once), TEST(they_run_on_arrays_and_from_dumps),
           TEST(run_says_what_does_not_fit), TEST(the_manifest_describes_them),
-          TEST(work_on_selections_compiles))
+          TEST(long_lists_are_split_and_joined), TEST(work_on_selections_compiles))

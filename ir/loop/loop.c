@@ -29,6 +29,10 @@ bool opcode_has_number(Opcode opcode) {
          opcode == OP_FRAGMENTS;
 }
 
+bool routine_is_kernel(const Routine *routine) {
+  return routine->target && !routine->is_exported;
+}
+
 bool routine_is_gpu(const Routine *routine) {
   return routine->target && routine->target->is_gpu;
 }

@@ -140,12 +140,16 @@ const char *opcode_name(Opcode opcode);
 const char *instr_name(const Instr *instr); // its primitive's, or else its opcode's
 bool opcode_is_pure(Opcode opcode);
 bool opcode_has_number(Opcode opcode); // other than a constant's bits
+bool routine_is_kernel(const Routine *routine);
 bool routine_is_gpu(const Routine *routine);
 bool type_equal(Type a, Type b);
 bool can_stream(Type type);
 const Routine *module_find(const Module *module, const char *name);
 
 void print_module(Printer *printer, const Module *module);
+
+// Without its name, so two routines that do the same have the same text.
+const char *routine_text(Arena *arena, const Routine *routine);
 
 // Also checks that the module exports the function under this symbol.
 bool module_verify(const Module *module, const Function *function, const char *symbol);

@@ -9,7 +9,6 @@ Instr *size_constant(Entry *entry, int64_t value) {
 static void bind_param(Entry *entry, const Param *param, Instr *value) {
   Builder *builder = &entry->lowering.builder;
   Map *bound = &entry->lowering.bound;
-  PUSH(entry->lowering.ir->arena, entry->arguments, value);
   map_put(bound, param, value);
   if (param->symbol)
     map_put(bound, param->symbol, build_cast(builder, TYPE_I64, value));
@@ -32,11 +31,17 @@ static Instr *load_item(Entry *entry, Instr *list, int item) {
   return end_if(builder, branch, list);
 }
 
-static Entry create(const Function *function, const char *name, bool has_tensors, bool has_lists) {
+Instr *entry_value(Entry *entry, const void *object) {
+  Instr *list = map_get(&entry->lists, object);
+  return list ? load_item(entry, list, ((const Param *)object)->item)
+              : map_get(&entry->lowering.bound, object);
+}
+
+Entry entry_create(const Function *function, const char *name, bool has_tensors) {
   function->ir->position = function->position;
   Entry entry = {
       lowering_create(function->ir, name, NULL, SCALAR(has_tensors ? TYPE_I32 : TYPE_I64)),
-      function, .has_tensors = has_tensors};
+      function, .has_tensors = has_tensors, .lists = {.arena = function->ir->arena}};
   Builder *builder = &entry.lowering.builder;
   entry.context = build_parameter(builder, POINTER);
   PUSH(function->ir->arena, entry.arguments, entry.context);
@@ -44,21 +49,16 @@ static Entry create(const Function *function, const char *name, bool has_tensors
   FOR_EACH (param, function->params) {
     if (!has_tensors && param_is_tensor(param))
       continue;
-    if (!has_lists || param_is_argument(param))
+    if (param_is_argument(param)) {
       passed = build_parameter(builder, param_is_tensor(param) ? POINTER : SCALAR(param->type));
-    bind_param(&entry, param,
-               has_lists && param->list ? load_item(&entry, passed, param->item) : passed);
+      PUSH(function->ir->arena, entry.arguments, passed);
+    }
+    if (param->list)
+      map_put(&entry.lists, param, passed);
+    bind_param(&entry, param, param->list ? entry_value(&entry, param) : passed);
   }
   enter_point(&entry.lowering, 0);
   return entry;
-}
-
-Entry entry_create(const Function *function, const char *name, bool has_tensors) {
-  return create(function, name, has_tensors, false);
-}
-
-Entry entry_create_exported(const Function *function, const char *name) {
-  return create(function, name, true, true);
 }
 
 int entry_failure(const Entry *entry, int status) {

@@ -12,17 +12,21 @@ typedef struct Entry {
   const Function *function;
   Instr *context;
   bool has_tensors;
-  Instrs arguments; // for a variant: the context, then a value for each parameter
+  Instrs arguments; // for a variant: the context, then each argument
+  Map lists;        // from an item of a list to that argument
   bool is_gpu;      // it launches kernels on one
 } Entry;
 
 // entry.c
 Entry entry_create(const Function *function, const char *name, bool has_tensors);
-Entry entry_create_exported(const Function *function, const char *name); // it takes lists whole
 Instr *size_constant(Entry *entry, int64_t value);
 Instr *entry_call(Entry *entry, const char *callee, Type result, Instr *const *arguments,
                   int count);
 void entry_exit_if(Entry *entry, Instr *failed, int status);
+
+// The value of a parameter or a buffer. A list's item is loaded anew each time, since LLVM is slow
+// to allocate registers for thousands of values that live long.
+Instr *entry_value(Entry *entry, const void *object);
 
 // What the routine returns for a status. The workspace query returns a size, so it negates them.
 int entry_failure(const Entry *entry, int status);

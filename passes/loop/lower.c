@@ -125,7 +125,7 @@ bool lower(Unit *unit) {
   ir->facts = NULL; // the checks that establish them are still to be made
   const char *query = arena_format(ir->arena, "%s_workspace", unit->symbol);
   PUSH(ir->arena, module->routines,
-       lower_export(entry_create_exported(function, unit->symbol), all, call_first_match));
+       lower_export(entry_create(function, unit->symbol, true), all, call_first_match));
   PUSH(ir->arena, module->routines,
        lower_export(entry_create(function, query, false), all, return_largest_workspace));
   ir->facts = facts;

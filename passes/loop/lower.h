@@ -10,6 +10,9 @@ bool lower(Unit *unit);
 // Removes the instructions whose values nothing uses.
 bool sweep_instructions(Unit *unit);
 
+// Where many kernels differ only in a few constant offsets, makes those their arguments.
+bool pass_offsets(Unit *unit);
+
 // Keeps the first of each set of equal kernels, and launches it in place of the others.
 bool share_kernels(Unit *unit);
 

@@ -14,17 +14,12 @@ static void redirect_calls(const Block *block, const Map *replacements) {
 }
 
 // The name of the first routine with this one's text. `names` has those so far, by their texts.
-static const char *first_equal(Map *names, Routine routine) {
-  const char *name = routine.name;
-  routine.name = "";
-  Text text = {.arena = arena_create()};
-  Printer printer = printer_create(&text);
-  print_module(&printer, &(Module){{&(Routine *){&routine}, 1, 0}});
-  const char *first = map_get_named(names, text_string(&text));
+static const char *first_equal(Map *names, const Routine *routine) {
+  const char *text = routine_text(names->arena, routine);
+  const char *first = map_get_named(names, text);
   if (!first)
-    map_put_named(names, arena_string(names->arena, text.data, text.length), name);
-  arena_destroy(text.arena);
-  return first ? first : name;
+    map_put_named(names, text, routine->name);
+  return first ? first : routine->name;
 }
 
 bool share_kernels(Unit *unit) {
@@ -34,8 +29,7 @@ bool share_kernels(Unit *unit) {
   int kept = 0;
   FOR_EACH (routine, module->routines) {
     redirect_calls(routine->body, &replacements);
-    bool is_kernel = routine->target && !routine->is_exported;
-    const char *first = is_kernel ? first_equal(&names, *routine) : routine->name;
+    const char *first = routine_is_kernel(routine) ? first_equal(&names, routine) : routine->name;
     if (first == routine->name)
       module->routines.items[kept++] = routine;
     else

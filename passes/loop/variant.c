@@ -71,7 +71,7 @@ static void launch(Entry *entry, const Kernel *kernel, Task task, Instr *workspa
   for (int i = 0; i < task.routine->parameters.count - (entry->is_gpu ? 0 : TASK_PARAMETERS); i++)
     PUSH(arena, operands,
          task.captured[i].index ? lower_index(lowering, task.captured[i].index)
-                                : map_get(&lowering->bound, task.captured[i].object));
+                                : entry_value(entry, task.captured[i].object));
   Instr fields = {.opcode = OP_LAUNCH, .type = SCALAR(TYPE_I32), .callee = task.routine->name};
   return_if_failed(entry, build(builder, fields, operands.items, operands.count), workspace);
   if (branch)

@@ -7,6 +7,7 @@
 #include "ir/unit.h"
 
 bool share_stages(Function *function);
+bool scatter_parts(Function *function);
 bool inline_stages(Function *function);
 bool recompute_stages(Function *function);
 bool remove_casts(Function *function);
