@@ -36,11 +36,6 @@ static void write_ops(const char *path, const char *first, const char *second) {
                                 second ? op_named(second) : ""));
 }
 
-static const char *contents(const char *path) {
-  Text text = read_file(path);
-  return text_string(&text);
-}
-
 static bool same_bytes(const char *path, const char *other_path) {
   Text a = read_file(path), b = read_file(other_path);
   return a.length == b.length && memcmp(a.data, b.data, a.length) == 0;
@@ -71,7 +66,7 @@ static void prints_help_and_version(void) {
 }
 
 static void the_manual_has_every_option(void) {
-  const char *manual = contents(source_path("docs/command-line.md"));
+  const char *manual = file_text(source_path("docs/command-line.md"));
   const char *help =
       arena_format(test_arena(), "%s%s", KILN("build", "--help").out, KILN("run", "--help").out);
   for (const char *at = help; (at = strstr(at, "--")); at += 2)
@@ -146,8 +141,8 @@ static void names_the_library_after_the_first_file(void) {
   write_ops("more.yaml", "g", NULL);
   REQUIRE_SUCCESS(KILN("build", "in.d/my-ops.v2.yaml", "more.yaml", "--output=a/b"));
   EXPECT_STRING(list_folder("a/b"), "libmy_ops_v2.a my_ops_v2.h my_ops_v2.manifest.json ");
-  EXPECT_CONTAINS(contents("a/b/my_ops_v2.h"), "int32_t my_ops_v2_g(");
-  EXPECT_CONTAINS(contents("a/b/my_ops_v2.manifest.json"),
+  EXPECT_CONTAINS(file_text("a/b/my_ops_v2.h"), "int32_t my_ops_v2_g(");
+  EXPECT_CONTAINS(file_text("a/b/my_ops_v2.manifest.json"),
                   "\"targets\": [\"x86-64-v4-bf16\", \"x86-64-v4-vnni\", \"x86-64-v4\", "
                   "\"x86-64-v3\", \"x86-64\"]");
 }
@@ -181,7 +176,7 @@ static const char *without_spaces(const char *text) {
 static void the_manifest_and_header_describe_each_function(void) {
   write_file("k.yaml", description);
   REQUIRE_SUCCESS(KILN("build", "k.yaml", "-oout", "--target", "x86-64", "--target=haswell"));
-  const char *manifest = without_spaces(contents("out/k.manifest.json"));
+  const char *manifest = without_spaces(file_text("out/k.manifest.json"));
   static const char *const parts[] = {
       "{'version':1,'library':'k','targets':['haswell','x86-64'],",
       "'symbol':'k_scale_f64','workspace_symbol':'k_scale_f64_workspace','op':'scale'",
@@ -197,7 +192,7 @@ static void the_manifest_and_header_describe_each_function(void) {
   for (int i = 0; i < COUNT_OF(parts); i++)
     EXPECT_CONTAINS(manifest, parts[i]);
   EXPECT_CONTAINS(
-      contents("out/k.h"),
+      file_text("out/k.h"),
       "/* scale with T = f32\n *\n * Multiplies by a factor.\n *\n"
       " *   x       input      f32[N + 1]\n"
       " *   bias    input      f32[], or NULL\n"
@@ -273,15 +268,15 @@ static void dumps_every_step(void) {
   write_file("k.yaml", description);
   REQUIRE_SUCCESS(KILN("build", "k.yaml", "-oout", "--target=x86-64", "--dump-ir", "all"));
   EXPECT_STRING(list_folder("all"), "k_negate k_scale_f32 k_scale_f64 ");
-  EXPECT_CONTAINS(contents(dump_path("all", "00-frontend.kir")), "input x: f32[N]");
+  EXPECT_CONTAINS(file_text(dump_path("all", "00-frontend.kir")), "input x: f32[N]");
   Passes passes = default_pipeline();
   FOR_EACH (pass, passes)
     EXPECT(file_exists(dump_path("all", dump_name(pass_at + 1, pass->name, "kir"))));
   int next = passes.count + 1;
-  EXPECT_CONTAINS(contents(dump_path("all", dump_name(next, "llvm-raw", "ll"))), "@k_negate(");
-  EXPECT_CONTAINS(contents(dump_path("all", dump_name(next + 1, "llvm-optimized", "ll"))),
+  EXPECT_CONTAINS(file_text(dump_path("all", dump_name(next, "llvm-raw", "ll"))), "@k_negate(");
+  EXPECT_CONTAINS(file_text(dump_path("all", dump_name(next + 1, "llvm-optimized", "ll"))),
                   "@k_negate(");
-  EXPECT_CONTAINS(contents(dump_path("all", dump_name(next + 2, "assembly", "s"))), "k_negate:");
+  EXPECT_CONTAINS(file_text(dump_path("all", dump_name(next + 2, "assembly", "s"))), "k_negate:");
   REQUIRE_SUCCESS(KILN("build", "k.yaml", "-oplain", "--target=x86-64"));
   EXPECT(same_bytes("out/libk.a", "plain/libk.a"));
 }
@@ -312,13 +307,14 @@ static void dumps_changes_as_diffs(void) {
   FOR_EACH (pass, passes) {
     const char *name = dump_name(pass_at + 1, pass->name, "kir");
     const char *diff = dump_path("changed", dump_name(pass_at + 1, pass->name, "diff"));
-    bool changed = strcmp(strstr(contents(dump_path("all", latest)), "\nfunction "),
-                          strstr(contents(dump_path("all", name)), "\nfunction ")) != 0;
+    bool changed = strcmp(strstr(file_text(dump_path("all", latest)), "\nfunction "),
+                          strstr(file_text(dump_path("all", name)), "\nfunction ")) != 0;
     EXPECT_INT(file_exists(dump_path("changed", name)), changed);
     EXPECT_INT(file_exists(diff), changed);
     if (!changed)
       continue;
-    EXPECT_CONTAINS(contents(diff), arena_format(test_arena(), "--- %s\n+++ %s\n@@", latest, name));
+    EXPECT_CONTAINS(file_text(diff),
+                    arena_format(test_arena(), "--- %s\n+++ %s\n@@", latest, name));
     latest = name;
   }
   EXPECT_LACKS(latest, "frontend");

@@ -20,11 +20,6 @@ static const char caller[] = "#include \"out/k.h\"\n"
                              "static float x[2 * 100], y[2 * 100];\n"
                              "int main(void) { return k_norm(0, x, y, 2, 100); }\n";
 
-static const char *contents(const char *path) {
-  Text text = read_file(path);
-  return text_string(&text);
-}
-
 static void build(const char *kinds) {
   write_file("ops/k.yaml", description);
   REQUIRE_SUCCESS(KILN("build", "ops/k.yaml", "-g", "-oout", "--target=x86-64", "--emit", kinds));
@@ -76,7 +71,7 @@ static unsigned lines_of(const char *assembly, const char *mnemonic) {
 // The two sums merge their lanes with one and the same expression, and all three lines load x.
 static void instructions_have_their_own_statements_lines(void) {
   build("asm");
-  const char *assembly = contents("out/k.s");
+  const char *assembly = file_text("out/k.s");
   EXPECT_INT(lines_of(assembly, ""), 1 << OP_LINE | 7 << FIRST_LINE);
   EXPECT_INT(lines_of(assembly, "addps"), 3 << FIRST_LINE);
   EXPECT_INT(lines_of(assembly, "addss"), 3 << FIRST_LINE);
@@ -96,10 +91,10 @@ static const char *instructions_of(const char *assembly) {
 static void only_adds_to_the_output(void) {
   build("asm,ll");
   REQUIRE_SUCCESS(KILN("build", "ops/k.yaml", "-oplain", "--target=x86-64", "--emit=asm,ll"));
-  EXPECT_CONTAINS(contents("out/k.ll"), "!DISubprogram(name: \"k_norm.variant0.kernel0\"");
-  EXPECT_LACKS(contents("plain/k.ll"), "!DI");
-  EXPECT_LACKS(contents("plain/k.s"), "k.yaml");
-  EXPECT_STRING(instructions_of(contents("out/k.s")), instructions_of(contents("plain/k.s")));
+  EXPECT_CONTAINS(file_text("out/k.ll"), "!DISubprogram(name: \"k_norm.variant0.kernel0\"");
+  EXPECT_LACKS(file_text("plain/k.ll"), "!DI");
+  EXPECT_LACKS(file_text("plain/k.s"), "k.yaml");
+  EXPECT_STRING(instructions_of(file_text("out/k.s")), instructions_of(file_text("plain/k.s")));
 }
 
 TEST_MAIN(TEST(gdb_stops_in_every_kind_of_library),

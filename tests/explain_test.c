@@ -10,11 +10,6 @@ static const char *output_of(Place place, Outcome outcome) {
   return outcome.out;
 }
 
-static const char *contents(const char *path) {
-  Text text = read_file(path);
-  return text_string(&text);
-}
-
 static void put_indented(Text *text, const char *lines, int indent) {
   while (*lines) {
     int length = (int)strcspn(lines, "\n");
@@ -153,7 +148,7 @@ static void the_manifest_has_the_same_keys(void) {
   for (int i = 0; i < COUNT_OF(starts); i++) {
     const char *key = strstr(text, starts[i]);
     REQUIRE(key);
-    EXPECT_CONTAINS(contents("out/k.manifest.json"),
+    EXPECT_CONTAINS(file_text("out/k.manifest.json"),
                     arena_format(test_arena(), "\"key\": \"%.*s\"", (int)strcspn(key, "\n"), key));
   }
   write_op("y = x + 1", MATRIX "outputs: [y]");
@@ -204,7 +199,7 @@ static void draws_kernels_as_clusters(void) {
 static void the_page_links_everything_to_the_source(void) {
   write_op("t = x + 1\ny = sqrt(t)", MATRIX "outputs: [y]");
   EXPECT_STRING(EXPLAIN("--format=html", "-o", "page.html"), "");
-  const char *page = contents("page.html");
+  const char *page = file_text("page.html");
   EXPECT_CONTAINS(page, "<li data-line=\"5\">      y = sqrt(t)</li>");
   EXPECT_CONTAINS(page, "<tr data-line=\"4\"><th>inlined</th>");
   EXPECT_CONTAINS(page, "<div data-line=\"5\">\tvsqrtps");
@@ -222,7 +217,7 @@ static void the_users_text_stays_text(void) {
   write_op("y = -x  # </li></script><script>x()</script>",
            "doc: \"<i>\\\"q\\\" &lt; \\\\N \\e[2J\\n]; }\\\\\"\n" MATRIX "outputs: [y]\n"
            "require: [M <N]\nspecialize: [M <2]");
-  write_file(path, contents("k.yaml"));
+  write_file(path, file_text("k.yaml"));
   const char *page = output_of(HERE, KILN("explain", path, "--format=html"));
   EXPECT_INT(count(page, "<script"), 1);
   EXPECT_INT(count(page, "</script"), 1);

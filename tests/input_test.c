@@ -4,8 +4,6 @@
 #include "frontends/yaml/tree.h"
 #include "tests/support/process.h"
 
-#define FORMAT(...) arena_format(test_arena(), __VA_ARGS__)
-
 #define DOC "\u041c\u0430\u0441\u0448\u0442\u0430\u0431 \u884c \U0001f600"
 #define SIGNATURE                                                                                  \
   "ops:\n  f:\n    doc: " DOC "\n    inputs:\n      x: f32[M, N]\n"                                \

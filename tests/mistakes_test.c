@@ -86,7 +86,8 @@ static void bad_yaml(void) {
 
 static void bad_schema(void) {
   static const Mistake mistakes[] = {
-      {"kiln: $2\n", "version 2 is not supported"},
+      {"modules: []\nkiln: $2\n", "version 2, and this kiln reads up to 1; use a newer kiln"},
+      {"kiln: $1.0\n", "write 'kiln: 1'"},
       {"$softmax:\n", "the keys here are kiln, ops"},
       {OP "    $imputs:\n", "did you mean 'inputs'?"},
       {"ops:\n  $my-op:\n", "cannot be a name"},

@@ -9,7 +9,6 @@
 #include "tests/support/process.h"
 
 #define CODE(...) #__VA_ARGS__
-#define FORMAT(...) arena_format(test_arena(), __VA_ARGS__)
 #define CMAKE(...) RUN(CMAKE_PROGRAM, __VA_ARGS__)
 
 #ifdef KILN_SANITIZE

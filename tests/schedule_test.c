@@ -7,8 +7,6 @@
 #include "kiln/runtime.h"
 #include "tests/support/process.h"
 
-#define FORMAT(...) arena_format(test_arena(), __VA_ARGS__)
-
 static const char *const ops = "ops:\n"
                                "  product:\n"
                                "    inputs: {a: 'f16[64, 64]', b: 'f16[64, 64]'}\n"

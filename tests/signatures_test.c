@@ -6,7 +6,6 @@
 #include "tests/support/process.h"
 
 #define CODE(...) #__VA_ARGS__
-#define FORMAT(...) arena_format(test_arena(), __VA_ARGS__)
 
 enum { TABLE_SIZE = 1 << 16 };
 

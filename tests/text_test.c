@@ -10,13 +10,6 @@
 #include "tests/random/dice.h"
 #include "tests/support/process.h"
 
-#define FORMAT(...) arena_format(test_arena(), __VA_ARGS__)
-
-static const char *contents(const char *path) {
-  Text text = read_file(path);
-  return text_string(&text);
-}
-
 static Names split(const char *text, const char *separators) {
   Names parts = {0};
   for (size_t length; *text; text += length + (text[length] != 0)) {
@@ -63,9 +56,9 @@ static void every_dump_prints_as_it_was_read(void) {
   Names paths = all_dumps();
   EXPECT(paths.count > 30);
   FOR_EACH (path, paths)
-    EXPECT_STRING(KILN("opt", path).out, contents(path));
+    EXPECT_STRING(KILN("opt", path).out, file_text(path));
   EXPECT_CONTAINS(
-      contents("dumps/levels_normalize_bf16/00-frontend.kir"),
+      file_text("dumps/levels_normalize_bf16/00-frontend.kir"),
       "doc \"Quotes \\\" and \\\\, a tab\\x09, a second line\\nand é # not a comment\"");
 }
 
@@ -80,7 +73,7 @@ static void a_pass_on_a_dump_gives_the_next_dump(void) {
     FOR_EACH (pass, passes)
       if (strcmp(pass->name, "lower") != 0)
         EXPECT_STRING(KILN("opt", paths.items[pass_at], "--passes", pass->name).out,
-                      contents(paths.items[pass_at + 1]));
+                      file_text(paths.items[pass_at + 1]));
   }
 }
 
@@ -135,15 +128,15 @@ static void a_build_resumes_with_the_dumps_library(void) {
   Names paths = dumps_of("k_twice");
   FOR_EACH (path, paths) {
     REQUIRE_SUCCESS(KILN("build", path, "-oagain"));
-    EXPECT_STRING(contents("again/k.h"), contents("first/k.h"));
+    EXPECT_STRING(file_text("again/k.h"), file_text("first/k.h"));
     EXPECT_THAT(same_object("again/libk.a", "first/libk.a"), "%s gives another object", path);
   }
   REQUIRE_SUCCESS(KILN("build", LAST(paths), "-onamed", "--emit=ll", "--name=other"));
-  EXPECT_CONTAINS(contents("named/other.ll"), "@other_twice_workspace(");
-  EXPECT_LACKS(contents("named/other.ll"), "k_twice");
+  EXPECT_CONTAINS(file_text("named/other.ll"), "@other_twice_workspace(");
+  EXPECT_LACKS(file_text("named/other.ll"), "k_twice");
 
   REQUIRE_SUCCESS(KILN("build", paths.items[0], "-omoved", "--emit=ll", "--target=haswell"));
-  EXPECT_CONTAINS(contents("moved/k.manifest.json"), "haswell");
+  EXPECT_CONTAINS(file_text("moved/k.manifest.json"), "haswell");
   Outcome late = KILN("build", LAST(paths), "-omoved", "--target=haswell");
   EXPECT_STATUS(late, 1);
   EXPECT_CONTAINS(late.err, "has its variants for x86-64-v3,x86-64");
@@ -162,7 +155,8 @@ static void resuming_goes_by_the_names_of_passes(void) {
   write_file("f.kir", "kiln-ir 1\nsymbol k_f\npasses dead-code unheard-of inline\n" FUNCTION MAP
                       "    y = x[i]\n");
   REQUIRE_SUCCESS(KILN("build", "f.kir", "-oout", "--target=x86-64", "--dump-ir=dumps"));
-  EXPECT_CONTAINS(contents(dumps_of("k_f").items[1]), "passes dead-code unheard-of inline casts\n");
+  EXPECT_CONTAINS(file_text(dumps_of("k_f").items[1]),
+                  "passes dead-code unheard-of inline casts\n");
 
   write_file("f.kir", "kiln-ir 1\nlevel variants\ntargets x86-64\npasses math legalize\n" FUNCTION
                       "  variant x86-64\n  " MAP "      y = exp(x[i])\n");
@@ -196,7 +190,7 @@ static void opt_refuses_what_it_cannot_do(void) {
     EXPECT_CONTAINS(outcome.err, cases[i].message);
   }
   REQUIRE_SUCCESS(KILN("opt", "k.yaml", "--op=g_f64", "-og.kir"));
-  EXPECT_CONTAINS(contents("g.kir"), "symbol k_g_f64\n");
+  EXPECT_CONTAINS(file_text("g.kir"), "symbol k_g_f64\n");
 }
 
 static void mistakes_are_located(void) {
@@ -340,7 +334,7 @@ static void mutated_dumps_compile_or_are_refused(void) {
   REQUIRE(paths.count > 0);
   long compiled = 0;
   for (long i = 0; i < count; i++) {
-    const char *mutant = mutate(&dice, contents(PICK_FROM(&dice, paths)));
+    const char *mutant = mutate(&dice, file_text(PICK_FROM(&dice, paths)));
     write_file("mutant.kir", mutant);
     Diagnostics diagnostics = {.arena = arena_create()};
     compiled += diagnostics_try(&diagnostics, compile_mutant, &diagnostics);

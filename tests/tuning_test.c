@@ -13,15 +13,9 @@
 #include "tests/random/dice.h"
 #include "tests/support/process.h"
 
-#define FORMAT(...) arena_format(test_arena(), __VA_ARGS__)
 #define BUILD(...) KILN("build", "k.yaml", "-o", "out", "--emit=asm", "--tuning=t", __VA_ARGS__)
 #define TUNE(...) KILN("tune", "k.yaml", "-o", "t", "--target=x86-64", __VA_ARGS__)
 #define HEADING "kiln-tuning 1\n"
-
-static const char *contents(const char *path) {
-  Text text = read_file(path);
-  return text_string(&text);
-}
 
 static void write_op(const char *body, const char *keys) {
   write_file("k.yaml", FORMAT("ops:\n  f:\n    inputs: {x: 'f32[N]'}\n    outputs: [y]\n"
@@ -76,14 +70,14 @@ static void choices_reach_the_code_and_the_cache(void) {
                           "out", "--emit=asm", "--target=x86-64", "--tuning=t", "--depfile=d");
     EXPECT_SUCCESS(outcome);
     EXPECT_STRING(outcome.err, "");
-    codes[i] = contents("out/k.s");
+    codes[i] = file_text("out/k.s");
   }
   EXPECT(strcmp(codes[0], codes[1]) != 0);
   EXPECT_STRING(codes[2], codes[0]);
   EXPECT_SUCCESS(BUILD("--target=x86-64", "--no-cache"));
-  EXPECT_STRING(contents("out/k.s"), codes[0]);
-  EXPECT_CONTAINS(contents("out/k.manifest.json"), ":1x4)");
-  EXPECT_CONTAINS(contents("d"), "\nt:\n");
+  EXPECT_STRING(file_text("out/k.s"), codes[0]);
+  EXPECT_CONTAINS(file_text("out/k.manifest.json"), ":1x4)");
+  EXPECT_CONTAINS(file_text("d"), "\nt:\n");
 }
 
 static void an_entry_is_for_one_variant_and_one_set_of_instructions(void) {
@@ -126,7 +120,7 @@ static void what_is_out_of_date_is_a_warning(void) {
   write_op("y = x + 1", "");
   write_file("t", "");
   REQUIRE_SUCCESS(BUILD("--target=x86-64"));
-  const char *usual = contents("out/k.s");
+  const char *usual = file_text("out/k.s");
   const char *const cases[][2] = {
       {"function f key=0 target=x86-64\ngroup 0 vectors=1", "t:2:10: warning: this entry is stale"},
       {"function f key=0 kiln=" KILN_VERSION " target=x86-64\ngroup 0 vectors=1", "is stale and"},
@@ -142,7 +136,7 @@ static void what_is_out_of_date_is_a_warning(void) {
     Outcome outcome = BUILD("--target=x86-64");
     EXPECT_SUCCESS(outcome);
     EXPECT_CONTAINS(outcome.err, cases[i / 2][1]);
-    EXPECT_STRING(contents("out/k.s"), usual);
+    EXPECT_STRING(file_text("out/k.s"), usual);
   }
 }
 
@@ -198,7 +192,7 @@ static void mistakes_are_located_errors(void) {
       EXPECT_STATUS(outcomes[j], 1);
       EXPECT_CONTAINS(outcomes[j].err, cases[i][1]);
     }
-    EXPECT_STRING(contents("t"), cases[i][0]);
+    EXPECT_STRING(file_text("t"), cases[i][0]);
     EXPECT_STRING(list_folder("."), "k.yaml t ");
   }
   EXPECT_CONTAINS(KILN("tune", "k.yaml", "N=9", "-o", ".").err, "which is not a plain file");
@@ -217,12 +211,12 @@ static void tune_replaces_only_its_own_entry(void) {
   EXPECT_SUCCESS(outcome);
   EXPECT_STRING(outcome.err, "");
   EXPECT_CONTAINS(outcome.out, "f N=64: 0 tried when time ran out; ");
-  const char *text = contents("real/t");
+  const char *text = file_text("real/t");
   EXPECT_CONTAINS(text, FORMAT("%s%s  # N=64, ", before, entry("x86-64")));
   EXPECT_CONTAINS(text, FORMAT("usual choices\n%s", after));
   EXPECT_SUCCESS(TUNE("N=64", "--budget=1e-9", "--math=fast"));
-  EXPECT_CONTAINS(contents("t"), FORMAT("%s\n\nfunction f key=", text));
-  EXPECT_CONTAINS(contents("t"), " target=x86-64 math=fast\n");
+  EXPECT_CONTAINS(file_text("t"), FORMAT("%s\n\nfunction f key=", text));
+  EXPECT_CONTAINS(file_text("t"), " target=x86-64 math=fast\n");
   EXPECT_STRING(list_folder("real"), "t ");
 }
 
@@ -231,8 +225,8 @@ static void what_tune_writes_builds_without_a_warning(void) {
   write_file("shapes", "kiln-shapes 1\n1 f N=4096\n");
   EXPECT_SUCCESS(TUNE("N=64", "--budget=0.3"));
   EXPECT_SUCCESS(TUNE("N=4096", "--budget=0.3", "--shapes=shapes"));
-  EXPECT_CONTAINS(contents("t"), entry("x86-64 when (N > 9 and N < 99)"));
-  EXPECT_CONTAINS(contents("t"), entry("x86-64 when N == 4096"));
+  EXPECT_CONTAINS(file_text("t"), entry("x86-64 when (N > 9 and N < 99)"));
+  EXPECT_CONTAINS(file_text("t"), entry("x86-64 when N == 4096"));
   Outcome outcome = BUILD("--shapes=shapes");
   EXPECT_SUCCESS(outcome);
   EXPECT_STRING(outcome.err, "");
@@ -242,7 +236,7 @@ static void a_short_search_keeps_an_earlier_ones_choices(void) {
   write_op("y = x + 1", "");
   write_tuning("x86-64\ngroup 0 vectors=1");
   EXPECT_CONTAINS(TUNE("N=64", "--budget=1e-9").out, "\n  group 0 vectors=1\n");
-  EXPECT_CONTAINS(contents("t"), "with these\n  group 0 vectors=1\n");
+  EXPECT_CONTAINS(file_text("t"), "with these\n  group 0 vectors=1\n");
 }
 
 typedef double Clock(Subject *subject, const Candidate *candidate, int calls);
@@ -304,11 +298,11 @@ static void the_search_keeps_only_clear_gains(void) {
   write_op("y = x + 1", "");
   EXPECT_STRING(search_with(favours_nothing), "");
   EXPECT_STRING(search_with(favours_any_change_a_little), "");
-  EXPECT_LACKS(contents("t"), "group");
+  EXPECT_LACKS(file_text("t"), "group");
   EXPECT_STRING(search_with(favours_one_vector), "");
-  EXPECT_CONTAINS(contents("t"), "with these\n  group 0 vectors=1\n");
+  EXPECT_CONTAINS(file_text("t"), "with these\n  group 0 vectors=1\n");
   EXPECT_STRING(search_with(favours_the_usual), "");
-  EXPECT_LACKS(contents("t"), "group");
+  EXPECT_LACKS(file_text("t"), "group");
 }
 
 // The order of a sum shows in its bits, which as integers have to agree exactly.
@@ -317,7 +311,7 @@ static void the_search_drops_what_changes_a_result(void) {
   const char *messages = search_with(favours_one_vector);
   EXPECT_CONTAINS(messages, "warning: 'group 0 vectors=1' is left out, since f then disagrees with "
                             "the usual code: 'y' at");
-  EXPECT_LACKS(contents("t"), "vectors=1");
+  EXPECT_LACKS(file_text("t"), "vectors=1");
 }
 
 static double dies_after_a_gain(Subject *subject, const Candidate *candidate, int calls) {
@@ -341,7 +335,7 @@ static void a_killed_search_keeps_what_it_found(void) {
 }
 
 static void the_manual_lists_every_choice(void) {
-  const char *page = contents(source_path("docs/tuning.md"));
+  const char *page = file_text(source_path("docs/tuning.md"));
   for (Choice choice = 0; choice < CHOICE_COUNT; choice++) {
     Text row = {.arena = test_arena()};
     text_format(&row, "\n| `%s` | ", choice_info(choice)->name);

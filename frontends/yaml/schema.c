@@ -293,9 +293,12 @@ const OpSyntax *read_op(Diagnostics *diagnostics, Shelf *shelf, Entry entry) {
 
 static void read_version(Description *description, const Yaml *value) {
   const char *version = expect_scalar(description, value, "the format's version, 1")->text;
-  if (strcmp(version, "1") != 0)
-    fail(description->diagnostics, value->position,
-         "format version %s is not supported; this kiln reads version 1", version);
+  if (strcmp(version, "1") == 0)
+    return;
+  bool is_later = *version >= '1' && !version[strspn(version, "0123456789")];
+  fail(description->diagnostics, value->position,
+       "this description has version %s, and this kiln reads up to 1; %s", version,
+       is_later ? "use a newer kiln" : "write 'kiln: 1'");
 }
 
 static void find_ops(Description *description, const Yaml *value) {
@@ -336,6 +339,10 @@ Outline read_outline(Diagnostics *diagnostics, const Source *file) {
   Description description = {diagnostics, .arena = diagnostics->arena};
   const Yaml *root = yaml_read(diagnostics, file, "a description");
   expect_mapping(&description, root, "a description, which starts with 'ops:'");
+  // The version comes first, since a later one may have any keys.
+  FOR_EACH (entry, root->entries)
+    if (strcmp(entry.key->scalar.text, "kiln") == 0)
+      read_version(&description, entry.value);
   Yaml keys = without_spare_keys(diagnostics->arena, root);
   read_keys(&description, &keys, file_keys, COUNT_OF(file_keys));
   if (!description.outline.ops || !description.outline.ops->entries.count)

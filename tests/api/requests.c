@@ -67,11 +67,6 @@ const char *take_text(kiln_diagnostics **diagnostics) {
   return text;
 }
 
-const char *file_text(const char *path) {
-  Text text = read_file(path);
-  return text_string(&text);
-}
-
 typedef struct Task {
   void (*action)(void *state, int position);
   void *state;

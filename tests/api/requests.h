@@ -36,8 +36,6 @@ kiln_jit *jit_of(const char *description, const char *const *options);
 // Destroys the diagnostics, and returns their text.
 const char *take_text(kiln_diagnostics **diagnostics);
 
-const char *file_text(const char *path);
-
 // Calls `action(state, i)` for each i below `count`, all at once and on threads with small stacks.
 void on_threads(int count, void (*action)(void *state, int position), void *state);
 

@@ -16,8 +16,6 @@
 #include "tests/onnx/notation.h"
 #include "tests/support/process.h"
 
-#define FORMAT(...) arena_format(test_arena(), __VA_ARGS__)
-
 // The other commands build or install kiln itself, or need a GPU.
 static const char *const runnable[] = {"kiln ", "build/kiln ", "KILN_STAND_IN_", "cc ",
                                        "cat ",  "sed ",        "python3 -c ",    "export "};

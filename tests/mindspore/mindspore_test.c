@@ -10,15 +10,10 @@ static const char *fixture(const char *name) {
   return source_path(arena_format(test_arena(), "tests/mindspore/kernels/%s", name));
 }
 
-static const char *contents(const char *path) {
-  Text text = read_file(path);
-  return text_string(&text);
-}
-
 // Writes a fixture with each `old` in it replaced.
 static const char *write_edited(const char *path, const char *name, const char *old,
                                 const char *new) {
-  const char *rest = contents(fixture(name));
+  const char *rest = file_text(fixture(name));
   REQUIRE(strstr(rest, old));
   Text text = {.arena = test_arena()};
   for (const char *at; (at = strstr(rest, old)); rest = at + strlen(old))
@@ -213,14 +208,14 @@ static void builds_a_folder_with_each_kernel_once(void) {
   Outcome outcome = KILN("build", "meta/", "-o", "out", "--target=x86-64,sm_80", "--depfile=d");
   REQUIRE_SUCCESS(outcome);
   EXPECT_CONTAINS(outcome.err, "meta/d.info:1:1: warning: a different kernel in 'meta/a.info'");
-  const char *header = contents("out/meta.h");
+  const char *header = file_text("out/meta.h");
   EXPECT_CONTAINS(header, "meta_Fused_Clear_2(");
   EXPECT_CONTAINS(header, "meta_Fused_Clear_2_2_cuda(");
   EXPECT_CONTAINS(header, "Also stands for the kernel Fused_Zeros_8.");
   EXPECT_LACKS(header, "meta_Fused_Zeros_8(");
   EXPECT_CONTAINS(header, "meta_Fused_Zeros_8_2(");
   EXPECT_LACKS(header, "Clear_2_3");
-  EXPECT_CONTAINS(contents("d"), "\nmeta/:\n");
+  EXPECT_CONTAINS(file_text("d"), "\nmeta/:\n");
   REQUIRE_SUCCESS(KILN("run", "meta", "--op=Fused_Clear_2_2", "-o", "out"));
   EXPECT_OUTPUT("cleared", "f32[3] 1 1 1");
 }

@@ -19,8 +19,6 @@
 #include "passes/passes.h"
 #include "tests/support/process.h"
 
-#define FORMAT(...) arena_format(test_arena(), __VA_ARGS__)
-
 // A line that starts with a marker, and the lines up to the next such.
 typedef struct Section {
   const char *heading, *body;

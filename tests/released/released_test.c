@@ -9,13 +9,6 @@
 #include "ir/tensor/agree.h"
 #include "tests/support/process.h"
 
-#define FORMAT(...) arena_format(test_arena(), __VA_ARGS__)
-
-static const char *contents(const char *path) {
-  Text text = read_file(path);
-  return text_string(&text);
-}
-
 static Names split(const char *text, const char *separators) {
   Names parts = {0};
   for (size_t length = 0; *(text += strspn(text, separators)); text += length) {
@@ -83,13 +76,13 @@ static void run_case(const char *line, const char *dump) {
 }
 
 RELEASE_TEST(descriptions_give_their_results) {
-  Names cases = split(contents("cases.txt"), "\n");
+  Names cases = split(file_text("cases.txt"), "\n");
   FOR_EACH (line, cases)
     run_case(line, NULL);
 }
 
 static const char *case_of(const char *function) {
-  Names cases = split(contents("cases.txt"), "\n");
+  Names cases = split(file_text("cases.txt"), "\n");
   FOR_EACH (line, cases)
     if (strcmp(split(line, " ").items[0], function) == 0)
       return line;
@@ -128,19 +121,19 @@ RELEASE_TEST(tuning_and_shapes_take_effect) {
     Outcome outcome = KILN("build", "times.kir", "--target=x86-64", modes[i], "-o", "out",
                            "--tuning=stored/ops.tuning", "--shapes=stored/ops.shapes");
     REQUIRE_SUCCESS(outcome);
-    const char *manifest = contents("out/ops.manifest.json");
+    const char *manifest = file_text("out/ops.manifest.json");
     EXPECT_CONTAINS(manifest, "\"guard\": \"N == 4096\"");
     tuned += count_in(manifest, ":2x4)");
   }
-  EXPECT_INT(tuned, count_in(contents("stored/ops.tuning"), "vectors=2"));
+  EXPECT_INT(tuned, count_in(file_text("stored/ops.tuning"), "vectors=2"));
   REQUIRE_SUCCESS(KILN("build", "dumps/scale_f32.x86-64.function.kir", "-o", "out",
                        "--shapes=stored/ops.shapes"));
-  EXPECT_CONTAINS(contents("out/ops.manifest.json"), "\"guard\": \"N == 2 and bias is None\"");
+  EXPECT_CONTAINS(file_text("out/ops.manifest.json"), "\"guard\": \"N == 2 and bias is None\"");
 }
 
 static void expect_lines_kept(const char *path, Outcome today) {
   REQUIRE_SUCCESS(today);
-  Names stored = split(contents(path), "\n"), lines = split(today.out, "\n");
+  Names stored = split(file_text(path), "\n"), lines = split(today.out, "\n");
   FOR_EACH (line, stored)
     EXPECT_THAT(names_contain(lines, line), "'%s' of %s is gone", line, path);
 }
@@ -155,7 +148,8 @@ RELEASE_TEST(names_and_symbols_stay) {
 }
 
 RELEASE_TEST(command_lines_work) {
-  EXPECT_SUCCESS(RUN("env", FORMAT("kiln=%s", kiln_program()), FORMAT("cc=%s", c_compiler()), "sh", "-eux", "commands.sh"));
+  EXPECT_SUCCESS(RUN("env", FORMAT("kiln=%s", kiln_program()), FORMAT("cc=%s", c_compiler()), "sh",
+                     "-eux", "commands.sh"));
 }
 
 // With both headers in one file, any prototype that has changed is a conflict.

@@ -133,6 +133,11 @@ Text read_file(const char *path) {
   return text;
 }
 
+const char *file_text(const char *path) {
+  Text text = read_file(path);
+  return text_string(&text);
+}
+
 bool file_exists(const char *path) {
   return access(path, F_OK) == 0;
 }

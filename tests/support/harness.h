@@ -29,6 +29,8 @@ int run_tests(const Test *tests, int count, int argc, char **argv);
 Arena *test_arena(void);
 Diagnostics *test_diagnostics(void);
 
+#define FORMAT(...) arena_format(test_arena(), __VA_ARGS__)
+
 // Runs `action(state)` and returns the messages that it added to `test_diagnostics`, as printed.
 const char *messages_of(void (*action)(void *state), void *state);
 
@@ -41,7 +43,8 @@ bool skip_if_sanitizing_threads(const char *reason);
 // Files. A relative path is in the test's folder; missing folders on it are made.
 void write_file(const char *path, const char *text);
 void write_bytes(const char *path, const void *bytes, size_t length);
-Text read_file(const char *path); // the test ends if it is missing
+Text read_file(const char *path);        // the test ends if it is missing
+const char *file_text(const char *path); // the same, as a string
 bool file_exists(const char *path);
 const char *list_folder(const char *path);     // the sorted names, each followed by a space
 const char *source_path(const char *relative); // in the repository
