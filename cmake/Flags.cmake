@@ -22,6 +22,10 @@ endif()
 # The interpreter defines the right answer, so the C compiler may not fuse its arithmetic.
 add_compile_options(-ffp-contract=off)
 
+# GCC 12 may pass a pair of integers through an MMX register and never release it. Every long double
+# on that thread is then NaN.
+add_compile_options(-mno-mmx)
+
 add_compile_options(-ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 

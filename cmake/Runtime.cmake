@@ -14,8 +14,8 @@ function(kiln_runtime_object name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
   set(object ${PROJECT_BINARY_DIR}/kiln_${name}.o)
   add_custom_command(OUTPUT ${object}
-    COMMAND ${CMAKE_C_COMPILER} -std=c11 -O2 -march=x86-64 -mtune=generic -fPIC -fno-ident
-            -fno-stack-protector -U_FORTIFY_SOURCE -I${PROJECT_SOURCE_DIR}
+    COMMAND ${CMAKE_C_COMPILER} -std=c11 -O2 -march=x86-64 -mtune=generic -mno-mmx -fPIC
+            -fno-ident -fno-stack-protector -U_FORTIFY_SOURCE -I${PROJECT_SOURCE_DIR}
             -I${PROJECT_SOURCE_DIR}/include -idirafter ${KILN_dlpack_INCLUDE_DIR}
             ${runtime_sanitizer} -r -nostdlib ${sources} -o ${object}
     DEPENDS ${sources} ${runtime_headers} ${runtime_header}
