@@ -60,6 +60,11 @@ class Device:
         self.call("cuDeviceGetName", text, len(text), 0)
         return text.value.decode()
 
+    def share_stream_with(self, torch: Any) -> None:
+        if not self.is_stand_in:
+            torch.cuda.init()
+            torch.cuda.set_stream(torch.cuda.ExternalStream(self.stream.value))
+
     def context(self, workspace_size: int = 0) -> Context:
         return Context(
             size=ctypes.sizeof(Context),

@@ -24,7 +24,7 @@ import gpu_workloads
 import isolate
 
 HERE = Path(__file__).resolve().parent
-PARTS = ["conformance", "graph", "speed", "memcheck", "racecheck"]
+PARTS = ["conformance", "graph", "speed", "functions", "memcheck", "racecheck"]
 ENGINES = ["copy", "eager", "compile", "kiln-any", "kiln"]
 EMULATED_ELEMENTS, SANITIZED_ELEMENTS = 200_000, 1_000_000
 Results = dict[str, dict[str, isolate.Result]]  # by part, then by job
@@ -46,6 +46,8 @@ def sanitizer() -> str:
 def jobs_of(part: str, is_rehearsal: bool) -> list[str]:
     if part == "speed":
         return [f"{name}:{engine}" for name in gpu_workloads.SUITE for engine in ENGINES]
+    if part == "functions":
+        return gpu_workloads.FUNCTIONS
     if part == "graph":
         return ["driver-graph"] + ["torch-graph"] * (not is_rehearsal)
     if part != "conformance" and (is_rehearsal or not sanitizer()):
@@ -56,6 +58,8 @@ def jobs_of(part: str, is_rehearsal: bool) -> list[str]:
 def command_of(part: str, is_rehearsal: bool, libraries: str) -> list[str]:
     if part in ("speed", "graph"):
         return [sys.executable, "-B", str(HERE / "gpu_speed.py"), libraries]
+    if part == "functions":
+        return [sys.executable, "-B", str(HERE / "gpu_functions.py"), libraries]
     command = [sys.executable, "-B", str(HERE / "conformance.py"), "--gpu-libraries", libraries]
     if part == "conformance":
         return [*command, *["--largest", str(EMULATED_ELEMENTS)] * is_rehearsal, "--jobs"]
@@ -120,6 +124,8 @@ def report(results: Results, device: str, is_rehearsal: bool) -> bool:
     """Says whether nothing failed."""
     if results["speed"]:
         report_speed(results["speed"], is_rehearsal)
+    if errors := [f"{name} {r.value:.2f}" for name, r in results["functions"].items() if not r.fault]:
+        print("\nlargest errors in ULP:", ", ".join(errors))
     print(f"\non {device}")
     for part, own in results.items():
         failed = [name for name, result in own.items() if result.fault]

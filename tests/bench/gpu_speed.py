@@ -205,9 +205,7 @@ def main() -> None:
     torch.manual_seed(1)
     torch.set_grad_enabled(False)
     torch.backends.cudnn.allow_tf32 = False  # kiln keeps all of f32's precision
-    if not gpu.is_stand_in:
-        torch.cuda.init()
-        torch.cuda.set_stream(torch.cuda.ExternalStream(gpu.stream.value))
+    gpu.share_stream_with(torch)
     isolate.serve(JOBS, do_job, seconds_each=180)
 
 

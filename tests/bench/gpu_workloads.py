@@ -1,4 +1,4 @@
-"""The workloads of workloads.yaml as they are built and sized for a GPU."""
+"""The workloads of workloads.yaml as they are built and sized for a GPU, and the functions to sweep."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ import yaml
 Workload = dict[str, Any]
 
 SUITE: dict[str, Workload] = yaml.safe_load(Path(__file__).with_name("workloads.yaml").read_text())
+FUNCTIONS = """exp exp2 expm1 log log2 log10 log1p sqrt rsqrt cbrt sin cos tan arcsin arccos arctan
+               sinh cosh tanh arcsinh arccosh arctanh erf sigmoid""".split()
 
 
 def rehearsal_sizes(work: Workload) -> library.Values:
@@ -21,6 +23,10 @@ def rehearsal_sizes(work: Workload) -> library.Values:
 
 def library_name(name: str, engine: str) -> str:
     return name + "_any" * (engine == "kiln-any")
+
+
+def function_op(name: str) -> library.Op:
+    return {"inputs": {"x": "f32[N]"}, "outputs": {"y": "f32[N]"}, "body": f"y = {name}(x)"}
 
 
 def ops(with_rehearsal: bool) -> dict[str, library.Op]:
