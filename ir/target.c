@@ -52,11 +52,13 @@ static const struct {
 } gpus[] = {
     {"sm_75", "sm_75", 75},   {"sm_80", "sm_80", 80},   {"sm_86", "sm_86", 86},
     {"sm_87", "sm_87", 87},   {"sm_89", "sm_89", 89},   {"sm_90", "sm_90", 90},
-    {"sm_100", "sm_90", 100}, {"sm_103", "sm_90", 103}, {"sm_110", "sm_90", 110},
-    {"sm_120", "sm_90", 120}, {"sm_121", "sm_90", 121},
+    {"sm_90a", "sm_90a", 90}, {"sm_100", "sm_90", 100}, {"sm_103", "sm_90", 103},
+    {"sm_110", "sm_90", 110}, {"sm_120", "sm_90", 120}, {"sm_121", "sm_90", 121},
 };
 
 static Target gpu_target(const char *name, const char *isa, int level) {
+  bool is_hopper = strcmp(isa, "sm_90a") == 0;
+  int shared_kibibytes = is_hopper ? 227 : level >= 80 ? 99 : 64;
   return (Target){.name = name,
                   .isa = isa,
                   .tuning = isa,
@@ -67,11 +69,17 @@ static Target gpu_target(const char *name, const char *isa, int level) {
                   .has_rounding = true,
                   .has_f16_casts = true,
                   .has_bf16_casts = level >= 80,
-                  .shared_bytes = (level >= 80 ? 99 : 64) * 1024,
+                  .shared_bytes = shared_kibibytes * 1024,
                   .largest_team = 256,
                   .busy_threads = 128 * 1024,
                   .has_matrix_units = level >= 80,
-                  .has_async_copies = level >= 80};
+                  .has_async_copies = level >= 80,
+                  .has_group_matrix = is_hopper,
+                  .is_exact = is_hopper};
+}
+
+bool target_runs_at(const Target *target, int level) {
+  return target->is_exact ? level == target->level : level >= target->level;
 }
 
 Target target_of_level(int level) {

@@ -50,6 +50,21 @@ static void expect_answer(Outcome outcome, const char *answer) {
   EXPECT_STRING(outcome.out, answer);
 }
 
+static void code_for_one_gpu_is_passed_over_by_later_ones(void) {
+  write_file("main.c", asking_program);
+  BUILD("--target=sm_90a");
+  REQUIRE_SUCCESS(COMPILE_C("-Iout", "main.c", "out/libk.a", "-ldl", "-o", "main"));
+  expect_answer(ON_GPU("KILN_STAND_IN_LEVELS=100", "./main"),
+                "the library has no code for this GPU, 0, 0");
+  const char *ops = OPS;
+  REQUIRE_SUCCESS(KILN("build", ops, "-o", "out", "--name=one", "--target=sm_90a,sm_75,x86-64"));
+  REQUIRE_SUCCESS(KILN("build", ops, "-o", "out", "--name=two", "--target=sm_75"));
+  REQUIRE_SUCCESS(COMPILE_C("-I", source_path("."), "-I", source_path("include"),
+                            source_path("tests/programs/gpu.c"), "out/libone.a", "out/libtwo.a",
+                            "-ldl", stand_in, "-o", "main"));
+  EXPECT_SUCCESS(ON_GPU("KILN_STAND_IN_LEVELS=75,90,120", "./main"));
+}
+
 static void a_machine_that_cannot_run_it_is_a_status(void) {
   BUILD("--target=sm_80");
   write_file("main.c", asking_program);
@@ -232,6 +247,7 @@ static void ptxas_assembles_the_examples(void) {
 }
 
 TEST_MAIN(TEST(a_program_uses_two_libraries_on_three_gpus),
+          TEST(code_for_one_gpu_is_passed_over_by_later_ones),
           TEST(a_machine_that_cannot_run_it_is_a_status),
           TEST(only_gpu_libraries_open_the_driver_and_none_links_it),
           TEST(kernels_are_written_for_each_gpu), TEST(neither_kind_of_function_changes_the_other),

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "codegen/llvm/emitter.h"
+#include "codegen/nvptx/nvptx.h"
 #include "codegen/x86/dots.h"
 #include "codegen/x86/widen.h"
 
@@ -68,10 +69,22 @@ static LLVMValueRef emit_extreme(Operation op, Prim prim) {
   return LLVMBuildBitCast(op.builder, result, LLVMTypeOf(op.a), "");
 }
 
+// From i32, with saturation.
+static LLVMValueRef narrow_words(Operation op, LLVMValueRef words, DType type) {
+  op.type = TYPE_I32;
+  words = extreme(op, PRIM_MAX, words, number(op, scalar_to_double(scalar_lowest(type))));
+  words = extreme(op, PRIM_MIN, words, number(op, scalar_to_double(scalar_highest(type))));
+  return LLVMBuildTruncOrBitCast(op.builder, words, llvm_type(op.emitter, VECTOR(type, op.lanes)),
+                                 "");
+}
+
 static LLVMValueRef emit_saturation(Operation op, DType type) {
   double lowest = scalar_to_double(scalar_lowest(type));
   double beyond = ldexp(1, type_info(type)->precision);
   LLVMValueRef x = op.a;
+  if (routine_is_gpu(op.emitter->routine) && op.type == TYPE_F32 &&
+      (type_bytes(type) < 4 || type == TYPE_I32))
+    return narrow_words(op, emit_gpu_truncation(op.emitter, x, op.lanes), type);
   if (lowest < 0)
     x = choose(op, compare(op, PRIM_EQ, x, x), x, number(op, 0));
   x = extreme(op, PRIM_MAX, number(op, lowest), x);
@@ -80,9 +93,7 @@ static LLVMValueRef emit_saturation(Operation op, DType type) {
     x = extreme(op, PRIM_MIN, number(op, beyond - 1), x);
     x = LLVMBuildFPToSI(op.builder, x, llvm_type(op.emitter, VECTOR(TYPE_I32, op.lanes)), "");
     // Clamping again changes nothing, but lets LLVM pack with saturation and spare the masks.
-    op.type = TYPE_I32;
-    x = extreme(op, PRIM_MIN, extreme(op, PRIM_MAX, x, number(op, lowest)), number(op, beyond - 1));
-    return LLVMBuildTrunc(op.builder, x, result, "");
+    return narrow_words(op, x, type);
   }
   LLVMValueRef converted =
       LLVMBuildCast(op.builder, lowest < 0 ? LLVMFPToSI : LLVMFPToUI, x, result, "");

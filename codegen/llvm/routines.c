@@ -203,7 +203,9 @@ static LLVMValueRef emit_instr(Emitter *emitter, const Instr *instr) {
     emit_stream(emitter, first, operand_value(emitter, instr, 1));
     return NULL;
   case OP_FENCE:
-    return emit_call(emitter, intrinsic(emitter, "llvm.x86.sse.sfence", NULL, 0), NULL, 0);
+    return routine_is_gpu(emitter->routine)
+               ? emit_gpu_instr(emitter, instr)
+               : emit_call(emitter, intrinsic(emitter, "llvm.x86.sse.sfence", NULL, 0), NULL, 0);
   case OP_BREAK:
     emit_break(emitter, first);
     return NULL;

@@ -5,7 +5,7 @@
 
 #include "codegen/nvptx/nvptx.h"
 
-enum { SHARED_SPACE = 3, SHARED_ALIGNMENT = 128, TUPLE = 4 };
+enum { SHARED_SPACE = 3, TUPLE = 4 };
 
 typedef LIST(LLVMValueRef) Arguments;
 
@@ -13,9 +13,8 @@ static LLVMTypeRef word_type(const Emitter *emitter) {
   return llvm_type(emitter, SCALAR(TYPE_I32));
 }
 
-// LLVM keeps these in order, and under the branches that they stand in. A NULL `result` is none.
-static LLVMValueRef emit_ptx(const Emitter *emitter, const char *text, const char *constraints,
-                             LLVMTypeRef result, LLVMValueRef *arguments, int count) {
+LLVMValueRef emit_ptx(const Emitter *emitter, const char *text, const char *constraints,
+                      LLVMTypeRef result, LLVMValueRef *arguments, int count) {
   LLVMTypeRef *types = NEW_ARRAY(emitter->arena, LLVMTypeRef, count);
   for (int i = 0; i < count; i++)
     types[i] = LLVMTypeOf(arguments[i]);
@@ -50,13 +49,13 @@ static LLVMValueRef emit_shared(const Emitter *emitter) {
   if (!memory) {
     LLVMTypeRef bytes = LLVMArrayType2(llvm_type(emitter, SCALAR(TYPE_U8)), 0);
     memory = LLVMAddGlobalInAddressSpace(emitter->module, bytes, "shared_memory", SHARED_SPACE);
-    LLVMSetAlignment(memory, SHARED_ALIGNMENT);
+    LLVMSetAlignment(memory, SWIZZLE_BYTES);
   }
   return LLVMConstAddrSpaceCast(memory, llvm_type(emitter, POINTER));
 }
 
-// The offset in the block's shared memory, found along the advances that led to the pointer.
-static LLVMValueRef shared_address(const Emitter *emitter, const Instr *pointer) {
+// It is found along the advances that led to the pointer.
+LLVMValueRef shared_address(const Emitter *emitter, const Instr *pointer) {
   LLVMBuilderRef builder = emitter->builder;
   if (pointer->opcode == OP_ADVANCE)
     return LLVMBuildAdd(
@@ -215,6 +214,19 @@ static void emit_atomic(const Emitter *emitter, const Instr *instr) {
   LLVMPositionBuilderAtEnd(builder, done);
 }
 
+LLVMValueRef emit_gpu_truncation(const Emitter *emitter, LLVMValueRef reals, int lanes) {
+  LLVMBuilderRef builder = emitter->builder;
+  if (lanes == 1)
+    return emit_call(emitter, intrinsic(emitter, "llvm.nvvm.f2i.rz", NULL, 0), &reals, 1);
+  LLVMValueRef words = LLVMGetPoison(llvm_type(emitter, VECTOR(TYPE_I32, lanes)));
+  for (int i = 0; i < lanes; i++) {
+    LLVMValueRef lane = llvm_int(emitter, TYPE_I32, i, 1);
+    LLVMValueRef real = LLVMBuildExtractElement(builder, reals, lane, "");
+    words = LLVMBuildInsertElement(builder, words, emit_gpu_truncation(emitter, real, 1), lane, "");
+  }
+  return words;
+}
+
 LLVMValueRef emit_gpu_instr(const Emitter *emitter, const Instr *instr) {
   LLVMValueRef first = operand_value(emitter, instr, 0);
   switch (instr->opcode) {
@@ -224,6 +236,9 @@ LLVMValueRef emit_gpu_instr(const Emitter *emitter, const Instr *instr) {
     return read_register(emitter, "ctaid");
   case OP_BLOCKS:
     return read_register(emitter, "nctaid");
+  case OP_HIGH_PRODUCT:
+    return emit_call(emitter, intrinsic(emitter, "llvm.nvvm.mulhi.ull", NULL, 0),
+                     (LLVMValueRef[]){first, operand_value(emitter, instr, 1)}, 2);
   case OP_SHARED:
     return emit_shared(emitter);
   case OP_BARRIER:
@@ -242,6 +257,12 @@ LLVMValueRef emit_gpu_instr(const Emitter *emitter, const Instr *instr) {
     return emit_ptx(emitter,
                     arena_format(emitter->arena, "cp.async.wait_group %d;", (int)instr->number),
                     "~{memory}", NULL, NULL, 0);
+  case OP_FENCE:
+    return emit_ptx(emitter, "fence.proxy.async.shared::cta;", "~{memory}", NULL, NULL, 0);
+  case OP_GROUP_MATRIX:
+  case OP_SETTLE:
+    emit_group_instr(emitter, instr);
+    return NULL;
   case OP_FRAGMENTS:
     return emit_fragments(emitter, instr);
   default:

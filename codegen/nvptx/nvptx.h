@@ -16,5 +16,18 @@ LLVMValueRef emit_gpu_return(const Emitter *emitter, LLVMValueRef status);
 
 // instructions.c
 LLVMValueRef emit_gpu_instr(const Emitter *emitter, const Instr *instr);
+// From f32 to i32. It saturates, and takes NaN to 0.
+LLVMValueRef emit_gpu_truncation(const Emitter *emitter, LLVMValueRef reals, int lanes);
+// LLVM keeps these in order, and under the branches that they stand in. A NULL `result` is none.
+LLVMValueRef emit_ptx(const Emitter *emitter, const char *text, const char *constraints,
+                      LLVMTypeRef result, LLVMValueRef *arguments, int count);
+// The offset in the block's shared memory, as an i32.
+LLVMValueRef shared_address(const Emitter *emitter, const Instr *pointer);
+
+// shorts.c. Appends the PTX, with other instructions for those that NVIDIA assembles wrongly.
+void widen_shorts(const char *ptx, Text *out);
+
+// groups.c
+void emit_group_instr(const Emitter *emitter, const Instr *instr);
 
 #endif

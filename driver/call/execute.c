@@ -25,7 +25,7 @@ static int machine_level(const Unit *unit) {
 Variant *variant_to_run(const Unit *unit, const Argument *arguments) {
   int level = machine_level(unit);
   FOR_EACH (variant, unit->variants)
-    if (variant->target.level <= level &&
+    if (target_runs_at(&variant->target, level) &&
         (!variant->guard || holds_on_entry(variant->body, variant->guard->condition, arguments)))
       return variant;
   return NULL;

@@ -38,7 +38,8 @@ Targets targets_from_option(CommandLine *line, const Option *option) {
                    "the targets '%s' and '%s' both need %s, and a library chooses by that; "
                    "keep one of them",
                    names.items[earlier_at], name,
-                   target.is_gpu ? target.isa : target_of_level(target.level).name);
+                   target.is_gpu ? arena_format(line->diagnostics->arena, "sm_%d", target.level)
+                                 : target_of_level(target.level).name);
     PUSH(line->diagnostics->arena, targets, target);
   }
   if (targets.count)

@@ -240,6 +240,10 @@ Instr *build_any(Builder *builder, Instr *mask) {
              : BUILD(builder, ((Instr){.opcode = OP_ANY, .type = SCALAR(TYPE_BOOL)}), mask);
 }
 
+Instr *build_address(Builder *builder, Instr *pointer) {
+  return BUILD(builder, ((Instr){.opcode = OP_ADDRESS, .type = SCALAR(TYPE_I64)}), pointer);
+}
+
 Instr *build_advance(Builder *builder, Instr *pointer, Instr *bytes) {
   return instr_is(bytes, 0)
              ? pointer

@@ -34,6 +34,7 @@ Instr *build_shuffle(Builder *builder, Instr *a, Instr *b, const uint8_t *picks,
                      int lanes); // b may be NULL
 Instr *build_slice(Builder *builder, Instr *vector, int first, int lanes);
 Instr *build_any(Builder *builder, Instr *mask);
+Instr *build_address(Builder *builder, Instr *pointer); // as an i64
 Instr *build_advance(Builder *builder, Instr *pointer, Instr *bytes);
 Instr *build_private(Builder *builder, int64_t bytes);
 

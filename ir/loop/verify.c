@@ -155,6 +155,25 @@ static bool has_signature(const Instr *instr, Type result, const Type *operands,
          has_types(instr->operands, operands, count);
 }
 
+static bool has_group_sums(const Instr *instr, const Target *target) {
+  const Instr *sums = instr->operands.count ? instr->operands.items[GROUP_SUMS] : NULL;
+  return target->has_group_matrix && sums && sums->opcode == OP_PRIVATE && instr->number &&
+         instr->number % GROUP_SIDE == 0 && instr->number <= MOST_GROUP_COLUMNS &&
+         sums->number == instr->number / 2 * sizeof(float);
+}
+
+static bool is_valid_group_matrix(const Instr *instr) {
+  FOR_EACH (operand, instr->operands)
+    if (operand_at > GROUP_RIGHT && operand->opcode != OP_CONSTANT)
+      return false;
+  DType half = LAST(instr->operands)->type.element;
+  Type flag = SCALAR(TYPE_BOOL);
+  return type_is_half(half) &&
+         has_signature(instr, NO_VALUE,
+                       (Type[]){POINTER, POINTER, POINTER, flag, flag, SCALAR(half)},
+                       GROUP_OPERANDS);
+}
+
 static bool is_valid_on_gpu(const Instr *instr, const Target *target) {
   Type members = SCALAR(TYPE_U32);
   int count = instr->operands.count;
@@ -164,6 +183,8 @@ static bool is_valid_on_gpu(const Instr *instr, const Target *target) {
   case OP_BLOCK:
   case OP_BLOCKS:
     return has_signature(instr, SCALAR(TYPE_I64), NULL, 0);
+  case OP_HIGH_PRODUCT:
+    return has_signature(instr, SCALAR(TYPE_U64), (Type[]){instr->type, instr->type}, 2);
   case OP_SHARED:
     return has_signature(instr, POINTER, NULL, 0);
   case OP_BARRIER:
@@ -191,6 +212,10 @@ static bool is_valid_on_gpu(const Instr *instr, const Target *target) {
                instr, VECTOR(TYPE_F32, 4),
                (Type[]){VECTOR(second.element, 8), VECTOR(second.element, 4), VECTOR(TYPE_F32, 4)},
                3);
+  case OP_GROUP_MATRIX:
+    return has_group_sums(instr, target) && is_valid_group_matrix(instr);
+  case OP_SETTLE:
+    return has_group_sums(instr, target) && has_signature(instr, NO_VALUE, &POINTER, 1);
   default:
     return false;
   }
@@ -244,7 +269,8 @@ static bool is_well_typed(const Verifier *verifier, const Instr *instr) {
     return !on_gpu && count == 2 && !type.lanes && has_type(instr, 0, POINTER) &&
            can_stream(instr->operands.items[1]->type);
   case OP_FENCE:
-    return !on_gpu && has_signature(instr, NO_VALUE, NULL, 0);
+    return (!on_gpu || verifier->routine->target->has_group_matrix) &&
+           has_signature(instr, NO_VALUE, NULL, 0);
   case OP_BREAK:
     return !type.lanes && has_type(instr, 0, SCALAR(TYPE_BOOL)) && instr->block->is_loop;
   case OP_IF:

@@ -54,6 +54,10 @@ int nest_thread_bits(const Nest *nest, const Nest *outermost, Axes axes) {
   return bits;
 }
 
+bool nest_has_groups(const Nest *loop) {
+  return loop->body.count && LAST(loop->body)->is_grouped;
+}
+
 int nest_team(const Nest *root) {
   int team = root->role == ROLE_THREADS ? root->count * root->spacing : 1;
   FOR_EACH (child, root->body) {

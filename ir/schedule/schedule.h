@@ -62,6 +62,10 @@ struct Nest {
   int padding;    // elements between the rows of a shared map, which keep them in different banks
   bool is_atomic; // of a store that updates its element: other threads may do so too
 
+  // Of a matrix loop: groups of four warps take it, straight from shared memory, while they go on.
+  bool is_grouped;
+
+  // On a GPU a panel is swizzled, as groups read it: see `swizzle`.
   int panel;     // of a map in lanes: it lies in strips of this many along them, one after another
   bool bypasses; // of a store in lanes: in a kernel that `is_large`, it may go round the caches
   bool is_prefetch; // of a map that is a load: it only starts to fetch that, even out of bounds
@@ -87,6 +91,7 @@ struct Nest {
   X("repeats", repeats) \
   X("shared", is_shared) \
   X("atomic", is_atomic) \
+  X("grouped", is_grouped) \
   X("bypasses", bypasses) \
   X("prefetch", is_prefetch)
 // clang-format on
@@ -129,6 +134,9 @@ const Nest *nest_around(const Nest *nest, Role role);
 // The bits of a thread's number that choose its pieces of these axes, in the loops from `nest` out
 // to `outermost`, which may be NULL.
 int nest_thread_bits(const Nest *nest, const Nest *outermost, Axes axes);
+
+// Whether a matrix loop right inside this one is still at work when a piece ends.
+bool nest_has_groups(const Nest *loop);
 
 // The threads that share each piece of the parallel loops under `root`.
 int nest_team(const Nest *root);

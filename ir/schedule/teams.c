@@ -54,6 +54,29 @@ static bool has_matrix_loops(const Nest *leaf) {
   return true;
 }
 
+// Each warp has 16 rows of all the columns, and the loop around has a slot to spare.
+static bool has_group_loops(const Nest *leaf, const Nest *matrix) {
+  const Nest *columns = leaf->parent->parent->parent;
+  const Nest *rows = columns->parent->parent;
+  const Nest *warps = rows->parent;
+  return columns->count * 8 % GROUP_SIDE == 0 && columns->count * 8 <= MOST_GROUP_COLUMNS &&
+         rows->count == 2 && is_loop(warps, ROLE_THREADS, 16, 0, WARP_THREADS) &&
+         warps->axis == rows->axis && warps->count * 16 % GROUP_SIDE == 0 &&
+         warps->parent == matrix && matrix->parent->depth > 2 &&
+         matrix->parent->axis == matrix->axis && matrix->parent->step == matrix->step &&
+         LAST(matrix->parent->body) == matrix;
+}
+
+static bool suits_matrix(const Kernel *kernel, const Expr *operand, const Nest *matrix) {
+  const Stage *pack = operand->kind == EXPR_LOAD ? operand->tensor->stage : NULL;
+  const Nest *copy = pack ? nest_find(kernel->root, pack) : NULL;
+  if (!copy || !copy->is_shared || !axes_contain(pack->axes, matrix->axis))
+    return false;
+  if (!matrix->is_grouped)
+    return !copy->panel && copy->padding % 8 == 0;
+  return copy->panel && kernel_home(kernel, pack) == matrix->parent;
+}
+
 static const char *matrix_problem(const Target *target, const Kernel *kernel, const Nest *leaf,
                                   const Nest *matrix) {
   const Expr *operands[2];
@@ -61,16 +84,16 @@ static const char *matrix_problem(const Target *target, const Kernel *kernel, co
       !has_matrix_loops(leaf))
     return "a matrix loop needs matrix units, a sum of products of halves, and the units' own "
            "loops";
-  if (!index_is(matrix->step, 16) || !index_exact_div(axis_extent(matrix->axis), matrix->step) ||
+  if (matrix->is_grouped && (!target->has_group_matrix || !has_group_loops(leaf, matrix)))
+    return "a grouped matrix loop needs such units, their own loops, and a depth of 3 around it";
+  if (!index_is(matrix->step, matrix->is_grouped ? GROUP_SIDE : 16) ||
+      !index_exact_div(axis_extent(matrix->axis), matrix->step) ||
       !axes_same(leaf->stage->reduced, axes_of(matrix->axis)))
-    return "a matrix loop takes the one reduced axis in whole steps of 16";
-  for (int i = 0; i < 2; i++) {
-    const Stage *pack = operands[i]->kind == EXPR_LOAD ? operands[i]->tensor->stage : NULL;
-    const Nest *copy = pack ? nest_find(kernel->root, pack) : NULL;
-    if (!copy || !copy->is_shared || copy->padding % 8 || !axes_contain(pack->axes, matrix->axis))
-      return "a matrix loop's operands must be shared locals with aligned rows";
-  }
-  return NULL;
+    return "a matrix loop takes the one reduced axis in whole steps of 16, or 64 if grouped";
+  return suits_matrix(kernel, operands[0], matrix) && suits_matrix(kernel, operands[1], matrix)
+             ? NULL
+             : "a matrix loop's operands must be shared locals with aligned rows, or in panels if "
+               "it is grouped";
 }
 
 static const char *states_problem(const Kernel *kernel, const Nest *leaf) {
@@ -109,6 +132,10 @@ static const char *leaf_problem(const Target *target, const Kernel *kernel, cons
     return "only a store without lanes that adds to its element can be atomic";
   if (leaf->is_shared && (stage->kind != STAGE_MAP || nest_team(kernel->root) <= WARP_THREADS))
     return "only a map can be shared, and only by more than a warp";
+  if (leaf->panel && target->is_gpu &&
+      (leaf->panel != GROUP_SIDE || !leaf->is_shared || leaf->padding ||
+       !type_is_half(stage->fields[0].tensor->type) || leaf->parent->step->range.high > 8))
+    return "a GPU's panel is 64 shared halves without padding, written 8 or fewer at a time";
   const Nest *matrix = nest_around(leaf, ROLE_MATRIX);
   return matrix ? matrix_problem(target, kernel, leaf, matrix) : states_problem(kernel, leaf);
 }
@@ -118,6 +145,8 @@ const char *team_problem(const Target *target, const Kernel *kernel, const Nest 
   if (!target->is_gpu && (nest->depth || nest->is_shared || nest->is_atomic || nest->padding ||
                           nest->role == ROLE_THREADS || nest->role == ROLE_MATRIX))
     return "this is only for GPUs";
+  if (nest->is_grouped && (!nest->axis || nest->role != ROLE_MATRIX))
+    return "only a matrix loop can be grouped";
   if (nest->repeats && (nest->role != ROLE_UNROLLED || !nest->count || !index_is(nest->step, 1)))
     return "only an unrolled loop with a count and a step of 1 can repeat";
   is_counted &= target->is_gpu || nest->count;
@@ -157,6 +186,8 @@ const char *sharing_problem(const Kernel *kernel, const Stage *reader) {
     const Nest *home = kernel_home(kernel, producer);
     if (leaf->is_shared && nest_around(home, ROLE_THREADS))
       return "a shared local lives inside a loop of threads";
+    if (leaf->panel && !nest_around(nest_find(home, reader), ROLE_MATRIX))
+      return "only a matrix loop can read a GPU's panel";
     FOR_EACH (axis, producer->axes)
       if (!leaf->is_shared && next_dealer(leaf, home, axis) &&
           (node->indices[axis_at] != axis->index ||

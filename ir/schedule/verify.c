@@ -118,10 +118,8 @@ static void verify_leaf(Verifier *verifier, const Nest *leaf) {
               !tensor_is_local(value->tensor) && leaf->parent->role == ROLE_LANES &&
               index_stride(value->indices[0], leaf->parent->axis) && !verifier->target->is_gpu),
          "only a CPU's load from a buffer, in lanes that are evenly spaced, can be a prefetch");
-  expect(verifier,
-         !leaf->panel || (stage->kind == STAGE_MAP && leaf->parent->role == ROLE_LANES &&
-                          !verifier->target->is_gpu),
-         "only a CPU's map in lanes can lie in panels");
+  expect(verifier, !leaf->panel || (stage->kind == STAGE_MAP && leaf->parent->role == ROLE_LANES),
+         "only a map in lanes can lie in panels");
   expect(verifier,
          !leaf->bypasses ||
              (stage_is_store(stage) && verifier->kernel->is_large && !verifier->target->is_gpu),

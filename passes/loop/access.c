@@ -60,13 +60,36 @@ Place place_of_result(Lowering *lowering, const Stage *stage, const Storage *sto
   return (Place){storage, subscripts, stage->axes.count};
 }
 
+// Each row of a panel has eight pieces of 8 halves. Their numbers are exclusive-ored with the
+// row's, so that a column of pieces touches every bank. The pattern repeats after eight rows.
+static Instr *swizzle(Lowering *lowering, const Index *offset) {
+  enum { PIECE = 8, PERIOD = PIECE * GROUP_SIDE };
+  Builder *builder = &lowering->builder;
+  int64_t constant = offset->count && !LAST(*offset).degree ? LAST(*offset).coefficient : 0;
+  int64_t periods = constant / PERIOD * PERIOD;
+  Instr *plain = lower_index(lowering, index_plus(offset, -periods));
+  Instr *row = build_binary(builder, PRIM_SHR, plain, build_int(builder, TYPE_I64, 3));
+  row = build_binary(builder, PRIM_AND, row, build_int(builder, TYPE_I64, GROUP_SIDE - PIECE));
+  return build_binary(builder, PRIM_ADD, build_binary(builder, PRIM_XOR, plain, row),
+                      build_int(builder, TYPE_I64, periods));
+}
+
+static Instr *element_offset(Lowering *lowering, Access access, const Index *offset) {
+  return access.storage->is_swizzled ? swizzle(lowering, offset) : lower_index(lowering, offset);
+}
+
 Instr *place_offset(Lowering *lowering, Place place) {
   return lower_index(lowering, locate(lowering, place).first);
 }
 
 static Instr *address_of(Lowering *lowering, Access access) {
-  const Index *bytes = index_times(access.first, type_bytes(access.type.element));
-  return build_advance(&lowering->builder, access.storage->pointer, lower_index(lowering, bytes));
+  Builder *builder = &lowering->builder;
+  int size = type_bytes(access.type.element);
+  return build_advance(builder, access.storage->pointer,
+                       access.storage->is_swizzled
+                           ? build_binary(builder, PRIM_MUL, swizzle(lowering, access.first),
+                                          build_int(builder, TYPE_I64, size))
+                           : lower_index(lowering, index_times(access.first, size)));
 }
 
 Instr *place_address(Lowering *lowering, Place place) {
@@ -77,8 +100,9 @@ Instr *place_address(Lowering *lowering, Place place) {
 static Instr *lane_offset(Lowering *lowering, Access access, int lane, int shift) {
   Builder *builder = &lowering->builder;
   if (!access.active || !lane)
-    return lower_index(
-        lowering, index_plus(index_add(access.first, index_times(access.stride, lane)), shift));
+    return element_offset(
+        lowering, access,
+        index_plus(index_add(access.first, index_times(access.stride, lane)), shift));
   Instr *last = build_binary(builder, PRIM_ADD, access.active, build_int(builder, TYPE_I64, -1));
   Instr *number = build_binary(builder, PRIM_MIN, last, build_int(builder, TYPE_I64, lane));
   Instr *distance = build_binary(builder, PRIM_MUL, number, lower_index(lowering, access.stride));
@@ -327,8 +351,7 @@ void stream_place(Lowering *lowering, Place place, Instr *value) {
     return;
   }
   Instr *address = address_of(lowering, access);
-  Instr *number =
-      BUILD(builder, ((Instr){.opcode = OP_ADDRESS, .type = SCALAR(TYPE_I64)}), address);
+  Instr *number = build_address(builder, address);
   // One test serves for both, since no address that is stored to is 0.
   Instr *bits =
       build_select(builder, lowering->is_large, build_int(builder, TYPE_I64, STREAM_ALIGNMENT - 1),

@@ -1,10 +1,16 @@
 // A GPU's serial loop that computes its shared locals some pieces ahead of their use.
 #include "passes/loop/walk.h"
 
+// Facts do not reach a counter, so one that lets its subscripts fit in 32 bits is made a constant.
+static const Index *bound_of(const Index *size) {
+  const Index *small = index_constant(size->ir, INT64_C(3) << 29);
+  return size->range.high > INT32_MAX && prove_at_most(NULL, size, small) ? small : size;
+}
+
 static void walk_piece_in_slot(Lowering *lowering, const Nest *loop, Range range, Instr *number,
                                Instr *slot, bool is_ahead) {
-  const Index *done = index_mul(
-      loop->step, bind_index(lowering, loop->axis->name, number, (Interval){0, MAX_DIMENSION}));
+  const Index *count = index_ceil_div(bound_of(range.size), loop->step);
+  const Index *done = piece_start(lowering, loop, number, count, loop->step);
   lowering->team.slot = slot;
   lowering->team.slots = loop->depth;
   walk_piece(lowering, loop, (Walk){.is_ahead = is_ahead},
@@ -31,27 +37,40 @@ static void compute_ahead(Lowering *lowering, const Nest *loop, Range range, Ins
   build_if_async(builder, OP_COMMIT, 0);
 }
 
+static Instr *take_slot(Builder *builder, Instr *variable, int slots) {
+  Instr *slot = build_read(builder, variable, SCALAR(TYPE_I64));
+  Instr *is_last = build_binary(builder, PRIM_EQ, slot, build_int(builder, TYPE_I64, slots - 1));
+  Instr *next = build_binary(builder, PRIM_ADD, slot, build_int(builder, TYPE_I64, 1));
+  build_assignment(builder, variable,
+                   build_select(builder, is_last, build_int(builder, TYPE_I64, 0), next));
+  return slot;
+}
+
 // One barrier in each round is enough: it shows this piece's locals to all, and frees the last
-// piece's slot for the one that is started next.
+// piece's slot for the one that is started next. Groups are still at work on the last piece, so
+// with them it is the slot before that.
 void walk_with_depth(Lowering *lowering, const Nest *loop, Range range) {
   Builder *builder = &lowering->builder;
+  bool has_groups = nest_has_groups(loop);
+  int ahead = loop->depth - 1 - has_groups;
   Instr *zero = build_int(builder, TYPE_I64, 0);
-  Instr *lead = build_int(builder, TYPE_I64, loop->depth - 1);
+  Instr *lead = build_int(builder, TYPE_I64, ahead);
   Instr *early = begin_loop(builder, zero, lead);
   compute_ahead(lowering, loop, range, early, early);
   end_loop(builder, early);
-  Instr *last_slot = build_variable(builder, lead);
+  Instr *to_use = build_variable(builder, zero);
+  Instr *to_fill = build_variable(builder, lead);
   Instr *number =
       begin_loop(builder, zero, lower_index(lowering, index_ceil_div(range.size, loop->step)));
-  Instr *freed = build_read(builder, last_slot, SCALAR(TYPE_I64));
-  Instr *slot =
-      build_select(builder, build_binary(builder, PRIM_EQ, freed, lead), zero,
-                   build_binary(builder, PRIM_ADD, freed, build_int(builder, TYPE_I64, 1)));
-  build_assignment(builder, last_slot, slot);
-  build_if_async(builder, OP_AWAIT, loop->depth - 2);
+  build_if_async(builder, OP_AWAIT, ahead - 1);
+  if (has_groups)
+    build(builder, (Instr){.opcode = OP_FENCE}, NULL, 0);
   build_barrier(lowering);
-  compute_ahead(lowering, loop, range, build_binary(builder, PRIM_ADD, number, lead), freed);
-  walk_piece_in_slot(lowering, loop, range, number, slot, false);
+  compute_ahead(lowering, loop, range, build_binary(builder, PRIM_ADD, number, lead),
+                take_slot(builder, to_fill, loop->depth));
+  walk_piece_in_slot(lowering, loop, range, number, take_slot(builder, to_use, loop->depth), false);
   end_loop(builder, number);
+  if (has_groups)
+    settle_products(lowering);
   lowering->team.unsettled++;
 }

@@ -14,7 +14,7 @@ static void bind_param(Entry *entry, const Param *param, Instr *value) {
     map_put(bound, param->symbol, build_cast(builder, TYPE_I64, value));
   if (!param->address)
     return;
-  Instr *address = BUILD(builder, ((Instr){.opcode = OP_ADDRESS, .type = SCALAR(TYPE_I64)}), value);
+  Instr *address = build_address(builder, value);
   map_put(bound, param->address, address);
   if (param->present)
     map_put(bound, param->present,
@@ -24,7 +24,7 @@ static void bind_param(Entry *entry, const Param *param, Instr *value) {
 // The items of a NULL list are NULL.
 static Instr *load_item(Entry *entry, Instr *list, int item) {
   Builder *builder = &entry->lowering.builder;
-  Instr *address = BUILD(builder, ((Instr){.opcode = OP_ADDRESS, .type = SCALAR(TYPE_I64)}), list);
+  Instr *address = build_address(builder, list);
   Instr *branch = begin_if(builder, build_cast(builder, TYPE_BOOL, address));
   begin_else(builder, branch,
              build_load(builder, POINTER, list, size_constant(entry, item), NULL, true));
@@ -79,23 +79,13 @@ Instr *take_overflow(Entry *entry) {
   return overflowed;
 }
 
-typedef struct Search {
-  const Map *bound;
-  bool all_bound;
-} Search;
-
-static void note_unbound(void *state, const Atom *leaf) {
-  Search *search = state;
-  search->all_bound &= !leaf->var || map_get(search->bound, leaf->var);
-}
-
 bool can_test(const Entry *entry, const Expr *condition) {
-  Search search = {&entry->lowering.bound, true};
   Exprs nodes = expr_nodes(condition);
   FOR_EACH (node, nodes)
     for (int i = 0; i < node->index_count; i++)
-      index_visit(node->indices[i], note_unbound, &search);
-  return search.all_bound;
+      if (!binds_every_symbol(&entry->lowering, node->indices[i]))
+        return false;
+  return true;
 }
 
 Instr *entry_call(Entry *entry, const char *callee, Type result, Instr *const *arguments,

@@ -1,5 +1,6 @@
-// Index arithmetic. Scalars are computed in 64 bits, which costs nothing. Vectors are computed in
-// 32 bits, which halves their registers, wherever the result is proved to fit.
+// Index arithmetic. Scalars are computed in 64 bits. Wherever they are proved to fit, 32 bits serve
+// for vectors, which halves their registers, and for a GPU's divisions, which are then a third as
+// long.
 #include <assert.h>
 
 #include "ir/tensor/conditions.h"
@@ -18,18 +19,38 @@ Instr *build_exact(Lowering *lowering, Prim prim, Instr *a, Instr *b) {
   return result;
 }
 
-static Instr *lower_division(Lowering *lowering, const Atom *atom, DType type) {
+// A GPU has no divider. The product with a reciprocal is the quotient, or one less.
+Instr *divide_by_index(Lowering *lowering, Prim prim, Instr *number, const Index *divisor) {
   Builder *builder = &lowering->builder;
-  bool is_unsigned = atom->left->range.low >= 0;
-  DType operation = is_unsigned ? type_integer(CLASS_UNSIGNED, type_bytes(type)) : type;
-  Instr *left = build_cast(builder, operation, lower_as(lowering, atom->left, type));
-  Instr *right = build_cast(builder, operation, lower_as(lowering, atom->right, type));
-  return build_cast(
-      builder, type,
-      build_binary(builder, atom->kind == ATOM_DIV ? PRIM_FLOORDIV : PRIM_MOD, left, right));
+  DType type = number->type.element;
+  Instr *by = build_cast(builder, type,
+                         lower_as(lowering, divisor, type_integer(CLASS_SIGNED, type_bytes(type))));
+  bool is_slow = lowering->team.size && type_equal(number->type, SCALAR(TYPE_U64)) &&
+                 by->opcode != OP_CONSTANT;
+  Instr *reciprocal = is_slow ? reciprocal_from_caller(lowering, divisor) : NULL;
+  if (!reciprocal)
+    return build_binary(builder, prim, number, by);
+  Instr *quotient = BUILD(builder, ((Instr){.opcode = OP_HIGH_PRODUCT, .type = number->type}),
+                          number, reciprocal);
+  Instr *rest =
+      build_binary(builder, PRIM_SUB, number, build_binary(builder, PRIM_MUL, quotient, by));
+  Instr *is_short = build_binary(builder, PRIM_LE, by, rest);
+  return prim == PRIM_MOD
+             ? build_select(builder, is_short, build_binary(builder, PRIM_SUB, rest, by), rest)
+             : build_binary(builder, PRIM_ADD, quotient, build_cast(builder, type, is_short));
 }
 
-static bool fits_32_bits(const Index *index) {
+static Instr *lower_division(Lowering *lowering, const Atom *atom, DType type) {
+  Builder *builder = &lowering->builder;
+  Prim prim = atom->kind == ATOM_DIV ? PRIM_FLOORDIV : PRIM_MOD;
+  Instr *left = lower_as(lowering, atom->left, type);
+  if (atom->left->range.low < 0)
+    return build_binary(builder, prim, left, lower_as(lowering, atom->right, type));
+  left = build_cast(builder, type_integer(CLASS_UNSIGNED, type_bytes(type)), left);
+  return build_cast(builder, type, divide_by_index(lowering, prim, left, atom->right));
+}
+
+bool fits_32_bits(const Index *index) {
   return prove_at_most(NULL, index_constant(index->ir, INT32_MIN), index) &&
          prove_at_most(NULL, index, index_constant(index->ir, INT32_MAX));
 }
@@ -44,8 +65,12 @@ static Instr *lower_atom(Lowering *lowering, const Atom *atom, DType type) {
   Instr *given = whole ? value_from_caller(lowering, whole) : NULL;
   if (given)
     return build_cast(builder, type, given);
-  if (type == TYPE_I32 && !is_leaf && !(fits_32_bits(atom->left) && fits_32_bits(atom->right)))
-    return build_cast(builder, type, lower_atom(lowering, atom, TYPE_I64));
+  bool divides = atom->kind == ATOM_DIV || atom->kind == ATOM_MOD;
+  if (!is_leaf && (type == TYPE_I32 || (lowering->team.size && divides))) {
+    DType own = fits_32_bits(atom->left) && fits_32_bits(atom->right) ? TYPE_I32 : TYPE_I64;
+    if (own != type)
+      return build_cast(builder, type, lower_atom(lowering, atom, own));
+  }
   switch (atom->kind) {
   case ATOM_VAR:
     if (atom->var == lowering->lanes.lane)

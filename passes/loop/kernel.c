@@ -24,17 +24,14 @@ static void enter_item(Lowering *lowering, const Nest *loop, Instr *item) {
   const Index *count = count_pieces(loop);
   Instr *number = item;
   if (loop->parent->axis) {
-    Instr *divisor = build_cast(builder, TYPE_U64, lower_index(lowering, count));
-    number = index_is(count, 1) ? build_int(builder, TYPE_U64, 0)
-                                : build_binary(builder, PRIM_MOD, item, divisor);
-    enter_item(lowering, loop->parent, build_binary(builder, PRIM_FLOORDIV, item, divisor));
+    number = index_is(count, 1) ? build_int(builder, TYPE_I64, 0)
+                                : divide_by_index(lowering, PRIM_MOD, item, count);
+    enter_item(lowering, loop->parent, divide_by_index(lowering, PRIM_FLOORDIV, item, count));
   }
-  int64_t most = count->range.high < MAX_DIMENSION ? count->range.high : MAX_DIMENSION;
   // Subscripts are rewritten under the kernel's own facts, and must cancel against this.
   const Index *step = index_rewrite(loop->step, keep_leaf, NULL);
   const Index *done =
-      index_mul(step, bind_index(lowering, loop->axis->name, build_cast(builder, TYPE_I64, number),
-                                 (Interval){0, most}));
+      piece_start(lowering, loop, build_cast(builder, TYPE_I64, number), count, step);
   const Index *extent = axis_extent(loop->axis);
   Range *range = NEW(lowering->ir->arena, Range);
   *range = (Range){loop->axis, index_add(loop->axis->begin, done),
@@ -95,7 +92,8 @@ static const Index *lower_for_gpu(Lowering *lowering, const Nest *innermost, con
       build_binary(builder, PRIM_MUL, build_number(builder, OP_BLOCKS), in_block));
   builder->block->lets_out = false; // it seldom runs twice, so nothing is worth moving out of it
   team->thread = build_cast(builder, TYPE_U32, build_number(builder, OP_THREAD));
-  enter_item(lowering, innermost, build_cast(builder, TYPE_U64, item));
+  enter_item(lowering, innermost,
+             build_cast(builder, fits_32_bits(count) ? TYPE_U32 : TYPE_U64, item));
   lower_body(lowering, innermost);
   end_loop(builder, item);
   build_return(builder,

@@ -70,11 +70,12 @@ static void choose_target(Entry *entry, Choices all, void (*go_on)(Entry *, Choi
   const Target *best = &all.items[0].variant->target;
   Instr *level = machine_level(entry, best);
   for (int first = 0, end = 0; first < all.count; first = end) {
-    int needed = all.items[first].variant->target.level;
-    while (end < all.count && all.items[end].variant->target.level == needed)
+    const Target *target = &all.items[first].variant->target;
+    while (end < all.count && all.items[end].variant->target.level == target->level)
       end++;
+    Instr *needed = build_int(builder, TYPE_I32, target->level);
     Instr *branch = begin_if(
-        builder, build_binary(builder, PRIM_LE, build_int(builder, TYPE_I32, needed), level));
+        builder, build_binary(builder, target->is_exact ? PRIM_EQ : PRIM_LE, needed, level));
     go_on(entry, (Choices){all.items + first, end - first, 0});
     end_if(builder, branch, NULL);
   }

@@ -13,7 +13,7 @@ Lowering lowering_create(Ir *ir, const char *name, const Target *target, Type re
                     .homes = empty,
                     .levels = empty,
                     .held_back = empty,
-                    .team = {.pieces = empty, .places = empty, .slots = 1},
+                    .team = {.reciprocals = empty, .pieces = empty, .places = empty, .slots = 1},
                     .lanes = {.count = 1}};
 }
 
@@ -30,26 +30,46 @@ Instr *bound_value(Lowering *lowering, const void *object, Type type) {
 }
 
 typedef struct Search {
-  const Map *counters;
-  bool found;
+  const Map *symbols;
+  bool has_some, has_others;
 } Search;
 
-static void note_counter(void *state, const Atom *leaf) {
+static void note_symbol(void *state, const Atom *leaf) {
   Search *search = state;
-  search->found |= map_get(search->counters, leaf->var) != NULL;
+  if (leaf->var)
+    *(map_get(search->symbols, leaf->var) ? &search->has_some : &search->has_others) = true;
+}
+
+static Search search_for(const Map *symbols, const Index *index) {
+  Search search = {.symbols = symbols};
+  index_visit(index, note_symbol, &search);
+  return search;
+}
+
+bool binds_every_symbol(const Lowering *lowering, const Index *index) {
+  return !search_for(&lowering->bound, index).has_others;
+}
+
+static Instr *capture_index(Lowering *lowering, Map *known, Capture capture) {
+  if (!index_is_fixed(capture.index) || search_for(&lowering->counters, capture.index).has_some)
+    return NULL;
+  Instr *value = map_get(known, capture.index);
+  if (!value) {
+    value =
+        build_parameter(&lowering->builder, SCALAR(capture.is_reciprocal ? TYPE_U64 : TYPE_I64));
+    map_put(known, capture.index, value);
+    PUSH(lowering->ir->arena, lowering->captured, capture);
+  }
+  return value;
 }
 
 Instr *value_from_caller(Lowering *lowering, const Index *index) {
-  Search search = {&lowering->counters, !index_is_fixed(index)};
-  if (!search.found)
-    index_visit(index, note_counter, &search);
-  if (search.found)
-    return NULL;
-  bool is_new = !map_get(&lowering->bound, index);
-  Instr *value = bound_value(lowering, index, SCALAR(TYPE_I64));
-  if (is_new)
-    LAST(lowering->captured).index = index;
-  return value;
+  return capture_index(lowering, &lowering->bound, (Capture){.index = index});
+}
+
+Instr *reciprocal_from_caller(Lowering *lowering, const Index *divisor) {
+  return capture_index(lowering, &lowering->team.reciprocals,
+                       (Capture){.index = divisor, .is_reciprocal = true});
 }
 
 const Index *bind_index(Lowering *lowering, const char *name, Instr *value, Interval range) {

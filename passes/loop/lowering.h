@@ -36,6 +36,7 @@ typedef struct Storage {
   int alignment;     // of the pointer, in bytes; 0 where that does not matter
   const Index *origin[MAX_RANK], *stride[MAX_RANK];
   const Index *panel, *panel_stride; // if set, `padded` is cut into strips that lie apart
+  bool is_swizzled;
   // For a dimension that is dealt to threads, the stage's leaf and the nest that it lives in.
   const Nest *leaf, *home;
   bool is_dealt[MAX_RANK];
@@ -55,10 +56,12 @@ typedef struct Point {
   int budget; // nodes that may still be lowered a second time, in branches
 } Point;
 
-// What a kernel's routine takes from its caller: the value of an object, or else of an index.
+// What a kernel's routine takes from its caller: the value of an object, or else of an index, or
+// of 2^64 - 1 divided by that.
 typedef struct Capture {
   const void *object;
   const Index *index;
+  bool is_reciprocal;
 } Capture;
 
 // The threads of a GPU that run one item.
@@ -67,14 +70,16 @@ typedef struct Team {
   Instr *thread; // its number in the block, as a u32
   Instr *status; // a variable, which a failed check sets; NULL if there are no checks
   int shared_bytes;
-  int unsettled; // counts uses of shared memory that a barrier must part from their next round
-  Map pieces;    // from an instruction that gives its piece of a loop, to that as an index
-  Map places;    // from a shared tensor to its memory
+  int unsettled;   // counts uses of shared memory that a barrier must part from their next round
+  Map reciprocals; // by divisor
+  Map pieces;      // from an instruction that gives its piece of a loop, to that as an index
+  Map places;      // from a shared tensor to its memory
   // In a loop that computes ahead: which of its sets of shared locals is meant, and how many there
   // are.
   Instr *slot;
   int slots;
-  Map fragments; // those that are loaded, in a matrix loop
+  Map fragments;        // those that are loaded, in a matrix loop
+  const Instr *product; // the last that a group has started
 } Team;
 
 typedef struct Lowering {
@@ -102,7 +107,9 @@ typedef struct Lowering {
 // lowering.c
 Lowering lowering_create(Ir *ir, const char *name, const Target *target, Type result);
 Instr *bound_value(Lowering *lowering, const void *object, Type type);
+bool binds_every_symbol(const Lowering *lowering, const Index *index);
 Instr *value_from_caller(Lowering *lowering, const Index *index); // NULL if it does not know it
+Instr *reciprocal_from_caller(Lowering *lowering, const Index *divisor); // the same
 const Index *bind_index(Lowering *lowering, const char *name, Instr *value, Interval range);
 Range *range_of(const Lowering *lowering, const Var *axis); // NULL before its first loop
 void enter_point(Lowering *lowering, int budget);
@@ -112,10 +119,13 @@ const Index *resolve(Lowering *lowering, const Index *index);
 Instr *active_mask(Lowering *lowering);
 
 // indices.c, for resolved indices
+bool fits_32_bits(const Index *index);
 Instr *lower_index(Lowering *lowering, const Index *index);
 Instr *lower_low_bits(Lowering *lowering, const Index *index); // as an i32, wrapped
 Instr *lower_offsets(Lowering *lowering, const Index *index);  // in 32 bits where that is safe
 Instr *lower_lane_comparison(Lowering *lowering, const Expr *resolved); // NULL if it is none
+// The quotient or remainder of an unsigned number.
+Instr *divide_by_index(Lowering *lowering, Prim prim, Instr *number, const Index *divisor);
 Instr *build_exact(Lowering *lowering, Prim prim, Instr *a, Instr *b);
 
 // values.c
@@ -179,6 +189,7 @@ void lower_stage(Lowering *lowering, const Nest *leaf);
 
 // matrix.c. Updates the states of a stage in a matrix loop.
 void update_by_matrix(Lowering *lowering, const Nest *leaf, const Storage *states);
+void settle_products(Lowering *lowering); // after the loop around a grouped one
 
 // remainder.c
 Instr *lower_fmod(Lowering *lowering, Instr *x, Instr *y);
@@ -198,6 +209,9 @@ void separate_accesses(Lowering *lowering, const Nest *nest, Map *pending);
 void lower_body(Lowering *lowering, const Nest *nest);
 
 // serial.c
+// How far into its range the piece `number` starts, of `count` pieces of `step`.
+const Index *piece_start(Lowering *lowering, const Nest *loop, Instr *number, const Index *count,
+                         const Index *step);
 const Index *piece_size(Lowering *lowering, const Index *whole, const Index *step,
                         const Index *done);
 

@@ -5,6 +5,17 @@
 
 enum { SIDE = 8 }; // of the small matrices that fragments are made of
 
+typedef struct Product {
+  const Stage *stage;
+  const Var *rows, *columns, *reduced;
+  const Expr *left, *right; // loads of shared locals
+} Product;
+
+static bool is_transposed(Lowering *lowering, const Expr *load, const Var *reduced) {
+  int dimension = axes_find(load->tensor->stage->axes, reduced);
+  return !index_is(storage_of(lowering, load->tensor)->stride[dimension], 1);
+}
+
 // The unrolled loop around a loop of threads, which numbers the small matrices along its axis.
 static const Range *matrices_along(const Lowering *lowering, const Var *axis) {
   const Range *range = range_of(lowering, axis);
@@ -29,7 +40,7 @@ static Instr *load_fragments(Lowering *lowering, const Expr *load, const Var *ax
     return fragments;
   const Storage *storage = storage_of(lowering, load->tensor);
   Axes axes = load->tensor->stage->axes;
-  bool is_transposed = !index_is(storage->stride[axes_find(axes, reduced)], 1);
+  bool transposes = is_transposed(lowering, load, reduced);
   const Index *subscripts[MAX_RANK];
   FOR_EACH (each, axes) {
     subscripts[each_at] = load->indices[each_at];
@@ -38,30 +49,23 @@ static Instr *load_fragments(Lowering *lowering, const Expr *load, const Var *ax
     const Index *matrix = thread_part(lowering, 2, (each == axis) == is_left ? SIDE : 2 * SIDE);
     const Index *corner = each == axis ? start : range_of(lowering, reduced)->start;
     subscripts[each_at] = index_add(corner, index_times(matrix, SIDE));
-    if ((each == reduced) == is_transposed)
+    if ((each == reduced) == transposes)
       subscripts[each_at] = index_add(subscripts[each_at], thread_part(lowering, SIDE, 1));
   }
-  Instr fields = {.opcode = OP_FRAGMENTS, .type = VECTOR(load->type, 8), .number = is_transposed};
+  Instr fields = {.opcode = OP_FRAGMENTS, .type = VECTOR(load->type, 8), .number = transposes};
   fragments = BUILD(&lowering->builder, fields,
                     place_address(lowering, (Place){storage, subscripts, axes.count}));
   map_put(&lowering->team.fragments, key, fragments);
   return fragments;
 }
 
-void update_by_matrix(Lowering *lowering, const Nest *leaf, const Storage *states) {
+static void multiply_in_warp(Lowering *lowering, Product product, const Storage *states) {
   Builder *builder = &lowering->builder;
-  const Stage *stage = leaf->stage;
-  const Var *columns = leaf->parent->axis;
-  const Var *rows = leaf->parent->parent->parent->parent->axis;
-  const Var *reduced = nest_around(leaf, ROLE_MATRIX)->axis;
-  if (matrices_along(lowering, rows)->copy % 2)
-    return;
-  const Expr *operands[2];
-  matrix_operands(stage, operands);
-  int left = axes_contain(operands[0]->axes, rows) ? 0 : 1;
-  Instr *a = load_fragments(lowering, operands[left], rows, reduced, true);
-  Instr *b = load_fragments(lowering, operands[1 - left], columns, reduced, false);
-  b = build_slice(builder, b, 4 * (matrices_along(lowering, columns)->copy % 2), 4);
+  const Stage *stage = product.stage;
+  const Var *rows = product.rows;
+  Instr *a = load_fragments(lowering, product.left, rows, product.reduced, true);
+  Instr *b = load_fragments(lowering, product.right, product.columns, product.reduced, false);
+  b = build_slice(builder, b, 4 * (matrices_along(lowering, product.columns)->copy % 2), 4);
 
   Place places[] = {place_of_result(lowering, stage, states),
                     place_of_result(lowering, stage, states)};
@@ -72,4 +76,59 @@ void update_by_matrix(Lowering *lowering, const Nest *leaf, const Storage *state
                       build_join(builder, halves, 2));
   for (int i = 0; i < 2; i++)
     write_place(lowering, places[i], build_slice(builder, sums, 2 * i, 2), NULL);
+}
+
+// Of a factor's tile, `skipped` points along its own axis.
+static Instr *corner_address(Lowering *lowering, const Expr *load, const Var *axis,
+                             const Index *skipped) {
+  const Storage *storage = storage_of(lowering, load->tensor);
+  Axes axes = load->tensor->stage->axes;
+  const Index *subscripts[MAX_RANK];
+  FOR_EACH (each, axes)
+    subscripts[each_at] =
+        each == axis ? index_add(storage->origin[each_at], skipped) : storage->origin[each_at];
+  Storage plain = *storage;
+  plain.is_swizzled = false; // which leaves the first row of a period as it is
+  return place_address(lowering, (Place){&plain, subscripts, axes.count});
+}
+
+static void multiply_in_group(Lowering *lowering, Product product, const Storage *states) {
+  Builder *builder = &lowering->builder;
+  const Index *group = thread_part(lowering, lowering->team.size / GROUP_THREADS, GROUP_THREADS);
+  Instr *operands[GROUP_OPERANDS] = {
+      [GROUP_SUMS] = states->pointer,
+      [GROUP_LEFT] =
+          corner_address(lowering, product.left, product.rows, index_times(group, GROUP_SIDE)),
+      [GROUP_RIGHT] = corner_address(lowering, product.right, NULL, NULL),
+      [GROUP_LEFT_TRANSPOSED] =
+          build_int(builder, TYPE_BOOL, is_transposed(lowering, product.left, product.reduced)),
+      [GROUP_RIGHT_TRANSPOSED] =
+          build_int(builder, TYPE_BOOL, is_transposed(lowering, product.right, product.reduced)),
+      [GROUP_TYPE] = build_int(builder, product.left->type, 0)};
+  uint64_t columns = (uint64_t)matrices_along(lowering, product.columns)->copies * SIDE;
+  lowering->team.product = build(builder, (Instr){.opcode = OP_GROUP_MATRIX, .number = columns},
+                                 operands, GROUP_OPERANDS);
+}
+
+void settle_products(Lowering *lowering) {
+  const Instr *last = lowering->team.product;
+  BUILD(&lowering->builder, ((Instr){.opcode = OP_SETTLE, .number = last->number}),
+        last->operands.items[GROUP_SUMS]);
+}
+
+// The first of the states that one instruction covers does the work for all.
+void update_by_matrix(Lowering *lowering, const Nest *leaf, const Storage *states) {
+  const Nest *matrix = nest_around(leaf, ROLE_MATRIX);
+  const Var *rows = leaf->parent->parent->parent->parent->axis;
+  const Expr *operands[2];
+  matrix_operands(leaf->stage, operands);
+  int left = axes_contain(operands[0]->axes, rows) ? 0 : 1;
+  Product product = {leaf->stage,  rows,           leaf->parent->axis,
+                     matrix->axis, operands[left], operands[1 - left]};
+  if (matrices_along(lowering, rows)->copy % 2)
+    return;
+  if (!matrix->is_grouped)
+    multiply_in_warp(lowering, product, states);
+  else if (matrices_along(lowering, product.columns)->copy == 0)
+    multiply_in_group(lowering, product, states);
 }

@@ -9,6 +9,12 @@ const Index *bind_size(Lowering *lowering, const Index *size, int64_t least, int
                     (Interval){least, most < least ? least : most});
 }
 
+const Index *piece_start(Lowering *lowering, const Nest *loop, Instr *number, const Index *count,
+                         const Index *step) {
+  int64_t most = count->range.high < MAX_DIMENSION ? count->range.high : MAX_DIMENSION;
+  return index_mul(step, bind_index(lowering, loop->axis->name, number, (Interval){0, most}));
+}
+
 // A factor of both the whole and the step is kept in sight, which spares the loops inside their
 // tails.
 const Index *piece_size(Lowering *lowering, const Index *whole, const Index *step,
@@ -35,8 +41,7 @@ static void walk_pieces(Lowering *lowering, const Nest *loop, Walk walk, Range r
   } else if (!index_is(count, 1)) {
     counter = begin_loop(builder, build_int(builder, TYPE_I64, 0), lower_index(lowering, count));
     counter->is_rare = count->range.high < FEW_ROUNDS;
-    int64_t most = count->range.high < MAX_DIMENSION ? count->range.high : MAX_DIMENSION;
-    done = index_mul(step, bind_index(lowering, loop->axis->name, counter, (Interval){0, most}));
+    done = piece_start(lowering, loop, counter, count, step);
     piece.start = index_add(range.start, done);
   }
   if (clipped)

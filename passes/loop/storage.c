@@ -26,19 +26,21 @@ static Instr *reserve(Lowering *lowering, const Index *bytes) {
 }
 
 // A loop that computes ahead has a set of its locals for each piece in flight.
-static Instr *reserve_shared(Lowering *lowering, const Index *bytes, const void *owner) {
+static Instr *reserve_shared(Lowering *lowering, const Index *bytes, const void *owner,
+                             int alignment) {
   Team *team = &lowering->team;
   Builder *builder = &lowering->builder;
   int64_t size = 0;
   int64_t limit = builder->routine->target->shared_bytes;
   Instr *pointer = owner ? map_get(&team->places, owner) : NULL;
-  if (!index_as_constant(round_up(bytes, SHARED_ALIGNMENT), &size) || size > limit ||
-      (!pointer && team->shared_bytes + size * team->slots > limit))
+  int first = (team->shared_bytes + alignment - 1) / alignment * alignment;
+  if (!index_as_constant(round_up(bytes, alignment), &size) || size > limit ||
+      (!pointer && first + size * team->slots > limit))
     fail(lowering->ir->diagnostics, lowering->ir->position,
          "shared locals must have constant sizes, of at most %d bytes in all", (int)limit);
   if (!pointer) {
-    pointer = build_int(builder, TYPE_I64, team->shared_bytes);
-    team->shared_bytes += (int)size * team->slots;
+    pointer = build_int(builder, TYPE_I64, first);
+    team->shared_bytes = first + (int)size * team->slots;
   }
   if (owner)
     map_put(&team->places, owner, pointer);
@@ -142,10 +144,12 @@ Storage *allocate(Lowering *lowering, Request request) {
     padding = 0;
   }
   storage->panel_stride = size;
+  storage->is_swizzled = storage->panel && request.is_shared;
   size = index_times(index_mul(size, panels), type_bytes(request.type));
   storage->alignment = request.is_shared ? SHARED_ALIGNMENT : 0;
   storage->pointer = request.is_shared
-                         ? reserve_shared(lowering, size, leaf->is_shared ? stage : NULL)
+                         ? reserve_shared(lowering, size, leaf->is_shared ? stage : NULL,
+                                          storage->is_swizzled ? SWIZZLE_BYTES : SHARED_ALIGNMENT)
                          : reserve(lowering, size);
   return storage;
 }

@@ -54,6 +54,17 @@ static Instr *count_items(Entry *entry, const Kernel *kernel, Task task) {
                       lower_index(lowering, task.count), size_constant(entry, 0));
 }
 
+static Instr *captured_value(Entry *entry, Capture capture) {
+  Builder *builder = &entry->lowering.builder;
+  if (!capture.index)
+    return entry_value(entry, capture.object);
+  Instr *value = lower_index(&entry->lowering, capture.index);
+  return capture.is_reciprocal
+             ? build_binary(builder, PRIM_FLOORDIV, build_int(builder, TYPE_U64, -1),
+                            build_cast(builder, TYPE_U64, value))
+             : value;
+}
+
 static void launch(Entry *entry, const Kernel *kernel, Task task, Instr *workspace, Layout layout) {
   Lowering *lowering = &entry->lowering;
   Builder *builder = &lowering->builder;
@@ -69,9 +80,7 @@ static void launch(Entry *entry, const Kernel *kernel, Task task, Instr *workspa
     PUSH(arena, operands, layout.scratch_size);
   }
   for (int i = 0; i < task.routine->parameters.count - (entry->is_gpu ? 0 : TASK_PARAMETERS); i++)
-    PUSH(arena, operands,
-         task.captured[i].index ? lower_index(lowering, task.captured[i].index)
-                                : entry_value(entry, task.captured[i].object));
+    PUSH(arena, operands, captured_value(entry, task.captured[i]));
   Instr fields = {.opcode = OP_LAUNCH, .type = SCALAR(TYPE_I32), .callee = task.routine->name};
   return_if_failed(entry, build(builder, fields, operands.items, operands.count), workspace);
   if (branch)

@@ -46,7 +46,7 @@ def assemble(name: str, op: library.Op, target: str) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="a regular expression over workloads")
-    parser.add_argument("--target", default="sm_90", help="one or more, with commas")
+    parser.add_argument("--target", default="sm_90a", help="one or more, with commas")
     options = parser.parse_args()
     if not shutil.which("ptxas"):
         print("skipped: ptxas is not on the PATH")

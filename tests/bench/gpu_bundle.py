@@ -19,7 +19,8 @@ import gpu_workloads
 import library
 
 HERE = Path(__file__).resolve().parent
-SCRIPTS = "gpu_check gpu_speed gpu_workloads conformance cases device isolate library peers".split()
+SCRIPTS = """gpu_check gpu_functions gpu_speed gpu_workloads conformance cases device isolate library
+             peers""".split()
 MOST_BYTES = 50_000_000
 
 
@@ -43,13 +44,14 @@ def build_portably(name: str, op: library.Op, targets: str, libraries: Path) -> 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--target", default="sm_90,sm_80,sm_75")
+    parser.add_argument("--target", default="sm_90a,sm_80,sm_75")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     for file in [*(f"{script}.py" for script in SCRIPTS), "workloads.yaml"]:
         shutil.copy(HERE / file, options.folder)
     ops = {n: conformance.make_op(case) for n, case in cases.CASES.items() if isinstance(case, cases.Case)}
     ops |= gpu_workloads.ops(with_rehearsal=True)
+    ops |= {f"f32_{name}": gpu_workloads.function_op(name) for name in gpu_workloads.FUNCTIONS}
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         faults = "".join(pool.map(lambda n: build_portably(n, ops[n], options.target, Path(scratch)), ops))
         shutil.make_archive(str(options.folder / "libraries"), "zip", scratch)

@@ -5,11 +5,14 @@
 
 #include "ir/tensor/conditions.h"
 #include "passes/estimate.h"
+#include "passes/schedule/chunks.h"
 #include "passes/schedule/copies.h"
 #include "passes/schedule/loops.h"
 #include "passes/schedule/phases.h"
 #include "passes/schedule/profile.h"
 #include "passes/schedule/reindex.h"
+
+typedef struct Tile Tile;
 
 // The calls that are left to plan for, and what has been chosen for them so far.
 typedef struct Case {
@@ -17,11 +20,12 @@ typedef struct Case {
   const Variant *variant;
   const Target *target;
   const Expr *when;
-  int lanes;      // of each thread; 0 until the alignment is settled
-  int team;       // 0 until it is chosen
-  int copies;     // of a thread's vector, in a row that it holds
-  bool is_split;  // its reductions are chunks, or their merge
-  bool is_atomic; // its store is
+  int lanes;        // of each thread; 0 until the alignment is settled
+  int team;         // 0 until it is chosen
+  int copies;       // of a thread's vector, in a row that it holds
+  const Tile *tile; // of a contraction
+  bool is_split;    // its reductions are chunks, or their merge
+  bool is_atomic;   // its store is
 } Case;
 
 // May change the kernel, and adds it to the schedule, or others in its place.
@@ -43,7 +47,7 @@ void plan_by_alignment(Case rest, Streams streams, const Var *also, Plan *plan, 
 // Adds the kernel to the schedule, and returns its root.
 Nest *add_kernel(Case chosen, Kernel *kernel);
 
-// tiles.c
+// shares.c
 // How a team covers a piece of an axis: each thread takes `copies` runs of `lanes` points.
 typedef struct Share {
   const Var *axis; // NULL is no loop
@@ -76,6 +80,7 @@ bool rows_suit_teams(const Kernel *kernel, Stages stages);
 
 // The planners. Those that return a bool plan the cases that suit them, and say if any are left.
 void plan_for_gpu(Case rest, Kernel *kernel);                          // plan.c
+void plan_merge(Case chosen, Split split);                             // plan.c
 void plan_map(Case rest, Kernel *kernel);                              // maps.c
 void plan_rows(Case chosen, Kernel *kernel);                           // rows.c
 bool plan_held_rows(Case *rest, const Kernel *kernel);                 // held.c

@@ -1,7 +1,6 @@
 // Kernels that pass over a row several times, as softmax and the norms do. The team loads the row
 // once and holds it in its registers, which takes a kernel for each range of lengths. A reduction
 // across the rows has its states there too, while the team goes through a chunk of them.
-#include "passes/schedule/chunks.h"
 #include "passes/schedule/gpu/gpu.h"
 
 enum { HELD_REGISTERS = 48, MOST_POINTS = 16, SMALLEST_TEAM = 2, SHORTEST_CHUNK = 4 };
@@ -150,9 +149,7 @@ static void plan_range(Case chosen, Kernel *kernel) {
                                   index_constant(chosen.ir, SHORTEST_CHUNK));
   Split split = split_reductions(chosen.variant->schedule, kernel, axis, length);
   add_held_rows(chosen, kernel, split.chunk);
-  plan_for_gpu(
-      (Case){chosen.ir, chosen.variant, chosen.target, chosen.when, .lanes = 1, .is_split = true},
-      split.merge);
+  plan_merge(chosen, split);
 }
 
 // A thread takes all the points that it can hold, unless then a team's accesses would be narrow.

@@ -40,3 +40,10 @@ void plan_for_gpu(Case rest, Kernel *kernel) {
   else
     plan_rows(rest, kernel);
 }
+
+// Partial results are too few for lanes to matter.
+void plan_merge(Case chosen, Split split) {
+  plan_for_gpu(
+      (Case){chosen.ir, chosen.variant, chosen.target, chosen.when, .lanes = 1, .is_split = true},
+      split.merge);
+}

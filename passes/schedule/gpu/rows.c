@@ -1,7 +1,6 @@
 // Kernels that stream through their rows. If memory runs along the rows a team takes each, and if
 // it runs across them a thread does. Where rows are too few to fill the GPU they are cut into
 // chunks.
-#include "passes/schedule/chunks.h"
 #include "passes/schedule/gpu/gpu.h"
 
 enum {
@@ -108,6 +107,17 @@ static int copies_for(Phase phase, Share outputs) {
   return outputs.axis || body_cost(phase.stages) > HEAVY_BODY ? COPIES / 2 : COPIES;
 }
 
+// Copies past the end of a reduction's outputs repeat the last, so that all can share their loads.
+static Nest *add_outputs(Nest *parent, Share outputs, Phase phase) {
+  Nest *nest = add_share(parent, outputs);
+  if (!outputs.axis)
+    return nest;
+  nest->repeats = true;
+  FOR_EACH (stage, phase.stages)
+    nest->repeats &= stage->kind == STAGE_REDUCE && !axes_contain(stage->reduced, outputs.axis);
+  return nest;
+}
+
 static void add_teams(Case chosen, Kernel *kernel) {
   Share outputs = shared_outputs(kernel, NULL);
   Nest *row = add_items(chosen, kernel, (Share){0}, outputs);
@@ -115,7 +125,8 @@ static void add_teams(Case chosen, Kernel *kernel) {
   FOR_EACH (phase, phases) {
     Share share = {team_axis(phase), copies_for(phase, outputs), chosen.team, chosen.lanes, 1};
     Axes order = order_loops(phase.stages, phase.axes, (Tiling){.lane = share.axis});
-    add_stages(add_share(add_passes(row, phase, order, share), outputs), share, phase.stages)
+    add_stages(add_outputs(add_passes(row, phase, order, share), outputs, phase), share,
+               phase.stages)
         ->is_atomic = chosen.is_atomic;
   }
 }
@@ -135,7 +146,8 @@ static void add_columns(Case chosen, Kernel *kernel) {
   FOR_EACH (phase, phases) {
     Axes order = order_loops(phase.stages, phase.axes, (Tiling){0});
     Share share = {order.count ? LAST(order) : NULL, copies_for(phase, outputs), 1, 1, 0};
-    add_stages(add_share(add_passes(row, phase, order, share), outputs), columns, phase.stages)
+    add_stages(add_outputs(add_passes(row, phase, order, share), outputs, phase), columns,
+               phase.stages)
         ->is_atomic = chosen.is_atomic;
   }
 }
@@ -166,7 +178,8 @@ static void choose_team(Case rest, Kernel *kernel) {
     if (!plan_if(&rest, suits, add_teams, kernel))
       return;
   }
-  rest.team = largest;
+  // With fewer rows under way at once, a later pass finds its row in the cache.
+  rest.team = makes_one_pass(kernel) || has_scan(kernel->stages) ? largest : 2 * largest;
   add_teams(rest, kernel);
 }
 

@@ -1,6 +1,5 @@
 // A scan along a few long rows, as three kernels: the total of each chunk, a scan of those totals,
 // and a scan of each chunk that starts from the totals before it.
-#include "passes/schedule/chunks.h"
 #include "passes/schedule/gpu/gpu.h"
 
 static Stage *find_scan(Stages stages) {

@@ -1,73 +1,218 @@
-// The innermost loops of a GPU's kernels, and the choice of the axis that threads run along.
-#include <math.h>
-#include <stdlib.h>
+// A team takes a tile of a contraction's result, and each thread keeps a part of it in registers.
+// The operands pass through shared memory a slice at a time, several slices ahead. Products of
+// halves go to the matrix units; anything else runs as the update says.
+#include "passes/schedule/gpu/tiles.h"
 
-#include "passes/schedule/gpu/gpu.h"
+#include "passes/schedule/contraction.h"
 
-enum { SECTOR_BYTES = 32 }; // the least that memory delivers
+enum { PACK_BYTES = 16, UNROLLED_STEPS = 4, MATRIX_STEP = 16 };
 
-int share_extent(Share share) {
-  return share.axis ? share.copies * share.threads * share.lanes : 1;
+static int depth_of(const Target *target, Tile tile) {
+  return tile.units == GROUP_UNITS ? 4 : target->has_async_copies ? 3 : 2;
 }
 
-Nest *add_share(Nest *parent, Share share) {
-  if (share.axis && (share.copies > 1 || share.threads == 1)) {
-    parent = add_step(parent, share.axis, (int64_t)share.threads * share.lanes, ROLE_UNROLLED);
-    parent->count = share.copies;
+Contraction describe_contraction(Case chosen, const Kernel *kernel) {
+  Contraction contraction = {.stage = kernel->stages.items[0]};
+  const Expr *operands[2];
+  if (!find_operand_axes(contraction.stage, &contraction.rows, &contraction.columns))
+    return contraction;
+  contraction.reduced = contraction.stage->reduced.items[0];
+  contraction.parts = contraction_parts(contraction.stage, contraction.rows, contraction.columns);
+  contraction.is_product =
+      summed_factors(contraction.stage, operands) && contraction.parts.count == 2;
+  FOR_EACH (part, contraction.parts)
+    contraction.is_product = contraction.is_product && (part == operands[0] || part == operands[1]);
+  contraction.uses_matrix = contraction.is_product && chosen.target->has_matrix_units &&
+                            matrix_operands(contraction.stage, operands);
+  FOR_EACH (part, contraction.parts)
+    contraction.parts.items[part_at] = contraction.uses_matrix ? part->operands[0] : part;
+  return contraction;
+}
+
+static const Var *own_axis(Contraction contraction, const Expr *part) {
+  return axes_contain(part->axes, contraction.rows) ? contraction.rows : contraction.columns;
+}
+
+// For the questions that are asked of stages.
+static Stages as_stages(const Expr *value, Axes axes) {
+  Stage *stage = stage_create(value->ir, STAGE_MAP, axes, (Axes){0});
+  stage_add_field(stage, "part", value, NULL, NULL);
+  return stages_of(stage);
+}
+
+// A pack lies as its operand does, so that it can be copied as it is.
+static const Var *inner_axis(Contraction contraction, const Expr *part) {
+  Axes both = axes_of(contraction.reduced);
+  PUSH(part->ir->arena, both, own_axis(contraction, part));
+  return cheapest_axis(as_stages(part, both), both);
+}
+
+Streams packed_streams(Contraction contraction) {
+  Streams streams = {0};
+  FOR_EACH (part, contraction.parts)
+    add_streams(&streams, as_stages(part, (Axes){0}), inner_axis(contraction, part));
+  return streams;
+}
+
+// A product takes whole slices, so the reduced axis is made longer, and the operands zero there.
+static Contraction pad_with_zeros(Case chosen, Contraction contraction, int slice) {
+  const Var *old = contraction.reduced;
+  const Index *slices = index_ceil_div(axis_extent(old), index_constant(chosen.ir, slice));
+  const Index *end = index_add(old->begin, index_times(slices, slice));
+  if (end == old->end)
+    return contraction;
+  contraction.reduced = axis_between(old->name, old->begin, end);
+  const Index *lanes = index_constant(chosen.ir, chosen.lanes);
+  const Index *vectors = index_exact_div(old->end, lanes);
+  const Index *at = contraction.reduced->index;
+  const Expr *is_real =
+      vectors ? condition_less(index_div(at, lanes), vectors) : condition_less(at, old->end);
+  Rewriter rewriter = rewriter_create(chosen.ir, NULL, NULL);
+  map_put(&rewriter.vars, old, at);
+  FOR_EACH (part, contraction.parts) {
+    const Expr *real = expr_guard(expr_substitute(part, axes_of(old), &at), is_real);
+    contraction.parts.items[part_at] =
+        expr_select(is_real, real, expr_int(chosen.ir, part->type, 0));
+    map_put(&rewriter.done, part, contraction.parts.items[part_at]);
   }
-  if (share.axis && share.threads > 1) {
-    parent = add_step(parent, share.axis, share.lanes, ROLE_THREADS);
-    parent->count = share.threads;
-    parent->spacing = share.spacing ? share.spacing : 1;
+  rewrite_stage(&rewriter, contraction.stage);
+  return contraction;
+}
+
+int extent_in(Tile tile, Contraction contraction, const Var *axis) {
+  return axis == contraction.rows      ? tile.rows
+         : axis == contraction.columns ? tile.columns
+                                       : tile.slice;
+}
+
+static int least(int a, int b) {
+  return a < b ? a : b;
+}
+
+static Stage *add_pack(Case chosen, Nest *nest, Contraction contraction, Tile tile,
+                       const Expr *part, Rewriter *rewriter) {
+  const Var *inner = inner_axis(contraction, part);
+  const Var *outer =
+      inner == contraction.reduced ? own_axis(contraction, part) : contraction.reduced;
+  Axes axes = axes_without(axes_without(part->axes, axes_of(inner)), axes_of(outer));
+  PUSH(chosen.ir->arena, axes, outer);
+  PUSH(chosen.ir->arena, axes, inner);
+  Stage *pack = stage_pack(rewriter, part, axes);
+  int padding = PACK_BYTES / type_bytes(part->type);
+  int lanes = least(chosen.lanes, padding);
+  int vectors = extent_in(tile, contraction, inner) / lanes;
+  Share along = {inner, vectors / least(vectors, tile.team), least(vectors, tile.team), lanes, 1};
+  int lines = extent_in(tile, contraction, outer);
+  int threads = least(lines, tile.team / along.threads);
+  Nest *leaf = add_stages(
+      add_share(add_share(nest, (Share){outer, lines / threads, threads, 1, along.threads}), along),
+      along, stages_of(pack));
+  leaf->is_shared = true;
+  if (tile.units == GROUP_UNITS)
+    leaf->panel = GROUP_SIDE;
+  else
+    leaf->padding = padding;
+  return pack;
+}
+
+static Nest *overrun(Nest *loop, const Nest *parent, bool overruns) {
+  for (Nest *each = loop; each != parent; each = each->parent)
+    each->overruns = overruns;
+  return loop;
+}
+
+// The threads are spread evenly over the tile. Neighbours take neighbouring rows, since shared
+// memory serves twice as many threads at once if each pair reads the same.
+static Share add_even_states(Nest **nest, Contraction contraction, Tile tile, int lanes) {
+  enum { PAIR = 2 };
+  int threads = tile.team / tile.row_sharers;
+  int copies = tile.rows / tile.row_sharers;
+  *nest = add_share(
+      *nest, (Share){contraction.rows, copies, tile.row_sharers / PAIR, PAIR, PAIR * threads});
+  *nest = add_share(*nest, (Share){contraction.rows, 1, PAIR, 1, 1});
+  return (Share){contraction.columns, tile.columns / threads / lanes, threads, lanes, PAIR};
+}
+
+// Each thread has the points that the matrix units give it.
+static Share add_matrix_states(Nest **nest, Contraction contraction, Tile tile) {
+  enum { SIDE = 8, PAIR = 2 };
+  int column_warps = tile.team / WARP_THREADS / tile.row_sharers;
+  int height = tile.rows / tile.row_sharers;
+  int width = tile.columns / column_warps;
+  *nest = add_share(
+      *nest, (Share){contraction.rows, 1, tile.row_sharers, height, WARP_THREADS * column_warps});
+  if (column_warps > 1)
+    *nest = add_share(*nest, (Share){contraction.columns, 1, column_warps, width, WARP_THREADS});
+  *nest = add_share(*nest, (Share){contraction.rows, height / SIDE, SIDE, 1, SIDE / PAIR});
+  return (Share){contraction.columns, width / SIDE, SIDE / PAIR, PAIR, 1};
+}
+
+static void add_states(Nest *parent, Contraction contraction, Tile tile, int lanes, Stages stages,
+                       bool overruns) {
+  Nest *nest = parent;
+  Share columns = tile.units == PLAIN_UNITS ? add_even_states(&nest, contraction, tile, lanes)
+                                            : add_matrix_states(&nest, contraction, tile);
+  add_stages(overrun(add_share(nest, columns), parent, overruns), columns, stages);
+}
+
+// Unrolling a whole slice hides the loads from shared memory, but would double a partial one's
+// code.
+static Nest *add_terms(Nest *slice, Contraction contraction, Tile tile) {
+  const Var *reduced = slice->axis;
+  int steps = contraction.is_product ? tile.slice : UNROLLED_STEPS;
+  if (tile.units == PLAIN_UNITS)
+    return add_share(add_step(slice, reduced, steps, ROLE_SERIAL),
+                     (Share){reduced, steps, 1, 1, 0});
+  if (tile.units == WARP_UNITS)
+    return add_step(add_share(slice, (Share){reduced, tile.slice / MATRIX_STEP, 1, MATRIX_STEP, 0}),
+                    reduced, MATRIX_STEP, ROLE_MATRIX);
+  Nest *matrix = add_step(slice, reduced, tile.slice, ROLE_MATRIX);
+  matrix->is_grouped = true;
+  return matrix;
+}
+
+void plan_tiles(Case chosen, Kernel *kernel) {
+  Tile tile = *chosen.tile;
+  Arena *arena = chosen.ir->arena;
+  Contraction contraction = describe_contraction(chosen, kernel);
+  if (contraction.is_product)
+    contraction = pad_with_zeros(chosen, contraction, tile.slice);
+  Stages old = kernel->stages;
+  Nest *item = add_kernel(chosen, kernel);
+  Axes batch = axes_without(axes_without(kernel->rows, axes_of(contraction.rows)),
+                            axes_of(contraction.columns));
+  FOR_EACH (axis, batch)
+    item = add_step(item, axis, 1, ROLE_PARALLEL);
+  item = add_step(item, contraction.rows, tile.rows, ROLE_PARALLEL);
+  item = add_step(item, contraction.columns, tile.columns, ROLE_PARALLEL);
+  Nest *slice = add_step(item, contraction.reduced, tile.slice, ROLE_SERIAL);
+  slice->depth = depth_of(chosen.target, tile);
+  Rewriter rewriter = rewriter_create(chosen.ir, NULL, NULL);
+  int lanes =
+      least(PACK_BYTES / type_bytes(contraction.stage->fields[0].tensor->type), UNROLLED_STEPS);
+  kernel->stages = (Stages){0};
+  FOR_EACH (part, contraction.parts) {
+    PUSH(arena, kernel->stages, add_pack(chosen, slice, contraction, tile, part, &rewriter));
+    if (own_axis(contraction, part) == contraction.columns &&
+        inner_axis(contraction, part) != contraction.columns)
+      lanes = 1;
   }
-  return parent;
+  rewrite_stage(&rewriter, contraction.stage);
+  FOR_EACH (stage, old)
+    PUSH(arena, kernel->stages, stage);
+  bool overruns = stage_may_overrun(contraction.stage, contraction.rows) &&
+                  stage_may_overrun(contraction.stage, contraction.columns);
+  add_states(add_terms(slice, contraction, tile), contraction, tile, lanes,
+             stages_of(contraction.stage), overruns);
+  add_states(item, contraction, tile, lanes, (Stages){old.items + 1, old.count - 1, 0}, false);
 }
 
-Nest *add_stages(Nest *parent, Share share, Stages stages) {
-  if (share.axis && share.lanes > 1)
-    parent = add_step(parent, share.axis, share.lanes, ROLE_LANES);
-  FOR_EACH (stage, stages)
-    nest_add_stage(parent, stage);
-  return LAST(parent->body);
-}
-
-// Subscripts that divide the axis mostly step by one or not at all.
-static double bytes_for_each(Access access, const Var *axis) {
-  const Index *stride = index_stride(access.offset, axis);
-  double bytes = type_bytes(access.buffer->type);
-  int64_t constant = 0;
-  if (!stride)
-    return access.offset->has_values ? SECTOR_BYTES : 2 * bytes;
-  if (!index_as_constant(stride, &constant))
-    return SECTOR_BYTES;
-  return constant ? fmin(fabs((double)constant) * bytes, SECTOR_BYTES) : 1;
-}
-
-double traffic_along(Stages stages, const Var *axis) {
-  double total = 0;
-  FOR_EACH (stage, stages) {
-    Accesses accesses = accesses_of(stages_of(stage));
-    FOR_EACH (access, accesses)
-      total += bytes_for_each(access, axis) * estimate_points(stage_domain(stage)) *
-               (access.is_store ? 1.5 : 1);
+bool tile_fits(Case chosen, Contraction contraction, Tile tile) {
+  int bytes = 0;
+  FOR_EACH (part, contraction.parts) {
+    int side = extent_in(tile, contraction, own_axis(contraction, part));
+    int lines = inner_axis(contraction, part) == contraction.reduced ? side : tile.slice;
+    bytes += side * tile.slice * type_bytes(part->type) + lines * PACK_BYTES;
   }
-  return total;
-}
-
-const Var *cheapest_axis(Stages stages, Axes candidates) {
-  const Var *best = NULL;
-  FOR_EACH (axis, candidates)
-    if (!best || traffic_along(stages, axis) <= traffic_along(stages, best))
-      best = axis;
-  return best;
-}
-
-Stage *stage_pack(Rewriter *rewriter, const Expr *value, Axes axes) {
-  Stage *copy = stage_create(value->ir, STAGE_MAP, axes, (Axes){0});
-  Tensor *local = stage_add_field(copy, "packed", value, NULL, NULL);
-  FOR_EACH (axis, axes)
-    if (axis_is_ragged(axis)) // a chunk, of which only a tile is ever kept
-      local->shape[axis_at] = index_constant(value->ir, MAX_DIMENSION);
-  map_put(&rewriter->done, value, tensor_at(local, axes));
-  return copy;
+  return bytes * depth_of(chosen.target, tile) <= chosen.target->shared_bytes;
 }

@@ -1,6 +1,6 @@
 // The divider is slow, but runs beside the other units. Where it would hold a stage up, divisions
 // by odd integers become a product with the reciprocal and one correction, which gives the same
-// bits.
+// bits. A GPU has no divider, so there they always do.
 #include <math.h>
 
 #include "ir/tensor/rewrite.h"
@@ -59,13 +59,14 @@ static bool waits_for_divider(const Stage *stage) {
 }
 
 bool relieve_divider(Variant *variant) {
-  if (!variant->target.has_fma || variant->target.is_gpu)
+  if (!variant->target.has_fma)
     return false;
   bool changed = false;
   FOR_EACH (stage, variant->body->stages) {
-    int kept = kept_division(stage, &variant->target);
+    bool has_divider = !variant->target.is_gpu;
+    int kept = has_divider ? kept_division(stage, &variant->target) : 0;
     Rewriter rewriter = rewriter_create(variant->body->ir, replace_division, &kept);
-    changed |= waits_for_divider(stage) && rewrite_stage(&rewriter, stage);
+    changed |= (!has_divider || waits_for_divider(stage)) && rewrite_stage(&rewriter, stage);
   }
   return changed;
 }

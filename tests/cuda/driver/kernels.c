@@ -48,7 +48,8 @@ CudaResult cuModuleLoadData(CudaModule *module, const void *image) {
   }
   if (ptx->version > stand_in_settings()->newest_ptx)
     return CUDA_PTX_TOO_NEW;
-  if (ptx->target > device_level_of(current_context()->device))
+  int level = device_level_of(current_context()->device);
+  if (ptx->target > level || (ptx->is_exact && ptx->target != level))
     return CUDA_INVALID_PTX;
   *module = NEW(lasting_arena(), struct CUmod_st);
   **module = (struct CUmod_st){current_owner(), ptx};

@@ -75,8 +75,8 @@ static const struct {
     {"trans", {.transposes = true}},
 };
 
-static const Form *const families[] = {integer_forms, float_forms, conversion_forms, memory_forms,
-                                       warp_forms};
+static const Form *const families[] = {integer_forms, float_forms, conversion_forms,
+                                       memory_forms,  warp_forms,  group_forms};
 
 const Type *ptx_find_type(const char *name) {
   for (int i = 0; i < COUNT_OF(types); i++)
@@ -149,7 +149,7 @@ static bool has_shape(Instruction *instruction, const char *shape, const char *w
     }
     if (*shape != (*wanted == 'v' ? '0' + vector_length(instruction) : *wanted))
       return false;
-    count += *shape == 'p' ? 2 : *shape - '0';
+    count += *shape == 'p' ? 2 : *shape == 'w' ? 0 : *shape - '0';
     shape++;
   }
   return !*shape;

@@ -26,6 +26,14 @@ typedef struct Copy {
   uint8_t data[MAX_ACCESS_BYTES];
 } Copy;
 
+// What a wgmma reads of one factor: 16 terms of some rows or columns.
+typedef struct Factor {
+  uint64_t descriptor;
+  int first, count;
+  bool is_transposed;
+  uint32_t group;
+} Factor;
+
 struct Warp {
   Machine *machine;
   uint32_t index;
@@ -35,6 +43,8 @@ struct Warp {
   int positions[LANES], ranks[LANES];
   LIST(Copy) copies;
   uint32_t committed_groups[LANES];
+  LIST(Factor) factors; // of the products that are under way
+  uint32_t committed_products;
 };
 
 struct Machine {

@@ -232,6 +232,7 @@ const Form memory_forms[] = {
     {ATOM "cas " BITS, "1=m11", .execute = atomic},
     {"membar cta|gl|sys", "=", .execute = fence},
     {"fence sc|acq_rel? " SCOPE, "=", .execute = fence},
+    {"fence proxy async shared::cta?", "=", .execute = fence, .target = 90, .version = 80},
     {COPY, "=mm1", .execute = start_copy, .target = 80},
     {COPY, "=mm11", .execute = start_copy, .target = 80},
     {"cp async commit_group", "=", .execute = commit_copies, .target = 80},

@@ -245,13 +245,13 @@ static char parse_operand(Parser *parser, Instruction *instruction) {
     return 'm';
   }
   if (reader_accept(reader, "{")) {
-    char count = '0';
+    int count = 0;
     do {
       add_value(parser, instruction);
       count++;
     } while (reader_accept(reader, ","));
     reader_expect(reader, "}");
-    return count;
+    return count > 9 ? 'w' : (char)('0' + count);
   }
   add_value(parser, instruction);
   if (!reader_accept(reader, "|"))
@@ -276,6 +276,8 @@ static const Instruction *decode(Parser *parser, const char *opcode, const char 
   const Form *form = decoded->form;
   if (form->target > parser->module->target)
     reader_fail(reader, "'%s' needs .target sm_%d", opcode, form->target);
+  if (form->is_exact && (form->target != parser->module->target || !parser->module->is_exact))
+    reader_fail(reader, "'%s' needs .target sm_%da", opcode, form->target);
   int version =
       form->version > decoded->modifiers.version ? form->version : decoded->modifiers.version;
   if (version > parser->module->version)
@@ -287,6 +289,10 @@ static const Instruction *decode(Parser *parser, const char *opcode, const char 
 static void add_instruction(Parser *parser, Instruction instruction, const char *opcode,
                             const char *shape) {
   const Instruction *decoded = decode(parser, opcode, shape);
+  int *operands = NEW_ARRAY(parser->arena, int, instruction.operand_count + MAX_SOURCES);
+  for (int i = 0; i < instruction.operand_count; i++)
+    operands[i] = instruction.operands[i];
+  instruction.operands = operands;
   instruction.form = decoded->form;
   instruction.opcode = decoded->opcode;
   instruction.type = decoded->type;
@@ -303,7 +309,8 @@ static void add_instruction(Parser *parser, Instruction instruction, const char 
 static void parse_label_or_instruction(Parser *parser) {
   Reader *reader = &parser->reader;
   int position = parser->program->instructions.count;
-  Instruction instruction = {.guard = NO_GUARD};
+  int operands[MAX_OPERANDS];
+  Instruction instruction = {.guard = NO_GUARD, .operands = operands};
   if (reader_accept(reader, "@")) {
     instruction.guard_is_negated = reader_accept(reader, "!");
     instruction.guard = parse_value(parser).slot;
@@ -443,6 +450,7 @@ static void parse_header(Reader *reader, PtxModule *module) {
   if (strncmp(target, "sm_", 3) != 0)
     reader_fail(reader, "unknown target '%s'", target);
   module->target = (int)strtol(target + 3, NULL, 10);
+  module->is_exact = target[strlen(target) - 1] == 'a';
   if (reader_accept(reader, ","))
     reader_expect(reader, "debug");
   reader_expect(reader, ".address_size");

@@ -6,7 +6,7 @@
 #include "ir/support/list.h"
 #include "tests/cuda/ptx/ptx.h"
 
-enum { LANES = 32, MAX_OPERANDS = 14, MAX_ACCESS_BYTES = 16, NO_GUARD = -1 };
+enum { LANES = 32, MAX_OPERANDS = 135, MAX_SOURCES = 4, MAX_ACCESS_BYTES = 16, NO_GUARD = -1 };
 
 typedef uint64_t Lanes[LANES];
 typedef struct Instruction Instruction;
@@ -76,13 +76,15 @@ typedef void Execute(const Instruction *instruction, Warp *warp, uint32_t lanes)
 
 // A family of instructions. `spelling` lists the words of the opcode, with `|` between choices and
 // `?` after those that may be left out. `shape` has a character for each operand, and `=` after the
-// results: a digit is so many values, `v` as many as the opcode says, `m` an address, `p` is `a|b`.
+// results: a digit is so many values, `v` as many as the opcode says, `w` over nine, `m` an
+// address, `p` is `a|b`.
 typedef struct Form {
   const char *spelling, *shape;
   Compute *compute;
   Execute *execute;
   Flow flow;
   int target, version; // the first that have it
+  bool is_exact;       // only the target with an `a` has it
 } Form;
 
 typedef struct Displacement {
@@ -97,7 +99,7 @@ struct Instruction {
   int guard;
   bool guard_is_negated, starts_block;
   int result_count, operand_count;
-  int operands[MAX_OPERANDS];      // the results, then the sources
+  int *operands;                   // the results, then the sources, then MAX_SOURCES of slot 0
   Displacement displacements[2];   // addresses are the first sources
   int destination;                 // of a branch
   int next_rank, destination_rank; // of the lanes that leave it; the lowest run first
@@ -137,7 +139,8 @@ struct PtxProgram {
 };
 
 // Each ends with an empty form.
-extern const Form integer_forms[], float_forms[], conversion_forms[], memory_forms[], warp_forms[];
+extern const Form integer_forms[], float_forms[], conversion_forms[], memory_forms[], warp_forms[],
+    group_forms[];
 
 #define INTEGERS "s16|s32|s64|u16|u32|u64"
 #define BITS "b16|b32|b64"

@@ -29,6 +29,7 @@ typedef struct PtxModule {
   const char *error; // why the text was refused, with its line; NULL if it was not
   int version;       // 70 for .version 7.0
   int target;        // 80 for .target sm_80
+  bool is_exact;     // as sm_90a is, which no later GPU runs
   int entry_count;
   const PtxEntry *entries;
 } PtxModule;

@@ -1,8 +1,6 @@
 // Runs one warp. Each lane has its own position in the code, and those at the same one run as one.
 #include "tests/cuda/ptx/machine.h"
 
-enum { MAX_SOURCES = 4 };
-
 static void compute_pair(const Instruction *instruction, Warp *warp, uint32_t lanes,
                          const uint64_t *const *sources) {
   Lanes low, high, shifted[MAX_SOURCES];

@@ -1,0 +1,29 @@
+// The loops of a contraction on a GPU, once the size of its tiles is chosen.
+#ifndef KILN_PASSES_SCHEDULE_GPU_TILES_H
+#define KILN_PASSES_SCHEDULE_GPU_TILES_H
+
+#include "passes/schedule/gpu/gpu.h"
+
+typedef enum Multiplier { PLAIN_UNITS, WARP_UNITS, GROUP_UNITS } Multiplier;
+
+struct Tile {
+  Multiplier units;
+  int rows, columns, slice, team;
+  int row_sharers; // threads, or warps with matrix units
+};
+
+typedef struct Contraction {
+  Stage *stage;
+  const Var *rows, *columns, *reduced; // `reduced` is NULL if the stage is no contraction
+  Exprs parts;     // of the update, which each depend on only one of the two axes
+  bool is_product; // it sums the products of its two parts
+  bool uses_matrix;
+} Contraction;
+
+Contraction describe_contraction(Case chosen, const Kernel *kernel);
+Streams packed_streams(Contraction contraction);
+int extent_in(Tile tile, Contraction contraction, const Var *axis);
+bool tile_fits(Case chosen, Contraction contraction, Tile tile); // in shared memory
+void plan_tiles(Case chosen, Kernel *kernel);
+
+#endif
