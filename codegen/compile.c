@@ -118,6 +118,16 @@ static bool job_finish(Job *job, const char *passes, CodeFormat format, Text *ou
   return job->diagnostics->error_count == job->errors_before;
 }
 
+static bool gpu_job_finish(Job *job, CodeFormat format, Text *out) {
+  if (format != CODE_ASSEMBLY)
+    return job_finish(job, GPU_CLEAN_UP, format, out);
+  Text ptx = {.arena = arena_create()};
+  bool succeeded = job_finish(job, GPU_CLEAN_UP, format, &ptx);
+  widen_shorts(text_string(&ptx), out);
+  arena_destroy(ptx.arena);
+  return succeeded;
+}
+
 bool compile_gpu_kernels(Units units, const Target *target, CodeOptions options,
                          Diagnostics *diagnostics, Text *out) {
   int most = 0;
@@ -130,7 +140,7 @@ bool compile_gpu_kernels(Units units, const Target *target, CodeOptions options,
     FOR_EACH (routine, unit->module->routines)
       if (routine_is_gpu(routine) && routine->target->level == target->level)
         emit_gpu_kernel(&job.emitter, routine);
-  return job_finish(&job, GPU_CLEAN_UP, options.format, out);
+  return gpu_job_finish(&job, options.format, out);
 }
 
 static void embed_gpu_kernel(const Job *host, const Routine *routine) {
@@ -144,7 +154,7 @@ static void embed_gpu_kernel(const Job *host, const Routine *routine) {
                       host->diagnostics);
   emit_gpu_kernel(&job.emitter, routine);
   Text ptx = {.arena = host->emitter.arena};
-  job_finish(&job, GPU_CLEAN_UP, CODE_ASSEMBLY, &ptx);
+  gpu_job_finish(&job, CODE_ASSEMBLY, &ptx);
   emit_gpu_kernel_record(&host->emitter, routine, text_string(&ptx));
 }
 

@@ -48,6 +48,23 @@ def binary(expression: str, a: str, b: str, dtype: str, result: str = "") -> Cas
     return Case(signature, f"y = {expression}", given={"a": a, "b": b}, exact=True)
 
 
+def chains(dtype: str) -> Case:
+    """Each integer operation, followed by each that would notice stray bits above its result."""
+    firsts = """-a; abs(a); ~a; a + b; a - b; a * b; -(a * b); a // b; a % b; a // 3; a << (b & 7); a >> (b & 7);
+                a << 3; maximum(a, b); a * b + a"""
+    seconds = "i64({})", "i64({} < b)", "i64({} >> 1)", "i64({} // 5)", "i64(f32({}))", "i64(minimum({}, b))"
+    results = [second.format(f"({first.strip()})") for first in firsts.split(";") for second in seconds]
+    limits = f"np.iinfo({dtype}(0).dtype)"
+    edges = f"[0, 1, 2, 7, -1, -2, {limits}.min, {limits}.min + 1, {limits}.max, {limits}.max // 2 + 1]"
+    return Case(
+        f"a: {dtype}[N]; b: {dtype}[N] -> " + "; ".join(f"y{i}: i64[N]" for i in range(len(results))),
+        "\n".join(f"y{i} = {result}" for i, result in enumerate(results)),
+        sizes=[{"N": 100}],
+        given={"a": edges, "b": f"repeat({edges}, 10)"},
+        exact=True,
+    )
+
+
 def accurate(function: str, low: float, high: float) -> Case:
     sweep = f"concatenate([linspace({low}, {high}, 40000), geomspace(1e-30, 1, 9999), -geomspace(1e-30, 1, 9999), [nan, inf, -inf, 0, -0.0, 1e-40, -1e-40, 3e38, -3e38]])"
     return unary(f"{function}(x)", sweep, ulps=3.5, sizes=[{"N": 60007}])
@@ -63,6 +80,7 @@ def mistake(word: str, body: str, x: str = "f32[M, N]", y: str = "f32[M, N]") ->
 ROWS = grid("M N", (0, 5), (1, 1), (3, 2), (7, 17), (33, 64), (2, 70001), (5003, 3), (129, 515))
 SOFTMAX = "e = exp(x - max(x, axis=-1, keepdims=True))\ny = e / sum(e, axis=-1, keepdims=True)"
 PRODUCTS = grid("M K N", (1, 1, 1), (3, 0, 4), (1, 300, 77), (77, 300, 1), (13, 17, 19), (130, 517, 259))
+LARGE_PRODUCTS = grid("M K N", (1100, 200, 2056), (2056, 72, 1104), (56, 40, 20000), (1101, 33, 2057))
 INT_A, INT_B = "[-7, 7, -2**31, 15, -2**31, 0, 9]", "[2, -2, -1, 0, 1, -3, 4]"
 
 CASES: dict[str, Case | Mistake] = {
@@ -91,6 +109,7 @@ CASES: dict[str, Case | Mistake] = {
     "int_wraps_before_compare": unary("-x < 4", "[6, 0, 253]", "u8", "bool", exact=True),
     "int_wraps_before_widening": binary("i32(a * b)", "[6, -128]", "[25, -1]", "i8", "i32"),
     "int_wide_shifts": binary("(a << b) ^ (a >> b)", "[-5, 5, 1]", "[0, 31, 32, 40, 3]", "i32"),
+    **{f"int_chains_{dtype}": chains(dtype) for dtype in "i8 u8 i16 u16 i32 u32".split()},
     "int_sum_widens": Case("x: i8[N]; m: bool[N] -> s: i64[]; c: i64[]", "s = sum(x)\nc = sum(m)", bounds={"x": [50, 127]}),
     # Mathematical functions.
     "math_exp": accurate("exp", -104, 89),
@@ -129,6 +148,9 @@ CASES: dict[str, Case | Mistake] = {
     # Contractions.
     "product_matmul": Case("a: f32[M, K]; b: f32[K, N]; c: f32[N] -> y: f32[M, N]", "y = tanh(a @ b * 0.1 + c)", sizes=PRODUCTS),
     "product_transposed_bf16": Case("a: bf16[K, M]; b: bf16[N, K] -> y: f32[M, N]", "y = transpose(a) @ transpose(b)", sizes=PRODUCTS),
+    "product_large_f32": Case("a: f32[M, K]; b: f32[K, N] -> y: f32[M, N]", "y = a @ b", sizes=LARGE_PRODUCTS),
+    "product_large_bf16": Case("a: bf16[M, K]; b: bf16[K, N] -> y: f32[M, N]", "y = a @ b", sizes=LARGE_PRODUCTS),
+    "product_large_transposed": Case("a: f16[K, M]; b: f16[N, K] -> y: f16[M, N]", "y = a.T @ b.T", sizes=LARGE_PRODUCTS),
     "product_int8": Case("a: u8[M, K]; b: i8[K, N] -> y: i32[M, N]", "y = i32(a) @ i32(b)", sizes=PRODUCTS, bounds={"a": [0, 256], "b": [-128, 128]}),
     "product_min_plus": Case("a: f32[M, K]; b: f32[K, N] -> y: f32[M, N]", "y[i, j] = min(a[i, k] + b[k, j] for k in range(K))", "y = min(a[:, :, None] + b, axis=1)", sizes=PRODUCTS[2:]),
     "product_strided_conv": Case("x: f32[C, 2 * L + 1]; w: f32[O, C, 3] -> y: f32[O, L]", "y[o, i] = sum(x[c, 2 * i + r] * w[o, c, r] for c in range(C) for r in range(3))", "y = w[:, :, 0] @ x[:, :-1:2] + w[:, :, 1] @ x[:, 1::2] + w[:, :, 2] @ x[:, 2::2]", sizes=grid("C L O", (1, 1, 1), (3, 50, 20), (35, 17, 66))),

@@ -143,9 +143,10 @@ const Form integer_forms[] = {
     {"setp eq|ne|lt|le|gt|ge " INTEGERS, "1=11", .compute = compare},
     {"setp lo|ls|hi|hs u16|u32|u64", "1=11", .compute = compare},
     {"add " INTEGERS, "1=11", .compute = add},
-    {"sub " INTEGERS, "1=11", .compute = subtract},
-    {"neg " SIGNED, "1=1", .compute = negate},
-    {"abs " SIGNED, "1=1", .compute = absolute},
+    // For 16 bits these three are left out: on a GPU they do not wrap.
+    {"sub s32|s64|u32|u64", "1=11", .compute = subtract},
+    {"neg s32|s64", "1=1", .compute = negate},
+    {"abs s32|s64", "1=1", .compute = absolute},
     {"min " INTEGERS, "1=11", .compute = minimum},
     {"max " INTEGERS, "1=11", .compute = maximum},
     {"add " PAIRS, "1=11", .compute = add, .target = 90, .version = 80},
