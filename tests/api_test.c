@@ -252,7 +252,7 @@ static void ignores_the_callers_locale(void) {
 
 static void exports_just_what_the_header_declares(void) {
   const char *header = file_text(source_path("include/kiln/kiln.h"));
-  Outcome symbols = RUN("nm", "-D", "--defined-only", "--format=just-symbols", LIBKILN);
+  Outcome symbols = RUN("nm", "-D", "--defined-only", "--extern-only", "-j", LIBKILN);
   REQUIRE_SUCCESS(symbols);
   for (const char *at = symbols.out; *at; at += strcspn(at, "\n") + 1) {
     const char *name = arena_string(test_arena(), at, strcspn(at, "@\n"));

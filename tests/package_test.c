@@ -141,7 +141,7 @@ static void expect_whole_man_page(void) {
   Text page = read_file("moved/share/man/man1/kiln.1");
   static const char *const parts[] = {".SH KILN BUILD\n", ".SH KILN CACHE\n",
                                       ".TP\n\\fB\\-o, \\-\\-output DIR\\fR\n\\&The folder",
-                                      "\\-\\-dump\\-passes PASS,...\\fR\n\\&After the frontend"};
+                                      "\\-\\-dump\\-pass PASS,...\\fR\n\\&After the frontend"};
   for (int i = 0; i < COUNT_OF(parts); i++)
     EXPECT_CONTAINS(text_string(&page), parts[i]);
   if (has_program("groff"))

@@ -108,7 +108,7 @@ static void verify_with(void *state) {
 
 static void a_wrong_pass_is_named_at_every_level(void) {
   Sabotage cases[] = {
-      {"fold", {"wrong", .on_function = break_function}, 0},
+      {"prune-checks", {"wrong", .on_function = break_function}, 0},
       {"recompute", {"wrong", .on_function = break_function}, 0},
       {"merge-axes", {"wrong", .level = LEVEL_SCHEDULE, .on_variant = break_schedule}, 0},
       {"plan", {"wrong", .level = LEVEL_SCHEDULE, .on_variant = break_schedule}, 0},
@@ -136,8 +136,8 @@ static void a_wrong_required_pass_is_among_the_suspects(void) {
 
 static void a_changed_status_is_a_mismatch(void) {
   write_inputs();
-  const char *messages =
-      messages_of(verify_with, &(Sabotage){"fold", {"wrong", .on_unit = add_false_check}, 0});
+  const char *messages = messages_of(
+      verify_with, &(Sabotage){"prune-checks", {"wrong", .on_unit = add_false_check}, 0});
   EXPECT_CONTAINS(messages, "disagrees with the interpreter in the status");
   EXPECT_CONTAINS(messages, "after the pass 'wrong'");
 }

@@ -139,7 +139,7 @@ static void expect_lines_kept(const char *path, Outcome today) {
 }
 
 static Outcome symbols_of(const char *library) {
-  return RUN("nm", "-D", "--defined-only", "-j", library);
+  return RUN("nm", "-D", "--defined-only", "--extern-only", "-j", library);
 }
 
 RELEASE_TEST(names_and_symbols_stay) {
