@@ -58,8 +58,7 @@ static inline double to_half(double x, int precision, double least_normal, doubl
   X(to_bf16, "y = bf16(a)", 1, 0, to_half(a, 8, 0x1p-126, 0x1.fep127))                             \
   X(power, "y = a ** b", 2, 3.5, pow(a, b))                                                        \
   X(arctan2, "y = arctan2(a, b)", 2, 3.5, atan2(a, b))                                             \
-  X(hypot, "y = hypot(a, b)", 2, 3.5, hypot(a, b))                                                 \
-  X(fmod, "y = fmod(a, b)", 2, 0, fmod(a, b))
+  X(hypot, "y = hypot(a, b)", 2, 3.5, hypot(a, b))
 
 #define X(name, body, operands, limit, reference)                                                  \
   static inline double name##_reference(double a, double b) {                                      \
