@@ -116,11 +116,12 @@ static void fill_with_pairs(const Function *function, Block *block, uint64_t *st
   function->estimate(block->a, block->b, block->wanted);
 }
 
-// In ULP. It is infinite if only one of them is NaN or rounds to infinity, if a zero was wanted and
-// not found, or if the signs differ, even those of zeros.
+// In ULP, with an infinity that comes early as the number after the largest. It is infinite if only
+// one is NaN, if a zero or an infinity was wanted and not found, or if the signs differ.
 static inline double error_of(double found, double wanted) {
   double rounded = (float)wanted;
-  double error = fabs(found - wanted) / spacing_at(wanted, 24, 0x1p-126);
+  double size = fabs(found) < 0x1p128 ? fabs(found) : 0x1p128;
+  double error = fabs(size - fabs(wanted)) / spacing_at(wanted, 24, 0x1p-126);
   double unless_equal = found == rounded ? 0 : INFINITY;
   double unless_nan = isnan(wanted) ? 0 : INFINITY;
   error = fabs(rounded) < INFINITY ? error : unless_equal;
