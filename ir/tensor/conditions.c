@@ -47,6 +47,14 @@ static bool is_polynomial(Prim prim) {
   return prim == PRIM_NEG || prim == PRIM_ADD || prim == PRIM_SUB || prim == PRIM_MUL;
 }
 
+// A huge factor fits beside an axis of one point, but overflows once that is cut into steps.
+static bool has_huge_factor(const Index *index) {
+  FOR_EACH (term, *index)
+    if (term.degree && (term.coefficient > MAX_DIMENSION || term.coefficient < -MAX_DIMENSION))
+      return true;
+  return false;
+}
+
 static const Index *as_index(const Expr *expr, int *effort) {
   if (type_is_float(expr->type) || expr->has_loads || --*effort < 0)
     return NULL;
@@ -63,7 +71,7 @@ static const Index *as_index(const Expr *expr, int *effort) {
   if (!b)
     return NULL;
   const Index *result = expr->prim == PRIM_CAST ? a : combine(expr->prim, a, b);
-  if (!result || (is_polynomial(expr->prim) && !index_fits(result)))
+  if (!result || (is_polynomial(expr->prim) && (!index_fits(result) || has_huge_factor(result))))
     return NULL;
   return type_has(expr->type, result) ? result : NULL;
 }

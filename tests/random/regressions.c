@@ -67,6 +67,8 @@ static const HardProgram programs[] = {
      "e = exp(f32(arange(64)) * 1.11)\ny = e[5] == e[maximum(n, 5)]"},
     {"a bad length in a call that has nothing to write",
      "inputs: {x: 'f32[0]', n: 'i64[]'}, outputs: [y]", "y = x * sum(x[:n])"},
+    {"a huge factor of a position along an empty axis", "inputs: {x: 'f32[0, 5, 7]'}, outputs: [y]",
+     "y = x - f32(arange(0)[:, None, None] * 4611686018427387904 % 7)"},
 };
 
 void known_hard_programs_agree(void) {
