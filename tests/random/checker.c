@@ -51,6 +51,9 @@ static void note_work(const Checker *checker, int level, const char *work) {
 
 static Function *read_program(Checker *checker) {
   Function *function = read_function(checker->program.yaml, &checker->diagnostics);
+  if (!function && checker->program.may_be_empty &&
+      strstr(checker->diagnostics.list.items[0].message, "needs that 0 > 0 for"))
+    _exit(EXIT_SUCCESS);
   if (!function)
     give_verdict(checker, "the description was refused");
   return function;
@@ -284,7 +287,7 @@ void expect_programs_agree(const HardProgram *programs, int count) {
     for (const char *at = programs[i].body; *at; at++)
       *at == '\n' ? text_put(&yaml, "\\n") : text_append(&yaml, at, 1);
     text_put(&yaml, "\"}}\n");
-    EXPECT_THAT(check_program((Program){text_string(&yaml), false}, setting("KILN_SEED", 1),
+    EXPECT_THAT(check_program((Program){.yaml = text_string(&yaml)}, setting("KILN_SEED", 1),
                               (int)setting("KILN_LEVEL", 0)),
                 "%s", programs[i].name);
   }

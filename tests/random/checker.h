@@ -18,6 +18,8 @@ typedef struct Program {
   const char *yaml;
   // The interpreter finds every bad index, but a kernel only those that a result depends on.
   bool may_skip_indices;
+  // A slice may leave an axis that is always empty, and a `max` along that is rightly refused.
+  bool may_be_empty;
 } Program;
 
 // The seed chooses sizes, data and a pass to leave out. `level` is an x86-64 level, or 0 for all.

@@ -45,7 +45,7 @@ typedef struct Draft {
   LIST(const char *) conditions; // on optional inputs and attrs
   Text inputs, inouts, attrs, body, outputs;
   int names;
-  bool may_skip_indices, is_too_large;
+  bool may_skip_indices, may_be_empty, is_too_large;
 } Draft;
 
 #define WRITE(draft, ...) arena_format((draft)->arena, __VA_ARGS__)

@@ -52,6 +52,8 @@ void add_slice(Draft *draft) {
   } else {
     const char *slice = PICK_TEXT(dice, "1:", ":-1", "::2", "1::2", "::3", "2::4", "::5", "::-2",
                                   "-2::-3", "::-4", ":3", "-5:", "1:-1", "2:19", "9:1:-1");
+    draft->may_be_empty |=
+        value->shape.items[axis].constant || !value->shape.items[axis].is_declared;
     resize(draft, value, WRITE(draft, "%s%s]", before, slice), axis);
   }
 }
