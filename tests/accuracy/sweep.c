@@ -117,14 +117,15 @@ static void fill_with_pairs(const Function *function, Block *block, uint64_t *st
 }
 
 // In ULP, with an infinity that comes early as the number after the largest. It is infinite if only
-// one is NaN, if a zero or an infinity was wanted and not found, or if the signs differ.
+// one is NaN, if exactly zero or infinity was wanted and not found, or if the signs differ.
 static inline double error_of(double found, double wanted) {
-  double rounded = (float)wanted;
   double size = fabs(found) < 0x1p128 ? fabs(found) : 0x1p128;
   double error = fabs(size - fabs(wanted)) / spacing_at(wanted, 24, 0x1p-126);
-  double unless_equal = found == rounded ? 0 : INFINITY;
+  double unless_equal = found == wanted ? 0 : INFINITY;
+  double unless_overflow = fabs(wanted) < 0x1p128 ? error : 0;
   double unless_nan = isnan(wanted) ? 0 : INFINITY;
-  error = fabs(rounded) < INFINITY ? error : unless_equal;
+  error = size < 0x1p128 ? error : unless_overflow;
+  error = fabs(wanted) < INFINITY ? error : unless_equal;
   error = wanted == 0 ? unless_equal : error;
   error = copysign(1, found) == copysign(1, wanted) ? error : INFINITY;
   return isnan(found) ? unless_nan : error;
