@@ -96,6 +96,13 @@ static bool only_stores_where(const Object *after, const Object *before, const E
   return tensor && tensor == before->value.tensor;
 }
 
+// As a dimension is after `M, N = x.shape`. It stays a size, which a choice would not be.
+static bool is_same_number(const Object *a, const Object *b) {
+  return a->kind == OBJECT_VALUE && b->kind == OBJECT_VALUE && a->value.expr &&
+         a->value.expr == b->value.expr && a->value.type == b->value.type &&
+         a->value.is_literal == b->value.is_literal;
+}
+
 // One of the bindings is NULL if its side left the name alone.
 static void merge(Scope *scope, const char *name, const Expr *condition, const Binding *then,
                   const Binding *otherwise) {
@@ -109,7 +116,8 @@ static void merge(Scope *scope, const char *name, const Expr *condition, const B
     if (may_be_absent(scope, then, condition) ||
         may_be_absent(scope, otherwise, negation(scope, condition)))
       builder_fail(&scope->builder, "'%s' may be absent after this 'if'; use another name", name);
-    if (only_stores_where(&then->object, &otherwise->object, condition))
+    if (is_same_number(&then->object, &otherwise->object) ||
+        only_stores_where(&then->object, &otherwise->object, condition))
       merged.object = then->object;
     else if (only_stores_where(&otherwise->object, &then->object, negation(scope, condition)))
       merged.object = otherwise->object;

@@ -59,9 +59,8 @@ static void bind_generics(Instance *instance) {
 
 static void bind_params(Instance *instance) {
   Scope *scope = &instance->scope;
-  FOR_EACH (param, instance->op->params) {
+  FOR_EACH (param, instance->op->params)
     scope_define(scope, param.name, evaluate_setting(scope, param.default_value));
-  }
 }
 
 static Param *add_param(Instance *instance, ParamKind kind, const char *name, Position position,

@@ -21,7 +21,7 @@
 static const struct {
   const char *name;
   double value;
-} constants[] = {{"inf", INFINITY}, {"nan", NAN}, {"pi", 3.14159265358979323846}};
+} constants[] = {{"inf", INFINITY}, {"nan", NAN}, {"pi", PI}};
 
 static Object evaluate_literal(Scope *scope, const Token *token) {
   switch (token->kind) {

@@ -3,8 +3,6 @@
 
 #include <math.h>
 
-#define PI 3.14159265358979323846
-
 static const Expr *like(const Expr *model, double number) {
   return expr_float(model->ir, model->type, number);
 }

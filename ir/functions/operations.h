@@ -4,6 +4,8 @@
 
 #include "ir/tensor/expr.h"
 
+#define PI 3.14159265358979323846
+
 // What an operation does with the promoted type of its operands.
 typedef enum Accepts {
   ACCEPTS_ALL,

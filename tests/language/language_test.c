@@ -371,6 +371,7 @@ static void only_the_chosen_branch_counts(void) {
       CASE("y = v\nif on:\n  y = y + 1\n  if off: y = y * 2\nelse:\n  y[0] = 0", "f32[3] 11 21 31"),
       CASE("if v[0] > 10: y = 1\nelif two == 2: y = 2\nelse: y = 3", "i64[] 2"),
       CASE("y = n if x.ndim == 2 else no_such_name", "i32[3] -7 0 5"),
+      CASE("if on: M, N = x.shape\ny = zeros(N)", "f32[3] 0 0 0"),
       CASE("y = max(none) if E > 0 else -1", "f32[] -1"),
       CASE("y = max(none) if on else -1", FAILED_CHECK),
       CASE("y = v[7] if off else v[0]", "f32[] 10"),
