@@ -73,9 +73,8 @@ void check_arguments(Entry *entry) {
   FOR_EACH (param, function->params) {
     Instr *empty = param->tensor ? is_empty(entry, param->tensor) : NULL;
     if (empty && entry->has_tensors && !param->present) {
-      Instr fields = {.opcode = OP_ADDRESS, .type = SCALAR(TYPE_I64)};
       Instr *exists =
-          build_cast(builder, TYPE_BOOL, BUILD(builder, fields, entry_value(entry, param)));
+          build_cast(builder, TYPE_BOOL, build_address(builder, entry_value(entry, param)));
       entry_exit_if(entry,
                     build_unary(builder, PRIM_NOT, build_binary(builder, PRIM_OR, exists, empty)),
                     KILN_NULL_TENSOR);
