@@ -17,7 +17,8 @@ enum { GAP_BYTES = 16 };
 enum { GAP_BYTES = 0 };
 #endif
 
-enum { CHUNK_BYTES = 64 * 1024 };
+// Many arenas live for one small question, so the first chunk is quick to zero.
+enum { FIRST_CHUNK_BYTES = 2048, CHUNK_BYTES = 64 * 1024 };
 
 typedef struct Chunk {
   struct Chunk *previous;
@@ -78,9 +79,9 @@ void *arena_alloc(Arena *arena, size_t size) {
     return add_chunk(arena, size);
   size_t step = (size + GAP_BYTES + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
   if (step >= arena->room) {
-    arena->next = add_chunk(arena, CHUNK_BYTES);
-    arena->room = CHUNK_BYTES;
-    ASAN_POISON_MEMORY_REGION(arena->next, CHUNK_BYTES);
+    arena->room = arena->next ? CHUNK_BYTES : step + FIRST_CHUNK_BYTES;
+    arena->next = add_chunk(arena, arena->room);
+    ASAN_POISON_MEMORY_REGION(arena->next, arena->room);
   }
   char *memory = arena->next;
   ASAN_UNPOISON_MEMORY_REGION(memory, size);

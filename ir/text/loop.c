@@ -60,19 +60,22 @@ static Instr *parse_operand(RoutineParser *state) {
   return operand;
 }
 
+static bool is_written(Opcode opcode) {
+  return opcode != OP_PARAMETER && opcode != OP_PRIM;
+}
+
 static void parse_opcode(RoutineParser *state, Instr *instr) {
   Position position = parser_mark(state->parser);
   Suggestion suggestion = {.word = lexer_name(state->lexer, "an instruction")};
-  for (instr->opcode = 0; instr->opcode < OP_COUNT; instr->opcode++) {
-    if (instr->opcode == OP_PARAMETER || instr->opcode == OP_PRIM)
-      continue;
-    if (strcmp(suggestion.word, opcode_name(instr->opcode)) == 0)
+  for (instr->opcode = 0; instr->opcode < OP_COUNT; instr->opcode++)
+    if (is_written(instr->opcode) && strcmp(suggestion.word, opcode_name(instr->opcode)) == 0)
       return;
-    suggestion_offer(&suggestion, opcode_name(instr->opcode));
-  }
   instr->opcode = OP_PRIM;
   if (prim_from_name(suggestion.word, &instr->prim))
     return;
+  for (Opcode opcode = 0; opcode < OP_COUNT; opcode++)
+    if (is_written(opcode))
+      suggestion_offer(&suggestion, opcode_name(opcode));
   for (Prim prim = 0; prim < PRIM_COUNT; prim++)
     suggestion_offer(&suggestion, prim_info(prim)->name);
   fail(state->lexer->diagnostics, position, "unknown instruction '%s'%s", suggestion.word,
