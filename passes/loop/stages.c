@@ -12,8 +12,11 @@ static void store_value(Lowering *lowering, const Nest *leaf, Instr *guard) {
           place_address(lowering, place), operand);
     return;
   }
+  // Even a guard that holds says that the neighbouring elements may not exist.
+  Instr *exists =
+      stage->condition && !guard ? build_int(&lowering->builder, TYPE_BOOL, true) : guard;
   if (value->has_state)
-    lowering->point->state[0] = read_place(lowering, place, guard);
+    lowering->point->state[0] = read_place(lowering, place, exists);
   // Stores may be put off only if no two of them can meet.
   if (leaf->bypasses && !guard)
     stream_place(lowering, place, lower_expr(lowering, value));
