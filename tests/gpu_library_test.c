@@ -98,6 +98,8 @@ static void only_gpu_libraries_open_the_driver_and_none_links_it(void) {
   EXPECT_CONTAINS(symbols, "dlopen");
   EXPECT_CONTAINS(symbols, "k_cuda_status");
   EXPECT_LACKS(symbols, "kiln_rt");
+  if (skip_if_sanitizing_threads("it needs the sanitizer"))
+    return;
   static const char *const allowed[] = {"[libc.", "[libm.", "[libpthread.", "[libdl."};
   const char *at = strstr(RUN("readelf", "-d", "out/libk.so").out, "(NEEDED)");
   for (EXPECT(at); at; at = strstr(at, "(NEEDED)")) {

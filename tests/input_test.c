@@ -226,6 +226,8 @@ static void the_schema_has_the_readers_keys(void) {
 
 // The size of the code stands in for the time that it takes to compile.
 static void doubling_chains_stay_small(void) {
+  if (skip_if_sanitizing_threads("the instrumented runtime alone is over the bound"))
+    return;
   static const char *const steps[] = {"y = y + y", "y = y * y + y", "y = y + y.T",
                                       "y = concatenate([y[1:], y[:1]]) + y"};
   for (int i = 0; i < COUNT_OF(steps); i++) {
