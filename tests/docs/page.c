@@ -52,7 +52,7 @@ static Page read_page(const char *path) {
       continue;
     }
     CodeBlock block = {.language = line + strlen(FENCE), .line = i + 1, .follows_code = after_code};
-    while (++i < lines.count && !starts_with(lines.items[i], FENCE))
+    for (i++; i < lines.count && !starts_with(lines.items[i], FENCE); i++)
       PUSH(test_arena(), block.lines, lines.items[i]);
     PUSH(test_arena(), page.blocks, block);
     after_code = true;
