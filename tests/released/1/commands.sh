@@ -55,7 +55,7 @@ for target in x86-64 x86-64-v2 x86-64-v3 x86-64-v4 x86-64-v4-vnni x86-64-v4-bf16
   sandybridge ivybridge silvermont goldmont tremont haswell broadwell skylake alderlake raptorlake \
   meteorlake arrowlake sierraforest skylake-avx512 cascadelake cooperlake icelake-client icelake-server \
   tigerlake rocketlake sapphirerapids emeraldrapids graniterapids znver1 znver2 znver3 znver4 znver5 \
-  sm_75 sm_80 sm_86 sm_87 sm_89 sm_90 sm_100 sm_103 sm_110 sm_120 sm_121; do
+  sm_75 sm_80 sm_86 sm_87 sm_89 sm_90 sm_90a sm_100 sm_103 sm_110 sm_120 sm_121; do
   "$kiln" opt small.yaml --target $target >/dev/null
 done
 

@@ -51,9 +51,11 @@ struct kiln_host {
   size_t size;
 
   /* `name` is OWNER.PASS, as in "acme.tidy", so that no pass of a later kiln can take it. Both
-   * parts are made of a-z, 0-9 and '-', and start with a letter. `point` is one of: "read" on the
-   * function as its frontend made it "simplified"   on the function after inlining and simplifying
-   *   "specialized"  on each variant, simplified with its guard, before products and sums fuse */
+   * parts are made of a-z, 0-9 and '-', and start with a letter.
+   *
+   * At the `point` "read" it runs on the function as its frontend made it. At "simplified" it runs
+   * after inlining and simplifying. At "specialized" it runs on each variant, simplified with its
+   * guard, before products and sums fuse. */
   void (*add_pass)(kiln_registry *registry, const char *name, const char *summary,
                    const char *point, kiln_pass *pass, void *user);
 
