@@ -41,6 +41,8 @@ dump times x86-64-v3 schedule loops
 dump lookup_2 sm_75 function variants schedule loops
 dump rows sm_80 schedule loops
 dump product sm_80 schedule loops
+dump shifted sm_75 loops
+dump groups sm_90a schedule loops
 
 cp ../../../include/kiln/*.h stored/kiln
 "$build/tests/released/kiln_names" >stored/names.txt

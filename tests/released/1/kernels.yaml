@@ -8,6 +8,20 @@ ops:
     outputs:
       y: f32[16, 16]
     body: y = a @ b.T
+  groups:
+    inputs:
+      a: bf16[16, 32]
+    outputs:
+      y: f32[72]
+    body: |
+      r: bf16[64, 72, 16]
+      r[b, i, k] = a[(b + i) % 16, k]
+      y = max(r @ transpose(r, (0, 2, 1)), axis=(0, 1))
+  shifted:
+    inputs:
+      x: f32[M, N]
+    outputs: [y]
+    body: y = x - arange(N)
   rows:
     inputs:
       x: bf16[16, 32]
