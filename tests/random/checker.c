@@ -139,8 +139,7 @@ static Run run_kernel(const Jit *jit, const Unit *unit, const Call *call, kiln_c
 }
 
 static void compare_with_interpreter(const Checker *checker, const Run *run, const Run *reference) {
-  if (!checker->program.may_skip_indices || reference->status != KILN_BAD_INDEX ||
-      run->status != KILN_OK)
+  if (!checker->program.may_skip_indices || !failed_late(reference) || run->status != KILN_OK)
     compare(checker, run, reference, true, "the interpreter");
 }
 

@@ -16,7 +16,7 @@ enum { MOST_POINTS = 1 << 18, SMALL_NUMBER = 4 };
 
 typedef struct Program {
   const char *yaml;
-  // The interpreter finds every bad index, but a kernel only those that a result depends on.
+  // The interpreter finds every bad index or empty range, but a kernel only those that matter.
   bool may_skip_indices;
   // A slice may leave an axis that is always empty, and a `max` along that is rightly refused.
   bool may_be_empty;
