@@ -85,6 +85,7 @@ Instr *place_offset(Lowering *lowering, Place place) {
 static Instr *address_of(Lowering *lowering, Access access) {
   Builder *builder = &lowering->builder;
   int size = type_bytes(access.type.element);
+  assert(access.first);
   return build_advance(builder, access.storage->pointer,
                        access.storage->is_swizzled
                            ? build_binary(builder, PRIM_MUL, swizzle(lowering, access.first),
