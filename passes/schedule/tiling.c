@@ -34,6 +34,17 @@ static double access_cost(Access access, const Var *axis, double lanes) {
   return (can_transpose ? 0.45 : 1) * (access.is_store ? 1.2 : 1);
 }
 
+// The cycles that one vector spends on guarded loads whose lanes lie apart. Those go lane by lane,
+// with branches, and copies of the loop share none of that work.
+static int lanewise_cost(Accesses accesses, Tiling tiling) {
+  int cost = 0;
+  FOR_EACH (access, accesses)
+    if (access.is_guarded && index_uses(access.offset, tiling.lane) &&
+        !is_contiguous(access.offset, tiling.lane))
+      cost += 2 * tiling.lanes;
+  return cost;
+}
+
 // Whether its points can be computed side by side.
 static bool is_free(Stages stages, const Var *axis) {
   FOR_EACH (stage, stages) {
@@ -140,7 +151,8 @@ Tiling with_jam(Tiling tiling, Stages stages, Axes candidates) {
   if (!tiling.lane || tiling.jam)
     return tiling;
   Accesses accesses = accesses_of(stages);
-  int cost = body_cost(stages);
+  int lanewise = lanewise_cost(accesses, tiling);
+  int cost = body_cost(stages) + lanewise;
   FOR_EACH (axis, candidates) {
     bool is_scanned =
         stages.items[0]->kind == STAGE_SCAN && axes_contain(stages.items[0]->reduced, axis);
@@ -150,7 +162,8 @@ Tiling with_jam(Tiling tiling, Stages stages, Axes candidates) {
       // the rest.
       bool is_copy = cost <= LIGHT_BODY && estimate_extent(axis) >= 2 * COPIED_ROWS &&
                      stages.items[0]->kind != STAGE_SCAN;
-      tiling.copies = choose_copies(axis, is_copy ? COPIED_ROWS : TINY_AXIS);
+      int copies = lanewise > HEAVY_BODY ? 1 : TINY_AXIS;
+      tiling.copies = choose_copies(axis, is_copy ? COPIED_ROWS : copies);
       tiling.vectors = is_copy ? 1 : tiling.vectors > 2 ? 2 : tiling.vectors;
       return tiling;
     }
@@ -182,12 +195,13 @@ Tiling choose_tiling(Stages stages, const Var *lane, Axes candidates, const Targ
   Tiling tiling = {.lane = lane, .lanes = lane ? count_lanes(stages, target) : 1, .vectors = 1};
   if (!lane)
     return tiling;
-  int cost = body_cost(stages);
+  Accesses accesses = accesses_of(stages);
+  int cost = body_cost(stages) + lanewise_cost(accesses, tiling);
   int states = 0;
   FOR_EACH (stage, stages)
     states += stage->kind == STAGE_REDUCE ? stage->field_count : 0;
   // A vector that spans a seam or a border computes both sides, so those are kept narrow.
-  bool is_narrow = cost > HEAVY_BODY || states > 2 || has_seams(accesses_of(stages));
+  bool is_narrow = cost > HEAVY_BODY || states > 2 || has_seams(accesses);
   tiling.vectors = cost > 3 * HEAVY_BODY ? 1 : is_narrow ? 2 : 4;
   // A light reduction down columns jumps about in memory, so it takes more at each place.
   if (states == 1 && cost <= HEAVY_BODY / 4 && !axes_contain(stages.items[0]->reduced, lane) &&
