@@ -323,6 +323,46 @@ Instr *read_place(Lowering *lowering, Place place, Instr *guard) {
   return end_if(builder, branch, build_broadcast(builder, zero, value->type.lanes));
 }
 
+// The innermost unrolled loop beside the lanes, if its copies' accesses are evenly spaced.
+static const Range *spaced_copies(const Lowering *lowering, Access access) {
+  for (const Range *range = lowering->ranges; range; range = range->outer) {
+    if (range->copies < 2 || range->axis == lowering->lanes.axis || !index_is(range->size, 1))
+      continue;
+    const Index *stride = index_stride(access.unresolved, range->axis);
+    return stride && !index_uses(stride, lowering->lanes.axis) ? range : NULL;
+  }
+  return NULL;
+}
+
+// The first copy of an unrolled loop fetches for all, so that they share one test of the guard.
+void prefetch_place(Lowering *lowering, Place place, Instr *guard) {
+  Builder *builder = &lowering->builder;
+  Access access = locate(lowering, place);
+  const Range *copies = spaced_copies(lowering, access);
+  if (access.active || (copies && copies->copy))
+    return;
+  int element = type_bytes(access.type.element);
+  Instr *size = build_int(builder, TYPE_I64, element);
+  Instr *branch = guard && copies ? begin_if(builder, build_any(builder, guard)) : NULL;
+  if (guard && !branch) // fetching the first line again costs less than a branch
+    size = build_select(builder, build_any(builder, guard), size, build_int(builder, TYPE_I64, 0));
+  enter_scope(lowering);
+  const Index *apart =
+      copies ? resolve(lowering, index_stride(access.unresolved, copies->axis)) : access.stride;
+  int line = LINE_BYTES / element;
+  for (int copy = 0; copy < (copies ? copies->copies : 1); copy += index_is(apart, 1) ? line : 1)
+    for (int lane = 0; lane < access.type.lanes; lane += index_is(access.stride, 1) ? line : 1) {
+      const Index *offset = index_add(
+          access.first, index_add(index_times(apart, copy), index_times(access.stride, lane)));
+      BUILD(builder, (Instr){.opcode = OP_PREFETCH},
+            build_advance(builder, place.storage->pointer,
+                          build_binary(builder, PRIM_MUL, lower_index(lowering, offset), size)));
+    }
+  leave_scope(lowering);
+  if (branch)
+    end_if(builder, branch, NULL);
+}
+
 static void store(Lowering *lowering, Access access, Instr *value, Instr *guard) {
   Builder *builder = &lowering->builder;
   Instr *pointer = access.storage->pointer;

@@ -157,6 +157,7 @@ typedef struct Place {
 } Place;
 
 Instr *read_place(Lowering *lowering, Place place, Instr *guard);
+void prefetch_place(Lowering *lowering, Place place, Instr *guard);
 void write_place(Lowering *lowering, Place place, Instr *value, Instr *guard);
 
 // Like `write_place`, but goes round the caches if the kernel is large and the address suits.

@@ -54,19 +54,8 @@ static bool start_copy(Lowering *lowering, Place place, const Expr *value) {
 }
 
 static void lower_prefetch(Lowering *lowering, const Expr *load) {
-  Builder *builder = &lowering->builder;
-  Place place = {storage_of(lowering, load->tensor), load->indices, 1};
-  Instr *size = build_int(builder, TYPE_I64, type_bytes(load->type));
-  if (load_guard(load)) // fetching the first line again costs less than a branch
-    size = build_select(builder, build_any(builder, lower_expr(lowering, load_guard(load))), size,
-                        build_int(builder, TYPE_I64, 0));
-  Instr *address =
-      build_advance(builder, place.storage->pointer,
-                    build_binary(builder, PRIM_MUL, place_offset(lowering, place), size));
-  int bytes = lowering->lanes.active ? 0 : lowering->lanes.count * type_bytes(load->type);
-  for (int at = 0; at < bytes; at += LINE_BYTES)
-    BUILD(builder, (Instr){.opcode = OP_PREFETCH},
-          build_advance(builder, address, build_int(builder, TYPE_I64, at)));
+  prefetch_place(lowering, (Place){storage_of(lowering, load->tensor), load->indices, 1},
+                 load_guard(load) ? lower_expr(lowering, load_guard(load)) : NULL);
 }
 
 static void lower_map(Lowering *lowering, const Nest *leaf) {

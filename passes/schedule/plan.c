@@ -180,6 +180,8 @@ static void add_rows(Planner *planner, Tiling tiling) {
   if (!tiling.jam)
     mark_bypasses(kernel);
   prefetch_gathers(kernel);
+  if (planner->phases.count == 1 && !planner->phases.items[0].axes.count)
+    prefetch_transposes(kernel, planner->phases.items[0].stages, tiling);
   if (!tiling.lane && kernel->rows.count)
     prefetch_rows(kernel, planner->phases, LAST(order_loops(planner->body, kernel->rows, tiling)));
 }

@@ -2,11 +2,14 @@
 #include "passes/schedule/prefetch.h"
 
 #include "ir/schedule/choices.h"
+#include "ir/tensor/conditions.h"
 #include "ir/tensor/rewrite.h"
+#include "passes/estimate.h"
 #include "passes/schedule/profile.h"
 
 enum { LONGEST_ROW = 1 << 16, MOST_PREFETCHES = 4 }; // a longer row would push this one out
-enum { GATHERS_AHEAD = 8 };
+enum { GATHERS_AHEAD = 8, FAR_BYTES = 4 * LINE_BYTES };
+enum { NEAR_POINTS = 1 << 19 }; // as many as the cores' own caches hold
 
 static int costliest_phase(Phases phases) {
   int best = -1;
@@ -25,13 +28,12 @@ static const Expr *unless_bypassed(const Kernel *kernel, const Tensor *buffer) {
   return NULL;
 }
 
-static void add_prefetch(Kernel *kernel, Nest *lanes, Access access, const Index *offset) {
+static void add_prefetch(Kernel *kernel, Nest *lanes, Access access, const Index *offset,
+                         const Expr *guard) {
   Stage *stage =
       stage_create(offset->ir, STAGE_MAP, stage_domain(lanes->body.items[0]->stage), (Axes){0});
-  stage_add_field(
-      stage, "prefetched",
-      expr_load((Tensor *)access.buffer, &offset, unless_bypassed(kernel, access.buffer)), NULL,
-      NULL);
+  stage_add_field(stage, "prefetched", expr_load((Tensor *)access.buffer, &offset, guard), NULL,
+                  NULL);
   kernel->stages.capacity = 0;
   PUSH(offset->ir->arena, kernel->stages, stage);
   nest_add_stage(lanes, stage)->is_prefetch = true;
@@ -64,7 +66,8 @@ void prefetch_rows(Kernel *kernel, Phases phases, const Var *row) {
         continue;
       add_prefetch(kernel, lanes, access,
                    phase_at > host ? access.offset
-                                   : index_add(access.offset, index_mul(stride, rows_ahead)));
+                                   : index_add(access.offset, index_mul(stride, rows_ahead)),
+                   unless_bypassed(kernel, access.buffer));
     }
   }
 }
@@ -115,7 +118,44 @@ void prefetch_gathers(Kernel *kernel) {
                                ? later_offset(stage, access.offset, lanes->axis)
                                : NULL;
       if (later && ++count <= MOST_PREFETCHES && tuned(later->ir, CHOICE_PREFETCH, true))
-        add_prefetch(kernel, lanes, access, later);
+        add_prefetch(kernel, lanes, access, later, unless_bypassed(kernel, access.buffer));
     }
+  }
+}
+
+// Whether `count` points along one axis fill a line, and the other axis leads far away.
+static bool takes_lines(Access access, const Var *along, int count, const Var *across) {
+  const Index *stride = index_stride(access.offset, across);
+  int element = type_bytes(access.buffer->type);
+  return stride && !access.offset->has_values && is_contiguous(access.offset, along) &&
+         count * element >= LINE_BYTES && estimate_index(stride) * element >= FAR_BYTES;
+}
+
+// A block touches a few lines in each of many pages, which is too few for the hardware to follow.
+// Shorter vectors would fetch each line several times, which is dear where it is near already.
+void prefetch_transposes(Kernel *kernel, Stages stages, Tiling tiling) {
+  Nest *lanes = nest_find(kernel->root, stages.items[0])->parent;
+  Axes domain = stage_domain(stages.items[0]);
+  if (!tiling.transposes || !axes_are_plain(domain))
+    return;
+  Ir *ir = lanes->step->ir;
+  const Expr *is_far = condition_less(index_constant(ir, NEAR_POINTS), count_points(ir, domain));
+  Accesses accesses = accesses_of(stages);
+  bool has_rows = false;
+  FOR_EACH (access, accesses)
+    has_rows |= takes_lines(access, tiling.lane, tiling.lanes, tiling.jam);
+  Verdict verdict = decide(NULL, is_far);
+  if (!has_rows || verdict == NEVER || !tuned(ir, CHOICE_PREFETCH, true))
+    return;
+  Map seen = {.arena = ir->arena};
+  FOR_EACH (access, accesses) {
+    bool is_row = takes_lines(access, tiling.lane, tiling.lanes, tiling.jam);
+    if ((!is_row && !takes_lines(access, tiling.jam, tiling.copies, tiling.lane)) ||
+        seen.count == MOST_PREFETCHES || !map_add(&seen, access.buffer))
+      continue;
+    int line = LINE_BYTES / type_bytes(access.buffer->type);
+    int tile = tile_extent(tiling, is_row ? tiling.lane : tiling.jam);
+    add_prefetch(kernel, lanes, access, index_plus(access.offset, tile + line - 1),
+                 verdict == ALWAYS ? NULL : is_far);
   }
 }
