@@ -39,6 +39,10 @@ foreach(main ${mains})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${environment}")
 endforeach()
 
+if(KILN_SANITIZE_THREADS)
+  set_tests_properties(random PROPERTIES TIMEOUT 1800)
+endif()
+
 if(KILN_INSTALL)
   add_dependencies(package_test kiln_installed)
   target_compile_definitions(package_test PRIVATE
