@@ -144,14 +144,19 @@ static void store_run(Lowering *lowering, Access access, Run run, Instr *value) 
   store->alignment = alignment_at(access, run.lane, run.shift);
 }
 
+// How far apart the copies' accesses are, if the range is one point of an unrolled loop beside the
+// lanes and they are evenly spaced; else NULL.
+static const Index *stride_of_copies(const Lowering *lowering, Access access, const Range *range) {
+  bool is_copy = range->copies > 1 && range->axis != lowering->lanes.axis &&
+                 range == range_of(lowering, range->axis) && index_is(range->size, 1);
+  return is_copy ? index_stride(access.unresolved, range->axis) : NULL;
+}
+
 // The unrolled loop whose copies touch neighbouring elements, or NULL.
 static const Range *neighbouring_copies(const Lowering *lowering, Access access) {
   for (const Range *range = lowering->ranges; range; range = range->outer) {
-    if (range->copies < 2 || range->axis == lowering->lanes.axis ||
-        range != range_of(lowering, range->axis))
-      continue;
-    const Index *stride = index_stride(access.unresolved, range->axis);
-    if (stride && index_is(stride, 1) && index_is(range->size, 1))
+    const Index *stride = stride_of_copies(lowering, access, range);
+    if (stride && index_is(stride, 1))
       return range;
   }
   return NULL;
@@ -323,13 +328,12 @@ Instr *read_place(Lowering *lowering, Place place, Instr *guard) {
   return end_if(builder, branch, build_broadcast(builder, zero, value->type.lanes));
 }
 
-// The innermost unrolled loop beside the lanes, if its copies' accesses are evenly spaced.
+// The innermost unrolled loop whose copies are as far apart in every lane, or NULL.
 static const Range *spaced_copies(const Lowering *lowering, Access access) {
   for (const Range *range = lowering->ranges; range; range = range->outer) {
-    if (range->copies < 2 || range->axis == lowering->lanes.axis || !index_is(range->size, 1))
-      continue;
-    const Index *stride = index_stride(access.unresolved, range->axis);
-    return stride && !index_uses(stride, lowering->lanes.axis) ? range : NULL;
+    const Index *stride = stride_of_copies(lowering, access, range);
+    if (stride && !index_uses(stride, lowering->lanes.axis))
+      return range;
   }
   return NULL;
 }
@@ -347,8 +351,8 @@ void prefetch_place(Lowering *lowering, Place place, Instr *guard) {
   if (guard && !branch) // fetching the first line again costs less than a branch
     size = build_select(builder, build_any(builder, guard), size, build_int(builder, TYPE_I64, 0));
   enter_scope(lowering);
-  const Index *apart =
-      copies ? resolve(lowering, index_stride(access.unresolved, copies->axis)) : access.stride;
+  const Index *apart = copies ? resolve(lowering, stride_of_copies(lowering, access, copies))
+                              : index_constant(lowering->ir, 0);
   int line = LINE_BYTES / element;
   for (int copy = 0; copy < (copies ? copies->copies : 1); copy += index_is(apart, 1) ? line : 1)
     for (int lane = 0; lane < access.type.lanes; lane += index_is(access.stride, 1) ? line : 1) {

@@ -134,11 +134,10 @@ static bool takes_lines(Access access, const Var *along, int count, const Var *a
 // A block touches a few lines in each of many pages, which is too few for the hardware to follow.
 // Shorter vectors would fetch each line several times, which is dear where it is near already.
 void prefetch_transposes(Kernel *kernel, Stages stages, Tiling tiling) {
-  Nest *lanes = nest_find(kernel->root, stages.items[0])->parent;
   Axes domain = stage_domain(stages.items[0]);
   if (!tiling.transposes || !axes_are_plain(domain))
     return;
-  Ir *ir = lanes->step->ir;
+  Ir *ir = stages_context(stages);
   const Expr *is_far = condition_less(index_constant(ir, NEAR_POINTS), count_points(ir, domain));
   Accesses accesses = accesses_of(stages);
   bool has_rows = false;
@@ -147,6 +146,7 @@ void prefetch_transposes(Kernel *kernel, Stages stages, Tiling tiling) {
   Verdict verdict = decide(NULL, is_far);
   if (!has_rows || verdict == NEVER || !tuned(ir, CHOICE_PREFETCH, true))
     return;
+  Nest *lanes = nest_find(kernel->root, stages.items[0])->parent;
   Map seen = {.arena = ir->arena};
   FOR_EACH (access, accesses) {
     bool is_row = takes_lines(access, tiling.lane, tiling.lanes, tiling.jam);
