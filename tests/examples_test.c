@@ -1,7 +1,6 @@
 // The examples give right answers, and the manual lists every function and standard op.
 #include <string.h>
 
-#include "frontends/description.h"
 #include "frontends/lang/builtins.h"
 #include "frontends/std/std.h"
 #include "frontends/yaml/schema.h"
@@ -53,14 +52,19 @@ static void the_manual_lists_the_builtins(void) {
                   builtin->name);
 }
 
-static void each_reserved_name_is_a_function(void) {
-  for (const char *at = reserved_functions + 1; *at; at += strcspn(at, " ") + 1) {
-    const char *text = arena_format(test_arena(), "ops: {f: {outputs: [y], body: y = %.*s}}",
-                                    (int)strcspn(at, " "), at);
-    Diagnostics diagnostics = {.arena = test_arena()};
-    REQUIRE(!read_description("f.yaml", text, strlen(text), &diagnostics, &(Functions){0}));
-    EXPECT_CONTAINS(diagnostics.list.items[0].message, "is a function; call it");
-  }
+// One more would change the meaning of a description that has an op of its name.
+static void new_functions_give_way_to_ops(void) {
+  int hiding = 0;
+  for (const Builtin *const *table = builtin_tables; *table; table++)
+    for (const Builtin *builtin = *table; builtin->name; builtin++)
+      hiding += !(builtin->traits & GIVES_WAY_TO_OPS);
+  EXPECT_INT(hiding, 135);
+  write_file("f.yaml", "ops:\n"
+                       "  abs: &one {inputs: {x: 'f32[]'}, outputs: [y], body: y = x + 100}\n"
+                       "  absolute: *one\n"
+                       "  sort: *one\n"
+                       "  f: {outputs: [y], body: y = abs(-1.0) + absolute(-2.0) + sort(4.0)}\n");
+  EXPECT_CONTAINS(KILN("opt", "f.yaml", "--op=f", "--passes=inline,simplify").out, "107");
 }
 
 static void the_manual_lists_the_standard_library(void) {
@@ -69,4 +73,4 @@ static void the_manual_lists_the_standard_library(void) {
 }
 
 TEST_MAIN(TEST(examples_agree_with_plain_c), TEST(the_manual_lists_the_builtins),
-          TEST(each_reserved_name_is_a_function), TEST(the_manual_lists_the_standard_library))
+          TEST(new_functions_give_way_to_ops), TEST(the_manual_lists_the_standard_library))

@@ -225,6 +225,11 @@ static Object call_type(Scope *scope, const Node *node) {
   return object_of_value(scope, value_cast(&scope->builder, value, callee.type));
 }
 
+static bool hides_ops(const Scope *scope, const char *name) {
+  const Builtin *builtin = builtin_named(scope, name);
+  return builtin && !(builtin->traits & GIVES_WAY_TO_OPS);
+}
+
 Object evaluate_call(Scope *scope, const Node *node) {
   const Node *callee = node_part(node, 0);
   const char *name = callee->token.text;
@@ -233,7 +238,7 @@ Object evaluate_call(Scope *scope, const Node *node) {
   bool is_free = is_attribute ? !is_method : callee->kind == NODE_NAME && !scope_find(scope, name);
   if (is_free ? type_from_name(name, &(DType){0}) : !is_method || strcmp(name, "dtype") == 0)
     return call_type(scope, node);
-  Op *op = is_attribute || is_reserved_function(name) ? NULL : find_op(scope->op, &callee->token);
+  Op *op = is_attribute || hides_ops(scope, name) ? NULL : find_op(scope->op, &callee->token);
   if (op)
     return evaluate_op_call(scope, op, node);
   Nodes nodes = {0};

@@ -24,6 +24,9 @@ typedef enum BuiltinTraits {
   TAKES_NUMBERS_IN_A_ROW = 8, // max(a, b, c) means max((a, b, c)) if `a` is one number
   PACKS_ARGUMENTS = 16,       // einsum(s, a, b) means einsum(s, (a, b))
   NO_METHOD = 32,             // x.f(...) would be nonsense, or means something else in PyTorch
+  // An op of this name hides it, and `np.` reaches it. Without this trait it hides the op, so every
+  // new function has it: a description may already have an op of that name.
+  GIVES_WAY_TO_OPS = 64,
 } BuiltinTraits;
 
 struct Builtin {
@@ -43,10 +46,6 @@ extern const Builtin elementwise_builtins[], reduction_builtins[], creation_buil
 extern const Builtin *const builtin_tables[];
 
 const Builtin *builtin_named(const Scope *scope, const char *name); // NULL if there is none
-
-// The names that no op can take over, each with a space on both sides.
-extern const char reserved_functions[];
-bool is_reserved_function(const char *name);
 
 // The position of the parameter with this name, or -1.
 int builtin_parameter(const Builtin *builtin, const char *name);
