@@ -86,18 +86,71 @@ static Text reverse_units(const char *bytes, size_t length, size_t width) {
 }
 
 static void every_encoding_gives_the_same_ir(void) {
-  static const uint16_t narrow[] = u"\ufeff" SIGNATURE BODY;
-  static const uint32_t wide[] = U"\ufeff" SIGNATURE BODY;
+  static const uint16_t little[] = u"\ufeff" SIGNATURE BODY;
+  size_t length = sizeof little - sizeof *little;
   const char *wanted = ir_of(clean, strlen(clean));
-  for (size_t width = 2; width <= 4; width += 2) {
-    const char *little = width == 2 ? (const char *)narrow : (const char *)wide;
-    size_t length = (width == 2 ? sizeof narrow : sizeof wide) - width;
-    const char *big = reverse_units(little, length, width).data;
-    for (size_t start = 0; start <= width; start += width) {
-      EXPECT_STRING(ir_of(little + start, length - start), wanted);
-      EXPECT_STRING(ir_of(big + start, length - start), wanted);
-    }
-  }
+  EXPECT_STRING(ir_of(little, length), wanted);
+  EXPECT_STRING(ir_of(reverse_units((const char *)little, length, 2).data, length), wanted);
+}
+
+static void expect_message(const void *bytes, size_t length, const char *wanted) {
+  write_bytes("f.yaml", bytes, length);
+  Outcome outcome = KILN("check", "f.yaml");
+  EXPECT_STATUS(outcome, 1);
+  EXPECT_CONTAINS(outcome.err, wanted);
+}
+
+static void messages_quote_utf16_in_its_place(void) {
+  static const uint16_t text[] = u"\ufeff# \U0001f600\r\n{x-a: \u884c\U0001f600, opts: 1}\r\n";
+  expect_message(text, sizeof text - sizeof *text,
+                 "f.yaml:2:11: error: unknown key 'opts'; did you mean 'ops'?\n"
+                 "{x-a: \u884c\U0001f600, opts: 1}\n          ^\n");
+}
+
+static void other_encodings_are_refused_by_name(void) {
+  static const uint16_t narrow[] = u"" SIGNATURE BODY;
+  static const uint32_t wide[] = U"\ufeff" SIGNATURE BODY;
+  static const char nuls[] = "it is binary, UTF-32, or UTF-16 without a byte order mark";
+  expect_message(narrow, sizeof narrow - 2, nuls);
+  expect_message(reverse_units((const char *)narrow, sizeof narrow, 2).data, sizeof narrow, nuls);
+  expect_message(wide, sizeof wide - 4, nuls);
+  expect_message(reverse_units((const char *)wide, sizeof wide, 4).data, sizeof wide, nuls);
+  expect_message("\x89PNG\r\n\x1a\n\0\0", 10, nuls);
+  expect_message("\xff\xfeo\0p", 5, "1:2: error: this UTF-16 is damaged");
+  const char *late = FORMAT("%s# %*s\r# caf\xe9\n", clean, 100000, "");
+  expect_message(late, strlen(late),
+                 "14:6: error: this is not UTF-8, so the file is in an encoding such as Latin-1 or "
+                 "Windows-1252; save it as UTF-8\n# caf?\n     ^\n");
+  EXPECT_CONTAINS(messages_for(SIGNATURE BODY "\x1a"),
+                  "13:1: error: this is the control character U+001A, the Ctrl-Z");
+}
+
+static void pasted_text_is_refused_by_its_cause(void) {
+  static const char *const mistakes[][3] = {
+      {"ops:", "ops:\u00a0", "1:5: error: this is a no-break space"},
+      {"ops:", "kiln:\u00a01\nops:", "1:6: error: this is a no-break space"},
+      {"doc: ", "doc:\u00a0", "3:9: error: this is a no-break space"},
+      {"inputs:", "inputs: \u00a0", "4:13: error: this is a no-break space"},
+      {"x: ", "x:\u00a0", "5:9: error: this is a no-break space"},
+      {"x: ", "x\u00a0: ", "5:8: error: this is a no-break space"},
+      {"outputs: ", "outputs:\u00a0", "8:13: error: this is a no-break space"},
+      {"outputs: ", "outputs\u00a0: ", "8:12: error: this is a no-break space"},
+      {"[y]", "{y:\u00a0'f32[N, M]'}", "8:17: error: this is a no-break space"},
+      {"[y]", "[y]\u00a0", "8:17: error: this is a no-break space"},
+      {"body: |", "body:\u00a0|", "9:10: error: this is a no-break space"},
+      {"body: |", "body: |\u00a0", "9:12: error: this is a no-break space"},
+      {clean, "{\"ops\":\u00a0{}}", "1:8: error: this is a no-break space"},
+      {clean, "```yaml\n" SIGNATURE BODY "```\n", "1:1: error: this is a Markdown code fence"},
+      {clean, "Here it is\n~~~\n" SIGNATURE BODY, "2:1: error: this is a Markdown code fence"},
+      {clean, SIGNATURE BODY "```", "13:1: error: this is a Markdown code fence"},
+      {clean, "// ops\n" JSON(""), "1:1: error: this is a comment, and JSON has none"},
+      {clean, "{\"kiln\": 1, // one\n\"ops\": {}}", "1:13: error: this is a comment"},
+      {clean, "{\"x-\\\"//\": /* a */ \"b\"}", "1:12: error: this is a comment"},
+  };
+  for (int i = 0; i < COUNT_OF(mistakes); i++)
+    EXPECT_CONTAINS(messages_for(replaced(clean, mistakes[i][0], mistakes[i][1])), mistakes[i][2]);
+  const char *meant = replaced(clean, DOC, "Note\u00a0:\u00a0a // b ```");
+  EXPECT_CONTAINS(ir_of(meant, strlen(meant)), "Note\u00a0:\u00a0a // b ```");
 }
 
 static void mistakes_say_how_to_mend_them(void) {
@@ -151,7 +204,6 @@ static void a_bad_array_is_traced_to_its_tensor(void) {
 
 static void messages_are_plain_text(void) {
   EXPECT_CONTAINS(messages_for("\"a\\e[2J\\x9b\": 1\n"), "unknown key 'a [2J '");
-  EXPECT_CONTAINS(messages_for("doc: caf\xe9 \u884c\n"), "\ndoc: caf? \u884c\n");
 }
 
 static const char *repeated(const char *start, const char *item, int count, const char *end) {
@@ -260,7 +312,9 @@ static void long_bodies_agree_with_the_interpreter(void) {
 }
 
 TEST_MAIN(TEST(every_spelling_gives_the_same_ir), TEST(every_encoding_gives_the_same_ir),
-          TEST(mistakes_say_how_to_mend_them), TEST(one_run_reports_each_mistake_once),
-          TEST(a_bad_array_is_traced_to_its_tensor), TEST(messages_are_plain_text),
-          TEST(limits_are_exact), TEST(the_schema_has_the_readers_keys),
-          TEST(doubling_chains_stay_small), TEST(long_bodies_agree_with_the_interpreter))
+          TEST(messages_quote_utf16_in_its_place), TEST(other_encodings_are_refused_by_name),
+          TEST(pasted_text_is_refused_by_its_cause), TEST(mistakes_say_how_to_mend_them),
+          TEST(one_run_reports_each_mistake_once), TEST(a_bad_array_is_traced_to_its_tensor),
+          TEST(messages_are_plain_text), TEST(limits_are_exact),
+          TEST(the_schema_has_the_readers_keys), TEST(doubling_chains_stay_small),
+          TEST(long_bodies_agree_with_the_interpreter))

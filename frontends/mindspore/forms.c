@@ -3,7 +3,7 @@
 
 #include "frontends/foreign.h"
 #include "frontends/mindspore/mindspore.h"
-#include "frontends/yaml/encoding.h"
+#include "frontends/yaml/mending.h"
 #include "ir/support/files.h"
 
 typedef struct Form {

@@ -42,6 +42,13 @@ void cursor_seek(Cursor *cursor, size_t index) {
     cursor_step(cursor);
 }
 
+Position position_of(const Source *source, const char *at) {
+  Cursor cursor = cursor_start(source);
+  while (text_at(&cursor) < at)
+    cursor_step(&cursor);
+  return cursor_position(&cursor);
+}
+
 static void skip_until(Cursor *cursor, const char *stops) {
   while (*text_at(cursor) && !is_one_of(*text_at(cursor), stops))
     cursor_step(cursor);

@@ -19,6 +19,9 @@ void cursor_step(Cursor *cursor);
 // Moves forward to the character at `index`.
 void cursor_seek(Cursor *cursor, size_t index);
 
+// The place of a byte of the source's text.
+Position position_of(const Source *source, const char *at);
+
 // Finds each byte of a scalar's value in the source, where the scalar starts at the cursor.
 const Spot *locate_scalar(Arena *arena, Cursor cursor, const char *value, size_t length);
 

@@ -39,6 +39,7 @@ static const Snippet *expect_scalar(const Description *description, const Yaml *
 static void expect_mapping(const Description *description, const Yaml *node, const char *wanted) {
   bool has_dashes = node->kind == YAML_LIST && node->entries.count &&
                     node->entries.items[0].value->kind == YAML_MAPPING;
+  yaml_refuse_no_break_space(description->diagnostics, node);
   if (node->kind != YAML_MAPPING && node->kind != YAML_EMPTY)
     fail(description->diagnostics, node->position, "expected %s%s", wanted,
          has_dashes ? "; remove each '- '" : "");
@@ -60,6 +61,7 @@ static Yaml as_list(const Description *description, const Yaml *node) {
 
 static const char *read_name(const Description *description, const Yaml *node) {
   const char *name = expect_scalar(description, node, "a name")->text;
+  yaml_refuse_no_break_space(description->diagnostics, node);
   if (!is_identifier(name))
     fail(description->diagnostics, node->position, "'%s' cannot be a name; %s", name,
          strchr(name, ':')
@@ -79,6 +81,7 @@ typedef struct KeyReading {
 static _Noreturn void refuse_key(const KeyReading *reading) {
   const Description *description = reading->description;
   const Yaml *key = reading->entry.key;
+  yaml_refuse_no_break_space(description->diagnostics, key);
   Suggestion suggestion = {.word = key->scalar.text};
   Text all = {.arena = description->arena};
   for (const Key *known = reading->keys; known < reading->keys + reading->count; known++) {
@@ -295,6 +298,7 @@ static void read_version(Description *description, const Yaml *value) {
   const char *version = expect_scalar(description, value, "the format's version, 1")->text;
   if (strcmp(version, "1") == 0)
     return;
+  yaml_refuse_no_break_space(description->diagnostics, value);
   bool is_later = *version >= '1' && !version[strspn(version, "0123456789")];
   fail(description->diagnostics, value->position,
        "this description has version %s, and this kiln reads up to 1; %s", version,

@@ -5,7 +5,8 @@
 #include <yaml.h>
 
 #include "frontends/yaml/cursor.h"
-#include "frontends/yaml/encoding.h"
+#include "frontends/yaml/mending.h"
+#include "frontends/yaml/source.h"
 #include "ir/support/map.h"
 
 typedef struct Reader {
@@ -14,6 +15,7 @@ typedef struct Reader {
   yaml_parser_t parser;
   yaml_event_t event; // the latest
   Cursor cursor;      // at its start
+  size_t unsettled;   // the first character that may be to blame for a mistake in syntax
   int depth, flow_depth;
   Map anchors;
   const Yaml *root;
@@ -21,8 +23,6 @@ typedef struct Reader {
 
 static const char *advice_for(const Reader *reader, const char *text) {
   const char *problem = reader->parser.problem;
-  if (reader->parser.error == YAML_READER_ERROR)
-    return "; save the file as UTF-8 text";
   if (*text == '\t' || strstr(problem, "tab character"))
     return "; indent with spaces, not tabs";
   if (reader->flow_depth && *text && strchr("[?", *text))
@@ -34,27 +34,40 @@ static const char *advice_for(const Reader *reader, const char *text) {
   return reader->flow_depth ? "; check that each '{' and '[' is closed" : "; check the indentation";
 }
 
+static void refuse_stray(Diagnostics *diagnostics, const Source *source, Stray stray) {
+  if (stray.at)
+    fail(diagnostics, position_of(source, stray.at), "%s", stray.message);
+}
+
+// libyaml may notice a stray character a line later, so the search starts at the latest event.
 static _Noreturn void fail_syntax(const Reader *reader) {
   const yaml_parser_t *parser = &reader->parser;
-  Cursor cursor = cursor_start(reader->cursor.source);
+  const Source *source = reader->cursor.source;
+  Cursor cursor = cursor_start(source);
   if (!parser->problem)
     fail(reader->diagnostics, cursor_position(&cursor), "out of memory");
-  if (parser->error != YAML_READER_ERROR)
-    cursor_seek(&cursor, parser->problem_mark.index);
-  else
-    while (cursor.offset < parser->problem_offset && cursor.offset < cursor.source->length)
-      cursor_step(&cursor);
+  cursor_seek(&cursor, reader->unsettled);
+  const char *start = source->text + cursor.offset;
+  cursor = cursor_start(source);
+  cursor_seek(&cursor, parser->problem_mark.index);
+  const char *at = source->text + cursor.offset;
+  refuse_stray(reader->diagnostics, source, fence_before(source->text, at));
+  refuse_stray(reader->diagnostics, source, stray_between(start, at + (*at != '\0')));
   fail(reader->diagnostics, cursor_position(&cursor), "invalid %s: %s%s",
-       looks_like_json(cursor.source->text) ? "JSON" : "YAML", parser->problem,
-       advice_for(reader, cursor.source->text + cursor.offset));
+       looks_like_json(source->text) ? "JSON" : "YAML", parser->problem, advice_for(reader, at));
 }
 
 static yaml_event_type_t next_event(Reader *reader) {
   yaml_event_delete(&reader->event);
   if (!yaml_parser_parse(&reader->parser, &reader->event))
     fail_syntax(reader);
-  cursor_seek(&reader->cursor, reader->event.start_mark.index);
-  return reader->event.type;
+  const yaml_event_t *event = &reader->event;
+  cursor_seek(&reader->cursor, event->start_mark.index);
+  bool is_block =
+      event->type == YAML_SCALAR_EVENT && (event->data.scalar.style == YAML_LITERAL_SCALAR_STYLE ||
+                                           event->data.scalar.style == YAML_FOLDED_SCALAR_STYLE);
+  reader->unsettled = is_block ? event->end_mark.index : event->start_mark.index;
+  return event->type;
 }
 
 static const char *copy_text(const Reader *reader, const yaml_char_t *text) {
@@ -245,11 +258,19 @@ static const Yaml *read_source(Diagnostics *diagnostics, const Source *source) {
 }
 
 const Yaml *yaml_read(Diagnostics *diagnostics, const Source *file, const char *what) {
-  bool is_too_large = file->length > MAX_FILE_BYTES;
-  const Source *source =
-      source_decode(diagnostics->arena, file->path, file->text, is_too_large ? 0 : file->length);
-  if (is_too_large)
-    fail(diagnostics, (Position){.source = source}, "%s may have at most %d MiB", what,
-         MAX_FILE_BYTES >> 20);
+  if (file->length > MAX_FILE_BYTES)
+    fail(diagnostics, (Position){.source = source_of(diagnostics->arena, file->path, (Text){0})},
+         "%s may have at most %d MiB", what, MAX_FILE_BYTES >> 20);
+  const Source *source = source_read(diagnostics, file);
+  refuse_stray(diagnostics, source, stray_in_json(source->text));
   return read_source(diagnostics, source);
+}
+
+void yaml_refuse_no_break_space(Diagnostics *diagnostics, const Yaml *node) {
+  if (node->kind != YAML_SCALAR)
+    return;
+  const Snippet *scalar = &node->scalar;
+  const char *at = strstr(scalar->text, NO_BREAK_SPACE);
+  if (at)
+    fail(diagnostics, snippet_position(scalar, (int)(at - scalar->text)), "%s", no_break_space);
 }

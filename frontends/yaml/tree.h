@@ -29,9 +29,12 @@ struct Yaml {
   bool has_mistake; // which was reported; reading on in it would only find the consequences
 };
 
-// Reads a file in any encoding; `what` names its kind in a message. An alias is the node that it
+// Reads a file of UTF-8 or UTF-16; `what` names its kind in a message. An alias is the node that it
 // names, and `<<` keys are merged. Fails at a mistake that leaves no tree; a duplicate key or a tag
 // only marks the nodes around it.
 const Yaml *yaml_read(Diagnostics *diagnostics, const Source *file, const char *what);
+
+// For a node that is not what was expected: fails if a no-break space in it may be the cause.
+void yaml_refuse_no_break_space(Diagnostics *diagnostics, const Yaml *node);
 
 #endif
