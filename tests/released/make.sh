@@ -34,6 +34,7 @@ dump() {
 }
 dump scale_f32 x86-64 function variants schedule loops
 dump lookup_2 x86-64-v3 function variants schedule loops
+dump elementwise x86-64-v3 function
 dump attend x86-64-v3 variants schedule
 dump dense x86-64-v3 schedule
 dump waves x86-64-v3 schedule loops

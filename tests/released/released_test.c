@@ -1,5 +1,5 @@
 // Holds today's kiln to each release's folder beside this file: see docs/compatibility.md. A
-// failure here is mended in kiln, never in the folder.
+// stored file that fails here is mended in kiln, never in the folder.
 #include <string.h>
 #include <unistd.h>
 
@@ -131,11 +131,27 @@ RELEASE_TEST(tuning_and_shapes_take_effect) {
   EXPECT_CONTAINS(file_text("out/ops.manifest.json"), "\"guard\": \"N == 2 and bias is None\"");
 }
 
+// The NAME=VALUE of a line of names.txt, or NULL if it is no choice.
+static const char *choice_in(const char *line) {
+  return strncmp(line, "choice ", strlen("choice ")) == 0 ? line + strlen("choice ") : NULL;
+}
+
+// A choice may be gone, but a file that holds it must open.
+RELEASE_TEST(tuning_files_open_with_every_choice) {
+  Text file = read_file("stored/ops.tuning");
+  Names lines = split(file_text("stored/names.txt"), "\n");
+  FOR_EACH (line, lines)
+    if (choice_in(line))
+      text_format(&file, "  group %d %s\n", line_at, choice_in(line));
+  write_file("all.tuning", text_string(&file));
+  EXPECT_SUCCESS(KILN("build", "ops.yaml", "--target=x86-64", "-o", "out", "--tuning=all.tuning"));
+}
+
 static void expect_lines_kept(const char *path, Outcome today) {
   REQUIRE_SUCCESS(today);
   Names stored = split(file_text(path), "\n"), lines = split(today.out, "\n");
   FOR_EACH (line, stored)
-    EXPECT_THAT(names_contain(lines, line), "'%s' of %s is gone", line, path);
+    EXPECT_THAT(choice_in(line) || names_contain(lines, line), "'%s' of %s is gone", line, path);
 }
 
 static Outcome symbols_of(const char *library) {
@@ -199,7 +215,7 @@ RELEASE_TEST(cmake_projects_build) {
 }
 
 TEST_MAIN(TEST(descriptions_give_their_results), TEST(dumps_build_and_give_the_same_results),
-          TEST(tuning_and_shapes_take_effect), TEST(names_and_symbols_stay),
-          TEST(command_lines_work), TEST(callers_work_with_todays_library),
-          TEST(clients_work_with_todays_libkiln), TEST(plugins_work_with_todays_kiln),
-          TEST(cmake_projects_build))
+          TEST(tuning_and_shapes_take_effect), TEST(tuning_files_open_with_every_choice),
+          TEST(names_and_symbols_stay), TEST(command_lines_work),
+          TEST(callers_work_with_todays_library), TEST(clients_work_with_todays_libkiln),
+          TEST(plugins_work_with_todays_kiln), TEST(cmake_projects_build))
