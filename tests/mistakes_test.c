@@ -226,6 +226,7 @@ static void bad_names_and_calls(void) {
       {"y = $where(x > 0, x)", "'y' is missing"},
       {"y = $max(x, x * x)", "maximum"},
       {"y = $max(x, 0.0)", "maximum"},
+      {"y = max(x, initial=$N)", "initial must be a literal"},
       {"y = concatenate($x, 0)", "a list of tensors"},
       {"y = x * $[1, 2]", "stack"},
       {"$a, c = 1, 2, 3", "2 names here for 3 values"},

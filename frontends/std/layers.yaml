@@ -48,7 +48,11 @@ ops:
         scores = where(attn_mask, scores, -inf) if MASK == bool else scores + attn_mask
       if is_causal:
         scores = where(arange(L)[:, None] >= arange(key.shape[-2]), scores, -inf)
-      y = softmax(scores) @ value
+      # A softmax, but that a row of -inf gets weights of 0.
+      lowest = -1.7976931348623157e308 if scores.dtype == f64 else -3.4028234663852886e38
+      weights = exp(scores - max(scores, axis=-1, keepdims=True, initial=lowest))
+      total = sum(weights, axis=-1, keepdims=True)
+      y = weights / where(total == 0, 1, total) @ value
 
   rotary_embedding:
     generic: *floats

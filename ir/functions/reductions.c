@@ -54,13 +54,20 @@ static Field joining_field(Operation operation, const Expr *term) {
   return field;
 }
 
-static Value join(Builder *builder, ReductionKind kind, Terms terms) {
+static Value join(Builder *builder, Reduction reduction, Terms terms) {
+  ReductionKind kind = reduction.kind;
   const Expr *term = terms.element.expr;
   Field field = joining_field(kinds[kind].operation, term);
+  if (reduction.initial)
+    field.initial = value_convert(builder, *reduction.initial, term->type);
   if (terms.filter)
     field.value = expr_select(terms.filter, field.value, expr_state(term->ir, term->type, 0));
   const Expr *result = hoist(builder, kinds[kind].name, terms.reduced, &field, 1, terms.trust);
   return (Value){.type = terms.element.type, .expr = result};
+}
+
+static Value add_up(Builder *builder, Terms terms) {
+  return join(builder, (Reduction){.kind = REDUCE_SUM}, terms);
 }
 
 static bool is_box(Axes reduced) {
@@ -75,7 +82,7 @@ static Value count_terms(Builder *builder, Terms terms) {
   const Index *count = index_constant(ir, 1);
   if (terms.filter || !is_box(terms.reduced)) {
     terms.element = value_of_index(count);
-    return join(builder, REDUCE_SUM, terms);
+    return add_up(builder, terms);
   }
   FOR_EACH (axis, terms.reduced)
     count = index_mul(count, index_max(axis_extent(axis), index_constant(ir, 0)));
@@ -84,7 +91,7 @@ static Value count_terms(Builder *builder, Terms terms) {
 
 static Value variance(Builder *builder, Terms terms, const Index *ddof) {
   Value count = count_terms(builder, terms);
-  Value mean = value_binary(builder, OP_DIVIDE, join(builder, REDUCE_SUM, terms), count);
+  Value mean = value_binary(builder, OP_DIVIDE, add_up(builder, terms), count);
   mean.expr = hoist(builder, "mean", (Axes){0}, &(Field){.value = mean.expr}, 1, terms.trust);
   Value deviation = value_binary(builder, OP_SUBTRACT, terms.element, mean);
   terms.element = value_unary(builder, OP_SQUARE, deviation);
@@ -92,7 +99,7 @@ static Value variance(Builder *builder, Terms terms, const Index *ddof) {
     count = value_binary(builder, OP_SUBTRACT, count, value_of_index(ddof));
     count = value_binary(builder, OP_MAXIMUM, count, literal_integer(builder, 0));
   }
-  return value_binary(builder, OP_DIVIDE, join(builder, REDUCE_SUM, terms), count);
+  return value_binary(builder, OP_DIVIDE, add_up(builder, terms), count);
 }
 
 // Whether `a` is strictly the better extreme, where NaN is the best of all.
@@ -174,7 +181,7 @@ static const Expr *require_terms(Builder *builder, const char *name, Terms terms
 static Value reduce_checked(Builder *builder, Reduction reduction, Terms terms) {
   switch (reduction.kind) {
   case REDUCE_MEAN: {
-    Value sum = join(builder, REDUCE_SUM, terms);
+    Value sum = add_up(builder, terms);
     return value_binary(builder, OP_DIVIDE, sum, count_terms(builder, terms));
   }
   case REDUCE_VAR:
@@ -185,13 +192,13 @@ static Value reduce_checked(Builder *builder, Reduction reduction, Terms terms) 
   case REDUCE_ARGMIN:
     return position_of_extreme(builder, reduction.kind, terms);
   default:
-    return join(builder, reduction.kind, terms);
+    return join(builder, reduction, terms);
   }
 }
 
 Value reduce_terms(Builder *builder, Reduction reduction, Terms terms) {
   const Expr *unproved = NULL;
-  if (kinds[reduction.kind].needs_terms)
+  if (kinds[reduction.kind].needs_terms && !reduction.initial)
     unproved = require_terms(builder, kinds[reduction.kind].name, terms);
   terms.element = as_term(builder, reduction, terms.element);
   Value result = reduce_checked(builder, reduction, terms);
@@ -292,7 +299,7 @@ Value value_matmul(Builder *builder, Value a, Value b) {
   Value factor = value_at(a, matrix_axes(ir->arena, batch, row, inner));
   terms.element = value_binary(builder, OP_MULTIPLY, factor,
                                value_at(b, matrix_axes(ir->arena, batch, inner, column)));
-  Value product = join(builder, REDUCE_SUM, terms);
+  Value product = add_up(builder, terms);
   product.expr->tensor->name = "matmul";
   return collect(builder, "matmul", matrix_axes(ir->arena, batch, row, column), product);
 }

@@ -25,7 +25,8 @@ typedef struct Reduction {
   ReductionKind kind;
   bool has_type; // the terms are cast to `type` first, and integers are summed in it
   DType type;
-  const Index *ddof; // what a variance takes from the count; NULL for 0
+  const Index *ddof;    // what a variance takes from the count; NULL for 0
+  const Value *initial; // a constant that a maximum or minimum starts from; NULL if it needs terms
 } Reduction;
 
 // An element at each point of `reduced` where `filter` holds. It may use other axes too.

@@ -1,6 +1,8 @@
 // Finds sums that are weighted by a softmax, as in attention, and puts them in the form that can be
 // taken a block at a time: the division comes after the sum, and the stages that lead up to it
 // follow one another on the same axes. `fuse` keeps those together, and the planner cuts them.
+#include <math.h>
+
 #include "passes/estimate.h"
 #include "passes/schedule/contraction.h"
 #include "passes/schedule/profile.h"
@@ -19,7 +21,9 @@ typedef struct Match {
   Axes rows;
   const Expr *factor, *value; // of the sum's update
   const Expr *weight, *term;
-  Stages taken; // those that the new stages replace
+  const Expr *lowest;          // that the maximum starts from
+  const Expr *total, *divisor; // the sum of the weights, and the same or a guard of it
+  Stages taken;                // those that the new stages replace
 } Match;
 
 static void take(Match *match, Stage *stage) {
@@ -63,17 +67,22 @@ static const Expr *divisor_of(const Expr *expr) {
              : NULL;
 }
 
-// The weights are the softmax's dividend, and `total` is what they are divided by.
-static bool match_softmax(Match *match, const Expr *weights, const Expr *total) {
-  if (reduced_term(total, PRIM_ADD, match->key) != weights)
+static bool match_softmax(Match *match, const Expr *weights, const Expr *divisor) {
+  match->divisor = take_map(match, divisor);
+  match->total = guarded_divisor(match->divisor) ? guarded_divisor(match->divisor) : divisor;
+  if (reduced_term(match->total, PRIM_ADD, match->key) != weights)
     return false;
-  take(match, total->tensor->stage);
+  take(match, match->total->tensor->stage);
   match->weight = take_map(match, weights);
   const Expr *exponent =
       expr_is_prim(match->weight, PRIM_EXP) ? take_map(match, match->weight->operands[0]) : NULL;
   if (!exponent || !is_shifted_along(exponent, match->key))
     return false;
   take(match, exponent->operands[1]->tensor->stage);
+  match->lowest = LAST(match->taken)->fields[0].initial;
+  // Blocks give a row of -inf the total 0, and a guard would then hide the NaN that is due.
+  if (match->total != divisor && expr_is_number(match->lowest, -INFINITY))
+    return false;
   match->term = exponent->operands[0];
   match->rows = axes_among(match->sum->axes, exponent->axes);
   FOR_EACH (stage, match->taken)
@@ -161,16 +170,17 @@ static Stages rebuild(Match *match) {
   const Expr *term = add_scores(&stages, match, rewrite_expr(&absorber, match->term), points);
   term = add_stage(&stages, "term", points, (Axes){0}, (Field){.value = term});
   const Expr *top =
-      add_stage(&stages, "top", match->rows, key, fold_of(PRIM_MAX, term, scalar_lowest(type)));
+      add_stage(&stages, "top", match->rows, key, fold_of(PRIM_MAX, term, match->lowest->constant));
   const Expr *weight = expr_unary(PRIM_EXP, expr_binary(PRIM_SUB, term, top));
   weight = add_stage(&stages, "weight", points, (Axes){0}, (Field){.value = weight});
   const Expr *total = add_stage(&stages, "total", match->rows, key,
                                 fold_of(PRIM_ADD, weight, scalar_from_double(type, 0)));
+  const Expr *divisor = expr_replace(match->divisor, match->total, total);
   Field field = match->sum->fields[0];
   field.value = expr_replace(field.value, match->factor, weight);
   const Expr *sum = add_stage(&stages, field.tensor->name, match->sum->axes, key, field);
   add_stage(&stages, field.tensor->name, match->sum->axes, (Axes){0},
-            (Field){.value = expr_binary(PRIM_DIV, sum, total)});
+            (Field){.value = expr_binary(PRIM_DIV, sum, divisor)});
   LAST(stages)->is_online = false;
   return stages;
 }

@@ -1,6 +1,8 @@
 // Expressions are hash-consed, so a reduction's term is moved to its reader's axes and compared.
 #include "passes/tensor/shift.h"
 
+#include <float.h>
+
 #include "ir/tensor/rewrite.h"
 
 const Expr *through_map(const Expr *expr) {
@@ -24,9 +26,24 @@ const Expr *reduced_term(const Expr *load, Prim prim, const Var *axis) {
   return rewrite_expr(&rewriter, update->operands[1]);
 }
 
+const Expr *guarded_divisor(const Expr *expr) {
+  if (!expr_is_prim(expr, PRIM_SELECT) || !expr_is_number(expr->operands[1], 1))
+    return NULL;
+  const Expr *test = through_map(expr->operands[0]);
+  bool tests_for_zero = expr_is_prim(test, PRIM_EQ) && test->operands[0] == expr->operands[2] &&
+                        expr_is_number(test->operands[1], 0);
+  return tests_for_zero ? expr->operands[2] : NULL;
+}
+
+static bool starts_from_lowest(const Tensor *maximum) {
+  double initial = scalar_to_double(maximum->stage->fields[0].initial->constant);
+  return initial <= (maximum->type == TYPE_F64 ? -DBL_MAX : -FLT_MAX);
+}
+
 bool is_shifted_along(const Expr *difference, const Var *axis) {
   return expr_is_prim(difference, PRIM_SUB) &&
-         reduced_term(difference->operands[1], PRIM_MAX, axis) == difference->operands[0];
+         reduced_term(difference->operands[1], PRIM_MAX, axis) == difference->operands[0] &&
+         starts_from_lowest(difference->operands[1]->tensor);
 }
 
 static bool is_shifted(const Expr *difference) {

@@ -11,7 +11,11 @@ const Expr *through_map(const Expr *expr);
 // `axis`'s range, that term at `axis`; else NULL.
 const Expr *reduced_term(const Expr *load, Prim prim, const Var *axis);
 
-// Whether it is a term less the maximum of such terms along `axis`, and so never positive.
+// `x` if this is `where(x == 0, 1, x)`, a divisor that gives 0 for 0 / 0; else NULL.
+const Expr *guarded_divisor(const Expr *expr);
+
+// Whether it is a term less the maximum of such terms along `axis`, and so never positive. The
+// maximum may start from the lowest finite number, which matters only if all the terms are -inf.
 bool is_shifted_along(const Expr *difference, const Var *axis);
 
 // The tensor `m` of `exp(x - m[i])`, also if a map holds the difference; else NULL.

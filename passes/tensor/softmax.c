@@ -1,6 +1,6 @@
 // A softmax multiplies by the reciprocal of its sum. That is a division by a sum which differs in
 // the last place, as it might from being added in another order. The sum is at least 1, so its
-// reciprocal is a normal number.
+// reciprocal is a normal number, or else it is 0 and so is every term.
 #include "passes/tensor/shift.h"
 #include "passes/tensor/tensor.h"
 
@@ -28,10 +28,15 @@ static void forget_other_uses(Map *sums, const Stage *stage) {
     map_put(sums, stage->base, NULL);
 }
 
+// `sums` has the sum that each divisor is, or guards.
+static const Tensor *sum_behind(const Map *sums, const Expr *divisor) {
+  const Tensor *sum = divisor && divisor->kind == EXPR_LOAD ? map_get(sums, divisor->tensor) : NULL;
+  return sum ? map_get(sums, sum) : NULL;
+}
+
 static const Expr *multiply(Rewriter *rewriter, const Expr *expr) {
-  const Expr *sum = expr_is_prim(expr, PRIM_DIV) ? expr->operands[1] : expr;
-  if (sum == expr || sum->kind != EXPR_LOAD || !map_get(rewriter->state, sum->tensor) ||
-      expr_is_number(expr->operands[0], 1))
+  const Expr *sum = expr_is_prim(expr, PRIM_DIV) ? expr->operands[1] : NULL;
+  if (!sum_behind(rewriter->state, sum) || expr_is_number(expr->operands[0], 1))
     return expr;
   return expr_binary(PRIM_MUL, expr->operands[0],
                      expr_binary(PRIM_DIV, expr_int(expr->ir, expr->type, 1), sum));
@@ -40,11 +45,16 @@ static const Expr *multiply(Rewriter *rewriter, const Expr *expr) {
 bool invert_softmax_sums(Function *function) {
   Map sums = {.arena = function->ir->arena};
   FOR_EACH (stage, function->stages) {
-    if (sums.count)
+    const Field *field = &stage->fields[0];
+    const Tensor *sum = stage->kind == STAGE_MAP && !field->tensor->param
+                            ? sum_behind(&sums, guarded_divisor(field->value))
+                            : NULL;
+    if (sums.count && !sum)
       forget_other_uses(&sums, stage);
-    if (function->numerics.math != MATH_STRICT && !stage->fields[0].tensor->param &&
-        sums_shifted_exp(stage))
-      map_add(&sums, stage->fields[0].tensor);
+    if (function->numerics.math != MATH_STRICT && !field->tensor->param && sums_shifted_exp(stage))
+      sum = field->tensor;
+    if (sum)
+      map_put(&sums, field->tensor, sum);
   }
   return sums.count && rewrite_stages(function, multiply, &sums);
 }

@@ -159,8 +159,17 @@ static void shares_among_ties_and_survives_zeros(void) {
   check_all_exactly(cases, COUNT_OF(cases));
 }
 
+#define GUARDED_SOFTMAX                                                                            \
+  "e = exp(x - max(x, axis=1, keepdims=True, initial=-1.7976931348623157e308))\n"                  \
+  "total = sum(e, axis=1, keepdims=True)\n"                                                        \
+  "y = e / where(total == 0, 1, total) * arange(N)"
+
 static void gives_nothing_to_the_unchosen_side(void) {
   static const Exact cases[] = {
+      {GUARDED_SOFTMAX,
+       {-INFINITY, -INFINITY, -INFINITY, 1, -INFINITY, 1},
+       {0, 0, 0, -0.5, 0, 0.5}},
+      {"y = max(x, axis=1, initial=3)", {2, 1, 2, 0, 5, 1}, {0, 0, 0, 0, 1, 0}},
       {"y = where(x > 0, sqrt(x), -x)", {0, -1, 4, NAN, 1, 0}, {-1, -1, 0.25, -1, 0.5, -1}},
       {"y[i, j] = 1 / x[i, j] if j > 0 else 0", {0, 1, 2, NAN, 1, 1}, {0, -1, -0.25, 0, -1, -1}},
       {"r = sqrt(sum(x * x, axis=1))\ny = where(r > 0, r, 0)",
@@ -215,7 +224,8 @@ static void makes_few_kernels(void) {
 
 static void counts_ties_only_where_they_matter(void) {
   static const char *const shifted[] = {
-      SOFTMAX, "m = max(x, axis=1, keepdims=True)\ny = m + log(sum(exp(x - m), axis=1)[:, None])",
+      SOFTMAX, GUARDED_SOFTMAX,
+      "m = max(x, axis=1, keepdims=True)\ny = m + log(sum(exp(x - m), axis=1)[:, None])",
       "e = exp((x - max(x, axis=1, keepdims=True)) / s)\ny = (e @ w) / sum(e, axis=1)[:, None]"};
   for (int i = 0; i < COUNT_OF(shifted); i++)
     EXPECT_LACKS(dump_after(shifted[i], "dead-code"), "ties");

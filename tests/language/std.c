@@ -105,6 +105,10 @@ void std_layers_match_pytorch(void) {
            "f64[2, 3] -4 -1 0 -2.4997 0.0002 2.3338"),
       CASE("scaled_dot_product_attention(a, p, a, a[:, 1:] > -1, scale=0.5)",
            "f64[2, 3] 0.5 2 7 -2.4055 0.063 2.4804"),
+      CASE("scaled_dot_product_attention(a, p, a, a[:, 1:] > 5)", "f64[2, 3] 0 0 0 0.5 2 7"),
+      CASE("scaled_dot_product_attention(f16(a), f16(p), f16(a), where(a[:, 1:] > 5, 0, -inf))",
+           "f64[2, 3] 0 0 0 0.5 2 7"),
+      CASE("scaled_dot_product_attention(a, p[:0], a[:0])", "f64[2, 3] 0 0 0 0 0 0"),
       CASE("scaled_dot_product_attention(a, p, a, p[:, 1:])",
            "f64[2, 3] -1.6249 0.5834 3.6946 -1.8543 0.4304 3.3377"),
       CASE("scaled_dot_product_attention(image / 4, image[:, 1:], image[:, :1], "

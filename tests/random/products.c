@@ -61,6 +61,15 @@ static const HardProgram attentions[] = {
      "m[i] = max(s[i, j] for j in range(1, S + 2))\n"
      "t[i] = sum(exp(s[i, j] - m[i]) for j in range(1, S + 2))\n"
      "near[i, e] = sum(exp(s[i, j] - m[i]) / t[i] * v[j, e] for j in range(1, S + 2))"},
+    {"queries with no key, which get zeros", QKV "outputs: [near]",
+     "s = where(arange(L)[:, None] - 5 >= arange(S), q @ k.T, -inf)\n"
+     "e = exp(s - max(s, axis=-1, keepdims=True, initial=-3.4028234663852886e38))\n"
+     "total = sum(e, axis=-1, keepdims=True)\n"
+     "near = e / where(total == 0, 1, total) @ v"},
+    {"queries with no key, whose NaN a guard lets through", QKV "outputs: [near]",
+     "s = where(arange(L)[:, None] - 5 >= arange(S), q @ k.T, -inf)\n" SOFTMAX
+     "total = sum(e, axis=-1, keepdims=True)\n"
+     "near = e / where(total == 0, 1, total) @ v"},
     {"a division after the sum", QKV "outputs: [near]",
      "s = q @ k.T\n" SOFTMAX "near = (e @ v) / sum(e, axis=-1, keepdims=True) + 1"},
 };

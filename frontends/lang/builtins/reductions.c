@@ -7,10 +7,21 @@
 #include "ir/functions/literals.h"
 #include "ir/functions/movement.h"
 
+static const Value *read_initial(const Call *call) {
+  const Object *initial = named_argument(call, "initial");
+  if (initial && (initial->kind != OBJECT_VALUE || !value_is_constant(initial->value) ||
+                  (type_is_float(initial->value.type) && !initial->value.is_literal)))
+    fail_at(call->scope, initial->position,
+            "initial must be a literal; bound the result by anything else with %simum(a, b)",
+            call->builtin->name);
+  return initial ? &initial->value : NULL;
+}
+
 static Reduction read_reduction(const Call *call) {
   const Object *type = named_argument(call, "dtype");
   const Object *ddof = named_argument(call, "ddof");
-  Reduction reduction = {.kind = call->builtin->variant, .has_type = type != NULL};
+  Reduction reduction = {
+      .kind = call->builtin->variant, .has_type = type != NULL, .initial = read_initial(call)};
   if (type)
     reduction.type = object_type(call->scope, type);
   if (type && reduction_averages(reduction.kind) && !type_is_float(reduction.type))
@@ -101,7 +112,7 @@ static Object call_extreme(const Call *call) {
     builder_fail(call->builder,
                  "%s reduces one tensor along an axis; to compare two, use %simum(a, b)",
                  call->builtin->name, call->builtin->name);
-  if (!items.count || is_given(call, 1) || is_given(call, 2))
+  if (!items.count || is_given(call, 1) || is_given(call, 2) || is_given(call, 3))
     return call_reduction(call);
   return call_result(call, extreme_of(call, items.items, items.count));
 }
@@ -133,6 +144,7 @@ static Object call_argwhere(const Call *call) {
 }
 
 #define PLAIN {"a", "axis", "*keepdims"}
+#define EXTREME {"a", "axis", "*keepdims", "*initial"}
 #define TYPED {"a", "axis", "dtype", "*keepdims"}
 #define SPREAD {"a", "axis", "dtype", "*ddof", "*keepdims"}
 
@@ -142,8 +154,8 @@ const Builtin reduction_builtins[] = {
     {"mean", call_reduction, 1, TYPED, REDUCE_MEAN, TAKES_GENERATOR},
     {"var", call_reduction, 1, SPREAD, REDUCE_VAR, TAKES_GENERATOR},
     {"std", call_reduction, 1, SPREAD, REDUCE_STD, TAKES_GENERATOR},
-    {"max", call_extreme, 1, PLAIN, REDUCE_MAX, TAKES_GENERATOR | TAKES_NUMBERS_IN_A_ROW},
-    {"min", call_extreme, 1, PLAIN, REDUCE_MIN, TAKES_GENERATOR | TAKES_NUMBERS_IN_A_ROW},
+    {"max", call_extreme, 1, EXTREME, REDUCE_MAX, TAKES_GENERATOR | TAKES_NUMBERS_IN_A_ROW},
+    {"min", call_extreme, 1, EXTREME, REDUCE_MIN, TAKES_GENERATOR | TAKES_NUMBERS_IN_A_ROW},
     {"argmax", call_position, 1, PLAIN, REDUCE_ARGMAX, TAKES_GENERATOR},
     {"argmin", call_position, 1, PLAIN, REDUCE_ARGMIN, TAKES_GENERATOR},
     {"any", call_reduction, 1, PLAIN, REDUCE_ANY, TAKES_GENERATOR},

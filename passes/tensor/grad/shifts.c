@@ -5,6 +5,7 @@
 
 #include "ir/tensor/rewrite.h"
 #include "passes/tensor/grad/backward.h"
+#include "passes/tensor/shift.h"
 
 // The stages after a maximum within which its effect must end.
 enum { HORIZON = 128 };
@@ -55,6 +56,9 @@ static Effect effect_on_select(const Map *effects, const Expr *node) {
   Effect b = effect_on(effects, node->operands[2]);
   if (is_unmoved_by(node->operands[2], a))
     return a;
+  // A sum of exponentials is 0 only if all of them are, and those have no gradient.
+  if (b.kind == EFFECT_SCALE && guarded_divisor(node))
+    return b;
   return is_unmoved_by(node->operands[1], b) ? b : common(a, b);
 }
 
@@ -102,6 +106,9 @@ static Effect effect_on_node(const Map *effects, const Expr *node) {
       effect.amount = expr_substitute(effect.amount, node->tensor->stage->axes, node->indices);
     return effect;
   }
+  if (expr_is_prim(node, PRIM_EQ) &&
+      is_unmoved_by(node->operands[1], effect_on(effects, node->operands[0])))
+    return (Effect){0};
   for (int i = 0; i < node->count; i++)
     if (map_get(effects, node->operands[i]))
       return type_is_float(node->type) ? effect_on_prim(effects, node) : other;
