@@ -326,6 +326,9 @@ void elaborate_op(Op *exported, Functions *functions) {
     Ir *ir = ir_create(diagnostics);
     Function *function = function_create(ir, op->name, op->position);
     function->doc = op->doc;
+    for (int j = 0; i >= count_combinations(op) && j < op->gradients.count; j++)
+      PUSH(diagnostics->arena, function->gradients,
+           (WantedInput){op->gradients.items[j].name, op->gradients.items[j].position});
     Instance instance = {
         scope_create(exported, (Builder){.ir = ir, .function = function}), op, function, i, {0}};
     if (!diagnostics_try(diagnostics, elaborate_instance, &instance)) {
@@ -333,9 +336,6 @@ void elaborate_op(Op *exported, Functions *functions) {
         note_generics(diagnostics, function);
       give_up(diagnostics);
     }
-    for (int j = 0; i >= count_combinations(op) && j < op->gradients.count; j++)
-      PUSH(diagnostics->arena, function->gradients,
-           (WantedInput){op->gradients.items[j].name, op->gradients.items[j].position});
     const char *name = function_name(function);
     if (map_get_named(&names, name) && !function->gradients.count)
       fail(diagnostics, op->generics.items[0].position,

@@ -52,6 +52,10 @@ static bool find_predefined(const Scope *scope, const char *name, Object *object
       *object = object_of_value(scope, literal_float(&scope->builder, constants[i].value));
       return true;
     }
+  if (op_is_standard(scope->op) && strcmp(name, "_for_gradient") == 0) {
+    *object = object_of_bool(scope, builder_is_for_gradient(&scope->builder));
+    return true;
+  }
   *object = (Object){.kind = OBJECT_NONE};
   return strcmp(name, "newaxis") == 0;
 }

@@ -26,11 +26,22 @@ ops:
       d = abs(x - target)
       loss = _reduce(where(d < delta, 0.5 * d * d, delta * (d - 0.5 * delta)), reduction=reduction)
 
+  # The same numbers, with no gradient.
+  _detach:
+    generic: {T: [f32, f64]}
+    inputs: {x: T}
+    outputs: {y: T}
+    body: y = bitcast(bitcast(x, i64 if T == f64 else i32), T)
+
+  # The logarithms are cut off, but the slope is not: a prediction that is certain and wrong learns.
   binary_cross_entropy:
     <<: *elementwise
     body: |
-      likelihood = target * maximum(log(x), -100) + (1 - target) * maximum(log1p(-x), -100)
-      loss = _reduce(-likelihood, reduction=reduction)
+      p = _detach(x) if _for_gradient else x
+      each = -(target * maximum(log(p), -100) + (1 - target) * maximum(log1p(-p), -100))
+      if _for_gradient:
+        each += (x - p) * ((p - _detach(target)) / maximum((1 - p) * p, 1e-12))
+      loss = _reduce(each, reduction=reduction)
 
   binary_cross_entropy_with_logits:
     <<: *elementwise

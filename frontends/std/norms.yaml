@@ -61,14 +61,16 @@ ops:
       running_mean: S[C]
       running_var: S[C]
     attrs: {<<: *eps, momentum: S = 0.1}
+    require: [x.size != C or C == 0]  # one value in a channel has no variance
     body: |
       rows = reshape(x, (N, C, -1))
       count = N * rows.shape[2]
       center = mean(rows, axis=(0, 2))
-      spread = var(rows, axis=(0, 2))
+      spread = where(count > 0, var(rows, axis=(0, 2)), 1)
       y = batch_norm(x, center, spread, weight, bias, eps=eps)
-      running_mean += momentum * (center - running_mean)
-      running_var += momentum * (spread * count / (count - 1) - running_var)
+      if count > 0:
+        running_mean += momentum * (center - running_mean)
+        running_var += momentum * (spread * count / (count - 1) - running_var)
 
   group_norm:
     <<: *channels

@@ -1,5 +1,20 @@
 # One step of each optimizer. State starts at zero, and may be wider than the parameter.
 ops:
+  # With no decay, an infinite parameter does not make its gradient NaN.
+  _decayed:
+    generic: {T: [f16, bf16, f32, f64]}
+    inputs: {grad: T, param: T, decay: T}
+    outputs: {y: T}
+    body: y = where(decay == 0, grad, grad + decay * param)
+
+  # The weights of a moving average. In f32, 1 - 0.999 would have only five digits.
+  _shares:
+    generic: {S: [f32, f64]}
+    inputs: {average: S}
+    attrs: {rate: f64}
+    outputs: [old, new]
+    body: old, new = S(rate), S(1 - rate)
+
   sgd_step:
     generic: &floats {G: [f16, bf16, f32, f64], T: [f16, bf16, f32, f64]}
     inputs: &gradient
@@ -7,7 +22,7 @@ ops:
     inouts:
       param: T[...]
     attrs: {lr: T, weight_decay: T = 0}
-    body: param -= lr * (grad + weight_decay * param)
+    body: param -= lr * _decayed(grad, param, weight_decay)
 
   sgd_momentum_step: &stateful
     generic: {<<: *floats, S: [f16, bf16, f32, f64]}
@@ -17,7 +32,7 @@ ops:
       momentum_buffer: S[...]
     attrs: {lr: S, momentum: S = 0.9, weight_decay: S = 0, nesterov: bool = False}
     body: |
-      grad = grad + weight_decay * param
+      grad = _decayed(grad, param, weight_decay)
       momentum_buffer = momentum * momentum_buffer + grad
       param -= lr * (grad + momentum * momentum_buffer if nesterov else momentum_buffer)
 
@@ -26,10 +41,11 @@ ops:
     inouts:
       param: T[...]
       square_avg: S[...]
-    attrs: {lr: S = 0.01, alpha: S = 0.99, eps: S = 1e-8, weight_decay: S = 0}
+    attrs: {lr: S = 0.01, alpha: f64 = 0.99, eps: S = 1e-8, weight_decay: S = 0}
     body: |
-      grad = grad + weight_decay * param
-      square_avg = alpha * square_avg + (1 - alpha) * grad * grad
+      grad = _decayed(grad, param, weight_decay)
+      old, new = _shares(square_avg, rate=alpha)
+      square_avg = old * square_avg + new * grad * grad
       param -= lr * grad / (sqrt(square_avg) + eps)
 
   adam_step: &adam
@@ -41,16 +57,18 @@ ops:
     attrs: &settings
       step: i64  # counts from 1
       lr: S = 0.001
-      beta1: S = 0.9
-      beta2: S = 0.999
+      beta1: f64 = 0.9
+      beta2: f64 = 0.999
       eps: S = 1e-8
       weight_decay: S = 0
     body: |
-      grad = grad + weight_decay * param
-      exp_avg = beta1 * exp_avg + (1 - beta1) * grad
-      exp_avg_sq = beta2 * exp_avg_sq + (1 - beta2) * grad * grad
-      step_size = lr / -expm1(step * log(beta1))
-      param -= step_size * exp_avg / (sqrt(exp_avg_sq / -expm1(step * log(beta2))) + eps)
+      grad = _decayed(grad, param, weight_decay)
+      old1, new1 = _shares(exp_avg, rate=beta1)
+      old2, new2 = _shares(exp_avg_sq, rate=beta2)
+      exp_avg = old1 * exp_avg + new1 * grad
+      exp_avg_sq = old2 * exp_avg_sq + new2 * grad * grad
+      step_size = lr / -expm1(step * log1p(-new1))
+      param -= step_size * exp_avg / (sqrt(exp_avg_sq / -expm1(step * log1p(-new2))) + eps)
 
   adamw_step:
     <<: *adam

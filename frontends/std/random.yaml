@@ -56,4 +56,5 @@ ops:
     attrs: {p: T = 0.5, training: bool = True, seed: i64, offset: i64 = 0}
     outputs: {y: T}
     body: |
-      y = where(rand(shape=x.shape, seed=seed, offset=offset) >= p, x / (1 - p), 0) if training else x
+      is_kept = rand(shape=x.shape, seed=seed, offset=offset) >= p
+      y = x * where(is_kept, 1 / (1 - p), 0) if training else x

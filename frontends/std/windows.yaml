@@ -62,6 +62,20 @@ ops:
                  padding=(0, _single(of=padding)), dilation=(1, _single(of=dilation)), groups=groups)
       y = squeeze(y, axis=2)
 
+  # Of a tie, the first that is no padding has all the gradient.
+  _first_maximum:
+    generic: *floats
+    inputs:
+      windows: T[..., KH, KW]
+      outside: T
+    outputs: {y: T}
+    body: |
+      count = i32(KH * KW)
+      rank = i32(arange(KH)[:, None] * KW + arange(KW)) + where(outside > 0, count, 0)
+      is_top = (windows == max(windows, axis=(-2, -1), keepdims=True)) | isnan(windows)
+      first = min(where(is_top, rank, 2 * count), axis=(-2, -1), keepdims=True)
+      y = sum(where(rank == first, windows, 0), axis=(-2, -1))
+
   max_pool2d: &maximum
     generic: *floats
     inputs:
@@ -70,8 +84,14 @@ ops:
     outputs: {y: T}
     require: [kernel_size is not None]
     body: |
-      y = max(_windows(x, size=kernel_size, stride=stride, padding=padding, dilation=dilation,
-                       fill=-inf), axis=(4, 5))
+      windows = _windows(x, size=kernel_size, stride=stride, padding=padding, dilation=dilation,
+                         fill=-inf)
+      if _for_gradient:
+        outside = _windows(zeros((1, 1, H, W), T), size=kernel_size, stride=stride, padding=padding,
+                           dilation=dilation, fill=1)
+        y = _first_maximum(windows, outside)
+      else:
+        y = max(windows, axis=(4, 5))
 
   max_pool1d:
     <<: *maximum

@@ -14,6 +14,10 @@ void builder_fail(const Builder *builder, const char *format, ...) {
   fail(builder->ir->diagnostics, builder->ir->position, "%s", message);
 }
 
+bool builder_is_for_gradient(const Builder *builder) {
+  return builder->function->gradients.count > 0;
+}
+
 Path builder_assume(Builder *builder, const Expr *condition) {
   Path outer = builder->path;
   builder->path.here = expr_both(outer.here, condition);

@@ -24,6 +24,10 @@ typedef struct Builder {
 
 PRINTF_LIKE(2, 3) _Noreturn void builder_fail(const Builder *builder, const char *format, ...);
 
+// Whether the function is built to be differentiated. It may then have a slower formula for the
+// same value, whose derivative is right at more points.
+bool builder_is_for_gradient(const Builder *builder);
+
 // Narrows the path, and returns the old one for the caller to put back.
 Path builder_assume(Builder *builder, const Expr *condition);
 

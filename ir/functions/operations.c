@@ -150,7 +150,9 @@ static const Expr *floor_remainder(const Expr *a, const Expr *b) {
   const Expr *truncated = truncated_remainder(a, b);
   const Expr *is_off = has_other_sign(truncated, b);
   const Expr *floored = expr_select(is_off, add(truncated, b), truncated);
-  const Expr *zero = copy_sign(like(a, 0), b);
+  // Taking +0 from a zero keeps its sign, and this +0 has the slope of the remainder.
+  const Expr *zero =
+      expr_binary(PRIM_SUB, copy_sign(like(a, 0), b), expr_binary(PRIM_SUB, like(a, 0), truncated));
   return expr_select(equals(truncated, 0), zero, floored);
 }
 

@@ -102,6 +102,15 @@ static Value variance(Builder *builder, Terms terms, const Index *ddof) {
   return value_binary(builder, OP_DIVIDE, add_up(builder, terms), count);
 }
 
+// The root's slope is infinite at 0, where equal terms are given no gradient.
+static Value standard_deviation(Builder *builder, Value spread) {
+  Value root = value_unary(builder, OP_SQRT, spread);
+  if (!builder_is_for_gradient(builder))
+    return root;
+  Value zero = literal_integer(builder, 0);
+  return value_where(builder, value_binary(builder, OP_EQUAL, spread, zero), zero, root);
+}
+
 // Whether `a` is strictly the better extreme, where NaN is the best of all.
 static const Expr *beats(Operation extreme, const Expr *a, const Expr *b) {
   const Expr *high = extreme == OP_MAXIMUM ? a : b;
@@ -187,7 +196,7 @@ static Value reduce_checked(Builder *builder, Reduction reduction, Terms terms) 
   case REDUCE_VAR:
     return variance(builder, terms, reduction.ddof);
   case REDUCE_STD:
-    return value_unary(builder, OP_SQRT, variance(builder, terms, reduction.ddof));
+    return standard_deviation(builder, variance(builder, terms, reduction.ddof));
   case REDUCE_ARGMAX:
   case REDUCE_ARGMIN:
     return position_of_extreme(builder, reduction.kind, terms);

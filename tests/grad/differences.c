@@ -58,7 +58,7 @@ const char *describe_op(const char *body) {
   text_format(&text, "    outputs: [y]\n    grad: [%s]\n    body: |\n      ", text_string(&wanted));
   for (const char *at = body; *at; at++)
     text_format(&text, "%c%s", *at, *at == '\n' ? "      " : "");
-  text_put(&text, "\n");
+  text_put(&text, "\ninclude: [std]\n");
   return text_string(&text);
 }
 

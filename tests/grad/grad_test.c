@@ -183,6 +183,32 @@ static void gives_nothing_to_the_unchosen_side(void) {
   check_all_exactly(cases, COUNT_OF(cases));
 }
 
+// The expected numbers are PyTorch's.
+static void is_finite_at_singular_points(void) {
+  static const Exact cases[] = {
+      {"y = max_pool1d(x[None], kernel_size=2, stride=1, padding=1)",
+       {5, 5, 5, -INFINITY, -INFINITY, 1},
+       {2, 1, 1, 2, 0, 2}},
+      {"y = max_pool2d(x[None, None], kernel_size=2, stride=1)",
+       {0, 3, 3, 3, 3, 0},
+       {0, 2, 0, 0, 0, 0}},
+      {"y = binary_cross_entropy(x, z, reduction='none')",
+       {0, 1, 0.5, 0.25, 1, 1},
+       {-1e12, 0, -2, -4, 0, 0}},
+      {"y = binary_cross_entropy(x, z - 1, reduction='sum')",
+       {0, 1, 0.5, 0.75, 0, 0},
+       {0, 1e12, 2, 4, 0, 0}},
+      {"y = std(x, axis=1, ddof=1)", {7, 7, 7, 1, 2, 3}, {0, 0, 0, -0.5, 0, 0.5}},
+      {"y[i] = std(x[i, k] for k in range(N) if k != 1)",
+       {7, 0, 7, 1, 0, 3},
+       {0, 0, 0, -0.5, 0, 0.5}},
+      {"y = x % 2 + x % -2", {0, 4, -2, 1, -0.0, 3}, {2, 2, 2, 2, 2, 2}},
+      {"y = 6 % x", {3, -2, 4, 6, 12, -4}, {-2, 3, -1, -1, 0, 2}},
+      {"y = abs(x) + sign(x)", {0, NAN, 2, -2, -0.0, INFINITY}, {0, 0, 1, -1, 0, 1}},
+  };
+  check_all_exactly(cases, COUNT_OF(cases));
+}
+
 static int count_in(const char *text, const char *part) {
   int count = 0;
   for (; (text = strstr(text, part)); text++)
@@ -308,8 +334,9 @@ static void takes_lists_views_and_lengths_from_c(void) {
   EXPECT_STRING(outcome.out, "5 0 70, 3 1 31");
 }
 
-TEST_MAIN(TEST(takes_lists_views_and_lengths_from_c), TEST(makes_few_kernels),
-          TEST(counts_ties_only_where_they_matter), TEST(scatters_only_by_data),
-          TEST(refuses_with_a_place), TEST(shares_among_ties_and_survives_zeros),
-          TEST(gives_nothing_to_the_unchosen_side), TEST(differentiates_every_function),
-          TEST(agrees_with_finite_differences), TEST(agrees_on_random_programs))
+TEST_MAIN(TEST(takes_lists_views_and_lengths_from_c), TEST(is_finite_at_singular_points),
+          TEST(makes_few_kernels), TEST(counts_ties_only_where_they_matter),
+          TEST(scatters_only_by_data), TEST(refuses_with_a_place),
+          TEST(shares_among_ties_and_survives_zeros), TEST(gives_nothing_to_the_unchosen_side),
+          TEST(differentiates_every_function), TEST(agrees_with_finite_differences),
+          TEST(agrees_on_random_programs))

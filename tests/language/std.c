@@ -142,6 +142,21 @@ void std_optimizers_match_pytorch(void) {
   check_rounded(cases, COUNT_OF(cases));
 }
 
+void std_edges_match_pytorch(void) {
+  static const Case cases[] = {
+      CASE("m, s = v, v\nh = batch_norm_training(none[:, None] + v, None, None, m, s)\ny = "
+           "stack([m, s])",
+           "f32[2, 3] 10 20 30 10 20 30"),
+      CASE("m, s = v, v\ny = batch_norm_training(x[:two - 1], None, None, m, s)", FAILED_CHECK),
+      CASE("y = dropout(stack([inf, nan, 1]), p=1, seed=0)", "f32[3] nan nan 0"),
+      CASE("y = v - inf\nsgd_step(v, y, lr=0.1)", "f32[3] -inf -inf -inf"),
+      CASE("h, m, s = v, 0 * v, 0 * v\nadam_step(v, h, m, s, step=1)\ny = abs(s / (v * v) - 0.001) "
+           "< 3e-10",
+           "bool[3] 1 1 1"),
+  };
+  check_cases(cases, COUNT_OF(cases));
+}
+
 // The three vectors of Philox are the known answers that come with its authors' Random123.
 void std_bits_are_as_published(void) {
   static const Case cases[] = {

@@ -20,6 +20,7 @@ void std_norms_match_pytorch(void);
 void std_losses_match_pytorch(void);
 void std_layers_match_pytorch(void);
 void std_optimizers_match_pytorch(void);
+void std_edges_match_pytorch(void);
 void std_bits_are_as_published(void);
 
 #endif

@@ -10,7 +10,7 @@
 
 // X(PRIM, the adjoint of its operand `a`)
 #define UNARY_SLOPES(X)                                                                            \
-  X(ABS, choose(less(a, 0), negate(d), choose(equal(a, 0), 0, d)))                                 \
+  X(ABS, choose(less(a, 0), negate(d), choose(less(0, a), d, 0)))                                  \
   X(SQRT, divide(d, add(y, y)))                                                                    \
   X(EXP, mul(d, y))                                                                                \
   X(EXP2, mul(d, mul(y, LN_2)))                                                                    \
@@ -30,7 +30,7 @@
   X(COSH, mul(d, expr_unary(PRIM_SINH, a)))                                                        \
   X(TANH, mul(d, one_less_square(y)))                                                              \
   X(ASINH, divide(d, hypotenuse(a, number_like(a, 1))))                                            \
-  X(ACOSH, divide(d, mul(square_root(sub(a, 1)), square_root(add(a, 1)))))                         \
+  X(ACOSH, divide(d, mul(square_root(sub(magnitude(a), 1)), square_root(add(magnitude(a), 1)))))   \
   X(ATANH, divide(d, one_less_square(a)))                                                          \
   X(ERF, mul(d, mul(expr_unary(PRIM_EXP, negate(square(a))), TWO_OVER_ROOT_PI)))                   \
   X(SIGMOID, mul(d, mul(y, sub(1, y))))
