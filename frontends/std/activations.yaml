@@ -78,20 +78,20 @@ ops:
   softmax:
     <<: *along_axis
     body: |
-      e = exp(x - max(x, axis=axis, keepdims=True))
+      e = exp(x - max(x, axis=axis, keepdims=True, initial=-inf))
       y = e / sum(e, axis=axis, keepdims=True)
 
   log_softmax:
     <<: *along_axis
     body: |
-      shifted = x - max(x, axis=axis, keepdims=True)
+      shifted = x - max(x, axis=axis, keepdims=True, initial=-inf)
       y = shifted - log(sum(exp(shifted), axis=axis, keepdims=True))
 
   logsumexp:
     <<: *elementwise
     params: {axis: -1, keepdims: False}
     body: |
-      top = max(x, axis=axis, keepdims=True)
+      top = max(x, axis=axis, keepdims=True, initial=-inf)
       top = where(isfinite(top), top, 0)
       y = top + log(sum(exp(x - top), axis=axis, keepdims=True))
       y = y if keepdims else squeeze(y, axis=axis)

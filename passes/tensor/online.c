@@ -3,6 +3,7 @@
 // follow one another on the same axes. `fuse` keeps those together, and the planner cuts them.
 #include <math.h>
 
+#include "ir/tensor/conditions.h"
 #include "passes/estimate.h"
 #include "passes/schedule/contraction.h"
 #include "passes/schedule/profile.h"
@@ -185,6 +186,14 @@ static Stages rebuild(Match *match) {
   return stages;
 }
 
+// A sum of no quotients is 0, where the quotient of the two sums is NaN.
+static void clear_if_empty(Field *quotient, const Var *key) {
+  const Expr *value = quotient->value;
+  if (!prove_less(NULL, key->begin, key->end))
+    quotient->value = expr_select(condition_less(key->begin, key->end), value,
+                                  expr_int(value->ir, value->type, 0));
+}
+
 // sum(weights / total * value). The quotient takes over the sum's tensor.
 static Stages rewrite_sum(const Map *readers, Stage *stage) {
   for (int side = 0; side < 2; side++) {
@@ -194,6 +203,8 @@ static Stages rewrite_sum(const Map *readers, Stage *stage) {
         !match_softmax(&match, quotient->operands[0], divisor_of(quotient)))
       continue;
     Stages stages = rebuild(&match);
+    if (match.divisor == match.total)
+      clear_if_empty(&LAST(stages)->fields[0], match.key);
     LAST(stages)->fields[0].tensor = stage->fields[0].tensor;
     stage->fields[0].tensor->stage = LAST(stages);
     return stages;

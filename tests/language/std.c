@@ -148,6 +148,8 @@ void std_edges_match_pytorch(void) {
            "stack([m, s])",
            "f32[2, 3] 10 20 30 10 20 30"),
       CASE("m, s = v, v\ny = batch_norm_training(x[:two - 1], None, None, m, s)", FAILED_CHECK),
+      CASE("y = softmax(none) + log_softmax(none)", "f32[0]"),
+      CASE("y = logsumexp(none)", "f32[] -inf"),
       CASE("y = dropout(stack([inf, nan, 1]), p=1, seed=0)", "f32[3] nan nan 0"),
       CASE("y = v - inf\nsgd_step(v, y, lr=0.1)", "f32[3] -inf -inf -inf"),
       CASE("h, m, s = v, 0 * v, 0 * v\nadam_step(v, h, m, s, step=1)\ny = abs(s / (v * v) - 0.001) "

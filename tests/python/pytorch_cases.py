@@ -118,6 +118,7 @@ def attentions(dtype: torch.dtype) -> Iterator[Arguments]:
     query, key, value = [[[1, 2], [0, -1]]], [[[1, 0], [2, 1], [0, 0]]], [[[1, 2], [3, 4], [5, 7]]]
     for row in ([0, 0, 0], [-inf, 0, 1], [-inf] * 3, [-10000.0] * 3):
         yield query, key, value, [row, [0, -inf, 0]]
+    yield query, torch.zeros(1, 0, 2), torch.zeros(1, 0, 2), torch.zeros(2, 0)
 
 
 ROWS, PAIR = {"x": "T[M, N]"}, {"x": "T[N]", "z": "T[N]"}
@@ -223,6 +224,10 @@ def optimizers() -> Iterator[Case]:
             yield Case("; ".join(body), stepped(optimizer, state, given), PAIR, updates)
 
 
+def attending(keywords: Callable[[Any], dict[str, Any]]) -> Callable[..., Any]:
+    return lambda q, k, v, mask: F.scaled_dot_product_attention(q, k, v, **keywords(mask))
+
+
 def rotated(x: Any, cos: Any, sin: Any) -> Any:
     a, b = x.chunk(2, -1)
     return torch.cat([a * cos - b * sin, a * sin + b * cos], -1)
@@ -258,6 +263,11 @@ def layers() -> Iterator[Case]:
     yield Case("dequantize(quantize(x, 0.25, 3), 0.25, 3)", quantized, {"x": "T[N]"}, lambda _: iter([(numbers,)]))
     inputs = {"q": "T[B, L, E]", "k": "T[B, S, E]", "v": "T[B, S, E]", "mask": "T[L, S]"}
     yield from alike(inputs, attentions, "scaled_dot_product_attention")
+    for settings, keywords in (
+        ("mask > -1", lambda mask: {"attn_mask": mask > -1}),
+        ("is_causal=True, scale=0.0", lambda mask: {"is_causal": True, "scale": 0.0}),
+    ):
+        yield Case(f"scaled_dot_product_attention(q, k, v, {settings})", attending(keywords), inputs, attentions)
 
 
 def functions() -> Iterator[Case]:

@@ -70,6 +70,10 @@ static const HardProgram attentions[] = {
      "s = where(arange(L)[:, None] - 5 >= arange(S), q @ k.T, -inf)\n" SOFTMAX
      "total = sum(e, axis=-1, keepdims=True)\n"
      "near = e / where(total == 0, 1, total) @ v"},
+    {"no keys at all, whose sum is 0", QKV "outputs: [near]",
+     "s = q @ k[:S // 1000].T\n"
+     "e = exp(s - max(s, axis=-1, keepdims=True, initial=-inf))\n"
+     "near = e / sum(e, axis=-1, keepdims=True) @ v[:S // 1000]"},
     {"a division after the sum", QKV "outputs: [near]",
      "s = q @ k.T\n" SOFTMAX "near = (e @ v) / sum(e, axis=-1, keepdims=True) + 1"},
 };
