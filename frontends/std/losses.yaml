@@ -63,4 +63,5 @@ ops:
 
   cross_entropy:
     <<: *labelled
+    require: ["reduction in ('mean', 'sum', 'none')", C > 0]
     body: loss = nll_loss(log_softmax(x), target, ignore_index=ignore_index, reduction=reduction)

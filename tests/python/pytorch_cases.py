@@ -14,7 +14,7 @@ Arguments = tuple[Any, ...]
 
 
 class Held(Enum):
-    """What must be PyTorch's. A gradient that need not be is still finite where PyTorch's is."""
+    """Which of the value and the gradient must be PyTorch's. The gradient is finite in any case."""
 
     NEITHER = 0
     GRADIENT = auto()
@@ -112,6 +112,14 @@ def followed_by(samples: Callable[[torch.dtype], Iterator[Arguments]], *rest: An
 
 def wide_rows(dtype: torch.dtype) -> Iterator[Arguments]:
     yield from (([row],) for row in edge_rows(dtype))
+
+
+def tables(dtype: torch.dtype) -> Iterator[Arguments]:
+    yield from ((ids, edge_rows(dtype)) for ids in ([0, 7, 7, 16], [], [99]))
+
+
+def halfway(dtype: torch.dtype) -> Iterator[Arguments]:
+    yield ([0, 0.125, 0.375, -0.125, 30.875, 31.125, -32.625, -33, 1000, -1000],)
 
 
 def attentions(dtype: torch.dtype) -> Iterator[Arguments]:
@@ -220,7 +228,12 @@ def optimizers() -> Iterator[Case]:
             names = ", ".join(["z", *state])
             counts = (", step=1", ", step=2") if state == moments else ("", "")
             steps = [f"{name}_step(x, {names}, {given}{count})" for count in counts]
-            body = [*(f"{each} = zeros_like(z)" for each in state), "z = copy(z)", *steps, f"stack([{names}])"]
+            body = [
+                *(f"{each} = zeros_like(z)" for each in state),
+                "z = copy(z)",
+                *steps,
+                f"stack([{names}])",
+            ]
             yield Case("; ".join(body), stepped(optimizer, state, given), PAIR, updates)
 
 
@@ -252,22 +265,22 @@ def layers() -> Iterator[Case]:
     yield from alike(IMAGES | {"w": "T[2, 1, 2, 2]"}, samples, "conv2d stride=2, padding=1, groups=2")
     samples = followed_by(wide_rows, [FOUR], [1])
     yield from alike({"x": "T[M, K]", "w": "T[N, K]", "b": "T[N]"}, samples, "linear")
-    tables = lambda dtype: ((ids, edge_rows(dtype)) for ids in ([0, 7, 7, 16], [], [99]))
     yield from alike({"x": "i64[K]", "w": "T[M, N]"}, tables, "embedding")
     for p, training in ((0, True), (1, True), (0.5, False)):
         body, reference = same_call("dropout", f"p={p}, training={training}")
         yield Case(body.format("x, seed=1"), reference, {"x": "T[N]"}, singles)
     inputs = {"x": "T[M, 4]", "cos": "T[2]", "sin": "T[2]"}
     yield Case("rotary_embedding(x, cos, sin)", rotated, inputs, followed_by(wide_rows, [1, 0], [0, -1]))
-    numbers = [0, 0.125, 0.375, -0.125, 30.875, 31.125, -32.625, -33, 1000, -1000]
-    yield Case("dequantize(quantize(x, 0.25, 3), 0.25, 3)", quantized, {"x": "T[N]"}, lambda _: iter([(numbers,)]))
+    yield Case("dequantize(quantize(x, 0.25, 3), 0.25, 3)", quantized, {"x": "T[N]"}, halfway)
     inputs = {"q": "T[B, L, E]", "k": "T[B, S, E]", "v": "T[B, S, E]", "mask": "T[L, S]"}
     yield from alike(inputs, attentions, "scaled_dot_product_attention")
     for settings, keywords in (
         ("mask > -1", lambda mask: {"attn_mask": mask > -1}),
         ("is_causal=True, scale=0.0", lambda mask: {"is_causal": True, "scale": 0.0}),
     ):
-        yield Case(f"scaled_dot_product_attention(q, k, v, {settings})", attending(keywords), inputs, attentions)
+        yield Case(
+            f"scaled_dot_product_attention(q, k, v, {settings})", attending(keywords), inputs, attentions
+        )
 
 
 def functions() -> Iterator[Case]:

@@ -102,7 +102,9 @@ class Edges(unittest.TestCase):
                 types = [dtype if kind[0] == "T" else torch.int64 for kind in case.inputs.values()]
                 for sample in case.samples(dtype):
                     inputs = [torch.as_tensor(x, dtype=type) for x, type in zip(sample, types, strict=True)]
-                    found += [f"{case.body} {dtype}: {x}" for x in differences(k, f"f{at}", case, inputs, dtype)]
+                    found += [
+                        f"{case.body} {dtype}: {x}" for x in differences(k, f"f{at}", case, inputs, dtype)
+                    ]
         self.assertFalse(len(found), "\n" + "\n".join(found))
 
 
