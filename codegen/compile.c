@@ -86,13 +86,16 @@ static void write_module(LLVMModuleRef module, LLVMTargetMachineRef machine, Cod
   char *text = NULL;
   LLVMMemoryBufferRef bytes = NULL;
   if (format == CODE_RAW_LLVM || format == CODE_LLVM)
-    text_put(out, text = LLVMPrintModuleToString(module));
+    text_put(out, (text = LLVMPrintModuleToString(module)) ? text : "");
   else if (format == CODE_BITCODE)
     bytes = LLVMWriteBitcodeToMemoryBuffer(module);
   else if (LLVMTargetMachineEmitToMemoryBuffer(
                machine, module, format == CODE_OBJECT ? LLVMObjectFile : LLVMAssemblyFile, &text,
                &bytes))
     report(diagnostics, SEVERITY_ERROR, NOWHERE, "LLVM: %s", text);
+  // LLVM makes its last copy of the code with `malloc`, and says nothing if that fails.
+  if (!text && !bytes)
+    report(diagnostics, SEVERITY_ERROR, NOWHERE, "LLVM: out of memory");
   if (bytes) {
     text_append(out, LLVMGetBufferStart(bytes), LLVMGetBufferSize(bytes));
     LLVMDisposeMemoryBuffer(bytes);
@@ -177,5 +180,11 @@ bool compile_units(Units units, CodeOptions options, Diagnostics *diagnostics, T
     emit_stub(&job.emitter, &stub);
   if (options.data)
     emit_const(&job.emitter, options.data, true);
-  return job_finish(&job, CLEAN_UP, options.format, out);
+  if (options.format != CODE_ASSEMBLY || !options.debug_info)
+    return job_finish(&job, CLEAN_UP, options.format, out);
+  Text assembly = {.arena = arena_create()};
+  bool succeeded = job_finish(&job, CLEAN_UP, options.format, &assembly);
+  debug_join_paths(text_string(&assembly), out);
+  arena_destroy(assembly.arena);
+  return succeeded;
 }

@@ -45,12 +45,16 @@ static void gdb_stops_in_every_kind_of_library(void) {
     skip_test("gdb is not installed");
     return;
   }
-  build("static,shared,obj");
+  build("static,shared,obj,asm");
   write_file("main.c", caller);
   REQUIRE_SUCCESS(COMPILE_C("-g", "main.c", "out/libk.a", "-o", "main"));
   expect_gdb_to_stop();
   REQUIRE_SUCCESS(COMPILE_C("-g", "main.c", "out/k.o", "out/kiln_runtime.o", "-o", "main"));
   expect_gdb_to_stop();
+  REQUIRE_SUCCESS(RUN(c_compiler(), "-c", "out/k.s", "-o", "k.o"));
+  REQUIRE_SUCCESS(COMPILE_C("-g", "main.c", "k.o", "out/kiln_runtime.o", "-o", "main"));
+  EXPECT_CONTAINS(RUN("gdb", "-batch", "-nx", "-cd", "out", "-ex", "list k.yaml:9", "../main").out,
+                  "y = x / s");
   REQUIRE_SUCCESS(COMPILE_C("-g", "main.c", "out/libk.so", "-Wl,-rpath,$ORIGIN/out", "-o", "main"));
   expect_gdb_to_stop();
 }
@@ -97,5 +101,17 @@ static void only_adds_to_the_output(void) {
   EXPECT_STRING(instructions_of(file_text("out/k.s")), instructions_of(file_text("plain/k.s")));
 }
 
-TEST_MAIN(TEST(gdb_stops_in_every_kind_of_library),
+static void gnu_as_takes_the_assembly_from_any_path(void) {
+  static const char odd[] = "a\" \"\\é/k.yaml";
+  write_file(odd, description);
+  const char *paths[] = {odd, FORMAT("/proc/self/cwd/%s", odd)};
+  for (int i = 0; i < COUNT_OF(paths); i++) {
+    REQUIRE_SUCCESS(KILN("build", paths[i], "-g", "-oout", "--target=x86-64,sm_80", "--emit=asm"));
+    EXPECT_SUCCESS(RUN("as", "--fatal-warnings", "out/k.s", "-o", "k.o"));
+    EXPECT_CONTAINS(RUN("readelf", "--debug-dump=rawline", "k.o").out,
+                    i ? "\t/proc/self/cwd/a\" " : "/a\" ");
+  }
+}
+
+TEST_MAIN(TEST(gnu_as_takes_the_assembly_from_any_path), TEST(gdb_stops_in_every_kind_of_library),
           TEST(instructions_have_their_own_statements_lines), TEST(only_adds_to_the_output))

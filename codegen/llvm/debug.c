@@ -80,3 +80,22 @@ void debug_finish(const Emitter *emitter) {
   LLVMDIBuilderFinalize(emitter->debug->builder);
   LLVMDisposeDIBuilder(emitter->debug->builder);
 }
+
+// Where the string that starts at this quote ends.
+static const char *closing_quote(const char *at) {
+  for (at++; *at != '"'; at++)
+    at += *at == '\\';
+  return at;
+}
+
+void debug_join_paths(const char *assembly, Text *out) {
+  for (const char *line; (line = strstr(assembly, "\n\t.file\t"));) {
+    const char *folder = strchr(line, '"'), *end = closing_quote(folder);
+    bool has_name = strncmp(end, "\" \"", 3) == 0;
+    bool is_absolute = has_name && end[3] == '/';
+    text_append(out, assembly, (size_t)((is_absolute ? folder + 1 : end) - assembly));
+    text_put(out, has_name && !is_absolute ? "/" : "");
+    assembly = has_name ? end + 3 : end;
+  }
+  text_put(out, assembly);
+}

@@ -16,4 +16,8 @@ void debug_locate(const Emitter *emitter, Position position);
 
 void debug_finish(const Emitter *emitter);
 
+// Copies assembly, with each `.file 1 "FOLDER" "NAME"` as `.file 1 "FOLDER/NAME"`. GNU as takes the
+// first form only for DWARF 5.
+void debug_join_paths(const char *assembly, Text *out);
+
 #endif
