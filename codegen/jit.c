@@ -12,6 +12,7 @@
 #include "codegen/const_symbol.h"
 #include "codegen/runtime/cuda.h"
 #include "codegen/x86/machine.h"
+#include "ir/support/memory.h"
 #include "ir/tensor/signature.h"
 
 struct Jit {
@@ -92,6 +93,8 @@ static bool define_consts(Jit *jit, JitConsts consts) {
 static bool add_object(Jit *jit, const Text *object) {
   LLVMMemoryBufferRef buffer =
       LLVMCreateMemoryBufferWithMemoryRangeCopy(object->data, object->length, "kernels");
+  if (!buffer)
+    out_of_memory();
   return succeeded(jit, LLVMOrcLLJITAddObjectFile(
                             jit->engine, LLVMOrcLLJITGetMainJITDylib(jit->engine), buffer));
 }

@@ -1,4 +1,4 @@
-// Runs the C compiler, without a shell, on copies of the objects in a private folder.
+// Runs the C compiler, without a shell, on copies of the objects in a staging folder.
 #include "codegen/link.h"
 
 #include <errno.h>
@@ -8,15 +8,19 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
+
+#include "ir/support/staging.h"
 
 extern char **environ;
 
-enum { LONGEST_QUOTED_LOG = 4000 };
+enum { LONGEST_QUOTED_LOG = 4000, PAUSE_NS = 500 * 1000 };
 
 typedef struct Link {
   Diagnostics *diagnostics;
-  const char *soname, *folder;
+  const char *soname;
+  Staging staging;
   const MemoryFile *objects;
   int count;
   LIST(const char *) command;
@@ -29,7 +33,7 @@ static const char *setting(const char *name, const char *otherwise) {
 }
 
 static const char *path_in_folder(const Link *link, const char *name) {
-  return arena_format(link->diagnostics->arena, "%s/%s", link->folder, name);
+  return path_in(link->diagnostics->arena, link->staging.path, name);
 }
 
 static void add_argument(Link *link, const char *argument) {
@@ -46,14 +50,13 @@ static void add_words(Link *link, const char *words) {
 
 // The files are numbered, since the objects' own names may repeat.
 static void add_objects(Link *link) {
-  Arena *arena = link->diagnostics->arena;
-  MemoryFile *files = NEW_ARRAY(arena, MemoryFile, link->count);
   for (int i = 0; i < link->count; i++) {
-    files[i] = link->objects[i];
-    files[i].name = arena_format(arena, "%d.o", i);
-    add_argument(link, path_in_folder(link, files[i].name));
+    const char *path = path_in_folder(link, arena_format(link->diagnostics->arena, "new%d.o", i));
+    int error = file_create(path, link->objects[i].data, link->objects[i].size);
+    if (error)
+      fail(link->diagnostics, NOWHERE, "cannot write '%s': %s", path, strerror(error));
+    add_argument(link, path);
   }
-  files_write(link->diagnostics, link->folder, files, link->count);
 }
 
 static pid_t start_compiler(const Link *link, const char *log) {
@@ -61,9 +64,14 @@ static pid_t start_compiler(const Link *link, const char *log) {
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log, O_WRONLY | O_CREAT, 0600);
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &link->staging.callers_mask);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
   char *const *arguments = (char *const *)link->command.items;
   pid_t child = 0;
-  int error = posix_spawnp(&child, arguments[0], &actions, NULL, arguments, environ);
+  int error = posix_spawnp(&child, arguments[0], &actions, &attributes, arguments, environ);
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error)
     fail(link->diagnostics, NOWHERE,
@@ -73,12 +81,20 @@ static pid_t start_compiler(const Link *link, const char *log) {
   return child;
 }
 
-static void run_compiler(const Link *link) {
-  const char *log_path = path_in_folder(link, "log");
-  pid_t child = start_compiler(link, log_path);
+// A signal that waits to end kiln is passed on, so that it does not wait for the whole link.
+static int await_compiler(const Link *link, pid_t child) {
   int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR)
-    continue;
+  for (int ending = 0; waitpid(child, &status, WNOHANG) == 0;) {
+    if (!ending && (ending = staging_waiting_signal(&link->staging)))
+      kill(child, ending);
+    nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+  }
+  return status;
+}
+
+static void run_compiler(const Link *link) {
+  const char *log_path = path_in_folder(link, "new0.log");
+  int status = await_compiler(link, start_compiler(link, log_path));
   if (status == 0)
     return;
   Text log = file_read(link->diagnostics, NOWHERE, log_path, SIZE_MAX);
@@ -92,7 +108,7 @@ static void run_compiler(const Link *link) {
 
 static void link_in_folder(void *state) {
   Link *link = state;
-  const char *output = path_in_folder(link, "library.so");
+  const char *output = path_in_folder(link, "new0.so");
   add_words(link, setting("CC", "cc"));
   add_words(link, "-shared -static-libgcc -Wl,-z,defs,-z,noexecstack,--as-needed -Xlinker");
   add_argument(link, arena_format(link->diagnostics->arena, "-soname=%s", link->soname));
@@ -110,9 +126,12 @@ static void link_in_folder(void *state) {
 Text link_shared(Diagnostics *diagnostics, const char *soname, const MemoryFile *objects,
                  int count) {
   Link link = {.diagnostics = diagnostics, .soname = soname, .objects = objects, .count = count};
-  link.folder = folder_make_private(diagnostics, setting("TMPDIR", "/tmp"));
+  const char *parent = setting("TMPDIR", "/tmp");
+  int error = staging_open(&link.staging, parent);
+  if (error)
+    fail(diagnostics, NOWHERE, "cannot write in '%s': %s", parent, strerror(error));
   bool linked = diagnostics_try(diagnostics, link_in_folder, &link);
-  folder_remove(diagnostics->arena, link.folder);
+  staging_close(&link.staging);
   if (!linked)
     give_up(diagnostics);
   return link.library;

@@ -21,6 +21,24 @@ Pipeline pipeline_branch(const Pipeline *trunk, Diagnostics *diagnostics) {
   return branch;
 }
 
+Names pipeline_dependencies(const Pipeline *pipeline) {
+  Arena *arena = pipeline->diagnostics->arena;
+  Names paths = {0};
+  ShelfPaths shelved = shelf_paths(pipeline->shelf);
+  FOR_EACH (path, shelved)
+    PUSH(arena, paths, path);
+  FOR_EACH (plugin, pipeline->plugins.files)
+    PUSH(arena, paths, plugin.name);
+  return paths;
+}
+
+Names pipeline_inputs(const Pipeline *pipeline) {
+  Names paths = pipeline_dependencies(pipeline);
+  FOR_EACH (path, pipeline->other_inputs)
+    PUSH(pipeline->diagnostics->arena, paths, path);
+  return paths;
+}
+
 void pipeline_stop_after_errors(const Pipeline *pipeline) {
   if (pipeline->diagnostics->error_count)
     give_up(pipeline->diagnostics);

@@ -34,7 +34,8 @@ typedef struct NumericsChoice {
 typedef struct Pipeline {
   Diagnostics *diagnostics;
   Shelf *shelf;
-  Plugins plugins; // the contents of their files decide the code, as the options do
+  Names other_inputs; // files that the command reads, but neither through the shelf nor as plugins
+  Plugins plugins;
   Passes passes;
   Names disabled_passes;
   NumericsChoice numerics; // for the functions that it reads
@@ -58,6 +59,10 @@ Pipeline pipeline_create(Diagnostics *diagnostics);
 // A pipeline with the settings, plugins and shelf of another, and nothing read. If that shelf is
 // sealed, threads may branch off one pipeline at once.
 Pipeline pipeline_branch(const Pipeline *trunk, Diagnostics *diagnostics);
+
+// The files that its code depends on so far, and those with `other_inputs`.
+Names pipeline_dependencies(const Pipeline *pipeline);
+Names pipeline_inputs(const Pipeline *pipeline);
 
 // Gives up if there has been an error.
 void pipeline_stop_after_errors(const Pipeline *pipeline);

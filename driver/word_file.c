@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -127,12 +126,7 @@ void word_file_edit(const char *path, WordFileEdit *edit, void *state, Diagnosti
   int folder = open(folder_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   while (folder >= 0 && flock(folder, LOCK_EX) != 0 && errno == EINTR)
     continue;
-  // Signals wait, so that Ctrl-C leaves nothing beside the file.
-  sigset_t all, callers;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &callers);
   bool saved = diagnostics_try(diagnostics, replace_file, &editing);
-  pthread_sigmask(SIG_SETMASK, &callers, NULL);
   if (folder >= 0) {
     flock(folder, LOCK_UN); // a child that was forked meanwhile would keep it
     close(folder);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 #include <xmmintrin.h>
 
@@ -305,8 +306,33 @@ static void the_example_runs(void) {
                                "M = 5: the last row gives 9.5, from an old kernel\n");
 }
 
-TEST_MAIN(TEST(builds_what_the_program_does), TEST(builds_from_ir),
-          TEST(finds_includes_in_memory_and_then_on_disk),
+// The limit leaves room to read the const and to start a thread, and not to compile.
+static void consts_that_do_not_fit_are_an_error(void) {
+#if defined(KILN_SANITIZE) || defined(KILN_SANITIZE_THREADS)
+  skip_test("the sanitizers need unlimited address space");
+#else
+  enum { CONST_BYTES = 128 << 20 };
+  static const char head[] = "\x93NUMPY\1\0\x46\0{'descr': '<f4', 'fortran_order': False, "
+                             "'shape': (33554432,), }     \n";
+  write_bytes("w.npy", head, sizeof head - 1);
+  REQUIRE(truncate("w.npy", sizeof head - 1 + CONST_BYTES) == 0);
+  const char *const *files =
+      FILES("k.yaml", "ops: {f: {consts: {w: w.npy}, outputs: [y], body: y = -w}}");
+  struct rlimit usual;
+  REQUIRE(getrlimit(RLIMIT_AS, &usual) == 0);
+  rlim_t used = strtoul(file_text("/proc/self/statm"), NULL, 10) * (rlim_t)sysconf(_SC_PAGESIZE);
+  for (int halves = 1; halves < 10; halves += 3) {
+    setrlimit(RLIMIT_AS, &(struct rlimit){used + (rlim_t)halves * CONST_BYTES / 2, usual.rlim_max});
+    Built built = build_words(files, WORDS("k.yaml", "--target=x86-64"));
+    setrlimit(RLIMIT_AS, &usual);
+    EXPECT_INT(built.status, KILN_FAILED);
+    EXPECT_CONTAINS(built.messages, "out of memory");
+  }
+#endif
+}
+
+TEST_MAIN(TEST(consts_that_do_not_fit_are_an_error), TEST(builds_what_the_program_does),
+          TEST(builds_from_ir), TEST(finds_includes_in_memory_and_then_on_disk),
           TEST(gives_diagnostics_as_data_and_as_text), TEST(refuses_bad_options),
           TEST(refuses_bad_requests), TEST(takes_null_for_any_handle), TEST(prints_nothing),
           TEST(builds_on_many_threads_at_once), TEST(ignores_the_callers_floating_point_modes),

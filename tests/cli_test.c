@@ -103,6 +103,7 @@ static void refuses_bad_command_lines(void) {
       {{"build", "k.yaml", "-oout", "--name=../up"}, "must be a C identifier"},
       {{"build", "k.yaml", "-oout", "--name=kiln_runtime"}, "the runtime's object"},
       {{"build", "3d.yaml", "-oout"}, "choose a name with --name"},
+      {{"build", "модель.yaml", "-oout"}, "choose a name with --name"},
       {{"build", "k.yaml", "-oout", "-j0"}, "an integer of 1 or more"},
       {{"build", "k.yaml", "-oout", "-j", "many"}, "an integer of 1 or more"},
       {{"build", "k.yaml", "-oout", "--disable-pass=qqqq"}, "unknown pass 'qqqq'"},
@@ -114,13 +115,14 @@ static void refuses_bad_command_lines(void) {
       {{"run", "k.yaml", "-oout", "--target=interp", "--dump-ir=d"}, "runs no passes"},
   };
   write_file("3d.yaml", description);
+  write_file("модель.yaml", description);
   write_file("k.yaml", description);
   for (int i = 0; i < COUNT_OF(cases); i++) {
     const char *words[COUNT_OF(cases[i].words) + 1] = {kiln_program()};
     memcpy((void *)(words + 1), (const void *)cases[i].words, sizeof cases[i].words);
     EXPECT_REFUSAL(run_program(words), 2, cases[i].message);
   }
-  EXPECT_STRING(list_folder("."), "3d.yaml k.yaml ");
+  EXPECT_STRING(list_folder("."), "3d.yaml k.yaml модель.yaml ");
 }
 
 static void check_reports_every_file(void) {

@@ -22,7 +22,7 @@
 // Runs the test there, and gives it the folder's path.
 static void go_outside(void (*test)(const char *folder)) {
   const char *temporary = getenv("TMPDIR");
-  const char *outer = folder_make_private(test_diagnostics(), temporary ? temporary : "/tmp");
+  const char *outer = mkdtemp(FORMAT("%s/kiln-package-XXXXXX", temporary ? temporary : "/tmp"));
   const char *folder = FORMAT("%s/a b", outer);
   folder_make(test_diagnostics(), folder);
   REQUIRE(chdir(folder) == 0);

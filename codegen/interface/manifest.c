@@ -184,7 +184,7 @@ const char *manifest_write(const char *library, Targets targets, Units units,
   if (targets_of_kind(out->arena, targets, true).count)
     json_string(&json, "cuda_status_symbol",
                 arena_format(out->arena, "%s" GPU_STATUS_SUFFIX, library));
-  json_object(&json, "dlpack_symbols");
+  json_object(&json, MANIFEST_KEY);
   Ops ops = ops_of(out->arena, units);
   FOR_EACH (op, ops)
     json_string(&json, op->name, dlpack_symbol(out->arena, library, op->name));

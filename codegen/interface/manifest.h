@@ -4,6 +4,11 @@
 
 #include "ir/unit.h"
 
+#define MANIFEST_EXTENSION ".manifest.json"
+
+// A key that shows that a file has a manifest in it.
+#define MANIFEST_KEY "dlpack_symbols"
+
 // What the manifest says of a lowered unit. It depends on nothing else, so it can be cached.
 const char *manifest_part(Arena *arena, const Unit *unit);
 

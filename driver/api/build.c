@@ -5,6 +5,7 @@
 
 #include "driver/api/request.h"
 #include "driver/cli/pipeline_options.h"
+#include "ir/tensor/signature.h"
 
 struct kiln_outputs {
   Arena *arena;
@@ -20,9 +21,39 @@ typedef struct Building {
   MemoryFiles files;
 } Building;
 
+// The most copies of the consts that a build of one kind holds at once, besides the one that was
+// read: a packed one, three in LLVM, and the object.
+enum { CONST_COPIES = 5 };
+
+static size_t const_bytes(Arena *arena, Units units) {
+  Map counted = {.arena = arena};
+  size_t bytes = 0;
+  FOR_EACH (unit, units)
+    FOR_EACH (constant, unit->function->consts)
+      if (constant->data->data && map_add(&counted, constant->data->data))
+        bytes += array_bytes(constant->data);
+  return bytes;
+}
+
+// There is no way back from an allocation that fails inside LLVM, so the large ones are tried out
+// first. Pages that are never touched cost nothing.
+static void require_room(Diagnostics *diagnostics, size_t bytes) {
+  Arena *trial = arena_create();
+  bool has_room = true;
+  for (int i = 0; i < CONST_COPIES && has_room; i++)
+    has_room = arena_try_alloc(trial, bytes);
+  arena_destroy(trial);
+  if (!has_room)
+    fail(diagnostics, NOWHERE, "out of memory: building %zu MiB of consts takes %d times as much",
+         bytes >> 20, CONST_COPIES);
+}
+
 static void build(void *state) {
   Building *building = state;
-  building->files = build_library(&building->invocation->line, &building->invocation->pipeline);
+  Pipeline *pipeline = &building->invocation->pipeline;
+  Library library = library_from_options(&building->invocation->line, pipeline);
+  require_room(pipeline->diagnostics, const_bytes(pipeline->diagnostics->arena, library.units));
+  building->files = library_build(pipeline, &library).files;
 }
 
 static kiln_outputs *export_files(MemoryFiles files) {

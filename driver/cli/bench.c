@@ -47,6 +47,8 @@ static void bench(CommandLine *line) {
                          .progress = terminal_progress()};
   Pipeline pipeline = pipeline_from_options(line);
   benchmark.subjects = subjects_from_options(line, &pipeline);
+  const char *path = option_value(line, &options[OUTPUT]);
+  check_output_path(path, &pipeline);
   bool measured = diagnostics_try(diagnostics, measure_each, &benchmark);
   if (benchmark.progress.show)
     draw_progress("");
@@ -54,7 +56,7 @@ static void bench(CommandLine *line) {
     return;
   Text text = {.arena = diagnostics->arena};
   (as_json ? measurements_as_json : measurements_as_text)(benchmark.measurements, &text);
-  write_output(option_value(line, &options[OUTPUT]), &text, diagnostics);
+  write_output(path, &text, diagnostics);
 }
 
 const Command bench_command = {

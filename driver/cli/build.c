@@ -13,13 +13,16 @@
 #include "driver/compile/units.h"
 #include "driver/jit/ahead.h"
 #include "driver/read/sources.h"
+#include "driver/write/outputs.h"
 
-enum { OUTPUT, DEPFILE };
+enum { OUTPUT, DEPFILE, CMAKE_DEPFILE };
 
 static const Option command_options[] = {
     [OUTPUT] = {"--output", 'o', "DIR", .help = "The folder to write into"},
     [DEPFILE] = {"--depfile", .value_name = "FILE",
                  .help = "Write a rule for Make or Ninja that names each file that was read"},
+    [CMAKE_DEPFILE] = {"--cmake-depfile", .value_name = "FILE",
+                       .help = "The same for CMake's DEPFILE, with any paths"},
     DIAGNOSTICS_OPTION,
     HELP_OPTION,
 };
@@ -58,7 +61,7 @@ static const char *check_name(CommandLine *line, const char *name) {
   return name;
 }
 
-MemoryFiles build_library(CommandLine *line, Pipeline *pipeline) {
+Library library_from_options(CommandLine *line, Pipeline *pipeline) {
   Names paths = command_line_files(line);
   const char *name = option_value(line, &options[NAME]);
   Library library = {.name = name ? check_name(line, name) : NULL};
@@ -81,19 +84,35 @@ MemoryFiles build_library(CommandLine *line, Pipeline *pipeline) {
   library.units = pipeline_make_units(pipeline, functions, library.name, library.targets);
   tuning_warn_of_strangers(&pipeline->tuning, library.units, line->diagnostics);
   specialize_ahead(pipeline, library.units, option_values(line, &options[SHAPES]));
-  return library_files(pipeline, &library);
+  return library;
+}
+
+static Depfile choose_depfile(CommandLine *line) {
+  const char *plain = option_value(line, &command_options[DEPFILE]);
+  const char *for_cmake = option_value(line, &command_options[CMAKE_DEPFILE]);
+  if (plain && for_cmake)
+    fail_usage(line, "a build has one depfile; leave out --depfile or --cmake-depfile");
+  return (Depfile){plain ? plain : for_cmake, .is_for_cmake = for_cmake != NULL};
 }
 
 static void build(CommandLine *line) {
   command_line_files(line);
   const char *folder = output_path(line, &command_options[OUTPUT]);
+  Depfile depfile = choose_depfile(line);
   Pipeline pipeline = pipeline_from_options(line);
   pipeline.progress = terminal_progress();
-  MemoryFiles files = build_library(line, &pipeline);
-  const char *depfile = option_value(line, &command_options[DEPFILE]);
-  if (depfile)
-    depfile_write(depfile, folder, files, &pipeline);
-  files_write(line->diagnostics, folder, files.items, files.count);
+  Library wanted = library_from_options(line, &pipeline);
+  BuiltLibrary library = library_build(&pipeline, &wanted);
+  Outputs outputs = {.folder = folder,
+                     .files = library.files.items,
+                     .count = library.files.count,
+                     .inputs = pipeline_inputs(&pipeline),
+                     .library = library.name,
+                     .hash = library.hash,
+                     .kin = library_file_patterns(line->diagnostics->arena, library.name)};
+  if (depfile.path)
+    depfile_add(depfile, &outputs, &pipeline);
+  outputs_write(&outputs, line->diagnostics);
   print_timings(line, &pipeline);
 }
 

@@ -1,4 +1,4 @@
-// The part of `kiln build` that libkiln shares: from a command line to files in memory.
+// The part of `kiln build` that libkiln shares: from a command line to a library to build.
 #ifndef KILN_DRIVER_CLI_BUILD_H
 #define KILN_DRIVER_CLI_BUILD_H
 
@@ -8,7 +8,7 @@
 // Those that decide what is in the library. Options that write or print do not belong here.
 extern const OptionGroup library_options;
 
-// Compiles the files that the line names. It neither writes nor prints, dumps aside.
-MemoryFiles build_library(CommandLine *line, Pipeline *pipeline);
+// Reads the files that the line names.
+Library library_from_options(CommandLine *line, Pipeline *pipeline);
 
 #endif

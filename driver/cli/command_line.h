@@ -39,6 +39,7 @@ struct CommandLine {
   Diagnostics *diagnostics;
   const Command *command;
   Names operands;
+  Names response_files;
   Map given;               // from an option to its values
   const Option *query;     // the first option with `print`, if any
   bool has_standard_input; // among its operands

@@ -10,6 +10,7 @@
 #include "driver/cli/output.h"
 #include "driver/cli/response.h"
 #include "ir/support/files.h"
+#include "ir/support/memory.h"
 
 enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2 };
 
@@ -90,7 +91,9 @@ typedef struct Invocation {
 static void invoke(void *state) {
   Invocation *invocation = state;
   CommandLine *line = &invocation->line;
-  Names words = invocation->words = expand_response_files(invocation->words, line->diagnostics);
+  Names words = invocation->words =
+      expand_response_files(invocation->words, &line->response_files, line->diagnostics);
+  exit_when_out_of_memory(out_of_memory_message(messages_are_json(words)));
   line->command = words.count ? find_command(words.items[0]) : &no_command;
   if (line->command->name)
     command_line_parse(line, words.count - 1, (char *const *)words.items + 1);

@@ -2,11 +2,16 @@
 #ifndef KILN_DRIVER_CLI_DEPFILE_H
 #define KILN_DRIVER_CLI_DEPFILE_H
 
-#include "driver/compile/batch.h"
+#include "driver/pipeline.h"
+#include "driver/write/outputs.h"
 
-// The outputs are about to be written into `folder`. Fails, with nothing written, if a path has a
-// character that the two tools cannot both be given.
-void depfile_write(const char *path, const char *folder, MemoryFiles outputs,
-                   const Pipeline *pipeline);
+typedef struct Depfile {
+  const char *path;
+  bool is_for_cmake; // which rewrites it for one of the two
+} Depfile;
+
+// Makes the rule one of the outputs or, if it goes to a pipe or the like, writes it now. Unless it
+// is for CMake, this fails if a path has a character that the two tools cannot both be given.
+void depfile_add(Depfile depfile, Outputs *outputs, const Pipeline *pipeline);
 
 #endif

@@ -72,7 +72,9 @@ static void explain(CommandLine *line) {
       PUSH(diagnostics->arena, explanations, explain_refusal(refusal));
   Text text = {.arena = diagnostics->arena};
   format.write(explanations, &text);
-  write_output(option_value(line, &options[OUTPUT]), &text, diagnostics);
+  const char *path = option_value(line, &options[OUTPUT]);
+  check_output_path(path, &pipeline);
+  write_output(path, &text, diagnostics);
   print_timings(line, &pipeline);
 }
 

@@ -48,6 +48,14 @@ static void write_message(Diagnostic message, Text *out) {
   json_end(&json);
 }
 
+#define NO_MEMORY "out of memory; free some, raise the limit, or lower --jobs"
+
+const char *out_of_memory_message(bool as_json) {
+  return as_json ? "{\"severity\": \"error\", \"file\": null, \"line\": null, \"column\": null, "
+                   "\"message\": \"" NO_MEMORY "\"}\n"
+                 : "kiln: error: " NO_MEMORY "\n";
+}
+
 void print_messages(const CommandLine *line, bool as_json) {
   Text text = {.arena = line->diagnostics->arena};
   if (as_json) {

@@ -14,4 +14,7 @@ bool messages_are_json(Names words);
 
 void print_messages(const CommandLine *line, bool as_json);
 
+// The whole line, which takes no memory to make.
+const char *out_of_memory_message(bool as_json);
+
 #endif

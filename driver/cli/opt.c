@@ -81,7 +81,9 @@ static void opt(CommandLine *line) {
     pipeline_run_pass(&pipeline, unit, name);
   Text text = {.arena = diagnostics->arena};
   unit_print(unit, &text);
-  write_output(option_value(line, &options[OUTPUT]), &text, diagnostics);
+  const char *path = option_value(line, &options[OUTPUT]);
+  check_output_path(path, &pipeline);
+  write_output(path, &text, diagnostics);
 }
 
 const Command opt_command = {

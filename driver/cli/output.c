@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "driver/write/outputs.h"
+
 bool is_standard_output(const char *path) {
   return !path || strcmp(path, "-") == 0;
 }
@@ -15,6 +17,11 @@ const char *output_path(CommandLine *line, const Option *option) {
     fail_usage(line, "%s needs -o %s%s", line->command->name, option->value_name,
                path ? ", and cannot write to standard output" : "");
   return path;
+}
+
+void check_output_path(const char *path, const Pipeline *pipeline) {
+  if (!is_standard_output(path))
+    check_output(path, pipeline_inputs(pipeline), pipeline->diagnostics);
 }
 
 void write_output(const char *path, const Text *text, Diagnostics *diagnostics) {

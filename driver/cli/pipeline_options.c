@@ -2,6 +2,7 @@
 #include "driver/cli/pipeline_options.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "driver/cli/help.h"
 #include "driver/cli/operands.h"
@@ -133,8 +134,27 @@ static DumpOptions dump_options(CommandLine *line, Passes passes) {
                        .with_diffs = option_given(line, &inspection[DUMP_DIFF])};
 }
 
+// The value of a NAME=VALUE may be an array's file, or those of a list with commas between them.
+static Names other_inputs(const CommandLine *line) {
+  Arena *arena = line->diagnostics->arena;
+  Names paths = {0};
+  FOR_EACH (path, line->response_files)
+    PUSH(arena, paths, path);
+  if (line->has_standard_input)
+    PUSH(arena, paths, "/dev/stdin");
+  FOR_EACH (operand, line->operands) {
+    const char *divider = strchr(operand, '=');
+    if (divider)
+      PUSH(arena, paths, divider + 1);
+    for (; divider; divider = strchr(divider + 1, ','))
+      PUSH(arena, paths, arena_string(arena, divider + 1, strcspn(divider + 1, ",")));
+  }
+  return paths;
+}
+
 Pipeline pipeline_from_options(CommandLine *line) {
   Pipeline pipeline = pipeline_with_plugins(line);
+  pipeline.other_inputs = other_inputs(line);
   pipeline.models = bind_constants(line);
   pipeline.disabled_passes = disabled_passes(line, pipeline.passes);
   pipeline.numerics = choose_numerics(line);

@@ -11,8 +11,7 @@ enum { MOST_FILES = 64, LARGEST_FILE = 4 << 20 };
 
 typedef struct Expansion {
   Diagnostics *diagnostics;
-  Names words;
-  int files;
+  Names words, files;
   bool is_past_options;
 } Expansion;
 
@@ -45,7 +44,8 @@ static void add_word(Expansion *expansion, const char *word);
 
 static void add_file(Expansion *expansion, const char *path) {
   Diagnostics *diagnostics = expansion->diagnostics;
-  if (++expansion->files > MOST_FILES)
+  PUSH(diagnostics->arena, expansion->files, path);
+  if (expansion->files.count > MOST_FILES)
     fail(diagnostics, NOWHERE, "there are more than %d response files; does '%s' name itself?",
          MOST_FILES, path);
   Text text = file_read(diagnostics, NOWHERE, path, LARGEST_FILE);
@@ -71,9 +71,10 @@ static void add_word(Expansion *expansion, const char *word) {
     PUSH(expansion->diagnostics->arena, expansion->words, word);
 }
 
-Names expand_response_files(Names words, Diagnostics *diagnostics) {
+Names expand_response_files(Names words, Names *files, Diagnostics *diagnostics) {
   Expansion expansion = {.diagnostics = diagnostics};
   FOR_EACH (word, words)
     add_word(&expansion, word);
+  *files = expansion.files;
   return expansion.words;
 }

@@ -4,7 +4,7 @@
 
 #include "driver/names.h"
 
-// The words with each @FILE before any `--` replaced.
-Names expand_response_files(Names words, Diagnostics *diagnostics);
+// The words with each @FILE before any `--` replaced. Stores the paths of the files.
+Names expand_response_files(Names words, Names *files, Diagnostics *diagnostics);
 
 #endif

@@ -15,6 +15,7 @@
 #include "driver/compile/batch.h"
 #include "driver/compile/units.h"
 #include "driver/read/sources.h"
+#include "driver/write/outputs.h"
 #include "ir/npy.h"
 #include "kiln/runtime.h"
 
@@ -99,9 +100,8 @@ static int run_compiled(CommandLine *line, Pipeline *pipeline, Call *call, Targe
                      reference ? read_reference(pipeline, reference, call->function) : unit, call);
 }
 
-static void save_results(const Call *call, const Models *models, const char *folder,
-                         Diagnostics *diagnostics) {
-  Arena *arena = diagnostics->arena;
+static void save_results(const Call *call, const Pipeline *pipeline, const char *folder) {
+  Arena *arena = pipeline->diagnostics->arena;
   MemoryFiles files = {0};
   FOR_EACH (param, call->function->params) {
     if (!param_is_written(param) || param->is_length)
@@ -110,10 +110,11 @@ static void save_results(const Call *call, const Models *models, const char *fol
     Array result = call_read_result(call, param_at);
     npy_write(&result, &bytes);
     const char *stem = param->list ? arena_format(arena, "%s.%d", param->list, param->item)
-                                   : models_file_stem(models, param->name);
+                                   : models_file_stem(&pipeline->models, param->name);
     PUSH(arena, files, (MemoryFile){arena_format(arena, "%s.npy", stem), bytes.data, bytes.length});
   }
-  files_write(diagnostics, folder, files.items, files.count);
+  Outputs outputs = {folder, files.items, files.count, .inputs = pipeline_inputs(pipeline)};
+  outputs_write(&outputs, pipeline->diagnostics);
 }
 
 static void run(CommandLine *line) {
@@ -140,7 +141,7 @@ static void run(CommandLine *line) {
                    : interpret_unit(unit_to_interpret(&pipeline, call.function), call.arguments);
   if (status != KILN_OK)
     fail_call(&call, status, diagnostics);
-  save_results(&call, &pipeline.models, folder, diagnostics);
+  save_results(&call, &pipeline, folder);
   print_timings(line, &pipeline);
 }
 

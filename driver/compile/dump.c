@@ -1,12 +1,14 @@
 // Each file is written as soon as its step ends, so a pass that crashes leaves its input behind.
+#define _GNU_SOURCE
 #include "driver/compile/dump.h"
 
-#include <dirent.h>
 #include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "codegen/compile.h"
+#include "driver/write/authorship.h"
+#include "driver/write/outputs.h"
 #include "ir/support/diff.h"
 
 typedef struct CodeStep {
@@ -25,6 +27,7 @@ struct Dump {
   Unit *unit;
   Diagnostics *diagnostics;
   const char *folder;
+  Names inputs;
   // The function without the header, which every pass changes.
   const char *latest_text; // after the latest pass, even if that was left out
   const char *saved_text, *saved_name;
@@ -65,23 +68,28 @@ void dump_check_ops(const DumpOptions *options, Units units, Diagnostics *diagno
   }
 }
 
-static void remove_earlier_dumps(Arena *arena, const char *path) {
-  static const char *const patterns[] = {"[0-9][0-9]-*.kir", "[0-9][0-9]-*.diff", "[0-9][0-9]-*.ll",
-                                         "[0-9][0-9]-*.s", "[0-9][0-9]-*.ptx"};
-  DIR *folder = opendir(path);
-  if (!folder)
-    return;
-  for (const struct dirent *entry; (entry = readdir(folder));)
-    for (int i = 0; i < COUNT_OF(patterns); i++)
-      if (fnmatch(patterns[i], entry->d_name, 0) == 0)
-        unlink(arena_format(arena, "%s/%s", path, entry->d_name));
-  closedir(folder);
+// All of them go, or none if one is being read.
+static void remove_earlier_dumps(const Dump *dump) {
+  Arena *arena = dump->diagnostics->arena;
+  FolderEntries names = folder_entries(arena, dump->folder);
+  Names earlier = {0};
+  FOR_EACH (name, names) {
+    const char *path = path_in(arena, dump->folder, name);
+    if (fnmatch("[0-9][0-9]-*.@(kir|diff|ll|s|ptx)", name, FNM_EXTMATCH) != 0 ||
+        authorship_of(path, NULL, dump->diagnostics) == AUTHOR_OTHER)
+      continue;
+    check_not_an_input(path, dump->inputs, dump->diagnostics);
+    PUSH(arena, earlier, path);
+  }
+  FOR_EACH (path, earlier)
+    unlink(path);
 }
 
 static MemoryFile save(const Dump *dump, int number, const char *step, const char *extension,
                        const Text *text) {
   const char *name = arena_format(text->arena, "%02d-%s.%s", number, step, extension);
   MemoryFile file = {name, text_string(text), text->length};
+  check_output(path_in(text->arena, dump->folder, name), dump->inputs, dump->diagnostics);
   files_write(dump->diagnostics, dump->folder, &file, 1);
   return file;
 }
@@ -114,20 +122,21 @@ static void save_unit(Dump *dump, int number, const char *step) {
   dump->saved_name = file.name;
 }
 
-Dump *dump_start(const DumpOptions *options, Unit *unit) {
+Dump *dump_start(const DumpOptions *options, Unit *unit, Names inputs) {
   Diagnostics *diagnostics = unit->function->ir->diagnostics;
   Arena *arena = diagnostics->arena;
   bool wanted = !options->ops.count;
   FOR_EACH (name, options->ops)
     wanted |= is_named(arena, unit, name);
-  if (!options->folder || !wanted)
+  if (!wanted)
     return NULL;
   Dump *dump = NEW(arena, Dump);
   *dump = (Dump){.options = options,
                  .unit = unit,
                  .diagnostics = diagnostics,
-                 .folder = arena_format(arena, "%s/%s", options->folder, unit->symbol)};
-  remove_earlier_dumps(arena, dump->folder);
+                 .folder = arena_format(arena, "%s/%s", options->folder, unit->symbol),
+                 .inputs = inputs};
+  remove_earlier_dumps(dump);
   dump->latest_text = function_text(dump);
   save_unit(dump, 0, FIRST_STEP);
   return dump;

@@ -26,8 +26,8 @@ Names dump_step_names(Arena *arena);
 void dump_check_ops(const DumpOptions *options, Units units, Diagnostics *diagnostics);
 
 // Replaces the unit's earlier dumps with what the frontend made. NULL if the options leave the
-// unit out.
-Dump *dump_start(const DumpOptions *options, Unit *unit);
+// unit out. No dump replaces one of the `inputs`.
+Dump *dump_start(const DumpOptions *options, Unit *unit, Names inputs);
 
 // Passes are numbered from 1.
 void dump_pass(Dump *dump, int number, const char *pass);

@@ -104,7 +104,9 @@ void jobs_run(Pipeline *pipeline, Units units, JobAction *action, void *state) {
                  .jobs = NEW_ARRAY(diagnostics->arena, Job, units.count)};
   int threads = pipeline->threads < units.count ? pipeline->threads : units.count;
   pthread_mutex_init(&queue.lock, NULL);
-  work_on_threads(diagnostics->arena, &queue, threads < 1 || pipeline->watcher.see ? 1 : threads);
+  // A signal waits only for the thread that it came to, so no other may be writing a dump.
+  bool works_alone = threads < 1 || pipeline->watcher.see || pipeline->dump.folder;
+  work_on_threads(diagnostics->arena, &queue, works_alone ? 1 : threads);
   pthread_mutex_destroy(&queue.lock);
   if (pipeline->progress.show)
     pipeline->progress.show(units.count, units.count, NULL);

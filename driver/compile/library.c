@@ -58,9 +58,21 @@ Names library_kinds(Arena *arena) {
   return names;
 }
 
+Names library_file_patterns(Arena *arena, const char *name) {
+  Names patterns = {0};
+  PUSH(arena, patterns, arena_format(arena, "%s@(.h|.py|" MANIFEST_EXTENSION ")", name));
+  for (const Kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++)
+    PUSH(arena, patterns,
+         arena_format(arena, "%s%s%s.%s", kind->prefix, name,
+                      kind->has_kernels ? "?(.sm_+([0-9])?([a-z]))" : "", kind->extension));
+  return patterns;
+}
+
 const char *library_name_problem(Arena *arena, const char *name) {
   if (!c_is_identifier(name))
     return "it must be a C identifier, of letters, digits and '_', with no digit first";
+  if (*name == '_' && c_is_reserved(arena_format(arena, "%s" MANIFEST_SUFFIX, name)))
+    return "C and C++ reserve symbols that start like that";
   if (strcmp(name, "kiln") == 0)
     return "its files and symbols would be taken for libkiln's";
   if (strcmp(arena_format(arena, "%s.o", name), embedded_runtime_object.name) == 0 ||
@@ -75,6 +87,7 @@ typedef struct Emission {
   Batch *batch;
   Targets gpus;
   Stubs stubs;
+  const char *hash;
   MemoryFiles objects; // for the kinds that are packed
 } Emission;
 
@@ -125,16 +138,17 @@ static void add_descriptions(Emission *emission, MemoryFiles *files) {
   }
   Text header = {.arena = arena}, manifest = {.arena = arena};
   header_write(library->name, library->targets, library->units, declarations.items, &header);
-  const char *hash =
+  emission->hash =
       manifest_write(library->name, library->targets, library->units, functions.items, &manifest);
   PUSH(arena, *files, file_of(arena_format(arena, "%s.h", library->name), header));
-  PUSH(arena, *files, file_of(arena_format(arena, "%s.manifest.json", library->name), manifest));
+  PUSH(arena, *files,
+       file_of(arena_format(arena, "%s" MANIFEST_EXTENSION, library->name), manifest));
   if (names_contain(library->kinds, PYTHON_KIND))
-    PUSH(arena, *files, python_module(arena, library->name, hash, library->units));
+    PUSH(arena, *files, python_module(arena, library->name, emission->hash, library->units));
   emission->stubs = exported_stubs(library->name, library->units, manifest);
 }
 
-MemoryFiles library_files(Pipeline *pipeline, const Library *library) {
+BuiltLibrary library_build(Pipeline *pipeline, const Library *library) {
   Arena *arena = pipeline->diagnostics->arena;
   Emission emission = {.pipeline = pipeline,
                        .library = library,
@@ -167,5 +181,5 @@ MemoryFiles library_files(Pipeline *pipeline, const Library *library) {
     add_runtime(&emission, &files);
   FOR_EACH (description, descriptions)
     PUSH(arena, files, description);
-  return files;
+  return (BuiltLibrary){library->name, emission.hash, files};
 }

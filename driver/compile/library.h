@@ -19,7 +19,17 @@ Names library_kinds(Arena *arena);
 // Why a library cannot have this name, or NULL if it can.
 const char *library_name_problem(Arena *arena, const char *name);
 
+typedef struct BuiltLibrary {
+  const char *name;
+  const char *hash; // of the manifest
+  MemoryFiles files;
+} BuiltLibrary;
+
 // The header, the manifest, a file for each kind, and the runtime if one of those lacks it.
-MemoryFiles library_files(Pipeline *pipeline, const Library *library);
+BuiltLibrary library_build(Pipeline *pipeline, const Library *library);
+
+// Shell patterns, with GNU's extensions, for the files that a library has with any kinds and
+// targets. The runtime's objects are not among them, since libraries share those.
+Names library_file_patterns(Arena *arena, const char *name);
 
 #endif

@@ -74,7 +74,8 @@ static void catch_up(Pipeline *pipeline, Unit *unit, int step) {
 }
 
 void pipeline_lower_unit(Pipeline *pipeline, Unit *unit) {
-  Dump *dump = dump_start(&pipeline->dump, unit);
+  Dump *dump =
+      pipeline->dump.folder ? dump_start(&pipeline->dump, unit, pipeline_inputs(pipeline)) : NULL;
   after_step(pipeline, unit, FIRST_STEP);
   int first = pipeline_last_step(pipeline, unit) + 1;
   catch_up(pipeline, unit, first);

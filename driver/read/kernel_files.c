@@ -1,16 +1,19 @@
 // Kernels are identical if their IR prints alike, so hints and the order of keys do not count.
 #include "driver/read/kernel_files.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
+#include "codegen/interface/manifest.h"
 #include "frontends/mindspore/mindspore.h"
 #include "frontends/yaml/tree.h"
 #include "ir/tensor/print.h"
 
+// A manifest is not even read, since the build that follows may have to replace it.
 static bool is_kernel_file(Shelf *shelf, Diagnostics *diagnostics, const char *path) {
   const char *dot = strrchr(path, '.');
   if (!dot || (strcmp(dot, ".info") != 0 && strcmp(dot, ".json") != 0) ||
-      !shelf_find(shelf, diagnostics->arena, path))
+      fnmatch("*" MANIFEST_EXTENSION, path, 0) == 0 || !shelf_find(shelf, diagnostics->arena, path))
     return false;
   Text text = shelf_read(shelf, diagnostics, NOWHERE, path, MAX_FILE_BYTES);
   return mindspore_sort(&(Source){path, text_string(&text), text.length}) != SORT_OTHER_JSON;

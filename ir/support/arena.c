@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ir/support/memory.h"
+
 // AddressSanitizer is told where each allocation ends, and there is a gap after it.
 #ifdef KILN_SANITIZE
 #include <sanitizer/asan_interface.h>
@@ -38,17 +40,14 @@ struct Arena {
   size_t room;
 };
 
-static void *zeroed_or_abort(size_t size) {
-  void *memory = calloc(1, size);
-  if (!memory) {
-    fputs("kiln: out of memory\n", stderr);
-    abort();
-  }
+static void *or_end(void *memory) {
+  if (!memory)
+    out_of_memory();
   return memory;
 }
 
 Arena *arena_create(void) {
-  return zeroed_or_abort(sizeof(Arena));
+  return or_end(calloc(1, sizeof(Arena)));
 }
 
 void arena_defer(Arena *arena, void (*release)(void *resource), void *resource) {
@@ -67,20 +66,22 @@ void arena_destroy(Arena *arena) {
   free(arena);
 }
 
-static char *add_chunk(Arena *arena, size_t size) {
-  Chunk *chunk = zeroed_or_abort(sizeof(Chunk) + size);
+void *arena_try_alloc(Arena *arena, size_t size) {
+  Chunk *chunk = calloc(1, sizeof(Chunk) + size);
+  if (!chunk)
+    return NULL;
   chunk->previous = arena->chunks;
   arena->chunks = chunk;
-  return (char *)chunk->data;
+  return chunk->data;
 }
 
 void *arena_alloc(Arena *arena, size_t size) {
   if (size > CHUNK_BYTES / 4)
-    return add_chunk(arena, size);
+    return or_end(arena_try_alloc(arena, size));
   size_t step = (size + GAP_BYTES + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
   if (step >= arena->room) {
     arena->room = arena->next ? CHUNK_BYTES : step + FIRST_CHUNK_BYTES;
-    arena->next = add_chunk(arena, arena->room);
+    arena->next = or_end(arena_try_alloc(arena, arena->room));
     ASAN_POISON_MEMORY_REGION(arena->next, arena->room);
   }
   char *memory = arena->next;

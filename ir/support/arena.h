@@ -16,7 +16,10 @@ void arena_destroy(Arena *arena);
 // Has `arena_destroy` call `release(resource)` before it frees the memory, the latest first.
 void arena_defer(Arena *arena, void (*release)(void *resource), void *resource);
 
-// Zeroed memory, aligned for any type. Never NULL.
+// For a large block that the caller can do without: zeroed memory, or NULL.
+void *arena_try_alloc(Arena *arena, size_t size);
+
+// Zeroed memory, aligned for any type. If there is none, these end in `out_of_memory`.
 __attribute__((returns_nonnull)) void *arena_alloc(Arena *arena, size_t size);
 __attribute__((returns_nonnull)) void *arena_alloc_aligned(Arena *arena, size_t size,
                                                            size_t alignment);

@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ir/support/staging.h"
+
 // The functions in this file that return an int return 0 or an errno.
 
 static int read_all(int file, size_t limit, Text *text) {
@@ -20,7 +22,9 @@ static int read_all(int file, size_t limit, Text *text) {
     if ((size_t)status.st_size > limit)
       return EFBIG;
     text->capacity = (size_t)status.st_size + 1;
-    text->data = arena_alloc(text->arena, text->capacity);
+    text->data = arena_try_alloc(text->arena, text->capacity);
+    if (!text->data)
+      return ENOMEM;
   }
   char buffer[16 * 1024];
   for (ssize_t count; (count = read(file, buffer, sizeof buffer)) != 0;) {
@@ -40,7 +44,8 @@ static void check_reading(Diagnostics *diagnostics, Position named_at, const cha
   if (error == EFBIG)
     fail(diagnostics, named_at, "'%s' is larger than the limit of %zu bytes", path, limit);
   if (error)
-    fail(diagnostics, named_at, "cannot read '%s': %s", path, strerror(error));
+    fail(diagnostics, named_at, "cannot read '%s': %s", path,
+         error == ENOMEM ? "out of memory" : strerror(error));
 }
 
 Text file_read(Diagnostics *diagnostics, Position named_at, const char *path, size_t limit) {
@@ -59,8 +64,8 @@ Text standard_input_read(Diagnostics *diagnostics, size_t limit) {
   return text;
 }
 
-static int make_one_folder(const char *path) {
-  if (mkdir(path, 0777) == 0)
+static int make_one_folder(const char *path, mode_t mode) {
+  if (mkdir(path, mode) == 0)
     return 0;
   int error = errno;
   struct stat status;
@@ -69,32 +74,43 @@ static int make_one_folder(const char *path) {
   return S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
 }
 
-void folder_make(Diagnostics *diagnostics, const char *path) {
+static void make_folders(Diagnostics *diagnostics, const char *path, mode_t last_mode) {
   size_t end = 0;
   do {
     end += strspn(path + end, "/");
     end += strcspn(path + end, "/");
-    int error = make_one_folder(arena_string(diagnostics->arena, path, end));
+    bool is_last = !path[end + strspn(path + end, "/")];
+    int error =
+        make_one_folder(arena_string(diagnostics->arena, path, end), is_last ? last_mode : 0777);
     if (error)
       fail(diagnostics, NOWHERE, "cannot make the folder '%s': %s", path, strerror(error));
   } while (path[end]);
 }
 
-const char *folder_make_private(Diagnostics *diagnostics, const char *parent) {
-  char *path = arena_format(diagnostics->arena, "%s/.kiln-XXXXXX", parent);
-  if (!mkdtemp(path))
-    fail(diagnostics, NOWHERE, "cannot write in '%s': %s", parent, strerror(errno));
-  return path;
+void folder_make(Diagnostics *diagnostics, const char *path) {
+  make_folders(diagnostics, path, 0777);
 }
 
-void folder_remove(Arena *arena, const char *path) {
+void folder_make_for_user(Diagnostics *diagnostics, const char *path) {
+  make_folders(diagnostics, path, 0700);
+}
+
+static int compare_names(const void *a, const void *b) {
+  return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+FolderEntries folder_entries(Arena *arena, const char *path) {
+  FolderEntries names = {0};
   DIR *folder = opendir(path);
   if (!folder)
-    return;
+    return names;
   for (const struct dirent *entry; (entry = readdir(folder));)
-    unlink(arena_format(arena, "%s/%s", path, entry->d_name));
+    if (entry->d_name[0] != '.')
+      PUSH(arena, names, arena_format(arena, "%s", entry->d_name));
   closedir(folder);
-  rmdir(path);
+  if (names.count)
+    qsort((void *)names.items, (size_t)names.count, sizeof *names.items, compare_names);
+  return names;
 }
 
 static int write_all(int file, const char *data, size_t size) {
@@ -110,71 +126,122 @@ static int write_all(int file, const char *data, size_t size) {
   return 0;
 }
 
-static int create_file(const char *path, const MemoryFile *contents) {
+int file_create(const char *path, const void *data, size_t size) {
   int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (file < 0)
     return errno;
-  int error = write_all(file, contents->data, contents->size);
+  int error = write_all(file, data, size);
   return close(file) != 0 && !error ? errno : error;
 }
 
-// One file on its way to `path`. The other two paths are in a private folder beside it.
-typedef struct Replacement {
-  const char *path, *new_path, *old_path;
+// One change on its way. Its two other paths are in a staging folder beside the file.
+typedef struct Step {
+  FileChange change;
+  const char *folder, *new_path, *old_path;
+  Staging *opened; // NULL if it shares that of the step before
   bool kept_old, placed_new;
-} Replacement;
+} Step;
 
 // A hard link keeps the old file in place until the new one covers it. Where the file system has
 // none, the old file moves aside.
-static int keep_old(Replacement *replacement) {
+static int keep_old(Step *step) {
+  const char *path = step->change.path;
   struct stat status;
-  if (lstat(replacement->path, &status) != 0)
+  if (lstat(path, &status) != 0)
     return errno == ENOENT ? 0 : errno;
   if (S_ISDIR(status.st_mode))
     return EISDIR;
-  replacement->kept_old = link(replacement->path, replacement->old_path) == 0 ||
-                          rename(replacement->path, replacement->old_path) == 0;
-  return replacement->kept_old ? 0 : errno;
+  step->kept_old = (!step->change.removes && link(path, step->old_path) == 0) ||
+                   rename(path, step->old_path) == 0;
+  return step->kept_old ? 0 : errno;
 }
 
-static int replace(Replacement *replacement) {
-  int error = keep_old(replacement);
-  if (error)
+// Nothing can fail after the last step, so that one never has to be undone.
+static int take(Step *step, bool is_last) {
+  int error = is_last && !step->change.removes ? 0 : keep_old(step);
+  if (error || step->change.removes)
     return error;
-  replacement->placed_new = rename(replacement->new_path, replacement->path) == 0;
-  return replacement->placed_new ? 0 : errno;
+  step->placed_new = rename(step->new_path, step->change.path) == 0;
+  return step->placed_new ? 0 : errno;
 }
 
-static void undo(const Replacement *replacement) {
-  if (replacement->kept_old)
-    rename(replacement->old_path, replacement->path);
-  else if (replacement->placed_new)
-    unlink(replacement->path);
+static void undo(const Step *step) {
+  if (step->kept_old)
+    rename(step->old_path, step->change.path);
+  else if (step->placed_new)
+    unlink(step->change.path);
+}
+
+// These two leave the step that failed in `at`.
+
+static int stage(Arena *arena, Step *steps, int count, int *at) {
+  const Staging *staging = NULL;
+  for (*at = 0; *at < count; ++*at) {
+    Step *step = &steps[*at];
+    if (!staging || strcmp(step->folder, step[-1].folder) != 0) {
+      Staging *next = NEW(arena, Staging);
+      int error = staging_open(next, step->folder);
+      if (error)
+        return error;
+      staging = step->opened = next;
+    }
+    step->new_path = arena_format(arena, "%s/new%d", staging->path, *at);
+    step->old_path = arena_format(arena, "%s/old%d", staging->path, *at);
+    FileChange change = step->change;
+    int error = change.removes ? 0 : file_create(step->new_path, change.data, change.size);
+    if (error)
+      return error;
+  }
+  return 0;
+}
+
+// It allocates nothing, so memory cannot run out half way.
+static int commit(Step *steps, int count, int *at) {
+  for (*at = 0; *at < count; ++*at) {
+    int error = take(&steps[*at], *at == count - 1);
+    for (int i = *at; error && i >= 0; i--)
+      undo(&steps[i]);
+    if (error)
+      return error;
+  }
+  return 0;
+}
+
+void files_change(Diagnostics *diagnostics, FileChanges changes) {
+  Arena *arena = diagnostics->arena;
+  Step *steps = NEW_ARRAY(arena, Step, changes.count);
+  FOR_EACH (change, changes) {
+    const char *slash = strrchr(change.path, '/');
+    const char *folder =
+        slash ? arena_string(arena, change.path, slash == change.path ? 1 : slash - change.path)
+              : ".";
+    steps[change_at] = (Step){change, .folder = folder};
+    folder_make(diagnostics, folder);
+  }
+  int at = 0;
+  int error = stage(arena, steps, changes.count, &at);
+  if (!error)
+    error = commit(steps, changes.count, &at);
+  for (int i = changes.count - 1; i >= 0; i--)
+    if (steps[i].opened)
+      staging_close(steps[i].opened);
+  if (error)
+    fail(diagnostics, NOWHERE, "cannot %s '%s': %s", steps[at].change.removes ? "remove" : "write",
+         steps[at].change.path, strerror(error));
 }
 
 void files_write(Diagnostics *diagnostics, const char *folder, const MemoryFile *files, int count) {
   Arena *arena = diagnostics->arena;
   folder_make(diagnostics, folder);
-  const char *staging = folder_make_private(diagnostics, folder);
-  Replacement *replacements = NEW_ARRAY(arena, Replacement, count);
-  const char *latest = folder;
-  int error = 0;
-  for (int i = 0; i < count && !error; i++) {
-    latest = arena_format(arena, "%s/%s", folder, files[i].name);
-    replacements[i] = (Replacement){.path = latest,
-                                    .new_path = arena_format(arena, "%s/new%d", staging, i),
-                                    .old_path = arena_format(arena, "%s/old%d", staging, i)};
-    error = create_file(replacements[i].new_path, &files[i]);
-  }
-  for (int i = 0; i < count && !error; i++) {
-    latest = replacements[i].path;
-    error = replace(&replacements[i]);
-  }
-  for (int i = count - 1; i >= 0 && error; i--)
-    undo(&replacements[i]);
-  folder_remove(arena, staging);
-  if (error)
-    fail(diagnostics, NOWHERE, "cannot write '%s': %s", latest, strerror(error));
+  FileChanges changes = {0};
+  for (const MemoryFile *file = files; file < files + count; file++)
+    PUSH(arena, changes,
+         (FileChange){path_in(arena, folder, file->name), .data = file->data, .size = file->size});
+  files_change(diagnostics, changes);
+}
+
+const char *path_in(Arena *arena, const char *folder, const char *name) {
+  return arena_format(arena, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
 }
 
 bool path_has_extension(const char *path, const char *extension) {
@@ -188,7 +255,6 @@ const char *path_beside(Arena *arena, const char *file, const char *path) {
 }
 
 void file_write(Diagnostics *diagnostics, const char *path, Text contents) {
-  const char *slash = strrchr(path, '/');
-  MemoryFile file = {slash ? slash + 1 : path, text_string(&contents), contents.length};
-  files_write(diagnostics, path_beside(diagnostics->arena, path, "."), &file, 1);
+  FileChange change = {path, .data = text_string(&contents), .size = contents.length};
+  files_change(diagnostics, (FileChanges){.items = &change, .count = 1});
 }

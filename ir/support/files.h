@@ -23,20 +23,37 @@ bool path_has_extension(const char *path, const char *extension); // with its do
 // Where a path leads that is written in `file`: unless it is absolute, from that file's folder.
 const char *path_beside(Arena *arena, const char *file, const char *path);
 
-// Writes all the files into a folder, which is made if need be, or leaves all the old ones. Other
-// processes see each file whole, old or new.
-void files_write(Diagnostics *diagnostics, const char *folder, const MemoryFile *files, int count);
+const char *path_in(Arena *arena, const char *folder, const char *name);
 
-// The same for one file.
+typedef struct FileChange {
+  const char *path;
+  const void *data;
+  size_t size;
+  bool removes; // in place of writing
+} FileChange;
+
+typedef LIST(FileChange) FileChanges;
+
+// Makes all the changes, and any folders that they need, or leaves all the old files. This thread's
+// signals wait until it is done. Other processes see each file whole, old or new.
+void files_change(Diagnostics *diagnostics, FileChanges changes);
+
+// The same for files in one folder, and for one file.
+void files_write(Diagnostics *diagnostics, const char *folder, const MemoryFile *files, int count);
 void file_write(Diagnostics *diagnostics, const char *path, Text contents);
+
+// Writes a file that does not exist yet, in place. Returns 0 or an errno.
+int file_create(const char *path, const void *data, size_t size);
 
 // Makes a folder and its missing parents.
 void folder_make(Diagnostics *diagnostics, const char *path);
 
-// Makes a new folder inside `parent` that only this user can enter, and returns its path.
-const char *folder_make_private(Diagnostics *diagnostics, const char *parent);
+// The same, but if the folder is new, only this user can enter it.
+void folder_make_for_user(Diagnostics *diagnostics, const char *path);
 
-// Removes a folder that holds only files, as far as it can.
-void folder_remove(Arena *arena, const char *path);
+typedef LIST(const char *) FolderEntries;
+
+// The names in a folder that are not hidden, in order. None if it cannot be read.
+FolderEntries folder_entries(Arena *arena, const char *path);
 
 #endif

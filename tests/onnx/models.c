@@ -35,7 +35,7 @@ Outcome run_model(const Fixture *fixture, const char *option) {
   PUSH(arena, words, option);
   PUSH(arena, words, NULL);
   save_model(fixture);
-  folder_remove(arena, "out");
+  RUN("rm", "-r", "-f", "out");
   return run_program(words.items);
 }
 
