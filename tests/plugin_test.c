@@ -124,6 +124,22 @@ static void the_cache_follows_a_plugins_contents(void) {
   }
 }
 
+// The plugin's own file stays the same, and a library that it links changes.
+static void the_cache_never_stands_in_for_a_plugins_pass(void) {
+  write_file("k.yaml", sevens);
+  write_file("number.h", "int number(void);\n");
+  for (int number = 1001; number <= 1003; number += 2) {
+    write_file("number.c", FORMAT("int number(void) { return %d; }\n", number));
+    REQUIRE_SUCCESS(COMPILE_C("-shared", "-fPIC", "number.c", "-o", "number.so"));
+    if (!file_exists("p.so"))
+      REQUIRE_SUCCESS(COMPILE_C("-shared", "-fPIC", "-I", source_path("include"), "-include",
+                                "number.h", "-DREPLACEMENT=number()",
+                                source_path("tests/programs/plugin.c"), "./number.so", "-op.so"));
+    EXPECT_SUCCESS(BUILD("k.yaml", "--plugin=p.so", "--emit=ll"));
+    EXPECT_CONTAINS(file_text("out/k.ll"), FORMAT(", %d", number));
+  }
+}
+
 static void a_process_never_takes_an_old_plugin_for_a_new_one(void) {
   compile_test_plugin(1001);
   const char *const *words = WORDS("k.yaml", "--plugin=p.so", "--target=x86-64", "--emit=ll");
@@ -235,6 +251,7 @@ TEST_MAIN(TEST(the_example_pass_rewrites_sigmoids), TEST(the_example_frontend_re
           TEST(the_manuals_pass_works), TEST(a_frontend_gives_descriptions_or_ir),
           TEST(passes_see_the_ir_at_each_point), TEST(a_pass_is_like_any_other),
           TEST(the_cache_follows_a_plugins_contents),
+          TEST(the_cache_never_stands_in_for_a_plugins_pass),
           TEST(a_process_never_takes_an_old_plugin_for_a_new_one),
           TEST(mistakes_in_a_pass_are_diagnostics), TEST(a_jit_reports_a_failed_pass),
           TEST(mistakes_at_the_start_are_diagnostics),

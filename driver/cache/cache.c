@@ -20,6 +20,8 @@ struct Cache {
 };
 
 Cache *cache_open(CacheSettings settings) {
+  if (settings.disk.folder && !disk_keep_private(&settings.disk))
+    settings.disk.folder = NULL;
   Arena *arena = arena_create();
   Cache *cache = NEW(arena, Cache);
   cache->arena = cache->identity.arena = arena;

@@ -28,6 +28,17 @@ static const char *draft_path(Arena *arena, const Disk *disk) {
   return arena_format(arena, "%s/draft" EXTENSION "-part", disk->folder);
 }
 
+bool disk_keep_private(const Disk *disk) {
+  struct stat status;
+  if (!disk->is_default || lstat(disk->folder, &status) != 0)
+    return true;
+  if (status.st_uid != geteuid())
+    return false;
+  if (S_ISDIR(status.st_mode) && (status.st_mode & (S_IRWXG | S_IRWXO)))
+    chmod(disk->folder, status.st_mode & S_IRWXU);
+  return true;
+}
+
 static bool read_start(const Disk *disk, CacheKey key, size_t most, Text *out) {
   int file =
       open(entry_path(out->arena, disk, key), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
@@ -37,8 +48,8 @@ static bool read_start(const Disk *disk, CacheKey key, size_t most, Text *out) {
   bool succeeded = fstat(file, &status) == 0 && S_ISREG(status.st_mode);
   if (succeeded) {
     size_t size = (size_t)status.st_size < most ? (size_t)status.st_size : most;
-    *out = (Text){out->arena, arena_alloc(out->arena, size + 1), size, size + 1};
-    succeeded = read(file, out->data, size) == (ssize_t)size;
+    *out = (Text){out->arena, arena_try_alloc(out->arena, size + 1), size, size + 1};
+    succeeded = out->data && read(file, out->data, size) == (ssize_t)size;
   }
   close(file);
   return succeeded;
@@ -165,7 +176,7 @@ typedef struct Making {
 
 static void make_folder(void *state) {
   Making *making = state;
-  folder_make(&making->unheard, making->folder);
+  folder_make_for_user(&making->unheard, making->folder);
 }
 
 bool disk_write(const Disk *disk, CacheKey key, Text entry) {

@@ -5,6 +5,10 @@
 #include "driver/cache/entry.h"
 #include "driver/cache/ledger.h"
 
+// Closes the default folder to other users, and returns false if it belongs to one of them. A
+// folder that the user has named, or has linked to, is as the user wants it.
+bool disk_keep_private(const Disk *disk);
+
 // Each fills an empty text with what the file holds, which may be damaged.
 bool disk_read(const Disk *disk, CacheKey key, Text *entry);
 bool disk_read_head(const Disk *disk, CacheKey key, Text *head);
@@ -12,8 +16,8 @@ bool disk_read_head(const Disk *disk, CacheKey key, Text *head);
 void disk_mark_used(Arena *arena, const Disk *disk, CacheKey key);
 void disk_add_tally(Arena *arena, const Disk *disk, Tally tally);
 
-// Makes the folder if need be, and room in it. False if the folder cannot be written; an entry that
-// is over the limit by itself is just dropped.
+// Makes the folder if need be, for this user alone, and room in it. False if the folder cannot be
+// written; an entry that is over the limit by itself is just dropped.
 bool disk_write(const Disk *disk, CacheKey key, Text entry);
 
 typedef struct StoredEntry {

@@ -51,7 +51,9 @@ bool entry_seal(CacheKey key, Text contents, Text *entry) {
   size_t room = ZSTD_compressBound(contents.length);
   if (CONTENTS_AT + room > LARGEST_ENTRY)
     return false;
-  char *bytes = arena_alloc(entry->arena, CONTENTS_AT + room + 1);
+  char *bytes = arena_try_alloc(entry->arena, CONTENTS_AT + room + 1);
+  if (!bytes)
+    return false;
   size_t size =
       ZSTD_compress(bytes + CONTENTS_AT, room, contents.data, contents.length, COMPRESSION_LEVEL);
   if (ZSTD_isError(size))
@@ -80,8 +82,8 @@ bool entry_unseal(CacheKey key, Text entry, Text *contents) {
     return false;
   Text frame = contents_frame(entry);
   size_t size = entry_original_bytes(entry);
-  char *bytes = arena_alloc(contents->arena, size + 1);
-  if (ZSTD_decompress(bytes, size, frame.data, frame.length) != size)
+  char *bytes = arena_try_alloc(contents->arena, size + 1);
+  if (!bytes || ZSTD_decompress(bytes, size, frame.data, frame.length) != size)
     return false;
   *contents = (Text){contents->arena, bytes, size, size + 1};
   return true;

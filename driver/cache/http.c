@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "ir/support/list.h"
+#include "driver/timings.h"
 
 enum {
   CURL_GLOBAL_DEFAULT = 3,
@@ -21,6 +21,8 @@ enum {
   CURLOPT_USERAGENT = 10018,
   CURLOPT_HTTPHEADER = 10023,
   CURLOPT_CUSTOMREQUEST = 10036,
+  CURLOPT_CAINFO = 10065,
+  CURLOPT_CAPATH = 10097,
   CURLOPT_WRITEFUNCTION = 20011,
   CURLINFO_RESPONSE_CODE = 0x200002,
 };
@@ -46,7 +48,8 @@ typedef struct Curl {
 
 struct Http {
   Arena *arena;
-  const Header *authorization; // may be NULL
+  const Header *authorization;                       // may be NULL
+  const char *authorities_file, *authorities_folder; // so may these
   long timeout_ms;
   size_t largest_reply;
   pthread_mutex_t lock; // for the arena, and all below
@@ -56,14 +59,20 @@ struct Http {
   LIST(Handle *) idle;
 };
 
-Http *http_create(const char *token, int64_t timeout_ms, size_t largest_reply) {
+static const char *copy_unless_null(Arena *arena, const char *text) {
+  return text ? arena_format(arena, "%s", text) : NULL;
+}
+
+Http *http_create(ServerSettings settings, size_t largest_reply) {
   Arena *arena = arena_create();
   Http *http = NEW(arena, Http);
   *http = (Http){.arena = arena,
-                 .timeout_ms = timeout_ms < INT32_MAX ? timeout_ms : INT32_MAX,
+                 .authorities_file = copy_unless_null(arena, settings.authorities_file),
+                 .authorities_folder = copy_unless_null(arena, settings.authorities_folder),
+                 .timeout_ms = settings.timeout_ms < INT32_MAX ? settings.timeout_ms : INT32_MAX,
                  .largest_reply = largest_reply};
-  if (token) {
-    Header header = {.line = arena_format(arena, "Authorization: Bearer %s", token)};
+  if (settings.token) {
+    Header header = {.line = arena_format(arena, "Authorization: Bearer %s", settings.token)};
     http->authorization = arena_copy(arena, &header, sizeof header);
   }
   pthread_mutex_init(&http->lock, NULL);
@@ -168,13 +177,20 @@ static HttpReply request(Http *http, const char *url, const Text *upload, Text *
   curl->easy_setopt(handle, CURLOPT_TIMEOUT_MS, http->timeout_ms);
   curl->easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive);
   curl->easy_setopt(handle, CURLOPT_WRITEDATA, &download);
+  if (http->authorities_file)
+    curl->easy_setopt(handle, CURLOPT_CAINFO, http->authorities_file);
+  if (http->authorities_folder)
+    curl->easy_setopt(handle, CURLOPT_CAPATH, http->authorities_folder);
   if (upload) {
     curl->easy_setopt(handle, CURLOPT_CUSTOMREQUEST, "PUT");
     curl->easy_setopt(handle, CURLOPT_POSTFIELDSIZE, (long)upload->length);
     curl->easy_setopt(handle, CURLOPT_POSTFIELDS, upload->data);
   }
+  double started = timings_now();
   int code = perform(curl, handle);
-  HttpReply reply = {.failure = code ? curl->easy_strerror(code) : NULL};
+  HttpReply reply = {.failure = code ? curl->easy_strerror(code) : NULL,
+                     .started = started,
+                     .ended = timings_now()};
   curl->easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &reply.status);
   return_handle(http, handle);
   return reply;

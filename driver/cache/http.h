@@ -5,17 +5,18 @@
 
 #include <stdint.h>
 
-#include "ir/support/text.h"
+#include "driver/cache/settings.h"
 
 typedef struct Http Http;
 
 typedef struct HttpReply {
   const char *failure; // why there is no whole reply, or NULL
   long status;
+  double started, ended; // as `timings_now` gives them
 } HttpReply;
 
-// The token may be NULL.
-Http *http_create(const char *token, int64_t timeout_ms, size_t largest_reply);
+// Copies what it needs of the settings.
+Http *http_create(ServerSettings settings, size_t largest_reply);
 void http_destroy(Http *http);
 
 HttpReply http_get(Http *http, const char *url, Text *body);

@@ -9,7 +9,7 @@
 #define SERVER_VARIABLE "KILN_SHARED_CACHE"
 
 CacheSettings cache_settings_for_folder(const char *folder) {
-  return (CacheSettings){.disk = {folder, {.bytes = 1 << 30, .entries = 50000}},
+  return (CacheSettings){.disk = {folder, .limit = {.bytes = 1 << 30, .entries = 50000}},
                          .server = {.timeout_ms = 2000}};
 }
 
@@ -64,6 +64,13 @@ static const char *find_problem(ServerSettings server) {
   return NULL;
 }
 
+// The program curl reads these variables, in this order, but libcurl does not.
+static void read_authorities(ServerSettings *server) {
+  const char *bundle = variable("CURL_CA_BUNDLE");
+  server->authorities_file = bundle ? bundle : variable("SSL_CERT_FILE");
+  server->authorities_folder = bundle ? NULL : variable("SSL_CERT_DIR");
+}
+
 static void read_server(Diagnostics *diagnostics, ServerSettings *server) {
   server->url = variable(SERVER_VARIABLE);
   if (!server->url)
@@ -72,6 +79,7 @@ static void read_server(Diagnostics *diagnostics, ServerSettings *server) {
   server->is_read_only = read_only && strcmp(read_only, "0") != 0;
   server->token = variable(SERVER_VARIABLE "_TOKEN");
   read_amount(diagnostics, SERVER_VARIABLE "_TIMEOUT_MS", "", "500", &server->timeout_ms);
+  read_authorities(server);
   const char *problem = find_problem(*server);
   if (!problem)
     return;
@@ -81,6 +89,7 @@ static void read_server(Diagnostics *diagnostics, ServerSettings *server) {
 
 CacheSettings cache_settings_from_environment(Diagnostics *diagnostics) {
   CacheSettings settings = cache_settings_for_folder(choose_folder(diagnostics->arena));
+  settings.disk.is_default = !variable("KILN_CACHE_DIR");
   Size *limit = &settings.disk.limit;
   read_amount(diagnostics, "KILN_CACHE_MAX_SIZE", "KMGT", "500M or 2G", &limit->bytes);
   read_amount(diagnostics, "KILN_CACHE_MAX_ENTRIES", "", "10000", &limit->entries);

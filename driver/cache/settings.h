@@ -13,11 +13,13 @@ typedef struct Size {
 typedef struct Disk {
   const char *folder; // NULL for none
   Size limit;
+  bool is_default; // the user has not named the folder
 } Disk;
 
 typedef struct ServerSettings {
-  const char *url;   // NULL for none
-  const char *token; // may be NULL
+  const char *url;                                   // NULL for none
+  const char *token;                                 // may be NULL
+  const char *authorities_file, *authorities_folder; // for https; NULL for libcurl's own
   bool is_read_only;
   int64_t timeout_ms; // for each request
 } ServerSettings;

@@ -12,9 +12,6 @@
 
 CacheKey pipeline_key(const Pipeline *pipeline) {
   Text record = {.arena = arena_create()};
-  record_add_number(&record, pipeline->plugins.files.count);
-  FOR_EACH (file, pipeline->plugins.files)
-    record_add(&record, file.data, file.size);
   FOR_EACH (pass, pipeline->passes) {
     record_add_string(&record, pass->name);
     record_add_number(&record, names_contain(pipeline->disabled_passes, pass->name));
@@ -24,13 +21,12 @@ CacheKey pipeline_key(const Pipeline *pipeline) {
   return key;
 }
 
-// The names of temporaries reach no output, unless through a plugin.
-static void add_ir(Text *record, const Unit *unit, bool names_matter) {
+// The names of temporaries reach no output.
+static void add_ir(Text *record, const Unit *unit) {
   Text text = {.arena = record->arena};
   Printer printer = printer_create(&text);
   printer.leaves_out_data = true;
-  if (!names_matter)
-    printer_unname_results(&printer, unit->function);
+  printer_unname_results(&printer, unit->function);
   unit_print_with(&printer, unit);
   record_add(record, text.data, text.length);
   record_add_number(record, (int64_t)unit->function->ir->history);
@@ -90,7 +86,7 @@ static void add_positions(Text *record, const Unit *unit) {
 
 CacheKey unit_key(const Pipeline *pipeline, const Unit *unit, bool debug_info, Map *const_symbols) {
   Text record = {.arena = arena_create()};
-  add_ir(&record, unit, pipeline->plugins.passes.count > 0);
+  add_ir(&record, unit);
   add_targets(&record, unit->targets);
   add_settings(&record, unit->function->ir->chooser);
   FOR_EACH (constant, unit->function->consts)

@@ -4,7 +4,7 @@
 
 #include "driver/pipeline.h"
 
-// What a pipeline that has a cache does to every unit: its passes and the contents of its plugins.
+// What a pipeline that has a cache does to every unit: its passes.
 // Any other setting that can change the code, and is not kept in the IR, belongs here.
 CacheKey pipeline_key(const Pipeline *pipeline);
 

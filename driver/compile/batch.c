@@ -36,9 +36,11 @@ typedef struct Order {
   bool wants_no_code; // but only the summaries
 } Order;
 
-// Whoever watches the passes wants them to run.
-static bool is_watched(const Pipeline *pipeline) {
-  return pipeline->dump.folder || pipeline->verify_each || pipeline->watcher.see;
+// Whoever watches the passes wants them to run. No key could hold all that a plugin's pass may
+// read.
+static bool must_run_passes(const Pipeline *pipeline) {
+  return pipeline->dump.folder || pipeline->verify_each || pipeline->watcher.see ||
+         pipeline->plugins.passes.count;
 }
 
 Batch *batch_create(Pipeline *pipeline, Units units, bool debug_info) {
@@ -52,7 +54,7 @@ Batch *batch_create(Pipeline *pipeline, Units units, bool debug_info) {
                    .units = units,
                    .members = NEW_ARRAY(arena, Member, units.count),
                    .debug_info = debug_info,
-                   .uses_cache = pipeline->cache && !is_watched(pipeline),
+                   .uses_cache = pipeline->cache && !must_run_passes(pipeline),
                    .const_symbols = {.arena = arena}};
   if (!batch->uses_cache)
     return batch;

@@ -10,7 +10,7 @@
  * for that thread alone. Strings that kiln is given are copied. The table lasts for ever.
  *
  * Callbacks may run on several threads at once, and must not throw or jump out; kiln never jumps
- * over them. What they produce must depend only on what they are given, because kiln caches it.
+ * over them.
  *
  * A request that makes no sense is reported as an error in the compilation, and gives NULL or 0.
  * After that NULL may be passed on, so a plugin need not check each result. Types, primitives and

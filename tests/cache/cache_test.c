@@ -308,6 +308,38 @@ static void finds_its_folder(void) {
   EXPECT_INT(entries_in("home/.cache/kiln").count, 1);
 }
 
+static int mode_of(const char *path) {
+  struct stat status;
+  REQUIRE(stat(path, &status) == 0);
+  return (int)(status.st_mode & 0777);
+}
+
+static void keeps_its_folder_private_unless_it_is_shared(void) {
+  set_scene(numbered_ops(0, 1));
+  mode_t old_mask = umask(002);
+  EXPECT_RIGHT(BUILD_WITH("KILN_CACHE_DIR=new/cache/"), "");
+  EXPECT_INT(mode_of("new/cache"), 0700);
+  REQUIRE(mkdir("team", 0777) == 0);
+  EXPECT_RIGHT(BUILD_WITH("KILN_CACHE_DIR=team"), "");
+  EXPECT_INT(mode_of("team"), 0775);
+  EXPECT_INT(mode_of(entries_in("team").items[0]), 0664);
+  EXPECT_INT(mode_of("team/kiln.ledger"), 0664);
+
+  static const char caches[] = "XDG_CACHE_HOME=/proc/self/cwd";
+  REQUIRE(symlink("team", "kiln") == 0);
+  EXPECT_RIGHT(BUILD_WITH("-i", caches), "");
+  EXPECT_INT(mode_of("team"), 0775);
+  REQUIRE(unlink("kiln") == 0 && mkdir("kiln", 0777) == 0);
+  if (chown("kiln", geteuid() + 1, (gid_t)-1) == 0) {
+    EXPECT_RIGHT(BUILD_WITH("-i", caches), "");
+    EXPECT_STRING(list_folder("kiln"), "");
+    REQUIRE(chown("kiln", geteuid(), (gid_t)-1) == 0);
+  }
+  EXPECT_RIGHT(BUILD_WITH("-i", caches), "");
+  EXPECT_INT(mode_of("kiln"), 0700);
+  umask(old_mask);
+}
+
 TEST_MAIN(TEST(editing_one_op_compiles_only_that), TEST(layout_names_and_place_do_not_matter),
           TEST(every_change_to_the_op_misses), TEST(the_order_of_nodes_is_part_of_the_key),
           TEST(every_option_that_changes_the_code_misses), TEST(another_build_of_kiln_misses),
@@ -315,9 +347,12 @@ TEST_MAIN(TEST(editing_one_op_compiles_only_that), TEST(layout_names_and_place_d
           TEST(a_hit_warns_at_the_present_position), TEST(a_hit_never_hides_a_dump),
           TEST(run_uses_the_cache), TEST(forgets_the_least_recently_used),
           TEST(stays_within_its_bytes), TEST(removes_only_what_kiln_wrote), TEST(finds_its_folder),
-          TEST(serves_16_processes_at_once), TEST(survives_being_killed_at_any_write),
-          TEST(survives_a_disk_that_fills_at_any_write), TEST(replaces_damaged_entries),
-          TEST(rejects_every_flipped_bit_and_cut), TEST(works_with_a_read_only_folder),
-          TEST(works_without_a_usable_folder), TEST(does_not_wait_for_ever_for_a_lock),
-          TEST(shares_entries_through_nginx), TEST(sends_the_token_and_nothing_after_a_redirect),
-          TEST(replaces_what_is_damaged_on_the_server), TEST(a_dead_server_costs_one_warning))
+          TEST(keeps_its_folder_private_unless_it_is_shared), TEST(serves_16_processes_at_once),
+          TEST(survives_being_killed_at_any_write), TEST(survives_a_disk_that_fills_at_any_write),
+          TEST(replaces_damaged_entries), TEST(rejects_every_flipped_bit_and_cut),
+          TEST(works_with_a_read_only_folder), TEST(works_without_a_usable_folder),
+          TEST(does_not_wait_for_ever_for_a_lock), TEST(shares_entries_through_nginx),
+          TEST(sends_the_token_and_nothing_after_a_redirect),
+          TEST(replaces_what_is_damaged_on_the_server), TEST(a_dead_server_costs_one_warning),
+          TEST(a_slow_server_costs_one_warning), TEST(takes_403_for_a_miss),
+          TEST(trusts_the_authority_that_the_environment_names))

@@ -42,5 +42,8 @@ void shares_entries_through_nginx(void);
 void sends_the_token_and_nothing_after_a_redirect(void);
 void replaces_what_is_damaged_on_the_server(void);
 void a_dead_server_costs_one_warning(void);
+void a_slow_server_costs_one_warning(void);
+void takes_403_for_a_miss(void);
+void trusts_the_authority_that_the_environment_names(void);
 
 #endif

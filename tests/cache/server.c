@@ -23,8 +23,9 @@ static const char configuration[] =
     "  access_log access.log brief;\n"
     "  client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;\n"
     "  uwsgi_temp_path temp; scgi_temp_path temp;\n"
+    "  limit_req_zone all zone=slow:1m rate=2r/s;\n"
     "  server {\n"
-    "    listen 127.0.0.1:PORT;\n"
+    "    include listen.conf;\n"
     "    root store; dav_methods PUT; create_full_put_path on;\n"
     "    location /guarded/ { if ($http_authorization != 'Bearer " TOKEN "') { return 401; } }\n"
     "    location /public/ {\n"
@@ -32,6 +33,9 @@ static const char configuration[] =
     "      if ($http_authorization != 'Bearer " TOKEN "') { return 401; }\n"
     "    }\n"
     "    location /frozen/ { alias store/open/; dav_methods off; }\n"
+    "    location /bucket/ { error_page 404 =403 /denied; }\n"
+    "    location /denied { return 403; }\n"
+    "    location /slow/ { limit_req zone=slow burst=100; }\n"
     "    location /moved/ { return 307 /elsewhere; }\n"
     "  }\n"
     "}\n";
@@ -71,7 +75,7 @@ static Endpoint *open_endpoint(void) {
 }
 
 // The endpoint keeps the port from being given to anyone else. nginx writes its ID once it listens.
-static const Endpoint *start_nginx(void) {
+static const Endpoint *start_nginx_with(const char *settings) {
   const char *program = has_program("nginx") ? "nginx" : "/usr/sbin/nginx";
   if (RUN(program, "-v").status) {
     skip_test("nginx is not installed");
@@ -80,9 +84,8 @@ static const Endpoint *start_nginx(void) {
   Endpoint *endpoint = open_endpoint();
   if (!endpoint)
     return NULL;
-  const char *port = strstr(configuration, "PORT");
-  write_file("nginx.conf", arena_format(test_arena(), "%.*s%d%s", (int)(port - configuration),
-                                        configuration, endpoint->port, port + strlen("PORT")));
+  write_file("nginx.conf", configuration);
+  write_file("listen.conf", FORMAT("listen 127.0.0.1:%d %s;\n", endpoint->port, settings));
   setenv("KILN_SHARED_CACHE_TIMEOUT_MS", "60000", true);
   pid_t child = fork();
   REQUIRE(child >= 0);
@@ -97,6 +100,10 @@ static const Endpoint *start_nginx(void) {
   }
   endpoint->server = child;
   return endpoint;
+}
+
+static const Endpoint *start_nginx(void) {
+  return start_nginx_with("");
 }
 
 static const char *server_at(const Endpoint *endpoint, const char *path) {
@@ -221,4 +228,64 @@ void a_dead_server_costs_one_warning(void) {
   for (int peer; (peer = accept(endpoint->socket, NULL, NULL)) >= 0; close(peer))
     connections++;
   EXPECT(connections <= 1);
+}
+
+// Each reply takes up to half a second, which is well within the timeout.
+void a_slow_server_costs_one_warning(void) {
+  const Endpoint *nginx = start_nginx();
+  if (!nginx)
+    return;
+  enum { OPS = 20 };
+  set_scene(numbered_ops(0, OPS));
+  EXPECT_RIGHT(BUILD_WITH(server_at(nginx, "slow"), "KILN_SHARED_CACHE_TIMEOUT_MS=1000"),
+               warning(nginx, "going on without",
+                       "it is too slow; to wait for it, raise KILN_SHARED_CACHE_TIMEOUT_MS"));
+  EXPECT(entries_in("store/slow/ac").count < OPS);
+}
+
+void takes_403_for_a_miss(void) {
+  const Endpoint *nginx = start_nginx();
+  if (!nginx)
+    return;
+  static const char read_only[] = "KILN_SHARED_CACHE_READ_ONLY=1";
+  set_scene(numbered_ops(0, 2));
+  EXPECT_RIGHT(BUILD_WITH(server_at(nginx, "bucket"), read_only), "");
+  lose_local_cache();
+  EXPECT_RIGHT(BUILD_WITH(server_at(nginx, "bucket"), with_token), "");
+  set_scene(FORMAT("%s%s", numbered_ops(2, 1), numbered_ops(0, 2) + strlen("ops:\n")));
+  lose_local_cache();
+  EXPECT_RIGHT(BUILD_WITH(server_at(nginx, "bucket"), with_token, read_only), "");
+  EXPECT_TALLY(0, 2, 1);
+  lose_local_cache();
+  EXPECT_CONTAINS(BUILD_WITH(server_at(nginx, "denied"), with_token).err,
+                  "HTTP status 403; check KILN_SHARED_CACHE_TOKEN");
+  lose_local_cache();
+  EXPECT_CONTAINS(BUILD_WITH(server_at(nginx, "denied"), with_token, read_only).err,
+                  "answered every request with HTTP status 403");
+}
+
+void trusts_the_authority_that_the_environment_names(void) {
+  if (!has_program("openssl")) {
+    skip_test("openssl is not installed");
+    return;
+  }
+  write_file("trusted/none", "");
+  REQUIRE_SUCCESS(RUN("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                      "ec_paramgen_curve:prime256v1", "-nodes", "-keyout", "key.pem", "-out",
+                      "trusted/own.pem", "-subj", "/CN=127.0.0.1", "-addext",
+                      "subjectAltName=IP:127.0.0.1"));
+  REQUIRE_SUCCESS(RUN("openssl", "rehash", "trusted"));
+  const Endpoint *nginx =
+      start_nginx_with("ssl; ssl_certificate trusted/own.pem; ssl_certificate_key key.pem");
+  if (!nginx)
+    return;
+  set_scene(numbered_ops(0, 1));
+  const char *server = FORMAT("KILN_SHARED_CACHE=https://127.0.0.1:%d/open", nginx->port);
+#define ONLY(...) BUILD_WITH("-i", "KILN_SHARED_CACHE_TIMEOUT_MS=60000", __VA_ARGS__)
+  EXPECT_CONTAINS(ONLY(server).err, "going on without");
+  EXPECT(!file_exists("store"));
+  EXPECT_RIGHT(ONLY(server, "SSL_CERT_FILE=trusted/own.pem"), "");
+  EXPECT_INT(entries_in("store/open/ac").count, 1);
+  EXPECT_RIGHT(ONLY(server, "CURL_CA_BUNDLE=trusted/own.pem", "SSL_CERT_FILE=none"), "");
+  EXPECT_RIGHT(ONLY(server, "SSL_CERT_DIR=trusted"), "");
 }
