@@ -1,7 +1,47 @@
 # kiln_add_library(NAME [SHARED] SOURCES FILE... [TARGETS TARGET...] [TUNING FILE...]
 # [OPTIONS ARGUMENT...]) makes the library target NAME of descriptions. Users get this file with
 # kiln's package, or with its source.
+#
+# CMake installs only targets that it links itself, and kiln's libraries come linked. So each is the
+# one "object" of an ordinary target, in a language whose linker is a copy. No compiler need be
+# enabled, and the language does not pass to the targets that use the library.
 cmake_policy(VERSION 3.20)
+
+foreach(kiln_type STATIC SHARED)
+  set(CMAKE_KILN_CREATE_${kiln_type}_LIBRARY "<CMAKE_COMMAND> -E copy <OBJECTS> <TARGET>"
+    CACHE INTERNAL "")
+endforeach()
+# Without some such flag, CMake would take it that the library has no soname.
+set(CMAKE_SHARED_LIBRARY_SONAME_KILN_FLAG -soname CACHE INTERNAL "")
+
+# Makes the target of the library that kiln writes to `made`, and puts it in `folder`.
+function(kiln_wrap_library name type made folder library)
+  add_library(${name} ${type} "${made}" "${folder}/include/${library}.h")
+  set_source_files_properties("${made}" PROPERTIES EXTERNAL_OBJECT ON)
+  # The file's name is in the library, and its header is found beside it.
+  set_target_properties(${name} PROPERTIES
+    LINKER_LANGUAGE KILN OUTPUT_NAME ${library} PUBLIC_HEADER "${folder}/include/${library}.h"
+    ARCHIVE_OUTPUT_DIRECTORY "${folder}$<0:>" LIBRARY_OUTPUT_DIRECTORY "${folder}$<0:>")
+  string(TOUPPER "${CMAKE_BUILD_TYPE};${CMAKE_CONFIGURATION_TYPES}" configurations)
+  foreach(configuration ${configurations})
+    set_target_properties(${name} PROPERTIES ${configuration}_POSTFIX ""
+      ARCHIVE_OUTPUT_DIRECTORY_${configuration} "${folder}"
+      LIBRARY_OUTPUT_DIRECTORY_${configuration} "${folder}")
+  endforeach()
+  target_include_directories(${name} SYSTEM INTERFACE "$<BUILD_INTERFACE:${folder}/include>")
+  # An include directory would have to exist, even if the header were installed elsewhere.
+  set(installed include)
+  if(CMAKE_INSTALL_INCLUDEDIR)
+    set(installed "${CMAKE_INSTALL_INCLUDEDIR}")
+  endif()
+  if(NOT IS_ABSOLUTE "${installed}")
+    set(installed "$<INSTALL_PREFIX>/${installed}")
+  endif()
+  target_compile_options(${name} INTERFACE "$<INSTALL_INTERFACE:-I${installed}>")
+  if(type STREQUAL STATIC)
+    set_property(TARGET ${name} APPEND PROPERTY INTERFACE_LINK_LIBRARIES -lm -lpthread -ldl)
+  endif()
+endfunction()
 
 function(kiln_add_library name)
   cmake_parse_arguments(PARSE_ARGV 1 given SHARED "" "SOURCES;TARGETS;TUNING;OPTIONS")
@@ -10,7 +50,9 @@ function(kiln_add_library name)
                         "[TARGETS TARGET...] [TUNING FILE...] [OPTIONS ARGUMENT...])")
   endif()
   string(MAKE_C_IDENTIFIER ${name} library)
-  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.kiln")
+  # From the top, this path has no character that Make or Ninja could misread in a depfile.
+  set(folder "${CMAKE_BINARY_DIR}/${name}.kiln")
+  set(made "${folder}/made")
   set(sources "")
   foreach(source IN LISTS given_SOURCES)
     cmake_path(ABSOLUTE_PATH source NORMALIZE)
@@ -33,36 +75,32 @@ function(kiln_add_library name)
 
   # For Make, CMake adds each depfile to all those before it, so an include that has been deleted
   # would cause a rebuild every time.
-  set(old_inputs "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${name}_kiln.dir/compiler_depend.internal")
+  set(old_inputs "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${name}.dir/compiler_depend.internal")
 
-  add_custom_command(
-    OUTPUT "${folder}/${code}" "${folder}/${library}.h" "${folder}/${library}.manifest.json"
-    COMMAND kiln::kiln build ${sources} -o "${folder}" --name=${library} --emit=${kind}
-            ${given_TARGETS} ${tuning_options} ${given_OPTIONS} --depfile "${folder}/${library}.d"
+  set(descriptions ${library}.h ${library}.manifest.json)
+  list(TRANSFORM descriptions PREPEND "${made}/" OUTPUT_VARIABLE originals)
+  list(TRANSFORM descriptions PREPEND "${folder}/" OUTPUT_VARIABLE copies)
+  add_custom_command(OUTPUT "${made}/${code}" ${originals} ${copies}
+    COMMAND kiln::kiln build ${sources} -o "${made}" --name=${library} --emit=${kind}
+            ${given_TARGETS} ${tuning_options} ${given_OPTIONS} --cmake-depfile "${made}/${library}.d"
+    COMMAND "${CMAKE_COMMAND}" -E copy ${originals} "${folder}"
+    COMMAND "${CMAKE_COMMAND}" -E touch ${copies}
     COMMAND "${CMAKE_COMMAND}" -E rm -f "${old_inputs}"
     DEPENDS kiln::kiln ${sources} ${tunings}
-    DEPFILE "${folder}/${library}.d"
+    DEPFILE "${made}/${library}.d"
     COMMENT "Building kiln library ${name}"
     VERBATIM)
   # Most edits leave the header as it was, and should not recompile the files that include it.
   add_custom_command(OUTPUT "${folder}/include/${library}.h"
     COMMAND "${CMAKE_COMMAND}" -E copy_if_different
-            "${folder}/${library}.h" "${folder}/include/${library}.h"
-    DEPENDS "${folder}/${library}.h"
+            "${made}/${library}.h" "${folder}/include/${library}.h"
+    DEPENDS "${made}/${library}.h"
     COMMENT ""
     VERBATIM)
-  add_custom_target(${name}_kiln ALL DEPENDS "${folder}/${code}" "${folder}/include/${library}.h")
-
   file(MAKE_DIRECTORY "${folder}/include")
+
   string(TOUPPER ${kind} type)
-  add_library(${name} ${type} IMPORTED GLOBAL)
-  add_dependencies(${name} ${name}_kiln)
-  set_target_properties(${name} PROPERTIES
-    IMPORTED_LOCATION "${folder}/${code}"
-    INTERFACE_INCLUDE_DIRECTORIES "${folder}/include")
-  if(given_SHARED)
-    set_target_properties(${name} PROPERTIES IMPORTED_SONAME ${code})
-  else()
-    set_target_properties(${name} PROPERTIES INTERFACE_LINK_LIBRARIES "-lm;-lpthread;-ldl")
-  endif()
+  kiln_wrap_library(${name} ${type} "${made}/${code}" "${folder}" ${library})
+  add_custom_target(${name}_kiln)
+  add_dependencies(${name}_kiln ${name})
 endfunction()

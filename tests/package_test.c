@@ -23,6 +23,7 @@
 static void go_outside(void (*test)(const char *folder)) {
   const char *temporary = getenv("TMPDIR");
   const char *outer = mkdtemp(FORMAT("%s/kiln-package-XXXXXX", temporary ? temporary : "/tmp"));
+  REQUIRE(outer);
   const char *folder = FORMAT("%s/a b", outer);
   folder_make(test_diagnostics(), folder);
   REQUIRE(chdir(folder) == 0);
@@ -123,18 +124,94 @@ static void expect_exact_rebuilds(const char *generator, const char *prefix) {
   REQUIRE_SUCCESS(RUN("rm", "-r", "out"));
 }
 
-static void use_both_generators(const char *folder) {
+static void with_both_generators(const char *folder,
+                                 void (*test)(const char *generator, const char *prefix)) {
   const char *prefix = install(folder);
   static const char *const generators[][2] = {{"Ninja", "ninja"}, {"Unix Makefiles", "make"}};
   for (int i = 0; i < COUNT_OF(generators); i++)
     if (has_program(generators[i][1]))
-      expect_exact_rebuilds(generators[i][0], prefix);
+      test(generators[i][0], prefix);
     else
       skip_test("Make or Ninja is not installed");
 }
 
+static void rebuild_with_both_generators(const char *folder) {
+  with_both_generators(folder, expect_exact_rebuilds);
+}
+
 static void libraries_rebuild_exactly_when_they_must(void) {
-  go_outside(use_both_generators);
+  go_outside(rebuild_with_both_generators);
+}
+
+static bool rebuilds(void) {
+  Outcome outcome = CMAKE("--build", "out");
+  REQUIRE_SUCCESS(outcome);
+  return strstr(outcome.out, "Building kiln library");
+}
+
+// A plain depfile could name nothing in these folders.
+static void rebuild_in_an_odd_folder(const char *generator, const char *prefix) {
+#define ODD "R&D o'brien job=linux feature%2Fx"
+  write_file(ODD "/CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(p NONE)\n"
+                                    "find_package(kiln REQUIRED)\nadd_subdirectory(a&b)\n");
+  REQUIRE(chdir(ODD) == 0);
+  write_file("a&b/CMakeLists.txt", "kiln_add_library(k SOURCES k.yaml TARGETS x86-64)\n");
+  write_file("a&b/k.yaml",
+             "include: ['[c]#1;.yaml']\nops: {f: {outputs: [y], body: y = scale(f32(1))}}");
+  write_factor("a&b/[c]#1;.yaml", 2);
+  REQUIRE_SUCCESS(CMAKE("-S.", "-Bout", "-G", generator, FORMAT("-DCMAKE_PREFIX_PATH=%s", prefix)));
+  EXPECT(rebuilds());
+  EXPECT(!rebuilds());
+  write_factor("a&b/[c]#1;.yaml", 3);
+  EXPECT(rebuilds());
+  EXPECT(!rebuilds());
+  REQUIRE_SUCCESS(RUN("rm", "-r", "out"));
+  REQUIRE(chdir("..") == 0);
+}
+
+static void rebuild_in_odd_folders(const char *folder) {
+  with_both_generators(folder, rebuild_in_an_odd_folder);
+}
+
+static void folders_may_have_odd_names(void) {
+  go_outside(rebuild_in_odd_folders);
+}
+
+// The libraries are made in one folder and installed from another, and the build is then lost.
+static void export_and_use(const char *generator, const char *prefix) {
+  const char *compiler = FORMAT("-DCMAKE_C_COMPILER=%s", c_compiler());
+  write_project("find_package(kiln REQUIRED)");
+  write_file("app/CMakeLists.txt",
+             FORMAT("%sadd_library(mine STATIC main.c)\n"
+                    "target_link_libraries(mine PRIVATE my-ops other)\n"
+                    "install(TARGETS mine my-ops other EXPORT mine)\n"
+                    "install(EXPORT mine NAMESPACE mine:: DESTINATION lib/cmake/mine\n"
+                    "        FILE mine-config.cmake)\n",
+                    file_text("app/CMakeLists.txt")));
+  REQUIRE_SUCCESS(CMAKE("-Sapp", "-Bout", "-G", generator, FORMAT("-DCMAKE_PREFIX_PATH=%s", prefix),
+                        compiler, "-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_DEBUG_POSTFIX=d"));
+  REQUIRE_SUCCESS(CMAKE("--build", "out"));
+  REQUIRE_SUCCESS(CMAKE("--install", "out", "--prefix", "installed"));
+  REQUIRE_SUCCESS(RUN("sh", "-c", "rm -r out && mv installed mine"));
+  write_file("app/empty.c", "typedef int nothing;\n");
+  write_file("app/CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(user C)\n"
+                                   "find_package(mine REQUIRED PATHS ../mine)\n"
+                                   "add_executable(app main.c)\n"
+                                   "target_link_libraries(app PRIVATE mine::my-ops mine::other)\n"
+                                   "add_executable(indirect empty.c)\n"
+                                   "target_link_libraries(indirect PRIVATE mine::mine)\n");
+  REQUIRE_SUCCESS(CMAKE("-Sapp", "-Bout", "-G", generator, compiler));
+  EXPECT_BUILD("compile link ", "12 -1");
+  EXPECT_STRING(RUN("out/indirect").out, "12 -1");
+  REQUIRE_SUCCESS(RUN("rm", "-r", "out", "mine"));
+}
+
+static void export_with_both_generators(const char *folder) {
+  with_both_generators(folder, export_and_use);
+}
+
+static void libraries_can_be_installed_and_exported(void) {
+  go_outside(export_with_both_generators);
 }
 
 static void expect_whole_man_page(void) {
@@ -269,6 +346,7 @@ static void a_project_can_fetch_the_source(void) {
     go_outside(fetch_the_source);
 }
 
-TEST_MAIN(TEST(libraries_rebuild_exactly_when_they_must), TEST(an_installation_can_be_moved),
+TEST_MAIN(TEST(libraries_rebuild_exactly_when_they_must), TEST(folders_may_have_odd_names),
+          TEST(libraries_can_be_installed_and_exported), TEST(an_installation_can_be_moved),
           TEST(the_manuals_makefile_works), TEST(the_debian_package_names_what_it_needs),
           TEST(a_project_can_fetch_the_source))
