@@ -94,6 +94,15 @@ static void print_variant(Printer printer, const Unit *unit, const Variant *vari
     print_stages(&printer, variant->body);
 }
 
+static void print_guard_body(Printer printer, const Function *function, int number) {
+  const Facts *facts = function->ir->facts;
+  Function body = guard_body(function, &function->guards.items[number], &facts);
+  printer_line(&printer, "body guard %d", number);
+  printer.depth++;
+  print_facts(&printer, facts, function->ir->facts);
+  print_stages(&printer, &body);
+}
+
 static void print_header(const Unit *unit, Text *out) {
   text_format(out, TEXT_HEADING " %d\nlevel %s\nsymbol %s\n", TEXT_VERSION,
               level_name(unit_level(unit)), unit->symbol);
@@ -110,6 +119,9 @@ static void print_function(Printer *printer, const Unit *unit) {
   printer->depth++;
   print_signature(printer, unit->function);
   print_facts(printer, unit->function->ir->facts, NULL);
+  FOR_EACH (guard, unit->function->guards)
+    if (guard.stages.count && !unit->variants.count)
+      print_guard_body(printer_scope(printer), unit->function, guard_at);
   if (!unit->variants.count)
     print_stages(printer, unit->function);
   FOR_EACH (variant, unit->variants)
@@ -146,6 +158,19 @@ static void verify_variants(const Unit *unit) {
   ir->facts = outer;
 }
 
+static void verify_bodies(const Function *function) {
+  Ir *ir = function->ir;
+  const Facts *outer = ir->facts;
+  FOR_EACH (guard, function->guards) {
+    if (!guard.stages.count)
+      continue;
+    Function body = guard_body(function, &guard, &ir->facts);
+    variant_body_verify(&body);
+    ir->facts = outer;
+  }
+  function_verify(function);
+}
+
 bool unit_verify(const Unit *unit) {
   Diagnostics *diagnostics = unit->function->ir->diagnostics;
   int errors_before = diagnostics->error_count;
@@ -154,6 +179,6 @@ bool unit_verify(const Unit *unit) {
   else if (unit->variants.count)
     verify_variants(unit);
   else
-    function_verify(unit->function);
+    verify_bodies(unit->function);
   return diagnostics->error_count == errors_before;
 }

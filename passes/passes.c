@@ -73,12 +73,26 @@ static bool run_on_body(const Pass *pass, Function *body, const Variant *variant
   return pass->on_body ? pass->on_body(pass, body, variant) : pass->on_function(body);
 }
 
+static bool run_on_function(const Pass *pass, Function *function) {
+  const Facts *outer = function->ir->facts;
+  bool changed = false;
+  FOR_EACH (guard, function->guards) {
+    if (!guard.stages.count)
+      continue;
+    Function body = guard_body(function, &guard, &function->ir->facts);
+    changed |= run_on_body(pass, &body, NULL);
+    function->guards.items[guard_at].stages = body.stages;
+    function->ir->facts = outer;
+  }
+  return run_on_body(pass, function, NULL) || changed;
+}
+
 bool run_pass(const Pass *pass, Unit *unit) {
   assert(pass_applies(pass, unit));
   if (pass->on_unit)
     return pass->on_unit(unit);
   if (!unit->variants.count)
-    return run_on_body(pass, unit->function, NULL);
+    return run_on_function(pass, unit->function);
   Ir *ir = unit->function->ir;
   const Facts *outer = ir->facts;
   bool changed = false;

@@ -60,6 +60,15 @@ static void add_position(Text *record, Position position) {
   record_add_number(record, position.column);
 }
 
+static void add_stage_positions(Text *record, Stages stages) {
+  FOR_EACH (stage, stages) {
+    Exprs nodes = stage_nodes(stage);
+    add_position(record, stage->position);
+    FOR_EACH (node, nodes)
+      add_position(record, node->position);
+  }
+}
+
 // A dump's text stands for the positions in its variants.
 static void add_positions(Text *record, const Unit *unit) {
   const Function *function = unit->function;
@@ -72,14 +81,11 @@ static void add_positions(Text *record, const Unit *unit) {
     add_position(record, param->position);
   FOR_EACH (check, function->checks)
     add_position(record, check.position);
-  FOR_EACH (guard, function->guards)
+  FOR_EACH (guard, function->guards) {
     add_position(record, guard.position);
-  FOR_EACH (stage, function->stages) {
-    Exprs nodes = stage_nodes(stage);
-    add_position(record, stage->position);
-    FOR_EACH (node, nodes)
-      add_position(record, node->position);
+    add_stage_positions(record, guard.stages);
   }
+  add_stage_positions(record, function->stages);
   if (unit->variants.count && function->position.source)
     record_add(record, function->position.source->text, function->position.source->length);
 }

@@ -69,6 +69,12 @@ static Functions choose_op(CommandLine *line, Functions all) {
   return chosen;
 }
 
+static Call read_call(CommandLine *line, Pipeline *pipeline, Bindings bindings) {
+  Functions functions = choose_op(line, read_first_operand(line, pipeline));
+  return bind_call(functions, models_arguments(&pipeline->models, bindings, line->diagnostics),
+                   (Names){0}, line->diagnostics);
+}
+
 static const Unit *unit_to_interpret(const Pipeline *pipeline, Function *function) {
   const Unit *dump = pipeline_dump_of(pipeline, function);
   return dump ? dump : unit_create(function, function->op, (Targets){0});
@@ -133,9 +139,9 @@ static void run(CommandLine *line) {
                targets.count ? "--verify" : "the target 'interp'");
 
   models_offer(&pipeline.models, bindings, diagnostics->arena);
-  Functions functions = choose_op(line, read_first_operand(line, &pipeline));
-  Call call = bind_call(functions, models_arguments(&pipeline.models, bindings, diagnostics),
-                        (Names){0}, diagnostics);
+  Call call = read_call(line, &pipeline, bindings);
+  if (models_bind_sizes(&pipeline.models, &call))
+    call = read_call(line, &pipeline, bindings);
   int status = targets.count
                    ? run_compiled(line, &pipeline, &call, targets)
                    : interpret_unit(unit_to_interpret(&pipeline, call.function), call.arguments);

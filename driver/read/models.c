@@ -23,6 +23,14 @@ void models_offer(Models *models, Bindings bindings, Arena *arena) {
     PUSH(arena, models->options.arguments, (Given){binding.name, binding.value});
 }
 
+bool models_bind_sizes(Models *models, const Call *call) {
+  if (!models->ports.count || !find_failed_check(call->function, call->arguments))
+    return false;
+  models->ports = (ModelPorts){0};
+  models->options.binds_sizes = true;
+  return true;
+}
+
 Bindings models_arguments(const Models *models, Bindings bindings, Diagnostics *diagnostics) {
   Map given = {.arena = diagnostics->arena};
   FOR_EACH (constant, models->options.constants)

@@ -16,6 +16,10 @@ void models_check_constants(const Models *models, Diagnostics *diagnostics);
 // Lets the model that is read next bind those of a call's arguments that it needs to.
 void models_offer(Models *models, Bindings bindings, Arena *arena);
 
+// If a model's function would refuse the call's sizes, has the next reading bind them, and says so.
+// Constant sizes need none of the assumptions that open ones do.
+bool models_bind_sizes(Models *models, const Call *call);
+
 // The bindings that the model has left, each under its parameter's name.
 Bindings models_arguments(const Models *models, Bindings bindings, Diagnostics *diagnostics);
 

@@ -250,7 +250,7 @@ static void add_guards(Instance *instance) {
   Checkpoint checkpoint = builder_checkpoint(&instance->scope.builder);
   FOR_EACH (guard, instance->op->guards) {
     PUSH(function->ir->arena, function->guards,
-         (Guard){evaluate_predicate(&instance->scope, guard), guard.position, guard.text});
+         (Guard){evaluate_predicate(&instance->scope, guard), guard.position, .text = guard.text});
     builder_forget_checks(&instance->scope.builder, checkpoint);
   }
 }

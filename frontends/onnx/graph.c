@@ -3,6 +3,7 @@
 #include "frontends/onnx/graph.h"
 
 #include "frontends/foreign.h"
+#include "frontends/onnx/order.h"
 #include "frontends/onnx/site.h"
 #include "frontends/onnx/survey.h"
 #include "frontends/onnx/tensors.h"
@@ -57,8 +58,7 @@ Object frame_find(Frame *frame, const char *name) {
     found = map_get_named(&around->entries, name);
   if (!found)
     importer_refuse(importer,
-                    "'%s' is no input, initializer or output of an earlier node; export the model "
-                    "again, or sort its nodes",
+                    "'%s' is no input, initializer or output of a node; export the model again",
                     name);
   if (found->dense)
     return tensor_object(frame, import_tensor(importer, found->dense, name));
@@ -202,8 +202,9 @@ static bool try_node(Frame *frame, const NodeProto *node) {
 }
 
 static void import_nodes(Frame *frame, NodeProto *const *nodes, size_t count) {
-  for (size_t i = 0; i < count; i++)
-    if (!try_node(frame, nodes[i]))
+  NodeProtos order = nodes_in_order(frame, nodes, count);
+  FOR_EACH (node, order)
+    if (!try_node(frame, node))
       give_up(frame->importer->ir->diagnostics);
 }
 
@@ -236,13 +237,13 @@ void import_main_nodes(Frame *frame) {
   Diagnostics *diagnostics = frame->importer->ir->diagnostics;
   int errors_before = diagnostics->error_count;
   bool succeeded = true;
-  for (size_t i = 0; i < graph->n_node && diagnostics->error_count < errors_before + MOST_ERRORS;
-       i++) {
-    if (try_node(frame, graph->node[i]))
+  NodeProtos order = nodes_in_order(frame, graph->node, graph->n_node);
+  FOR_EACH (node, order) {
+    if (diagnostics->error_count >= errors_before + MOST_ERRORS || try_node(frame, node))
       continue;
     succeeded = false;
-    for (size_t j = 0; j < graph->node[i]->n_output; j++)
-      put_definition(frame, graph->node[i]->output[j], (Definition){0});
+    for (size_t i = 0; i < node->n_output; i++)
+      put_definition(frame, node->output[i], (Definition){0});
   }
   if (!succeeded)
     give_up(diagnostics);

@@ -1,4 +1,4 @@
-// Attempts are made until one ends without having bound anything new.
+// Attempts are made until one ends without having bound anything new, or dropped the general body.
 #include "frontends/onnx/onnx.h"
 
 #include "frontends/foreign.h"
@@ -7,6 +7,7 @@
 #include "frontends/onnx/survey.h"
 #include "frontends/onnx/tensors.h"
 #include "ir/functions/lengths.h"
+#include "ir/tensor/conditions.h"
 #include "ir/tensor/dead.h"
 
 enum { EXTRA_NODES = 50000, FOLDING_STEPS = 1 << 20, STEPS_FOR_A_NODE = 256 };
@@ -26,34 +27,76 @@ void importer_refuse(Importer *importer, const char *format, ...) {
   fail(importer->ir->diagnostics, importer->model->position, "%s", message);
 }
 
+bool importer_assumes(Importer *importer) {
+  if (importer->body == BODY_PLAIN)
+    importer->body = BODY_USUAL;
+  return importer->body == BODY_USUAL;
+}
+
 static Importer start_attempt(Model *model) {
-  enum { MOST_NODES = 1 << 22 };
   Ir *ir = ir_create(model->diagnostics);
   ir->position = model->position;
   const char *op = foreign_stem(ir->arena, model->position.source->path);
-  size_t all_nodes = model->proto->graph->n_node;
-  int nodes = all_nodes < MOST_NODES ? (int)all_nodes : MOST_NODES;
   Importer importer = {
       .model = model,
       .ir = ir,
       .builder = {ir, function_create(ir, op, model->position), .equates_sizes = true},
       .consts = {.arena = ir->arena},
-      .names = {.arena = ir->arena},
-      .nodes_left = nodes + EXTRA_NODES,
-      .steps_left = FOLDING_STEPS + STEPS_FOR_A_NODE * nodes};
+      .names = {.arena = ir->arena}};
   FOR_EACH (port, model->ports)
     foreign_name(&importer.names, port.name);
   return importer;
 }
 
-static void attempt(void *state) {
-  Importer *importer = state;
+static void import_body(Importer *importer, Body body) {
+  enum { MOST_NODES = 1 << 22 };
+  size_t all_nodes = importer->model->proto->graph->n_node;
+  int nodes = all_nodes < MOST_NODES ? (int)all_nodes : MOST_NODES;
+  importer->body = body;
+  importer->numbers = importer->joint_sizes = (Map){.arena = importer->ir->arena};
+  importer->nodes_left = nodes + EXTRA_NODES;
+  importer->steps_left = FOLDING_STEPS + STEPS_FOR_A_NODE * nodes;
+  importer->draws = 0;
   Frame frame = main_frame(importer);
   import_inputs(&frame);
   import_main_nodes(&frame);
   export_outputs(&frame);
   settle_lengths(&importer->builder);
   remove_dead_stages(importer->builder.function);
+}
+
+static bool is_checked(const Function *function, const Expr *condition) {
+  FOR_EACH (check, function->checks)
+    if (check.condition == condition)
+      return true;
+  return decide(NULL, condition) == ALWAYS;
+}
+
+// The usual body moves under a guard, which is made of the checks that only it has.
+static void add_general_body(Importer *importer) {
+  Function *function = importer->builder.function;
+  Function usual = *function;
+  Guard guard = {.position = function->position,
+                 .text = "the usual sizes",
+                 .stages = usual.stages,
+                 .facts = importer->ir->facts};
+  function->stages = (Stages){0};
+  function->checks.count = function->checks.capacity = 0;
+  importer->ir->facts = NULL;
+  import_body(importer, BODY_GENERAL);
+  FOR_EACH (check, usual.checks)
+    if (!is_checked(function, check.condition))
+      guard.condition = expr_both(guard.condition, check.condition);
+  if (!guard.condition)
+    importer_refuse(importer, "the model allows only the usual sizes");
+  PUSH(importer->ir->arena, function->guards, guard);
+}
+
+static void attempt(void *state) {
+  Importer *importer = state;
+  import_body(importer, BODY_PLAIN);
+  if (importer->body == BODY_USUAL && !importer->model->has_one_body)
+    add_general_body(importer);
   keep_live_consts(importer);
 }
 
@@ -63,9 +106,14 @@ Function *read_onnx(Shelf *shelf, const Source *source, const ModelOptions *opti
   Source *binary = NEW(arena, Source);
   binary->path = source->path;
   Map empty = {.arena = arena};
-  Model model = {diagnostics, shelf, options, .position = {.source = binary},
-                 .catalog = {.diagnostics = diagnostics}};
-  model.operators = model.functions = model.arrays = model.names = model.axes = model.bound = empty;
+  Model model = {diagnostics,
+                 shelf,
+                 options,
+                 .position = {.source = binary},
+                 .catalog = {.diagnostics = diagnostics},
+                 .has_one_body = options->arguments.count > 0};
+  model.operators = model.functions = model.orders = model.arrays = empty;
+  model.names = model.axes = model.bound = empty;
   model.proto = decode_model(diagnostics, model.position, source);
   survey_model(&model);
   list_ports(&model);
@@ -78,7 +126,9 @@ Function *read_onnx(Shelf *shelf, const Source *source, const ModelOptions *opti
         PUSH(arena, *ports, port);
       return importer.builder.function;
     }
-    if (model.bound.count == bound_before)
+    if (importer.body == BODY_GENERAL)
+      model.has_one_body = true;
+    else if (model.bound.count == bound_before)
       give_up(diagnostics);
     *diagnostics = before;
   }

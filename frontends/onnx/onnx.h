@@ -15,7 +15,7 @@ typedef struct Given {
 
 typedef LIST(Given) Givens;
 
-// An input, output or dimension of a model that was read.
+// An input, output or dimension of a model that was read, or its seed.
 typedef struct ModelPort {
   ParamKind kind;
   const char *spelling; // in the model; NULL for a dimension without a name
@@ -28,6 +28,7 @@ typedef LIST(ModelPort) ModelPorts;
 typedef struct ModelOptions {
   Givens constants; // bound wherever a model has their names
   Givens arguments; // of the only call that will be made; bound only if the model needs it
+  bool binds_sizes; // each dimension is bound to its size in the arguments
 } ModelOptions;
 
 // Whether a file has the extension, or starts as a model does and no text can.

@@ -5,18 +5,37 @@
 #include <string.h>
 
 extern const Operator onnx_attention[], onnx_control[], onnx_convolutions[], onnx_elementwise[],
-    onnx_gathers[], onnx_losses[], onnx_movement[], onnx_norms[], onnx_pools[], onnx_products[],
-    onnx_quantization[], onnx_recurrent[], onnx_reductions[], onnx_resize[], onnx_sampling[],
-    onnx_sequences[], onnx_shapes[], onnx_signals[], onnx_sorting[];
+    onnx_gathers[], onnx_losses[], onnx_movement[], onnx_norms[], onnx_packing[], onnx_pools[],
+    onnx_products[], onnx_quantization[], onnx_random[], onnx_recurrent[], onnx_reductions[],
+    onnx_resize[], onnx_sampling[], onnx_sequences[], onnx_shapes[], onnx_signals[], onnx_sorting[],
+    onnx_state[];
 
-const Operator *const operator_tables[] = {
-    onnx_attention,    onnx_control,   onnx_convolutions, onnx_elementwise, onnx_gathers,
-    onnx_losses,       onnx_movement,  onnx_norms,        onnx_pools,       onnx_products,
-    onnx_quantization, onnx_recurrent, onnx_reductions,   onnx_resize,      onnx_sampling,
-    onnx_sequences,    onnx_shapes,    onnx_signals,      onnx_sorting,     NULL};
+const Operator *const operator_tables[] = {onnx_attention,
+                                           onnx_control,
+                                           onnx_convolutions,
+                                           onnx_elementwise,
+                                           onnx_gathers,
+                                           onnx_losses,
+                                           onnx_movement,
+                                           onnx_norms,
+                                           onnx_packing,
+                                           onnx_pools,
+                                           onnx_products,
+                                           onnx_quantization,
+                                           onnx_random,
+                                           onnx_recurrent,
+                                           onnx_reductions,
+                                           onnx_resize,
+                                           onnx_sampling,
+                                           onnx_sequences,
+                                           onnx_shapes,
+                                           onnx_signals,
+                                           onnx_sorting,
+                                           onnx_state,
+                                           NULL};
 
 static const char *take_word(Arena *arena, const char **at) {
-  size_t length = strcspn(*at, ":=?*@ ");
+  size_t length = strcspn(*at, ":=~?*@ ");
   *at += length;
   return arena_string(arena, *at - length, length);
 }
@@ -46,6 +65,7 @@ Slots read_slots(Arena *arena, const char *text) {
       slot.words = slot.kind;
       slot.kind = "string";
     }
+    slot.broadcasts = take_mark(&at, '~');
     slot.is_optional = take_mark(&at, '?');
     slot.is_variadic = take_mark(&at, '*');
     slot.since = take_mark(&at, '@') ? strtol(take_word(arena, &at), NULL, 10) : 0;

@@ -5,12 +5,13 @@
 
 #include "frontends/lang/scope.h"
 
-enum { NEWEST_OPSET = 26 };
+enum { NEWEST_OPSET = 29 };
 
 typedef struct Site Site;
 
 // `inputs` and `attributes` are slots with spaces between them, each `NAME:KIND` and then perhaps
-// `?` if it is optional, `*` for all the remaining inputs, and `@OPSET` if it came later.
+// `~` on the first input if all broadcast together, `?` if it is optional, `*` for all the
+// remaining inputs, and `@OPSET` if it came later.
 //
 // Inputs of the kinds `float`, `integer`, `number` and `bool`, and those without a kind,
 // share one type, T. An `index` is any integer tensor, a `real` any float one, and `any` any.
@@ -37,7 +38,7 @@ typedef struct Slot {
   const char *name, *kind;
   const char *fallback; // what follows `=`, or NULL
   const char *words;    // that a string may be, with bars between them; NULL for any
-  bool is_optional, is_variadic;
+  bool broadcasts, is_optional, is_variadic;
   int64_t since; // an older opset cannot give it, and so has its default
 } Slot;
 

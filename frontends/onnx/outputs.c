@@ -1,6 +1,8 @@
 // An output whose first size depends on the data gets room for the largest, and a length.
 #include "frontends/onnx/outputs.h"
 
+#include <inttypes.h>
+
 #include "frontends/foreign.h"
 #include "frontends/onnx/known.h"
 #include "frontends/onnx/ports.h"
@@ -8,22 +10,37 @@
 #include "ir/functions/lengths.h"
 #include "ir/functions/outputs.h"
 
-// Exporters leave stale sizes, so those that are symbols on either side are not compared.
+static const char *declared_text(Arena *arena, const ShapeProto *shape) {
+  Text text = {.arena = arena};
+  for (size_t i = 0; i < shape->n_dim; i++) {
+    text_put(&text, i ? ", " : "");
+    text_put(&text, axis_has_size(shape->dim[i])
+                        ? arena_format(arena, "%" PRId64, shape->dim[i]->dim_value)
+                        : "?");
+  }
+  return text_string(&text);
+}
+
+// Tools that edit a graph leave stale shapes. Sizes that are symbols on either side are not
+// compared.
 static void check_output(Importer *importer, const ValueInfoProto *info, const char *title,
                          Value value) {
+  Ir *ir = importer->ir;
   const TensorTypeProto *type = tensor_type_of(info);
+  if (type && type->elem_type && import_type(importer, type->elem_type, title) != value.type)
+    importer_refuse(importer, "%s is %s, but the model declares another type; export it again",
+                    title, value_text(ir, value));
   const ShapeProto *declared = declared_shape(info);
   Shape shape = value_shape(value);
-  bool same_type =
-      !type || !type->elem_type || import_type(importer, type->elem_type, title) == value.type;
-  bool same_shape = !declared || declared->n_dim == (size_t)shape.count;
+  bool is_same = !declared || declared->n_dim == (size_t)shape.count;
   int64_t size = 0;
-  for (int i = 0; same_shape && declared && i < shape.count; i++)
-    same_shape = !axis_has_size(declared->dim[i]) || !index_as_constant(shape.items[i], &size) ||
-                 declared->dim[i]->dim_value == size;
-  if (!same_type || !same_shape)
-    importer_refuse(importer, "%s is %s, but the model declares another %s; export it again", title,
-                    value_text(importer->ir, value), same_type ? "shape" : "type");
+  for (int i = 0; is_same && declared && i < shape.count; i++)
+    is_same = !axis_has_size(declared->dim[i]) || !index_as_constant(shape.items[i], &size) ||
+              declared->dim[i]->dim_value == size;
+  if (!is_same)
+    report(ir->diagnostics, SEVERITY_WARNING, importer->model->position,
+           "%s is %s, though the model declares the shape [%s]", title, value_text(ir, value),
+           declared_text(ir->arena, declared));
 }
 
 // The data may decide only the first size of an output at run time.
@@ -42,15 +59,33 @@ static Value fix_inner_lengths(Importer *importer, Value value, const char *titl
   return value_map(&importer->builder, "fixed", axes, value_at(value, axes), TRUSTED);
 }
 
-static Param *add_length(Importer *importer, const Param *output, const Index *rows) {
+static bool has_length(Value value) {
+  return value_rank(value) && index_has_length(value.tensor->shape[0]);
+}
+
+static Param *add_output(Importer *importer, const ValueInfoProto *info, const ModelPort *port,
+                         Value value) {
   Ir *ir = importer->ir;
-  const char *hint = arena_format(ir->arena, "%s_length", output->name);
-  Param *length = param_create(ir, PARAM_OUTPUT, foreign_name(&importer->names, hint), TYPE_I64);
-  length->is_length = true;
-  param_set_shape(length, NULL, 0);
-  store_output(&importer->builder, length, value_of_index(rows));
-  PUSH(ir->arena, importer->builder.function->params, length);
-  return length;
+  check_output(importer, info, port_title(ir->arena, port), value);
+  Param *output = param_create(ir, PARAM_OUTPUT, port->name, value.type);
+  if (has_length(value)) {
+    const char *hint = arena_format(ir->arena, "%s_length", output->name);
+    Param *length = param_create(ir, PARAM_OUTPUT, foreign_name(&importer->names, hint), TYPE_I64);
+    length->is_length = true;
+    param_set_shape(length, NULL, 0);
+    PUSH(ir->arena, importer->builder.function->params, length);
+    output->length = length;
+  }
+  return output;
+}
+
+// The general body gives the outputs of the usual one their shapes for all sizes.
+static Param *find_output(Importer *importer, const ModelPort *port, Value value) {
+  Param *output = param_named(importer->builder.function, port->name);
+  if (output->type != value.type || output->tensor->rank != value_rank(value) ||
+      (output->length != NULL) != has_length(value))
+    importer_refuse(importer, "the sizes decide what kind of tensor '%s' is", port->spelling);
+  return output;
 }
 
 static Param *export_output(Frame *frame, int number) {
@@ -63,11 +98,12 @@ static Param *export_output(Frame *frame, int number) {
   if (object.kind != OBJECT_VALUE)
     importer_refuse(importer, "%s is not a tensor; kiln gives no sequences or optionals", title);
   Value value = fix_inner_lengths(importer, object.value, title);
-  check_output(importer, graph->output[number], title, value);
-  Param *output = param_create(importer->ir, PARAM_OUTPUT, port->name, value.type);
+  Param *output = importer->body == BODY_GENERAL
+                      ? find_output(importer, port, value)
+                      : add_output(importer, graph->output[number], port, value);
   Shape shape = value_shape(value);
-  if (shape.count && index_has_length(shape.items[0])) {
-    output->length = add_length(importer, output, shape.items[0]);
+  if (output->length) {
+    store_output(builder, output->length, value_of_index(shape.items[0]));
     shape.items[0] = size_largest(builder, shape.items[0]);
   }
   param_set_shape(output, shape.items, shape.count);
@@ -89,7 +125,7 @@ void export_outputs(Frame *frame) {
   for (int i = 0; i < output_count; i++)
     PUSH(arena, all, export_output(frame, i));
   FOR_EACH (param, function->params)
-    if (param->kind != PARAM_INPUT)
+    if (param->kind != PARAM_INPUT && (param->kind != PARAM_OUTPUT || param->is_length))
       PUSH(arena, all, param);
   function->params = all;
 }

@@ -1,4 +1,4 @@
-// A model's outputs, whose shapes are worked out and then held to those that it declares.
+// A model's outputs, whose shapes are worked out and then compared with those that it declares.
 #ifndef KILN_FRONTENDS_ONNX_OUTPUTS_H
 #define KILN_FRONTENDS_ONNX_OUTPUTS_H
 

@@ -24,9 +24,13 @@ const ModelPort *port_named(ModelPorts ports, const char *name) {
 
 // Some exporters write these for sizes that have nothing to do with one another.
 static const char *axis_spelling(const AxisProto *axis) {
+  static const char *const placeholders[] = {"", "?", "None", "-1"};
   bool is_named = axis->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM;
   const char *name = is_named ? or_empty(axis->dim_param) : "";
-  return *name && strcmp(name, "?") != 0 && strcmp(name, "None") != 0 ? name : NULL;
+  for (int i = 0; i < COUNT_OF(placeholders); i++)
+    if (strcmp(name, placeholders[i]) == 0)
+      return NULL;
+  return name;
 }
 
 static ModelPort *dimension_of(const Model *model, const AxisProto *axis) {
@@ -73,8 +77,11 @@ static const char *find_given(const Model *model, Givens givens, const ModelPort
   return NULL;
 }
 
-static const Array *single(Arena *arena, Scalar number) {
-  Array array = array_create(arena, number.type, 0, NULL);
+static const Array *single(Arena *arena, Scalar number, int rank) {
+  int64_t ones[MAX_RANK];
+  for (int i = 0; i < MAX_RANK; i++)
+    ones[i] = 1;
+  Array array = array_create(arena, number.type, rank, ones);
   array_set(&array, 0, number);
   return arena_copy(arena, &array, sizeof array);
 }
@@ -90,7 +97,7 @@ static void bind_dimension(Model *model, ModelPort *port, int64_t size) {
     fail(model->diagnostics, model->position,
          "the dimension %s cannot be both %" PRId64 " and %" PRId64, port->name,
          (int64_t)array_get(known, 0).bits, size);
-  bind_port(model, port, single(model->diagnostics->arena, scalar_from_int(TYPE_I64, size)));
+  bind_port(model, port, single(model->diagnostics->arena, scalar_from_int(TYPE_I64, size), 0));
 }
 
 static void set_dimension(Model *model, ModelPort *port, const char *text) {
@@ -116,6 +123,13 @@ static DType input_type(Importer *importer, int input) {
   return import_type(importer, type->elem_type, title);
 }
 
+static bool may_be_single(const ShapeProto *shape) {
+  for (size_t i = 0; shape && i < shape->n_dim; i++)
+    if (i == MAX_RANK || (axis_has_size(shape->dim[i]) && shape->dim[i]->dim_value != 1))
+      return false;
+  return true;
+}
+
 // The array that was given, which is checked against what the model declares.
 static const Array *read_given(Importer *importer, int input, const char *text) {
   Model *model = importer->model;
@@ -123,8 +137,8 @@ static const Array *read_given(Importer *importer, int input, const char *text) 
   const ShapeProto *shape = declared_shape(model->proto->graph->input[input]);
   DType type = input_type(importer, input);
   Scalar number;
-  if ((!shape || !shape->n_dim) && scalar_parse(type, text, &number))
-    return single(arena, number);
+  if (may_be_single(shape) && scalar_parse(type, text, &number))
+    return single(arena, number, shape ? (int)shape->n_dim : 0);
   Text file = shelf_read(model->shelf, model->diagnostics, model->position, text, MAX_CONST_BYTES);
   Array array = npy_parse(model->diagnostics, text, file);
   bool fits = array.type == type && (!shape || shape->n_dim == (size_t)array.rank);
@@ -150,9 +164,18 @@ static void set_input(Importer *importer, ModelPort *port, const char *text) {
   bind_port(model, port, array);
 }
 
+static void set_seed(Model *model, ModelPort *port, const char *text) {
+  Scalar seed;
+  if (!scalar_parse(TYPE_I64, text, &seed))
+    fail(model->diagnostics, model->position, "%s must be an i64, not '%s'", port->name, text);
+  bind_port(model, port, single(model->diagnostics->arena, seed, 0));
+}
+
 static void set_port(Importer *importer, ModelPort *port, const char *text) {
   if (port->kind == PARAM_DIMENSION)
     set_dimension(importer->model, port, text);
+  else if (port->kind == PARAM_ATTR)
+    set_seed(importer->model, port, text);
   else
     set_input(importer, port, text);
 }
@@ -172,6 +195,22 @@ void list_ports(Model *model) {
     add_dimensions(model, i, &named);
 }
 
+static void bind_to_arguments(Importer *importer, ModelPort *port) {
+  Model *model = importer->model;
+  const char *own = find_given(model, model->options->arguments, port);
+  if (own) {
+    set_port(importer, port, own);
+    return;
+  }
+  for (int input = 0; input < (int)model->proto->graph->n_input; input++) {
+    const ShapeProto *shape = declared_shape(model->proto->graph->input[input]);
+    const char *text = find_given(model, model->options->arguments, &model->ports.items[input]);
+    for (size_t i = 0; text && shape && i < shape->n_dim; i++)
+      if (dimension_of(model, shape->dim[i]) == port)
+        bind_dimension(model, port, read_given(importer, input, text)->shape[i]);
+  }
+}
+
 // An argument for an input that has an initializer replaces that.
 static void bind_constants(Frame *frame) {
   Model *model = frame->importer->model;
@@ -182,34 +221,50 @@ static void bind_constants(Frame *frame) {
       text = find_given(model, model->options->arguments, own);
     if (text)
       set_port(frame->importer, own, text);
+    else if (port.kind == PARAM_DIMENSION && model->options->binds_sizes)
+      bind_to_arguments(frame->importer, own);
   }
 }
 
-static void bind_from_shapes(Importer *importer, ModelPort *dimension) {
+Param *param_named(const Function *function, const char *name) {
+  FOR_EACH (param, function->params)
+    if (strcmp(param->name, name) == 0)
+      return param;
+  return NULL;
+}
+
+Value import_seed(Importer *importer) {
   Model *model = importer->model;
-  for (int input = 0; input < (int)model->proto->graph->n_input; input++) {
-    const ShapeProto *shape = declared_shape(model->proto->graph->input[input]);
-    const char *text = find_given(model, model->options->arguments, &model->ports.items[input]);
-    for (size_t i = 0; text && shape && i < shape->n_dim; i++)
-      if (dimension_of(model, shape->dim[i]) == dimension)
-        bind_dimension(model, dimension, read_given(importer, input, text)->shape[i]);
-  }
+  Function *function = importer->builder.function;
+  if (!model->ports.count || LAST(model->ports).kind != PARAM_ATTR)
+    PUSH(importer->ir->arena, model->ports,
+         (ModelPort){PARAM_ATTR, .name = foreign_name(&importer->names, "seed")});
+  ModelPort *port = &LAST(model->ports);
+  const char *text = find_given(model, model->options->constants, port);
+  if (text)
+    set_seed(model, port, text);
+  const Array *bound = map_get_named(&model->bound, port->name);
+  if (bound)
+    return import_array(importer, bound, port->name);
+  if (!param_named(function, port->name))
+    PUSH(importer->ir->arena, function->params,
+         param_create(importer->ir, PARAM_ATTR, port->name, TYPE_I64));
+  return value_of_index(param_named(function, port->name)->symbol->index);
 }
 
 void demand_port(Importer *importer, const Param *param, const char *what) {
   Model *model = importer->model;
   ModelPort *port = (ModelPort *)port_named(model->ports, param->name);
   assert(port);
-  const char *text = find_given(model, model->options->arguments, port);
-  if (text)
-    set_port(importer, port, text);
-  else if (port->kind == PARAM_DIMENSION)
-    bind_from_shapes(importer, port);
+  bind_to_arguments(importer, port);
   importer_refuse(importer,
                   "%s must be known at compile time, but depends on the %s '%s'; give that with "
                   "--const %s=%s",
                   what, param_kind_name(port->kind), port->spelling ? port->spelling : port->name,
-                  port->name, port->kind == PARAM_DIMENSION ? "SIZE" : "FILE.npy");
+                  port->name,
+                  port->kind == PARAM_DIMENSION ? "SIZE"
+                  : port->kind == PARAM_ATTR    ? "NUMBER"
+                                                : "FILE.npy");
 }
 
 static const Index *import_axis(Importer *importer, const AxisProto *axis, Map *dimensions,
@@ -242,6 +297,20 @@ static Shape shape_of_argument(Importer *importer, int input) {
   return constant_shape(importer->ir, array->shape, array->rank);
 }
 
+static Param *add_input(Importer *importer, int input, Map *symbols, Params *dimensions) {
+  const Model *model = importer->model;
+  Param *param = param_create(importer->ir, PARAM_INPUT, model->ports.items[input].name,
+                              input_type(importer, input));
+  const ShapeProto *declared = declared_shape(model->proto->graph->input[input]);
+  Shape shape = declared ? (Shape){0} : shape_of_argument(importer, input);
+  for (size_t i = 0; declared && i < declared->n_dim; i++)
+    shape_append(&importer->builder, &shape,
+                 import_axis(importer, declared->dim[i], symbols, dimensions));
+  param_set_shape(param, shape.items, shape.count);
+  PUSH(importer->ir->arena, importer->builder.function->params, param);
+  return param;
+}
+
 void import_inputs(Frame *frame) {
   Importer *importer = frame->importer;
   const Model *model = importer->model;
@@ -257,14 +326,9 @@ void import_inputs(Frame *frame) {
       frame_replace(frame, port->spelling, import_array(importer, array, port->name));
     if (frame_has(frame, port->spelling))
       continue;
-    Param *param = param_create(ir, PARAM_INPUT, port->name, input_type(importer, input));
-    const ShapeProto *declared = declared_shape(model->proto->graph->input[input]);
-    Shape shape = declared ? (Shape){0} : shape_of_argument(importer, input);
-    for (size_t i = 0; declared && i < declared->n_dim; i++)
-      shape_append(&importer->builder, &shape,
-                   import_axis(importer, declared->dim[i], &symbols, &dimensions));
-    param_set_shape(param, shape.items, shape.count);
-    PUSH(ir->arena, function->params, param);
+    Param *param = importer->body == BODY_GENERAL
+                       ? param_named(function, port->name)
+                       : add_input(importer, input, &symbols, &dimensions);
     frame_replace(frame, port->spelling, value_of_tensor(param->tensor));
   }
   FOR_EACH (dimension, dimensions)

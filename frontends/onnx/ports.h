@@ -8,8 +8,13 @@
 void list_ports(Model *model);
 
 // Defines each input in the main graph's frame, which has its initializers. Those that the options
-// name as constants are bound.
+// name as constants are bound. A second body has the parameters of the first.
 void import_inputs(Frame *frame);
+
+Param *param_named(const Function *function, const char *name); // or NULL
+
+// The key of the model's random numbers. It becomes a port when it is first asked for.
+Value import_seed(Importer *importer);
 
 const char *port_title(Arena *arena, const ModelPort *port); // the input 'x'
 

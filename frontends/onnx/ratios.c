@@ -1,7 +1,9 @@
 // A float is a size over a constant. Sums and products are exact only where that is a power of two,
-// so any other quotient may only be rounded.
+// so any other quotient may only be rounded. A scale such as 0.6 is read as the fraction that it
+// stands for, as far as f32 gives the same sizes.
 #include "frontends/onnx/ratios.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "ir/functions/shapes.h"
@@ -104,6 +106,49 @@ static Ratio read_binary(Builder *builder, Prim prim, Ratio a, Ratio b) {
   return (Ratio){on_tops[prim](left, index_times(b.top, bottom / b.bottom)), bottom};
 }
 
+// The largest size up to which the floor of its product with the scale, in f32, is that with the
+// fraction.
+static int64_t agreement(float scale, int64_t top, int64_t bottom) {
+  int64_t size = 1;
+  while (size * top < LARGEST_EXACT && (int64_t)((float)size * scale) == size * top / bottom)
+    size++;
+  return size - 1;
+}
+
+static Ratio read_ratio(Reader *reader, const Expr *expr);
+
+// floor(f32(size) * scale), for a scale that is a small fraction which f32 has rounded.
+static Ratio read_scaled(Reader *reader, const Expr *expr) {
+  enum { LEAST_AGREEMENT = 1 << 14 };
+  bool truncates =
+      expr_is_prim(expr, PRIM_FLOOR) || (expr_is_prim(expr, PRIM_CAST) && expr->type == TYPE_I64);
+  const Expr *product = truncates ? expr->operands[0] : expr;
+  if (!truncates || !expr_is_prim(product, PRIM_MUL) || product->type != TYPE_F32)
+    return (Ratio){0};
+  int side = product->operands[1]->kind == EXPR_CONSTANT;
+  const Expr *constant = product->operands[side];
+  if (constant->kind != EXPR_CONSTANT || read_constant(constant).top)
+    return (Ratio){0};
+  float scale = (float)scalar_to_double(constant->constant);
+  Ratio size = read_ratio(reader, product->operands[!side]);
+  if (!(scale > 0 && scale < LARGEST_BOTTOM) || size.bottom != 1 ||
+      !prove_nonnegative(NULL, size.top))
+    return (Ratio){0};
+  for (int64_t bottom = 1; bottom <= LARGEST_BOTTOM; bottom++) {
+    int64_t top = llround((double)scale * (double)bottom);
+    if ((float)((double)top / (double)bottom) != scale)
+      continue;
+    int64_t most = agreement(scale, top, bottom);
+    const Expr *agrees = condition_at_most(size.top, index_constant(expr->ir, most));
+    if (most < LEAST_AGREEMENT || !is_known_on_entry(agrees))
+      break;
+    builder_require(reader->builder, agrees, "%s <= %" PRId64 " for the scale %g",
+                    index_text(size.top), most, (double)scale);
+    return round_ratio(PRIM_FLOOR, (Ratio){index_times(size.top, top), bottom});
+  }
+  return (Ratio){0};
+}
+
 static Ratio read_ratio(Reader *reader, const Expr *expr) {
   if (expr->kind == EXPR_CONSTANT)
     return read_constant(expr);
@@ -111,6 +156,9 @@ static Ratio read_ratio(Reader *reader, const Expr *expr) {
     return whole(expr->indices[0]);
   if (expr->kind != EXPR_PRIM || expr->count > 2 || --reader->budget < 0)
     return (Ratio){0};
+  Ratio scaled = read_scaled(reader, expr);
+  if (scaled.top)
+    return scaled;
   Ratio a = read_ratio(reader, expr->operands[0]);
   if (expr->count == 1)
     return a.top ? read_unary(expr, a) : a;

@@ -171,6 +171,14 @@ Shape site_extents(Site *site, const char *formula) {
   return shape;
 }
 
+const Facts *site_no_empty_dimensions(const Site *site) {
+  const Facts *facts = NULL;
+  FOR_EACH (param, site->builder->function->params)
+    if (param->kind == PARAM_DIMENSION)
+      facts = facts_add(facts, index_plus(param->symbol->index, -1));
+  return facts;
+}
+
 void site_require(Site *site, const char *formula, const char *reason) {
   const Expr *condition = known_only_element(site->importer, site_value(site, formula));
   assert(condition);

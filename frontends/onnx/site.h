@@ -55,6 +55,9 @@ AxisSet axis_set_of(Integers axes);
 // Sizes that are checked not to be negative.
 Shape site_extents(Site *site, const char *formula);
 
+// That each dimension is at least 1. No general body is made for what only an empty input changes.
+const Facts *site_no_empty_dimensions(const Site *site);
+
 // Checks a condition on sizes and attributes: now if it can, and else on entry.
 void site_require(Site *site, const char *formula, const char *reason);
 void site_require_rank(Site *site, const char *name, int least, int most);

@@ -2,7 +2,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "frontends/onnx/site.h"
+#include "frontends/onnx/broadcast.h"
 #include "frontends/onnx/tensors.h"
 #include "ir/functions/literals.h"
 
@@ -55,6 +55,16 @@ static void check_input(Site *site, Slot slot, Object input) {
                 slot.name, type_name(input.value.type), type_name(shared->object.type));
 }
 
+static void broadcast_inputs(Site *site, Objects inputs) {
+  Shape shape = {0};
+  FOR_EACH (input, inputs)
+    if (input.kind == OBJECT_VALUE)
+      shape = broadcast_shape(site, shape, value_shape(input.value));
+  FOR_EACH (input, inputs)
+    if (input.kind == OBJECT_VALUE)
+      inputs.items[input_at].value = stretch_open_sizes(site, input.value, &shape, 0);
+}
+
 static void bind_inputs(Site *site, Objects inputs) {
   Slots slots = read_slots(site->ir->arena, site->row->inputs);
   int most = 0;
@@ -62,6 +72,8 @@ static void bind_inputs(Site *site, Objects inputs) {
     most = slot.is_variadic ? INT_MAX : most + (slot.since <= site->frame->opset);
   if (inputs.count > most)
     site_refuse(site, "it has %d inputs, but takes at most %d", inputs.count, most);
+  if (slots.count && slots.items[0].broadcasts)
+    broadcast_inputs(site, inputs);
   FOR_EACH (slot, slots) {
     Object first = slot_at < inputs.count ? inputs.items[slot_at] : (Object){0};
     Objects rest = {0};

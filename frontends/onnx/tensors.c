@@ -1,5 +1,5 @@
-// A tensor's elements are in raw bytes, in a typed field or in another file, which must lie in the
-// model's folder. Raw bytes are little-endian, as are all the hosts that kiln runs on.
+// A tensor's elements are in raw bytes, in a typed field or in another file, which must lie with
+// the model. Raw bytes are little-endian, as are all the hosts that kiln runs on.
 #define _GNU_SOURCE // for realpath
 #include "frontends/onnx/tensors.h"
 
@@ -144,18 +144,28 @@ static size_t external_number(const Stored *stored, const char *key, size_t fall
   return number.bits;
 }
 
-// A file that is only on the shelf has no links to follow.
+// The path of the file within the folder, or NULL. The file's path has no links.
+static const char *path_within(const char *folder, const char *file) {
+  char real[PATH_MAX];
+  if (!realpath(folder, real))
+    return NULL;
+  size_t length = strcmp(real, "/") == 0 ? 0 : strlen(real);
+  return strncmp(real, file, length) == 0 && file[length] == '/' ? file + length + 1 : NULL;
+}
+
+// In the Hugging Face cache, a model and its data are both links into one other folder. A file that
+// is only on the shelf has no links to follow.
 static bool stays_in_folder(Arena *arena, const char *model, const char *location) {
   if (*location == '/' || strstr(arena_format(arena, "/%s/", location), "/../"))
     return false;
-  char folder[PATH_MAX];
   char file[PATH_MAX];
-  if (!realpath(path_beside(arena, model, location), file))
+  if (!realpath(path_beside(arena, model, location), file) ||
+      path_within(path_beside(arena, model, "."), file))
     return true;
-  if (!realpath(path_beside(arena, model, "."), folder))
-    return false;
-  size_t length = strlen(folder);
-  return strncmp(folder, file, length) == 0 && (length == 1 || file[length] == '/');
+  char real_model[PATH_MAX];
+  const char *name =
+      realpath(model, real_model) ? path_within(path_beside(arena, real_model, "."), file) : NULL;
+  return name && !strchr(name, '/');
 }
 
 static void take_external(Stored *stored) {
@@ -263,25 +273,32 @@ static Value value_of_array(Importer *importer, const Array *array, const char *
 }
 
 Value import_array(Importer *importer, const Array *array, const char *name) {
-  if (!map_get(&importer->consts, array)) {
+  Map *values = array_count(array) > 1 ? &importer->consts : &importer->numbers;
+  if (!map_get(values, array)) {
     Value value = value_of_array(importer, array, name);
-    map_put(&importer->consts, array, arena_copy(importer->ir->arena, &value, sizeof value));
+    map_put(values, array, arena_copy(importer->ir->arena, &value, sizeof value));
   }
-  return *(const Value *)map_get(&importer->consts, array);
+  return *(const Value *)map_get(values, array);
+}
+
+static void keep_consts_of(Function *function, Stages stages, Map *kept) {
+  FOR_EACH (stage, stages) {
+    Tensors inputs = stage_inputs(stage);
+    FOR_EACH (input, inputs)
+      if (input->param && input->param->kind == PARAM_CONST && map_add(kept, input))
+        PUSH(kept->arena, function->consts, (Param *)input->param);
+  }
 }
 
 void keep_live_consts(Importer *importer) {
   Function *function = importer->builder.function;
   Map kept = {.arena = importer->ir->arena};
+  FOR_EACH (guard, function->guards)
+    keep_consts_of(function, guard.stages, &kept);
+  keep_consts_of(function, function->stages, &kept);
   size_t bytes = 0;
-  FOR_EACH (stage, function->stages) {
-    Tensors inputs = stage_inputs(stage);
-    FOR_EACH (input, inputs)
-      if (input->param && input->param->kind == PARAM_CONST && map_add(&kept, input)) {
-        PUSH(kept.arena, function->consts, (Param *)input->param);
-        bytes += array_bytes(input->param->data);
-      }
-  }
+  FOR_EACH (constant, function->consts)
+    bytes += array_bytes(constant->data);
   if (bytes > MAX_CONST_BYTES)
     importer_refuse(importer,
                     "this model's weights are larger than %zu GiB; make some of them inputs",

@@ -52,11 +52,14 @@ typedef struct Check {
 
 enum { MAX_GUARDS = 64 };
 
-// A condition that has a variant of its own.
+// A condition that has a variant of its own. It may have a body of its own too, which gives the
+// same results as the function's wherever the condition holds.
 typedef struct Guard {
   const Expr *condition;
   Position position;
   const char *text;
+  Stages stages;      // of that body; else none
+  const Facts *facts; // that it relies on
 } Guard;
 
 typedef struct Generic {
@@ -90,6 +93,9 @@ typedef struct Function {
 typedef LIST(Function *) Functions;
 
 Function *function_create(Ir *ir, const char *op, Position position);
+
+// The function with a guard's own stages. Adds the facts that they rely on to `*facts`.
+Function guard_body(const Function *function, const Guard *guard, const Facts **facts);
 
 // The op's name and each generic's value: `rms_norm_f32`.
 const char *function_name(const Function *function);

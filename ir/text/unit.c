@@ -72,9 +72,14 @@ static void parse_facts(TextParser *parser, int depth) {
   }
 }
 
+static Guard *parse_guard_number(TextParser *parser, const Function *function) {
+  if (!function->guards.count)
+    fail(parser->ir->diagnostics, parser_mark(parser), "the function has no guards");
+  return &function->guards.items[lexer_number(&parser->lexer, function->guards.count - 1)];
+}
+
 static void parse_variant_heading(TextParser *parser, const Unit *unit, Variant *variant) {
   Diagnostics *diagnostics = parser->ir->diagnostics;
-  const Function *function = unit->function;
   variant->target = parse_target(parser);
   bool is_listed = false;
   FOR_EACH (target, unit->targets)
@@ -84,12 +89,8 @@ static void parse_variant_heading(TextParser *parser, const Unit *unit, Variant 
          variant->target.name);
   if (unit->variants.count && variant->target.level > LAST(unit->variants)->target.level)
     fail(diagnostics, parser->ir->position, "put the variants of more demanding targets first");
-  if (!lexer_accept(&parser->lexer, "guard"))
-    return;
-  if (!function->guards.count)
-    fail(diagnostics, parser_mark(parser), "the function has no guards");
-  variant->guard =
-      &function->guards.items[lexer_number(&parser->lexer, function->guards.count - 1)];
+  if (lexer_accept(&parser->lexer, "guard"))
+    variant->guard = parse_guard_number(parser, unit->function);
 }
 
 static void parse_variant_body(TextParser *parser, int depth, Function *body) {
@@ -123,9 +124,25 @@ static Variant *parse_variant(TextParser *parser, int depth, const Unit *unit, U
   return variant;
 }
 
+static void parse_guard_body(TextParser *parser, int depth, const Function *function) {
+  const Facts *outer = parser->ir->facts;
+  lexer_expect(&parser->lexer, "guard");
+  Guard *guard = parse_guard_number(parser, function);
+  Function body = *function;
+  parser_open_scope(parser);
+  parse_facts(parser, depth);
+  parse_variant_body(parser, depth, &body);
+  parser_close_scope(parser);
+  guard->stages = body.stages;
+  guard->facts = parser->ir->facts;
+  parser->ir->facts = outer;
+}
+
 static void parse_body(TextParser *parser, Unit *unit, UnitLevel level) {
   Lexer *lexer = &parser->lexer;
   if (level == LEVEL_FUNCTION) {
+    while (lexer_accept_line(lexer, 1, "body"))
+      parse_guard_body(parser, 2, unit->function);
     parser_open_scope(parser);
     parse_stages(parser, 1, unit->function);
     return;

@@ -74,11 +74,15 @@ bool prune_guards(Unit *unit) {
   bool changed = false;
   int kept = 0;
   FOR_EACH (guard, function->guards) {
-    // A guard that tests a generic is meant to hold for only some of its values.
-    bool is_deliberate = function->generics.count && has_constant_part(guard.condition);
+    // A guard that tests a generic is meant to hold for only some of its values, and no user wrote
+    // one that has a body.
+    bool is_deliberate =
+        guard.stages.count || (function->generics.count && has_constant_part(guard.condition));
     const Expr *pruned = prune_condition(function, (Exprs){0}, guard.condition);
     changed |= pruned != guard.condition;
     guard.condition = pruned;
+    if (guard.stages.count && expr_is_number(pruned, true))
+      function->stages = guard_body(function, &guard, &function->ir->facts).stages;
     if (pruned->kind == EXPR_CONSTANT && !is_deliberate)
       report(function->ir->diagnostics, SEVERITY_WARNING, guard.position,
              pruned->constant.bits

@@ -6,14 +6,26 @@
 #include "passes/guards/guards.h"
 #include "passes/guards/logic.h"
 
+// The body of the variant's own guard, or of one that it implies, or else the function's.
+static Function choose_body(const Function *function, const Guard *guard, const Facts **facts) {
+  if (guard && guard->stages.count)
+    return guard_body(function, guard, facts);
+  *facts = facts_assume(*facts, guard ? guard->condition : NULL, true);
+  FOR_EACH (other, function->guards)
+    if (other.stages.count && decide(*facts, other.condition) == ALWAYS)
+      return guard_body(function, &other, facts);
+  return *function;
+}
+
 static Variant *make_variant(const Function *function, const Guard *guard, Target target) {
   Ir *ir = function->ir;
   const Facts *outer = ir->facts;
-  const Facts *facts = facts_assume(outer, guard ? guard->condition : NULL, true);
+  const Facts *facts = outer;
+  Function body = choose_body(function, guard, &facts);
   Rewriter known = substitute_known(function, &facts);
   ir->facts = facts;
   Variant variant = {
-      .guard = guard, .target = target, .facts = facts, .body = rewrite_copy(&known, function)};
+      .guard = guard, .target = target, .facts = facts, .body = rewrite_copy(&known, &body)};
   ir->facts = outer;
   return arena_copy(ir->arena, &variant, sizeof variant);
 }

@@ -1,4 +1,5 @@
 // How a model's bytes are read: its stored tensors, newer fields, and damage.
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -102,6 +103,24 @@ void external_data_stays_in_the_folder(void) {
                                  source_path("README.md")};
   for (int i = 0; i < COUNT_OF(outside); i++)
     EXPECT_CONTAINS(build_with_data(outside[i], "0").err, "leads out of the model's folder");
+}
+
+// As in the Hugging Face cache.
+void external_data_may_be_linked_with_the_model(void) {
+  write_file("folder/weights", "abcdef");
+  REQUIRE_SUCCESS(build_with_data("weights", "0"));
+  write_file("hub/secret", "abcdef");
+  write_file("hub/blobs/data", "abcdef");
+  write_file("hub/snapshots/rev/onnx/config.json", "{}");
+  REQUIRE(rename("folder/model.onnx", "hub/blobs/graph") == 0);
+  const char *model = "hub/snapshots/rev/onnx/model.onnx";
+  const char *data = "hub/snapshots/rev/onnx/weights";
+  REQUIRE(symlink("../../../blobs/graph", model) == 0);
+  REQUIRE(symlink("../../../blobs/data", data) == 0);
+  EXPECT_SUCCESS(KILN("run", model, "-o", "out", "--no-cache"));
+  EXPECT_INT(array_get((Array[]){saved_result("y0")}, 2).bits, 'c');
+  REQUIRE(unlink(data) == 0 && symlink("../../../secret", data) == 0);
+  EXPECT_CONTAINS(KILN("check", model).err, "leads out of the model's folder");
 }
 
 void truncated_files_are_refused(void) {

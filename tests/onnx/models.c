@@ -22,9 +22,19 @@ void save_array(const char *path, const Array *array) {
   write_bytes(path, bytes.data, bytes.length);
 }
 
-Outcome run_model(const Fixture *fixture, const char *option) {
+static bool draws_numbers(const GraphProto *graph) {
+  for (size_t i = 0; i < graph->n_node; i++) {
+    const char *name = graph->node[i]->op_type;
+    if (strstr(name, "Random") || strcmp(name, "Bernoulli") == 0 ||
+        strcmp(name, "Multinomial") == 0)
+      return true;
+  }
+  return false;
+}
+
+static Outcome run_file(const char *path, const Fixture *fixture, const char *option) {
   Arena *arena = test_arena();
-  const char *const start[] = {kiln_program(), "run", "model.onnx", "-o", "out", "--no-cache"};
+  const char *const start[] = {kiln_program(), "run", path, "-o", "out", "--no-cache"};
   LIST(const char *) words = {0};
   for (int i = 0; i < COUNT_OF(start); i++)
     PUSH(arena, words, start[i]);
@@ -32,11 +42,23 @@ Outcome run_model(const Fixture *fixture, const char *option) {
     save_array(arena_format(arena, "%d.npy", input_at), &input.array);
     PUSH(arena, words, arena_format(arena, "%s=%d.npy", input.name, input_at));
   }
+  if (draws_numbers(fixture->model->graph))
+    PUSH(arena, words, "seed=1");
   PUSH(arena, words, option);
   PUSH(arena, words, NULL);
-  save_model(fixture);
   RUN("rm", "-r", "-f", "out");
   return run_program(words.items);
+}
+
+Outcome run_model(const Fixture *fixture, const char *option) {
+  save_model(fixture);
+  return run_file("model.onnx", fixture, option);
+}
+
+Outcome run_as_built(const Fixture *fixture, const char *option) {
+  save_model(fixture);
+  EXPECT_SUCCESS(KILN("opt", "model.onnx", "-o", "model.kir"));
+  return run_file("model.kir", fixture, option);
 }
 
 static bool is_near(Scalar got, Scalar wanted) {
@@ -57,15 +79,22 @@ static void expect_array(const Array *got, const Array *wanted, const char *titl
       return;
 }
 
-void expect_results(const Fixture *fixture, const char *option, const char *title) {
-  Outcome outcome = run_model(fixture, option);
+Array saved_result(const char *name) {
+  const char *path = arena_format(test_arena(), "out/%s.npy", name);
+  return npy_parse(test_diagnostics(), path, read_file(path));
+}
+
+void expect_outcome(const Fixture *fixture, Outcome outcome, const char *title) {
   if (!EXPECT_THAT(outcome.status == 0, "%s runs, but: %s", title, outcome.err))
     return;
   FOR_EACH (output, fixture->outputs) {
-    const char *path = arena_format(test_arena(), "out/%s.npy", output.name);
-    Array got = npy_parse(test_diagnostics(), path, read_file(path));
+    Array got = saved_result(output.name);
     expect_array(&got, &output.array, title);
   }
+}
+
+void expect_results(const Fixture *fixture, const char *option, const char *title) {
+  expect_outcome(fixture, run_model(fixture, option), title);
 }
 
 const char *refusal_of(const Fixture *fixture) {

@@ -12,8 +12,14 @@ void save_array(const char *path, const Array *array);
 // Runs the model on its inputs' arrays into out/. The option may be NULL.
 Outcome run_model(const Fixture *fixture, const char *option);
 
+// The same through a dump, so that the function is a library's, which cannot bind what it is given.
+Outcome run_as_built(const Fixture *fixture, const char *option);
+
+Array saved_result(const char *name);
+
 // Expects a run to give the arrays of the model's outputs. `title` is for messages.
 void expect_results(const Fixture *fixture, const char *option, const char *title);
+void expect_outcome(const Fixture *fixture, Outcome outcome, const char *title);
 
 // What `kiln check` says of a model that it must refuse.
 const char *refusal_of(const Fixture *fixture);
@@ -22,8 +28,23 @@ const char *refusal_of(const Fixture *fixture);
 void stored_tensors_take_every_form(void);
 void damaged_tensors_are_refused(void);
 void external_data_stays_in_the_folder(void);
+void external_data_may_be_linked_with_the_model(void);
 void truncated_files_are_refused(void);
 void deep_nesting_is_refused(void);
 void functions_have_defaults_and_overloads(void);
+
+// Those in sizes.c.
+void open_sizes_of_one_broadcast(void);
+void sizes_that_do_not_broadcast_fail_the_call(void);
+void the_usual_sizes_have_a_body_of_their_own(void);
+void sizes_that_cannot_differ_need_one_body(void);
+void run_binds_sizes_that_a_library_would_refuse(void);
+void scales_keep_sizes_open(void);
+void placeholders_tie_no_axes_together(void);
+void a_stale_shape_is_a_warning(void);
+
+// Those in random.c.
+void random_numbers_have_their_distributions(void);
+void the_seed_is_an_argument(void);
 
 #endif

@@ -106,12 +106,13 @@ static void sizes_stay_symbols(void) {
   }
 }
 
-static void sizes_that_must_match_are_checked(void) {
-  Fixture equal = model_of("Add(f32[N=2]{1 2}, f32[?=2]{3 4}) -> f32[2]{4 6}");
-  expect_results(&equal, NULL, "equal sizes");
-  Fixture stretched = model_of("Add(f32[N=2]{1 2}, f32[M=1]{3}) -> f32[2]{4 5}");
-  EXPECT_CONTAINS(run_model(&stretched, NULL).err, "in the Add that gives 'y0'' does not hold");
-  expect_results(&stretched, "--const=M=1", "a bound dimension");
+static void attention_stores_no_scores(void) {
+  Fixture fixture = model_of("Attention<is_causal=1>(f32[1,2,L=3,64], f32[1,2,S=3,64], "
+                             "f32[1,2,S=3,64], bool[L=3,S=3]) -> f32[1,2,3,64]");
+  save_model(&fixture);
+  REQUIRE_SUCCESS(KILN("build", "model.onnx", "-o", "out", "--target=x86-64-v3", "--no-cache",
+                       "--dump-ir=ir", "--dump-pass=online", "--dump-changed"));
+  EXPECT_CONTAINS(list_folder("ir/model_model"), "online");
 }
 
 static void inputs_that_decide_shapes_are_bound(void) {
@@ -138,6 +139,11 @@ static void inputs_that_decide_shapes_are_bound(void) {
   fixture = model_of("input first f32[]; Neg(first) -> f32[]");
   save_model(&fixture);
   EXPECT_CONTAINS(KILN("check", "model.onnx", "--const", "frist=1").err, "did you mean 'first'?");
+  fixture = model_of("input c bool[1,K=1]; Not(c) -> bool[1,1]");
+  save_model(&fixture);
+  EXPECT_SUCCESS(KILN("run", "model.onnx", "-o", "out", "--no-cache", "--const", "c=1"));
+  Array result = saved_result("y0");
+  EXPECT(result.rank == 2 && array_count(&result) == 1 && !array_get(&result, 0).bits);
 }
 
 static void an_initializer_is_an_inputs_default(void) {
@@ -184,14 +190,13 @@ static void a_model_is_a_library(void) {
 }
 
 static void all_that_is_unknown_is_named_at_once(void) {
-  Fixture fixture =
-      model_of("opset 13; function F {input x; y = Mystery(x); output y}\n"
-               "a = RandomUniformLike(f32[2]); b = RandomUniformLike(a); c = local.F(b)\n"
-               "d = com.example.Fused(c); e = Mish(d); f = Softmax<axes=0>(e)\n"
-               "If<then_branch={g = Shape<end=1>(f); output g}>(bool[]) -> i64[1]");
+  Fixture fixture = model_of("opset 13; function F {input x; y = Mystery(x); output y}\n"
+                             "a = StringConcat(f32[2]); b = StringConcat(a); c = local.F(b)\n"
+                             "d = com.example.Fused(c); e = Mish(d); f = Softmax<axes=0>(e)\n"
+                             "If<then_branch={g = Shape<end=1>(f); output g}>(bool[]) -> i64[1]");
   EXPECT_STRING(
       refusal_of(&fixture),
-      "model.onnx: error: kiln does not have the operator 'RandomUniformLike'; take it out "
+      "model.onnx: error: kiln does not have the operator 'StringConcat'; take it out "
       "of the model, or write it with others\n"
       "model.onnx: error: kiln does not have the operator 'Fused' of the domain "
       "'com.example'; export the model with ONNX's own operators\n"
@@ -211,7 +216,7 @@ static void inconsistent_models_are_refused(void) {
       {"Neg(x) -> f32[2]", "the Neg that gives 'y0': 'x' is no input, initializer or output"},
       {"y = Neg(f32[2]); y = Abs(y); output y", "'y' is defined twice"},
       {"Neg(f32[2]) -> f64[2]", "is f32[2], but the model declares another type"},
-      {"Neg(f32[2]) -> f32[3]", "but the model declares another shape"},
+      {"a = Neg(b); b = Neg(a); output b", "the nodes form a cycle: the Neg that gives 'b' reads"},
       {"Neg(f32[2]) -> f32[2], f32[2]", "it has 2 outputs, but kiln can give it only 1"},
       {"Neg(f32[2], f32[2]) -> f32[2]", "it has 2 inputs, but takes at most 1"},
       {"Add(f32[2], _) -> f32[2]", "its input 'B' is missing"},
@@ -223,7 +228,10 @@ static void inconsistent_models_are_refused(void) {
       {"Gelu<approximate='fast'>(f32[2]) -> f32[2]", "cannot be 'fast'; expected none|tanh"},
       {"Transpose<perm=[0,0]>(f32[2,2]) -> f32[2,2]", "'perm' lists axis 0 twice"},
       {"Conv(f32[1,2,3], f32[1,3,1]) -> f32[1,1,3]", "'X' has the channels that 'W' is for"},
-      {"const t bool[]{true}; Dropout(f32[2], _, t) -> f32[2]", "in training it is random"},
+      {"const t bool[]{true}; const r f32[]{1}; Dropout(f32[2], r, t) -> f32[2]",
+       "'ratio' must be from 0 to below 1"},
+      {"RandomNormalLike(i32[2]) -> i32[2]", "its result must be floats, not i32"},
+      {"Pack<radix=3, group_size=40>(u8[2]) -> u8[8]", "a group must fit in 63 bits"},
       {"function F {input x; y = local.F(x); output y}; local.F(f32[2]) -> f32[2]",
        "does a function call itself?"},
       {"Loop<body={input i; input c; input a; output c; output a}>(_, _, f32[]) -> f32[]",
@@ -241,6 +249,7 @@ static void bad_indices_fail_the_call(void) {
       "Gather(f32[2], i64[1]{2}) -> f32[1]",
       "GatherND(f32[2], i64[1]{-3}) -> f32[]",
       "ScatterElements(f32[2], i64[1]{2}, f32[1]) -> f32[2]",
+      "GroupedMatMul(f32[1,1], f32[2,1,1], i64[1,1]{-1}) -> f32[1,1,1]",
       "NegativeLogLikelihoodLoss(f32[1,2], i64[1]{-1}) -> f32[]",
   };
   for (int i = 0; i < COUNT_OF(texts); i++) {
@@ -251,10 +260,17 @@ static void bad_indices_fail_the_call(void) {
 
 TEST_MAIN(TEST(operators_give_their_results), TEST(operators_take_symbolic_sizes),
           TEST(each_row_has_a_case), TEST(the_manual_lists_the_operators), TEST(sizes_stay_symbols),
-          TEST(sizes_that_must_match_are_checked), TEST(inputs_that_decide_shapes_are_bound),
-          TEST(an_initializer_is_an_inputs_default), TEST(any_name_will_do),
-          TEST(a_model_is_a_library), TEST(all_that_is_unknown_is_named_at_once),
-          TEST(inconsistent_models_are_refused), TEST(bad_indices_fail_the_call),
-          TEST(stored_tensors_take_every_form), TEST(damaged_tensors_are_refused),
-          TEST(external_data_stays_in_the_folder), TEST(truncated_files_are_refused),
+          TEST(attention_stores_no_scores), TEST(open_sizes_of_one_broadcast),
+          TEST(sizes_that_do_not_broadcast_fail_the_call),
+          TEST(the_usual_sizes_have_a_body_of_their_own),
+          TEST(sizes_that_cannot_differ_need_one_body),
+          TEST(run_binds_sizes_that_a_library_would_refuse), TEST(scales_keep_sizes_open),
+          TEST(placeholders_tie_no_axes_together), TEST(a_stale_shape_is_a_warning),
+          TEST(random_numbers_have_their_distributions), TEST(the_seed_is_an_argument),
+          TEST(inputs_that_decide_shapes_are_bound), TEST(an_initializer_is_an_inputs_default),
+          TEST(any_name_will_do), TEST(a_model_is_a_library),
+          TEST(all_that_is_unknown_is_named_at_once), TEST(inconsistent_models_are_refused),
+          TEST(bad_indices_fail_the_call), TEST(stored_tensors_take_every_form),
+          TEST(damaged_tensors_are_refused), TEST(external_data_stays_in_the_folder),
+          TEST(external_data_may_be_linked_with_the_model), TEST(truncated_files_are_refused),
           TEST(deep_nesting_is_refused), TEST(functions_have_defaults_and_overloads))

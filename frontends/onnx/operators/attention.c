@@ -1,6 +1,7 @@
 // Attention and rotary embeddings. Both work on [batch, heads, sequence, head's size].
-#include "frontends/onnx/site.h"
+#include "frontends/onnx/broadcast.h"
 #include "ir/functions/elementwise.h"
+#include "ir/tensor/conditions.h"
 
 // For a tensor [batch, sequence, heads * head's size].
 static void split_heads(Site *site, const char *name, const char *heads) {
@@ -32,25 +33,41 @@ static void add_past(Site *site) {
     site_run(site, "K, V = repeat(K, share, 1), repeat(V, share, 1)");
 }
 
-// A mask that is shorter than the keys hides the rest. Sizes that are symbols must match instead.
-static void apply_masks(Site *site) {
+// A mask that is shorter than the keys hides the rest.
+static void apply_mask(Site *site) {
   site_require_rank(site, "attn_mask", 1, 4);
-  site_require_rank(site, "nonpad_kv_seqlen", 1, 1);
-  site_run(site, "keys = arange(K.shape[2])");
-  if (site_has(site, "attn_mask")) {
-    const Index *missing = site_size(site, "K.shape[2] - attn_mask.shape[-1]");
-    site_let(site, "missing", value_of_index(missing));
-    if (missing->range.low > 0 && !index_is(site_size(site, "attn_mask.shape[-1]"), 1))
-      site_run(site,
-               "attn_mask = pad(attn_mask, ((0, 0),) * (attn_mask.ndim - 1) + ((0, missing),),"
-               "                constant_values=False if attn_mask.dtype == bool else -inf)");
-    site_run(site, "scores = where(attn_mask, scores, -inf) if attn_mask.dtype == bool "
-                   "else scores + attn_mask");
+  const Index *length = site_size(site, "attn_mask.shape[-1]");
+  const Index *keys = site_size(site, "K.shape[2]");
+  Verdict is_whole = decide(NULL, condition_equal(length, keys));
+  if (is_whole == NEVER ||
+      (is_whole == UNKNOWN && (index_is(length, 1) || !importer_assumes(site->importer)))) {
+    site_let(site, "missing",
+             value_of_index(builder_extent(site->builder, index_sub(keys, length))));
+    site_run(site, "attn_mask = pad(attn_mask, ((0, 0),) * (attn_mask.ndim - 1) + ((0, missing),),"
+                   "                constant_values=False if attn_mask.dtype == bool else -inf)");
   }
-  site_run(site, "if is_causal:\n"
-                 "  scores = where(keys <= past + arange(Q.shape[2])[:, None], scores, -inf)\n"
+  Shape shape = site_shape(site, "scores");
+  site_stretch(site, "attn_mask", &shape);
+  site_run(site, "scores = where(attn_mask, scores, -inf) if attn_mask.dtype == bool "
+                 "else scores + attn_mask");
+}
+
+// `at` is each query's position among the keys. The queries follow the past, or else end with the
+// last valid key.
+static void hide_by_position(Site *site) {
+  site_require_rank(site, "nonpad_kv_seqlen", 1, 1);
+  site_require(site, "min(left_window_size, right_window_size) >= -1", "a window is -1 or more");
+  site_run(site, "keys, at = arange(K.shape[2]), past + arange(Q.shape[2])[:, None]\n"
                  "if nonpad_kv_seqlen is not None:\n"
-                 "  scores = where(keys < nonpad_kv_seqlen[:, None, None, None], scores, -inf)");
+                 "  valid = nonpad_kv_seqlen[:, None, None, None]\n"
+                 "  at = at + (valid - Q.shape[2]) if past_key is None else at\n"
+                 "  scores = where(keys < valid, scores, -inf)\n"
+                 "if is_causal:\n"
+                 "  scores = where(keys <= at, scores, -inf)\n"
+                 "if left_window_size >= 0:\n"
+                 "  scores = where(at - keys <= left_window_size, scores, -inf)\n"
+                 "if right_window_size >= 0:\n"
+                 "  scores = where(keys - at <= right_window_size, scores, -inf)");
 }
 
 static Object import_attention(Site *site) {
@@ -66,12 +83,19 @@ static Object import_attention(Site *site) {
   }
   add_past(site);
   site_run(site, "size = f64(Q.shape[3]) if T == f64 else f32(Q.shape[3])\n"
-                 "scores = Q @ K.mT * (rsqrt(size) if scale is None else scale)\n"
-                 "product = scores");
-  apply_masks(site);
-  site_run(site, "capped = softcap * tanh(scores / softcap) if softcap > 0 else scores\n"
-                 "weights = softmax(capped)\n"
-                 "shown = (product, scores, capped, weights)[qk_matmul_output_mode]");
+                 "product = Q @ K.mT * (rsqrt(size) if scale is None else scale)\n"
+                 "capped = softcap * tanh(product / softcap) if softcap > 0 else product\n"
+                 "scores = capped");
+  if (site_has(site, "attn_mask"))
+    apply_mask(site);
+  hide_by_position(site);
+  // The softmax of `scaled_dot_product_attention`, in which a row of -inf gets weights of 0.
+  site_run(site,
+           "lowest = -1.7976931348623157e308 if scores.dtype == f64 else -3.4028234663852886e38\n"
+           "weights = exp(scores - max(scores, axis=-1, keepdims=True, initial=lowest))\n"
+           "total = sum(weights, axis=-1, keepdims=True)\n"
+           "weights = weights / where(total == 0, 1, total)\n"
+           "shown = (product, capped, scores, weights)[qk_matmul_output_mode]");
   DType type = site_value(site, "Q").type;
   site_let(site, "shown", value_retype(site->builder, site_value(site, "shown"), type));
   site_let(site, "Y", value_retype(site->builder, site_value(site, "weights @ V"), type));
@@ -101,7 +125,8 @@ const Operator onnx_attention[] = {
   {"Attention", 23,
    "Q:float K V:real attn_mask:any? past_key? past_value:real? nonpad_kv_seqlen:index?@24",
    "is_causal=0 q_num_heads:int? kv_num_heads:int? qk_matmul_output_mode=0 scale:float? "
-   "softcap=0.0 softmax_precision:int?", .import = import_attention},
+   "softcap=0.0 softmax_precision:int? left_window_size=-1@25 right_window_size=-1@25",
+   .import = import_attention},
   {"RotaryEmbedding", 23, "X:float cos_cache sin_cache position_ids:index?",
    "interleaved=0 num_heads:int? rotary_embedding_dim=0", import_rotary,
    "if position_ids is not None:\n"

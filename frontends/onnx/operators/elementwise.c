@@ -1,9 +1,8 @@
 // Arithmetic, comparisons, casts and activations.
 #include "ir/functions/elementwise.h"
+#include "frontends/onnx/broadcast.h"
 #include "frontends/onnx/known.h"
-#include "frontends/onnx/site.h"
 #include "ir/functions/literals.h"
-#include "ir/functions/movement.h"
 
 // The formula joins `a` and `b`.
 static Object import_chain(Site *site) {
@@ -46,13 +45,7 @@ static Object import_cast(Site *site) {
 
 static Object import_prelu(Site *site) {
   Shape shape = site_shape(site, "X");
-  check_stretches(site->builder, site_value(site, "slope"), &shape);
-  return site_formula(site);
-}
-
-static Object import_dropout(Site *site) {
-  if (site_flag(site, "training_mode") && (!site_has(site, "ratio") || site_holds(site, "ratio")))
-    site_refuse(site, "in training it is random; export the model for inference");
+  site_stretch(site, "slope", &shape);
   return site_formula(site);
 }
 
@@ -71,6 +64,8 @@ const Operator onnx_elementwise[] = {
   {"Sqrt", 6, "X:float", "", .formula = "sqrt(X)"},
   {"Exp", 6, "X:float", "", .formula = "exp(X)"},
   {"Log", 6, "X:float", "", .formula = "log(X)"},
+  {"Expm1", 29, "X:float", "", .formula = "expm1(X)"},
+  {"Log1p", 29, "X:float", "", .formula = "log1p(X)"},
   {"Erf", 9, "X:float", "", .formula = "erf(X)"},
   {"Sin", 7, "X:float", "", .formula = "sin(X)"},
   {"Cos", 7, "X:float", "", .formula = "cos(X)"},
@@ -85,38 +80,38 @@ const Operator onnx_elementwise[] = {
   {"Acosh", 9, "X:float", "", .formula = "arccosh(X)"},
   {"Atanh", 9, "X:float", "", .formula = "arctanh(X)"},
 
-  {"Add", 7, "A:number B", "", .formula = "A + B"},
-  {"Sub", 7, "A:number B", "", .formula = "A - B"},
-  {"Mul", 7, "A:number B", "", .formula = "A * B"},
-  {"Div", 7, "A:number B", "", .import = import_div},
-  {"Mod", 10, "A:number B", "fmod=0", .formula = "np.fmod(A, B) if fmod else A % B"},
-  {"Pow", 7, "X:number Y:any", "", .import = import_pow},
-  {"Max", 6, "X:number*", "", import_chain, "maximum(a, b)"},
-  {"Min", 6, "X:number*", "", import_chain, "minimum(a, b)"},
-  {"Sum", 6, "X:float*", "", import_chain, "a + b"},
-  {"Mean", 6, "X:float*", "", .formula = "sum(X) / len(X)"},
+  {"Add", 7, "A:number~ B", "", .formula = "A + B"},
+  {"Sub", 7, "A:number~ B", "", .formula = "A - B"},
+  {"Mul", 7, "A:number~ B", "", .formula = "A * B"},
+  {"Div", 7, "A:number~ B", "", .import = import_div},
+  {"Mod", 10, "A:number~ B", "fmod=0", .formula = "np.fmod(A, B) if fmod else A % B"},
+  {"Pow", 7, "X:number~ Y:any", "", .import = import_pow},
+  {"Max", 6, "X:number~*", "", import_chain, "maximum(a, b)"},
+  {"Min", 6, "X:number~*", "", import_chain, "minimum(a, b)"},
+  {"Sum", 6, "X:float~*", "", import_chain, "a + b"},
+  {"Mean", 6, "X:float~*", "", .formula = "sum(X) / len(X)"},
   {"Clip", 6, "X:float", "min=-3.4028235e38 max=3.4028235e38", .formula = "clip(X, min, max)"},
   {"Clip", 11, "X:number min? max?", "", .formula = "clip(X, min, max)"},
 
-  {"Equal", 7, "A B", "", .formula = "A == B"},
-  {"Less", 7, "A:number B", "", .formula = "A < B"},
-  {"Greater", 7, "A:number B", "", .formula = "A > B"},
-  {"LessOrEqual", 12, "A:number B", "", .formula = "A <= B"},
-  {"GreaterOrEqual", 12, "A:number B", "", .formula = "A >= B"},
+  {"Equal", 7, "A~ B", "", .formula = "A == B"},
+  {"Less", 7, "A:number~ B", "", .formula = "A < B"},
+  {"Greater", 7, "A:number~ B", "", .formula = "A > B"},
+  {"LessOrEqual", 12, "A:number~ B", "", .formula = "A <= B"},
+  {"GreaterOrEqual", 12, "A:number~ B", "", .formula = "A >= B"},
   {"IsNaN", 9, "X:float", "", .formula = "isnan(X)"},
   {"IsInf", 10, "X:float", "detect_negative=1 detect_positive=1",
    .formula = "isneginf(X) & (detect_negative != 0) | isposinf(X) & (detect_positive != 0)"},
-  {"Where", 9, "condition:any X Y", "", .formula = "where(condition, X, Y)"},
+  {"Where", 9, "condition:any~ X Y", "", .formula = "where(condition, X, Y)"},
 
   {"Not", 1, "X:bool", "", .formula = "~X"},
-  {"And", 7, "A:bool B", "", .formula = "A & B"},
-  {"Or", 7, "A:bool B", "", .formula = "A | B"},
-  {"Xor", 7, "A:bool B", "", .formula = "A ^ B"},
+  {"And", 7, "A:bool~ B", "", .formula = "A & B"},
+  {"Or", 7, "A:bool~ B", "", .formula = "A | B"},
+  {"Xor", 7, "A:bool~ B", "", .formula = "A ^ B"},
   {"BitwiseNot", 18, "X:integer", "", .formula = "~X"},
-  {"BitwiseAnd", 18, "A:integer B", "", .formula = "A & B"},
-  {"BitwiseOr", 18, "A:integer B", "", .formula = "A | B"},
-  {"BitwiseXor", 18, "A:integer B", "", .formula = "A ^ B"},
-  {"BitShift", 11, "X:integer Y", "direction:LEFT|RIGHT",
+  {"BitwiseAnd", 18, "A:integer~ B", "", .formula = "A & B"},
+  {"BitwiseOr", 18, "A:integer~ B", "", .formula = "A | B"},
+  {"BitwiseXor", 18, "A:integer~ B", "", .formula = "A ^ B"},
+  {"BitShift", 11, "X:integer~ Y", "direction:LEFT|RIGHT",
    .formula = "X << Y if direction == 'LEFT' else X >> Y"},
 
   {"Identity", 1, "input:object", "", .formula = "(input,)"},
@@ -125,10 +120,6 @@ const Operator onnx_elementwise[] = {
   {"BitCast", 26, "input", "to:int", import_cast,
    "bits = u8(input) if T == bool else input\n"
    "bitcast(bits, u8) != 0 if U == bool else bitcast(bits, U)"},
-  {"Dropout", 7, "data:float", "ratio=0.5", .formula = "(data, ones_like(data))"},
-  {"Dropout", 10, "data:float", "ratio=0.5", .formula = "(data, ones_like(data, bool))"},
-  {"Dropout", 12, "data:float ratio:real? training_mode:any?", "seed:int?", import_dropout,
-   "(data, ones_like(data, bool))"},
 
   {"Relu", 6, "X:number", "", .formula = "where(X <= 0, 0, X)"},
   {"LeakyRelu", 6, "X:float", "alpha=0.01", .formula = "where(X < 0, alpha * X, X)"},
@@ -144,6 +135,9 @@ const Operator onnx_elementwise[] = {
   {"HardSigmoid", 6, "X:float", "alpha=0.2 beta=0.5", .formula = "clip(alpha * X + beta, 0, 1)"},
   {"HardSwish", 14, "X:float", "", .formula = "X * clip(X * (1 / 6) + 0.5, 0, 1)"},
   {"Swish", 24, "X:float", "alpha=1.0", .formula = "X * sigmoid(alpha * X)"},
+  {"SwiGLU", 28, "A:float B", "alpha=1.0", .formula = "A * sigmoid(alpha * A) * B"},
+  {"GeGLU", 29, "A:float B", "approximate=none|tanh",
+   .formula = "gelu(A, approximate=approximate) * B"},
   {"Softplus", 1, "X:float", "", .formula = "logaddexp(X, 0)"},
   {"Softsign", 1, "X:float", "", .formula = "softsign(X)"},
   {"Mish", 18, "X:float", "", .formula = "X * tanh(logaddexp(X, 0))"},

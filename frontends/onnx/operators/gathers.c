@@ -82,10 +82,9 @@ static Object import_gather_rows(Site *site) {
   return gather_view(site, view_of_rows(site, site_integer(site, "batch_dims")));
 }
 
-static Object scatter_view(Site *site, View view) {
+static Value scatter_values(Site *site, View view, const char *data, const char *updates) {
   Builder *builder = site->builder;
-  site_require_rank(site, "data", 1, MAX_RANK);
-  Value sides[] = {site_value(site, "data"), value_as_tensor(builder, site_value(site, "updates"))};
+  Value sides[] = {site_value(site, data), value_as_tensor(builder, site_value(site, updates))};
   Shape points = axes_shape(view.axes);
   Shape given = value_shape(sides[1]);
   if (!shapes_match(builder, &given, &points))
@@ -104,15 +103,33 @@ static Object scatter_view(Site *site, View view) {
                               "maximum(a, b) if reduction == 'max' else minimum(a, b)")
                  .expr;
   }
-  return site_result(site, value_scatter(builder, base, &view, update));
+  return value_scatter(builder, base, &view, update);
+}
+
+// A mean counts the old element too. Its sum is taken in a wider type, where there is one.
+static Object scatter(Site *site, View (*make_view)(Site *site)) {
+  site_require_rank(site, "data", 1, MAX_RANK);
+  if (!site_has(site, "reduction") || !site_holds(site, "reduction == 'mean'"))
+    return site_result(site, scatter_values(site, make_view(site), "data", "updates"));
+  DType type = site_value(site, "data").type;
+  site_let_type(site, "U", type_is_float(type) ? TYPE_F64 : type == TYPE_U64 ? type : TYPE_I64);
+  site_run(site, "reduction = 'add'");
+  site_let(site, "total", scatter_values(site, make_view(site), "U(data)", "U(updates)"));
+  site_let(site, "count",
+           scatter_values(site, make_view(site), "ones_like(data, U)", "ones_like(updates, U)"));
+  return site_evaluate(site, "T(total / count if U == f64 else total // count)");
+}
+
+static View view_of_all_rows(Site *site) {
+  return view_of_rows(site, 0);
 }
 
 static Object import_scatter_elements(Site *site) {
-  return scatter_view(site, view_of_elements(site));
+  return scatter(site, view_of_elements);
 }
 
 static Object import_scatter_rows(Site *site) {
-  return scatter_view(site, view_of_rows(site, 0));
+  return scatter(site, view_of_all_rows);
 }
 
 static Object import_cache_update(Site *site) {
@@ -155,8 +172,12 @@ const Operator onnx_gathers[] = {
    .import = import_scatter_elements},
   {"ScatterElements", 18, SCATTER_INPUTS, "axis=0 reduction=none|add|mul|max|min",
    .import = import_scatter_elements},
+  {"ScatterElements", 29, SCATTER_INPUTS, "axis=0 reduction=none|add|mul|max|min|mean",
+   .import = import_scatter_elements},
   {"ScatterND", 11, SCATTER_INPUTS, "reduction=none|add|mul@16", .import = import_scatter_rows},
   {"ScatterND", 18, SCATTER_INPUTS, "reduction=none|add|mul|max|min",
+   .import = import_scatter_rows},
+  {"ScatterND", 29, SCATTER_INPUTS, "reduction=none|add|mul|max|min|mean",
    .import = import_scatter_rows},
   {"TensorScatter", 24, "past_cache update write_indices:index?", "axis=-2 mode=linear|circular",
    import_cache_update,

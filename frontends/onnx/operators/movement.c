@@ -35,22 +35,22 @@ Value pick_along(Builder *builder, Value value, int axis, int64_t position) {
   return value_select_along(builder, value, (Selector){SELECT_AT, .at = at}, axis);
 }
 
-// Leaves the amounts that are still to be added.
+// Leaves the amounts that are still to be added. If one side loses more than the axis has, the
+// rest comes off the other side's padding.
 static Value crop(Builder *builder, Value value, Shape *before, Shape *after) {
   const Index *zero = index_constant(builder->ir, 0);
   for (int i = 0; i < value_rank(value); i++) {
+    const Index *extent = value.tensor->shape[i];
     const Index *start = index_max(index_times(before->items[i], -1), zero);
-    const Index *end = index_add(value.tensor->shape[i], index_min(after->items[i], zero));
-    value = cut_along(builder, value, i, start, builder_extent(builder, index_sub(end, start)));
-    before->items[i] = index_max(before->items[i], zero);
-    after->items[i] = index_max(after->items[i], zero);
+    const Index *end = index_add(extent, index_min(after->items[i], zero));
+    const Index *total =
+        builder_extent(builder, index_add(index_add(before->items[i], extent), after->items[i]));
+    const Index *kept = index_max(index_sub(end, start), zero);
+    value = cut_along(builder, value, i, start, kept);
+    before->items[i] = index_min(index_max(before->items[i], zero), total);
+    after->items[i] = index_sub(total, index_add(before->items[i], kept));
   }
   return value;
-}
-
-Value pad_or_crop(Builder *builder, Value value, Shape before, Shape after, Value fill) {
-  value = crop(builder, value, &before, &after);
-  return value_pad(builder, value, &before, &after, fill);
 }
 
 static Object import_transpose(Site *site) {
@@ -73,11 +73,14 @@ static const Index *clamp_bound(Site *site, const Index *bound, const Index *ext
       (constant >= MAX_DIMENSION || constant <= -MAX_DIMENSION))
     return constant > 0 ? high : index_min(low, high);
   bool is_negative = !prove_nonnegative(NULL, bound) && prove_at_most(NULL, bound, zero);
-  if (is_negative)
-    builder_require(site->builder, condition_less(bound, zero), "%s < 0", index_text(bound));
+  const Expr *has_sign = is_negative ? condition_less(bound, zero) : condition_at_most(zero, bound);
+  const Index *wraps = index_constant(site->ir, is_negative);
+  if (is_known_on_entry(has_sign) && decide(site_no_empty_dimensions(site), has_sign) != ALWAYS &&
+      !importer_assumes(site->importer))
+    wraps = index_min(index_max(index_times(bound, -1), zero), index_constant(site->ir, 1));
   else
-    builder_require(site->builder, condition_at_most(zero, bound), "%s >= 0", index_text(bound));
-  return index_min(index_max(is_negative ? index_add(bound, extent) : bound, low), high);
+    builder_require(site->builder, has_sign, is_negative ? "%s < 0" : "%s >= 0", index_text(bound));
+  return index_min(index_max(index_add(bound, index_mul(wraps, extent)), low), high);
 }
 
 static int64_t large_size(void *state, const Atom *leaf) {
@@ -186,14 +189,14 @@ static Object import_pad(Site *site) {
     before.items[axis] = pads.items[axis_at];
     after.items[axis] = pads.items[axes.count + axis_at];
   }
+  data = crop(site->builder, data, &before, &after);
   if (site_holds(site, "mode == 'constant'")) {
     Value fill = site_value(site, "T(0) if value is None else reshape(value, ())");
-    return site_result(site, pad_or_crop(site->builder, data, before, after, fill));
+    return site_result(site, value_pad(site->builder, data, &before, &after, fill));
   }
   Border border = site_holds(site, "mode == 'edge'")   ? BORDER_EDGE
                   : site_holds(site, "mode == 'wrap'") ? BORDER_WRAP
                                                        : BORDER_REFLECT;
-  data = crop(site->builder, data, &before, &after);
   return site_result(site, value_extend(site->builder, data, &before, &after, border));
 }
 
@@ -258,8 +261,9 @@ const Operator onnx_movement[] = {
    "else:\n"
    "  blocks = transpose(reshape(input, (N, depth, b, b, H, W)), (0, 1, 4, 2, 5, 3))\n"
    "reshape(blocks, (N, depth, H * b, W * b))"},
-  {"SpaceToDepth", 1, "input", "blocksize:int", import_blocks,
-   "blocks = transpose(reshape(input, (N, C, H // b, b, W // b, b)), (0, 3, 5, 1, 2, 4))\n"
+  {"SpaceToDepth", 1, "input", "blocksize:int mode=DCR|CRD@28", import_blocks,
+   "order = (0, 3, 5, 1, 2, 4) if mode == 'DCR' else (0, 1, 3, 5, 2, 4)\n"
+   "blocks = transpose(reshape(input, (N, C, H // b, b, W // b, b)), order)\n"
    "reshape(blocks, (N, C * b * b, H // b, W // b))"},
   {0},
 };

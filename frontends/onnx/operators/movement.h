@@ -13,9 +13,6 @@ Value pick_along(Builder *builder, Value value, int axis, int64_t position);
 // Parts with these lengths, which are checked to make up the axis.
 Values split_along(Builder *builder, Value value, int axis, Sizes sizes);
 
-// As `value_pad`, but a negative amount removes elements.
-Value pad_or_crop(Builder *builder, Value value, Shape before, Shape after, Value fill);
-
 Shape zero_shape(Ir *ir, int rank);
 
 #endif

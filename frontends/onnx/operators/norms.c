@@ -1,5 +1,5 @@
 // Normalizations. Statistics are never gathered in less than f32, whatever `stash_type` says.
-#include "frontends/onnx/site.h"
+#include "frontends/onnx/broadcast.h"
 #include "ir/functions/elementwise.h"
 #include "ir/functions/movement.h"
 
@@ -40,9 +40,9 @@ static Object import_row_norm(Site *site) {
                                                         : site_axis(site, "axis", shape.count);
   site_let_axes(site, "axes", (1U << shape.count) - (1U << first));
   site_let_type(site, "U", site_type(site, "stash_type"));
-  check_stretches(site->builder, site_value(site, "scale"), &shape);
+  site_stretch(site, "scale", &shape);
   if (site_has(site, "B"))
-    check_stretches(site->builder, site_value(site, "B"), &shape);
+    site_stretch(site, "B", &shape);
   return site_formula(site);
 }
 
@@ -50,7 +50,8 @@ static Object import_moments(Site *site) {
   int rank = site_shape(site, "X").count;
   if (!site_has(site, "axes"))
     site_let(site, "axes", site_value(site, "stack((0, 2, 3))"));
-  site_let_axes(site, "axes", axis_set_of(site_axes(site, "axes", rank)));
+  AxisSet axes = axis_set_of(site_axes(site, "axes", rank));
+  site_let_axes(site, "axes", axes ? axes : (1U << rank) - 1);
   return site_formula(site);
 }
 
@@ -93,8 +94,8 @@ const Operator onnx_norms[] = {
    import_row_norm,
    "Y = rms_norm(X, axis=axes, eps=epsilon)\n"
    "(Y if T == scale.dtype else astype(Y, scale.dtype)) * scale"},
-  {"MeanVarianceNormalization", 9, "X:float", "axes:ints?", import_moments,
-   "(X - mean(X, axes, keepdims=True)) / (std(X, axes, keepdims=True) + 1e-9)"},
+  {"MeanVarianceNormalization", 9, "X:float", "axes:ints? epsilon=1.0e-9@29", import_moments,
+   "(X - mean(X, axes, keepdims=True)) / (std(X, axes, keepdims=True) + epsilon)"},
   {"LpNormalization", 1, "X:float", "axis=-1 p=2", import_lp_norm,
    "norm = sum(abs(X) ** p, axis, keepdims=True) ** (1 / p)\n"
    "where(norm == 0, 0, X / norm)"},

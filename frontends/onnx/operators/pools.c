@@ -1,6 +1,5 @@
 // Pools over any number of axes. Each is a formula over `windows`, which has the axes of the result
 // and then those of one window, which `inner` lists.
-#include "frontends/onnx/operators/movement.h"
 #include "frontends/onnx/operators/window.h"
 #include "ir/functions/movement.h"
 
@@ -87,26 +86,23 @@ static Object import_global_pool(Site *site) {
   return site_formula(site);
 }
 
-// The positions count through the shape that the windows cover, which `output_shape` only pads.
+// The positions count through the result, which by default has the shape that the windows cover.
 static Object import_unpool(Site *site) {
   Window window = read_window(site, "X", site_sizes(site, "kernel_shape"));
   Shape shape = site_shape(site, "X");
-  FOR_EACH (axis, window) {
-    const Index *covered =
-        index_add(index_times(index_plus(axis.length, -1), axis.stride), axis.size);
-    shape.items[2 + axis_at] =
-        builder_extent(site->builder, index_sub(covered, index_add(axis.before, axis.after)));
+  if (site_has(site, "output_shape")) {
+    shape = site_extents(site, "output_shape");
+    site_require_count(site, "output_shape", shape.count, 2 + window.count);
+  } else {
+    FOR_EACH (axis, window) {
+      const Index *covered =
+          index_add(index_times(index_plus(axis.length, -1), axis.stride), axis.size);
+      shape.items[2 + axis_at] =
+          builder_extent(site->builder, index_sub(covered, index_add(axis.before, axis.after)));
+    }
   }
   site_let_shape(site, "shape", &shape);
-  Value result = site_formula(site).value;
-  if (!site_has(site, "output_shape"))
-    return site_result(site, result);
-  Shape after = site_extents(site, "output_shape");
-  site_require_count(site, "output_shape", after.count, shape.count);
-  FOR_EACH (extent, shape)
-    after.items[extent_at] = index_sub(after.items[extent_at], extent);
-  return site_result(site, pad_or_crop(site->builder, result, zero_shape(site->ir, shape.count),
-                                       after, site_value(site, "0")));
+  return site_formula(site);
 }
 
 #define POOL_ATTRIBUTES WINDOW_ATTRIBUTES " kernel_shape:ints "

@@ -1,4 +1,5 @@
 // Affine quantization, and products of quantized tensors, which are summed in i32.
+#include "frontends/onnx/broadcast.h"
 #include "frontends/onnx/operators/convolutions.h"
 #include "frontends/onnx/operators/movement.h"
 #include "ir/functions/elementwise.h"
@@ -43,7 +44,7 @@ static void align_with_input(Site *site) {
       align_with_blocks(site, names[i]);
     else
       align_with_axis(site, names[i], shape.count, site_integer(site, "axis"));
-    check_stretches(site->builder, site_value(site, names[i]), &shape);
+    site_stretch(site, names[i], &shape);
   }
 }
 
@@ -79,7 +80,9 @@ static void align_with_matrices(Site *site, const char *of_rows, const char *of_
 
 static Value multiply_integers(Site *site) {
   align_with_matrices(site, "a_zero_point", "b_zero_point");
-  return site_value(site, "i32(i32(a) - a_zero_point) @ i32(i32(b) - b_zero_point)");
+  site_run(site, "a, b = i32(i32(a) - a_zero_point), i32(i32(b) - b_zero_point)");
+  site_broadcast_batches(site, "a", "b");
+  return site_value(site, "a @ b");
 }
 
 static Value convolve_integers(Site *site) {

@@ -1,5 +1,7 @@
 // Recurrent layers, whose steps are written out. A step sees `x`, the input's product with
 // the weights, and updates the state `h` and `c`.
+#include "frontends/onnx/operators/recurrent.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <strings.h>
@@ -141,13 +143,13 @@ static Value run_direction(const Layer *layer, Cell cell, int steps, bool is_rev
   return value_stack(site->builder, results, 0);
 }
 
-static int count_steps(Site *site, int directions) {
-  int64_t steps = site_integer(site, "X.shape[0]");
-  if (steps < 1 || steps > MOST_STEPS)
+int count_steps(Site *site, const char *formula, int least, int directions) {
+  int64_t steps = site_integer(site, formula);
+  if (steps < least || steps > MOST_STEPS)
     site_refuse(site,
-                "it has %" PRId64 " steps, and kiln writes out from 1 to %d; call it on pieces "
+                "it has %" PRId64 " steps, and kiln writes out from %d to %d; call it on pieces "
                 "of the sequence, and pass its state on",
-                steps, MOST_STEPS);
+                steps, least, MOST_STEPS);
   spend_nodes(site->importer, (int)steps * directions * NODES_IN_A_STEP);
   return (int)steps;
 }
@@ -173,7 +175,7 @@ static Object import_layer(Site *site, Cell cell) {
                "its weights suit its size and directions");
   Layer layers[2];
   read_activations(site, cell, layers, directions);
-  int steps = count_steps(site, directions);
+  int steps = count_steps(site, "X.shape[0]", 1, directions);
   site_run(site, "Y, Y_h, Y_c = (), (), ()");
   for (int d = 0; d < directions; d++) {
     site_let_integer(site, "d", d);

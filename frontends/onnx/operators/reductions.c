@@ -1,6 +1,7 @@
 // Reductions, running sums, and softmax with its relatives.
 #include "frontends/onnx/site.h"
 #include "ir/functions/elementwise.h"
+#include "ir/functions/literals.h"
 #include "ir/functions/movement.h"
 
 static AxisSet reduced_axes(Site *site) {
@@ -18,7 +19,7 @@ static Object import_reduction(Site *site) {
   return site_result(site, value_retype(site->builder, site_formula(site).value, data.type));
 }
 
-// An axis without elements gets one that any other would beat.
+// `start` is what any element would beat. An axis that has no elements gets it as one.
 static Object reduce_extreme(Site *site, Scalar (*beaten)(DType type)) {
   Value data = site_value(site, "data");
   Shape shape = value_shape(data);
@@ -30,6 +31,10 @@ static Object reduce_extreme(Site *site, Scalar (*beaten)(DType type)) {
       is_empty = true;
     }
   Value start = value_of_expr(expr_constant(site->ir, beaten(data.type)));
+  site_let(site, "start",
+           type_is_float(data.type)
+               ? literal_float(site->builder, scalar_to_double(beaten(data.type)))
+               : start);
   if (is_empty)
     site_let(site, "data", value_broadcast(site->builder, start, &shape));
   return import_reduction(site);
@@ -76,6 +81,15 @@ static Object import_cumprod(Site *site) {
   return scan(site, 1);
 }
 
+// The running value is an f64, so that rounding does not build up along the axis.
+static Object import_log_scan(Site *site) {
+  site_let_integer(site, "axis", site_axis(site, "axis", site_shape(site, "X").count));
+  site_run(site, "X = moveaxis(X, axis, 0)");
+  Shape shape = site_shape(site, "X");
+  site_let(site, "rest", value_of_index(index_product(site->ir, shape.items + 1, shape.count - 1)));
+  return site_formula(site);
+}
+
 // Before opset 13 these worked on all the axes from `axis` on.
 static Object import_on_rows(Site *site) {
   Value input = site_value(site, "input");
@@ -108,8 +122,8 @@ const Operator onnx_reductions[] = {
   REDUCTION("ReduceSum", 13, import_reduction, "sum(data, axes, keepdims=keep)"),
   REDUCTION("ReduceProd", 18, import_reduction, "prod(data, axes, keepdims=keep)"),
   REDUCTION("ReduceMean", 18, import_reduction, "mean(real, axes, keepdims=keep)"),
-  REDUCTION("ReduceMax", 18, import_max, "max(data, axis=axes, keepdims=keep)"),
-  REDUCTION("ReduceMin", 18, import_min, "min(data, axis=axes, keepdims=keep)"),
+  REDUCTION("ReduceMax", 18, import_max, "max(data, axis=axes, keepdims=keep, initial=start)"),
+  REDUCTION("ReduceMin", 18, import_min, "min(data, axis=axes, keepdims=keep, initial=start)"),
   REDUCTION("ReduceL1", 18, import_reduction, "sum(abs(data), axes, keepdims=keep)"),
   REDUCTION("ReduceL2", 18, import_reduction, "sqrt(sum(real * real, axes, keepdims=keep))"),
   REDUCTION("ReduceSumSquare", 18, import_reduction, "sum(data * data, axes, keepdims=keep)"),
@@ -123,6 +137,10 @@ const Operator onnx_reductions[] = {
   {"CumSum", 11, "x:number axis:index", "exclusive=0 reverse=0", import_cumsum, "cumsum(x, axis)"},
   {"CumProd", 26, "x:number axis:index", "exclusive=0 reverse=0", import_cumprod,
    "cumprod(x, axis)"},
+  {"LogCumSumExp", 29, "X:float", "axis=0", import_log_scan,
+   "x = reshape(f64(X), (X.shape[0], rest))\n"
+   "y[t, i] = logaddexp(y[t - 1, i] if t > 0 else -inf, x[t, i])\n"
+   "moveaxis(reshape(T(y), X.shape), 0, axis)"},
 
   ALONG_AXIS("Softmax", "softmax(input, axis=axis)"),
   ALONG_AXIS("LogSoftmax", "log_softmax(input, axis=axis)"),

@@ -2,6 +2,7 @@
 // in f32 as other runtimes have it, since rounding decides which neighbour is the nearest.
 #include <math.h>
 
+#include "frontends/onnx/known.h"
 #include "frontends/onnx/site.h"
 #include "ir/functions/elementwise.h"
 #include "ir/functions/literals.h"
@@ -37,10 +38,15 @@ static void locate(Site *site) {
            "last, rest = X.shape[axis] - 1, (1,) * (X.ndim - 1 - axis)");
 }
 
+// As in ONNX Runtime, a position within 1e-6 of the middle is a tie that rounding has moved.
 static void take_nearest(Site *site) {
-  site_run(site, "at = floor(x) if nearest_mode == 'floor' else "
-                 "     ceil(x) if nearest_mode == 'ceil' else "
-                 "     floor(x + 0.5) if nearest_mode == 'round_prefer_ceil' else ceil(x - 0.5)\n"
+  site_run(site, "at, past_middle = floor(x), x - floor(x) - 0.5\n"
+                 "if nearest_mode == 'ceil':\n"
+                 "  at = ceil(x)\n"
+                 "elif nearest_mode == 'round_prefer_ceil':\n"
+                 "  at = at + (past_middle >= -1e-6)\n"
+                 "elif nearest_mode == 'round_prefer_floor':\n"
+                 "  at = at + (past_middle > 1e-6)\n"
                  "Y = take(X, clip(i64(at), 0, last), axis)");
 }
 
@@ -108,16 +114,10 @@ static void size_from_scale(Site *site, Resizing *resizing, double factor) {
   check_scale(site, factor);
   resizing->factor = factor;
   resizing->scale = value_of_expr(expr_float(site->ir, TYPE_F32, factor));
-  site_let(site, "scale", resizing->scale);
-  site_let(site, "old", value_of_index(site_shape(site, "X").items[resizing->axis]));
-  resizing->size = site_size(site, "floor(old * scale)");
-  if (site_holds(site, "transformation == 'tf_crop_and_resize'") && factor != 1)
-    site_refuse(site, "runtimes disagree on what 'scales' means with a region; give 'sizes'");
-  if (site_holds(site, "transformation == 'align_corners'") && factor != floor(factor) &&
-      site_holds(site, "old * scale != floor(old * scale)"))
-    site_refuse(site,
-                "runtimes disagree on how to align corners where a scale gives no whole size; "
-                "give 'sizes'");
+  Value old = value_of_index(site_shape(site, "X").items[resizing->axis]);
+  Value product = value_binary(site->builder, OP_MULTIPLY, old, resizing->scale);
+  resizing->size = known_size(site->importer, value_unary(site->builder, OP_FLOOR, product), 0,
+                              arena_format(site->ir->arena, "its size for the scale %g", factor));
 }
 
 // All the axes get the least or the greatest of their scales.

@@ -113,44 +113,72 @@ static Object import_deformed(Site *site) {
   return site_formula(site);
 }
 
+// Along an axis, each bin of each region has `count` samples, which are `step` apart.
+static void place_samples(Site *site) {
+  site_run(site, "half = 0.5 if coordinate_transformation_mode == 'half_pixel' else 0\n"
+                 "start = rois[:, column] * spatial_scale - half\n"
+                 "span = rois[:, column + 2] * spatial_scale - half - start\n"
+                 "width = (span if half else maximum(span, 1)) / bins\n"
+                 "count = full_like(batch_indices, sampling_ratio, i64)\n"
+                 "count = count if sampling_ratio > 0 else clip(i64(ceil(width)), 0, 1 << 16)\n"
+                 "first, step = start[:, None] + arange(bins) * width[:, None], width / count");
+}
+
 #define SAMPLE "first[r, i] + (s + 0.5) * step[r]"
+#define WEIGHT "maximum(1 - abs(clip(" SAMPLE ", 0, size - 1) - h), 0)"
+#define INSIDE "-1 <= " SAMPLE " <= size"
 
 // How much each row, or column, of an image counts for each bin of each region, and which do.
-static void weigh_axis(Site *site, const char *results) {
-  site_run(site,
-           "half = 0.5 if coordinate_transformation_mode == 'half_pixel' else 0\n"
-           "start = rois[:, column] * spatial_scale - half\n"
-           "span = rois[:, column + 2] * spatial_scale - half - start\n"
-           "width = (span if half else maximum(span, 1)) / bins\n"
-           "count = full_like(batch_indices, sampling_ratio, i64)\n"
-           "count = count if sampling_ratio > 0 else clip(i64(ceil(width)), 0, 1 << 16)\n"
-           "first, step = start[:, None] + arange(bins) * width[:, None], width / count\n"
-           "w: T[rois.shape[0], bins, size]\n"
-           "w[r, i, h] = sum(maximum(1 - abs(clip(" SAMPLE ", 0, size - 1) - h), 0)"
-           "                 for s in range(count[r]) if -1 <= " SAMPLE " <= size)\n"
-           "low = clip(i64(floor(minimum(first, first + width[:, None]))), 0, size - 1)\n"
-           "high = clip(i64(floor(maximum(first, first + width[:, None]))), 0, size - 1) + 2");
-  site_run(site, arena_format(site->ir->arena,
-                              "%s = w / maximum(count, 1)[:, None, None], low, minimum(high, size)",
-                              results));
+static Object weigh_axis(Site *site, const char *axis) {
+  int outer = site->scope.changes.count;
+  site_run(site, axis);
+  place_samples(site);
+  Object found = site_evaluate(
+      site, "w: T[rois.shape[0], bins, size]\n"
+            "w[r, i, h] = sum(" WEIGHT " for s in range(count[r]) if " INSIDE ")\n"
+            "low = clip(i64(floor(minimum(first, first + width[:, None]))), 0, size - 1)\n"
+            "high = clip(i64(floor(maximum(first, first + width[:, None]))), 0, size - 1) + 2\n"
+            "(w / maximum(count, 1)[:, None, None], low, minimum(high, size))");
+  scope_undo(&site->scope, outer);
+  return found;
+}
+
+#define DOWN "column, bins, size = 1, output_height, X.shape[2]"
+#define ACROSS "column, bins, size = 0, output_width, X.shape[3]"
+#define Y_AT "(top[r, i] + (s // nx[r] + 0.5) * dy[r])"
+#define X_AT "(left[r, j] + (s % nx[r] + 0.5) * dx[r])"
+#define Y_IN "clip(" Y_AT ", 0, H - 1)"
+#define X_IN "clip(" X_AT ", 0, W - 1)"
+
+// The largest of the four weighted neighbours of any sample. One outside the image is 0.
+static Object largest_in_bins(Site *site) {
+  site_run(site, DOWN);
+  place_samples(site);
+  site_run(site, "top, dy, ny = first, step, count\n" ACROSS);
+  place_samples(site);
+  return site_evaluate(
+      site, "left, dx, nx, total = first, step, maximum(count, 1), ny * count\n"
+            "H, W = X.shape[2:]\n"
+            "Y: T[rois.shape[0], X.shape[1], output_height, output_width]\n"
+            "Y[r, c, i, j] = max(where((-1 <= " Y_AT ") & (" Y_AT " <= H) & "
+            "                          (-1 <= " X_AT ") & (" X_AT " <= W) & (total[r] > 0),"
+            "  X[batch_indices[r], c, clip(i64(" Y_IN ") + a, 0, H - 1),"
+            "    clip(i64(" X_IN ") + b, 0, W - 1)] *"
+            "  abs(1 - a - " Y_IN " % 1) * abs(1 - b - " X_IN " % 1), 0)"
+            "  for s in range(maximum(total[r], 1)) for a in range(2) for b in range(2))\n"
+            "Y");
 }
 
 static Object import_roi_align(Site *site) {
   site_require_rank(site, "X", 4, 4);
   site_require_rank(site, "rois", 2, 2);
   site_require_rank(site, "batch_indices", 1, 1);
-  if (site_holds(site, "mode == 'max'"))
-    site_refuse(site, "runtimes disagree on what the mode 'max' means; use 'avg'");
   if (site->frame->opset < 16)
     site_run(site, "coordinate_transformation_mode = 'output_half_pixel'");
-  int outer = site->scope.changes.count;
-  site_run(site, "column, bins, size = 1, output_height, X.shape[2]");
-  weigh_axis(site, "found");
-  Object rows = site_evaluate(site, "found");
-  scope_undo(&site->scope, outer);
-  scope_define(&site->scope, "rows", rows);
-  site_run(site, "column, bins, size = 0, output_width, X.shape[3]");
-  weigh_axis(site, "columns");
+  if (site_holds(site, "mode == 'max'"))
+    return largest_in_bins(site);
+  scope_define(&site->scope, "rows", weigh_axis(site, DOWN));
+  scope_define(&site->scope, "columns", weigh_axis(site, ACROSS));
   return site_formula(site);
 }
 

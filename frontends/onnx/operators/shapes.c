@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "frontends/onnx/broadcast.h"
 #include "frontends/onnx/known.h"
-#include "frontends/onnx/site.h"
 #include "ir/functions/elementwise.h"
 #include "ir/functions/movement.h"
 
@@ -43,7 +43,7 @@ static Object import_range(Site *site) {
   double delta = site_number(site, "delta");
   if (delta == 0 || !isfinite(delta))
     site_refuse(site, "'delta' cannot be %g", delta);
-  site_let(site, "steps", site_value(site, "(limit - start) / delta"));
+  site_let(site, "steps", site_value(site, "(f64(limit) - f64(start)) / f64(delta)"));
   const Index *count = site_size(site, "maximum(ceil(steps), 0)");
   if (count->range.low > MAX_DIMENSION)
     site_refuse(site, "it has too many elements");
@@ -117,11 +117,16 @@ static Object import_unsqueeze(Site *site) {
   return site_result(site, value_expand(site->builder, data, axis_set_of(axes)));
 }
 
+// As a product with a tensor of ones in that shape, which may itself stretch.
 static Object import_expand(Site *site) {
   Value input = site_value(site, "input");
-  Shape own = value_shape(input);
   Shape wanted = site_extents(site, "shape");
-  Shape shape = shape_broadcast(site->builder, &own, &wanted);
+  Value ones = value_broadcast(site->builder, site_value(site, "True"), &wanted);
+  Shape shape = broadcast_shape(site, value_shape(input), wanted);
+  input = stretch_open_sizes(site, input, &shape, 0);
+  Shape own = value_shape(input);
+  wanted = value_shape(stretch_open_sizes(site, ones, &shape, 0));
+  shape = shape_broadcast(site->builder, &own, &wanted);
   return site_result(site, value_broadcast(site->builder, input, &shape));
 }
 
@@ -131,7 +136,7 @@ const Operator onnx_shapes[] = {
    "value:tensor? sparse_value:sparse?@11 value_int:int?@12 value_ints:ints?@12 "
    "value_float:float?@12 value_floats:floats?@12", .import = import_constant},
   {"ConstantOfShape", 9, "input:index", "value:tensor?", .import = import_filled},
-  {"Range", 11, "start:number limit delta", "", .import = import_range},
+  {"Range", 11, "start:number limit delta", "stash_type=1@27", .import = import_range},
   {"EyeLike", 9, "input", "dtype:int? k=0", import_eye,
    "arange(input.shape[1]) - arange(input.shape[0])[:, None] == k"},
 

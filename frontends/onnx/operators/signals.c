@@ -85,6 +85,8 @@ static Object import_short_time(Site *site) {
 const Operator onnx_signals[] = {
   WINDOW("HannWindow", "0.5 - 0.5 * cos(x)"),
   WINDOW("HammingWindow", "25 / 46 - 21 / 46 * cos(x)"),
+  {"HammingWindow", 29, "size:index", "alpha=0.54 beta=0.46 output_datatype=1 periodic=1",
+   import_window, "alpha - beta * cos(x)"},
   WINDOW("BlackmanWindow", "0.42 - 0.5 * cos(x) + 0.08 * cos(2 * x)"),
   {"DFT", 17, "input:float dft_length:index?", "axis=1 inverse=0 onesided=0",
    .import = import_transform},
