@@ -109,8 +109,10 @@ static Ratio read_binary(Builder *builder, Prim prim, Ratio a, Ratio b) {
 // The largest size up to which the floor of its product with the scale, in f32, is that with the
 // fraction.
 static int64_t agreement(float scale, int64_t top, int64_t bottom) {
+  enum { LARGEST_TRIED = 1 << 22 };
   int64_t size = 1;
-  while (size * top < LARGEST_EXACT && (int64_t)((float)size * scale) == size * top / bottom)
+  while (size <= LARGEST_TRIED && size * top < LARGEST_EXACT &&
+         (int64_t)((float)size * scale) == size * top / bottom)
     size++;
   return size - 1;
 }

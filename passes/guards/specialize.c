@@ -7,21 +7,24 @@
 #include "passes/guards/logic.h"
 
 // The body of the variant's own guard, or of one that it implies, or else the function's.
-static Function choose_body(const Function *function, const Guard *guard, const Facts **facts) {
-  if (guard && guard->stages.count)
-    return guard_body(function, guard, facts);
-  *facts = facts_assume(*facts, guard ? guard->condition : NULL, true);
+static Function choose_body(const Function *function, int number, const Facts **facts) {
+  Guard own = number < function->guards.count ? function->guards.items[number] : (Guard){0};
+  if (own.stages.count)
+    return guard_body(function, &own, facts);
+  *facts = facts_assume(*facts, own.condition, true);
   FOR_EACH (other, function->guards)
     if (other.stages.count && decide(*facts, other.condition) == ALWAYS)
       return guard_body(function, &other, facts);
   return *function;
 }
 
-static Variant *make_variant(const Function *function, const Guard *guard, Target target) {
+// The number after the last guard's is the general variant's.
+static Variant *make_variant(const Function *function, int number, Target target) {
   Ir *ir = function->ir;
   const Facts *outer = ir->facts;
   const Facts *facts = outer;
-  Function body = choose_body(function, guard, &facts);
+  Function body = choose_body(function, number, &facts);
+  const Guard *guard = number < function->guards.count ? &function->guards.items[number] : NULL;
   Rewriter known = substitute_known(function, &facts);
   ir->facts = facts;
   Variant variant = {
@@ -62,8 +65,6 @@ bool specialize(Unit *unit) {
   const Function *function = unit->function;
   FOR_EACH (target, unit->targets)
     for (int i = 0; i <= function->guards.count && !adds_nothing(unit, target_at); i++)
-      PUSH(function->ir->arena, unit->variants,
-           make_variant(function, i < function->guards.count ? &function->guards.items[i] : NULL,
-                        target));
+      PUSH(function->ir->arena, unit->variants, make_variant(function, i, target));
   return true;
 }

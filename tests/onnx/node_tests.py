@@ -56,8 +56,7 @@ def agree(got: Arrays, wanted: Arrays) -> bool:
         return np.allclose(a, b, 4e-3 if b.dtype == np.float16 else 1e-3, 1e-5, equal_nan=True)
 
     return all(
-        a.shape == b.shape and a.dtype == b.dtype and is_near(a, b)
-        for a, b in zip(got, wanted, strict=True)
+        a.shape == b.shape and a.dtype == b.dtype and is_near(a, b) for a, b in zip(got, wanted, strict=True)
     )
 
 

@@ -78,8 +78,8 @@ void sizes_that_cannot_differ_need_one_body(void) {
   static const char *const texts[] = {
       "y = Add(f32[N=2], f32[N=2]); output y",
       // The positions of a text encoder: min(N, 8) is 1 only if N is.
-      "input x f32[N=2]; const table f32[8]; const zero i64[1]{0}; size = Shape(x)\n"
-      "positions = Slice(table, zero, size); y = Add(x, positions); output y",
+      ("input x f32[N=2]; const table f32[8]; const zero i64[1]{0}; size = Shape(x)\n"
+       "positions = Slice(table, zero, size); y = Add(x, positions); output y"),
       "input a f32[N=2]; input b f32[M=2]; sum = Add(a, b); y = MatMul(a, b); output y",
   };
   for (int i = 0; i < COUNT_OF(texts); i++)
