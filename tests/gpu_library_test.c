@@ -224,6 +224,11 @@ static void a_kernel_takes_a_long_list(void) {
     text_put(&list, i ? ",x.npy" : "xs=x.npy");
   EXPECT_SUCCESS(ON_GPU("KILN_STAND_IN_PTX=81", kiln_program(), "run", "k.yaml", text_string(&list),
                         "-o", "out", "--target=sm_75", "--verify"));
+  REQUIRE_SUCCESS(
+      KILN("build", "k.yaml", "-o", ".", "--emit=ptx", "--target=sm_75,sm_90a,sm_100,sm_121"));
+  static const char *const gpus[] = {"sm_75", "sm_90a", "sm_100", "sm_121"};
+  for (int i = 0; i < COUNT_OF(gpus); i++)
+    EXPECT_CONTAINS(text_of(FORMAT("k.%s.ptx", gpus[i])), ".version 8.1");
 }
 
 static void explain_shows_both_functions(void) {

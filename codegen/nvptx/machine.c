@@ -13,9 +13,9 @@ static void register_target(void) {
   LLVMInitializeNVPTXAsmPrinter();
 }
 
-// Parameters of over 4 KiB came with PTX 8.1, which is older than every GPU after sm_90.
+// Parameters of over 4 KiB came with PTX 8.1, which is newer than the `isa` of every target.
 LLVMTargetMachineRef nvptx_machine_create(const Target *target, int most_parameters) {
-  bool needs_more_room = most_parameters >= 4096 / (int)sizeof(uint64_t) && target->level <= 90;
+  bool needs_more_room = most_parameters >= 4096 / (int)sizeof(uint64_t);
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, register_target);
   return LLVMCreateTargetMachine(LLVMGetTargetFromName("nvptx64"), "nvptx64-nvidia-cuda",
