@@ -52,7 +52,7 @@ static const Index *count_points(Counter *counter, Axes used) {
   Axes needed = {0};
   FOR_EACH_REVERSED (axis, domain)
     if (axes_contain(used, axis) || axes_contain(needed, axis)) {
-      points = index_mul(points, length_of(counter, axis));
+      points = index_times_size(points, length_of(counter, axis));
       needed = axes_union(counter->ir->arena, needed,
                           axes_union(counter->ir->arena, axis->begin->axes, axis->end->axes));
     }

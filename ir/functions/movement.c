@@ -84,6 +84,7 @@ static Shape complete_shape(Builder *builder, const Shape *wanted, const Index *
     return shape;
   const Index *known = shape_size(ir, &shape);
   const Index *rest = index_exact_div(total, known);
+  rest = rest ? rest : index_exact_div(index_multiplied_out(total), index_multiplied_out(known));
   if (!rest || !prove_nonnegative(NULL, rest)) {
     builder_require(builder, condition_less(index_constant(ir, 0), known), "%s >= 1",
                     index_text(known));

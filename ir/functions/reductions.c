@@ -85,7 +85,7 @@ static Value count_terms(Builder *builder, Terms terms) {
     return add_up(builder, terms);
   }
   FOR_EACH (axis, terms.reduced)
-    count = index_mul(count, index_max(axis_extent(axis), index_constant(ir, 0)));
+    count = index_times_size(count, index_max(axis_extent(axis), index_constant(ir, 0)));
   return value_of_index(count);
 }
 
@@ -137,7 +137,7 @@ static const Expr *flat_position(const Builder *builder, Axes reduced) {
                           "one another; use a filter instead");
   const Index *position = index_constant(builder->ir, 0);
   FOR_EACH (axis, reduced) {
-    position = index_mul(position, axis_extent(axis));
+    position = index_times_size(position, axis_extent(axis));
     position = index_add(position, index_sub(axis->index, axis->begin));
   }
   return expr_index(position);

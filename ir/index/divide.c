@@ -117,6 +117,12 @@ const Index *division_atom(AtomKind kind, const Index *a, const Index *b) {
       a->ir, (Atom){.kind = kind, .left = a, .right = b, .axes = axes, .range = range});
 }
 
+const Index *as_one_factor(const Index *index) {
+  return index->count > 1 && index_is_fixed(index)
+             ? division_atom(ATOM_DIV, index, index_constant(index->ir, 1))
+             : index;
+}
+
 // Whether a product of divisors cannot wrap: it is bounded, or divides the number of points that
 // the dividend runs over, as after a reshape.
 static bool is_safe_divisor(const Index *product, const Index *dividend) {
@@ -199,8 +205,13 @@ static const Index *cancel_remainders(const Index *index) {
 
 const Index *index_flatten(Ir *ir, const Index *const *subscripts, const Index *const *shape,
                            int rank) {
+  int terms = 1;
+  for (int i = 1; i < rank && terms <= LONG_PRODUCT; i++)
+    terms *= shape[i]->count;
   const Index *position = index_constant(ir, 0);
-  for (int i = 0; i < rank; i++)
-    position = cancel_remainders(index_add(index_mul(position, shape[i]), subscripts[i]));
+  for (int i = 0; i < rank; i++) {
+    const Index *size = terms > LONG_PRODUCT ? as_one_factor(shape[i]) : shape[i];
+    position = cancel_remainders(index_add(index_mul(position, size), subscripts[i]));
+  }
   return position;
 }

@@ -88,11 +88,39 @@ const Index *index_times(const Index *a, int64_t constant) {
   return index_mul(a, index_constant(a->ir, constant));
 }
 
+static bool is_kept_sum(const Atom *atom) {
+  return atom->kind == ATOM_DIV && index_is(atom->right, 1);
+}
+
 const Index *index_product(Ir *ir, const Index *const *factors, int count) {
   const Index *product = index_constant(ir, 1);
   for (int i = 0; i < count; i++)
-    product = index_mul(product, factors[i]);
+    product = polynomial_mul(product, factors[i]);
+  if (product && product->count <= LONG_PRODUCT)
+    return product;
+  product = index_constant(ir, 1);
+  for (int i = 0; i < count; i++)
+    product = index_mul(product, as_one_factor(factors[i]));
   return product;
+}
+
+const Index *index_times_size(const Index *a, const Index *size) {
+  return a->count * size->count > LONG_PRODUCT ? index_mul(as_one_factor(a), as_one_factor(size))
+                                               : index_mul(a, size);
+}
+
+const Index *index_multiplied_out(const Index *index) {
+  const Index *sum = index_constant(index->ir, 0);
+  FOR_EACH (term, *index) {
+    const Index *product = index_constant(index->ir, term.coefficient);
+    for (int i = 0; i < term.degree; i++) {
+      const Atom *atom = term.factors[i];
+      product = polynomial_mul(product, is_kept_sum(atom) ? index_multiplied_out(atom->left)
+                                                          : polynomial_of_atom(index->ir, *atom));
+    }
+    sum = polynomial_add(sum, product, 1);
+  }
+  return sum ? sum : index;
 }
 
 static int64_t pick(AtomKind kind, int64_t a, int64_t b) {
@@ -208,6 +236,8 @@ static const Index *rewrite_atom(Ir *ir, const Atom *atom, IndexReplace *replace
     return replacement ? replacement : polynomial_of_atom(ir, *atom);
   }
   const Index *left = index_rewrite(atom->left, replace, state);
+  if (is_kept_sum(atom))
+    return as_one_factor(left);
   return constructors[atom->kind](left, index_rewrite(atom->right, replace, state));
 }
 

@@ -92,7 +92,15 @@ const Index *index_plus(const Index *a, int64_t constant);
 const Index *index_times(const Index *a, int64_t constant);
 const Index *index_min(const Index *a, const Index *b);
 const Index *index_max(const Index *a, const Index *b);
+
+// Multiplied out, `(A + 2) * (B + 2) * ...` doubles with each axis. So in a long product these two,
+// and `index_flatten`, keep each sum as one factor, `(A + 2) // 1`. The value is the same, but the
+// form is not that of `index_mul`, and does not cancel against it.
 const Index *index_product(Ir *ir, const Index *const *factors, int count);
+const Index *index_times_size(const Index *a, const Index *size);
+
+// Multiplies such factors out again, unless that gives too many terms.
+const Index *index_multiplied_out(const Index *index);
 
 // These floor. The divisor must be positive wherever the result is used.
 const Index *index_div(const Index *a, const Index *b);

@@ -15,6 +15,12 @@ const Index *polynomial_of_atom(Ir *ir, Atom atom);
 // A quotient or remainder as one atom.
 const Index *division_atom(AtomKind kind, const Index *a, const Index *b);
 
+// A product of sizes with more terms than this is not multiplied out.
+enum { LONG_PRODUCT = 32 };
+
+// A sum that is known on entry, as one atom: `sum // 1`. Any other index is returned as it is.
+const Index *as_one_factor(const Index *index);
+
 // A remainder, written as `a - b * (a // b)`.
 const Index *remainder_by_quotient(const Atom *remainder);
 

@@ -220,7 +220,7 @@ static const Facts *add_quotient_facts(const Facts *facts, const Facts *known) {
 // Shapes must match exactly, so this tries harder than the other proofs. Slices that are put
 // together again have sizes such as min(N, 1) + max(N - 1, 0), or 2 * (N // 2) for an even N.
 bool prove_equal(const Facts *facts, const Index *a, const Index *b) {
-  if (a == b)
+  if (a == b || index_multiplied_out(a) == index_multiplied_out(b))
     return true;
   facts = add_quotient_facts(add_quotient_facts(facts, facts), a->ir->facts);
   return prove_at_most_by_cases(facts, a, b) && prove_at_most_by_cases(facts, b, a);

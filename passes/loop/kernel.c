@@ -116,7 +116,7 @@ Task lower_kernel(Kernel *kernel, const char *name, const Target *target) {
   const Index *count = index_constant(ir, 1);
   const Nest *innermost = kernel->root;
   for (; nest_parallel_child(innermost); innermost = nest_parallel_child(innermost))
-    count = index_mul(count, count_pieces(nest_parallel_child(innermost)));
+    count = index_times_size(count, count_pieces(nest_parallel_child(innermost)));
   if (target->is_gpu)
     count = lower_for_gpu(&lowering, innermost, count);
   else

@@ -140,7 +140,7 @@ Storage *allocate(Lowering *lowering, Request request) {
     const Range *range = range_of(lowering, axis);
     storage->origin[dimension] = range ? range->start : axis->begin;
     storage->stride[dimension] = size;
-    size = index_mul(size, index_plus(capacity, padding));
+    size = index_times_size(size, index_plus(capacity, padding));
     padding = 0;
   }
   storage->panel_stride = size;

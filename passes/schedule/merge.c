@@ -18,7 +18,7 @@ static bool try_to_merge(Kernel *kernel, const Var *outer, const Var *inner) {
   if (!axis_is_plain(outer) || !axis_is_plain(inner))
     return false;
   const Var *pair[] = {outer, inner};
-  const Var *merged = axis_create(inner->name, index_mul(outer->end, inner->end));
+  const Var *merged = axis_create(inner->name, index_times_size(outer->end, inner->end));
   return reindex_kernel(kernel, &(Reindexing){{pair, 2, 0}, axes_of(merged), merge_index});
 }
 

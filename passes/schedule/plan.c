@@ -101,9 +101,13 @@ static const Index *parallel_step(const Planner *planner, const Var *axis, Tilin
 static Nest *add_parallel_loops(const Planner *planner, Axes rows, Tiling tiling) {
   Ir *ir = planner->ir;
   const Index *inside = points_in_row(planner);
+  int64_t chunked = 1; // beyond ITEM_POINTS it would change no step, and might overflow
   FOR_EACH (axis, planner->crossed)
-    inside = axis == tiling.lane || planner->chunk ? index_times(inside, CHUNK_ROWS)
-                                                   : index_mul(inside, axis_extent(axis));
+    if (axis != tiling.lane && !planner->chunk)
+      inside = index_times_size(inside, axis_extent(axis));
+    else if (chunked < ITEM_POINTS)
+      chunked *= CHUNK_ROWS;
+  inside = index_times(inside, chunked);
   const Index **steps = NEW_ARRAY(ir->arena, const Index *, rows.count);
   FOR_EACH_REVERSED (axis, rows) {
     // A column's lanes stay as wide as a map's, since its state is in memory anyway.
@@ -111,7 +115,7 @@ static Nest *add_parallel_loops(const Planner *planner, Axes rows, Tiling tiling
     steps[axis_at] =
         parallel_step(planner, axis, tiling, is_column ? points_in_row(planner) : inside);
     bool is_whole = axis != tiling.lane && axis != tiling.jam;
-    inside = index_mul(inside, is_whole ? axis->end : index_min(axis->end, steps[axis_at]));
+    inside = index_times_size(inside, is_whole ? axis->end : index_min(axis->end, steps[axis_at]));
   }
   Nest *nest = planner->kernel->root = NEW(ir->arena, Nest);
   if (planner->chunk)

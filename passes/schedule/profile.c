@@ -73,13 +73,15 @@ int count_lanes(Stages stages, const Target *target) {
 }
 
 const Index *count_points(Ir *ir, Axes axes) {
-  enum { RAGGED_GUESS = 32 };
+  enum { RAGGED_GUESS = 32, LARGEST_GUESS = 1 << 20 };
   const Index *points = index_constant(ir, 1);
-  FOR_EACH (axis, axes) {
-    const Index *extent = axis_extent(axis);
-    points = index_is_fixed(extent) ? index_mul(points, extent) : index_times(points, RAGGED_GUESS);
-  }
-  return points;
+  int64_t guess = 1;
+  FOR_EACH (axis, axes)
+    if (index_is_fixed(axis_extent(axis)))
+      points = index_times_size(points, axis_extent(axis));
+    else if (guess < LARGEST_GUESS)
+      guess *= RAGGED_GUESS;
+  return index_times(points, guess);
 }
 
 const Index *estimate_work(Stages stages, int lanes) {

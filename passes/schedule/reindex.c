@@ -129,7 +129,7 @@ bool flatten_axes(Kernel *kernel, Axes axes) {
     return axes_are_plain(axes);
   const Index *points = index_constant(LAST(axes)->end->ir, 1);
   FOR_EACH (axis, axes)
-    points = index_mul(points, axis->end);
+    points = index_times_size(points, axis->end);
   return reindex_kernel(
       kernel, &(Reindexing){axes, axes_of(axis_create(LAST(axes)->name, points)), flatten_index});
 }

@@ -22,7 +22,7 @@ static const Index *count_tiles(const Kernel *kernel, Contraction contraction, T
     int step = axis == contraction.rows || axis == contraction.columns
                    ? extent_in(tile, contraction, axis)
                    : 1;
-    count = index_mul(count, index_ceil_div(axis->end, index_constant(count->ir, step)));
+    count = index_times_size(count, index_ceil_div(axis->end, index_constant(count->ir, step)));
   }
   return count;
 }

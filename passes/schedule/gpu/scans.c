@@ -24,7 +24,7 @@ static const Expr *merge_of(Field field, const Expr *first, const Expr *second) 
 static const Index *total_offset(Axes rows, const Index *chunk) {
   const Index *offset = chunk;
   FOR_EACH (row, rows)
-    offset = index_add(index_mul(offset, row->end), row->index);
+    offset = index_add(index_times_size(offset, row->end), row->index);
   return offset;
 }
 

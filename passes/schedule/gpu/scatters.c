@@ -50,7 +50,7 @@ static void plan_by_vote(Case chosen, Kernel *kernel) {
   PUSH(ir->arena, chosen.variant->schedule->temporaries, winners);
   const Index *turn = index_constant(ir, 0);
   FOR_EACH (axis, store->reduced)
-    turn = index_add(index_mul(turn, axis->end), axis->index);
+    turn = index_add(index_times_size(turn, axis->end), axis->index);
   Axes voters = {0};
   FOR_EACH (axis, store->axes)
     if (axes_contain(store->reduced, axis) || index_uses(ballot, axis) ||

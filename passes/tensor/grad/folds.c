@@ -174,7 +174,7 @@ static Value is_last_store(Backward *backward, const Stage *stage, const Element
       fail(ir->diagnostics, stage->position,
            "a store over a varying range that may write an element twice has no gradient; "
            "accumulate with '+=' instead");
-    position = index_add(index_mul(position, axis_extent(axis)), axis->index);
+    position = index_add(index_times_size(position, axis_extent(axis)), axis->index);
   }
   Value none = append_map(backward, "last", tensor_axes(stage->base), expr_int(ir, TYPE_I64, -1));
   Tensor *last =
