@@ -28,7 +28,7 @@ static const char standard_names[] =
 
 static const char runtime_names[] =
     "kiln_context kiln_f16 kiln_bf16 kiln_number kiln_tensors kiln_status_message kiln_rt[0-9]* "
-    "KILN_* pthread_* posix_* sched_?etaffinity sched_yield";
+    "KILN_* omp_get_* pthread_* posix_* sched_?etaffinity sched_yield";
 
 // Besides these, any name of three or more capitals may be a macro of a header included earlier.
 static const char common_macros[] = "I B0 complex imaginary noreturn errno stdin stdout stderr "

@@ -74,7 +74,8 @@ static bool define_runtime(Jit *jit, JitLaunch *launch) {
                                      symbol_at(jit, RUNTIME_PREFIX "launch", (uintptr_t)launch),
                                      BIND(acquire),
                                      BIND(release),
-                                     BIND(cuda_level),
+
+                                     BIND(cuda_begin),
                                      BIND(cuda_launch),
                                      BIND(cuda_acquire),
                                      BIND(cuda_release),

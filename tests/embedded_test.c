@@ -1,4 +1,7 @@
 // Tests of the embedded runtime object, in libraries that programs link and load.
+#define _GNU_SOURCE
+#include <sched.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "codegen/archive.h"
@@ -102,6 +105,44 @@ static void the_environment_and_the_mask_set_the_workers(void) {
     EXPECT_STRING(workers_with(ignored[i], "one-core"), "1\n");
 }
 
+static void pinning_one_thread_keeps_the_cores_and_pinning_all_does_not(void) {
+  make_host();
+  const char *all = workers_with("", "cores");
+  EXPECT_STRING(workers_with("", "pinned"), all);
+  const char *core = FORMAT("%d", sched_getcpu());
+  EXPECT_STRING(
+      output_of(RUN("env", "KILN_NUM_THREADS=", "taskset", "-c", core, "./host", "pinned")),
+      "1\n1\n");
+  if (COMPILE_C(INCLUDES, source_path("tests/programs/host.c"), "libfirst.a", "libsecond.a", "-ldl",
+                "-Wl,--no-as-needed", "-lgomp", "-o", "host")
+          .status) {
+    skip_test("GCC's OpenMP is not installed");
+    return;
+  }
+  EXPECT_STRING(output_of(RUN("env", "KILN_NUM_THREADS=", "OMP_PROC_BIND=true", "./host", "cores")),
+                all);
+  EXPECT_STRING(output_of(RUN("env", "KILN_NUM_THREADS=", "OMP_PROC_BIND=true", "taskset", "-c",
+                              core, "./host", "cores")),
+                "1\n1\n");
+}
+
+static void a_call_needs_little_stack(void) {
+  enum { DOCUMENTED_BYTES = 16 << 10 };
+  if (skip_if_sanitizing_threads("the sanitizer needs more"))
+    return;
+  write_file(
+      "k.yaml",
+      "include: [std]\nops:\n"
+      "  product: {inputs: {a: 'f32[M, K]', b: 'f32[K, N]'}, outputs: [y], body: y = a @ b}\n"
+      "  attend:\n    inputs: {q: 'f32[L, E]', k: 'f32[S, E]'}\n    outputs: [y]\n"
+      "    body: y = scaled_dot_product_attention(q, k, k)\n");
+  REQUIRE_SUCCESS(KILN("build", "k.yaml", "-o", ".", "--target=native"));
+  REQUIRE_SUCCESS(
+      COMPILE_C(INCLUDES, source_path("tests/programs/stack.c"), "libk.a", "-o", "stack"));
+  long used = strtol(output_of(RUN("./stack")), NULL, 10);
+  EXPECT_THAT(used > 0 && used <= DOCUMENTED_BYTES, "a call used %ld bytes", used);
+}
+
 static void the_level_agrees_with_the_c_compiler(void) {
   bool has_v2 = __builtin_cpu_supports("sse4.2") && __builtin_cpu_supports("popcnt");
   bool has_v3 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
@@ -132,4 +173,6 @@ TEST_MAIN(TEST(the_header_is_the_public_one), TEST(the_object_needs_only_libc_an
           TEST(libraries_share_one_lazy_pool), TEST(the_pool_survives_fork_and_exit),
           TEST(calls_work_when_no_thread_can_start), TEST(dlclose_leaves_nothing),
           TEST(the_environment_and_the_mask_set_the_workers),
-          TEST(the_level_agrees_with_the_c_compiler), TEST(one_missing_feature_lowers_the_level))
+          TEST(pinning_one_thread_keeps_the_cores_and_pinning_all_does_not),
+          TEST(a_call_needs_little_stack), TEST(the_level_agrees_with_the_c_compiler),
+          TEST(one_missing_feature_lowers_the_level))

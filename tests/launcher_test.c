@@ -96,6 +96,30 @@ static void a_bad_index_is_reported_once(void) {
   EXPECT_INT(RT(status)(NULL), KILN_OK);
 }
 
+static void the_next_call_reports_a_fault_without_waiting(void) {
+  stand_in_use_gpu(90);
+  RuntimeKernel kernel = new_kernel();
+  CudaContext own = NULL, other = NULL;
+  cuCtxGetCurrent(&own);
+  kiln_context context = on_new_stream(CUDA_NON_BLOCKING);
+  EXPECT_INT(add(NULL, &kernel, 0, -1), KILN_OK);
+  EXPECT_INT(RT(begin)(NULL), 90);
+  EXPECT_INT(cuStreamQuery(NULL), CUDA_NOT_READY);
+  EXPECT_INT(cuStreamSynchronize(NULL), CUDA_OK);
+  EXPECT_INT(RT(level)(NULL), 90);
+
+  REQUIRE(cuCtxCreate_v4(&other, NULL, 0, 0) == CUDA_OK);
+  EXPECT_INT(RT(begin)(NULL), 90);
+  EXPECT_INT(cuCtxDestroy_v2(other), CUDA_OK);
+  cuCtxSetCurrent(own);
+
+  REQUIRE(cuStreamBeginCapture_v2(context.stream, CUDA_CAPTURE_GLOBAL) == CUDA_OK);
+  EXPECT_INT(RT(begin)(&context), -KILN_BAD_INDEX);
+  EXPECT_INT(RT(begin)(&context), 90);
+  EXPECT_INT(cuStreamEndCapture(context.stream, &(CudaGraph){0}), CUDA_OK);
+  EXPECT_INT(RT(status)(NULL), KILN_OK);
+}
+
 static int32_t read_const(const kiln_context *context, RuntimeConst *constant) {
   char *memory = NULL;
   EXPECT_INT(RT(constant)(context, constant, &memory), KILN_OK);
@@ -416,7 +440,8 @@ static void the_stand_in_refuses_foreign_streams_and_calls_that_a_graph_would_mi
 
 TEST_MAIN(TEST(work_waits_on_the_callers_stream),
           TEST(a_context_from_before_streams_has_the_default_one),
-          TEST(a_bad_index_is_reported_once), TEST(a_const_is_copied_once_to_each_context),
+          TEST(a_bad_index_is_reported_once), TEST(the_next_call_reports_a_fault_without_waiting),
+          TEST(a_const_is_copied_once_to_each_context),
           TEST(the_grid_is_capped_and_shared_memory_is_raised),
           TEST(a_kernel_is_loaded_once_for_each_context),
           TEST(a_new_context_may_have_an_old_ones_handle),

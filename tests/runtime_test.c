@@ -55,6 +55,10 @@ static void every_item_runs_once(void) {
                     "wrong with %d threads, %d items and work %d", threads, (int)counts[i], j);
       }
   EXPECT(runs_each_item_once(NULL, MOST_ITEMS, MUCH_WORK));
+  static const int32_t crowds[] = {64, 65, 171, MOST_WORKERS}; // over 64 share cache lines
+  for (int i = 0; i < COUNT_OF(crowds); i++)
+    EXPECT(runs_each_item_once(&(kiln_context){sizeof(kiln_context), .threads = crowds[i]},
+                               MOST_ITEMS, MUCH_WORK));
 }
 
 // What each worker saw. The records are the launch's scratch memory.
@@ -63,7 +67,7 @@ typedef struct Record {
   int64_t first_item, items;
   pthread_t thread;
   uint32_t float_mode;
-  bool blocks_signals;
+  bool blocks_signals, blocks_faults;
 } Record;
 
 // A worker's first batch waits until this many workers have one.
@@ -81,6 +85,9 @@ static int32_t record_worker(const void *arguments, int64_t begin, int64_t end, 
   sigset_t blocked;
   pthread_sigmask(SIG_BLOCK, NULL, &blocked);
   record->blocks_signals = sigismember(&blocked, SIGINT) && sigismember(&blocked, SIGUSR1);
+  const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+  for (int i = 0; i < COUNT_OF(faults); i++)
+    record->blocks_faults |= sigismember(&blocked, faults[i]);
   record->first_item = begin;
   record->thread = pthread_self();
   record->float_mode = _mm_getcsr() & ~_MM_EXCEPT_MASK;
@@ -124,10 +131,12 @@ static void the_largest_count_does_not_overflow(void) {
   EXPECT_INT(left, 0);
 }
 
-static void only_workers_block_signals(void) {
+static void only_workers_block_signals_and_none_blocks_faults(void) {
   const Record *records = meet(&many_threads, THREADS, 100, MUCH_WORK);
-  for (int i = 0; i < THREADS; i++)
+  for (int i = 0; i < THREADS; i++) {
     EXPECT_INT(records[i].blocks_signals, i > 0);
+    EXPECT(!records[i].blocks_faults);
+  }
 }
 
 static void workers_share_the_callers_float_mode(void) {
@@ -320,11 +329,42 @@ static void quotas_limit_the_cores(void) {
   EXPECT_INT(quota_cores("old", "membership"), 1);
 }
 
+static void limit_v1_group(const char *folder, const char *quota) {
+  write_file(FORMAT("%s/cpu.cfs_period_us", folder), "100000\n");
+  write_file(FORMAT("%s/cpu.cfs_quota_us", folder), quota);
+}
+
+static void nested_groups_and_containers_have_quotas(void) {
+  write_file("membership",
+             "5:cpuset:/other\n4:cpu,cpuacct:/outer/in:ner\n3:cpuacct:/other\n0::/\n");
+  static const char *const hierarchies[][2] = {{"a", "a/cpu"}, {"b", "b/cpu,cpuacct"}};
+  for (int i = 0; i < COUNT_OF(hierarchies); i++) {
+    const char *mount = hierarchies[i][0], *root = hierarchies[i][1];
+    limit_v1_group(FORMAT("%s/other", root), "100000\n");
+    limit_v1_group(FORMAT("%s/outer/in:ner", root), "700000\n");
+    EXPECT_INT(quota_cores(mount, "membership"), 7);
+    limit_v1_group(FORMAT("%s/outer", root), "550000\n");
+    EXPECT_INT(quota_cores(mount, "membership"), 6);
+  }
+
+  // Only /docker/a1 is mounted.
+  write_file("membership", "4:cpu:/docker/a1/job\n0::/docker/a1/job\n");
+  limit_v1_group("v1/cpu", "400000\n");
+  write_file("v2/cpu.max", "400000 100000\n");
+  EXPECT_INT(quota_cores("v1", "membership"), 4);
+  EXPECT_INT(quota_cores("v2", "membership"), 4);
+  limit_v1_group("v1/cpu/job", "200000\n");
+  write_file("v2/job/cpu.max", "200000 100000\n");
+  EXPECT_INT(quota_cores("v1", "membership"), 2);
+  EXPECT_INT(quota_cores("v2", "membership"), 2);
+}
+
 TEST_MAIN(TEST(every_item_runs_once), TEST(workers_start_on_their_own_shares),
           TEST(small_work_stays_on_the_caller), TEST(the_largest_count_does_not_overflow),
-          TEST(only_workers_block_signals), TEST(workers_share_the_callers_float_mode),
-          TEST(a_failure_is_returned), TEST(a_context_replaces_the_pool),
-          TEST(fields_beyond_the_size_are_ignored), TEST(launches_nest),
-          TEST(callers_run_side_by_side), TEST(a_workspace_is_aligned_and_checked),
-          TEST(impossible_sizes_fail), TEST(blocks_are_kept_within_a_bound),
-          TEST(quotas_limit_the_cores))
+          TEST(only_workers_block_signals_and_none_blocks_faults),
+          TEST(workers_share_the_callers_float_mode), TEST(a_failure_is_returned),
+          TEST(a_context_replaces_the_pool), TEST(fields_beyond_the_size_are_ignored),
+          TEST(launches_nest), TEST(callers_run_side_by_side),
+          TEST(a_workspace_is_aligned_and_checked), TEST(impossible_sizes_fail),
+          TEST(blocks_are_kept_within_a_bound), TEST(quotas_limit_the_cores),
+          TEST(nested_groups_and_containers_have_quotas))

@@ -11,7 +11,7 @@
 typedef struct Writer {
   Text bytes;
   Map stored;
-  Map positions; // from a symbol of the current function to the position of its parameter
+  Map positions; // from a parameter of the current function, or its symbol, to its position
 } Writer;
 
 typedef struct Record {
@@ -103,7 +103,10 @@ static RuntimeParameter describe_tensor(Writer *writer, const Function *function
   RuntimeParameter record = {.role = RUNTIME_TENSOR,
                              .rank = (uint8_t)tensor->rank,
                              .items = (uint16_t)(param->list ? param->item_count : 0),
-                             .is_optional = param->present != NULL};
+                             .is_optional = param->present != NULL,
+                             .is_written = param_is_written(param)};
+  if (param->in_place && param->kind == PARAM_OUTPUT)
+    record.in_place = 1 + *(const int *)map_get(&writer->positions, param->in_place);
   record.shape = store_indices(writer, tensor->shape, tensor->rank);
   record.strides = store_indices(writer, param->strides, tensor->rank);
   for (int i = 0; i < tensor->rank; i++)
@@ -137,8 +140,10 @@ static RuntimeFunction describe_function(Writer *writer, const Unit *unit) {
   RuntimeFunction record = {.is_gpu = unit_is_gpu(unit)};
   int position = 0;
   FOR_EACH (param, function->params) {
+    const int *stored = arena_copy(arena, &position, sizeof position);
+    map_put(&writer->positions, param, stored);
     if (param->symbol)
-      map_put(&writer->positions, param->symbol, arena_copy(arena, &position, sizeof position));
+      map_put(&writer->positions, param->symbol, stored);
     position += param_is_argument(param);
     record.tensor_count += param_is_tensor(param);
   }
@@ -168,7 +173,7 @@ const char *dlpack_symbol(Arena *arena, const char *library, const char *op) {
 
 Stub dlpack_entry(Arena *arena, const char *library, const OpUnits *op) {
   Stub stub = {.symbol = dlpack_symbol(arena, library, op->name),
-               .callee = RUNTIME_PREFIX "dlpack",
+               .callee = DLPACK_PREFIX "dlpack",
                .parameters = "ppnpn"};
   Writer writer = {{.arena = arena}, {.arena = arena}, {.arena = arena}};
   RuntimeOp record = {.function_count = op->units.count};

@@ -38,14 +38,17 @@ static inline bool holds_integer(const RuntimeParameter *parameter, int64_t valu
 
 // The steps of a binding that look at shapes, in order. Each returns a status. The first gives the
 // numbers that are not yet known the values that the shapes and strides imply.
-int32_t RUNTIME_SYMBOL(infer_numbers)(Binding *binding);
-int32_t RUNTIME_SYMBOL(check_shapes)(Binding *binding);
-int32_t RUNTIME_SYMBOL(check_strides)(Binding *binding);
+int32_t DLPACK_SYMBOL(infer_numbers)(Binding *binding);
+int32_t DLPACK_SYMBOL(check_shapes)(Binding *binding);
+int32_t DLPACK_SYMBOL(check_strides)(Binding *binding);
+
+// KILN_OVERLAP if a written tensor shares a byte with another, other than as `in_place` allows.
+int32_t DLPACK_SYMBOL(check_overlaps)(const Binding *binding);
 
 typedef void AnyFunction(void);
 
 // Calls a function with the context, the bound tensors and the numbers.
-int32_t RUNTIME_SYMBOL(call_bound)(const Binding *binding, const kiln_context *context,
-                                   AnyFunction *function);
+int32_t DLPACK_SYMBOL(call_bound)(const Binding *binding, const kiln_context *context,
+                                  AnyFunction *function);
 
 #endif

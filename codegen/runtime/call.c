@@ -7,11 +7,10 @@
 enum { INTEGER_REGISTERS = 6, FLOAT_REGISTERS = 8, REGISTERS = 14 };
 
 // `words` has the integer registers, the float registers, and an even number for the stack.
-__attribute__((visibility("hidden"))) int32_t RUNTIME_SYMBOL(call_words)(AnyFunction *function,
-                                                                         const uint64_t *words,
-                                                                         size_t stack_count);
+__attribute__((visibility("hidden")))
+int32_t DLPACK_SYMBOL(call_words)(AnyFunction *function, const uint64_t *words, size_t stack_count);
 
-#define CALL_WORDS RUNTIME_PREFIX "call_words"
+#define CALL_WORDS DLPACK_PREFIX "call_words"
 
 __asm__(".pushsection .text\n"
         ".weak " CALL_WORDS "\n"
@@ -75,9 +74,9 @@ static bool find_address(const DLTensor *tensor, uint64_t *address) {
   return false;
 }
 
-RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(call_bound)(const Binding *binding,
-                                                   const kiln_context *context,
-                                                   AnyFunction *function) {
+RUNTIME_LINKAGE int32_t DLPACK_SYMBOL(call_bound)(const Binding *binding,
+                                                  const kiln_context *context,
+                                                  AnyFunction *function) {
   size_t word_count = REGISTERS + (size_t)binding->function->parameter_count + 1;
   Frame frame = {.words = alloca((word_count + binding->tensor_count) * sizeof(uint64_t))};
   uint64_t *addresses = frame.words + word_count;
@@ -94,5 +93,5 @@ RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(call_bound)(const Binding *binding,
            parameter->code == kDLFloat && parameter->bits > 16);
     addresses += tensors_in(parameter);
   }
-  return RUNTIME_SYMBOL(call_words)(function, frame.words, (size_t)frame.stack + frame.stack % 2);
+  return DLPACK_SYMBOL(call_words)(function, frame.words, (size_t)frame.stack + frame.stack % 2);
 }

@@ -16,8 +16,12 @@ typedef struct RuntimeKernel {
   void *loaded;                  // the runtime's own; NULL at first
 } RuntimeKernel;
 
-// The device's level, 80 for sm_80, or minus a status. Every call of a GPU function starts here.
+// The device's level, 80 for sm_80, or minus a status.
 int32_t RUNTIME_SYMBOL(cuda_level)(const kiln_context *context);
+
+// Every call of a GPU function starts here. As `cuda_level`, but if a kernel has stored a status by
+// now, it clears the word and returns minus that.
+int32_t RUNTIME_SYMBOL(cuda_begin)(const kiln_context *context);
 
 // The number of the current CUDA context's device, or minus a status.
 int32_t RUNTIME_SYMBOL(cuda_device)(const kiln_context *context);

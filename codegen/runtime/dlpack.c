@@ -114,9 +114,9 @@ static int bind(Binding *binding, int32_t *status) {
   static int32_t (*const steps[])(Binding *) = {check_names,
                                                 check_types,
                                                 read_numbers,
-                                                RUNTIME_SYMBOL(infer_numbers),
-                                                RUNTIME_SYMBOL(check_shapes),
-                                                RUNTIME_SYMBOL(check_strides),
+                                                DLPACK_SYMBOL(infer_numbers),
+                                                DLPACK_SYMBOL(check_shapes),
+                                                DLPACK_SYMBOL(check_strides),
                                                 check_attrs};
   size_t passed = 0;
   while (passed < sizeof steps / sizeof *steps && (*status = steps[passed](binding)) == KILN_OK)
@@ -155,10 +155,10 @@ static int32_t check_gpu(const kiln_context *context, AnyFunction *query, int de
   return current < 0 ? -current : current == device ? KILN_OK : KILN_BAD_DEVICE;
 }
 
-RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(dlpack)(const kiln_context *context,
-                                               const DLTensor *const *tensors, size_t tensor_count,
-                                               const kiln_number *numbers, size_t number_count,
-                                               const RuntimeOp *op) {
+RUNTIME_LINKAGE int32_t DLPACK_SYMBOL(dlpack)(const kiln_context *context,
+                                              const DLTensor *const *tensors, size_t tensor_count,
+                                              const kiln_number *numbers, size_t number_count,
+                                              const RuntimeOp *op) {
   if ((tensor_count && !tensors) || (number_count && !numbers))
     return KILN_BAD_ARGUMENTS;
   const RuntimeFunction *functions = record_at(op, op->functions);
@@ -173,7 +173,9 @@ RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(dlpack)(const kiln_context *context,
                                        : choose_function(&binding, device != ON_CPU, slots + most);
   if (status == KILN_OK && device != ON_CPU)
     status = check_gpu(context, addresses[op->function_count], device);
+  if (status == KILN_OK)
+    status = DLPACK_SYMBOL(check_overlaps)(&binding);
   if (status != KILN_OK)
     return status;
-  return RUNTIME_SYMBOL(call_bound)(&binding, context, addresses[binding.function - functions]);
+  return DLPACK_SYMBOL(call_bound)(&binding, context, addresses[binding.function - functions]);
 }

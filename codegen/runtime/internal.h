@@ -4,8 +4,7 @@
 
 #include "codegen/runtime/runtime.h"
 
-// Marks every definition that is not static. A linker takes all of them from the first copy of the
-// runtime that it meets, and never shows them outside a shared library.
+// Marks every definition that is not static. A linker never shows them outside a shared library.
 #define RUNTIME_LINKAGE __attribute__((weak, visibility("hidden")))
 
 // A field of a context, or zero if there is no context or the caller's version of it lacks the

@@ -19,9 +19,12 @@ typedef struct Pieces {
 _Static_assert(MOST_WORKERS <= UINT16_MAX / MOST_PIECES_PER_WORKER,
                "pieces are counted in 16 bits");
 
-typedef struct Share {
-  alignas(CACHE_LINE) _Atomic Pieces unclaimed;
-} Share;
+// A worker's pieces that are not yet claimed.
+typedef _Atomic Pieces Share;
+
+// The shares are on the caller's stack, which may be small. They are spread over this much room, so
+// that up to 64 have a cache line each.
+enum { SHARE_ROOM = 4096 / sizeof(Share), SHARES_IN_A_LINE = CACHE_LINE / sizeof(Share) };
 
 typedef struct Job {
   alignas(CACHE_LINE) RuntimeTask *task;
@@ -29,7 +32,8 @@ typedef struct Job {
   char *scratch;
   int64_t scratch_size, count;
   Share *shares;
-  int32_t workers, pieces;
+  int16_t workers, spacing;
+  int32_t pieces;
   uint32_t float_mode;
   _Atomic int32_t status;
 } Job;
@@ -38,15 +42,19 @@ static int64_t least(int64_t a, int64_t b) {
   return a < b ? a : b;
 }
 
+static Share *share_of(const Job *job, int64_t worker) {
+  return &job->shares[worker * job->spacing];
+}
+
 // Takes half of what is left: few claims while there is much, and small ones near the end.
 static Pieces claim(Share *share, bool from_front) {
-  Pieces old = share->unclaimed;
+  Pieces old = *share;
   while (old.begin < old.end) {
     int half = (old.end - old.begin + 1) / 2;
     uint16_t cut = (uint16_t)(from_front ? old.begin + half : old.end - half);
     Pieces front = {old.begin, cut};
     Pieces back = {cut, old.end};
-    if (atomic_compare_exchange_weak(&share->unclaimed, &old, from_front ? back : front))
+    if (atomic_compare_exchange_weak(share, &old, from_front ? back : front))
       return from_front ? front : back;
   }
   return old;
@@ -60,7 +68,7 @@ static int64_t first_item(const Job *job, int64_t piece) {
 static void drain_share(Job *job, int32_t worker, int32_t owner) {
   char *scratch = job->scratch ? job->scratch + worker * job->scratch_size : NULL;
   while (job->status == KILN_OK) {
-    Pieces pieces = claim(&job->shares[owner], worker == owner);
+    Pieces pieces = claim(share_of(job, owner), worker == owner);
     if (pieces.begin == pieces.end)
       return;
     int32_t status = job->task(job->arguments, first_item(job, pieces.begin),
@@ -91,14 +99,15 @@ static void work_on(void *argument, int32_t worker) {
 // Not inlined, so that small work needs no stack for the shares.
 __attribute__((noinline)) static int32_t run_job(const kiln_context *context, Job *job,
                                                  int64_t work) {
-  Share shares[MOST_WORKERS];
+  alignas(CACHE_LINE) Share shares[SHARE_ROOM];
   int64_t per_worker = least(work / job->workers / WORK_FOR_A_PIECE, MOST_PIECES_PER_WORKER);
   job->pieces = (int32_t)least(job->count, per_worker * job->workers);
   job->shares = shares;
+  job->spacing = (int16_t)least(SHARES_IN_A_LINE, SHARE_ROOM / job->workers);
   job->float_mode = float_mode();
   for (int32_t i = 0; i < job->workers; i++)
-    atomic_init(&shares[i].unclaimed, ((Pieces){(uint16_t)(job->pieces * i / job->workers),
-                                                (uint16_t)(job->pieces * (i + 1) / job->workers)}));
+    atomic_init(share_of(job, i), ((Pieces){(uint16_t)(job->pieces * i / job->workers),
+                                            (uint16_t)(job->pieces * (i + 1) / job->workers)}));
   if (CONTEXT_FIELD(context, parallel_for))
     context->parallel_for(CONTEXT_FIELD(context, user), job->workers, work_on, job);
   else
@@ -122,6 +131,6 @@ RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(launch)(const kiln_context *context, Runt
              .scratch = scratch,
              .scratch_size = scratch_size,
              .count = count,
-             .workers = (int32_t)workers};
+             .workers = (int16_t)workers};
   return run_job(context, &job, work);
 }

@@ -14,7 +14,7 @@
 #include <unistd.h>
 #include <xmmintrin.h>
 
-#include "codegen/runtime/internal.h"
+#include "codegen/runtime/machine.h"
 
 // In ticks of the time-stamp counter, of which a microsecond has two to four thousand.
 enum { SPIN_TICKS = 300000, TICKS_BETWEEN_YIELDS = 20000 };
@@ -117,10 +117,6 @@ static void take_offer(Worker *worker) {
 static void *serve(void *argument) {
   Worker *worker = argument;
   pthread_setname_np(pthread_self(), "kiln");
-  // The thread that made this one may be pinned to a single core.
-  cpu_set_t process_mask;
-  if (sched_getaffinity(getpid(), sizeof process_mask, &process_mask) == 0)
-    sched_setaffinity(0, sizeof process_mask, &process_mask);
   for (;;) {
     if (!spin_for_offer(worker))
       sleep_for_offer(worker);
@@ -137,21 +133,34 @@ static void forget_threads(void) {
   pool.owned = false;
 }
 
-// Starts as many of the wanted threads as the system allows. They inherit a full signal mask, so
-// that the program's handlers run only on its own threads.
+// Signals from outside are left to the program's own threads. A fault goes to the thread that
+// caused it, and if it is blocked there, Linux kills the process without calling the program's
+// handler.
+static void block_all_but_faults(sigset_t *before) {
+  static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+  sigset_t blocked;
+  sigfillset(&blocked);
+  for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+    sigdelset(&blocked, faults[i]);
+  pthread_sigmask(SIG_SETMASK, &blocked, before);
+}
+
+// Starts as many of the wanted threads as the system allows. They inherit this thread's signal
+// mask, and also its affinity, which may be a single core.
 __attribute__((cold, noinline)) static void start_threads(int32_t wanted) {
   if (!pool.handles_fork)
     pool.handles_fork = pthread_atfork(NULL, NULL, forget_threads) == 0;
-  sigset_t all;
+  cpu_set_t cores;
+  RUNTIME_SYMBOL(process_cores)(&cores);
   sigset_t callers;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &callers);
+  block_all_but_faults(&callers);
   for (; pool.handles_fork && pool.threads < wanted; pool.threads++) {
     Worker *worker = &pool.workers[pool.threads + 1];
     worker->state = WORKER_IDLE;
     worker->asleep = false;
     if (pthread_create(&worker->thread, NULL, serve, worker) != 0)
       break;
+    pthread_setaffinity_np(worker->thread, sizeof cores, &cores);
   }
   pthread_sigmask(SIG_SETMASK, &callers, NULL);
 }

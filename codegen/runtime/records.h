@@ -7,6 +7,11 @@
 
 #include "codegen/runtime/runtime.h"
 
+// The symbols that read these records. Those with the number 1 take records that do not say what is
+// written, and come with the libraries that have such records.
+#define DLPACK_SYMBOL(name) kiln_rt2_##name
+#define DLPACK_PREFIX "kiln_rt2_"
+
 // kDLBool, which DLPack has had only since 0.8.
 enum { RUNTIME_BOOL_CODE = 6 };
 
@@ -44,13 +49,14 @@ typedef struct RuntimeParameter {
   RuntimeOffset shape, strides; // each is an array of the offsets of terms; a dense one's is 0
   uint16_t items;               // of a list, else 0
   uint16_t ellipses;            // a bit for each axis that stands for `...`
+  int32_t in_place;             // 1 + the position of the input that may have its address, or 0
   uint8_t role, rank;
   uint8_t code, bits; // as in a DLDataType
-  bool is_optional, has_value;
-  uint8_t padding[2]; // so that no byte is left unset
+  bool is_optional, is_written, has_value;
+  uint8_t padding[5]; // so that no byte is left unset
 } RuntimeParameter;
 
-_Static_assert(sizeof(RuntimeParameter) == 32, "a parameter has no hidden padding");
+_Static_assert(sizeof(RuntimeParameter) == 40, "a parameter has no hidden padding");
 
 typedef struct RuntimeFunction {
   RuntimeOffset parameters;
@@ -64,8 +70,8 @@ typedef struct RuntimeOp {
 } RuntimeOp;
 
 // Calls the one function of the op that the arguments fit.
-int32_t RUNTIME_SYMBOL(dlpack)(const kiln_context *context, const DLTensor *const *tensors,
-                               size_t tensor_count, const kiln_number *numbers, size_t number_count,
-                               const RuntimeOp *op);
+int32_t DLPACK_SYMBOL(dlpack)(const kiln_context *context, const DLTensor *const *tensors,
+                              size_t tensor_count, const kiln_number *numbers, size_t number_count,
+                              const RuntimeOp *op);
 
 #endif

@@ -1,6 +1,12 @@
 // What generated code calls. The runtime is compiled with kiln and copied into every library. Its
-// symbols are hidden, weak and carry the ABI version, so that libraries in one program share one
-// thread pool; change the version when a signature or its meaning changes.
+// symbols are hidden and weak, so that the libraries in one program share one thread pool and one
+// fault word, even if they are of different releases.
+//
+// The linker takes each symbol from the first copy that has it, so any function that is not static
+// may be called from, or may call, that of another release. Hence the rule: a symbol keeps its
+// signature, its meaning and the layouts of what it reads, and is mended under the same name. To
+// change one of those, add a function, or raise the number of all the symbols that share the
+// layout, as DLPACK_SYMBOL has. Functions that share static variables are added or raised together.
 #ifndef KILN_CODEGEN_RUNTIME_RUNTIME_H
 #define KILN_CODEGEN_RUNTIME_RUNTIME_H
 

@@ -220,7 +220,7 @@ static int count_unknowns(const Binding *binding) {
 }
 
 // Shapes are trusted before strides, so each way is tried only when those before it are spent.
-RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(infer_numbers)(Binding *binding) {
+RUNTIME_LINKAGE int32_t DLPACK_SYMBOL(infer_numbers)(Binding *binding) {
   static Visitor *const ways[] = {learn_from_shape, learn_from_strides, choose_idle_strides, NULL};
   int unknowns = count_unknowns(binding);
   for (Visitor *const *way = ways; unknowns && *way;) {
@@ -233,10 +233,10 @@ RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(infer_numbers)(Binding *binding) {
   return KILN_OK;
 }
 
-RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(check_shapes)(Binding *binding) {
+RUNTIME_LINKAGE int32_t DLPACK_SYMBOL(check_shapes)(Binding *binding) {
   return accepts_all(binding, has_its_shape) ? KILN_OK : KILN_BAD_SHAPE;
 }
 
-RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(check_strides)(Binding *binding) {
+RUNTIME_LINKAGE int32_t DLPACK_SYMBOL(check_strides)(Binding *binding) {
   return accepts_all(binding, has_its_strides) ? KILN_OK : KILN_BAD_STRIDES;
 }

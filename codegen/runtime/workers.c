@@ -1,77 +1,55 @@
-// How many workers a call may use: the context's choice, else KILN_NUM_THREADS, else the cores in
-// the process's affinity mask that its control group pays for.
+// How many workers a call may use: the context's choice, else KILN_NUM_THREADS, else the process's
+// cores that its control group pays for.
+//
+// Linux has an affinity mask for each thread, and none for a process. So the process's cores are
+// the union of its threads' masks: `taskset` narrows them all, and pinning one thread does not.
 #define _GNU_SOURCE
-#include <fcntl.h>
-#include <limits.h>
-#include <sched.h>
+#include <dirent.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "codegen/runtime/internal.h"
+#include "codegen/runtime/machine.h"
 
-enum { SETTING_BYTES = 64 };
+// These are NULL in a program without OpenMP.
+__attribute__((weak)) int omp_get_num_places(void);
+__attribute__((weak)) int omp_get_place_num_procs(int place);
+__attribute__((weak)) void omp_get_place_proc_ids(int place, int *ids);
 
-static int32_t at_most(int32_t limit, int64_t count) {
-  return count < limit ? (int32_t)count : limit;
+static void add_thread(cpu_set_t *cores, pid_t thread) {
+  cpu_set_t mask;
+  if (sched_getaffinity(thread, sizeof mask, &mask) == 0)
+    CPU_OR(cores, cores, &mask);
 }
 
-// Reads digits, or gives 0. Not strtol, whose symbol depends on the version of libc's headers.
-static int64_t take_number(const char **at) {
-  int64_t number = 0;
-  for (; **at >= '0' && **at <= '9'; ++*at)
-    number = at_most(INT32_MAX, 10 * number + (**at - '0'));
-  return number;
-}
-
-// Leaves the start of a file in `text`, which is empty if the file cannot be read.
-static void read_text(const char *path, char *text, size_t size) {
-  int file = open(path, O_RDONLY | O_CLOEXEC);
-  ssize_t length = file < 0 ? 0 : read(file, text, size - 1);
-  text[length > 0 ? length : 0] = '\0';
-  if (file >= 0)
-    close(file);
-}
-
-// Reads up to two numbers from a control group's file.
-static void read_setting(const char *mount, const char *group, const char *name, int64_t *numbers) {
-  char path[PATH_MAX];
-  char text[SETTING_BYTES] = "";
-  if (snprintf(path, sizeof path, "%s%s/%s", mount, group, name) < (int)sizeof path)
-    read_text(path, text, sizeof text);
-  const char *at = text;
-  numbers[0] = take_number(&at);
-  at += *at == ' ';
-  numbers[1] = take_number(&at);
-}
-
-static int32_t within_quota(int32_t cores, int64_t quota, int64_t period) {
-  return quota && period ? at_most(cores, (quota + period - 1) / period) : cores;
-}
-
-RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(quota_cores)(const char *mount, const char *membership) {
-  // Version 1 of control groups, as a container sees it.
-  int64_t quota[2];
-  int64_t period[2];
-  read_setting(mount, "/cpu", "cpu.cfs_quota_us", quota);
-  read_setting(mount, "/cpu", "cpu.cfs_period_us", period);
-  int32_t cores = within_quota(MOST_WORKERS, quota[0], period[0]);
-
-  // Version 2: a line "0::/a/b" names the group, and each group around it may set a quota.
-  char text[PATH_MAX] = "\n";
-  read_text(membership, text + 1, sizeof text - 1);
-  char *group = strstr(text, "\n0::");
-  if (!group)
-    return cores;
-  group += strlen("\n0::");
-  for (char *end = group + strcspn(group, "\n"); end; end = strrchr(group, '/')) {
-    *end = '\0';
-    read_setting(mount, group, "cpu.max", quota);
-    cores = within_quota(cores, quota[0], quota[1]);
+// Told to bind its threads, GCC's OpenMP pins the main one as it is loaded, long before it starts
+// the others. Its places are then all that is left of the mask that the process began with.
+static void add_openmp_places(cpu_set_t *cores) {
+  if (!omp_get_num_places || !omp_get_place_num_procs || !omp_get_place_proc_ids ||
+      !(getenv("OMP_PROC_BIND") || getenv("OMP_PLACES") || getenv("GOMP_CPU_AFFINITY")))
+    return;
+  for (int place = 0; place < omp_get_num_places(); place++) {
+    int count = omp_get_place_num_procs(place);
+    int *ids = calloc((size_t)count, sizeof *ids);
+    if (ids)
+      omp_get_place_proc_ids(place, ids);
+    for (int i = 0; ids && i < count; i++)
+      CPU_SET(ids[i], cores);
+    free(ids);
   }
-  return cores;
+}
+
+RUNTIME_LINKAGE void RUNTIME_SYMBOL(process_cores)(cpu_set_t *cores) {
+  CPU_ZERO(cores);
+  add_thread(cores, getpid());
+  add_openmp_places(cores);
+  DIR *threads = opendir("/proc/self/task");
+  if (!threads)
+    return;
+  // "." and ".." give 0, which is the calling thread.
+  for (const struct dirent *entry; (entry = readdir(threads));)
+    add_thread(cores, (pid_t)take_number(&(const char *){entry->d_name}));
+  closedir(threads);
 }
 
 __attribute__((cold, noinline)) static int32_t find_default(void) {
@@ -80,9 +58,8 @@ __attribute__((cold, noinline)) static int32_t find_default(void) {
   if (chosen && !*setting)
     return at_most(MOST_WORKERS, chosen);
   cpu_set_t mask;
-  int64_t cores = sched_getaffinity(getpid(), sizeof mask, &mask) == 0
-                      ? CPU_COUNT(&mask)
-                      : sysconf(_SC_NPROCESSORS_ONLN);
+  RUNTIME_SYMBOL(process_cores)(&mask);
+  int64_t cores = CPU_COUNT(&mask) ? CPU_COUNT(&mask) : sysconf(_SC_NPROCESSORS_ONLN);
   int32_t quota = RUNTIME_SYMBOL(quota_cores)("/sys/fs/cgroup", "/proc/self/cgroup");
   return cores > 1 ? at_most(quota, cores) : 1;
 }

@@ -4,7 +4,7 @@
 #define KILN_RUNTIME_H
 
 /* Rises when a status or a field is added. Of several copies of this text, the first counts. */
-#define KILN_RUNTIME_VERSION 1
+#define KILN_RUNTIME_VERSION 2
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -33,7 +33,8 @@ enum {
   KILN_BAD_DEVICE = 13,
   KILN_BAD_TYPE = 14,
   KILN_BAD_SHAPE = 15,
-  KILN_BAD_STRIDES = 16
+  KILN_BAD_STRIDES = 16,
+  KILN_OVERLAP = 17
 };
 
 static inline const char *kiln_status_message(int32_t status) {
@@ -72,6 +73,8 @@ static inline const char *kiln_status_message(int32_t status) {
     return "the shapes do not fit the op, or do not decide a dimension";
   case KILN_BAD_STRIDES:
     return "a tensor has strides that the op does not take, or is misaligned";
+  case KILN_OVERLAP:
+    return "a tensor that is written overlaps another";
   default:
     return "unknown status";
   }

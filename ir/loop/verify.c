@@ -110,7 +110,7 @@ static bool calls_runtime(const Verifier *verifier, const Instr *instr) {
       {"workers", SCALAR(TYPE_I64), 1, {POINTER}},
       {"acquire", SCALAR(TYPE_I32), 3, {POINTER, SCALAR(TYPE_I64), POINTER}},
       {"release", NO_VALUE, 2, {POINTER, POINTER}},
-      {"cuda_level", SCALAR(TYPE_I32), 1, {POINTER}},
+      {"cuda_begin", SCALAR(TYPE_I32), 1, {POINTER}},
       {"cuda_acquire", SCALAR(TYPE_I32), 3, {POINTER, SCALAR(TYPE_I64), POINTER}},
       {"cuda_constant", SCALAR(TYPE_I32), 3, {POINTER, POINTER, POINTER}},
       {"cuda_release", NO_VALUE, 2, {POINTER, POINTER}},

@@ -56,7 +56,7 @@ static Instr *machine_level(Entry *entry, const Target *most_demanding) {
   if (!most_demanding->is_gpu)
     return most_demanding->level > 1 ? entry_call(entry, "cpu_level", SCALAR(TYPE_I32), NULL, 0)
                                      : build_int(builder, TYPE_I32, 1);
-  Instr *level = entry_call(entry, "cuda_level", SCALAR(TYPE_I32), &entry->context, 1);
+  Instr *level = entry_call(entry, "cuda_begin", SCALAR(TYPE_I32), &entry->context, 1);
   Instr *branch =
       begin_if(builder, build_binary(builder, PRIM_LT, level, build_int(builder, TYPE_I32, 0)));
   build_return(builder, build_unary(builder, PRIM_NEG, level));

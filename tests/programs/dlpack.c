@@ -145,6 +145,45 @@ static void pass_every_kind_of_tensor(void) {
   CHECK(HOLDS(float, y, 5, 12));
 }
 
+static void refuse_overlaps(void) {
+  float a[8] = {0};
+  CHECK(CALL(k_affine_dlpack, T(f32, a, 4), NULL, T(f32, a + 4, 4)) == KILN_OK);
+  CHECK(CALL(k_affine_dlpack, T(f32, a, 4), T(f32, a, 4), T(f32, a + 4, 4)) == KILN_OK);
+  CHECK(CALL(k_affine_dlpack, T(f32, a, 0), NULL, T(f32, a, 0)) == KILN_OK);
+  CHECK(CALL(k_affine_dlpack, T(f32, a, 4), NULL, T(f32, a + 3, 4)) == KILN_OVERLAP);
+  CHECK(CALL(k_affine_dlpack, T(f32, a + 1, 4), NULL, T(f32, a, 4)) == KILN_OVERLAP);
+  CHECK(CALL(k_affine_dlpack, T(f32, a, 4), T(f32, a, 4), T(f32, a, 4)) == KILN_OVERLAP);
+  int32_t b[5] = {0};
+  CHECK(CALL(k_blend_dlpack, T(i32, b, 1), T(i32, b + 1, 1), T(i32, b + 2, 1), T(i32, b + 3, 1),
+             T(i32, b + 3, 1)) == KILN_OVERLAP);
+}
+
+static int draw(int limit) {
+  static uint32_t state = 1;
+  state = state * 1664525 + 1013904223;
+  return (int)(state >> 16) % limit;
+}
+
+// Views that interleave are refused exactly when they share an element.
+static void compare_overlaps_with_marking(void) {
+  int refused = 0;
+  for (int round = 0; round < 20000; round++) {
+    int16_t room[128] = {0};
+    int rows = 1 + draw(4), columns = 1 + draw(4), from = draw(20), to = draw(20);
+    int from_stride = columns + draw(12), to_stride = rows + draw(12);
+    for (int i = 0; i < rows * columns; i++)
+      room[from + i / columns * from_stride + i % columns] = 1;
+    bool is_shared = false;
+    for (int i = 0; i < rows * columns; i++)
+      is_shared |= room[to + i / rows * to_stride + i % rows];
+    CHECK(CALL(k_flip_dlpack, STRIDED(T(i16, room + from, rows, columns), from_stride, 1),
+               STRIDED(T(i16, room + to, columns, rows), to_stride, 1)) ==
+          (is_shared ? KILN_OVERLAP : KILN_OK));
+    refused += is_shared;
+  }
+  CHECK(refused > 2000 && refused < 18000);
+}
+
 static double stored(const char *name, double real) {
   double all[16];
   CHECK(k_numbers_dlpack(NULL, TENSORS(T(f64, all, 16)), NUMBERS({name, .real = real})) == KILN_OK);
@@ -194,6 +233,8 @@ int main(int count, char **words) {
   pick_generics();
   refuse_what_does_not_fit();
   pass_every_kind_of_tensor();
+  refuse_overlaps();
+  compare_overlaps_with_marking();
   pass_numbers();
   use_the_gpu(count > 1 && strcmp(words[1], "gpu") == 0 ? KILN_OK : KILN_BAD_DEVICE);
   return 0;

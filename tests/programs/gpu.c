@@ -94,6 +94,13 @@ static void meet_a_bad_index(void) {
   CHECK(one_cuda_status(&context) == KILN_BAD_INDEX);
   CHECK(one_pick_cuda(&context, x, ids, y, COUNT, 1) == KILN_OK);
   CHECK(one_cuda_status(&context) == KILN_OK);
+
+  // Once the kernel has run, the next call of any function reports it, and queues nothing.
+  CHECK(one_pick_cuda(&context, x, ids, y, COUNT, 2) == KILN_OK);
+  CHECK(cuStreamSynchronize(context.stream) == CUDA_OK);
+  CHECK(one_deviate_cuda(&context, x, y, ROWS, COLUMNS) == KILN_BAD_INDEX);
+  CHECK(cuStreamQuery(context.stream) == CUDA_OK);
+  call_without_waiting(one_deviate_cuda);
 }
 
 int main(void) {

@@ -51,12 +51,45 @@ static void print_workers(void) {
   printf("%d\n", (int)RUNTIME_SYMBOL(workers)(NULL));
 }
 
-static void print_workers_on_one_core(void) {
+static void pin_this_thread(void) {
   cpu_set_t mask;
   CPU_ZERO(&mask);
   CPU_SET(sched_getcpu(), &mask);
   sched_setaffinity(0, sizeof mask, &mask);
+}
+
+static void print_workers_on_one_core(void) {
+  pin_this_thread();
   print_workers();
+}
+
+// Prints the default number of workers, and the cores that a worker may run on. It is the last
+// thread to be listed.
+static void print_cores(void) {
+  print_workers();
+  call(first, 2, 2);
+  DIR *tasks = opendir("/proc/self/task");
+  assert(tasks);
+  pid_t worker = 0;
+  for (const struct dirent *entry; (entry = readdir(tasks));)
+    worker = (pid_t)strtol(entry->d_name, NULL, 10);
+  closedir(tasks);
+  cpu_set_t mask;
+  sched_getaffinity(worker, sizeof mask, &mask);
+  printf("%d\n", CPU_COUNT(&mask));
+}
+
+static void *idle(void *unused) {
+  pause();
+  return unused;
+}
+
+static void print_cores_from_a_pinned_thread(void) {
+  pthread_t thread;
+  if (pthread_create(&thread, NULL, idle, NULL) != 0)
+    abort();
+  pin_this_thread();
+  print_cores();
 }
 
 static void share_a_pool(void) {
@@ -144,6 +177,8 @@ int main(int argc, char **argv) {
   } scenarios[] = {{"level", print_level},
                    {"workers", print_workers},
                    {"one-core", print_workers_on_one_core},
+                   {"cores", print_cores},
+                   {"pinned", print_cores_from_a_pinned_thread},
                    {"share", share_a_pool},
                    {"fork", fork_during_calls},
                    {"exit", exit_during_calls},

@@ -99,6 +99,21 @@ RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(cuda_level)(const kiln_context *context) 
   return call.home ? call.home->level : -status;
 }
 
+// The device's stores are not atomic with the host's, so a clear word is left alone: a kernel that
+// is still running may be about to set it.
+static int32_t take_fault(const CudaHome *home) {
+  return *home->status ? atomic_exchange(home->status, KILN_OK) : KILN_OK;
+}
+
+RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(cuda_begin)(const kiln_context *context) {
+  CudaCall call;
+  int32_t status = RUNTIME_SYMBOL(cuda_enter)(context, &call);
+  if (!call.home)
+    return -status;
+  status = take_fault(call.home);
+  return status ? -status : call.home->level;
+}
+
 RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(cuda_device)(const kiln_context *context) {
   CudaCall call;
   int32_t status = RUNTIME_SYMBOL(cuda_enter)(context, &call);
@@ -117,13 +132,11 @@ static CudaResult wait_for_stream(const CudaCall *call) {
   return result;
 }
 
-// The device's stores are not atomic with the host's, so a clear word is left alone: a kernel on
-// another stream may be about to set it.
 RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(cuda_status)(const kiln_context *context) {
   CudaCall call;
   int32_t status = RUNTIME_SYMBOL(cuda_enter)(context, &call);
   if (!call.home)
     return status;
   status = RUNTIME_SYMBOL(cuda_outcome)(context, wait_for_stream(&call));
-  return status || !*call.home->status ? status : atomic_exchange(call.home->status, KILN_OK);
+  return status ? status : take_fault(call.home);
 }

@@ -1,4 +1,5 @@
 // Loads each kernel once for each CUDA context, and launches it.
+#include <alloca.h>
 #include <stdlib.h>
 
 #include "codegen/runtime/cuda/resident.h"
@@ -35,9 +36,9 @@ static CudaResult load_kernel(CudaCall *call, void *state) {
 
 static CudaResult launch(const CudaCall *call, const RuntimeKernel *kernel, int64_t blocks,
                          const uint64_t *words, int32_t count) {
-  void *parameters[MOST_KERNEL_WORDS + 1];
   if (count > MOST_KERNEL_WORDS)
     return CUDA_INVALID_VALUE;
+  void **parameters = (void **)alloca(((size_t)count + 1) * sizeof *parameters);
   parameters[0] = (void *)&call->home->status;
   for (int32_t i = 0; i < count; i++)
     parameters[i + 1] = (void *)&words[i];
