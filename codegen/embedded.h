@@ -14,6 +14,6 @@ extern const MemoryFile embedded_runtime_header;
 
 // The Python files of codegen/python.
 extern const MemoryFile embedded_python_arrays, embedded_python_values, embedded_python_binding,
-    embedded_python_calls;
+    embedded_python_overlaps, embedded_python_calls;
 
 #endif

@@ -45,6 +45,10 @@ class _Kind:
     def address(self, array: Any) -> int:
         return 0
 
+    def is_plain(self, value: Any) -> bool:
+        """Whether nothing is lost if it is taken for a number."""
+        return True
+
     def facts(self, array: Any) -> _Facts:
         problem = f"is {type(array).__name__}, not a NumPy array or a PyTorch tensor"
         return _Facts(self, "", (), (), "cpu", False, problem)
@@ -52,6 +56,19 @@ class _Kind:
     def maker(self, facts: _Facts) -> Callable[[], Any]:
         """What makes such an array, with any elements."""
         raise TypeError(facts.problem)
+
+
+class _Refused(_Kind):
+    """Arrays whose memory does not hold their elements, or not only those."""
+
+    def __init__(self, problem: str) -> None:
+        self.problem = problem
+
+    def is_plain(self, value: Any) -> bool:
+        return False
+
+    def facts(self, array: Any) -> _Facts:
+        return _Facts(self, "", (), (), "cpu", False, self.problem)
 
 
 class _List(_Kind):
@@ -77,8 +94,12 @@ class _NumPy(_Kind):
     def facts(self, array: Any) -> _Facts:
         dtype = array.dtype
         name = "bfloat16" if dtype.str == "|V2" and not dtype.names else str(dtype)
-        strides = tuple(stride // (dtype.itemsize or 1) for stride in array.strides)
-        problem = None if array.flags.aligned else "is not aligned to its elements; pass a copy"
+        width = dtype.itemsize or 1
+        strides = tuple(stride // width for stride in array.strides)
+        # To NumPy, two-byte void is aligned anywhere.
+        is_ragged = builtins.any(n > 1 and stride % width for n, stride in zip(array.shape, array.strides))
+        is_aligned = array.flags.aligned and not (is_ragged and array.size)
+        problem = None if is_aligned else "is not aligned to its elements; pass a copy"
         return _Facts(self, name, array.shape, strides, "cpu", array.flags.writeable, problem)
 
     def maker(self, facts: _Facts) -> Callable[[], Any]:
@@ -93,35 +114,68 @@ class _NumPy(_Kind):
 
 
 class _Torch(_Kind):
+    def __init__(self) -> None:
+        self.torch = sys.modules["torch"]
+        self.forward_ad = self.torch.autograd.forward_ad
+
+    def problem(self, array: Any) -> str | None:
+        """Why its memory is not all there is to it."""
+        if array.requires_grad and self.torch.is_grad_enabled():
+            return "requires a gradient, which would be lost; detach() it, or use torch.no_grad()"
+        if self.forward_ad._current_level >= 0 and self.forward_ad.unpack_dual(array).tangent is not None:
+            return "has a tangent, which would be lost; detach() it"
+        return "is lazily negated; call resolve_neg()" if array.is_neg() else None
+
+    def is_plain(self, value: Any) -> bool:
+        return not self.problem(value)
+
     def layout(self, array: Any) -> object:
-        is_tracked = array.requires_grad and sys.modules["torch"].is_grad_enabled()
-        return array.dtype, array.shape, array.stride(), array.device, is_tracked, array.is_neg()
+        try:
+            return array.dtype, array.shape, array.stride(), array.device, array.layout, self.problem(array)
+        except RuntimeError:  # it has no shape or no strides, which `facts` explains
+            return type(array)
 
     def address(self, array: Any) -> int:
-        return array.data_ptr() or _NO_DATA * (not array.numel())
+        address: int = array.data_ptr()
+        if not address and array.numel():
+            raise ValueError(f"a tensor of the shape {tuple(array.shape)} has no memory; pass a clone()")
+        return address or _NO_DATA
 
     def facts(self, array: Any) -> _Facts:
-        problem = "is lazily negated; call resolve_neg()" if array.is_neg() else None
-        if array.requires_grad and sys.modules["torch"].is_grad_enabled():
-            problem = "requires a gradient, which would be lost; detach() it, or use torch.no_grad()"
-        name = str(array.dtype).removeprefix("torch.")
-        return _Facts(self, name, tuple(array.shape), array.stride(), str(array.device), True, problem)
+        if array.is_nested or array.layout != self.torch.strided:
+            return _Refused("is a sparse or nested tensor; pass a dense one").facts(array)
+        name, shape = str(array.dtype).removeprefix("torch."), tuple(array.shape)
+        return _Facts(self, name, shape, array.stride(), str(array.device), True, self.problem(array))
 
     def maker(self, facts: _Facts) -> Callable[[], Any]:
-        torch = sys.modules["torch"]
-        options = {"dtype": getattr(torch, facts.dtype), "device": torch.device(facts.device)}
-        return functools.partial(torch.empty_strided, facts.shape, facts.strides, **options)
+        options = {"dtype": getattr(self.torch, facts.dtype), "device": self.torch.device(facts.device)}
+        return functools.partial(self.torch.empty_strided, facts.shape, facts.strides, **options)
+
+    def count_write(self, array: Any) -> None:
+        """Autograd then refuses a gradient that needs what the tensor held."""
+        if not array.is_inference():  # those have no version
+            self.torch.autograd.graph.increment_version(array)
+
+
+def _kind_of(key: type) -> _Kind:
+    def derives(module: str, name: str) -> bool:
+        return builtins.issubclass(key, getattr(sys.modules.get(module), name, ()))
+
+    if derives("numpy.ma", "MaskedArray"):
+        return _Refused("is a masked array, whose mask would be ignored; pass its filled() or compressed()")
+    if derives("numpy", "ndarray"):
+        return _NumPy()
+    if not derives("torch", "Tensor"):
+        return _List() if builtins.issubclass(key, (list, tuple)) else _Kind()
+    # Masked, fake, functional and distributed tensors compute through this, not on their memory.
+    if key.__torch_dispatch__ != sys.modules["torch"].Tensor.__torch_dispatch__:  # type: ignore[attr-defined]
+        return _Refused(f"is a {key.__name__}, which stands for other data; pass a plain tensor")
+    return _Torch()
 
 
 class _Kinds(dict[type, _Kind]):
     def __missing__(self, key: type) -> _Kind:
-        numpy = getattr(sys.modules.get("numpy"), "ndarray", ())
-        torch = getattr(sys.modules.get("torch"), "Tensor", ())
-        self[key] = _Kind()
-        for base, kind in ((numpy, _NumPy), (torch, _Torch), ((list, tuple), _List)):
-            if builtins.issubclass(key, base):
-                self[key] = kind()
-        return self[key]
+        return self.setdefault(key, _kind_of(key))
 
 
 _KINDS = _Kinds()

@@ -6,21 +6,21 @@ import builtins
 import ctypes
 import functools
 import json
-import math
 import os
-import re
 import sys
 import typing
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from arrays import _KINDS, _Facts, _NumPy
+from arrays import _KINDS, _Facts, _NumPy, _Torch
 from binding import _bind, _Binding, _candidates, _gather, _Given, _tensors
+from overlaps import _check_overlaps, _regions
 from values import _c_type, _converter, _Record, _symbols
 
 _Result = typing.TypeVar("_Result")
 _MOST_PLANS = 1024
 _FAILED_CHECKS = (1, 2, 4)  # the statuses that a function's checks give
+_KERNEL_FAULTS = (2, 4)  # those that a GPU's kernel may leave for a later call
 
 
 class KilnError(RuntimeError):
@@ -87,6 +87,11 @@ class _Plan:
         self.results = [names.index(name) for name in outputs]
         self.skipped = [at for at in self.results if arguments[at] is False]
         self.regions = _regions(binding.tensors, given, places)
+        self.versioned = [
+            (array.position, array.item, array.facts.kind.count_write)
+            for array in given
+            if isinstance(array.facts.kind, _Torch) and binding.tensors[array.position]["kind"] != "input"
+        ]
 
     def add_number(self, place: int, number: _Record, binding: _Binding) -> None:
         name, convert = number["name"], _converter(binding.op, number)
@@ -95,41 +100,6 @@ class _Plan:
         else:
             default = number.get("default")
             self.attrs.append((place, name, float(default) if isinstance(default, str) else default, convert))
-
-
-class _Region(typing.NamedTuple):
-    """The memory of a dense array that the caller gave."""
-
-    place: int
-    size: int
-    array: _Given
-    tensor: _Record
-
-
-def _regions(tensors: list[_Record], given: list[_Given], places: list[int]) -> list[_Region]:
-    regions = []
-    for array in given:
-        tensor = tensors[array.position]
-        size = math.prod(array.facts.shape) * int(re.sub(r"\D", "", tensor["type"]) or 8) // 8
-        if size and "strides" not in tensor:
-            regions.append(_Region(places[array.position], size, array, tensor))
-    is_written = builtins.any(region.tensor["kind"] != "input" for region in regions)
-    return regions if is_written and len(regions) > 1 else []
-
-
-def _check_overlaps(op: str, regions: list[_Region], arguments: list[Any]) -> None:
-    starts = [
-        arguments[r.place] if r.array.item is None else arguments[r.place][r.array.item] for r in regions
-    ]
-    reaching: list[tuple[int, _Region]] = []
-    for start, region in builtins.sorted(zip(starts, regions)):
-        reaching = [(begin, other) for begin, other in reaching if begin + other.size > start]
-        for begin, other in reaching:
-            source, output = other.tensor, region.tensor
-            is_in_place = output.get("in_place") == source["name"] and other.array.item == region.array.item
-            if not (source["kind"] == output["kind"] == "input" or is_in_place and begin == start):
-                raise ValueError(f"{op}: '{other.array.name}' and '{region.array.name}' overlap; copy one")
-        reaching.append((start, region))
 
 
 class _Library:
@@ -172,7 +142,10 @@ class _Library:
         if plan is None:
             if len(self.plans) >= _MOST_PLANS:
                 self.plans.clear()
-            plan = self.plans[key] = self.plan(op, arrays, sizes)
+            plan = self.plan(op, arrays, sizes)
+            # A tensor is a key by its identity, whatever it comes to hold.
+            if not builtins.any(isinstance(_KINDS[type(size)], _Torch) for size in sizes.values()):
+                self.plans[key] = plan
         arguments = plan.arguments.copy()
         for place, name, default, convert in plan.attrs:
             value = attrs[name] if name in attrs else sizes[name]
@@ -183,8 +156,12 @@ class _Library:
             arguments[place] = address(arrays[position])
         if plan.regions:
             _check_overlaps(op, plan.regions, arguments)
+        for position, item, count_write in plan.versioned:
+            count_write(arrays[position] if item is None else arrays[position][item])
         if plan.device != "cpu":
             self.call_on_gpu(plan.function, plan.entry, plan.device, arguments)
+            if plan.trims:  # reading a length waits anyway, and after a fault it means nothing
+                self.cuda_status(plan.device, op)
         elif status := plan.entry(*arguments):
             raise self.failure(plan.function, status, arguments)
         for position, length in plan.trims:
@@ -203,10 +180,11 @@ class _Library:
             context = _Context(ctypes.sizeof(_Context), stream=stream, cuda_error=ctypes.addressof(error))
             status = entry(ctypes.byref(context), *arguments[1:])
         if status:
-            raise self.failure(function, status, arguments, f" (CUresult {error.value})" * bool(error))
+            detail = ", in this call or an earlier one on the GPU" * (status in _KERNEL_FAULTS)
+            raise self.failure(function, status, arguments, f" (CUresult {error.value})" if error else detail)
 
-    def cuda_status(self, device: Any) -> None:
-        function = {"op": "cuda_status", "parameters": [], "checks": []}
+    def cuda_status(self, device: Any, op: str = "cuda_status") -> None:
+        function = {"op": op, "parameters": [], "checks": []}
         self.call_on_gpu(function, self.code[f"{self.name}_cuda_status"], device, [None])
 
     def failure(self, function: _Record, status: int, arguments: list[Any], detail: str = "") -> KilnError:

@@ -244,7 +244,8 @@ static const char imports[] =
 // Each file goes in from the line after its last `from` on.
 static void write_support(Text *out) {
   const MemoryFile *const files[] = {&embedded_python_arrays, &embedded_python_values,
-                                     &embedded_python_binding, &embedded_python_calls};
+                                     &embedded_python_binding, &embedded_python_overlaps,
+                                     &embedded_python_calls};
   text_put(out, imports);
   for (int i = 0; i < COUNT_OF(files); i++) {
     const char *rest = files[i]->data;

@@ -10,6 +10,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from arrays import _KINDS
+
 _Record = dict[str, Any]  # a function or a parameter, as the manifest has it
 _TYPES = {
     "bool": "bool", "bf16": "bfloat16", "f16": "float16", "f32": "float32", "f64": "float64",
@@ -69,6 +71,21 @@ def _half_bits(dtype: str, value: float) -> int:
     return sign | builtins.min(((exponent - least) << fraction) + steps, infinity)
 
 
+def _is_real(value: Any) -> bool:
+    """Whether `float` loses nothing of it: no imaginary part, mask or gradient."""
+    is_complex = getattr(getattr(value, "dtype", None), "kind", None) == "c"
+    return builtins.hasattr(value, "__float__") and not is_complex and _KINDS[type(value)].is_plain(value)
+
+
+def _is_integer(value: Any) -> bool:
+    """Arrays of floats have `__index__` too, but it raises."""
+    try:
+        value.__index__()
+    except (builtins.AttributeError, TypeError):
+        return False
+    return _KINDS[type(value)].is_plain(value)
+
+
 def _converter(op: str, number: _Record) -> Callable[[Any], Any]:
     """What checks the value of a number, and makes it a C argument."""
     name, dtype = number["name"], number["type"]
@@ -76,12 +93,12 @@ def _converter(op: str, number: _Record) -> Callable[[Any], Any]:
     least = -(1 << bits) if dtype[0] == "i" else 0
 
     def real(value: Any) -> Any:
-        if not builtins.hasattr(value, "__float__"):
+        if type(value) is not float and not _is_real(value):
             raise TypeError(f"{op}: '{name}' must be a number, not {value!r}")
         return _half_bits(dtype, float(value)) if "16" in dtype else float(value)
 
     def integer(value: Any) -> Any:
-        if not builtins.hasattr(value, "__index__") and not (dtype == "bool" and value in (False, True)):
+        if type(value) is not int and not _is_integer(value) and not (dtype == "bool" and value in (0, 1)):
             raise TypeError(f"{op}: '{name}' must be an integer, not {value!r}")
         if not least <= int(value) < 1 << bits:
             raise ValueError(f"{op}: '{name}' is {dtype}, which cannot hold {value}")

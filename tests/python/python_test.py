@@ -11,6 +11,7 @@ import sys
 import types
 import unittest
 import unittest.mock
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -143,6 +144,77 @@ class NumPy(Case):
         self.assertEqual(error.status, 4)
 
 
+    def test_arrays_that_are_more_than_their_memory_are_refused(self):
+        x = counting(3)
+        masked = np.ma.masked_equal(x, 2)
+        k.affine(x)  # its plan must not serve
+        self.refuses(TypeError, "'x' is a masked array", k.affine, masked)
+        self.refuses(TypeError, "'y' is a masked array", k.affine, x, y=masked)
+        self.refuses(TypeError, "'xs[1]' is a masked array", k.blend, [x, masked])
+        self.refuses(ValueError, "not aligned", k.affine, np.zeros(3, "V2,u1")["f0"])
+
+    def test_a_number_loses_no_part(self):
+        assert_equal(k.ramp(start=np.array(3), N=1), [3])
+        self.refuses(TypeError, "'start' must be an integer", k.ramp, start=np.array(1.5), N=1)
+        for scale in np.complex64(1j), np.ma.masked:
+            self.refuses(TypeError, "'scale' must be a number", k.affine, counting(3), scale=scale)
+
+
+class Overlaps(Case):
+    @classmethod
+    def setUpClass(cls):
+        description = """ops:
+          copy: &copy
+            generic: {T: [u8, i32]}
+            inputs: {x: 'i32[L, M, N] strides(a, b, c)'}
+            outputs: {y: 'T[L, M, N] strides(d, e, f)'}
+            attrs: {a: i64, b: i64, c: i64, d: i64, e: i64, f: i64}
+            body: y = T(x)
+          reverse:
+            inputs: {xs: 'i32[N] strides(s) * 2', z: 'i32[N] strides(t)?'}
+            outputs: {ys: 'i32[N] strides(s) * 2'}
+            attrs: {s: i64, t: i64 = 3}
+            in_place: {ys: xs}
+            body: ys = [x[::-1] for x in xs]"""
+        cls.module = load(build(description, *FLAGS) / "k.py")
+
+    def test_views_are_refused_exactly_when_they_share_a_byte(self):
+        random, room, refused = np.random.default_rng(1), np.zeros(1024, np.int32), 0
+
+        def view(dtype, shape):
+            whole = room.view(dtype)[random.integers(8) :][:512].reshape(8, 8, 8)
+            whole = whole.transpose(random.permutation(3))
+            return whole[tuple(slice(random.integers(3), None, random.integers(1, 3)) for _ in shape)][
+                tuple(map(slice, shape))
+            ]
+
+        for _ in range(1500):
+            shape = random.integers(1, 4, 3)
+            x, y = view(np.int32, shape), view(random.choice(["u1", "i4"]), shape)
+            if np.shares_memory(x, y):
+                refused += 1
+                self.refuses(ValueError, "overlap", self.module.copy, x, y=y)
+            else:
+                self.module.copy(x, y=y)
+        self.assertTrue(100 < refused < 1400, refused)
+
+    def test_long_views_may_interleave(self):
+        room = counting(1, 600000, 4, dtype=np.int32)
+        for x, y in (room[:, :300000, :2], room[:, ::2, 2:]), (room[:, :, ::2], room[:, :, 1::2]):
+            self.module.copy(x, y=y)
+            assert_equal(y, x)
+
+    def test_lists_optional_tensors_and_in_place(self):
+        reverse, room = self.module.reverse, counting(4, 3, dtype=np.int32)
+        a, b, c = room.T
+        reverse([a, b], c, ys=[a, b])
+        assert_equal(room[:, :2], counting(4, 3)[::-1, :2])
+        self.refuses(ValueError, "overlap", reverse, [a, b], ys=[b, a])
+        self.refuses(ValueError, "overlap", reverse, [a[:3], b[:3]], ys=[a[1:], c[1:]])
+        self.refuses(ValueError, "'z' and 'ys[1]' overlap", reverse, [a, b], c, ys=[a, c])
+        self.refuses(ValueError, "'ys[0]' and 'ys[1]' overlap", reverse, [a, b], ys=[c, c])
+
+
 class Module(Case):
     def test_hostile_names_and_text_are_inert(self):
         folder = build(
@@ -207,6 +279,54 @@ class PyTorch(Case):
             self.assertEqual(k.affine(weight).tolist(), [2, 2, 2])
         self.refuses(ValueError, "'x' requires a gradient", k.affine, weight)
 
+    def test_a_write_raises_the_version(self):
+        import torch
+
+        weight, x = torch.ones(2, requires_grad=True), torch.ones(2)
+        loss = (weight * x).sum()
+        k.affine(x, y=x)
+        self.refuses(RuntimeError, "modified by an inplace operation", loss.backward)
+        ids, found = torch.tensor([0, 1]), torch.zeros(2, dtype=torch.bool)
+        xs, ys = ([torch.ones(2, dtype=torch.int32) for _ in range(2)] for _ in range(2))
+        k.lookup(ids, found[:])
+        k.blend(xs, ys=ys)
+        self.assertEqual([tensor._version for tensor in (ids, found, *xs, *ys)], [0, 1, 0, 0, 1, 1])
+        with torch.inference_mode():
+            x = torch.ones(2)
+            self.assertEqual(k.affine(x, y=x).tolist(), [2, 2])
+
+    def test_tensors_that_are_more_than_their_memory_are_refused(self):
+        import torch
+        from torch.autograd import forward_ad
+
+        x, emptied = torch.ones(2), torch.ones(2)
+        k.affine(x, x)  # its plan must not serve
+        emptied.untyped_storage().resize_(0)
+        with warnings.catch_warnings(), forward_ad.dual_level():
+            warnings.simplefilter("ignore")
+            for error, message, bias in (
+                (TypeError, "sparse", x.to_sparse()),
+                (TypeError, "sparse", torch.ones(2, 2).to_sparse_csr()),
+                (TypeError, "nested", torch.nested.nested_tensor([x, x[:1]])),
+                (TypeError, "is a MaskedTensor", torch.masked.masked_tensor(x, x > 0)),
+                (ValueError, "lazily negated", torch.ones(2, dtype=torch.cfloat).conj().imag),
+                (ValueError, "has a tangent", forward_ad.make_dual(x, x)),
+                (ValueError, "has no memory", emptied),
+            ):
+                self.refuses(error, message, k.affine, x, bias)
+        self.refuses(ValueError, "and contiguous", k.affine, x, y=torch.ones(1).expand(2))
+
+    def test_tensors_as_numbers(self):
+        import torch
+
+        size = torch.tensor(1)
+        for wanted in [5], [5, 6]:
+            assert_equal(k.ramp(start=5, N=size), wanted)
+            size += 1
+        self.refuses(TypeError, "must be an integer", k.ramp, start=torch.tensor(1.5), N=1)
+        learned = torch.ones((), requires_grad=True)
+        self.refuses(TypeError, "'scale' must be a number", k.affine, torch.ones(2), scale=learned)
+
 
 class Gpu(Case):
     """The stand-in driver, under as much of PyTorch's interface as the module uses."""
@@ -218,7 +338,8 @@ class Gpu(Case):
         self.assertFalse(cuda.cuCtxSetCurrent(context) or cuda.cuStreamCreate(ctypes.byref(stream), 1))
 
         class Tensor:
-            device, requires_grad = "cuda:0", False
+            device, layout, requires_grad, is_nested = "cuda:0", "strided", False, False
+            __torch_dispatch__ = None
 
             def __init__(self, array, pointer=None):
                 self.array, self.shape, self.dtype = array, array.shape, f"torch.{array.dtype}"
@@ -245,6 +366,9 @@ class Gpu(Case):
             def is_neg(self):
                 return False
 
+            def is_inference(self):
+                return True
+
             def __int__(self):
                 return int(self.numpy())
 
@@ -253,11 +377,14 @@ class Gpu(Case):
 
         self.Tensor = Tensor
         torch = types.SimpleNamespace(Tensor=Tensor, device=str, float32="f4", int32="i4", int64="i8")
+        torch.strided = "strided"
+        torch.autograd = types.SimpleNamespace(forward_ad=types.SimpleNamespace(_current_level=-1))
         torch.empty_strided = lambda shape, strides, dtype, device: Tensor(np.zeros(shape, dtype))
         torch.cuda = types.SimpleNamespace(device=contextlib.nullcontext)
         torch.cuda.current_stream = lambda: types.SimpleNamespace(cuda_stream=stream.value)
         patch = unittest.mock.patch.dict(sys.modules, torch=torch)
         patch.start()
+        k._library.plans.clear()  # they would make tensors on the last test's stream
         self.addCleanup(patch.stop)
 
     def test_calls_are_on_the_current_stream(self):
@@ -269,6 +396,15 @@ class Gpu(Case):
         k.cuda_status()
         k.lookup(self.Tensor(np.array([4])), self.Tensor(np.zeros(1, bool)))
         self.refuses(k.KilnError, "index is out of range", k.cuda_status)
+
+    def test_the_next_call_reports_a_bad_index(self):
+        x, bad = self.Tensor(counting(3)), (self.Tensor(np.array([4])), self.Tensor(np.zeros(1, bool)))
+        k.lookup(*bad).numpy()
+        self.refuses(k.KilnError, "out of range, in this call or an earlier one", k.affine, x)
+        assert_equal(k.affine(x).numpy(), [0, 2, 4])
+        whole = self.Tensor(counting(3, dtype=np.int32))
+        k.lookup(*bad)
+        self.refuses(k.KilnError, "index is out of range", k.positive, whole)  # which waits for its length
 
 
 if __name__ == "__main__":
