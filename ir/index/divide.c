@@ -123,6 +123,10 @@ const Index *as_one_factor(const Index *index) {
              : index;
 }
 
+bool is_kept_sum(const Atom *atom) {
+  return atom->kind == ATOM_DIV && index_is(atom->right, 1);
+}
+
 // Whether a product of divisors cannot wrap: it is bounded, or divides the number of points that
 // the dividend runs over, as after a reshape.
 static bool is_safe_divisor(const Index *product, const Index *dividend) {

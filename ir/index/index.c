@@ -88,10 +88,6 @@ const Index *index_times(const Index *a, int64_t constant) {
   return index_mul(a, index_constant(a->ir, constant));
 }
 
-static bool is_kept_sum(const Atom *atom) {
-  return atom->kind == ATOM_DIV && index_is(atom->right, 1);
-}
-
 const Index *index_product(Ir *ir, const Index *const *factors, int count) {
   const Index *product = index_constant(ir, 1);
   for (int i = 0; i < count; i++)
@@ -104,9 +100,12 @@ const Index *index_product(Ir *ir, const Index *const *factors, int count) {
   return product;
 }
 
+// A product that is long stays so, or each step would nest the last inside a new sum.
 const Index *index_times_size(const Index *a, const Index *size) {
-  return a->count * size->count > LONG_PRODUCT ? index_mul(as_one_factor(a), as_one_factor(size))
-                                               : index_mul(a, size);
+  bool is_long = a->count * size->count > LONG_PRODUCT;
+  for (int i = 0; a->count && i < a->items[0].degree; i++)
+    is_long |= is_kept_sum(a->items[0].factors[i]);
+  return is_long ? index_mul(as_one_factor(a), as_one_factor(size)) : index_mul(a, size);
 }
 
 const Index *index_multiplied_out(const Index *index) {

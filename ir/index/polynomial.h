@@ -20,6 +20,7 @@ enum { LONG_PRODUCT = 32 };
 
 // A sum that is known on entry, as one atom: `sum // 1`. Any other index is returned as it is.
 const Index *as_one_factor(const Index *index);
+bool is_kept_sum(const Atom *atom);
 
 // A remainder, written as `a - b * (a // b)`.
 const Index *remainder_by_quotient(const Atom *remainder);

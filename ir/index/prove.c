@@ -88,6 +88,8 @@ static bool prove_for_division(Prover *prover, const Facts *facts, Goal goal) {
   const Index *a = goal.atom->left;
   const Index *b = goal.atom->right;
   const Index *zero = index_constant(prover->ir, 0);
+  if (is_kept_sum(goal.atom) && goal.index->count > LONG_PRODUCT)
+    return false; // the proof would multiply the product out
   facts = facts_add(facts, less_one(b));
   if (goal.sign > 0 && (goal.atom->kind == ATOM_MOD || prove(prover, facts, a)) &&
       prove_at_bound(prover, facts, goal, zero))

@@ -25,6 +25,6 @@ if(KILN_CUDA_INCLUDE_DIR)
   target_compile_definitions(kiln_stand_in PRIVATE HAS_CUDA_HEADER)
 endif()
 
-foreach(program dlpack_test gpu_library_test launcher_test random_test signatures_test)
+foreach(program dlpack_test gpu_library_test launcher_test rank_test random_test signatures_test)
   target_link_libraries(${program} PRIVATE kiln_stand_in)
 endforeach()
