@@ -72,6 +72,22 @@ static void other_ops_and_their_gradients_agree_with_the_interpreter(void) {
   runs("x86-64", "", "y = argmax(transpose(x))", false);
 }
 
+// The planners add axes of their own: a chunk of the terms, and the points of a row.
+static void gpu_kernels_leave_room_for_more_axes(void) {
+  const char *batch = listed(MAX_RANK - 2, "D", "", ", "), *all = listed(MAX_RANK, "k", "", ", ");
+  const char *window = FORMAT("x[%s + m]", all), *terms = "for m in range(K)";
+  write_file("k.yaml",
+             FORMAT("ops:\n  product:\n    inputs: {a: 'f32[%s, M, K]', b: 'f32[%s, K, N]'}\n"
+                    "    outputs: [y]\n    body: y = a @ b\n"
+                    "  windows:\n    inputs: {x: 'f32[%s, M, N + K]', w: 'f32[%s, M, N]'}\n"
+                    "    outputs: [y]\n    body: |\n      t[%s] = max(w[%s] * %s %s)\n      y[%s] "
+                    "= sum(exp(%s - t[%s]) %s)\n",
+                    listed(MAX_RANK - 2, "D", " + 1", ", "),
+                    listed(MAX_RANK - 2, "D", " + 1", ", "), batch, batch, all, all, window, terms,
+                    all, window, all, terms));
+  EXPECT_SUCCESS(KILN("build", "k.yaml", "-o", ".", "--target=sm_80", "--emit=ptx"));
+}
+
 static void a_long_product_of_sizes_equals_its_written_form(void) {
   write_file("k.yaml", FORMAT("ops:\n  f:\n    inputs: {x: 'f32[%s]'}\n    outputs: {y: 'f32[%s]', "
                               "z: 'f32[%s, D5 + 1]'}\n"
@@ -83,4 +99,5 @@ static void a_long_product_of_sizes_equals_its_written_form(void) {
 
 TEST_MAIN(TEST(transposes_are_right),
           TEST(other_ops_and_their_gradients_agree_with_the_interpreter),
+          TEST(gpu_kernels_leave_room_for_more_axes),
           TEST(a_long_product_of_sizes_equals_its_written_form))

@@ -47,7 +47,8 @@ void prefetch_rows(Kernel *kernel, Phases phases, const Var *row) {
   Nest *lanes =
       host < 0 ? NULL : nest_find(kernel->root, phases.items[host].stages.items[0])->parent;
   if (!lanes || lanes->role != ROLE_LANES ||
-      !axes_are_plain(stage_domain(lanes->body.items[0]->stage)))
+      !axes_are_plain(stage_domain(lanes->body.items[0]->stage)) ||
+      stage_domain(lanes->body.items[0]->stage).count > MAX_RANK)
     return;
   Ir *ir = lanes->step->ir;
   const Index *room = index_sub(index_constant(ir, LONGEST_ROW), lanes->axis->end);

@@ -134,6 +134,9 @@ bool plan_tiled_contraction(Case *rest, const Kernel *kernel) {
   if (!contraction.reduced || contraction.parts.count > MOST_PACKS ||
       !tile_fits(*rest, contraction, small_tiles[contraction.uses_matrix]))
     return true;
+  FOR_EACH (part, contraction.parts)
+    if (part->axes.count == MAX_RANK) // its pack may need one more, for a chunk of the terms
+      return true;
   const Index *fewest = index_constant(rest->ir, FEWEST_ROWS);
   const Expr *is_wide = condition_less(fewest, contraction.columns->end);
   if (!plan_if(rest, expr_both(condition_less(fewest, contraction.rows->end), is_wide),

@@ -55,6 +55,8 @@ static bool keeps_to_own_points(const Kernel *kernel) {
 // used.
 static Exprs streamed_loads(const Kernel *kernel, Row row) {
   Exprs loads = {0};
+  if (kernel->rows.count >= MAX_RANK) // a local for a row would have one axis too many
+    return loads;
   Map seen = {.arena = row.along->end->ir->arena};
   FOR_EACH (stage, row.body) {
     Exprs nodes = stage_nodes(stage);
