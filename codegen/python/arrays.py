@@ -143,7 +143,9 @@ class _Torch(_Kind):
 
     def facts(self, array: Any) -> _Facts:
         if array.is_nested or array.layout != self.torch.strided:
-            return _Refused("is a sparse or nested tensor; pass a dense one").facts(array)
+            return _Refused("is sparse, nested or not strided; pass a dense tensor").facts(array)
+        if self.torch.jit.is_tracing():  # its sizes are then tensors, which no plan has as its key
+            return _Refused("is being traced, and the trace would lack this call").facts(array)
         name, shape = str(array.dtype).removeprefix("torch."), tuple(array.shape)
         return _Facts(self, name, shape, array.stride(), str(array.device), True, self.problem(array))
 

@@ -143,7 +143,6 @@ class NumPy(Case):
         error = self.refuses(k.KilnError, "index is out of range", k.lookup, np.array([4]), np.zeros(1, bool))
         self.assertEqual(error.status, 4)
 
-
     def test_arrays_that_are_more_than_their_memory_are_refused(self):
         x = counting(3)
         masked = np.ma.masked_equal(x, 2)
@@ -314,6 +313,7 @@ class PyTorch(Case):
                 (ValueError, "has no memory", emptied),
             ):
                 self.refuses(error, message, k.affine, x, bias)
+            self.refuses(TypeError, "is being traced", torch.jit.trace, lambda x: k.affine(x, x), x)
         self.refuses(ValueError, "and contiguous", k.affine, x, y=torch.ones(1).expand(2))
 
     def test_tensors_as_numbers(self):
@@ -377,6 +377,7 @@ class Gpu(Case):
 
         self.Tensor = Tensor
         torch = types.SimpleNamespace(Tensor=Tensor, device=str, float32="f4", int32="i4", int64="i8")
+        torch.jit = types.SimpleNamespace(is_tracing=lambda: False)
         torch.strided = "strided"
         torch.autograd = types.SimpleNamespace(forward_ad=types.SimpleNamespace(_current_level=-1))
         torch.empty_strided = lambda shape, strides, dtype, device: Tensor(np.zeros(shape, dtype))
