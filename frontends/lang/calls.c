@@ -102,8 +102,8 @@ static Object convert_result(Scope *scope, Declaration declaration, const Tensor
                : declaration.type ? evaluate_type(scope, declaration.type)
                                   : value.type;
   check_storable(&scope->builder, value, declaration.name, type);
-  value = value_retype(&scope->builder, value, type);
-  value.precise = NULL;
+  if (declaration.type || value.is_literal)
+    value = value_retype(&scope->builder, value, type);
   Object result = object_of_value(scope, value);
   if (presence_of(&result)) // it is known to be present here, but not after the call
     result.value = value_cast(&scope->builder, value, type);

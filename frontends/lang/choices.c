@@ -7,6 +7,7 @@
 #include "ir/functions/elementwise.h"
 #include "ir/functions/origins.h"
 #include "ir/functions/promotion.h"
+#include "ir/functions/weak.h"
 
 static const Expr *truth_of(Scope *scope, const Object *object) {
   Value value = object_value(scope, object);
@@ -15,7 +16,9 @@ static const Expr *truth_of(Scope *scope, const Object *object) {
             "a condition must be one number, not %s; for whole tensors use where(c, a, b), "
             "& | ~, any or all",
             value_text(scope->ir, value));
-  return value_convert(&scope->builder, value_element(value), TYPE_BOOL);
+  // Loads are guarded by the condition as it is, so a wider choice must make the same one.
+  return weak_fix(scope->builder.function,
+                  value_convert(&scope->builder, value_element(value), TYPE_BOOL));
 }
 
 const Expr *evaluate_condition(Scope *scope, const Node *node) {

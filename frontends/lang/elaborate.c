@@ -15,6 +15,7 @@
 #include "ir/functions/outputs.h"
 #include "ir/functions/promotion.h"
 #include "ir/functions/sizes.h"
+#include "ir/functions/weak.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/print.h"
 #include "ir/tensor/signature.h"
@@ -281,6 +282,7 @@ static void store_result(Scope *scope, Param *param, Declaration declaration) {
 static void elaborate_instance(void *state) {
   Instance *instance = state;
   const OpSyntax *op = instance->op;
+  weak_values_begin(instance->function);
   bind_generics(instance);
   bind_params(instance);
   add_tensors(instance, PARAM_INPUT, op->inputs);
@@ -298,6 +300,7 @@ static void elaborate_instance(void *state) {
     if (param_is_written(param) && !param->is_length)
       store_result(&instance->scope, param, instance->tensors.items[param_at]);
   settle_lengths(&instance->scope.builder);
+  weak_values_end(instance->function);
 }
 
 static void note_generics(Diagnostics *diagnostics, const Function *function) {

@@ -74,6 +74,9 @@ void assign_name(Scope *scope, const Node *name, Object object) {
   if (binding.declared && !binding.argument) {
     check_declared(scope, object_value(scope, &object), binding.declared);
     object.value = value_retype(&scope->builder, object.value, binding.declared->type);
+  } else if (binding.declared && object.kind == OBJECT_VALUE &&
+             object.value.type == binding.declared->type) {
+    object.value = value_fix_type(&scope->builder, object.value);
   }
   if (object.kind == OBJECT_VALUE)
     object.value = keep_value(scope, name->token.text, object.value);

@@ -1,6 +1,7 @@
 // A check that is made on a path holds only there, so it gives no fact.
 #include "ir/functions/builder.h"
 
+#include "ir/functions/weak.h"
 #include "ir/tensor/bounds.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/print.h"
@@ -93,4 +94,5 @@ void builder_append(Builder *builder, Stage *stage, Trust trust) {
     stage_secure(builder->function, stage);
   limit_checks(builder);
   PUSH(builder->ir->arena, builder->function->stages, stage);
+  weak_note_stage(builder->function, stage);
 }

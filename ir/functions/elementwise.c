@@ -4,6 +4,7 @@
 
 #include "ir/functions/literals.h"
 #include "ir/functions/promotion.h"
+#include "ir/functions/weak.h"
 
 // The points of a result, and each operand's element there.
 typedef struct Lifted {
@@ -136,8 +137,9 @@ static Value apply_to_elements(const Builder *builder, Operation operation, cons
   if (operation == OP_POWER && !type_is_float(type) && literal_as_integer(b, &exponent) &&
       exponent < 0)
     builder_fail(builder, "an integer has no negative powers; cast it, as in f32(x)");
-  const Expr *left = value_promote(builder, a, type).expr;
-  const Expr *result = operation_expand(operation, left, value_promote(builder, b, type).expr);
+  DType held = type_for_arithmetic(type);
+  const Expr *left = operand_convert(builder, a, b, held);
+  const Expr *result = operation_expand(operation, left, operand_convert(builder, b, a, held));
   if (is_constant && !type_is_float(type))
     result = fold(result);
   return (Value){.type = result->type == TYPE_BOOL ? TYPE_BOOL : type, .expr = result};
@@ -145,10 +147,7 @@ static Value apply_to_elements(const Builder *builder, Operation operation, cons
 
 Value value_apply(Builder *builder, Operation operation, const Value *operands) {
   const OperationInfo *info = operation_info(operation);
-  Value a = operands[0];
-  Value b = operands[info->arity - 1];
-  Lifted lifted = broadcast(builder, (Value[]){value_meeting(a, b.type), value_meeting(b, a.type)},
-                            info->arity);
+  Lifted lifted = broadcast(builder, operands, info->arity);
   return finish(builder, info->name, &lifted,
                 apply_to_elements(builder, operation, lifted.elements));
 }
@@ -172,8 +171,7 @@ static bool is_short_choice(Value value) {
 }
 
 Value value_where(Builder *builder, Value condition, Value a, Value b) {
-  Lifted lifted = broadcast(
-      builder, (Value[]){condition, value_meeting(a, b.type), value_meeting(b, a.type)}, 3);
+  Lifted lifted = broadcast(builder, (Value[]){condition, a, b}, 3);
   const Value *sides = &lifted.elements[1];
   Value result = {.type = promote(builder, sides, 2)};
   DType stored = type_for_holding(result.type, sides, 2);
@@ -181,19 +179,32 @@ Value value_where(Builder *builder, Value condition, Value a, Value b) {
   if (result.is_literal && type_is_float(stored))
     stored = TYPE_F64;
   const Expr *test = value_convert(builder, lifted.elements[0], TYPE_BOOL);
-  const Expr *first = value_convert(builder, sides[0], stored);
-  result.expr = expr_select(test, first, value_convert(builder, sides[1], stored));
+  const Expr *first = operand_convert(builder, sides[0], sides[1], stored);
+  result.expr = expr_select(test, first, operand_convert(builder, sides[1], sides[0], stored));
   return finish(builder, "where", &lifted, result);
 }
 
+// As in NumPy, a product of integers has wrapped before it is cast.
 Value value_cast(Builder *builder, Value value, DType type) {
-  value = value_rounded(value_meeting(value, type), type);
+  value = value_rounded(value, type);
   Lifted lifted = broadcast(builder, &value, 1);
   Value element = lifted.elements[0];
   bool is_known = element.is_literal || (value_is_constant(element) && !type_is_float(value.type));
-  const Expr *cast =
-      is_known ? value_convert(builder, element, type) : expr_cast(type, element.expr);
-  return finish(builder, "cast", &lifted, value_of_expr(cast));
+  bool widens_float = type == TYPE_F64 && element.expr->type == TYPE_F32;
+  const Expr *cast = is_known || widens_float ? value_convert(builder, element, type)
+                                              : expr_cast(type, element.expr);
+  return finish(builder, "cast", &lifted, value_of_expr(weak_fix(builder->function, cast)));
+}
+
+Value value_coerce(Builder *builder, Value value, DType type) {
+  value = value_rounded(value, type);
+  if (!value.is_literal && value_stored_type(value) == type) {
+    value.type = type;
+    return value;
+  }
+  Lifted lifted = broadcast(builder, &value, 1);
+  return finish(builder, "cast", &lifted,
+                value_of_expr(value_convert(builder, lifted.elements[0], type)));
 }
 
 Value value_bitcast(Builder *builder, Value value, DType type) {
@@ -208,9 +219,7 @@ Value value_bitcast(Builder *builder, Value value, DType type) {
 }
 
 Value value_retype(Builder *builder, Value value, DType type) {
-  DType stored = type_for_holding(type, &value, 1);
-  if (value.is_literal || value_stored_type(value) != stored)
-    value = value_cast(builder, value, stored);
+  value = value_fix_type(builder, value_coerce(builder, value, type_for_holding(type, &value, 1)));
   value.type = type;
   return value;
 }

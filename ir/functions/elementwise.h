@@ -12,7 +12,10 @@ Value value_where(Builder *builder, Value condition, Value a, Value b);
 Value value_cast(Builder *builder, Value value, DType type);
 Value value_bitcast(Builder *builder, Value value, DType type);
 
-// Like a cast, but f16 and bf16 are not rounded.
+// A conversion that nobody wrote. It computes a weak value in a wider type, and fixes no type.
+Value value_coerce(Builder *builder, Value value, DType type);
+
+// The value as one that is declared to have this type. f16 and bf16 are not rounded.
 Value value_retype(Builder *builder, Value value, DType type);
 
 #endif

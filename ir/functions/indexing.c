@@ -8,6 +8,7 @@
 #include "ir/functions/movement.h"
 #include "ir/functions/promotion.h"
 #include "ir/functions/sizes.h"
+#include "ir/functions/weak.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/print.h"
 
@@ -18,7 +19,9 @@ const Index *element_as_subscript(const Builder *builder, Value element, const I
   if (type_is_float(element.type))
     builder_fail(builder, "a subscript must be an integer, not %s; divide with //, or use i64(...)",
                  type_name(element.type));
-  const Expr *position = value_convert(builder, element, TYPE_I64);
+  Value wrapped = element;
+  wrapped.expr = weak_fix(builder->function, element.expr);
+  const Expr *position = value_convert(builder, wrapped, TYPE_I64);
   WideInteger literal = 0;
   if (literal_as_integer(element, &literal) && literal < 0)
     return index_plus(extent, (int64_t)literal);

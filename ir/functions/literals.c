@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "ir/functions/weak.h"
+
 Value literal_integer(const Builder *builder, WideInteger number) {
   Scalar held = {number > INT64_MAX ? TYPE_U64 : TYPE_I64, (uint64_t)number};
   if (number < INT64_MIN || number > UINT64_MAX) {
@@ -54,6 +56,13 @@ const Expr *literal_convert(const Builder *builder, Value literal, DType type) {
                  text_string(&text), type_name(type));
   }
   return expr_constant(builder->ir, converted);
+}
+
+const Expr *literal_as_weak(Value literal) {
+  if (value_is_constant(literal))
+    return weak_constant(literal.expr);
+  const Expr *first = literal_as_weak(side(literal, 1));
+  return expr_select(literal.expr->operands[0], first, literal_as_weak(side(literal, 2)));
 }
 
 bool literal_is_exact(Value literal, DType type) {

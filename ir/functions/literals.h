@@ -19,4 +19,7 @@ const Expr *literal_convert(const Builder *builder, Value literal, DType type);
 // Whether a float type has the literal's very value.
 bool literal_is_exact(Value literal, DType type);
 
+// As a weak f32, which keeps all its digits for an f64.
+const Expr *literal_as_weak(Value literal);
+
 #endif

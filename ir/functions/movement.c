@@ -275,7 +275,7 @@ Value value_stack(Builder *builder, Values parts, int axis) {
     if (!shapes_match(builder, &own, &shape))
       builder_fail(builder, "cannot stack %s and %s; their shapes must match",
                    value_text(builder->ir, parts.items[0]), value_text(builder->ir, part));
-    Value typed = part.is_literal ? value_promote(builder, part, type) : part;
+    Value typed = part.is_literal && part.type != type ? value_promote(builder, part, type) : part;
     expanded.items[part_at] = value_expand(builder, typed, 1U << axis);
   }
   return value_concatenate(builder, expanded, axis);
@@ -309,7 +309,8 @@ Value value_pad(Builder *builder, Value value, const Shape *before, const Shape 
   DType stored = type_for_holding(value.type, sides, 2);
   Value element = {.type = value.type, .expr = value_convert(builder, sides[0], stored)};
   if (inside)
-    element.expr = expr_select(inside, element.expr, value_convert(builder, sides[1], stored));
+    element.expr =
+        expr_select(inside, element.expr, operand_convert(builder, sides[1], sides[0], stored));
   return value_map(builder, "pad", move.axes, element, TRUSTED);
 }
 

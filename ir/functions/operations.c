@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "ir/functions/weak.h"
+
 static const Expr *like(const Expr *model, double number) {
   return expr_float(model->ir, model->type, number);
 }
@@ -218,12 +220,17 @@ static const Expr *log_add_exp(const Expr *a, const Expr *b) {
   return add(maximum(a, b), excess);
 }
 
+static const Expr *scaled(const Expr *a, double factor) {
+  const Expr *exact = expr_float(a->ir, TYPE_F64, factor);
+  return multiply(a, a->type == TYPE_F32 ? weak_constant(exact) : exact);
+}
+
 static const Expr *to_radians(const Expr *a) {
-  return multiply(a, like(a, PI / 180));
+  return scaled(a, PI / 180);
 }
 
 static const Expr *to_degrees(const Expr *a) {
-  return multiply(a, like(a, 180 / PI));
+  return scaled(a, 180 / PI);
 }
 
 typedef struct Definition {

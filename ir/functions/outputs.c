@@ -43,5 +43,5 @@ static void store_whole(Builder *builder, const Param *output, Value value) {
 }
 
 void store_output(Builder *builder, const Param *output, Value value) {
-  (output->length ? store_rows : store_whole)(builder, output, value_meeting(value, output->type));
+  (output->length ? store_rows : store_whole)(builder, output, value);
 }

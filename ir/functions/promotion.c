@@ -2,6 +2,7 @@
 #include "ir/functions/promotion.h"
 
 #include "ir/functions/literals.h"
+#include "ir/functions/weak.h"
 
 DType type_for_arithmetic(DType type) {
   return type_is_half(type) ? TYPE_F32 : type;
@@ -46,7 +47,16 @@ const Expr *value_convert(const Builder *builder, Value element, DType type) {
     return literal_convert(builder, element, type);
   if (value_is_constant(element) && !type_is_float(element.type))
     return expr_constant(builder->ir, scalar_cast(element.expr->constant, type));
-  return expr_as_type(type, element.expr);
+  return expr_as_type(type, weak_widen(builder->function, element.expr, type_for_arithmetic(type)));
+}
+
+// An exact literal stays a constant, by which a power chooses its formula.
+const Expr *operand_convert(const Builder *builder, Value operand, Value other, DType type) {
+  bool is_weak = type == TYPE_F32 && weak_admits(builder->function, other.expr);
+  if (is_weak && (operand.is_literal ? !literal_is_exact(operand, type)
+                                     : value_is_constant(operand) && !type_is_float(operand.type)))
+    return literal_as_weak(operand);
+  return value_convert(builder, operand, type);
 }
 
 Value value_promote(const Builder *builder, Value element, DType type) {

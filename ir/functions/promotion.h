@@ -13,8 +13,11 @@ DType promote(const Builder *builder, const Value *values, int count);
 // What holds any of these values, promoted to `type`, without rounding.
 DType type_for_holding(DType type, const Value *values, int count);
 
-// An element, stored as `type`.
+// An element, stored as `type`. A weak one is computed in that type, if it is wider.
 const Expr *value_convert(const Builder *builder, Value element, DType type);
+
+// The same for one of two operands. A constant stays weak if the result may be.
+const Expr *operand_convert(const Builder *builder, Value operand, Value other, DType type);
 
 // An element of type `type`, held as arithmetic holds it.
 Value value_promote(const Builder *builder, Value element, DType type);

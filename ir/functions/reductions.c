@@ -35,7 +35,7 @@ static const Expr *identity_of(Ir *ir, Operation operation, DType type) {
 static Value as_term(Builder *builder, Reduction reduction, Value element) {
   ReductionKind kind = reduction.kind;
   if (reduction.has_type)
-    element = value_cast(builder, element, reduction.type);
+    element = value_coerce(builder, element, reduction.type);
   DType type = element.type;
   if (kind == REDUCE_ANY || kind == REDUCE_ALL)
     type = TYPE_BOOL;

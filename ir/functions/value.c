@@ -5,6 +5,7 @@
 
 #include "ir/functions/literals.h"
 #include "ir/functions/promotion.h"
+#include "ir/functions/weak.h"
 
 Value value_of_tensor(Tensor *tensor) {
   return (Value){.type = tensor->type, .tensor = tensor};
@@ -77,19 +78,23 @@ Value value_element(Value value) {
 }
 
 Value value_map(Builder *builder, const char *name, Axes axes, Value element, Trust trust) {
-  Tensor *precise = NULL;
-  if (element.is_literal && type_is_float(element.type) && !literal_is_exact(element, TYPE_F32))
-    precise =
-        value_map(builder, name, axes, value_promote(builder, element, TYPE_F64), trust).tensor;
+  if (element.is_literal && type_is_float(element.type) && builder->function->weak)
+    element = value_of_expr(literal_as_weak(element));
   element = value_typed(builder, element);
   Stage *stage = stage_create(builder->ir, STAGE_MAP, axes, (Axes){0});
   Tensor *tensor = stage_add_field(stage, name, element.expr, NULL, NULL);
   builder_append(builder, stage, trust);
-  return (Value){.type = element.type, .tensor = tensor, .precise = precise};
+  return (Value){.type = element.type, .tensor = tensor};
 }
 
-Value value_meeting(Value value, DType type) {
-  return value.precise && type == TYPE_F64 ? value_of_tensor(value.precise) : value;
+Value value_fix_type(Builder *builder, Value value) {
+  Axes axes = value.tensor ? tensor_axes(value.tensor) : (Axes){0};
+  Value element = value_at(value, axes);
+  const Expr *fixed = value.is_literal ? element.expr : weak_fix(builder->function, element.expr);
+  if (fixed == element.expr)
+    return value;
+  element.expr = fixed;
+  return value.tensor ? value_map(builder, value.tensor->name, axes, element, TRUSTED) : element;
 }
 
 Value value_rounded(Value value, DType type) {

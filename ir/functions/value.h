@@ -11,7 +11,6 @@ typedef struct Value {
   bool is_literal; // or a choice among literals: it takes the type of what it meets
   Tensor *tensor;
   const Expr *expr; // if there is no tensor; it may use the axes of an unfinished stage
-  Tensor *precise;  // of an f32 tensor of literals that were rounded: what it is as an f64
   Tensor *rounded;  // of halves held as f32: what a cast gives, if that is had for less
 } Value;
 
@@ -46,8 +45,8 @@ Value value_element(Value value);
 // The tensor whose element at each point of `axes` is `element`.
 Value value_map(Builder *builder, const char *name, Axes axes, Value element, Trust trust);
 
-// A tensor of literals keeps all their digits where it meets an f64, as one literal does.
-Value value_meeting(Value value, DType type);
+// The value with its type fixed, if that was weak.
+Value value_fix_type(Builder *builder, Value value);
 
 // The value, for one who is about to cast it to `type`.
 Value value_rounded(Value value, DType type);

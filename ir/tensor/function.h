@@ -74,6 +74,8 @@ typedef struct WantedInput {
 
 typedef LIST(WantedInput) WantedInputs;
 
+typedef struct WeakValues WeakValues;
+
 typedef struct Function {
   Ir *ir;
   const char *op;
@@ -87,6 +89,7 @@ typedef struct Function {
   LIST(Guard) guards;
   Stages stages;
   struct Lengths *lengths; // that depend on the data, until they are settled; else NULL
+  WeakValues *weak;        // while it is being built from a description; else NULL
   WantedInputs gradients;  // a frontend's order to make this function into its gradient
 } Function;
 

@@ -23,4 +23,11 @@ void std_optimizers_match_pytorch(void);
 void std_edges_match_pytorch(void);
 void std_bits_are_as_published(void);
 
+// weak.c
+void narrow_products_take_the_wider_type(void);
+void narrow_products_wrap_where_their_type_is_fixed(void);
+void floats_from_integers_take_f64(void);
+void floats_round_where_their_type_is_fixed(void);
+void long_weak_chains_widen(void);
+
 #endif

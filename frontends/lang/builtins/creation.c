@@ -12,10 +12,17 @@ static Object fill(const Call *call, const Shape *shape, Value value, DType type
   return call_result(call, value_broadcast(call->builder, value, shape));
 }
 
+// Without a dtype, new floats are weak f32.
+static Value typed_as(const Call *call, int type_at, Value value) {
+  if (is_given(call, type_at))
+    return value_cast(call->builder, value, type_argument(call, type_at, TYPE_F32));
+  return value.is_literal ? value : value_coerce(call->builder, value, TYPE_F32);
+}
+
 static Object call_constant(const Call *call) {
   Shape shape = read_shape(call, &call->arguments[0]);
-  Value number = literal_integer(call->builder, call->builtin->variant);
-  return fill(call, &shape, number, type_argument(call, 1, TYPE_F32));
+  Value number = literal_float(call->builder, call->builtin->variant);
+  return call_result(call, value_broadcast(call->builder, typed_as(call, 1, number), &shape));
 }
 
 static Object call_constant_like(const Call *call) {
@@ -67,7 +74,7 @@ static Object arange_of_floats(const Call *call) {
   if (!type_is_float(type))
     fail_at(call->scope, call->arguments[3].position,
             "with floats, arange gives floats; cast its result, as in i64(arange(...))");
-  return call_result(call, value_cast(call->builder, numbers, type));
+  return call_result(call, typed_as(call, 3, numbers));
 }
 
 // As in NumPy, the last number is exactly `stop`, and integers are rounded down.
@@ -86,10 +93,9 @@ static Object call_linspace(const Call *call) {
   Value is_last =
       value_binary(builder, OP_EQUAL, value_positions(builder, count), value_of_index(gaps));
   Value numbers = value_where(builder, is_last, ends[1], even_steps(builder, ends[0], step, count));
-  DType type = type_argument(call, 3, TYPE_F32);
-  if (type_is_integer(type))
+  if (type_is_integer(type_argument(call, 3, TYPE_F32)))
     numbers = value_unary(builder, OP_FLOOR, numbers);
-  return call_result(call, value_cast(builder, numbers, type));
+  return call_result(call, typed_as(call, 3, numbers));
 }
 
 static Object call_arange(const Call *call) {

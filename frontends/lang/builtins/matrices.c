@@ -79,7 +79,8 @@ static Object call_eye(const Call *call) {
     sizes[i] = read_extent(call, &call->arguments[is_given(call, i) ? i : 0]);
   DType type = type_argument(call, 3, TYPE_F32);
   Value is_on = compare_to_diagonal(call, OP_EQUAL, sizes[0], sizes[1], 2);
-  return call_result(call, value_cast(call->builder, is_on, type));
+  return call_result(call,
+                     (is_given(call, 3) ? value_cast : value_coerce)(call->builder, is_on, type));
 }
 
 const Builtin matrix_builtins[] = {

@@ -39,6 +39,11 @@ static bool read_keepdims(const Call *call) {
   return flag && flag->value.expr->constant.bits;
 }
 
+static Object typed_result(const Call *call, Value result) {
+  return call_result(call, named_argument(call, "dtype") ? value_fix_type(call->builder, result)
+                                                         : result);
+}
+
 static Value reduce_generator(const Call *call) {
   if (named_argument(call, "axis") || named_argument(call, "keepdims"))
     builder_fail(call->builder, "a reduction with 'for' takes no axis or keepdims");
@@ -72,7 +77,7 @@ static Value stack_items(const Call *call) {
 
 static Object call_reduction(const Call *call) {
   if (call->generator)
-    return call_result(call, reduce_generator(call));
+    return typed_result(call, reduce_generator(call));
   const Object *first = &call->arguments[0];
   bool is_list = first->kind == OBJECT_TUPLE;
   if (is_list && call->builtin->variant == REDUCE_SUM && !named_argument(call, "axis") &&
@@ -86,8 +91,8 @@ static Object call_reduction(const Call *call) {
                  call->builtin->name);
   Reduction reduction = read_reduction(call);
   AxisSet axes = axes_argument(call, 1, value_rank(value));
-  return call_result(call,
-                     value_reduce(call->builder, reduction, value, axes, read_keepdims(call)));
+  return typed_result(call,
+                      value_reduce(call->builder, reduction, value, axes, read_keepdims(call)));
 }
 
 static Value extreme_of(const Call *call, const Object *items, int count) {
@@ -127,7 +132,7 @@ static Object call_position(const Call *call) {
 static Object call_scan(const Call *call) {
   int axis = 0;
   Value value = along_argument(call, 1, &axis);
-  return call_result(call, value_scan(call->builder, read_reduction(call), value, axis));
+  return typed_result(call, value_scan(call->builder, read_reduction(call), value, axis));
 }
 
 static Object call_nonzero(const Call *call) {
