@@ -29,6 +29,7 @@ static const Pass
   recompute_pass  = {"recompute", "Inline maps that are cheaper to repeat than to keep", .on_function = recompute_stages},
   accesses_pass   = {"accesses", "Drop guards and checks of loads that are proved safe", .on_function = prove_accesses},
   narrow_pass     = {"narrow", "Use 32 bits for subscripts and positions that fit", .on_function = narrow_indices},
+  validate_pass   = {"validate", "Check the data before any inout is updated", .on_function = validate_before_updates},
   forward_pass    = {"forward", "Compute results in place of copying them", .on_function = forward_results},
   amp_pass        = {"amp", "With --amp, round factors and stored tensors to a half type", .on_function = mix_precision},
   online_pass     = {"online", "Let a sum that a softmax weights be taken block by block", .level = LEVEL_VARIANTS, .on_variant = make_softmax_online},
@@ -38,6 +39,7 @@ static const Pass
   divisions_pass  = {"divisions", "Divide by odd constants without the divider, to the same bits", .level = LEVEL_VARIANTS, .on_variant = relieve_divider},
   legalize_pass   = {"legalize", "Expand casts and roundings that the target lacks", .required = true, .level = LEVEL_VARIANTS, .on_variant = legalize},
   fuse_pass       = {"fuse", "Group stages into kernels, and assign buffers", .required = true, .level = LEVEL_VARIANTS, .on_variant = fuse},
+  accumulate_pass = {"accumulate", "Gather a scatter's long f32 sums in f64", .level = LEVEL_SCHEDULE, .on_variant = accumulate_scatters},
   axes_pass       = {"split-axes", "Split axes that subscripts divide", .level = LEVEL_SCHEDULE, .on_variant = split_axes},
   merge_pass      = {"merge-axes", "Join axes that every access walks as one", .level = LEVEL_SCHEDULE, .on_variant = merge_axes},
   plan_pass       = {"plan", "Choose each kernel's loops, lanes and threads", .required = true, .level = LEVEL_SCHEDULE, .on_variant = plan},
@@ -56,9 +58,10 @@ Passes default_pipeline(void) {
     // For each variant, with its facts.
     &simplify_pass, &unroll_pass, &dead_pass, &inline_pass, &share_pass, &simplify_pass, &fold_pass,
     &fma_pass, &recompute_pass, &casts_pass, &simplify_pass, &accesses_pass, &dead_pass,
-    &forward_pass, &narrow_pass, &amp_pass, &casts_pass, &online_pass, &softmax_pass, &fast_pass,
-    &math_pass, &divisions_pass, &legalize_pass, &fuse_pass, &axes_pass, &merge_pass, &plan_pass,
-    &consts_pass, &skip_pass, &lower_pass, &sweep_pass, &offsets_pass, &kernels_pass,
+    &validate_pass, &forward_pass, &narrow_pass, &amp_pass, &casts_pass, &online_pass,
+    &softmax_pass, &fast_pass, &math_pass, &divisions_pass, &legalize_pass, &fuse_pass,
+    &accumulate_pass, &axes_pass, &merge_pass, &plan_pass, &consts_pass, &skip_pass, &lower_pass,
+    &sweep_pass, &offsets_pass, &kernels_pass,
   };
   return (Passes){passes, COUNT_OF(passes)};
 }

@@ -95,8 +95,7 @@ bool stage_is_store(const Stage *stage) {
 }
 
 bool stage_has_f32_sum(const Stage *stage) {
-  return stage->kind == STAGE_REDUCE && stage->field_count == 1 &&
-         field_is_f32_sum(&stage->fields[0]);
+  return stage->field_count == 1 && field_is_f32_sum(&stage->fields[0]);
 }
 
 bool matrix_operands(const Stage *stage, const Expr *operands[2]) {
@@ -112,15 +111,10 @@ bool matrix_operands(const Stage *stage, const Expr *operands[2]) {
 
 const Expr *atomic_update(const Stage *store) {
   const Expr *value = store->fields[0].value;
-  const Expr *const *operands = value->operands;
   Prim prim = expr_is_prim(value, PRIM_MAX) && type_is_integer(value->type) ? PRIM_MAX : PRIM_ADD;
-  const Expr *other = NULL;
-  if (expr_is_prim(value, PRIM_FMA) && operands[2]->kind == EXPR_STATE)
-    other = expr_binary(PRIM_MUL, operands[0], operands[1]);
-  if (expr_is_prim(value, PRIM_SUB) && operands[0]->kind == EXPR_STATE)
-    other = expr_unary(PRIM_NEG, operands[1]);
-  for (int i = 0; i < 2 && expr_is_prim(value, prim); i++)
-    other = operands[i]->kind == EXPR_STATE ? operands[1 - i] : other;
+  const Expr *other = type_bytes(value->type) < 4 ? NULL : added_term(value);
+  for (int i = 0; i < 2 && prim == PRIM_MAX; i++)
+    other = value->operands[i]->kind == EXPR_STATE ? value->operands[1 - i] : other;
   if (!other || other->has_state || type_bytes(value->type) < 4)
     return NULL;
   return expr_binary(prim, expr_state(value->ir, value->type, 0), other);

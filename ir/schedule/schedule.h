@@ -42,7 +42,7 @@ struct Nest {
   const Index *step;
   Role role;
   // A reduction's state starts at the outermost loop over a reduced axis. With `restarts`, f32 sums
-  // start a further, inner state here, which keeps long sums accurate.
+  // start a further, inner state here, which keeps long sums accurate. So do running sums.
   bool restarts;
   // With `merges`, every reduction does, and merges that into the outer state in its own type. So
   // the inner states of a tile can be registers, while those of a block are in memory.
@@ -147,7 +147,7 @@ const Nest *kernel_home(const Kernel *kernel, const Stage *stage);
 bool tensor_is_local(const Tensor *tensor);
 bool stage_is_store(const Stage *stage);
 
-bool stage_has_f32_sum(const Stage *stage);
+bool stage_has_f32_sum(const Stage *stage); // as a reduction or as a scan
 
 // Whether a stage sums the f32 products of two halves of one type, and if so which.
 bool matrix_operands(const Stage *stage, const Expr *operands[2]);

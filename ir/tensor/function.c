@@ -92,3 +92,18 @@ void function_require(Function *function, const Expr *condition, int status, con
   PUSH(ir->arena, function->checks, (Check){condition, status, ir->position, reason});
   ir->facts = facts_assume(ir->facts, condition, true);
 }
+
+void put_stages_first(Function *function, Map *first) {
+  Stages all = function->stages;
+  FOR_EACH_REVERSED (stage, all) {
+    Tensors inputs = map_get(first, stage) ? stage_inputs(stage) : (Tensors){0};
+    FOR_EACH (input, inputs)
+      if (input->stage)
+        map_add(first, input->stage);
+  }
+  function->stages = (Stages){0};
+  for (int round = 0; round < 2; round++)
+    FOR_EACH (stage, all)
+      if ((map_get(first, stage) != NULL) == (round == 0))
+        PUSH(function->ir->arena, function->stages, stage);
+}

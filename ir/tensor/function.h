@@ -113,6 +113,9 @@ bool param_is_tensor(const Param *param);
 bool param_is_written(const Param *param);
 const Expr *param_is_present(const Param *param); // NULL unless it is optional
 
+// Moves a set of stages, and those that they depend on, before the others. Adds those to the set.
+void put_stages_first(Function *function, Map *first);
+
 // Adds a check on entry, unless it is proved, and makes its condition a fact of the context.
 // Entry functions also check, unasked, that dimensions are in range, that no tensor's size
 // overflows and that no tensor with elements is NULL.

@@ -117,36 +117,37 @@ typedef struct Run {
   Exprs place, values;
   Scalar initial[MAX_FIELDS];
   const Index *subscripts[MAX_RANK];
+  double *sums; // of an f32 scatter that updates its elements: what each is before it is rounded
 } Run;
 
-// What an update adds to its field's state, if that is all it does.
-static bool find_addend(const Machine *machine, const Expr *update, int field,
-                        long double *addend) {
-  const Expr *first = update->count ? update->operands[0] : update;
-  const Expr *last = update->count ? update->operands[update->count - 1] : update;
-  if (update->kind == EXPR_STATE && update->field == field)
-    *addend = -0.0L;
-  else if (expr_is_prim(update, PRIM_SELECT) && !first->has_state)
-    return find_addend(machine, update->operands[value_of(machine, first).bits ? 1 : 2], field,
-                       addend);
-  else if (expr_is_prim(update, PRIM_ADD) && first->kind == EXPR_STATE && first->field == field &&
-           !last->has_state)
-    *addend = scalar_to_double(value_of(machine, last));
-  else if (expr_is_prim(update, PRIM_FMA) && last->kind == EXPR_STATE && last->field == field &&
-           !first->has_state && !update->operands[1]->has_state)
-    *addend = (long double)scalar_to_double(value_of(machine, first)) *
-              scalar_to_double(value_of(machine, update->operands[1]));
-  else
-    return false;
-  return true;
+static long double number_of(const Machine *machine, const Expr *expr) {
+  return scalar_to_double(value_of(machine, expr));
 }
 
-static void update_state(Machine *machine, const Stage *stage) {
+// What an update adds to its field's state at this point, if that is all it does.
+static bool find_addend(const Machine *machine, const Expr *update, int field,
+                        long double *addend) {
+  const Expr *const *operands = update->operands;
+  if (expr_is_prim(update, PRIM_SELECT) && !operands[0]->has_state)
+    return find_addend(machine, operands[value_of(machine, operands[0]).bits ? 1 : 2], field,
+                       addend);
+  int at = accumulating_operand(update);
+  if (at < 0)
+    return update->kind == EXPR_STATE && update->field == field;
+  if (update->prim == PRIM_FMA)
+    *addend += number_of(machine, operands[0]) * number_of(machine, operands[1]);
+  else
+    *addend += number_of(machine, operands[1 - at]) * (update->prim == PRIM_SUB ? -1 : 1);
+  return find_addend(machine, operands[at], field, addend);
+}
+
+static void update_state(Machine *machine, const Run *run) {
+  const Stage *stage = run->stage;
   for (int i = 0; i < stage->field_count; i++) {
     const Expr *update = stage->fields[i].value;
-    long double addend = 0;
-    if (stage->kind == STAGE_REDUCE && type_is_float(update->type) &&
-        find_addend(machine, update, i, &addend)) {
+    long double addend = -0.0L;
+    bool may_sum = stage->kind == STAGE_REDUCE || stage->fields[i].merge || run->sums;
+    if (may_sum && type_is_float(update->type) && find_addend(machine, update, i, &addend)) {
       machine->sums[i] += addend;
       machine->state[i] = scalar_from_double(update->type, (double)machine->sums[i]);
     } else {
@@ -166,6 +167,7 @@ static void store_state(Machine *machine, const Run *run) {
 
 static void run_point(Machine *machine, const Run *run) {
   const Stage *stage = run->stage;
+  double *sum = NULL;
   if (stage->kind == STAGE_SCATTER) {
     evaluate_all(machine, run->place);
     if (stage->condition && !value_of(machine, stage->condition).bits)
@@ -173,9 +175,16 @@ static void run_point(Machine *machine, const Run *run) {
     const char *address = element(machine, stage->fields[0].tensor, run->subscripts);
     if (address)
       machine->state[0] = scalar_load(stage->base->type, address);
+    if (address && run->sums) {
+      const char *first = storage_of(machine, stage->fields[0].tensor)->data;
+      sum = &run->sums[(address - first) / type_bytes(TYPE_F32)];
+      machine->sums[0] = *sum;
+    }
   }
   evaluate_all(machine, run->values);
-  update_state(machine, stage);
+  update_state(machine, run);
+  if (sum)
+    *sum = (double)machine->sums[0];
   if (stage->kind != STAGE_REDUCE)
     store_state(machine, run);
 }
@@ -274,6 +283,17 @@ static bool has_points(Machine *machine, const Stage *stage) {
   return true;
 }
 
+static bool start_sums(Machine *machine, Run *run) {
+  const Storage *storage = storage_of(machine, run->stage->fields[0].tensor);
+  int64_t count = storage->bytes / type_bytes(TYPE_F32);
+  run->sums = calloc((size_t)count + 1, sizeof(double));
+  arena_defer(machine->arena, free, run->sums);
+  for (int64_t i = 0; run->sums && i < count; i++)
+    run->sums[i] =
+        scalar_to_double(scalar_load(TYPE_F32, storage->data + i * type_bytes(TYPE_F32)));
+  return run->sums != NULL;
+}
+
 static int run_stage(Machine *machine, const Stage *stage) {
   for (int i = 0; i < stage->field_count; i++) {
     Storage *storage = add_storage(machine, stage->fields[i].tensor, stage->fields[i].tensor);
@@ -287,6 +307,9 @@ static int run_stage(Machine *machine, const Stage *stage) {
       copy_elements(stage->base, storage, storage_of(machine, stage->base));
   }
   Run run = prepare(machine, stage);
+  if (stage->base && stage->base->type == TYPE_F32 && stage->fields[0].value->has_state &&
+      !start_sums(machine, &run))
+    return KILN_OUT_OF_MEMORY;
   if (has_points(machine, stage))
     run_loops(machine, &run, 0);
   return machine->bad_index ? KILN_BAD_INDEX : machine->failed_check ? KILN_FAILED_CHECK : KILN_OK;

@@ -74,6 +74,36 @@ bool field_is_f32_sum(const Field *field) {
          merge->operands[0]->kind == EXPR_STATE && merge->operands[1]->kind == EXPR_OTHER;
 }
 
+int accumulating_operand(const Expr *update) {
+  int at = -1;
+  for (int i = 0; i < update->count; i++)
+    if (update->operands[i]->has_state)
+      at = at == -1 ? i : MAX_OPERANDS;
+  bool adds = expr_is_prim(update, PRIM_ADD)   ? at < 2
+              : expr_is_prim(update, PRIM_SUB) ? at == 0
+                                               : expr_is_prim(update, PRIM_FMA) && at == 2;
+  return adds ? at : -1;
+}
+
+const Expr *added_term(const Expr *update) {
+  const Expr *const *operands = update->operands;
+  if (update->kind == EXPR_STATE)
+    return expr_float(update->ir, update->type, -0.0);
+  if (expr_is_prim(update, PRIM_SELECT) && !operands[0]->has_state) {
+    const Expr *first = added_term(operands[1]);
+    const Expr *second = first ? added_term(operands[2]) : NULL;
+    return second ? expr_select(operands[0], first, second) : NULL;
+  }
+  int at = accumulating_operand(update);
+  const Expr *earlier = at < 0 ? NULL : added_term(operands[at]);
+  if (!earlier)
+    return NULL;
+  const Expr *own = update->prim == PRIM_FMA   ? expr_binary(PRIM_MUL, operands[0], operands[1])
+                    : update->prim == PRIM_SUB ? expr_unary(PRIM_NEG, operands[1])
+                                               : operands[1 - at];
+  return operands[at]->kind == EXPR_STATE ? own : expr_binary(PRIM_ADD, earlier, own);
+}
+
 const Expr *added_product(const Expr *update) {
   if (expr_is_prim(update, PRIM_FMA))
     return update->operands[2]->kind == EXPR_STATE ? update : NULL;

@@ -82,6 +82,12 @@ const Index *longest_extent(const Var *axis); // a constant
 // Whether a field adds up f32 numbers, and so gathers rounding errors.
 bool field_is_f32_sum(const Field *field);
 
+// If an update adds something without state to one of its operands, the place of that one; else -1.
+int accumulating_operand(const Expr *update);
+
+// What an update adds to its state, if that is all it does; else NULL.
+const Expr *added_term(const Expr *update);
+
 // The `mul` or `fma` whose product an update adds to its state, or NULL.
 const Expr *added_product(const Expr *update);
 
@@ -89,8 +95,8 @@ const Expr *added_product(const Expr *update);
 bool summed_factors(const Stage *stage, const Expr *factors[2]);
 
 // With this many terms in a chain, and two such levels, an f32 sum errs by under 1e-5 of the sum of
-// magnitudes.
-enum { SUM_CHAIN = 64 };
+// magnitudes. So does a single chain that is twice as long.
+enum { SUM_CHAIN = 64, LONE_SUM_CHAIN = 2 * SUM_CHAIN };
 
 // `axes`, then those of `reduced` that are not among them.
 Axes stage_domain(const Stage *stage);

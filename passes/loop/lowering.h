@@ -178,6 +178,9 @@ typedef struct Level Level;
 Level *level_create(Lowering *lowering, const Nest *loop,
                     const Stage *stage); // NULL if none starts here
 void level_start(Lowering *lowering, const Level *level);
+// The level of a scan that restarts at this loop, or NULL.
+const Level *level_to_rebase(const Lowering *lowering, const Nest *loop, const Stage *stage);
+void level_rebase(Lowering *lowering, const Level *level);
 void level_update(Lowering *lowering, const Nest *leaf);
 bool level_is_result(const Level *level); // its states are the tensors, so it needs no finish
 void level_finish(Lowering *lowering, const Level *level);

@@ -194,7 +194,24 @@ static void walk_loop(Lowering *lowering, const Nest *loop, Walk walk) {
   lowering->ir->position = outer;
 }
 
+// A scan's first block has nothing before it, so a short scan pays only for the test.
+static void rebase_scans(Lowering *lowering, const Nest *loop) {
+  Builder *builder = &lowering->builder;
+  FOR_EACH (stage, lowering->kernel->stages) {
+    const Level *level = level_to_rebase(lowering, loop, stage);
+    if (!level)
+      continue;
+    enter_point(lowering, 0);
+    const Index *done =
+        index_sub(range_of(lowering, loop->axis)->start, resolve(lowering, loop->axis->begin));
+    Instr *branch = begin_if(builder, build_cast(builder, TYPE_BOOL, lower_index(lowering, done)));
+    walk_loop(lowering, loop, (Walk){level_rebase, level, .stage = stage});
+    end_if(builder, branch, NULL);
+  }
+}
+
 static void walk_loop_with_levels(Lowering *lowering, const Nest *loop) {
+  rebase_scans(lowering, loop);
   const Index *scratch_used = lowering->scratch_used;
   LIST(Walk) opened = {0};
   FOR_EACH (stage, lowering->kernel->stages) {
@@ -223,9 +240,38 @@ static void walk_loop_with_levels(Lowering *lowering, const Nest *loop) {
   lowering->scratch_used = scratch_used;
 }
 
+static bool reads_what_it_writes(const Stage *store, const Expr *condition) {
+  Exprs nodes = expr_nodes(condition);
+  FOR_EACH (node, nodes)
+    if (node->tensor && buffer_memory(node->tensor) == buffer_memory(store->fields[0].tensor))
+      return true;
+  return false;
+}
+
+// Loop unswitching. A kernel that is one store skips a whole loop if the store's condition fails
+// for the points that the loops around have fixed. It is launched only if it has points, so the
+// condition is safe to evaluate.
+static Instr *begin_unswitched(Lowering *lowering, const Nest *loop) {
+  const Stage *store = lowering->kernel->stages.items[0];
+  const Expr *condition = store->condition;
+  if (lowering->team.size || lowering->kernel->stages.count > 1 || !condition ||
+      loop->role != ROLE_SERIAL || !axes_are_plain(store->axes) ||
+      reads_what_it_writes(store, condition) || !axes_contain(condition->axes, loop->parent->axis))
+    return NULL;
+  FOR_EACH (axis, condition->axes)
+    if (!range_of(lowering, axis) || !index_is(range_of(lowering, axis)->size, 1) ||
+        axis == loop->axis)
+      return NULL;
+  enter_point(lowering, 0);
+  return begin_if(&lowering->builder, lower_expr(lowering, condition));
+}
+
 static void walk_nest(Lowering *lowering, const Nest *nest, Walk walk) {
   if (!nest->stage) {
+    Instr *branch = walk.action ? NULL : begin_unswitched(lowering, nest);
     walk.action ? walk_loop(lowering, nest, walk) : walk_loop_with_levels(lowering, nest);
+    if (branch)
+      end_if(&lowering->builder, branch, NULL);
     return;
   }
   enum { BUDGET_FOR_EACH_NODE = 4 };

@@ -3,6 +3,11 @@
 // goes into the level around it or, at last, into the stage's tensors. The outer levels of an f32
 // sum are f64, so that two levels are enough at any length. On a GPU each thread has levels of its
 // own, and the outermost are merged within each warp and then through shared memory.
+//
+// A scan has one level. If it is an f32 sum with restarts, its state is only what has been added
+// since the last restart, and each result is that plus a base: compensated summation, by blocks.
+#include <math.h>
+
 #include "passes/loop/lowering.h"
 
 enum { MAX_SLOTS = 64 };
@@ -16,6 +21,7 @@ struct Level {
   bool is_result;
   Storage *by_warp[MAX_FIELDS];
   const Storage *states[MAX_SLOTS][MAX_FIELDS];
+  const Storage *base, *rest; // of a scan that restarts: an f32, and the f64 that both leave out
 };
 
 typedef struct State {
@@ -40,13 +46,12 @@ bool level_spans_warps(const Level *level) {
   return level->thread_bits >= WARP_THREADS;
 }
 
-// Sets the slots and lanes, which only the innermost level has, and the type.
+// Sets the slots and lanes, which only the innermost level has.
 static void shape_level(Level *level, const Nest *loop, const Nest *leaf) {
   const Stage *stage = level->stage;
   bool is_innermost = true;
   for (const Nest *inner = leaf->parent; inner != loop && stage->kind == STAGE_REDUCE;
        inner = inner->parent) {
-    level->is_wide |= restarts_at(inner, stage);
     is_innermost &= !restarts_at(inner, stage) && !merges_at(inner, stage);
     if (axes_contain(stage->reduced, inner->axis) && inner->role == ROLE_LANES)
       level->lanes = step_of(nest_outer_loop(inner));
@@ -58,6 +63,13 @@ static void shape_level(Level *level, const Nest *loop, const Nest *leaf) {
     level->slots = level->lanes = 1;
 }
 
+static bool restarts_inside(const Nest *loop, const Nest *leaf) {
+  for (const Nest *inner = leaf->parent; inner != loop; inner = inner->parent)
+    if (restarts_at(inner, leaf->stage))
+      return true;
+  return false;
+}
+
 bool level_is_result(const Level *level) {
   return level->is_result;
 }
@@ -66,11 +78,13 @@ Level *level_create(Lowering *lowering, const Nest *loop, const Stage *stage) {
   const Level *outer = map_get(&lowering->levels, stage);
   const Nest *leaf = axes_contain(stage->reduced, loop->axis) ? nest_find(loop, stage) : NULL;
   if (!leaf || stage_is_store(stage) ||
-      (outer && !restarts_at(loop, stage) && !merges_at(loop, stage)))
+      (outer &&
+       (stage->kind == STAGE_SCAN || !(restarts_at(loop, stage) || merges_at(loop, stage)))))
     return NULL;
   Level *level = NEW(lowering->ir->arena, Level);
   *level = (Level){.stage = stage, .outer = outer, .slots = 1, .lanes = 1};
   shape_level(level, loop, leaf);
+  level->is_wide = stage->kind == STAGE_REDUCE && restarts_inside(loop, leaf);
   level->thread_bits = outer ? 0 : nest_thread_bits(leaf, loop, stage->reduced);
   level->is_result = stage->kind == STAGE_REDUCE &&
                      map_get(&lowering->homes, stage) == loop->parent && !level->is_wide &&
@@ -83,6 +97,11 @@ Level *level_create(Lowering *lowering, const Nest *loop, const Stage *stage) {
       level->states[slot][i] =
           level->is_result ? storage_of(lowering, result) : allocate(lowering, request);
     }
+  if (stage->kind == STAGE_SCAN && restarts_inside(loop, leaf)) {
+    level->base = allocate(lowering, request);
+    request.type = TYPE_F64;
+    level->rest = allocate(lowering, request);
+  }
   request.width = lowering->team.size / WARP_THREADS;
   request.is_shared = true;
   for (int i = 0; level_spans_warps(level) && i < stage->field_count; i++) {
@@ -138,6 +157,22 @@ static void write_results(Lowering *lowering, const Stage *stage, State state) {
   }
 }
 
+static Instr *read_part(Lowering *lowering, const Level *level, const Storage *part) {
+  return read_place(lowering, place_of_result(lowering, level->stage, part), NULL);
+}
+
+static void write_part(Lowering *lowering, const Level *level, const Storage *part, Instr *value) {
+  write_place(lowering, place_of_result(lowering, level->stage, part),
+              build_cast(&lowering->builder, part->type, value), NULL);
+}
+
+static void write_scanned(Lowering *lowering, const Level *level, State state) {
+  if (level->base)
+    state.fields[0] = build_binary(&lowering->builder, PRIM_ADD,
+                                   read_part(lowering, level, level->base), state.fields[0]);
+  write_results(lowering, level->stage, state);
+}
+
 static State merge(Lowering *lowering, const Stage *stage, State a, State b) {
   enter_point(lowering, 0);
   for (int i = 0; i < stage->field_count; i++) {
@@ -175,6 +210,42 @@ void level_start(Lowering *lowering, const Level *level) {
   State initial = initial_state(lowering, level->stage);
   for (int slot = 0; slot < level->slots; slot++)
     write_state(lowering, level, slot, initial);
+  if (level->base) {
+    write_part(lowering, level, level->base, initial.fields[0]);
+    write_part(lowering, level, level->rest, initial.fields[0]);
+  }
+}
+
+const Level *level_to_rebase(const Lowering *lowering, const Nest *loop, const Stage *stage) {
+  const Level *level = restarts_at(loop, stage) ? map_get(&lowering->levels, stage) : NULL;
+  return level && level->base && nest_find(loop, stage) ? level : NULL;
+}
+
+// The base takes all of the sum that it can hold. The state starts from what is left over, so that
+// a running sum of terms that are not negative never falls. But after very many terms that is so
+// large as to round them, and is set aside.
+void level_rebase(Lowering *lowering, const Level *level) {
+  enum { VERY_MANY = 1 << 30 };
+  Builder *builder = &lowering->builder;
+  Instr *sum = read_part(lowering, level, level->rest);
+  const Storage *parts[] = {level->states[0][0], level->base};
+  for (int i = 0; i < COUNT_OF(parts); i++)
+    sum = build_binary(builder, PRIM_ADD, sum,
+                       build_cast(builder, TYPE_F64, read_part(lowering, level, parts[i])));
+  Instr *base = build_cast(builder, TYPE_F32, sum);
+  // If nothing is left, this gives -0, which keeps the sign of a sum that is zero.
+  Instr *left = build_unary(
+      builder, PRIM_NEG, build_binary(builder, PRIM_SUB, build_cast(builder, TYPE_F64, base), sum));
+  Instr *nothing = build_constant(builder, scalar_from_double(TYPE_F64, -0.0));
+  Instr *infinity = build_constant(builder, scalar_from_double(TYPE_F64, INFINITY));
+  left = build_select(
+      builder, build_binary(builder, PRIM_LT, build_unary(builder, PRIM_ABS, left), infinity), left,
+      nothing);
+  Instr *done = lower_index(lowering, range_of(lowering, level->stage->reduced.items[0])->start);
+  Instr *is_early = build_binary(builder, PRIM_LT, done, build_int(builder, TYPE_I64, VERY_MANY));
+  write_part(lowering, level, level->base, base);
+  write_part(lowering, level, level->states[0][0], build_select(builder, is_early, left, nothing));
+  write_part(lowering, level, level->rest, build_select(builder, is_early, nothing, left));
 }
 
 // Each thread has one point, and takes in those before it in doubling steps. The last thread's
@@ -201,7 +272,7 @@ static void scan_across_threads(Lowering *lowering, const Level *level) {
       state.fields[i] = build_select(builder, has_source, both.fields[i], state.fields[i]);
   }
   state = merge(lowering, stage, read_state(lowering, level, 0), state);
-  write_results(lowering, stage, state);
+  write_scanned(lowering, level, state);
   Instr *last =
       build_binary(builder, PRIM_ADD, first,
                    build_binary(builder, PRIM_ADD, count, build_int(builder, TYPE_U32, -1)));
@@ -230,7 +301,7 @@ void level_update(Lowering *lowering, const Nest *leaf) {
         build_select(&lowering->builder, active_mask(lowering), state.fields[i], old.fields[i]);
   write_state(lowering, level, slot, state);
   if (stage->kind == STAGE_SCAN)
-    write_results(lowering, stage, state);
+    write_scanned(lowering, level, state);
 }
 
 static State merge_slots(Lowering *lowering, const Level *level, int first, int count) {

@@ -55,6 +55,12 @@ Axes order_loops(Stages stages, Axes axes, Tiling tiling) {
 static int64_t block_length(const Stage *stage, Axes axes, const Var *axis, Tiling tiling,
                             int chain) {
   int64_t room = chain;
+  if (stage->kind == STAGE_SCAN) {
+    if (prove_at_most(NULL, axis_extent(axis), index_constant(axis->end->ir, LONE_SUM_CHAIN)))
+      return 0;
+    // It has one level where a reduction has two, and one state for all the unrolled copies.
+    room = room * (LONE_SUM_CHAIN / SUM_CHAIN) / (axis == tiling.jam ? tiling.copies : 1);
+  }
   FOR_EACH_REVERSED (inner, axes) {
     if (!chain || !stage_has_f32_sum(stage) || !axes_contain(stage->reduced, inner))
       continue;

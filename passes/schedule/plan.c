@@ -237,6 +237,28 @@ static void add_kernel_for_short_rows(Planner planner) {
   PUSH(planner.ir->arena, planner.schedule->kernels, planner.kernel);
 }
 
+// A running sum of open length is cut into blocks. If it is short, a second kernel has none.
+static void add_kernel_for_short_scans(Planner planner, Tiling tiling) {
+  Kernel *usual = planner.kernel;
+  const Expr *is_short = NULL;
+  FOR_EACH (stage, planner.body) {
+    const Index *length = stage->kind == STAGE_SCAN ? axis_extent(stage->reduced.items[0]) : NULL;
+    if (length && stage_has_f32_sum(stage) && index_is_fixed(length))
+      is_short = condition_at_most(length, index_constant(planner.ir, LONE_SUM_CHAIN));
+  }
+  if (!is_short || decide(NULL, is_short) != UNKNOWN)
+    return;
+  const Facts *facts = planner.ir->facts;
+  planner.kernel = arena_copy(planner.ir->arena, usual, sizeof *usual);
+  planner.kernel->stages = stages_joined(planner.body, planner.after); // without the prefetches
+  planner.kernel->when = expr_both(usual->when, is_short);
+  usual->when = expr_both(usual->when, expr_unary(PRIM_NOT, is_short));
+  planner.ir->facts = facts_assume(facts, is_short, true);
+  add_rows(&planner, tiling);
+  planner.ir->facts = facts;
+  PUSH(planner.ir->arena, planner.schedule->kernels, planner.kernel);
+}
+
 static void plan_kernel(Planner planner, Kernel *kernel, bool is_merge) {
   PUSH(planner.ir->arena, planner.schedule->kernels, kernel);
   if (kernel->root || plan_contraction(planner.schedule, kernel, planner.target) ||
@@ -253,6 +275,8 @@ static void plan_kernel(Planner planner, Kernel *kernel, bool is_merge) {
     add_rows(&planner, tiling);
     if (!crossed && !tiling.lane && !is_merge && !kernel->when)
       add_kernel_for_short_rows(planner);
+    if (!crossed)
+      add_kernel_for_short_scans(planner, tiling);
     return;
   }
   Split split = split_reductions(planner.schedule, kernel, crossed, length);
@@ -265,14 +289,21 @@ static void plan_kernel(Planner planner, Kernel *kernel, bool is_merge) {
   plan_kernel(planner, split.merge, true);
 }
 
+// Splitting off a case leaves the context with the facts of the other calls.
+static void plan_gpu_kernel(const Variant *variant, const Kernel *kernel) {
+  Ir *ir = variant->body->ir;
+  const Facts *facts = ir->facts;
+  plan_if(&(Case){ir, variant, .target = &variant->target}, kernel->when, plan_for_gpu, kernel);
+  ir->facts = facts;
+}
+
 bool plan(Variant *variant) {
   Kernels kernels = variant->schedule->kernels;
   variant->schedule->kernels = (Kernels){0};
   FOR_EACH (kernel, kernels) {
     chooser_enter(variant->body->ir, variant, kernel_at);
     if (variant->target.is_gpu && !kernel->root)
-      plan_if(&(Case){variant->body->ir, variant, .target = &variant->target}, NULL, plan_for_gpu,
-              kernel);
+      plan_gpu_kernel(variant, kernel);
     else
       plan_kernel((Planner){.ir = variant->body->ir,
                             .target = &variant->target,

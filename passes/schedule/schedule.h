@@ -7,6 +7,9 @@
 // Groups stages into kernels, and gives a buffer to each tensor that leaves its kernel.
 bool fuse(Variant *variant);
 
+// Has the f32 scatters that may add many terms to an element gather those in f64.
+bool accumulate_scatters(Variant *variant);
+
 // Splits the axes that subscripts divide, which removes the divisions.
 bool split_axes(Variant *variant);
 

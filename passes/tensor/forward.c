@@ -1,7 +1,7 @@
 // A result that only copies another stage's tensor is computed in place of it instead.
 #include "passes/tensor/tensor.h"
 
-static Tensor *copied_tensor(const Stage *stage) {
+Tensor *copied_tensor(const Stage *stage) {
   const Expr *value = stage->fields[0].value;
   if (stage->kind != STAGE_MAP || value->kind != EXPR_LOAD || load_guard(value) ||
       value->index_count != stage->axes.count)

@@ -14,12 +14,16 @@ bool remove_casts(Function *function);
 bool fold_constants(Function *function);
 bool simplify(Function *function);
 bool unroll_reductions(Function *function);
+bool validate_before_updates(Function *function);
 bool forward_results(Function *function);
 bool use_reciprocals(Function *function);
 bool invert_softmax_sums(Function *function);
 bool mix_precision(Function *function);
 bool form_fma(Variant *variant);
 bool make_softmax_online(Variant *variant);
+
+// The tensor that a stage only copies, or NULL.
+Tensor *copied_tensor(const Stage *stage);
 
 // The rule of `fold_constants`.
 Rule fold_rule;

@@ -41,16 +41,18 @@ static Target target_at(int level) {
   return target;
 }
 
+// The level 0 is the interpreter.
 static void check_at_level(const Case *test, float (*element)(int64_t position), int level) {
   Diagnostics diagnostics = {.arena = arena_create()};
   const char *yaml = arena_format(
       diagnostics.arena, "ops: {sums: {inputs: {x: 'f32[L, M, N]'}, outputs: [%s], body: \"%s\"}}",
       test->outputs, test->body);
   Function *function = read_function(yaml, &diagnostics);
-  Unit *unit =
-      function ? lower_function(function, target_at(level), (Variation){.skips_text = true}) : NULL;
+  Unit *unit = function && level
+                   ? lower_function(function, target_at(level), (Variation){.skips_text = true})
+                   : NULL;
   Jit *jit = unit ? jit_load((Units){&unit, 1, 0}, &diagnostics) : NULL;
-  REQUIRE(jit);
+  REQUIRE(level ? jit != NULL : function != NULL);
   int tensors = function->params.count - AXES;
   Argument arguments[1 + MOST_OUTPUTS + AXES] = {0};
   Array arrays[1 + MOST_OUTPUTS] = {0};
@@ -65,8 +67,9 @@ static void check_at_level(const Case *test, float (*element)(int64_t position),
   for (int64_t i = array_count(&arrays[0]) - 1; i >= 0; i--)
     ((float *)arguments[0].data)[i] = element(i);
   kiln_context alone = {sizeof(kiln_context), .threads = 1};
-  EXPECT_INT(level == GPU_LEVEL ? device_call(jit, unit, arguments, bytes, NULL)
-                                : jit_call(jit, unit, arguments, &alone),
+  EXPECT_INT(!level               ? interpret(function, arguments)
+             : level == GPU_LEVEL ? device_call(jit, unit, arguments, bytes, NULL)
+                                  : jit_call(jit, unit, arguments, &alone),
              KILN_OK);
   for (int i = 1; i < tensors; i++) {
     double error = worst_error(&arrays[i], test->answers[i - 1]);
@@ -74,7 +77,8 @@ static void check_at_level(const Case *test, float (*element)(int64_t position),
                 test->body, (int)test->sizes[0], (int)test->sizes[1], (int)test->sizes[2], error,
                 level);
   }
-  jit_destroy(jit);
+  if (jit)
+    jit_destroy(jit);
   arena_destroy(diagnostics.arena);
 }
 
@@ -117,6 +121,39 @@ void long_sums_are_accurate(void) {
        {1000}},
   };
   check_cases(cases, COUNT_OF(cases), one_tenth);
+}
+
+// Each `a` is the last sum, or what the scatter leaves in its crowded elements.
+void running_and_scattered_sums_are_accurate(void) {
+  static const Case cases[] = {
+      {"a", "a = cumsum(x)[-1:]", {1, 1, 400000}, {40000}},
+      {"a", "a = cumsum(x, axis=2)[:, :, -1]", {1, 9, 30000}, {3000}},
+      {"a", "a = cumsum(x, axis=0)[-1]", {20000, 1, 19}, {2000}},
+      {"a", "a = cumsum(x, axis=1) / arange(1, M + 1)[:, None]", {2, 20000, 3}, {0.1}},
+      {"a, b", "a = cumsum(x, axis=2)[:, :, -1]\nb = sum(x, axis=2)", {1, 2, 50000}, {5000, 5000}},
+      {"a", "a: f32[2]\na[i64(x[i, j, k]) + k % 2] += x[i, j, k]", {1, 1, 200000}, {10000}},
+      {"a",
+       "h: f32[2, N]\nh[i64(x[i, j, 0]), k] -= 2 * x[i, j, k]\na = -h[0]",
+       {1, 20000, 9},
+       {4000}},
+      {"a", "h: f32[9 * N]\nh[i64(x[i, j, k])] += x[i, j, k]\na = h[:1]", {1, 1, 30000}, {3000}},
+      {"a",
+       "h: f32[M + 1, N]\nh[max(j - 9999, 0), k] += x[i, j, k]\na = h[0] * h[1]",
+       {1, 10200, 9},
+       {100}},
+      {"a",
+       "h: f32[M // 8, N]\nif k > 0: h[max(j - 9999, 0), k] += x[i, j, k]\na = h[0, 1:] * h[1, 1:]",
+       {1, 10200, 9},
+       {100}},
+      {"a",
+       "a: f32[1]\na[i64(x[i, j, k])] = x[i, j, k] + (a[i64(x[i, j, k])] if k % 2 else "
+       "a[i64(x[i, j, k])] + x[i, j, k])",
+       {1, 1, 40000},
+       {6000}},
+  };
+  check_cases(cases, COUNT_OF(cases), one_tenth);
+  for (int i = 0; i < COUNT_OF(cases); i++)
+    check_at_level(&cases[i], one_tenth, 0);
 }
 
 // Alternates along every axis if the inner sizes are odd, and along the last in any case.

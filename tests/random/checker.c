@@ -75,17 +75,31 @@ static void interpret_calls(Checker *checker) {
   }
 }
 
-// Which of several failures after entry is reported is open, and so is what has been written.
+// Which of several failures after entry is reported is open, and so is what the outputs hold.
 static bool failed_late(const Run *run) {
   return run->status == KILN_BAD_INDEX || (run->status == KILN_FAILED_CHECK &&
                                            !find_failed_check(run->call->function, run->arguments));
 }
 
+// No program takes a subscript from an inout that it has updated.
+static void expect_inouts_unchanged(const Checker *checker, const Run *run) {
+  const char *disabled = checker->variation.disabled_pass;
+  FOR_EACH (param, run->call->function->params) {
+    if (param->kind != PARAM_INOUT || (disabled && strcmp(disabled, "validate") == 0))
+      continue;
+    Array result = run_result(run, param_at);
+    if (!arrays_agree(&result, &run->call->arrays[param_at], AGREE_EXACTLY, &(Difference){0}))
+      give_verdict(checker, "a call that failed has changed an inout");
+  }
+}
+
 static void compare(const Checker *checker, const Run *got, const Run *wanted, bool may_be_near,
                     const char *source) {
   Text text = {.arena = checker->diagnostics.arena};
-  if (failed_late(got) && failed_late(wanted))
+  if (failed_late(got) && failed_late(wanted)) {
+    expect_inouts_unchanged(checker, got);
     return;
+  }
   if (got->status != wanted->status) {
     text_format(&text, "the status is %d, but %s gave %d", got->status, source, wanted->status);
     give_verdict(checker, text_string(&text));

@@ -100,6 +100,7 @@ void add_branch(Draft *draft);
 // numbers.c: statements that stretch the arithmetic.
 void add_inexact(Draft *draft);
 void add_extremes(Draft *draft);
+void add_weak(Draft *draft);
 void add_counting(Draft *draft);
 
 // movement.c

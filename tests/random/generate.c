@@ -34,6 +34,7 @@ static const struct {
     {add_stencil, 2},
     {add_branch, 1},
     {add_recurrence, 3},
+    {add_weak, 2},
 };
 
 // A program that keeps to a few kinds of step makes them meet more often. One bit for each kind.

@@ -99,6 +99,21 @@ void add_extremes(Draft *draft) {
   add_result(draft, "t", draw_chain(draft, operands[0], operands[1], true).text);
 }
 
+// Weakly typed values that meet a wider type.
+void add_weak(Draft *draft) {
+  Dice *dice = &draft->dice;
+  const Value *value = draw_value(draft, 1);
+  DType type =
+      type_integer(one_in(dice, 2) ? CLASS_SIGNED : CLASS_UNSIGNED, roll_between(dice, 1, 2));
+  const char *other = cast(draft, value_shaped(draft, value->shape)->formula, type).text;
+  const char *pattern =
+      PICK_TEXT(dice, "@ * $ + i32(1)", "sum(@ * $, axis=-1)", "cumsum(@ * $ - @, axis=0)",
+                "max(@ * $, axis=0, initial=3) + i64(0)", "where(@ * $ > 9, @ * $, $) * i32(2)",
+                "(@ * $ >> 2) * 0.5", "einsum('...i,...i', @, $) - i32(1)", "f64(@ / 4 + $)",
+                "f64(flip(@ * $ / 8))", "f64(sum((@ / 2)[$ > 1]))");
+  add_result(draft, "t", filled(draft, pattern, cast(draft, value->formula, type).text, other));
+}
+
 static Formula draw_count(Draft *draft, Shape shape) {
   Dice *dice = &draft->dice;
   int axis = roll(dice, shape.count);

@@ -70,6 +70,24 @@ static const HardProgram programs[] = {
      "e = exp(f32(arange(64)) * 1.11)\ny = e[5] == e[maximum(n, 5)]"},
     {"a bad length in a call that has nothing to write",
      "inputs: {x: 'f32[0]', n: 'i64[]'}, outputs: [y]", "y = x * sum(x[:n])"},
+    {"rows that are added to a large inout, and one that is written whole",
+     "inputs: {g: 'f32[300, D]', below_V_at: 'i32[300]'}, inouts: {w: 'f32[V, D]', h: 'f16[V]'}",
+     "h = h + 1\nw[below_V_at[i], d] -= g[i, d]"},
+    {"crowded rows, of which a filter leaves out some elements",
+     "inputs: {g: 'f32[400, 9]', below_2_at: 'i64[400]'}, inouts: {w: 'f32[500, 9]', v: 'f32[40, "
+     "9]'}",
+     "if g[i, d] > -3: w[below_2_at[i], d] += g[i, d]\nv[38 + below_2_at[i], d] += g[i, d] * 2"},
+    {"a bad index that is met after an inout is updated",
+     "inputs: {below_N_at: 'i64[K]', below_N_next: 'i16[M]'}, inouts: {w: 'f32[N]'}, outputs: [y]",
+     "w[below_N_at[i]] += 1\ny = w[below_N_next]"},
+    {"a bad index in a range from data, beside an inout",
+     "inputs: {x: 'f32[N]', below_N_at: 'i32[M]', below_M_ends: 'i32[B + 1]'}, inouts: {y: "
+     "'f32[B]'}",
+     "y[b] += sum(x[below_N_at[r]] for r in range(below_M_ends[b], below_M_ends[b + 1]))"},
+    {"running sums over several blocks, with infinities and zeros",
+     "inputs: {x: 'f32[M, 300]'}, outputs: [y, z]",
+     "y = cumsum(where(arange(300) == 140, x * inf, x), axis=1)\nz = cumsum(-abs(x.T * 0), "
+     "axis=0)"},
     {"a huge factor of a position along an empty axis", "inputs: {x: 'f32[0, 5, 7]'}, outputs: [y]",
      "y = x - f32(arange(0)[:, None, None] * 4611686018427387904 % 7)"},
 };

@@ -1,14 +1,7 @@
 // Stores whose points may meet. In order, they would take one thread. Additions commute, so they
 // are made atomically instead. Where the last write wins, the points first vote for the last.
+#include "passes/schedule/scatters.h"
 #include "passes/schedule/gpu/gpu.h"
-
-static bool reads_own_buffer(const Stage *store) {
-  Tensors inputs = stage_inputs(store);
-  FOR_EACH (input, inputs)
-    if (buffer_memory(input) == buffer_memory(store->fields[0].tensor))
-      return true;
-  return false;
-}
 
 static void drop_order(Kernel *kernel, Stage *store) {
   store->reduced = kernel->rows = (Axes){0};
@@ -24,33 +17,15 @@ static void plan_atomic(Case chosen, Kernel *kernel) {
   plan_for_gpu(chosen, kernel);
 }
 
-// What decides the element along the ordered axes, without what the rows add to it, and without the
-// factor that it shares with the buffer's size.
-static const Index *ballot_of(const Stage *store, const Index **ballots) {
-  const Index *ballot = store->subscripts[0];
-  *ballots = store->fields[0].tensor->shape[0];
-  FOR_EACH_REVERSED (axis, store->axes) {
-    const Index *rest = index_sub(ballot, axis->index);
-    if (axes_contain(store->reduced, axis) || !axis_is_plain(axis) || index_uses(rest, axis) ||
-        !index_exact_div(rest, axis->end) || !index_exact_div(*ballots, axis->end))
-      break;
-    ballot = index_exact_div(rest, axis->end);
-    *ballots = index_exact_div(*ballots, axis->end);
-  }
-  return ballot;
-}
-
 // Only the ballots that are used get cleared, so the cost follows the points and not the buffer.
 static void plan_by_vote(Case chosen, Kernel *kernel) {
   Ir *ir = chosen.ir;
   Stage *store = kernel->stages.items[0];
-  const Index *size = NULL;
-  const Index *ballot = ballot_of(store, &size);
-  Tensor *winners = tensor_create(ir, "winners", TYPE_I64, &size, 1);
+  Destination to = scatter_destination(store);
+  const Index *ballot = to.row;
+  Tensor *winners = tensor_create(ir, "winners", TYPE_I64, &to.row_count, 1);
   PUSH(ir->arena, chosen.variant->schedule->temporaries, winners);
-  const Index *turn = index_constant(ir, 0);
-  FOR_EACH (axis, store->reduced)
-    turn = index_add(index_times_size(turn, axis->end), axis->index);
+  const Index *turn = point_number(ir, store->reduced);
   Axes voters = {0};
   FOR_EACH (axis, store->axes)
     if (axes_contain(store->reduced, axis) || index_uses(ballot, axis) ||
@@ -75,12 +50,10 @@ static void plan_by_vote(Case chosen, Kernel *kernel) {
 
 bool plan_unordered_scatter(Case *rest, const Kernel *kernel) {
   enum { FEW_POINTS = 16 }; // which are quicker in order than in three kernels
-  const Stage *store = kernel->stages.items[0];
-  const Expr *value = store->fields[0].value;
-  if (!stage_is_store(store) || kernel->stages.count > 1 || !store->reduced.count ||
-      reads_own_buffer(store))
+  const Stage *store = lone_scatter(kernel);
+  if (!store)
     return true;
-  if (value->has_state)
+  if (store->fields[0].value->has_state)
     return !atomic_update(store) || plan_if(rest, NULL, plan_atomic, kernel);
   if (!axes_are_plain(store->axes))
     return true;

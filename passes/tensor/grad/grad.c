@@ -112,20 +112,10 @@ static void store_gradient(Backward *backward, Pairing result) {
 // only if that comes first. So vectors that nothing larger depends on go last.
 static void postpone_vectors(Function *function) {
   Map early = {.arena = function->ir->arena};
-  FOR_EACH_REVERSED (stage, function->stages) {
+  FOR_EACH (stage, function->stages)
     if (stage->fields[0].tensor->rank > 1)
       map_add(&early, stage);
-    Tensors inputs = map_get(&early, stage) ? stage_inputs(stage) : (Tensors){0};
-    FOR_EACH (input, inputs)
-      if (input->stage)
-        map_add(&early, input->stage);
-  }
-  Stages all = function->stages;
-  function->stages = (Stages){0};
-  for (int round = 0; round < 2; round++)
-    FOR_EACH (stage, all)
-      if ((map_get(&early, stage) != NULL) == (round == 0))
-        PUSH(function->ir->arena, function->stages, stage);
+  put_stages_first(function, &early);
 }
 
 void differentiate(Function *function) {

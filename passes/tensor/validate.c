@@ -1,0 +1,157 @@
+// Makes a function's checks on data before it updates any inout, so that a call that fails leaves
+// them as they were. For `w[ids[i]] -= g[i]`:
+//
+//     reduce valid: bool[] across i     all of check(ids[i] is in range)
+//     scatter w over i                  as before, but only if valid[]
+//
+// An inout that is written whole chooses between its new value and its old one. On a CPU the first
+// stage ends the call, and the others read it only to be ordered after it. A GPU runs them all.
+// A check that reads what a scatter has left in an inout cannot come first, and stays where it is.
+#include "ir/tensor/conditions.h"
+#include "passes/tensor/tensor.h"
+
+typedef struct Validator {
+  Ir *ir;
+  Map updates; // the scatters that work in an inout
+  Map late;    // those, and the stages that depend on them
+  Stages validations;
+} Validator;
+
+static const Param *inout_of(const Stage *stage) {
+  const Param *param = stage->fields[0].tensor->param;
+  return param && param->kind == PARAM_INOUT ? param : NULL;
+}
+
+// The last of the scatters that lead from an inout's old value to this new one; else NULL.
+static Stage *last_update(Stage *result) {
+  const Tensor *last = result->base ? result->fields[0].tensor : copied_tensor(result);
+  const Tensor *first = last;
+  while (first && first->stage)
+    first = first->stage->base;
+  return first && first->param == inout_of(result) ? last->stage : NULL;
+}
+
+static bool can_come_first(const Validator *validator, Exprs nodes) {
+  FOR_EACH (node, nodes) {
+    const Stage *source = node->kind == EXPR_LOAD ? node->tensor->stage : NULL;
+    if (node->has_state || (source && map_get(&validator->late, source)))
+      return false;
+  }
+  return true;
+}
+
+// The axes at each point of which the stage makes a check. Adds to `walk` what their ranges read.
+static Axes axes_around(const Stage *stage, const Expr *check, ExprWalk *walk) {
+  Axes domain = stage_domain(stage);
+  FOR_EACH (axis, domain) {
+    ExprWalk range = expr_walk(check->ir);
+    walk_index(&range, axis->begin);
+    walk_index(&range, axis->end);
+    if (map_get(&range.seen, check))
+      return (Axes){domain.items, axis_at, 0};
+    FOR_EACH (node, range.order)
+      walk_expr(walk, node);
+  }
+  return domain;
+}
+
+static void add_validation(Validator *validator, Axes axes, const Expr *check) {
+  Ir *ir = validator->ir;
+  const Expr *holds = expr_is_number(check->operands[1], 1)
+                          ? check
+                          : expr_binary(PRIM_OR, check, expr_unary(PRIM_NOT, check->operands[1]));
+  Stage *last = validator->validations.count ? LAST(validator->validations) : NULL;
+  if (last && axes_same(last->reduced, axes)) {
+    last->fields[0].value = expr_both(last->fields[0].value, holds);
+    return;
+  }
+  Stage *stage = stage_create(ir, axes.count ? STAGE_REDUCE : STAGE_MAP, (Axes){0}, axes);
+  const Expr *state = expr_state(ir, TYPE_BOOL, 0);
+  if (axes.count)
+    stage_add_field(stage, "valid", expr_both(state, holds), expr_bool(ir, true),
+                    expr_both(state, expr_other(ir, TYPE_BOOL, 0)));
+  else
+    stage_add_field(stage, "valid", holds, NULL, NULL);
+  PUSH(ir->arena, validator->validations, stage);
+}
+
+// Along an axis that it does not use, a check is made once, if that axis has points.
+static void hoist_check(Validator *validator, const Stage *stage, const Expr *check) {
+  ExprWalk walk = expr_walk(validator->ir);
+  Axes axes = axes_around(stage, check, &walk);
+  walk_expr(&walk, check);
+  if (!can_come_first(validator, walk.order))
+    return;
+  Axes unused = axes_are_ragged(axes) ? (Axes){0} : axes_without(axes, check->axes);
+  const Expr *has_points = NULL;
+  FOR_EACH (axis, unused)
+    if (!prove_less(NULL, axis->begin, axis->end))
+      has_points = expr_both(has_points, condition_less(axis->begin, axis->end));
+  validator->ir->position = stage->position;
+  add_validation(validator, axes_without(axes, unused), expr_guard(check, has_points));
+}
+
+static void hoist_checks(Validator *validator, const Stage *stage) {
+  bool is_late = map_get(&validator->updates, stage);
+  Tensors inputs = stage_inputs(stage);
+  FOR_EACH (input, inputs)
+    is_late |= input->stage && map_get(&validator->late, input->stage);
+  // A scatter's loads of its own tensor cannot move either.
+  map_add(&validator->late, stage);
+  Exprs nodes = stage_nodes(stage);
+  FOR_EACH (node, nodes)
+    if (node->kind == EXPR_PRIM && prim_is_check(node->prim))
+      hoist_check(validator, stage, node);
+  map_put(&validator->late, stage, is_late ? stage : NULL);
+}
+
+static Tensor *old_value(const Function *function, const Tensor *result) {
+  FOR_EACH (stage, function->stages) {
+    Tensors inputs = stage_inputs(stage);
+    FOR_EACH (input, inputs)
+      if (!input->stage && input->param == result->param)
+        return input;
+  }
+  Tensor *old = arena_copy(function->ir->arena, result, sizeof *result);
+  old->stage = NULL;
+  return old;
+}
+
+static void update_only_if(const Validator *validator, Function *function, const Expr *valid) {
+  FOR_EACH (stage, function->stages) {
+    Field *field = &stage->fields[0];
+    if (map_get(&validator->updates, stage))
+      stage->condition = expr_both(valid, stage->condition);
+    else if (inout_of(stage) && stage->kind == STAGE_MAP && !last_update(stage))
+      field->value = expr_select(valid, field->value,
+                                 tensor_at(old_value(function, field->tensor), stage->axes));
+  }
+}
+
+bool validate_before_updates(Function *function) {
+  Ir *ir = function->ir;
+  Validator validator = {ir, {.arena = ir->arena}, {.arena = ir->arena}, {0}};
+  bool has_inouts = false;
+  FOR_EACH (stage, function->stages) {
+    has_inouts |= inout_of(stage) != NULL;
+    for (const Stage *update = inout_of(stage) ? last_update(stage) : NULL; update;
+         update = update->base->stage)
+      map_add(&validator.updates, update);
+  }
+  for (int i = 0; has_inouts && i < function->stages.count; i++)
+    hoist_checks(&validator, function->stages.items[i]);
+  const Expr *valid = NULL;
+  FOR_EACH (validation, validator.validations)
+    valid = expr_both(valid, expr_load(validation->fields[0].tensor, NULL, NULL));
+  if (!valid)
+    return false;
+  update_only_if(&validator, function, valid);
+  Map first = {.arena = ir->arena};
+  FOR_EACH (validation, validator.validations) {
+    PUSH(ir->arena, function->stages, validation);
+    map_add(&first, validation);
+  }
+  put_stages_first(function, &first);
+  share_stages(function);
+  return true;
+}
