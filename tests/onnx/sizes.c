@@ -27,6 +27,10 @@ void open_sizes_of_one_broadcast(void) {
       "f32[2]{2 4}",
       "input x i32[N=3]{1 2 3}; " SLICE_OF_LAST_FOUR "i32[1]{3}",
       "input x i32[N=5]{1 2 3 4 5}; " SLICE_OF_LAST_FOUR "i32[4]{2 3 4 5}",
+      "MatMulInteger(u8[2,1]{3 4}, u8[1,2]{5 6}, u8[A=1]{1}, u8[B=1]{4}) -> i32[2,2]{2 4 3 6}",
+      "ConvInteger(u8[1,1,1]{3}, u8[2,1,1]{5 6}, _, u8[B=1]{4}) -> i32[1,2,1]{3 6}",
+      "ReduceMin<keepdims=0>(i8[N=0]) -> i8[]{127}",
+      "Softmax(f32[2,N=0]) -> f32[2,0]{}",
       "ReduceMax<keepdims=0>(f32[N=0]) -> f32[]{-inf}",
   };
   for (int i = 0; i < COUNT_OF(texts); i++) {

@@ -70,12 +70,25 @@ static Object import_dequantize(Site *site) {
   return site_result(site, value_retype(site->builder, site_formula(site).value, type));
 }
 
+// A scale or zero point whose length is open may be one number for all of the tensor.
+static void stretch_over(Site *site, const char *name, Value tensor) {
+  Shape shape = value_shape(tensor);
+  site_let(site, name, stretch_open_sizes(site, site_value(site, name), &shape, 0));
+}
+
+static void align_with_channels(Site *site, const char *name, Value tensor, int axis) {
+  align_with_axis(site, name, value_rank(tensor), axis);
+  stretch_over(site, name, tensor);
+}
+
 // One for each row of `a` may come as a vector. One for each column of `b` broadcasts as it is.
 static void align_with_matrices(Site *site, const char *of_rows, const char *of_columns) {
   if (!site_has(site, of_rows) || site_shape(site, of_rows).count < 2)
     align_with_axis(site, of_rows, 2, 0);
   if (!site_has(site, of_columns) || site_shape(site, of_columns).count < 2)
     align_with_axis(site, of_columns, 2, 1);
+  stretch_over(site, of_rows, site_value(site, "a"));
+  stretch_over(site, of_columns, site_value(site, "b"));
 }
 
 static Value multiply_integers(Site *site) {
@@ -87,9 +100,9 @@ static Value multiply_integers(Site *site) {
 
 static Value convolve_integers(Site *site) {
   site_require_rank(site, "x", 3, MAX_RANK);
-  int rank = site_shape(site, "x").count;
-  align_with_axis(site, "x_zero_point", rank, 1);
-  align_with_axis(site, "w_zero_point", rank, 0);
+  site_require_rank(site, "w", 3, MAX_RANK);
+  align_with_channels(site, "x_zero_point", site_value(site, "x"), 1);
+  align_with_channels(site, "w_zero_point", site_value(site, "w"), 0);
   site_run(site, "X, W = i32(i32(x) - x_zero_point), i32(i32(w) - w_zero_point)");
   return convolve(site);
 }
@@ -118,7 +131,7 @@ static Object import_integer_conv(Site *site) {
 
 static Object import_quantized_conv(Site *site) {
   Value sums = convolve_integers(site);
-  align_with_axis(site, "w_scale", value_rank(sums), 1);
+  align_with_channels(site, "w_scale", sums, 1);
   return requantize(site, sums, "reshape(x_scale, ()) * w_scale");
 }
 

@@ -19,24 +19,12 @@ static Object import_reduction(Site *site) {
   return site_result(site, value_retype(site->builder, site_formula(site).value, data.type));
 }
 
-// `start` is what any element would beat. An axis that has no elements gets it as one.
+// `start` is what any element would beat, and so the result for none.
 static Object reduce_extreme(Site *site, Scalar (*beaten)(DType type)) {
-  Value data = site_value(site, "data");
-  Shape shape = value_shape(data);
-  AxisSet axes = reduced_axes(site);
-  bool is_empty = false;
-  FOR_EACH (extent, shape)
-    if (axis_set_has(axes, extent_at) && index_is(extent, 0)) {
-      shape.items[extent_at] = index_constant(site->ir, 1);
-      is_empty = true;
-    }
-  Value start = value_of_expr(expr_constant(site->ir, beaten(data.type)));
+  Scalar start = beaten(site_value(site, "data").type);
   site_let(site, "start",
-           type_is_float(data.type)
-               ? literal_float(site->builder, scalar_to_double(beaten(data.type)))
-               : start);
-  if (is_empty)
-    site_let(site, "data", value_broadcast(site->builder, start, &shape));
+           type_is_float(start.type) ? literal_float(site->builder, scalar_to_double(start))
+                                     : value_of_expr(expr_constant(site->ir, start)));
   return import_reduction(site);
 }
 
@@ -128,7 +116,7 @@ const Operator onnx_reductions[] = {
   REDUCTION("ReduceL2", 18, import_reduction, "sqrt(sum(real * real, axes, keepdims=keep))"),
   REDUCTION("ReduceSumSquare", 18, import_reduction, "sum(data * data, axes, keepdims=keep)"),
   REDUCTION("ReduceLogSum", 18, import_reduction, "log(sum(real, axes, keepdims=keep))"),
-  REDUCTION("ReduceLogSumExp", 18, import_max, "logsumexp(real, axis=axes, keepdims=keep)"),
+  REDUCTION("ReduceLogSumExp", 18, import_reduction, "logsumexp(real, axis=axes, keepdims=keep)"),
 
   {"ArgMax", 1, "data:number", POSITION_ATTRIBUTES, import_position,
    "argmax(data, axis, keepdims=keep)"},
