@@ -209,8 +209,14 @@ LLVMValueRef emit_prim(const Emitter *emitter, const Instr *instr) {
     return emit_cast(op, instr->type.element);
   case PRIM_BITCAST:
     return LLVMBuildBitCast(op.builder, op.a, llvm_type(emitter, instr->type), "");
-  case PRIM_SELECT:
-    return choose(op, op.a, op.b, operand_value(emitter, instr, 2));
+  case PRIM_SELECT: {
+    // LLVM would unpack a uniform mask in each round of a loop. A branch on one that stays the same
+    // for all of them is well predicted.
+    const Instr *mask = instr->operands.items[0];
+    bool is_steady = mask->opcode == OP_BROADCAST && mask->block != instr->block;
+    return choose(op, is_steady ? operand_value(emitter, mask, 0) : op.a, op.b,
+                  operand_value(emitter, instr, 2));
+  }
   case PRIM_NEG:
     return type_is_float(op.type) ? LLVMBuildFNeg(op.builder, op.a, "")
                                   : LLVMBuildNeg(op.builder, op.a, "");
