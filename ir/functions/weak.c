@@ -49,6 +49,8 @@ static Traits prim_traits(WeakValues *weak, const Expr *expr) {
   const Expr *const *operands = expr->operands;
   switch (expr->prim) {
   case PRIM_CAST:
+    if (is_narrow(expr->type) && operands[0]->type == TYPE_BOOL)
+      return FIXED | (traits_of(weak, operands[0]) & ~WEAK_FLOAT);
     return expr->type == TYPE_F32 && !type_is_half(operands[0]->type) &&
                    operands[0]->type != TYPE_F32
                ? WEAK_FLOAT
@@ -143,8 +145,10 @@ static const Expr *widen_node(Widener *widener, const Expr *expr, DType type) {
     Tensor *twin = twin_of(widener, expr->tensor);
     return twin ? expr_load(twin, expr->indices, load_guard(expr)) : expr_as_type(type, expr);
   }
-  if (expr->prim == PRIM_CAST)
-    return expr_as_type(type, expr->operands[0]);
+  if (expr->prim == PRIM_CAST) {
+    const Expr *operand = expr->operands[0];
+    return expr_as_type(type, operand->type == TYPE_BOOL ? widen(widener, operand) : operand);
+  }
   if (prim_is_comparison(expr->prim) && !type_holds(widener->type, expr->operands[0]->type))
     return expr;
   const Expr *operands[MAX_OPERANDS] = {0};
@@ -165,6 +169,12 @@ static const Expr *widen(Widener *widener, const Expr *expr) {
   return map_get(&widener->done, expr);
 }
 
+// What was widened before may lack twins that have been made since.
+static const Expr *widen_anew(Widener *widener, const Expr *expr) {
+  widener->done = (Map){.arena = expr->ir->arena};
+  return widen(widener, expr);
+}
+
 static const Expr *widen_initial(Widener *widener, const Field *field) {
   Scalar initial = field->initial->constant;
   if (expr_is_prim(field->merge, PRIM_MAX) && initial.bits == scalar_lowest(initial.type).bits)
@@ -183,7 +193,7 @@ static void add_twin(Widener *widener) {
   int waiting = widener->waiting.count;
   Stage *stage = arena_copy(function->ir->arena, tensor->stage, sizeof(Stage));
   Field field = stage->fields[0];
-  const Expr *value = widen(widener, field.value);
+  const Expr *value = widen_anew(widener, field.value);
   stage->base = stage->base ? twin_of(widener, stage->base) : NULL;
   if (widener->waiting.count > waiting)
     return;
@@ -198,6 +208,13 @@ static void add_twin(Widener *widener) {
   weak_note_stage(function, stage);
 }
 
+// What a product is computed in on its way to `type`, which may lack its sign or its digits.
+static DType type_for_product(DType narrow, Traits traits, DType type) {
+  if (type_is_float(type))
+    return traits & DIVIDES ? TYPE_I64 : type_bytes(narrow) > 1 ? TYPE_F64 : type;
+  return type_holds(type, narrow) ? type : TYPE_I64;
+}
+
 const Expr *weak_widen(Function *function, const Expr *expr, DType type) {
   Traits traits = traits_of(function->weak, expr);
   bool is_wider = expr->type != TYPE_BOOL && type_bytes(type) > type_bytes(expr->type);
@@ -206,17 +223,19 @@ const Expr *weak_widen(Function *function, const Expr *expr, DType type) {
     return expr;
   Ir *ir = function->ir;
   Position position = ir->position;
-  bool stays_whole = kind == WEAK_PRODUCT && type_is_float(type) && traits & DIVIDES;
-  Widener widener = {function, kind, .type = stays_whole ? TYPE_I64 : type};
-  const Expr *wide = NULL;
-  // A chain of stages may be too long to follow by recursion.
-  while (!wide || widener.waiting.count) {
-    widener.done = (Map){.arena = ir->arena};
-    wide = widener.waiting.count ? NULL : widen(&widener, expr);
-    if (!wide)
+  DType held = kind == WEAK_PRODUCT ? type_for_product(expr->type, traits, type) : type;
+  Widener widener = {function, kind, .type = held};
+  const Expr *wide = widen_anew(&widener, expr);
+  if (widener.waiting.count) {
+    // A chain of stages may be too long to follow by recursion.
+    while (widener.waiting.count)
       add_twin(&widener);
+    wide = widen_anew(&widener, expr);
   }
   ir->position = position;
+  // Integers have no -0.
+  if (kind == WEAK_PRODUCT && type_is_float(wide->type))
+    return expr_binary(PRIM_ADD, wide, expr_float(ir, wide->type, 0));
   return wide;
 }
 

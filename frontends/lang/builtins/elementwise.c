@@ -59,7 +59,8 @@ static Object call_nan_to_num(const Call *call) {
         is_given(call, i + 1) ? value_argument(call, i + 1) : literal_float(builder, defaults[i]);
     value = value_where(builder, value_unary(builder, tests[i], original), other, value);
   }
-  return call_result(call, value_retype(builder, value, original.type));
+  bool has_type = value.type == original.type && !value.is_literal;
+  return call_result(call, has_type ? value : value_retype(builder, value, original.type));
 }
 
 static Object call_astype(const Call *call) {
