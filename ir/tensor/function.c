@@ -93,14 +93,18 @@ void function_require(Function *function, const Expr *condition, int status, con
   ir->facts = facts_assume(ir->facts, condition, true);
 }
 
-void put_stages_first(Function *function, Map *first) {
-  Stages all = function->stages;
-  FOR_EACH_REVERSED (stage, all) {
-    Tensors inputs = map_get(first, stage) ? stage_inputs(stage) : (Tensors){0};
+void add_dependencies(const Function *function, Map *stages) {
+  FOR_EACH_REVERSED (stage, function->stages) {
+    Tensors inputs = map_get(stages, stage) ? stage_inputs(stage) : (Tensors){0};
     FOR_EACH (input, inputs)
       if (input->stage)
-        map_add(first, input->stage);
+        map_add(stages, input->stage);
   }
+}
+
+void put_stages_first(Function *function, Map *first) {
+  add_dependencies(function, first);
+  Stages all = function->stages;
   function->stages = (Stages){0};
   for (int round = 0; round < 2; round++)
     FOR_EACH (stage, all)

@@ -113,7 +113,10 @@ bool param_is_tensor(const Param *param);
 bool param_is_written(const Param *param);
 const Expr *param_is_present(const Param *param); // NULL unless it is optional
 
-// Moves a set of stages, and those that they depend on, before the others. Adds those to the set.
+// Adds to a set of stages those that they depend on.
+void add_dependencies(const Function *function, Map *stages);
+
+// Does that, and moves the set's stages before the others.
 void put_stages_first(Function *function, Map *first);
 
 // Adds a check on entry, unless it is proved, and makes its condition a fact of the context.

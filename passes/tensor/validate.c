@@ -6,7 +6,10 @@
 //
 // An inout that is written whole chooses between its new value and its old one. On a CPU the first
 // stage ends the call, and the others read it only to be ordered after it. A GPU runs them all.
-// A check that reads what a scatter has left in an inout cannot come first, and stays where it is.
+//
+// A check may need what a scatter has left in an inout. If its subscript is from an input, that
+// inout is updated in a copy. Any other such check stays where it is, or a gather at the end of a
+// model would have all its caches copied.
 #include "ir/tensor/conditions.h"
 #include "passes/tensor/tensor.h"
 
@@ -29,6 +32,54 @@ static Stage *last_update(Stage *result) {
   while (first && first->stage)
     first = first->stage->base;
   return first && first->param == inout_of(result) ? last->stage : NULL;
+}
+
+static bool tests_an_input(const Expr *check) {
+  Exprs nodes = expr_nodes(check->operands[0]);
+  FOR_EACH (node, nodes)
+    if (node->kind == EXPR_LOAD && !node->tensor->stage &&
+        node->tensor->param->kind == PARAM_INPUT && type_is_integer(node->type))
+      return true;
+  return false;
+}
+
+static Exprs checks_of(const Stage *stage) {
+  Exprs nodes = stage_nodes(stage);
+  Exprs checks = {0};
+  FOR_EACH (node, nodes)
+    if (node->kind == EXPR_PRIM && prim_is_check(node->prim))
+      PUSH(node->ir->arena, checks, node);
+  return checks;
+}
+
+// The stages that must run before the subscripts from inputs can be checked.
+static Map find_prerequisites(const Function *function) {
+  Map needed = {.arena = function->ir->arena};
+  FOR_EACH (stage, function->stages) {
+    Exprs checks = checks_of(stage);
+    FOR_EACH (check, checks) {
+      Exprs nodes = tests_an_input(check) ? expr_nodes(check) : (Exprs){0};
+      FOR_EACH (node, nodes)
+        if (node->kind == EXPR_LOAD && node->tensor->stage && node->tensor->stage != stage)
+          map_add(&needed, node->tensor->stage);
+    }
+  }
+  add_dependencies(function, &needed);
+  return needed;
+}
+
+static Map find_updates(const Function *function) {
+  Map needed = find_prerequisites(function);
+  Map updates = {.arena = needed.arena};
+  FOR_EACH (stage, function->stages) {
+    const Stage *last = inout_of(stage) ? last_update(stage) : NULL;
+    bool is_copied = false;
+    for (const Stage *update = last; update && last != stage; update = update->base->stage)
+      is_copied |= map_get(&needed, update) != NULL;
+    for (const Stage *update = last; update && !is_copied; update = update->base->stage)
+      map_add(&updates, update);
+  }
+  return updates;
 }
 
 static bool can_come_first(const Validator *validator, Exprs nodes) {
@@ -98,10 +149,9 @@ static void hoist_checks(Validator *validator, const Stage *stage) {
     is_late |= input->stage && map_get(&validator->late, input->stage);
   // A scatter's loads of its own tensor cannot move either.
   map_add(&validator->late, stage);
-  Exprs nodes = stage_nodes(stage);
-  FOR_EACH (node, nodes)
-    if (node->kind == EXPR_PRIM && prim_is_check(node->prim))
-      hoist_check(validator, stage, node);
+  Exprs checks = checks_of(stage);
+  FOR_EACH (check, checks)
+    hoist_check(validator, stage, check);
   map_put(&validator->late, stage, is_late ? stage : NULL);
 }
 
@@ -122,7 +172,8 @@ static void update_only_if(const Validator *validator, Function *function, const
     Field *field = &stage->fields[0];
     if (map_get(&validator->updates, stage))
       stage->condition = expr_both(valid, stage->condition);
-    else if (inout_of(stage) && stage->kind == STAGE_MAP && !last_update(stage))
+    else if (inout_of(stage) && stage->kind == STAGE_MAP &&
+             !map_get(&validator->updates, last_update(stage)))
       field->value = expr_select(valid, field->value,
                                  tensor_at(old_value(function, field->tensor), stage->axes));
   }
@@ -130,16 +181,14 @@ static void update_only_if(const Validator *validator, Function *function, const
 
 bool validate_before_updates(Function *function) {
   Ir *ir = function->ir;
-  Validator validator = {ir, {.arena = ir->arena}, {.arena = ir->arena}, {0}};
   bool has_inouts = false;
-  FOR_EACH (stage, function->stages) {
+  FOR_EACH (stage, function->stages)
     has_inouts |= inout_of(stage) != NULL;
-    for (const Stage *update = inout_of(stage) ? last_update(stage) : NULL; update;
-         update = update->base->stage)
-      map_add(&validator.updates, update);
-  }
-  for (int i = 0; has_inouts && i < function->stages.count; i++)
-    hoist_checks(&validator, function->stages.items[i]);
+  if (!has_inouts)
+    return false;
+  Validator validator = {ir, find_updates(function), {.arena = ir->arena}, {0}};
+  FOR_EACH (stage, function->stages)
+    hoist_checks(&validator, stage);
   const Expr *valid = NULL;
   FOR_EACH (validation, validator.validations)
     valid = expr_both(valid, expr_load(validation->fields[0].tensor, NULL, NULL));

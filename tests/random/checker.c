@@ -81,7 +81,7 @@ static bool failed_late(const Run *run) {
                                            !find_failed_check(run->call->function, run->arguments));
 }
 
-// No program takes a subscript from an inout that it has updated.
+// No program computes a subscript from nothing but an inout that it has updated.
 static void expect_inouts_unchanged(const Checker *checker, const Run *run) {
   const char *disabled = checker->variation.disabled_pass;
   FOR_EACH (param, run->call->function->params) {

@@ -80,6 +80,9 @@ static const HardProgram programs[] = {
     {"a bad index that is met after an inout is updated",
      "inputs: {below_N_at: 'i64[K]', below_N_next: 'i16[M]'}, inouts: {w: 'f32[N]'}, outputs: [y]",
      "w[below_N_at[i]] += 1\ny = w[below_N_next]"},
+    {"a bad index under a condition on an inout that is already updated",
+     "inputs: {g: 'f32[K]', below_N_at: 'i64[K]'}, inouts: {w: 'f32[3]', m: 'f32[N]'}",
+     "w[0] = 1\nif w[0] > 0: m[below_N_at] = g"},
     {"a bad index in a range from data, beside an inout",
      "inputs: {x: 'f32[N]', below_N_at: 'i32[M]', below_M_ends: 'i32[B + 1]'}, inouts: {y: "
      "'f32[B]'}",
