@@ -1,4 +1,5 @@
-// A description's own ops become functions. Those that it includes are only called.
+// A description's own ops become functions. Its helpers, and the ops that it includes, are only
+// called.
 #include "frontends/description.h"
 
 #include <string.h>
@@ -23,6 +24,8 @@ static bool is_too_large(const Reading *reading) {
 static void export_op(void *state) {
   Reading *reading = state;
   const OpSyntax *syntax = op_syntax(reading->op);
+  if (syntax->is_helper)
+    return;
   reading->weight += (size_t)count_combinations(syntax) * reading->op->entry.value->weight;
   reading->function_count += count_combinations(syntax);
   if (is_too_large(reading))

@@ -39,6 +39,25 @@ static void includes_are_relative_and_not_exported(void) {
                   "unknown function 'base'");
 }
 
+static void helpers_get_no_function(void) {
+  static const char helper[] = "ops:\n  twice:\n    helper: %s\n    inputs: {x: f32}\n"
+                               "    outputs: [y]\n    body: y = x + x\n%s";
+  static const char caller[] = "  net:\n" UNARY "y = twice(x)";
+  write_file("net.yaml", arena_format(test_arena(), helper, "true", caller));
+  Functions functions = {0};
+  EXPECT_STRING(messages_for("net.yaml", &functions), "");
+  EXPECT_INT(functions.count, 1);
+  EXPECT_STRING(functions.items[0]->op, "net");
+  EXPECT_CONTAINS(error_in(arena_format(test_arena(), helper, "maybe", "")),
+                  "f.yaml:3:13: error: 'helper' is true or false");
+  EXPECT_CONTAINS(error_in(arena_format(test_arena(), helper, "true", "    grad: [x]")),
+                  "put 'grad' in the op that calls it");
+  write_file("helpers.yaml", arena_format(test_arena(), helper, "true", ""));
+  Outcome build = KILN("build", "helpers.yaml", "-o", "out");
+  EXPECT_STATUS(build, 1);
+  EXPECT_CONTAINS(build.err, "every op in 'helpers.yaml' is a helper");
+}
+
 static void bad_includes_are_refused(void) {
   write_file("a.yaml", "include: f.yaml\nops:\n  g:\n" UNARY "y = x");
   write_file("b.yaml", "ops:\n  g:\n" UNARY "y = x");
@@ -163,6 +182,6 @@ static void calls_have_limits(void) {
   EXPECT_CONTAINS(error_in(chain_of(30, "y = @(@(x))\n")), "calls come to more than");
 }
 
-TEST_MAIN(TEST(includes_are_relative_and_not_exported), TEST(bad_includes_are_refused),
-          TEST(mistakes_name_their_cause), TEST(errors_point_at_both_places),
-          TEST(calls_have_limits))
+TEST_MAIN(TEST(includes_are_relative_and_not_exported), TEST(helpers_get_no_function),
+          TEST(bad_includes_are_refused), TEST(mistakes_name_their_cause),
+          TEST(errors_point_at_both_places), TEST(calls_have_limits))

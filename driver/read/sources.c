@@ -187,6 +187,10 @@ Functions pipeline_read(Pipeline *pipeline, Names paths) {
     timings_add(&pipeline->timings, "frontend", start);
   }
   pipeline_stop_after_errors(pipeline);
+  if (paths.count && !functions.count && !pipeline->refusals)
+    fail(pipeline->diagnostics, NOWHERE,
+         "every op in '%s' is a helper, so there is no function; name a file that calls one",
+         paths.items[0]);
   models_check_constants(&pipeline->models, pipeline->diagnostics);
   return functions;
 }

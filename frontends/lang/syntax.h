@@ -100,6 +100,7 @@ typedef struct Sharing {
 typedef struct OpSyntax {
   const char *name, *doc;
   Position position;
+  bool is_helper; // it is only called, and gets no function
   LIST(GenericSyntax) generics;
   Declarations inputs, inouts, outputs, attrs, params;
   LIST(ConstSyntax) consts;

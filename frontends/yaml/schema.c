@@ -261,6 +261,14 @@ static void read_gradients(Description *description, const Yaml *value) {
          (Declaration){read_name(description, entry.value), .position = entry.value->position});
 }
 
+static void read_helper(Description *description, const Yaml *value) {
+  const Node *flag = parse_expression(description->diagnostics,
+                                      expect_scalar(description, value, "true or false"));
+  if (!node_is_literal(flag, TOKEN_TRUE) && !node_is_literal(flag, TOKEN_FALSE))
+    fail(description->diagnostics, value->position, "'helper' is true or false");
+  description->op.is_helper = node_is_literal(flag, TOKEN_TRUE);
+}
+
 static const Key op_keys[] = {
     {"doc", .read = read_doc},           {"generic", .read = read_generics},
     {"inputs", .read = read_inputs},     {"inouts", .read = read_inouts},
@@ -268,7 +276,7 @@ static const Key op_keys[] = {
     {"body", .read = read_body},         {"require", .read = read_requirements},
     {"specialize", .read = read_guards}, {"grad", .read = read_gradients},
     {"consts", .read = read_consts},     {"params", .read = read_params},
-    {"in_place", .read = read_in_place},
+    {"in_place", .read = read_in_place}, {"helper", .read = read_helper},
 };
 
 const OpSyntax *read_op(Diagnostics *diagnostics, Shelf *shelf, Entry entry) {
@@ -287,6 +295,10 @@ const OpSyntax *read_op(Diagnostics *diagnostics, Shelf *shelf, Entry entry) {
   if (!op->body.count)
     fail(description->diagnostics, op->position, "'%s' has no statements; give it a 'body'",
          op->name);
+  if (op->is_helper && op->gradients.count)
+    fail(description->diagnostics, op->gradients.items[0].position,
+         "a helper gets no function, and so no gradient of its own; put 'grad' in the op that "
+         "calls it");
   if (op->guards.count > MAX_GUARDS)
     fail(description->diagnostics, op->guards.items[MAX_GUARDS].position,
          "an op may have at most %d guards; cover several sizes with one, such as N %% 16 == 0",
