@@ -14,6 +14,7 @@ typedef struct Ir {
   struct Remarks *remarks;   // NULL unless someone wants them
   struct Chooser *chooser;   // NULL unless the function is tuned
   Map atoms, indices, exprs;
+  Map proofs;  // the last attempt at each index
   int next_id; // ids order nodes by creation, which keeps output independent of addresses
   // Digests of the nodes in that order, which the text of a function leaves out, and of where in
   // their files they were made.

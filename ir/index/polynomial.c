@@ -67,6 +67,13 @@ static bool atom_has_values(const Atom *atom) {
          (atom->left && (atom->left->has_values || atom->right->has_values));
 }
 
+static Interval term_range(Term term) {
+  Interval range = {term.coefficient, term.coefficient};
+  for (int i = 0; i < term.degree; i++)
+    range = interval_mul(range, term.factors[i]->range);
+  return range;
+}
+
 static const Index *intern(Ir *ir, const Term *terms, int count) {
   Index key = {.ir = ir, .count = count, .items = terms};
   uint64_t hash = 0;
@@ -82,13 +89,11 @@ static const Index *intern(Ir *ir, const Term *terms, int count) {
   index->id = ir_next_id(ir, hash);
   index->items = arena_copy(ir->arena, terms, (size_t)count * sizeof(Term));
   FOR_EACH (term, key) {
-    Interval range = {term.coefficient, term.coefficient};
     for (int i = 0; i < term.degree; i++) {
-      range = interval_mul(range, term.factors[i]->range);
       index->axes = axes_union(ir->arena, index->axes, term.factors[i]->axes);
       index->has_values |= atom_has_values(term.factors[i]);
     }
-    index->range = interval_add(index->range, range);
+    index->range = interval_add(index->range, term_range(term));
   }
   map_insert(&ir->indices, index, hash, same_terms, index);
   return index;
@@ -113,19 +118,49 @@ const Index *index_of_term(Ir *ir, Term term) {
   return intern(ir, &term, term.coefficient != 0);
 }
 
+// The terms of `a + factor * b` that are still to come, in order.
+typedef struct Merge {
+  const Term *a, *a_end, *b, *b_end;
+  int64_t factor;
+  bool overflowed;
+} Merge;
+
+static Merge merge_of(const Index *a, const Index *b, int64_t factor) {
+  return (Merge){a->items, a->items + a->count, b->items, b->items + b->count, .factor = factor};
+}
+
+// Terms that cancel give a coefficient of 0.
+static bool merge_next(Merge *merge, Term *term) {
+  bool has_a = merge->a < merge->a_end;
+  bool has_b = merge->b < merge->b_end;
+  if (!has_a && !has_b)
+    return false;
+  int order = has_a && has_b ? compare_factors(merge->a, merge->b) : has_b - has_a;
+  *term = order <= 0 ? *merge->a++ : (Term){0, merge->b->degree, merge->b->factors};
+  int64_t added = 0;
+  merge->overflowed =
+      order >= 0 && (__builtin_mul_overflow(merge->b++->coefficient, merge->factor, &added) ||
+                     __builtin_add_overflow(term->coefficient, added, &term->coefficient));
+  return !merge->overflowed;
+}
+
 const Index *polynomial_add(const Index *a, const Index *b, int64_t factor) {
   if (!a || !b)
     return NULL;
-  Term terms[2 * MAX_TERMS];
+  Term terms[2 * MAX_TERMS + 1];
   int count = 0;
-  FOR_EACH (term, *a)
-    terms[count++] = term;
-  FOR_EACH (term, *b) {
-    if (__builtin_mul_overflow(term.coefficient, factor, &term.coefficient))
-      return NULL;
-    terms[count++] = term;
-  }
-  return normalize(a->ir, terms, count);
+  Merge merge = merge_of(a, b, factor);
+  while (merge_next(&merge, &terms[count]))
+    count += terms[count].coefficient != 0;
+  return merge.overflowed || count > MAX_TERMS ? NULL : intern(a->ir, terms, count);
+}
+
+int64_t lowest_difference(const Index *a, const Index *b) {
+  int64_t lowest = 0;
+  Merge merge = merge_of(a, b, -1);
+  for (Term term; lowest != INT64_MIN && merge_next(&merge, &term);)
+    lowest = add_bounds(lowest, term_range(term).low, INT64_MIN);
+  return merge.overflowed ? INT64_MIN : lowest;
 }
 
 static bool term_multiply(Arena *arena, Term a, Term b, Term *product) {

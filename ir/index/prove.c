@@ -153,11 +153,9 @@ static bool prove_by_definition(Prover *prover, const Facts *facts, Goal goal) {
 }
 
 static bool follows_at_once(const Facts *known, const Index *goal) {
-  for (; known; known = known->next) {
-    const Index *slack = polynomial_add(goal, known->nonnegative, -1);
-    if (slack && slack->range.low >= 0)
+  for (; known; known = known->next)
+    if (lowest_difference(goal, known->nonnegative) >= 0)
       return true;
-  }
   return false;
 }
 
@@ -191,8 +189,20 @@ static bool prove(Prover *prover, const Facts *facts, const Index *index) {
          prove_by_definition(prover, facts, goal);
 }
 
+typedef struct Attempt {
+  const Facts *facts, *context;
+  bool is_made, holds;
+} Attempt;
+
+// Rebuilding an index asks the same questions of each quotient and minimum in it again.
 bool prove_nonnegative(const Facts *facts, const Index *index) {
-  return index && prove(&(Prover){.ir = index->ir, .effort = EFFORT}, facts, index);
+  if (!index || index->range.low >= 0)
+    return index != NULL;
+  Ir *ir = index->ir;
+  Attempt *last = MAP_RECORD(&ir->proofs, index, Attempt);
+  if (!last->is_made || last->facts != facts || last->context != ir->facts)
+    *last = (Attempt){facts, ir->facts, true, prove(&(Prover){ir, .effort = EFFORT}, facts, index)};
+  return last->holds;
 }
 
 bool prove_at_most(const Facts *facts, const Index *a, const Index *b) {
