@@ -6,6 +6,10 @@
 #include "ir/tensor/conditions.h"
 #include "passes/loop/lowering.h"
 
+// A longer sum of sizes, such as the start of a late part of a concatenation, is an argument of its
+// kernel. The caller then adds each size once, and the kernels of the parts are the same.
+enum { MOST_TERMS = 8 };
+
 static Instr *lower_as(Lowering *lowering, const Index *index, DType type);
 
 Instr *build_exact(Lowering *lowering, Prim prim, Instr *a, Instr *b) {
@@ -101,6 +105,12 @@ static Instr *lower_as(Lowering *lowering, const Index *index, DType type) {
   bool may_wrap = overflowed && !index_fits(index);
   Instr *sum = build_int(builder, type, 0);
   Instr *constant = sum;
+  const Index *known =
+      lowering->kernel && index->count > MOST_TERMS ? part_for_caller(lowering, index) : NULL;
+  if (known && known->count > MOST_TERMS) {
+    sum = build_cast(builder, type, value_from_caller(lowering, known));
+    index = index_sub(index, known);
+  }
   FOR_EACH_REVERSED (term, *index) {
     Instr *product = build_int(builder, type, term.coefficient);
     for (int i = term.degree - 1; i >= 0; i--) {

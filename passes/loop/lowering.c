@@ -50,8 +50,12 @@ bool binds_every_symbol(const Lowering *lowering, const Index *index) {
   return !search_for(&lowering->bound, index).has_others;
 }
 
+static bool caller_knows(const Lowering *lowering, const Index *index) {
+  return index_is_fixed(index) && !search_for(&lowering->counters, index).has_some;
+}
+
 static Instr *capture_index(Lowering *lowering, Map *known, Capture capture) {
-  if (!index_is_fixed(capture.index) || search_for(&lowering->counters, capture.index).has_some)
+  if (!caller_knows(lowering, capture.index))
     return NULL;
   Instr *value = map_get(known, capture.index);
   if (!value) {
@@ -65,6 +69,16 @@ static Instr *capture_index(Lowering *lowering, Map *known, Capture capture) {
 
 Instr *value_from_caller(Lowering *lowering, const Index *index) {
   return capture_index(lowering, &lowering->bound, (Capture){.index = index});
+}
+
+const Index *part_for_caller(const Lowering *lowering, const Index *index) {
+  const Index *part = index;
+  FOR_EACH (term, *index) {
+    const Index *alone = index_of_term(lowering->ir, term);
+    if (!term.degree || !caller_knows(lowering, alone))
+      part = index_sub(part, alone);
+  }
+  return part;
 }
 
 Instr *reciprocal_from_caller(Lowering *lowering, const Index *divisor) {

@@ -110,6 +110,8 @@ Instr *bound_value(Lowering *lowering, const void *object, Type type);
 bool binds_every_symbol(const Lowering *lowering, const Index *index);
 Instr *value_from_caller(Lowering *lowering, const Index *index); // NULL if it does not know it
 Instr *reciprocal_from_caller(Lowering *lowering, const Index *divisor); // the same
+const Index *part_for_caller(const Lowering *lowering,
+                             const Index *index); // the terms that it knows
 const Index *bind_index(Lowering *lowering, const char *name, Instr *value, Interval range);
 Range *range_of(const Lowering *lowering, const Var *axis); // NULL before its first loop
 void enter_point(Lowering *lowering, int budget);

@@ -8,7 +8,6 @@ enum {
   FEWEST_PARTS = 33,        // fewer are better fused with what reads them
   SHORTEST_RUN = 32,        // elements; parts in shorter runs would share their cache lines
   FEWEST_SHORT_PARTS = 257, // those take a second pass, which only a long compilation justifies
-  MOST_TERMS = 8,           // in the joined size, since each kernel adds up those before its part
 };
 
 // The value from `begin` to before `end` along the axis.
@@ -131,7 +130,7 @@ static void try_parts(Function *function, Stage *map) {
     return;
   const Var *axis = index_as_var(seam.left);
   Join join = {function, map, .along = axes_find(map->axes, axis)};
-  if (join.along >= 0 && !index_is_longer(axis->end, MOST_TERMS))
+  if (join.along >= 0)
     collect_parts(axis, (Part){axis->begin, axis->end, field->value}, &join.parts);
   if (join.parts.count < FEWEST_PARTS)
     return;

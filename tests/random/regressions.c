@@ -91,6 +91,12 @@ static const HardProgram programs[] = {
      "inputs: {x: 'f32[M, 300]'}, outputs: [y, z]",
      "y = cumsum(where(arange(300) == 140, x * inf, x), axis=1)\nz = cumsum(-abs(x.T * 0), "
      "axis=0)"},
+    {"many parts, whose starts are long sums of sizes",
+     "inputs: {a: 'f32[A]', b: 'f32[B]', c: 'f32[C]', d: 'f32[D]', e: 'f32[E]', f: 'f32[F]', "
+     "g: 'f32[G]', h: 'f32[H]', k: 'f32[K]', m: 'f32[M]'}, outputs: [y, z]",
+     "parts = [a, b, c, d, e, f, g, h, k, m]\n"
+     "y = concatenate([part + n for n in range(4) for part in parts])\n"
+     "z = concatenate(parts)[::-1] * 2"},
     {"a huge factor of a position along an empty axis", "inputs: {x: 'f32[0, 5, 7]'}, outputs: [y]",
      "y = x - f32(arange(0)[:, None, None] * 4611686018427387904 % 7)"},
 };
