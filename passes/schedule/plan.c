@@ -209,6 +209,16 @@ static const Index *chunk_length(const Planner *planner, const Var *axis, Tiling
   return index_constant(planner->ir, (axis == tiling.lane ? SUM_CHAIN : CHUNK_ROWS) * tile);
 }
 
+// Gives the calls that meet the condition to a copy of the kernel, which is the one planned next.
+static void split_off(Planner *planner, const Expr *condition) {
+  Kernel *usual = planner->kernel;
+  planner->kernel = arena_copy(planner->ir->arena, usual, sizeof *usual);
+  planner->kernel->stages = stages_joined(planner->body, planner->after); // without the prefetches
+  planner->kernel->when = expr_both(usual->when, condition);
+  usual->when = expr_both(usual->when, expr_unary(PRIM_NOT, condition));
+  PUSH(planner->ir->arena, planner->schedule->kernels, planner->kernel);
+}
+
 // Lanes along a row of a few elements would mostly idle, and each row would end in a horizontal
 // merge. So unless the length is known, a second kernel has the lanes across the rows.
 static void add_kernel_for_short_rows(Planner planner) {
@@ -227,19 +237,14 @@ static void add_kernel_for_short_rows(Planner planner) {
   int lanes = count_lanes(planner.body, planner.target);
   if (decide(NULL, is_short) != UNKNOWN || isinf(lane_cost(planner.body, LAST(order), lanes)))
     return;
-  planner.kernel = arena_copy(planner.ir->arena, usual, sizeof *usual);
-  planner.kernel->stages = planner.body; // without the prefetches
-  planner.kernel->when = is_short;
+  split_off(&planner, is_short);
   planner.kernel->is_large = NULL;
-  usual->when = expr_unary(PRIM_NOT, is_short);
   planner.has_short_rows = true;
   add_rows(&planner, (Tiling){.lane = LAST(order), .lanes = lanes, .vectors = 1});
-  PUSH(planner.ir->arena, planner.schedule->kernels, planner.kernel);
 }
 
 // A running sum of open length is cut into blocks. If it is short, a second kernel has none.
 static void add_kernel_for_short_scans(Planner planner, Tiling tiling) {
-  Kernel *usual = planner.kernel;
   const Expr *is_short = NULL;
   FOR_EACH (stage, planner.body) {
     const Index *length = stage->kind == STAGE_SCAN ? axis_extent(stage->reduced.items[0]) : NULL;
@@ -249,14 +254,10 @@ static void add_kernel_for_short_scans(Planner planner, Tiling tiling) {
   if (!is_short || decide(NULL, is_short) != UNKNOWN)
     return;
   const Facts *facts = planner.ir->facts;
-  planner.kernel = arena_copy(planner.ir->arena, usual, sizeof *usual);
-  planner.kernel->stages = stages_joined(planner.body, planner.after); // without the prefetches
-  planner.kernel->when = expr_both(usual->when, is_short);
-  usual->when = expr_both(usual->when, expr_unary(PRIM_NOT, is_short));
+  split_off(&planner, is_short);
   planner.ir->facts = facts_assume(facts, is_short, true);
   add_rows(&planner, tiling);
   planner.ir->facts = facts;
-  PUSH(planner.ir->arena, planner.schedule->kernels, planner.kernel);
 }
 
 static void plan_kernel(Planner planner, Kernel *kernel, bool is_merge) {

@@ -3,6 +3,7 @@
 #include "passes/schedule/reindex.h"
 
 #include "ir/tensor/rewrite.h"
+#include "passes/schedule/profile.h"
 
 typedef struct Reindexer {
   const Reindexing *how;
@@ -127,9 +128,7 @@ static const Index *flatten_index(const Reindexing *how, const Index *index) {
 bool flatten_axes(Kernel *kernel, Axes axes) {
   if (!axes_are_plain(axes) || axes.count == 1)
     return axes_are_plain(axes);
-  const Index *points = index_constant(LAST(axes)->end->ir, 1);
-  FOR_EACH (axis, axes)
-    points = index_times_size(points, axis->end);
+  const Index *points = count_points(LAST(axes)->end->ir, axes);
   return reindex_kernel(
       kernel, &(Reindexing){axes, axes_of(axis_create(LAST(axes)->name, points)), flatten_index});
 }
