@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "ir/support/files.h"
 #include "ir/support/text.h"
 
 #define DIGITS "0123456789"
@@ -30,10 +31,7 @@ const char *foreign_name(Map *taken, const char *name) {
 }
 
 const char *foreign_stem(Arena *arena, const char *path) {
-  const char *slash = strrchr(path, '/');
-  const char *name = slash ? slash + 1 : path;
-  const char *dot = strrchr(name, '.');
-  return foreign_identifier(arena, dot ? arena_string(arena, name, (size_t)(dot - name)) : name);
+  return foreign_identifier(arena, path_stem(arena, path));
 }
 
 const char *without_advice(Arena *arena, const char *message) {

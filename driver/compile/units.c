@@ -27,11 +27,7 @@ const char *pipeline_library_name(const Pipeline *pipeline, Functions functions,
   size_t length = strlen(path);
   while (length && path[length - 1] == '/')
     length--;
-  path = arena_string(arena, path, length);
-  const char *slash = strrchr(path, '/');
-  const char *name = slash ? slash + 1 : path;
-  const char *dot = strrchr(name, '.');
-  return c_replace_punctuation(arena, dot ? arena_string(arena, name, (size_t)(dot - name)) : name);
+  return c_replace_punctuation(arena, path_stem(arena, arena_string(arena, path, length)));
 }
 
 static const char *targets_text(Arena *arena, Targets targets) {

@@ -50,8 +50,7 @@ static const char source_names[] =
     "sh|s|ll|ptx|diff|html|dot|cmake|mk|ninja|bzl|bazel|toml)|makefile|cmakelists.txt)";
 
 static bool has_source_name(const char *path) {
-  const char *slash = strrchr(path, '/');
-  return fnmatch(source_names, slash ? slash + 1 : path, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+  return fnmatch(source_names, path_name(path), FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
 // Returns how many bytes there were.
@@ -107,7 +106,7 @@ static bool is_compiled(const char *start) {
 // What a user packs from kiln's objects has neither the archive's member nor the soname.
 static bool was_compiled_by_kiln(const char *path, const char *library, Diagnostics *diagnostics) {
   Arena *arena = diagnostics->arena;
-  const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+  const char *name = path_name(path);
   if (strcmp(name, embedded_runtime_object.name) == 0 ||
       strcmp(name, embedded_cuda_runtime_object.name) == 0)
     return true;

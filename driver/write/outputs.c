@@ -101,10 +101,9 @@ static void add_removals(const Writing *writing, FileChanges *changes) {
 
 static void check_depfile(const Writing *writing) {
   const Outputs *outputs = writing->outputs;
-  const char *path = outputs->depfile.path, *slash = strrchr(path, '/');
-  const char *name = slash ? slash + 1 : path;
+  const char *path = outputs->depfile.path;
   struct stat folder;
-  if (is_kin(outputs, name) && stat(outputs->folder, &folder) == 0 &&
+  if (is_kin(outputs, path_name(path)) && stat(outputs->folder, &folder) == 0 &&
       is_same_file(&folder, path_beside(writing->diagnostics->arena, path, ".")))
     fail(writing->diagnostics, NOWHERE,
          "the depfile cannot be '%s', which is the name of one of the library's files", path);

@@ -244,6 +244,16 @@ const char *path_in(Arena *arena, const char *folder, const char *name) {
   return arena_format(arena, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
 }
 
+const char *path_name(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? slash + 1 : path;
+}
+
+const char *path_stem(Arena *arena, const char *path) {
+  const char *name = path_name(path), *dot = strrchr(name, '.');
+  return dot ? arena_string(arena, name, (size_t)(dot - name)) : name;
+}
+
 bool path_has_extension(const char *path, const char *extension) {
   const char *dot = strrchr(path, '.');
   return dot && strcmp(dot, extension) == 0;

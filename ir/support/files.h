@@ -25,6 +25,10 @@ const char *path_beside(Arena *arena, const char *file, const char *path);
 
 const char *path_in(Arena *arena, const char *folder, const char *name);
 
+// What follows the last slash, and that without its extension.
+const char *path_name(const char *path);
+const char *path_stem(Arena *arena, const char *path);
+
 typedef struct FileChange {
   const char *path;
   const void *data;
