@@ -32,6 +32,19 @@ size_t array_bytes(const Array *array) {
   return (size_t)(array_count(array) * type_bytes(array->type));
 }
 
+Array array_as_floats(Array array) {
+  assert(type_is_complex(array.type) && array.rank < MAX_RANK);
+  array.type = type_part(array.type);
+  array.shape[array.rank++] = 2;
+  return array;
+}
+
+Array array_as_complex(Array floats) {
+  floats.type = type_complex(floats.type);
+  floats.rank--;
+  return floats;
+}
+
 static char *address_of(const Array *array, int64_t position) {
   assert(position >= 0 && position < array_count(array));
   return (char *)array->data + position * type_bytes(array->type);

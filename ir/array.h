@@ -22,6 +22,11 @@ Array array_create(Arena *arena, DType type, int rank, const int64_t *shape);
 int64_t array_count(const Array *array);
 size_t array_bytes(const Array *array);
 
+// A complex array as floats with a last axis of 2, and the reverse. Each shares the elements. Only
+// these, the sizes and files take a complex array, which has fewer than MAX_RANK axes.
+Array array_as_floats(Array array);
+Array array_as_complex(Array floats);
+
 // The element at a flat position. The value that is set must have the array's type.
 Scalar array_get(const Array *array, int64_t position);
 void array_set(const Array *array, int64_t position, Scalar value);

@@ -24,8 +24,11 @@ typedef struct Reader {
 
 // A type as NumPy describes it, less the byte order.
 static const char *type_code(Arena *arena, DType type) {
-  static const char kinds[] = {
-      [CLASS_BOOL] = 'b', [CLASS_SIGNED] = 'i', [CLASS_UNSIGNED] = 'u', [CLASS_FLOAT] = 'f'};
+  static const char kinds[] = {[CLASS_BOOL] = 'b',
+                               [CLASS_SIGNED] = 'i',
+                               [CLASS_UNSIGNED] = 'u',
+                               [CLASS_FLOAT] = 'f',
+                               [CLASS_COMPLEX] = 'c'};
   int kind = type == TYPE_BF16 ? 'V' : kinds[type_info(type)->type_class];
   return arena_format(arena, "%c%d", kind, type_bytes(type));
 }
@@ -71,13 +74,14 @@ static const char *read_string(Reader *reader) {
 }
 
 static void read_type(Reader *reader) {
-  const char *advice = "convert the array to bools, integers or floats with astype";
+  const char *advice =
+      "convert the array to bools, integers, floats or complex numbers with astype";
   if (take(reader, "["))
     fail(reader->diagnostics, reader->file, "the elements are records; %s", advice);
   const char *description = read_string(reader);
   const char *code = description + (*description && strchr("<>|=", *description));
   reader->big_endian = *description == '>';
-  for (DType type = 0; type < TYPE_COUNT; type++)
+  for (DType type = 0; type < TYPE_COUNT_WITH_COMPLEX; type++)
     if (strcmp(code, type_code(reader->diagnostics->arena, type)) == 0) {
       reader->array.type = type;
       return;
@@ -136,6 +140,9 @@ static void read_header(Reader *reader) {
   for (int field = 0; field < COUNT_OF(fields); field++)
     if (!seen[field])
       malformed(reader, fields[field].key);
+  if (type_is_complex(reader->array.type) && reader->array.rank == MAX_RANK)
+    fail(reader->diagnostics, reader->file, "a complex array may have at most %d axes",
+         MAX_RANK - 1);
   if (!array_shape_fits(reader->array.type, reader->array.rank, reader->array.shape))
     fail(reader->diagnostics, reader->file, "the shape is too large");
 }
@@ -181,14 +188,18 @@ static int64_t column_major_position(const Array *array, int64_t position) {
 static Array normalised_copy(const Reader *reader) {
   const Array *stored = &reader->array;
   Array array = array_create(reader->diagnostics->arena, stored->type, stored->rank, stored->shape);
-  int bytes = type_bytes(array.type);
-  for (int64_t i = 0, count = array_count(&array); i < count; i++) {
-    int64_t position = reader->column_major ? column_major_position(stored, i) : i;
+  Array numbers = type_is_complex(array.type) ? array_as_floats(array) : array;
+  int bytes = type_bytes(numbers.type);
+  int parts = type_bytes(array.type) / bytes;
+  for (int64_t i = 0, count = array_count(&numbers); i < count; i++) {
+    int64_t position =
+        reader->column_major ? column_major_position(stored, i / parts) * parts + i % parts : i;
     uint64_t bits = 0;
     memcpy(&bits, (const char *)stored->data + position * bytes, (size_t)bytes);
     if (reader->big_endian)
       bits = __builtin_bswap64(bits) >> (64 - 8 * bytes);
-    array_set(&array, i, scalar_from_bits(array.type, array.type == TYPE_BOOL ? bits != 0 : bits));
+    array_set(&numbers, i,
+              scalar_from_bits(numbers.type, array.type == TYPE_BOOL ? bits != 0 : bits));
   }
   return array;
 }

@@ -13,10 +13,12 @@ static const TypeInfo infos[] = {
 #define X(id, ...) [TYPE_##id] = {__VA_ARGS__},
     DTYPES(X)
 #undef X
+        [TYPE_COMPLEX64] = {"complex64", "complex64", "float", CLASS_COMPLEX, 8, 24, 8},
+    [TYPE_COMPLEX128] = {"complex128", "complex128", "double", CLASS_COMPLEX, 16, 53, 11},
 };
 
 const TypeInfo *type_info(DType type) {
-  assert(type < TYPE_COUNT);
+  assert(type < TYPE_COUNT_WITH_COMPLEX);
   return &infos[type];
 }
 
@@ -33,7 +35,7 @@ bool type_is_float(DType type) {
 }
 
 bool type_is_integer(DType type) {
-  return type != TYPE_BOOL && !type_is_float(type);
+  return type_is_signed(type) || type_info(type)->type_class == CLASS_UNSIGNED;
 }
 
 bool type_is_signed(DType type) {
@@ -44,13 +46,33 @@ bool type_is_half(DType type) {
   return type == TYPE_F16 || type == TYPE_BF16;
 }
 
-bool type_from_name(const char *name, DType *type) {
-  for (DType each = 0; each < TYPE_COUNT; each++)
+bool type_is_complex(DType type) {
+  return type_info(type)->type_class == CLASS_COMPLEX;
+}
+
+DType type_part(DType type) {
+  return type == TYPE_COMPLEX64 ? TYPE_F32 : type == TYPE_COMPLEX128 ? TYPE_F64 : type;
+}
+
+DType type_complex(DType type) {
+  return type_part(type) == TYPE_F64 ? TYPE_COMPLEX128 : TYPE_COMPLEX64;
+}
+
+static bool find_type(const char *name, DType end, DType *type) {
+  for (DType each = 0; each < end; each++)
     if (strcmp(name, infos[each].name) == 0 || strcmp(name, infos[each].numpy_name) == 0) {
       *type = each;
       return true;
     }
   return false;
+}
+
+bool type_from_name(const char *name, DType *type) {
+  return find_type(name, TYPE_COUNT, type);
+}
+
+bool any_type_from_name(const char *name, DType *type) {
+  return find_type(name, TYPE_COUNT_WITH_COMPLEX, type);
 }
 
 DType type_integer(TypeClass type_class, int bytes) {
@@ -61,6 +83,8 @@ DType type_integer(TypeClass type_class, int bytes) {
 }
 
 bool type_holds(DType wide, DType narrow) {
+  if (type_is_complex(wide) || type_is_complex(narrow))
+    return type_is_complex(wide) && type_holds(type_part(wide), type_part(narrow));
   if (type_is_signed(narrow) && !type_is_signed(wide) && !type_is_float(wide))
     return false;
   return infos[wide].precision >= infos[narrow].precision &&

@@ -7,7 +7,13 @@
 
 #include "ir/support/text.h"
 
-typedef enum TypeClass { CLASS_BOOL, CLASS_SIGNED, CLASS_UNSIGNED, CLASS_FLOAT } TypeClass;
+typedef enum TypeClass {
+  CLASS_BOOL,
+  CLASS_SIGNED,
+  CLASS_UNSIGNED,
+  CLASS_FLOAT,
+  CLASS_COMPLEX
+} TypeClass;
 
 // X(ID, name, NumPy's name, C spelling, class, bytes, bits of precision, bits of exponent)
 #define DTYPES(X)                                                                                  \
@@ -29,7 +35,11 @@ typedef enum DType {
 #define X(id, ...) TYPE_##id,
   DTYPES(X)
 #undef X
-      TYPE_COUNT
+      TYPE_COUNT,
+  // Types of descriptions, interfaces and files only. No IR and no Scalar has them.
+  TYPE_COMPLEX64 = TYPE_COUNT,
+  TYPE_COMPLEX128,
+  TYPE_COUNT_WITH_COMPLEX
 } DType;
 
 typedef struct TypeInfo {
@@ -45,9 +55,14 @@ bool type_is_float(DType type);
 bool type_is_integer(DType type); // bool is not one
 bool type_is_signed(DType type);  // of integers only
 bool type_is_half(DType type);    // f16 and bf16, which are stored and cast but never computed in
+bool type_is_complex(DType type);
 
-// Reads either spelling of a type's name.
+DType type_part(DType type);    // of a complex type's two numbers; any other type is its own
+DType type_complex(DType type); // what arithmetic with an imaginary literal makes of it
+
+// Reads either spelling of a type's name. Only the second knows the complex types.
 bool type_from_name(const char *name, DType *type);
+bool any_type_from_name(const char *name, DType *type);
 DType type_integer(TypeClass type_class, int bytes);
 
 // Whether `wide` has every value of `narrow`.

@@ -94,7 +94,7 @@ static void bools_become_zero_or_one(void) {
 
 static void bad_headers_are_explained(void) {
   static const char *const cases[][2] = {
-      {HEADER("<c8", "False", "()"), "x.npy: error: kiln has no type '<c8'; convert"},
+      {HEADER("<c32", "False", "()"), "x.npy: error: kiln has no type '<c32'; convert"},
       {HEADER("|O", "False", "()"), "no type '|O'"},
       {HEADER("", "False", "()"), "no type ''"},
       {"{'descr': [('a', '<f4')]}", "the elements are records"},

@@ -100,16 +100,17 @@ static RuntimeParameter describe_number(Writer *writer, RuntimeRole role, const 
 static RuntimeParameter describe_tensor(Writer *writer, const Function *function,
                                         const Param *param) {
   const Tensor *tensor = param->tensor;
+  int rank = param_public_rank(param);
   RuntimeParameter record = {.role = RUNTIME_TENSOR,
-                             .rank = (uint8_t)tensor->rank,
+                             .rank = (uint8_t)rank,
                              .items = (uint16_t)(param->list ? param->item_count : 0),
                              .is_optional = param->present != NULL,
                              .is_written = param_is_written(param)};
   if (param->in_place && param->kind == PARAM_OUTPUT)
     record.in_place = 1 + *(const int *)map_get(&writer->positions, param->in_place);
-  record.shape = store_indices(writer, tensor->shape, tensor->rank);
-  record.strides = store_indices(writer, param->strides, tensor->rank);
-  for (int i = 0; i < tensor->rank; i++)
+  record.shape = store_indices(writer, tensor->shape, rank);
+  record.strides = store_indices(writer, param_public_strides(param), rank);
+  for (int i = 0; i < rank; i++)
     record.ellipses |= (uint16_t)(axis_is_ellipsis(function, param, i) << i);
   return record;
 }
@@ -118,7 +119,8 @@ static RuntimeParameter with_type(RuntimeParameter record, DType type) {
   static const uint8_t codes[] = {[CLASS_BOOL] = RUNTIME_BOOL_CODE,
                                   [CLASS_SIGNED] = kDLInt,
                                   [CLASS_UNSIGNED] = kDLUInt,
-                                  [CLASS_FLOAT] = kDLFloat};
+                                  [CLASS_FLOAT] = kDLFloat,
+                                  [CLASS_COMPLEX] = kDLComplex};
   record.code = type == TYPE_BF16 ? kDLBfloat : codes[type_info(type)->type_class];
   record.bits = (uint8_t)(8 * type_bytes(type));
   return record;
@@ -131,7 +133,7 @@ static RuntimeParameter describe_param(Writer *writer, const Function *function,
                                           : describe_number(writer, role, param->name);
   record.has_value = param->has_default;
   record.value = param->has_default ? (int64_t)param->default_value.bits : 0;
-  return with_type(record, param->type);
+  return with_type(record, param_public_type(param));
 }
 
 static RuntimeFunction describe_function(Writer *writer, const Unit *unit) {

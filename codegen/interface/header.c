@@ -83,6 +83,8 @@ static void describe_params(const Function *function, const char *const *names, 
       continue;
     text_format(out, "  %-*s  %-9s  %s", width, names[param_at], param_kind_name(param->kind),
                 param_type_text(param));
+    if (param_is_complex(param))
+      text_put(out, ", each as its real and then its imaginary part");
     if (param->is_ellipsis)
       text_put(out, ", the product of the axes that '...' stands for");
     if (param->is_length)

@@ -82,11 +82,11 @@ static void write_indices(Json *json, const char *key, const Index *const *indic
 }
 
 static void write_tensor(Json *json, const Param *param) {
-  write_indices(json, "shape", param->tensor->shape, param->tensor->rank);
+  write_indices(json, "shape", param->tensor->shape, param_public_rank(param));
   json_bool(json, "optional", param->present != NULL);
   json_string(json, "bytes", bytes_formula(json->out->arena, param));
   if (param->strides)
-    write_indices(json, "strides", param->strides, param->tensor->rank);
+    write_indices(json, "strides", param_public_strides(param), param_public_rank(param));
   if (param->list)
     json_int(json, "count", param->item_count);
   if (param->length)
@@ -99,7 +99,7 @@ static void write_param(Json *json, const Param *param) {
   json_object(json, NULL);
   json_string(json, "name", param_argument_name(param));
   json_string(json, "kind", param_kind_name(param->kind));
-  json_string(json, "type", type_name(param->type));
+  json_string(json, "type", type_name(param_public_type(param)));
   if (param->tensor)
     write_tensor(json, param);
   if (param->is_ellipsis)

@@ -124,6 +124,8 @@ class _Torch(_Kind):
             return "requires a gradient, which would be lost; detach() it, or use torch.no_grad()"
         if self.forward_ad._current_level >= 0 and self.forward_ad.unpack_dual(array).tangent is not None:
             return "has a tangent, which would be lost; detach() it"
+        if array.is_conj():
+            return "is lazily conjugated; call resolve_conj()"
         return "is lazily negated; call resolve_neg()" if array.is_neg() else None
 
     def is_plain(self, value: Any) -> bool:

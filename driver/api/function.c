@@ -14,7 +14,7 @@ static kiln_parameter describe(const Param *param) {
                                   [PARAM_DIMENSION] = KILN_PARAMETER_DIMENSION,
                                   [PARAM_ATTR] = KILN_PARAMETER_ATTR};
   return (kiln_parameter){.name = param_argument_name(param),
-                          .type = type_name(param->type),
+                          .type = type_name(param_public_type(param)),
                           .kind = kinds[param->kind],
                           .count = param->list ? param->item_count : 0,
                           .is_optional = param->present != NULL};

@@ -116,8 +116,8 @@ static void narrow_by_type(Binder *binder, const char *name, const Array *array)
   Names expected = {0};
   FOR_EACH (function, binder->candidates) {
     const Param *param = find_param(function, name);
-    names_add(binder->arena, &expected, tensor_type_text(param->tensor));
-    if (param->type == array->type)
+    names_add(binder->arena, &expected, tensor_type_text(param_public_tensor(param)));
+    if (param_public_type(param) == array->type)
       PUSH(binder->arena, fitting, function);
   }
   const Function *first = binder->candidates.items[0];
@@ -163,8 +163,12 @@ static void read_arrays(Binder *binder) {
     if (!value || !is_file(param, value))
       continue;
     const Array *array = read_array(binder, param, value);
-    map_put_named(&binder->arrays, param->name, array);
     narrow_by_type(binder, param->name, array);
+    if (type_is_complex(array->type)) {
+      Array floats = array_as_floats(*array);
+      array = arena_copy(binder->arena, &floats, sizeof floats);
+    }
+    map_put_named(&binder->arrays, param->name, array);
   }
 }
 
@@ -271,7 +275,7 @@ static Array blank_shape(const Call *call, const Param *blank, Diagnostics *diag
   if (check)
     fail_call(call, check->status, diagnostics);
   fail(diagnostics, blank->position, "the %s '%s' does not fit in memory: it is %s%s",
-       param_kind_name(blank->kind), blank->name, tensor_type_text(blank->tensor),
+       param_kind_name(blank->kind), blank->name, tensor_type_text(param_public_tensor(blank)),
        call_numbers_text(call, blank));
 }
 

@@ -113,6 +113,10 @@ const char *array_type_text(Arena *arena, const Array *array) {
   return text_string(&text);
 }
 
+Array array_for_caller(const Param *param, Array array) {
+  return param_is_complex(param) ? array_as_complex(array) : array;
+}
+
 const char *call_numbers_text(const Call *call, const Param *param) {
   Arena *arena = call->function->ir->arena;
   Names numbers = {0};
@@ -128,9 +132,10 @@ const char *call_numbers_text(const Call *call, const Param *param) {
 _Noreturn static void reject(const Call *call, int position, const char *detail,
                              Diagnostics *diagnostics) {
   const Param *param = call->function->params.items[position];
+  Array array = array_for_caller(param, *call->arrays[position]);
   fail(diagnostics, param->position, "'%s' is %s, but %s takes %s%s", param->name,
-       array_type_text(diagnostics->arena, call->arrays[position]), function_name(call->function),
-       tensor_type_text(param->tensor), detail);
+       array_type_text(diagnostics->arena, &array), function_name(call->function),
+       tensor_type_text(param_public_tensor(param)), detail);
 }
 
 static void check_axes(Call *call, int position, Diagnostics *diagnostics) {
@@ -187,7 +192,7 @@ void call_solve_shapes(Call *call, Diagnostics *diagnostics) {
   FOR_EACH (param, call->function->params)
     if (call->arrays[param_at] && call->arrays[param_at]->rank != param->tensor->rank)
       reject(call, param_at,
-             arena_format(diagnostics->arena, ", which has rank %d", param->tensor->rank),
+             arena_format(diagnostics->arena, ", which has rank %d", param_public_rank(param)),
              diagnostics);
   for (bool learnt = true; learnt;) {
     learnt = false;

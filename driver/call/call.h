@@ -27,6 +27,9 @@ bool call_shape_of(const Call *call, const Param *param, Array *shape);
 // Fails with the meaning of a status and, if it came from a check on entry, with that check.
 _Noreturn void fail_call(const Call *call, int status, Diagnostics *diagnostics);
 
+// A call holds a complex argument's array as floats. This is the array that users give and get.
+Array array_for_caller(const Param *param, Array array);
+
 // For messages: `f32[2, 3]`, and ` with N = 3 (axis 1 of 'x')` or nothing.
 const char *array_type_text(Arena *arena, const Array *array);
 const char *call_numbers_text(const Call *call, const Param *param);

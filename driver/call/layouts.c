@@ -27,10 +27,12 @@ static void note_leading_axes(Call *call, const Param *param, const Array *array
 static Array join_axes(Call *call, const Param *param, const Array *array, int axis,
                        Diagnostics *diagnostics) {
   int named = param->tensor->rank - 1;
-  if (array->rank < named)
+  Array given = array_for_caller(param, *array);
+  int least = param_public_rank(param) - 1;
+  if (given.rank < least)
     fail(diagnostics, param->position, "'%s' is %s, but %s takes at least %d ax%cs", param->name,
-         array_type_text(diagnostics->arena, array), function_name(call->function), named,
-         named == 1 ? 'i' : 'e');
+         array_type_text(diagnostics->arena, &given), function_name(call->function), least,
+         least == 1 ? 'i' : 'e');
   note_leading_axes(call, param, array, axis, array->rank - named, diagnostics);
   Array joined = *array;
   joined.rank = param->tensor->rank;

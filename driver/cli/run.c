@@ -113,7 +113,7 @@ static void save_results(const Call *call, const Pipeline *pipeline, const char 
     if (!param_is_written(param) || param->is_length)
       continue;
     Text bytes = {.arena = arena};
-    Array result = call_read_result(call, param_at);
+    Array result = array_for_caller(param, call_read_result(call, param_at));
     npy_write(&result, &bytes);
     const char *stem = param->list ? arena_format(arena, "%s.%d", param->list, param->item)
                                    : models_file_stem(&pipeline->models, param->name);

@@ -8,9 +8,9 @@
 #include "frontends/lang/generators.h"
 #include "ir/functions/elementwise.h"
 
-const Builtin *const builtin_tables[] = {elementwise_builtins, reduction_builtins,
-                                         creation_builtins,    movement_builtins,
-                                         matrix_builtins,      NULL};
+const Builtin *const builtin_tables[] = {
+    elementwise_builtins, reduction_builtins, creation_builtins, movement_builtins,
+    matrix_builtins,      complex_builtins,   fourier_builtins,  NULL};
 
 static const struct {
   const char *alias, *name;
@@ -82,7 +82,7 @@ static const Builtin *find_builtin(const Scope *scope, const Token *name) {
   for (const Builtin *const *table = builtin_tables; *table; table++)
     for (const Builtin *builtin = *table; builtin->name; builtin++)
       suggestion_offer(&suggestion, builtin->name);
-  for (DType type = 0; type < TYPE_COUNT; type++)
+  for (DType type = 0; type < TYPE_COUNT_WITH_COMPLEX; type++)
     suggestion_offer(&suggestion, type_name(type));
   suggest_op(scope->op, &suggestion);
   fail_at(scope, name->position, "unknown function '%s'%s", name->text,
@@ -230,17 +230,32 @@ static bool hides_ops(const Scope *scope, const char *name) {
   return builtin && !(builtin->traits & GIVES_WAY_TO_OPS);
 }
 
+// Whether the node is `np.fft.name`. Fails if that module has no such function.
+static bool is_in_fft_module(const Scope *scope, const Node *callee) {
+  const Node *owner = callee->kind == NODE_ATTRIBUTE ? node_part(callee, 0) : NULL;
+  if (!owner || owner->kind != NODE_ATTRIBUTE || strcmp(owner->token.text, "fft") != 0 ||
+      !is_numpy(scope, node_part(owner, 0)))
+    return false;
+  if (!(find_builtin(scope, &callee->token)->traits & IN_FFT_MODULE))
+    fail_at(scope, callee->token.position, "'%s' is not in np.fft; write np.%s", callee->token.text,
+            callee->token.text);
+  return true;
+}
+
 Object evaluate_call(Scope *scope, const Node *node) {
   const Node *callee = node_part(node, 0);
   const char *name = callee->token.text;
   bool is_attribute = callee->kind == NODE_ATTRIBUTE;
-  bool is_method = is_attribute && !is_numpy(scope, node_part(callee, 0));
+  bool is_method =
+      is_attribute && !is_numpy(scope, node_part(callee, 0)) && !is_in_fft_module(scope, callee);
   bool is_free = is_attribute ? !is_method : callee->kind == NODE_NAME && !scope_find(scope, name);
   if (is_free ? type_from_name(name, &(DType){0}) : !is_method || strcmp(name, "dtype") == 0)
     return call_type(scope, node);
   Op *op = is_attribute || hides_ops(scope, name) ? NULL : find_op(scope->op, &callee->token);
   if (op)
     return evaluate_op_call(scope, op, node);
+  if (is_free && any_type_from_name(name, &(DType){0})) // a complex type gives way to an op
+    return call_type(scope, node);
   Nodes nodes = {0};
   FOR_EACH (part, node->parts)
     if (part_at || is_method)

@@ -27,6 +27,7 @@ typedef enum BuiltinTraits {
   // An op of this name hides it, and `np.` reaches it. Without this trait it hides the op, so every
   // new function has it: a description may already have an op of that name.
   GIVES_WAY_TO_OPS = 64,
+  IN_FFT_MODULE = 128, // `np.fft.` reaches it too
 } BuiltinTraits;
 
 struct Builtin {
@@ -42,7 +43,7 @@ struct Builtin {
 
 // Each ends with a row that has no name, and the list of them with NULL.
 extern const Builtin elementwise_builtins[], reduction_builtins[], creation_builtins[],
-    movement_builtins[], matrix_builtins[];
+    movement_builtins[], matrix_builtins[], complex_builtins[], fourier_builtins[];
 extern const Builtin *const builtin_tables[];
 
 const Builtin *builtin_named(const Scope *scope, const char *name); // NULL if there is none

@@ -131,7 +131,7 @@ static void check_generic(Diagnostics *diagnostics, GenericSyntax generic) {
   FOR_EACH (value, generic.values) {
     bool is_negated = value->kind == NODE_UNARY && value->token.kind == TOKEN_MINUS;
     bool is_integer = node_is_literal(is_negated ? node_part(value, 0) : value, TOKEN_INTEGER);
-    if (value->kind == NODE_NAME && !type_from_name(value->token.text, &(DType){0}))
+    if (value->kind == NODE_NAME && !any_type_from_name(value->token.text, &(DType){0}))
       refuse_unknown_type(diagnostics, &value->token, "use");
     if (is_type_generic(generic) ? value->kind != NODE_NAME : !is_integer)
       fail(
@@ -142,7 +142,7 @@ static void check_generic(Diagnostics *diagnostics, GenericSyntax generic) {
 
 void refuse_unknown_type(Diagnostics *diagnostics, const Token *name, const char *advice) {
   Text all = {.arena = diagnostics->arena};
-  for (DType each = 0; each < TYPE_COUNT; each++)
+  for (DType each = 0; each < TYPE_COUNT_WITH_COMPLEX; each++)
     text_format(&all, " %s", type_name(each));
   fail(diagnostics, name->position, "unknown type '%s'; %s one of%s", name->text, advice,
        text_string(&all));

@@ -157,6 +157,10 @@ static void add_attrs(Instance *instance) {
   Scope *scope = &instance->scope;
   FOR_EACH (declaration, instance->op->attrs) {
     DType type = evaluate_type(scope, declaration.type);
+    if (type_is_complex(type))
+      fail_at(scope, declaration.position,
+              "an attr cannot be complex; list '%s: %s[]' under 'inputs'", declaration.name,
+              type_name(type));
     Param *attr = add_param(instance, PARAM_ATTR, declaration.name, declaration.position, type);
     attr->has_default = declaration.default_value != NULL;
     if (attr->has_default)
@@ -170,7 +174,7 @@ static void bind_list(Instance *instance, int last) {
   Param *const *params = instance->function->params.items;
   Objects items = {0};
   for (int i = last - params[last]->item; i <= last; i++)
-    PUSH(scope->ir->arena, items, object_of_value(scope, value_of_tensor(params[i]->tensor)));
+    PUSH(scope->ir->arena, items, object_of_value(scope, value_of_param(params[i])));
   scope_bind(scope, params[last]->list,
              (Binding){.has_object = params[last]->kind != PARAM_OUTPUT,
                        .object = object_of_tuple(scope, items),
@@ -183,8 +187,7 @@ static void bind_tensors(Instance *instance) {
     Param *param = instance->function->params.items[declaration_at];
     if (declaration.type) {
       const Tensor *type = evaluate_tensor_type(scope, declaration.type, param->name);
-      param->type = type->type;
-      param_set_shape(param, type->shape, type->rank);
+      param_set_public_shape(param, type->type, type->shape, type->rank);
       complete_tensor(scope, param, declaration);
     }
     if (param->list) {
@@ -195,9 +198,9 @@ static void bind_tensors(Instance *instance) {
     Binding binding = {.has_object = param->kind != PARAM_OUTPUT,
                        .is_input = param->kind == PARAM_INPUT};
     if (param->tensor)
-      binding.object = object_of_value(scope, value_of_tensor(param->tensor));
+      binding.object = object_of_value(scope, value_of_param(param));
     if (param_is_written(param)) {
-      binding.declared = param->length ? NULL : param->tensor;
+      binding.declared = param->length || !param->tensor ? NULL : param_public_tensor(param);
       binding.argument = param;
     }
     scope_bind(scope, param->name, binding);
@@ -272,10 +275,10 @@ static void store_result(Scope *scope, Param *param, Declaration declaration) {
   Value value = object_value(scope, object);
   if (!param->tensor) {
     Shape shape = binding->declared ? tensor_shape(binding->declared) : value_shape(value);
-    param->type = binding->declared ? binding->declared->type : value.type;
-    param_set_shape(param, shape.items, shape.count);
+    param_set_public_shape(param, binding->declared ? binding->declared->type : value.type,
+                           shape.items, shape.count);
   }
-  check_declared(scope, value, param->tensor);
+  check_declared(scope, value, param_public_tensor(param));
   store_output(builder, param, value);
 }
 

@@ -11,6 +11,7 @@
 #include "frontends/lang/statements.h"
 #include "frontends/lang/stores.h"
 #include "frontends/lang/subscripts.h"
+#include "ir/functions/complex.h"
 #include "ir/functions/elementwise.h"
 #include "ir/functions/literals.h"
 #include "ir/functions/movement.h"
@@ -23,12 +24,17 @@ static const struct {
   double value;
 } constants[] = {{"inf", INFINITY}, {"nan", NAN}, {"pi", PI}};
 
+static Value float_literal(Builder *builder, const Token *token) {
+  Value number = literal_float(builder, token->real);
+  return token->is_imaginary ? value_complex(builder, literal_float(builder, 0), number) : number;
+}
+
 static Object evaluate_literal(Scope *scope, const Token *token) {
   switch (token->kind) {
   case TOKEN_INTEGER:
     return object_of_value(scope, literal_integer(&scope->builder, token->integer));
   case TOKEN_FLOAT:
-    return object_of_value(scope, literal_float(&scope->builder, token->real));
+    return object_of_value(scope, float_literal(&scope->builder, token));
   case TOKEN_STRING:
     return (Object){OBJECT_STRING, .string = token->text};
   case TOKEN_NONE:
@@ -43,7 +49,7 @@ static Object evaluate_literal(Scope *scope, const Token *token) {
 
 static bool find_predefined(const Scope *scope, const char *name, Object *object) {
   DType type = 0;
-  if (type_from_name(name, &type)) {
+  if (any_type_from_name(name, &type)) {
     *object = object_of_type(scope, type);
     return true;
   }
@@ -60,8 +66,15 @@ static bool find_predefined(const Scope *scope, const char *name, Object *object
   return strcmp(name, "newaxis") == 0;
 }
 
+bool names_complex_type(const Node *node) {
+  DType type = TYPE_BOOL;
+  return node->kind == NODE_NAME && any_type_from_name(node->token.text, &type) &&
+         type_is_complex(type);
+}
+
 bool is_predefined(const Scope *scope, const Node *name) {
-  return is_numpy(scope, name) || find_predefined(scope, name->token.text, &(Object){0});
+  return is_numpy(scope, name) ||
+         (!names_complex_type(name) && find_predefined(scope, name->token.text, &(Object){0}));
 }
 
 void refuse_unknown_name(const Scope *scope, const Token *name) {
@@ -218,6 +231,14 @@ static Object get_matrix_transpose(Scope *scope, Value value) {
   return object_of_value(scope, value_swap_axes(&scope->builder, value, row, row + 1));
 }
 
+static Object get_real(Scope *scope, Value value) {
+  return object_of_value(scope, value_part(&scope->builder, value, PART_REAL));
+}
+
+static Object get_imaginary(Scope *scope, Value value) {
+  return object_of_value(scope, value_part(&scope->builder, value, PART_IMAGINARY));
+}
+
 bool is_numpy(const Scope *scope, const Node *node) {
   const char *name = node->token.text;
   return node->kind == NODE_NAME && !scope_find(scope, name) &&
@@ -241,7 +262,8 @@ static Object evaluate_attribute(Scope *scope, const Node *node) {
     Object (*get)(Scope *scope, Value value);
   } attributes[] = {{"shape", inspect, get_shape},  {"size", inspect, get_size},
                     {"ndim", inspect, get_rank},    {"dtype", inspect, get_type},
-                    {"T", evaluate, get_transpose}, {"mT", evaluate, get_matrix_transpose}};
+                    {"T", evaluate, get_transpose}, {"mT", evaluate, get_matrix_transpose},
+                    {"real", evaluate, get_real},   {"imag", evaluate, get_imaginary}};
   const char *name = node->token.text;
   if (is_numpy(scope, node_part(node, 0)))
     return evaluate_numpy_name(scope, &node->token);

@@ -15,7 +15,9 @@ Object inspect(Scope *scope, const Node *node);
 bool is_numpy(const Scope *scope, const Node *node);
 
 // Whether the name means something even if the op does not bind it, as `f32`, `inf` and `np` do.
+// The complex types do not count, since their names may also be those of dimensions and indices.
 bool is_predefined(const Scope *scope, const Node *name);
+bool names_complex_type(const Node *node);
 
 _Noreturn void refuse_unknown_name(const Scope *scope, const Token *name);
 

@@ -25,6 +25,9 @@ static void walk(const Scope *scope, const Node *node, const Local *locals, Free
   FOR_EACH (part, node->parts) {
     if (!part_at && part->kind == NODE_NAME && (is_subscript || node->kind == NODE_CALL))
       continue;
+    if (names_complex_type(part) &&
+        (node->token.kind == TOKEN_EQUAL || node->token.kind == TOKEN_NOT_EQUAL))
+      continue;
     if (is_subscript && part_at && is_unbound(scope, part, locals))
       PUSH(arena, names->uses, (Use){part, node, part_at - 1, locals});
     walk(scope, part, locals, names);

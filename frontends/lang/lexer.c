@@ -81,8 +81,10 @@ static size_t read_number(const Lexer *lexer, const char *start, Token *token) {
   const char *number = text_string(&digits);
   char *end = NULL;
   errno = 0;
-  if (!prefix && strpbrk(number, ".eE")) {
+  if (!prefix && strpbrk(number, ".eEjJ")) {
     *token = (Token){TOKEN_FLOAT, token->position, .real = strtod(number, &end)};
+    token->is_imaginary = (*end | ' ') == 'j';
+    end += token->is_imaginary;
   } else {
     int letter = prefix ? *prefix | ' ' : 0;
     int base = letter == 'x' ? 16 : letter == 'o' ? 8 : letter == 'b' ? 2 : 10;

@@ -41,6 +41,7 @@ typedef struct Token {
   bool assigns;     // it is an operator and `=`, as in `+=`
   uint64_t integer;
   double real;
+  bool is_imaginary; // it is a float with a `j`
 } Token;
 
 typedef struct Lexer {

@@ -10,6 +10,7 @@
 #include "frontends/lang/indices.h"
 #include "frontends/lang/signatures.h"
 #include "frontends/lang/types.h"
+#include "ir/functions/complex.h"
 #include "ir/functions/elementwise.h"
 #include "ir/functions/literals.h"
 #include "ir/functions/promotion.h"
@@ -110,6 +111,11 @@ static void check_kind(Match *match, Declaration tensor) {
 }
 
 static bool widens_to(Value value, DType type) {
+  if (type_is_complex(type))
+    return value.is_literal ||
+           ((type_is_float(value.type) || value_is_complex(value)) && type_holds(type, value.type));
+  if (value_is_complex(value))
+    return false;
   if (value.is_literal)
     return type_is_float(type) || (type_is_integer(type) && type_is_integer(value.type));
   return type_is_float(type) == type_is_float(value.type) && type_holds(type, value.type);
@@ -158,7 +164,7 @@ static DType pick_type(Match *match, GenericSyntax generic) {
     wanted.is_literal &= value.is_literal;
   if (lists_type(scope, generic, wanted.type))
     return wanted.type;
-  if (wanted.is_literal && lists_type(scope, generic, TYPE_F32))
+  if (wanted.is_literal && !value_is_complex(wanted) && lists_type(scope, generic, TYPE_F32))
     return TYPE_F32;
   FOR_EACH (node, generic.values)
     if (!given && widens_to(wanted, evaluate_type(scope, node)))

@@ -5,6 +5,7 @@
 #include "frontends/lang/indices.h"
 #include "frontends/lang/matching.h"
 #include "frontends/lang/types.h"
+#include "ir/functions/complex.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/print.h"
 #include "ir/tensor/rewrite.h"
@@ -206,6 +207,9 @@ static Object fit(Match *match, Declaration tensor, Object argument) {
   Axes axes = shape_axes(scope->ir, &wanted);
   Value element = value_at(argument.value, axes);
   element.expr = expr_guard(element.expr, guard);
+  if (element.imaginary)
+    element = value_of_parts(scope->ir, element,
+                             value_of_expr(expr_guard(element.imaginary->expr, guard)));
   argument.value = value_map(&scope->builder, tensor.name, axes, element, TRUSTED);
   return argument;
 }

@@ -107,7 +107,7 @@ Value object_value(const Scope *scope, const Object *object) {
 
 DType object_type(const Scope *scope, const Object *object) {
   DType named = TYPE_BOOL;
-  if (object->kind == OBJECT_STRING && type_from_name(object->string, &named))
+  if (object->kind == OBJECT_STRING && any_type_from_name(object->string, &named))
     return named;
   if (object->kind != OBJECT_TYPE)
     fail_at(scope, object->position, "expected a type such as f32 or i64, not %s",

@@ -6,6 +6,7 @@
 #include "frontends/lang/expressions.h"
 #include "frontends/lang/indices.h"
 #include "frontends/lang/statements.h"
+#include "ir/functions/complex.h"
 #include "ir/functions/outputs.h"
 #include "ir/functions/promotion.h"
 #include "ir/tensor/print.h"
@@ -76,12 +77,12 @@ static const Index *evaluate_stride(Scope *scope, const Node *node) {
 void complete_tensor(Scope *scope, Param *param, Declaration declaration) {
   if (declaration.length)
     param->length = scope_find(scope, declaration.length->token.text)->argument;
-  if (!declaration.strides || !param->tensor->rank)
+  if (!declaration.strides || !param_public_rank(param))
     return;
   const Index **strides = NEW_ARRAY(scope->ir->arena, const Index *, param->tensor->rank);
   FOR_EACH (stride, declaration.strides->parts)
     strides[stride_at] = evaluate_stride(scope, stride);
-  param->strides = strides;
+  param_set_public_strides(param, strides);
 }
 
 void check_attr(const Builder *builder, Value value, const char *name, DType type) {
@@ -94,7 +95,9 @@ void bind_consts(Scope *scope, const OpSyntax *op) {
   FOR_EACH (constant, op->consts) {
     scope->ir->position = constant.position;
     Tensor *tensor = function_const(function, constant.name, constant.data);
-    scope_define(scope, constant.name, object_of_value(scope, value_of_tensor(tensor)));
+    Value value = type_is_complex(constant.data->type) ? value_of_interleaved(tensor)
+                                                       : value_of_tensor(tensor);
+    scope_define(scope, constant.name, object_of_value(scope, value));
   }
 }
 
@@ -163,7 +166,7 @@ void store_with_length(Scope *scope, const Param *output, const Object *object) 
     builder_fail(builder, "'%s' is one tensor, but this is a tuple; pick one, as in nonzero(x)[0]",
                  output->name);
   Value value = object_value(scope, object);
-  check_rows(scope, value, output->tensor);
+  check_rows(scope, value, param_public_tensor(output));
   const Index *rows = value.tensor->shape[0];
   const Index *decided = scope_find(scope, first->name)->object.value.tensor->shape[0];
   if (!sizes_match(builder, rows, decided))

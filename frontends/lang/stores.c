@@ -8,11 +8,13 @@
 #include "frontends/lang/generators.h"
 #include "frontends/lang/indices.h"
 #include "frontends/lang/subscripts.h"
+#include "ir/functions/complex.h"
 #include "ir/functions/elementwise.h"
 #include "ir/functions/literals.h"
 #include "ir/functions/movement.h"
 #include "ir/functions/promotion.h"
 #include "ir/functions/recurrence.h"
+#include "ir/tensor/conditions.h"
 #include "ir/tensor/rewrite.h"
 
 struct Store {
@@ -85,7 +87,11 @@ static bool reads_own_element(const Scope *scope, const Store *store, const Node
   return store->is_typed && nodes_match(subscript, store->target);
 }
 
+// The imaginary part is a second field until each part gets its scatter.
 static Value replaced_element(const Scope *scope, DType type) {
+  if (type_is_complex(type))
+    return value_of_parts(scope->ir, replaced_element(scope, type_part(type)),
+                          value_of_expr(expr_state(scope->ir, type_part(type), 1)));
   return (Value){.type = type, .expr = expr_state(scope->ir, type_for_arithmetic(type), 0)};
 }
 
@@ -94,9 +100,13 @@ static Value read_other_step(Scope *scope, Store *store, const Node *subscript) 
   store->recurs = true;
   if (!store->is_typed)
     return literal_integer(&scope->builder, 0);
-  if (!store->self)
-    store->self = tensor_create(scope->ir, store->name, type_for_arithmetic(store->type),
-                                store->shape.items, store->shape.count);
+  if (!store->self) {
+    Shape shape = store->shape;
+    if (type_is_complex(store->type))
+      shape_append(&scope->builder, &shape, index_constant(scope->ir, 2));
+    store->self = tensor_create(scope->ir, store->name, type_for_arithmetic(type_part(store->type)),
+                                shape.items, shape.count);
+  }
   const Index *subscripts[MAX_RANK];
   evaluate_position(scope, subscript, &store->shape, subscripts);
   return value_load((Value){.type = store->type, .tensor = store->self}, subscripts,
@@ -256,6 +266,41 @@ static Tensor *scatter_rounded(Scope *scope, const Store *store, const View *vie
   return value_scatter(&scope->builder, base, view, rounded).tensor;
 }
 
+static Value scatter_real(Scope *scope, const Store *store, const View *view, Value element) {
+  Builder *builder = &scope->builder;
+  DType stored = scatter_type(store, element);
+  Value base = scatter_base(scope, store, stored);
+  Value result = value_scatter(builder, base, view, value_convert(builder, element, stored));
+  if (stored != store->type)
+    result.rounded = scatter_rounded(scope, store, view, element);
+  return result;
+}
+
+// A part's scatter sees only its own state, so it reads the other part from the old value.
+static Value scatter_part(Scope *scope, const Store *store, const View *view, Value element,
+                          Part part) {
+  Builder *builder = &scope->builder;
+  Store own = *store;
+  own.type = type_part(store->type);
+  element = value_part(builder, element, part);
+  const Expr *other = expr_state(scope->ir, own.type, part == PART_REAL);
+  const Expr *old = expr_int(scope->ir, own.type, 0);
+  if (store->has_old) {
+    own.old = value_part(builder, store->old, part);
+    Value replaced = value_load(store->old, view->subscripts, view->guard);
+    old = part == PART_REAL ? replaced.imaginary->expr : replaced.expr;
+  }
+  const Expr *apart = expr_replace(element.expr, other, old);
+  if (apart != element.expr && !store->is_injective && !view_is_injective(view, store->shape.count))
+    builder_fail(builder,
+                 "a store that may write an element of '%s' twice cannot mix its real and "
+                 "imaginary parts; '=', '+=' and '-=' do not",
+                 store->name);
+  element.expr = expr_replace(apart, expr_state(scope->ir, own.type, part),
+                              expr_state(scope->ir, own.type, 0));
+  return scatter_real(scope, &own, view, element);
+}
+
 static Value scatter(Scope *scope, Store *store, const View *view, Value element) {
   Builder *builder = &scope->builder;
   const Token *sign = &store->statement->token;
@@ -266,13 +311,11 @@ static Value scatter(Scope *scope, Store *store, const View *view, Value element
     element = apply_operator(scope, sign, replaced_element(scope, store->type), element);
   scope->ir->position = sign->position;
   check_storable(builder, element, store->name, store->type);
-  DType stored = scatter_type(store, element);
   scope_locate(scope, store->target);
-  Value base = scatter_base(scope, store, stored);
-  Value result = value_scatter(builder, base, view, value_convert(builder, element, stored));
-  if (stored != store->type)
-    result.rounded = scatter_rounded(scope, store, view, element);
-  return result;
+  if (!type_is_complex(store->type))
+    return scatter_real(scope, store, view, element);
+  Value real = scatter_part(scope, store, view, element, PART_REAL);
+  return value_complex(builder, real, scatter_part(scope, store, view, element, PART_IMAGINARY));
 }
 
 static Value cover(Scope *scope, const Store *store, Value element) {
@@ -280,7 +323,9 @@ static Value cover(Scope *scope, const Store *store, Value element) {
   scope->ir->position = store->statement->token.position;
   if (store->is_typed) {
     check_storable(builder, element, store->name, store->type);
-    bool stays_unrounded = store->binding && store->binding->argument && element.type == TYPE_F64;
+    bool stays_unrounded = store->binding && store->binding->argument &&
+                           type_part(element.type) == TYPE_F64 &&
+                           type_is_complex(store->type) == value_is_complex(element);
     element = stays_unrounded ? element : value_retype(builder, element, store->type);
   }
   scope_locate(scope, store->target);
@@ -291,9 +336,17 @@ static Value recur(Scope *scope, const Store *store, int first_stage, Value elem
   Builder *builder = &scope->builder;
   scope->ir->position = store->statement->token.position;
   check_storable(builder, element, store->name, store->type);
-  const Expr *held = value_convert(builder, element, store->self->type);
+  const Expr *held =
+      value_convert(builder, value_part(builder, element, PART_REAL), store->self->type);
   scope_locate(scope, store->target);
   Recurrence recurrence = {store->self, store->axes, builder->path.here, first_stage};
+  if (type_is_complex(store->type)) { // the parts recur as one tensor, side by side
+    const Var *part = axis_create("part", index_constant(scope->ir, 2));
+    Value imaginary = value_part(builder, element, PART_IMAGINARY);
+    held = expr_select(condition_less(part->index, index_constant(scope->ir, 1)), held,
+                       value_convert(builder, imaginary, held->type));
+    recurrence.axes = axes_joined(store->axes, axes_of(part));
+  }
   return (Value){.type = store->type, .tensor = solve_recurrence(builder, recurrence, held)};
 }
 

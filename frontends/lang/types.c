@@ -6,7 +6,7 @@
 
 DType evaluate_type(Scope *scope, const Node *node) {
   const char *name = node->token.text;
-  if (node->kind == NODE_NAME && !scope_find(scope, name) && !type_from_name(name, &(DType){0}))
+  if (node->kind == NODE_NAME && !scope_find(scope, name) && !any_type_from_name(name, &(DType){0}))
     refuse_unknown_type(scope->ir->diagnostics, &node->token, "list it under 'generic', or use");
   Object object = evaluate(scope, node);
   return object_type(scope, &object);

@@ -2,6 +2,7 @@
 // Then the blocks are independent: a scan along each gives the places, and a scatter stores there.
 #include "ir/functions/compaction.h"
 
+#include "ir/functions/complex.h"
 #include "ir/functions/elementwise.h"
 #include "ir/functions/lengths.h"
 #include "ir/functions/movement.h"
@@ -76,6 +77,11 @@ static Length length_of_mask(Builder *builder, Value mask) {
 }
 
 Value value_compress(Builder *builder, Value value, Value mask) {
+  if (value_is_complex(value)) {
+    Value real = value_compress(builder, value_part(builder, value, PART_REAL), mask);
+    return value_complex(builder, real,
+                         value_compress(builder, value_part(builder, value, PART_IMAGINARY), mask));
+  }
   value = value_flatten(builder, value);
   mask = value_flatten(builder, mask);
   Length length = length_of_mask(builder, mask);

@@ -2,6 +2,7 @@
 // constant integers are computed at once, since axes and compile-time choices are made of them.
 #include "ir/functions/elementwise.h"
 
+#include "ir/functions/complex.h"
 #include "ir/functions/literals.h"
 #include "ir/functions/promotion.h"
 #include "ir/functions/weak.h"
@@ -148,8 +149,12 @@ static Value apply_to_elements(const Builder *builder, Operation operation, cons
 Value value_apply(Builder *builder, Operation operation, const Value *operands) {
   const OperationInfo *info = operation_info(operation);
   Lifted lifted = broadcast(builder, operands, info->arity);
+  const Value *elements = lifted.elements;
+  bool is_complex = any_is_complex(elements, info->arity) && info->accepts != ACCEPTS_TRUTHS;
   return finish(builder, info->name, &lifted,
-                apply_to_elements(builder, operation, lifted.elements));
+                is_complex
+                    ? complex_apply(builder, operation, elements[0], elements[info->arity - 1])
+                    : apply_to_elements(builder, operation, elements));
 }
 
 Value value_unary(Builder *builder, Operation operation, Value a) {
@@ -170,7 +175,18 @@ static bool is_short_choice(Value value) {
   return false;
 }
 
+static Value where_by_parts(Builder *builder, Value condition, Value a, Value b) {
+  Value parts[2];
+  for (Part part = PART_REAL; part <= PART_IMAGINARY; part++) {
+    Value first = value_part(builder, a, part);
+    parts[part] = value_where(builder, condition, first, value_part(builder, b, part));
+  }
+  return value_complex(builder, parts[0], parts[1]);
+}
+
 Value value_where(Builder *builder, Value condition, Value a, Value b) {
+  if (value_is_complex(a) || value_is_complex(b))
+    return where_by_parts(builder, condition, a, b);
   Lifted lifted = broadcast(builder, (Value[]){condition, a, b}, 3);
   const Value *sides = &lifted.elements[1];
   Value result = {.type = promote(builder, sides, 2)};
@@ -184,8 +200,24 @@ Value value_where(Builder *builder, Value condition, Value a, Value b) {
   return finish(builder, "where", &lifted, result);
 }
 
+typedef Value Conversion(Builder *builder, Value value, DType type);
+
+// From or to a complex type.
+static Value convert_parts(Builder *builder, Value value, DType type, Conversion *convert) {
+  if (type == TYPE_BOOL)
+    return value_binary(builder, OP_NOT_EQUAL, value, literal_integer(builder, 0));
+  if (!type_is_complex(type))
+    refuse_complex(builder, value,
+                   arena_format(builder->ir->arena, "a cast to %s", type_name(type)));
+  Value real = convert(builder, value_part(builder, value, PART_REAL), type_part(type));
+  return value_complex(builder, real,
+                       convert(builder, value_part(builder, value, PART_IMAGINARY), real.type));
+}
+
 // As in NumPy, a product of integers has wrapped before it is cast.
 Value value_cast(Builder *builder, Value value, DType type) {
+  if (value_is_complex(value) || type_is_complex(type))
+    return convert_parts(builder, value, type, value_cast);
   value = value_rounded(value, type);
   Lifted lifted = broadcast(builder, &value, 1);
   Value element = lifted.elements[0];
@@ -197,6 +229,10 @@ Value value_cast(Builder *builder, Value value, DType type) {
 }
 
 Value value_coerce(Builder *builder, Value value, DType type) {
+  if (value_is_complex(value) || type_is_complex(type))
+    return value.type == type && !value.is_literal
+               ? value
+               : convert_parts(builder, value, type, value_coerce);
   value = value_rounded(value, type);
   if (!value.is_literal && value_stored_type(value) == type) {
     value.type = type;
@@ -208,6 +244,8 @@ Value value_coerce(Builder *builder, Value value, DType type) {
 }
 
 Value value_bitcast(Builder *builder, Value value, DType type) {
+  if (type_is_complex(type) || value_is_complex(value))
+    builder_fail(builder, "bitcast does not take or give complex numbers; use their parts");
   if (type == TYPE_BOOL || value.type == TYPE_BOOL)
     builder_fail(builder, "bitcast does not take or give bool; use a cast, as in u8(x)");
   if (type_bytes(type) != type_bytes(value.type))

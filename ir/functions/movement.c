@@ -1,6 +1,7 @@
 // Each function is one map whose subscripts are in bounds by construction.
 #include "ir/functions/movement.h"
 
+#include "ir/functions/complex.h"
 #include "ir/functions/promotion.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/print.h"
@@ -244,6 +245,11 @@ static const Expr *choose_part(const Concatenation *all, int first, int end) {
 }
 
 Value value_concatenate(Builder *builder, Values parts, int axis) {
+  if (any_is_complex(parts.items, parts.count)) {
+    Value real = value_concatenate(builder, values_part(builder, parts, PART_REAL), axis);
+    Values rest = values_part(builder, parts, PART_IMAGINARY);
+    return value_complex(builder, real, value_concatenate(builder, rest, axis));
+  }
   Ir *ir = builder->ir;
   Concatenation all = {.builder = builder, .parts = parts, .axis = axis};
   all.starts = NEW_ARRAY(ir->arena, const Index *, parts.count);
@@ -292,6 +298,14 @@ static Move start_padding(const Builder *builder, const Shape *old, const Shape 
 
 Value value_pad(Builder *builder, Value value, const Shape *before, const Shape *after,
                 Value fill) {
+  if (value_is_complex(value)) {
+    Value parts[2];
+    for (Part part = PART_REAL; part <= PART_IMAGINARY; part++) {
+      Value inner = value_part(builder, value, part);
+      parts[part] = value_pad(builder, inner, before, after, value_part(builder, fill, part));
+    }
+    return value_complex(builder, parts[0], parts[1]);
+  }
   value = value_as_tensor(builder, value);
   Shape old = value_shape(value);
   Move move = start_padding(builder, &old, before, after);

@@ -1,9 +1,12 @@
 // The last stage of a result converts it to the argument's type.
 #include "ir/functions/outputs.h"
 
+#include "ir/functions/complex.h"
+#include "ir/functions/elementwise.h"
 #include "ir/functions/indexing.h"
 #include "ir/functions/lengths.h"
 #include "ir/functions/promotion.h"
+#include "ir/tensor/signature.h"
 
 // A compaction that is sure to fit is done again, straight into the output.
 static Tensor *compact_into(Builder *builder, const Param *output, Value value) {
@@ -43,5 +46,7 @@ static void store_whole(Builder *builder, const Param *output, Value value) {
 }
 
 void store_output(Builder *builder, const Param *output, Value value) {
+  if (param_is_complex(output))
+    value = value_interleave(builder, value_coerce(builder, value, param_public_type(output)));
   (output->length ? store_rows : store_whole)(builder, output, value);
 }

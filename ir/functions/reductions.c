@@ -1,6 +1,7 @@
 // Every reduction is defined on terms. That of a tensor takes the tensor's elements as its terms.
 #include "ir/functions/reductions.h"
 
+#include "ir/functions/complex.h"
 #include "ir/functions/elementwise.h"
 #include "ir/functions/hoist.h"
 #include "ir/functions/literals.h"
@@ -39,6 +40,8 @@ static Value as_term(Builder *builder, Reduction reduction, Value element) {
   DType type = element.type;
   if (kind == REDUCE_ANY || kind == REDUCE_ALL)
     type = TYPE_BOOL;
+  else if (type_is_complex(type))
+    type = element.type;
   else if (reduction_averages(kind))
     type = type_is_float(type) ? type : TYPE_F32;
   else if ((kind == REDUCE_SUM || kind == REDUCE_PROD) && !reduction.has_type)
@@ -54,8 +57,67 @@ static Field joining_field(Operation operation, const Expr *term) {
   return field;
 }
 
+// The two states of a product of complex terms.
+static void multiplying_fields(Builder *builder, Value term, Field fields[2]) {
+  Ir *ir = builder->ir;
+  DType type = type_part(term.type);
+  Value states[2];
+  Value others[2];
+  for (int i = 0; i < 2; i++) {
+    states[i] = value_of_expr(expr_state(ir, type, i));
+    others[i] = value_of_expr(expr_other(ir, type, i));
+  }
+  Value state = value_of_parts(ir, states[0], states[1]);
+  Value updated = value_binary(builder, OP_MULTIPLY, state, term);
+  Value merged =
+      value_binary(builder, OP_MULTIPLY, state, value_of_parts(ir, others[0], others[1]));
+  for (Part part = PART_REAL; part <= PART_IMAGINARY; part++)
+    fields[part] = (Field){.value = value_part(builder, updated, part).expr,
+                           .initial = expr_int(ir, type, part == PART_REAL),
+                           .merge = value_part(builder, merged, part).expr};
+}
+
+static Value multiply_complex(Builder *builder, Terms terms) {
+  Field fields[2];
+  multiplying_fields(builder, terms.element, fields);
+  for (int i = 0; terms.filter && i < COUNT_OF(fields); i++)
+    fields[i].value = expr_select(terms.filter, fields[i].value,
+                                  expr_state(builder->ir, fields[i].value->type, i));
+  const Expr *last = hoist(builder, "prod", terms.reduced, fields, 2, terms.trust);
+  const Expr *first =
+      expr_load(last->tensor->stage->fields[0].tensor, last->indices, load_guard(last));
+  return value_of_parts(builder->ir, value_of_expr(first), value_of_expr(last));
+}
+
+static Value join(Builder *builder, Reduction reduction, Terms terms);
+
+// A part of a complex product has two real ones. Summed apart, each is a contraction.
+static Value add_up_part(Builder *builder, Terms terms, Part part) {
+  Reduction sum = {.kind = REDUCE_SUM};
+  terms.element = value_part(builder, terms.element, part);
+  const Expr *term = terms.element.expr;
+  if (!(expr_is_prim(term, PRIM_ADD) || expr_is_prim(term, PRIM_SUB)) ||
+      !expr_is_prim(term->operands[0], PRIM_MUL) || !expr_is_prim(term->operands[1], PRIM_MUL))
+    return join(builder, sum, terms);
+  const Expr *sums[2];
+  for (int i = 0; i < COUNT_OF(sums); i++) {
+    terms.element.expr = term->operands[i];
+    sums[i] = join(builder, sum, terms).expr;
+  }
+  return value_of_expr(expr_binary(term->prim, sums[0], sums[1]));
+}
+
+static Value join_complex(Builder *builder, ReductionKind kind, Terms terms) {
+  if (kind == REDUCE_PROD)
+    return multiply_complex(builder, terms);
+  Value real = add_up_part(builder, terms, PART_REAL);
+  return value_complex(builder, real, add_up_part(builder, terms, PART_IMAGINARY));
+}
+
 static Value join(Builder *builder, Reduction reduction, Terms terms) {
   ReductionKind kind = reduction.kind;
+  if (value_is_complex(terms.element))
+    return join_complex(builder, kind, terms);
   const Expr *term = terms.element.expr;
   Field field = joining_field(kinds[kind].operation, term);
   if (reduction.initial)
@@ -90,6 +152,13 @@ static Value count_terms(Builder *builder, Terms terms) {
 }
 
 static Value variance(Builder *builder, Terms terms, const Index *ddof) {
+  if (value_is_complex(terms.element)) {
+    Terms imaginary = terms;
+    imaginary.element = value_part(builder, terms.element, PART_IMAGINARY);
+    terms.element = value_part(builder, terms.element, PART_REAL);
+    Value real = variance(builder, terms, ddof);
+    return value_binary(builder, OP_ADD, real, variance(builder, imaginary, ddof));
+  }
   Value count = count_terms(builder, terms);
   Value mean = value_binary(builder, OP_DIVIDE, add_up(builder, terms), count);
   mean.expr = hoist(builder, "mean", (Axes){0}, &(Field){.value = mean.expr}, 1, terms.trust);
@@ -207,6 +276,8 @@ static Value reduce_checked(Builder *builder, Reduction reduction, Terms terms) 
 
 Value reduce_terms(Builder *builder, Reduction reduction, Terms terms) {
   const Expr *unproved = NULL;
+  if (kinds[reduction.kind].needs_terms)
+    refuse_complex(builder, terms.element, kinds[reduction.kind].name);
   if (kinds[reduction.kind].needs_terms && !reduction.initial)
     unproved = require_terms(builder, kinds[reduction.kind].name, terms);
   terms.element = as_term(builder, reduction, terms.element);
@@ -222,7 +293,8 @@ Value reduce_terms(Builder *builder, Reduction reduction, Terms terms) {
 // The tensor of an element that `reduce_terms` gave, which may be the reduction's own.
 static Value collect(Builder *builder, const char *name, Axes axes, Value element) {
   const Expr *expr = element.expr;
-  bool is_whole = expr->kind == EXPR_LOAD && expr->index_count == axes.count;
+  bool is_whole =
+      !value_is_complex(element) && expr->kind == EXPR_LOAD && expr->index_count == axes.count;
   for (int i = 0; is_whole && i < axes.count; i++)
     is_whole = expr->indices[i] == axes.items[i]->index;
   if (is_whole)
@@ -251,20 +323,39 @@ Value value_reduce(Builder *builder, Reduction reduction, Value value, AxisSet a
                  reduce_terms(builder, reduction, terms));
 }
 
+static const Stage *add_scan(Builder *builder, const char *name, Axes axes, int axis,
+                             const Field *fields, int count) {
+  Stage *stage = stage_create(builder->ir, STAGE_SCAN, axes, axes_of(axes.items[axis]));
+  for (int i = 0; i < count; i++)
+    stage_add_field(stage, name, fields[i].value, fields[i].initial, fields[i].merge);
+  builder_append(builder, stage, TRUSTED);
+  return stage;
+}
+
+static Value scan_terms(Builder *builder, ReductionKind kind, Axes axes, int axis, Value term) {
+  Field field = joining_field(kinds[kind].operation, term.expr);
+  if (kind == REDUCE_SUM) // keeps the sign of a first element that is zero
+    field.initial = expr_float(builder->ir, term.expr->type, -0.0);
+  const char *name = arena_format(builder->ir->arena, "cum%s", kinds[kind].name);
+  return (Value){.type = term.type,
+                 .tensor = add_scan(builder, name, axes, axis, &field, 1)->fields[0].tensor};
+}
+
 Value value_scan(Builder *builder, Reduction reduction, Value value, int axis) {
   Ir *ir = builder->ir;
-  Axes axes = tensor_axes(value.tensor);
-  Axes along = {0};
-  PUSH(ir->arena, along, axes.items[axis]);
+  Axes axes = tensor_axes(value_as_tensor(builder, value).tensor);
   Value term = as_term(builder, reduction, value_at(value, axes));
-  Field field = joining_field(kinds[reduction.kind].operation, term.expr);
-  if (reduction.kind == REDUCE_SUM) // keeps the sign of a first element that is zero
-    field.initial = expr_float(ir, term.expr->type, -0.0);
-  Stage *stage = stage_create(ir, STAGE_SCAN, axes, along);
-  const char *name = arena_format(ir->arena, "cum%s", kinds[reduction.kind].name);
-  Tensor *tensor = stage_add_field(stage, name, field.value, field.initial, field.merge);
-  builder_append(builder, stage, TRUSTED);
-  return (Value){.type = term.type, .tensor = tensor};
+  if (!value_is_complex(term))
+    return scan_terms(builder, reduction.kind, axes, axis, term);
+  if (reduction.kind == REDUCE_SUM) {
+    Value real = scan_terms(builder, REDUCE_SUM, axes, axis, value_part(builder, term, PART_REAL));
+    return value_of_parts(ir, real, scan_terms(builder, REDUCE_SUM, axes, axis, *term.imaginary));
+  }
+  Field fields[2];
+  multiplying_fields(builder, term, fields);
+  const Field *products = add_scan(builder, "cumprod", axes, axis, fields, 2)->fields;
+  return value_of_parts(ir, value_of_tensor(products[0].tensor),
+                        value_of_tensor(products[1].tensor));
 }
 
 // The batch axes, then a row and a column, of which a vector lacks one.
@@ -287,6 +378,8 @@ Value value_matmul(Builder *builder, Value a, Value b) {
   Ir *ir = builder->ir;
   if (!value_rank(a) || !value_rank(b))
     builder_fail(builder, "@ needs vectors or matrices on both sides; scale by a number with *");
+  a = value_as_tensor(builder, a);
+  b = value_as_tensor(builder, b);
   const Tensor *left = a.tensor;
   const Tensor *right = b.tensor;
   const Index *depth = left->shape[left->rank - 1];
@@ -309,6 +402,7 @@ Value value_matmul(Builder *builder, Value a, Value b) {
   terms.element = value_binary(builder, OP_MULTIPLY, factor,
                                value_at(b, matrix_axes(ir->arena, batch, inner, column)));
   Value product = add_up(builder, terms);
-  product.expr->tensor->name = "matmul";
+  if (!value_is_complex(product))
+    product.expr->tensor->name = "matmul";
   return collect(builder, "matmul", matrix_axes(ir->arena, batch, row, column), product);
 }

@@ -3,12 +3,18 @@
 
 #include <assert.h>
 
+#include "ir/functions/complex.h"
 #include "ir/functions/literals.h"
 #include "ir/functions/promotion.h"
 #include "ir/functions/weak.h"
+#include "ir/tensor/signature.h"
 
 Value value_of_tensor(Tensor *tensor) {
   return (Value){.type = tensor->type, .tensor = tensor};
+}
+
+Value value_of_param(const Param *param) {
+  return (param_is_complex(param) ? value_of_interleaved : value_of_tensor)(param->tensor);
 }
 
 Value value_of_expr(const Expr *expr) {
@@ -23,12 +29,19 @@ DType value_stored_type(Value value) {
   return value.tensor ? value.tensor->type : value.expr->type;
 }
 
+// A declared type is a complex tensor that has no elements.
+static bool is_interleaved(Value value) {
+  return value_is_complex(value) && !value.imaginary && value.tensor->type != value.type;
+}
+
 int value_rank(Value value) {
-  return value.tensor ? value.tensor->rank : 0;
+  return value.tensor ? value.tensor->rank - is_interleaved(value) : 0;
 }
 
 Shape value_shape(Value value) {
-  return value.tensor ? tensor_shape(value.tensor) : (Shape){0};
+  Shape shape = value.tensor ? tensor_shape(value.tensor) : (Shape){0};
+  shape.count = value_rank(value);
+  return shape;
 }
 
 const char *value_text(Ir *ir, Value value) {
@@ -37,7 +50,7 @@ const char *value_text(Ir *ir, Value value) {
 }
 
 bool value_is_constant(Value value) {
-  return !value.tensor && value.expr->kind == EXPR_CONSTANT;
+  return !value.tensor && value.expr->kind == EXPR_CONSTANT && !value_is_complex(value);
 }
 
 bool value_is_flag(Value value) {
@@ -45,17 +58,45 @@ bool value_is_flag(Value value) {
 }
 
 bool value_varies(Value value) {
-  return !value.tensor && (value.expr->axes.count || value.expr->has_state);
+  return !value.tensor && (value.expr->axes.count || value.expr->has_state ||
+                           (value.imaginary && value_varies(*value.imaginary)));
 }
 
 Trust value_trust(Value value) {
-  return !value.tensor && value.expr->has_loads ? UNTRUSTED : TRUSTED;
+  if (!value.tensor && value.expr->has_loads)
+    return UNTRUSTED;
+  return value.imaginary ? value_trust(*value.imaginary) : TRUSTED;
+}
+
+static Value load_complex(Value value, const Index *const *subscripts, const Expr *guard) {
+  Ir *ir = value.tensor->ir;
+  int rank = value_rank(value);
+  const Index *extended[MAX_RANK + 1];
+  for (int i = 0; i < rank; i++)
+    extended[i] = subscripts[i];
+  Value parts[2];
+  for (Part part = PART_REAL; part <= PART_IMAGINARY; part++) {
+    Tensor *tensor =
+        part == PART_IMAGINARY && value.imaginary ? value.imaginary->tensor : value.tensor;
+    extended[rank] = index_constant(ir, part);
+    parts[part] = value_load(value_of_tensor(tensor), extended, guard);
+  }
+  return value_of_parts(ir, parts[0], parts[1]);
+}
+
+// Applies a function that keeps types to each part.
+static Value each_part(Builder *builder, Value value, Value (*function)(Builder *, Value)) {
+  Value real = function(builder, value_part(builder, value, PART_REAL));
+  return value_complex(builder, real,
+                       function(builder, value_part(builder, value, PART_IMAGINARY)));
 }
 
 Value value_load(Value value, const Index *const *subscripts, const Expr *guard) {
   Tensor *tensor = value.tensor;
   if (!tensor)
     return value;
+  if (value_is_complex(value))
+    return load_complex(value, subscripts, guard);
   if (tensor->param && !tensor->stage)
     guard = expr_both(param_is_present(tensor->param), guard);
   return (Value){.type = value.type, .expr = expr_load(tensor, subscripts, guard)};
@@ -78,6 +119,11 @@ Value value_element(Value value) {
 }
 
 Value value_map(Builder *builder, const char *name, Axes axes, Value element, Trust trust) {
+  if (value_is_complex(element)) {
+    Value real = value_map(builder, name, axes, value_part(builder, element, PART_REAL), trust);
+    return value_of_parts(builder->ir, real,
+                          value_map(builder, name, axes, *element.imaginary, trust));
+  }
   if (element.is_literal && type_is_float(element.type) && builder->function->weak)
     element = value_of_expr(literal_as_weak(element));
   element = value_typed(builder, element);
@@ -88,6 +134,8 @@ Value value_map(Builder *builder, const char *name, Axes axes, Value element, Tr
 }
 
 Value value_fix_type(Builder *builder, Value value) {
+  if (value_is_complex(value))
+    return value.imaginary ? each_part(builder, value, value_fix_type) : value;
   Axes axes = value.tensor ? tensor_axes(value.tensor) : (Axes){0};
   Value element = value_at(value, axes);
   const Expr *fixed = value.is_literal ? element.expr : weak_fix(builder->function, element.expr);
@@ -102,6 +150,8 @@ Value value_rounded(Value value, DType type) {
 }
 
 Value value_as_tensor(Builder *builder, Value value) {
+  if (value_is_complex(value))
+    return each_part(builder, value, value_as_tensor);
   if (value.tensor)
     return value;
   if (value_varies(value))
@@ -111,13 +161,14 @@ Value value_as_tensor(Builder *builder, Value value) {
 }
 
 Value value_settle(Builder *builder, Value value) {
-  bool is_plain = value.tensor || !(value.expr->has_loads || value_varies(value));
+  bool is_plain = value.tensor || (value_trust(value) == TRUSTED && !value_varies(value));
   return is_plain ? value : value_as_tensor(builder, value);
 }
 
 Value value_shallow(Builder *builder, Value value) {
   enum { LARGEST_EXPR = 128 };
-  bool is_large =
-      !value.tensor && !value_varies(value) && expr_nodes(value.expr).count > LARGEST_EXPR;
+  bool is_large = !value.tensor && !value_varies(value) &&
+                  (expr_nodes(value.expr).count > LARGEST_EXPR ||
+                   (value.imaginary && expr_nodes(value.imaginary->expr).count > LARGEST_EXPR));
   return is_large ? value_as_tensor(builder, value) : value;
 }

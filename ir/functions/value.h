@@ -6,17 +6,21 @@
 
 // Promotion goes by `type`. The tensor or expression is stored as that type, except that an f16 or
 // bf16 is held as an f32 from the first arithmetic on it until something rounds it.
+// A complex value is its real part with `imaginary`, or else a tensor of floats with a last axis of
+// 2 that is no part of its shape.
 typedef struct Value {
   DType type;
   bool is_literal; // or a choice among literals: it takes the type of what it meets
   Tensor *tensor;
   const Expr *expr; // if there is no tensor; it may use the axes of an unfinished stage
   Tensor *rounded;  // of halves held as f32: what a cast gives, if that is had for less
+  const struct Value *imaginary;
 } Value;
 
 typedef LIST(Value) Values;
 
 Value value_of_tensor(Tensor *tensor);
+Value value_of_param(const Param *param); // a tensor argument as it is on entry
 Value value_of_expr(const Expr *expr);
 Value value_of_index(const Index *index);
 
@@ -51,7 +55,7 @@ Value value_fix_type(Builder *builder, Value value);
 // The value, for one who is about to cast it to `type`.
 Value value_rounded(Value value, DType type);
 
-// The value as a tensor; a number gets a stage.
+// The value as a tensor; a number gets a stage, and a complex value a tensor for each part.
 Value value_as_tensor(Builder *builder, Value value);
 
 // The value in a form that any stage may read: a number that reads tensors gets a stage.

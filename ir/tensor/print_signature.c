@@ -11,8 +11,10 @@ static void print_param(Printer *printer, const Param *param) {
   if (param->kind != PARAM_DIMENSION)
     text_format(&line, ": %s",
                 param->tensor ? print_tensor_type(printer, param->tensor) : type_name(param->type));
+  text_put(&line, param_is_complex(param) ? " complex" : "");
   if (param->tensor && param->strides)
-    text_format(&line, " strides(%s)", print_indices(printer, param->strides, param->tensor->rank));
+    text_format(&line, " strides(%s)",
+                print_indices(printer, param_public_strides(param), param_public_rank(param)));
   if (param->list)
     text_format(&line, " * %d", param->item_count);
   text_put(&line, param->present ? "?" : param->is_ellipsis ? " ellipsis" : "");

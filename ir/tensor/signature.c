@@ -44,6 +44,63 @@ bool indices_mention(const Index *const *indices, int count, const Param *number
   return mention.is_found;
 }
 
+bool param_is_complex(const Param *param) {
+  return param->tensor && param->default_value.bits;
+}
+
+void param_mark_complex(Param *param) {
+  param->default_value.bits = 1;
+}
+
+DType param_public_type(const Param *param) {
+  return param_is_complex(param) ? type_complex(param->type) : param->type;
+}
+
+int param_public_rank(const Param *param) {
+  return param->tensor->rank - param_is_complex(param);
+}
+
+const Index *const *param_public_strides(const Param *param) {
+  if (!param->strides || !param_is_complex(param))
+    return param->strides;
+  Ir *ir = param->tensor->ir;
+  const Index **strides = NEW_ARRAY(ir->arena, const Index *, MAX_RANK);
+  for (int i = 0; i < param_public_rank(param); i++)
+    strides[i] = index_exact_div(param->strides[i], index_constant(ir, 2));
+  return strides;
+}
+
+Tensor *param_public_tensor(const Param *param) {
+  Tensor *tensor = param->tensor;
+  return param_is_complex(param) ? tensor_create(tensor->ir, tensor->name, param_public_type(param),
+                                                 tensor->shape, param_public_rank(param))
+                                 : tensor;
+}
+
+void param_set_public_shape(Param *param, DType type, const Index *const *shape, int rank) {
+  param->type = type_part(type);
+  param_set_shape(param, shape, rank);
+  if (!type_is_complex(type))
+    return;
+  Ir *ir = param->tensor->ir;
+  if (rank == MAX_RANK)
+    fail(ir->diagnostics, param->position, "a complex argument may have at most %d axes",
+         MAX_RANK - 1);
+  param_mark_complex(param);
+  param->tensor->shape[param->tensor->rank++] = index_constant(ir, 2);
+}
+
+void param_set_public_strides(Param *param, const Index *const *strides) {
+  param->strides = strides;
+  if (!strides || !param_is_complex(param))
+    return;
+  Ir *ir = param->tensor->ir;
+  const Index **doubled = NEW_ARRAY(ir->arena, const Index *, param->tensor->rank);
+  for (int i = 0; i < param->tensor->rank; i++)
+    doubled[i] = i < param_public_rank(param) ? index_times(strides[i], 2) : index_constant(ir, 1);
+  param->strides = doubled;
+}
+
 bool param_keeps_elements(const Param *param) {
   return param->kind == PARAM_INOUT || param->length;
 }
@@ -132,8 +189,12 @@ Tensor *function_const(Function *function, const char *name, const Array *data) 
   Ir *ir = function->ir;
   assert(array_bytes(data) <= MAX_CONST_BYTES);
   FOR_EACH (known, function->consts)
-    if (known->data == data)
+    if (known->data == data || (type_is_complex(data->type) && known->data->data == data->data))
       return known->tensor;
+  if (type_is_complex(data->type)) {
+    Array floats = array_as_floats(*data);
+    data = arena_copy(ir->arena, &floats, sizeof floats);
+  }
   Param *param = NEW(ir->arena, Param);
   *param = (Param){PARAM_CONST, name, ir->position, data->type, .data = data};
   for (int number = function->consts.count;
@@ -152,15 +213,17 @@ const char *param_type_text(const Param *param) {
   if (!tensor)
     return type_name(param->type);
   Text text = {.arena = tensor->ir->arena};
-  text_format(&text, "%s[", type_name(param->type));
+  int rank = param_public_rank(param);
+  const Index *const *strides = param_public_strides(param);
+  text_format(&text, "%s[", type_name(param_public_type(param)));
   if (param->length)
     text_format(&text, "%s <= ", param->length->name);
-  for (int i = 0; i < tensor->rank; i++)
+  for (int i = 0; i < rank; i++)
     text_format(&text, "%s%s", i ? ", " : "", index_text(tensor->shape[i]));
   text_put(&text, "]");
-  for (int i = 0; param->strides && i < tensor->rank; i++)
-    text_format(&text, "%s%s%s", i ? ", " : " strides(", index_text(param->strides[i]),
-                i + 1 == tensor->rank ? ")" : "");
+  for (int i = 0; strides && i < rank; i++)
+    text_format(&text, "%s%s%s", i ? ", " : " strides(", index_text(strides[i]),
+                i + 1 == rank ? ")" : "");
   if (param->list)
     text_format(&text, " * %d", param->item_count);
   return text_string(&text);

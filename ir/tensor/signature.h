@@ -22,6 +22,19 @@ const Param *function_argument(const Function *function, const char *name);
 // Whether any of the indices has the symbol of this parameter, which need not have one.
 bool indices_mention(const Index *const *indices, int count, const Param *number);
 
+// A complex argument is a tensor of floats with a last axis of 2. Its callers see the complex type
+// and the other axes, along which strides count whole elements.
+bool param_is_complex(const Param *param);
+void param_mark_complex(Param *param);
+DType param_public_type(const Param *param);
+int param_public_rank(const Param *param);
+const Index *const *param_public_strides(const Param *param); // NULL if it is dense
+Tensor *param_public_tensor(const Param *param); // only a type and a shape, if it is complex
+
+// Gives it its tensor, and its strides, from what its callers see.
+void param_set_public_shape(Param *param, DType type, const Index *const *shape, int rank);
+void param_set_public_strides(Param *param, const Index *const *strides);
+
 // Whether the op may leave some of its elements as they were.
 bool param_keeps_elements(const Param *param);
 
@@ -37,7 +50,7 @@ void function_require_strides(Function *function, const Param *view);
 bool params_coincide(const Param *a, const Param *b);
 
 // The tensor of the function's const with this data, which is added if it is new. The name is a
-// hint, and the data must outlive the function.
+// hint, and the data must outlive the function. Complex data gives floats with a last axis of 2.
 Tensor *function_const(Function *function, const char *name, const Array *data);
 
 // For people: `f32[M, N] strides(ld, 1)`, `f32[K <= N]` or `i32`.

@@ -101,7 +101,7 @@ static Params parse_related(TextParser *parser, Lines lines, ParamKind kind, int
 
 static void parse_relations(TextParser *parser, Lines lines, Params outputs) {
   Param *first = outputs.items[0];
-  if (!first->list && first->tensor->rank && lexer_accept(&parser->lexer, "length")) {
+  if (!first->list && param_public_rank(first) && lexer_accept(&parser->lexer, "length")) {
     Param *length = parse_related(parser, lines, PARAM_OUTPUT, 1).items[0];
     length->is_length = true;
     first->length = length;
@@ -122,11 +122,18 @@ static void parse_tensor_line(TextParser *parser, Lines lines, Line line) {
   Lexer *lexer = &parser->lexer;
   *lexer = line.rest;
   const Tensor *type = parse_tensor_type(parser, line.name);
+  bool is_complex = lexer_accept(lexer, "complex");
+  if (is_complex && (type->type != type_part(type_complex(type->type)) || !type->rank ||
+                     !index_is(type->shape[type->rank - 1], 2)))
+    fail(parser->ir->diagnostics, line.position,
+         "a complex argument is f32 or f64, with a last axis of 2");
+  int rank = type->rank - is_complex;
   const Index *const *strides =
-      type->rank && lexer_accept(lexer, "strides") ? parse_strides(parser, type->rank) : NULL;
+      rank && lexer_accept(lexer, "strides") ? parse_strides(parser, rank) : NULL;
   FOR_EACH (param, line.params) {
-    param_set_shape(param, type->shape, type->rank);
-    param->strides = strides;
+    param_set_public_shape(param, is_complex ? type_complex(type->type) : type->type, type->shape,
+                           rank);
+    param_set_public_strides(param, strides);
   }
   Param *first = line.params.items[0];
   if (first->list) {

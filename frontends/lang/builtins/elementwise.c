@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "frontends/lang/builtins.h"
+#include "ir/functions/complex.h"
 #include "ir/functions/elementwise.h"
 #include "ir/functions/literals.h"
 #include "ir/functions/origins.h"
@@ -51,6 +52,7 @@ static Object call_nan_to_num(const Call *call) {
   static const Operation tests[] = {OP_ISNAN, OP_ISPOSINF, OP_ISNEGINF};
   Builder *builder = call->builder;
   Value original = value_argument(call, 0);
+  refuse_complex(builder, original, "nan_to_num");
   Value value = original;
   double largest = scalar_to_double((Scalar){value.type, scalar_highest(value.type).bits - 1});
   double defaults[] = {0, largest, -largest};

@@ -54,7 +54,8 @@ static void add_pairings(const Map *arguments, Param *const *items, ParamKind ki
     adjoint->list = primal->list ? name : NULL;
     adjoint->item = i;
     adjoint->item_count = primal->item_count;
-    param_set_shape(adjoint, primal->tensor->shape, primal->tensor->rank);
+    param_set_public_shape(adjoint, param_public_type(primal), primal->tensor->shape,
+                           param_public_rank(primal));
     param_make_optional(adjoint);
     PUSH(ir->arena, *pairings, (Pairing){primal, adjoint});
   }

@@ -1,0 +1,29 @@
+// Built-in functions that take a complex number apart.
+#include "ir/functions/complex.h"
+
+#include "frontends/lang/builtins.h"
+#include "ir/functions/elementwise.h"
+
+static Object call_part(const Call *call) {
+  return call_result(call,
+                     value_part(call->builder, value_argument(call, 0), call->builtin->variant));
+}
+
+static Object call_conjugate(const Call *call) {
+  return call_result(call, value_conjugate(call->builder, value_argument(call, 0)));
+}
+
+static Object call_angle(const Call *call) {
+  Value real = value_part(call->builder, value_argument(call, 0), PART_REAL);
+  Value imaginary = value_part(call->builder, value_argument(call, 0), PART_IMAGINARY);
+  return call_result(call, value_binary(call->builder, OP_ARCTAN2, imaginary, real));
+}
+
+const Builtin complex_builtins[] = {
+    {"real", call_part, 1, {"val"}, PART_REAL, GIVES_WAY_TO_OPS},
+    {"imag", call_part, 1, {"val"}, PART_IMAGINARY, GIVES_WAY_TO_OPS},
+    {"conj", call_conjugate, 1, {"x"}, 0, GIVES_WAY_TO_OPS},
+    {"conjugate", call_conjugate, 1, {"x"}, 0, GIVES_WAY_TO_OPS},
+    {"angle", call_angle, 1, {"z"}, 0, GIVES_WAY_TO_OPS},
+    {0},
+};
