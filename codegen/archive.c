@@ -1,10 +1,11 @@
 // The GNU `ar` format: a member "/" that indexes the symbols, a member "//" that holds long names,
-// then the objects. The objects are kiln's own, so a malformed one is a broken invariant.
+// then the objects.
 #include "codegen/archive.h"
 
 #include <assert.h>
-#include <elf.h>
 #include <string.h>
+
+#include "codegen/elf.h"
 
 static const char magic[] = "!<arch>\n";
 
@@ -15,44 +16,17 @@ typedef struct SymbolIndex {
   LIST(int) members;
 } SymbolIndex;
 
-// Objects in memory may have any alignment, so their records are copied out.
-static void read_record(const MemoryFile *object, size_t offset, void *record, size_t size) {
-  assert(offset <= object->size && size <= object->size - offset);
-  memcpy(record, (const char *)object->data + offset, size);
-}
-
-static Elf64_Shdr read_section(const MemoryFile *object, const Elf64_Ehdr *elf, size_t number) {
-  Elf64_Shdr section;
-  read_record(object, elf->e_shoff + number * sizeof section, &section, sizeof section);
-  return section;
-}
-
-static void index_table(SymbolIndex *index, int member, const MemoryFile *object,
-                        const Elf64_Shdr *table, const Elf64_Shdr *strings) {
-  for (size_t offset = 0; offset < table->sh_size; offset += sizeof(Elf64_Sym)) {
-    Elf64_Sym symbol;
-    read_record(object, table->sh_offset + offset, &symbol, sizeof symbol);
+static void index_object(SymbolIndex *index, int member, const MemoryFile *object) {
+  Arena *scratch = arena_create();
+  ElfObject elf = elf_read(scratch, object->data, object->size);
+  FOR_EACH (symbol, elf.symbols) {
     if (symbol.st_shndx == SHN_UNDEF || ELF64_ST_BIND(symbol.st_info) == STB_LOCAL)
       continue;
-    const char *name = (const char *)object->data + strings->sh_offset + symbol.st_name;
+    const char *name = elf.symbol_names + symbol.st_name;
     text_append(&index->names, name, strlen(name) + 1);
     PUSH(index->names.arena, index->members, member);
   }
-}
-
-static void index_object(SymbolIndex *index, int member, const MemoryFile *object) {
-  Elf64_Ehdr elf;
-  read_record(object, 0, &elf, sizeof elf);
-  assert(memcmp(elf.e_ident, ELFMAG, SELFMAG) == 0 && elf.e_ident[EI_CLASS] == ELFCLASS64);
-  // A count too large for the file's header is in the first section's.
-  size_t count = elf.e_shnum ? elf.e_shnum : read_section(object, &elf, 0).sh_size;
-  for (size_t number = 0; number < count; number++) {
-    Elf64_Shdr section = read_section(object, &elf, number);
-    if (section.sh_type == SHT_SYMTAB) {
-      Elf64_Shdr strings = read_section(object, &elf, section.sh_link);
-      index_table(index, member, object, &section, &strings);
-    }
-  }
+  arena_destroy(scratch);
 }
 
 static size_t member_bytes(size_t size) {

@@ -5,11 +5,13 @@
 #include <llvm-c/Analysis.h>
 #include <llvm-c/BitWriter.h>
 #include <llvm-c/Transforms/PassBuilder.h>
+#include <string.h>
 
 #include "codegen/llvm/consts.h"
 #include "codegen/llvm/debug.h"
 #include "codegen/llvm/emitter.h"
 #include "codegen/llvm/stubs.h"
+#include "codegen/merge.h"
 #include "codegen/nvptx/nvptx.h"
 #include "codegen/runtime/cuda.h"
 #include "codegen/x86/machine.h"
@@ -146,23 +148,113 @@ bool compile_gpu_kernels(Units units, const Target *target, CodeOptions options,
   return gpu_job_finish(&job, options.format, out);
 }
 
-static void embed_gpu_kernel(const Job *host, const Routine *routine) {
-  if (routine->parameters.count > MOST_KERNEL_WORDS) {
-    report(host->diagnostics, SEVERITY_ERROR, routine->position,
+// In a partition's code a routine is known by its position, and the task follows the last.
+static const char *placeholder(Arena *arena, int position) {
+  return arena_format(arena, "kiln_routine_%d", position);
+}
+
+static void set_placeholder(const Emitter *emitter, LLVMValueRef function, int position) {
+  const char *name = placeholder(emitter->arena, position);
+  LLVMSetValueName2(function, name, strlen(name));
+}
+
+static bool compile_gpu_kernel(const Routine *kernel, Diagnostics *diagnostics, Text *out) {
+  if (kernel->parameters.count > MOST_KERNEL_WORDS) {
+    report(diagnostics, SEVERITY_ERROR, kernel->position,
            "one GPU kernel may use %d tensors and numbers, and this needs %d; split the op",
-           MOST_KERNEL_WORDS, routine->parameters.count);
-    return;
+           MOST_KERNEL_WORDS, kernel->parameters.count);
+    return false;
   }
-  Job job = job_start(nvptx_machine_create(routine->target, routine->parameters.count),
-                      host->diagnostics);
-  emit_gpu_kernel(&job.emitter, routine);
-  Text ptx = {.arena = host->emitter.arena};
-  gpu_job_finish(&job, CODE_ASSEMBLY, &ptx);
-  emit_gpu_kernel_record(&host->emitter, routine, text_string(&ptx));
+  Job job = job_start(nvptx_machine_create(kernel->target, kernel->parameters.count), diagnostics);
+  Routine nameless = *kernel;
+  nameless.name = placeholder(job.emitter.arena, 0);
+  emit_gpu_kernel(&job.emitter, &nameless);
+  return gpu_job_finish(&job, CODE_ASSEMBLY, out);
+}
+
+// The kernel's code is compiled now if it is in no partition.
+static void embed_gpu_kernel(const Job *host, const Routine *kernel, const Partition *partition) {
+  Arena *arena = host->emitter.arena;
+  Text nameless = partition ? partition->code : (Text){.arena = arena};
+  if (!partition)
+    compile_gpu_kernel(kernel, host->diagnostics, &nameless);
+  const char *old = placeholder(arena, 0), *name = gpu_kernel_name(arena, kernel);
+  const char *rest = text_string(&nameless);
+  Text ptx = {.arena = arena};
+  for (const char *at; (at = strstr(rest, old)); rest = at + strlen(old)) {
+    text_append(&ptx, rest, (size_t)(at - rest));
+    text_put(&ptx, name);
+  }
+  text_put(&ptx, rest);
+  emit_gpu_kernel_record(&host->emitter, kernel, text_string(&ptx));
+}
+
+bool compile_partition(const Partition *partition, bool debug_info, Diagnostics *diagnostics,
+                       Text *out) {
+  const Routine *kernel = partition_kernel(partition);
+  if (routine_is_gpu(kernel))
+    return compile_gpu_kernel(kernel, diagnostics, out);
+  Job job = job_start(x86_machine_create(LLVMCodeGenLevelDefault), diagnostics);
+  Emitter *emitter = &job.emitter;
+  if (debug_info)
+    debug_start(emitter, kernel->position);
+  FOR_EACH (routine, partition->module.routines)
+    emit_routine(emitter, routine);
+  LLVMValueRef task = emit_task(emitter, kernel->name);
+  LLVMSetLinkage(task, LLVMExternalLinkage);
+  set_placeholder(emitter, task, partition->module.routines.count);
+  FOR_EACH (routine, partition->module.routines)
+    set_placeholder(emitter, LLVMGetNamedFunction(emitter->module, routine->name), routine_at);
+  return job_finish(&job, CLEAN_UP, CODE_OBJECT, out);
+}
+
+void merge_partitions(Text rest, const Partitions *partitions, Text *out) {
+  Arena *arena = arena_create();
+  LIST(MergeInput) inputs = {0};
+  PUSH(arena, inputs, (MergeInput){.object = rest});
+  FOR_EACH (partition, *partitions) {
+    const Routine *kernel = partition_kernel(&partition);
+    MergeInput input = {partition.code, {.arena = arena}};
+    FOR_EACH (routine, partition.module.routines)
+      map_put_named(&input.names, placeholder(arena, routine_at), routine->name);
+    map_put_named(&input.names, placeholder(arena, partition.module.routines.count),
+                  arena_format(arena, "%s" TASK_SUFFIX, kernel->name));
+    if (!routine_is_gpu(kernel))
+      PUSH(arena, inputs, input);
+  }
+  if (inputs.count > 1)
+    merge_objects(inputs.items, inputs.count, out);
+  else
+    text_append(out, rest.data, rest.length);
+  arena_destroy(arena);
+}
+
+// Whether all that is left of each unit is long entries, which LLVM need not optimize, and what
+// leads to them. Then it can allocate registers the quick way too.
+static bool is_all_unhurried(Units units, const Partitions *partitions) {
+  FOR_EACH (unit, units) {
+    bool has_long_entry = false;
+    FOR_EACH (routine, unit->module->routines) {
+      if (routine->target && !routine_is_gpu(routine) && !map_get(&partitions->homes, routine))
+        return false;
+      has_long_entry |= is_long_entry(routine);
+    }
+    if (!has_long_entry)
+      return false;
+  }
+  return units.count > 0;
 }
 
 bool compile_units(Units units, CodeOptions options, Diagnostics *diagnostics, Text *out) {
-  Job job = job_start(x86_machine_create(), diagnostics);
+  return compile_rest_of_units(units, &(Partitions){0}, options, diagnostics, out);
+}
+
+bool compile_rest_of_units(Units units, const Partitions *partitions, CodeOptions options,
+                           Diagnostics *diagnostics, Text *out) {
+  bool is_unhurried = is_all_unhurried(units, partitions);
+  Job job =
+      job_start(x86_machine_create(is_unhurried ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault),
+                diagnostics);
   job.emitter.const_symbols.arena = job.emitter.arena;
   job.emitter.defines_consts = !options.leaves_out_consts;
   job.emitter.has_far_consts = options.leaves_out_consts && options.packed_entries;
@@ -170,9 +262,13 @@ bool compile_units(Units units, CodeOptions options, Diagnostics *diagnostics, T
     debug_start(&job.emitter, units.items[0]->function->position);
   FOR_EACH (unit, units) {
     job.emitter.consts = unit->function->consts;
-    FOR_EACH (routine, unit->module->routines)
-      routine_is_gpu(routine) ? embed_gpu_kernel(&job, routine)
-                              : emit_routine(&job.emitter, routine);
+    FOR_EACH (routine, unit->module->routines) {
+      const Partition *home = map_get(&partitions->homes, routine);
+      if (routine_is_gpu(routine))
+        embed_gpu_kernel(&job, routine, home);
+      else if (!home)
+        emit_routine(&job.emitter, routine);
+    }
     if (options.packed_entries)
       emit_packed_entry(&job.emitter, unit);
   }

@@ -2,6 +2,7 @@
 #ifndef KILN_CODEGEN_COMPILE_H
 #define KILN_CODEGEN_COMPILE_H
 
+#include "codegen/partitions.h"
 #include "codegen/stubs.h"
 #include "ir/unit.h"
 
@@ -39,5 +40,13 @@ bool compile_units(Units units, CodeOptions options, Diagnostics *diagnostics, T
 // have no object. `compile_units` embeds each of them as PTX of its own.
 bool compile_gpu_kernels(Units units, const Target *target, CodeOptions options,
                          Diagnostics *diagnostics, Text *out);
+
+// `compile_units` in steps, of which the first two may run side by side. A partition's code is an
+// object, or PTX for a GPU. The rest embeds that PTX, and so needs it first.
+bool compile_partition(const Partition *partition, bool debug_info, Diagnostics *diagnostics,
+                       Text *out);
+bool compile_rest_of_units(Units units, const Partitions *partitions, CodeOptions options,
+                           Diagnostics *diagnostics, Text *out);
+void merge_partitions(Text rest, const Partitions *partitions, Text *out);
 
 #endif

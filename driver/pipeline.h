@@ -45,9 +45,10 @@ typedef struct Pipeline {
   DumpOptions dump;
   Watcher watcher;
   Progress progress;
-  int threads;        // the most units to work on at once
-  Cache *cache;       // may be NULL
-  Refusals *refusals; // if set, takes the kernel files that would be errors to compile
+  int threads;                // the most jobs to work on at once
+  _Atomic int *spare_threads; // in a job, how many more may be started; else NULL
+  Cache *cache;               // may be NULL
+  Refusals *refusals;         // if set, takes the kernel files that would be errors to compile
   Timings timings;
   Map dumps;   // from a function that was read as IR to its unit
   Map origins; // from a function to the file that it came from

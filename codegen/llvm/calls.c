@@ -50,19 +50,23 @@ static void forward_words(const Emitter *emitter, LLVMValueRef callee, const LLV
   LLVMBuildRet(emitter->builder, emit_call(emitter, callee, arguments, total));
 }
 
-// The kernel as a RuntimeTask.
-static LLVMValueRef emit_task(const Emitter *outer, const char *kernel) {
-  const char *name = arena_format(outer->arena, "%s.task", kernel);
+LLVMValueRef emit_task(const Emitter *outer, const char *kernel) {
+  const char *name = arena_format(outer->arena, "%s" TASK_SUFFIX, kernel);
   LLVMValueRef task = LLVMGetNamedFunction(outer->module, name);
   if (task)
     return task;
+  LLVMTypeRef pointer = llvm_type(outer, POINTER);
+  LLVMTypeRef size = llvm_type(outer, SCALAR(TYPE_I64));
+  LLVMTypeRef type = LLVMFunctionType(llvm_type(outer, SCALAR(TYPE_I32)),
+                                      (LLVMTypeRef[]){pointer, size, size, pointer}, 4, false);
+  if (!LLVMGetNamedFunction(outer->module, kernel)) {
+    task = LLVMAddFunction(outer->module, name, type);
+    LLVMSetVisibility(task, LLVMHiddenVisibility);
+    return task;
+  }
   Emitter emitter = *outer;
   emitter.builder = LLVMCreateBuilderInContext(emitter.context);
   emitter.allocas = LLVMCreateBuilderInContext(emitter.context);
-  LLVMTypeRef pointer = llvm_type(&emitter, POINTER);
-  LLVMTypeRef size = llvm_type(&emitter, SCALAR(TYPE_I64));
-  LLVMTypeRef type = LLVMFunctionType(llvm_type(&emitter, SCALAR(TYPE_I32)),
-                                      (LLVMTypeRef[]){pointer, size, size, pointer}, 4, false);
   task = begin_function(&emitter, name, type, false, outer->routine->position);
   LLVMValueRef parameters[1 + TASK_PARAMETERS];
   LLVMGetParams(task, parameters);

@@ -60,10 +60,14 @@ void add_text_attribute(const Emitter *emitter, LLVMValueRef function, const cha
 // For a function whose parameters from `first` on are the routine's.
 LLVMTypeRef *parameter_types(const Emitter *emitter, const Routine *routine, int first);
 void emit_body(Emitter *emitter, const Routine *routine, LLVMValueRef function, int first);
+bool is_long_entry(const Routine *routine); // which is not optimized
 void emit_routine(Emitter *emitter, const Routine *routine);
 
 // calls.c
 LLVMValueRef emit_named_call(const Emitter *emitter, const Instr *instr);
+// The kernel as a RuntimeTask. If the module lacks the kernel, this is only declared.
+#define TASK_SUFFIX ".task"
+LLVMValueRef emit_task(const Emitter *emitter, const char *kernel);
 LLVMValueRef emit_launch(const Emitter *emitter, const Instr *instr);
 void emit_gpu_kernel_record(const Emitter *emitter, const Routine *routine, const char *ptx);
 void emit_packed_entry(Emitter *emitter, const Unit *unit);

@@ -256,12 +256,17 @@ LLVMValueRef begin_function(Emitter *emitter, const char *name, LLVMTypeRef type
 }
 
 // LLVM's time grows faster than a routine's length, and one that launches hundreds of kernels
-// spends next to none of a call's time itself. Nor is a workspace query in a hurry.
+// spends next to none of a call's time itself.
+bool is_long_entry(const Routine *routine) {
+  enum { MOST_OPTIMIZED_INSTRUCTIONS = 2000 };
+  return !routine->target && routine->id_count > MOST_OPTIMIZED_INSTRUCTIONS;
+}
+
+// Nor is a workspace query in a hurry.
 static void spare_long_entry(const Emitter *emitter, LLVMValueRef function,
                              const Routine *routine) {
-  enum { MOST_OPTIMIZED_INSTRUCTIONS = 2000 };
-  bool is_query = routine->result.element == TYPE_I64;
-  if (routine->target || (!is_query && routine->id_count <= MOST_OPTIMIZED_INSTRUCTIONS))
+  bool is_query = !routine->target && routine->result.element == TYPE_I64;
+  if (!is_query && !is_long_entry(routine))
     return;
   LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute(emitter, "optnone", 0));
   LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute(emitter, "noinline", 0));

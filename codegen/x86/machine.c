@@ -17,9 +17,8 @@ void x86_register(void) {
   pthread_once(&once, register_target);
 }
 
-LLVMTargetMachineRef x86_machine_create(void) {
+LLVMTargetMachineRef x86_machine_create(LLVMCodeGenOptLevel level) {
   x86_register();
   return LLVMCreateTargetMachine(LLVMGetTargetFromName("x86-64"), "x86_64-unknown-linux-gnu",
-                                 "x86-64", "", LLVMCodeGenLevelDefault, LLVMRelocPIC,
-                                 LLVMCodeModelSmall);
+                                 "x86-64", "", level, LLVMRelocPIC, LLVMCodeModelSmall);
 }

@@ -8,6 +8,6 @@
 void x86_register(void);
 
 // Makes position-independent code for the baseline; each kernel names its own ISA.
-LLVMTargetMachineRef x86_machine_create(void);
+LLVMTargetMachineRef x86_machine_create(LLVMCodeGenOptLevel level);
 
 #endif

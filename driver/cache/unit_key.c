@@ -60,6 +60,11 @@ static void add_position(Text *record, Position position) {
   record_add_number(record, position.column);
 }
 
+static void add_current_folder(Text *record) {
+  char folder[PATH_MAX];
+  record_add_string(record, getcwd(folder, sizeof folder));
+}
+
 static void add_stage_positions(Text *record, Stages stages) {
   FOR_EACH (stage, stages) {
     Exprs nodes = stage_nodes(stage);
@@ -72,8 +77,7 @@ static void add_stage_positions(Text *record, Stages stages) {
 // A dump's text stands for the positions in its variants.
 static void add_positions(Text *record, const Unit *unit) {
   const Function *function = unit->function;
-  char folder[PATH_MAX];
-  record_add_string(record, getcwd(folder, sizeof folder));
+  add_current_folder(record);
   record_add_number(record, (int64_t)function->ir->history_of_positions);
   add_position(record, function->ir->position);
   add_position(record, function->position);
@@ -100,6 +104,32 @@ CacheKey unit_key(const Pipeline *pipeline, const Unit *unit, bool debug_info, M
   if (debug_info)
     add_positions(&record, unit);
   CacheKey key = cache_key(pipeline->cache, record);
+  arena_destroy(record.arena);
+  return key;
+}
+
+static void add_block_positions(Text *record, const Block *block) {
+  FOR_EACH (instr, block->instrs) {
+    add_position(record, instr->position);
+    for (int i = 0; i < 2 && instr->blocks[i]; i++)
+      add_block_positions(record, instr->blocks[i]);
+  }
+}
+
+// A GPU's kernel has no debug information.
+CacheKey partition_key(const Cache *cache, const Partition *partition, bool debug_info) {
+  Text record = {.arena = arena_create()};
+  record_add_string(&record, "partition");
+  FOR_EACH (routine, partition->module.routines) {
+    record_add_string(&record, routine_key(record.arena, routine, &partition->module));
+    if (!debug_info || routine_is_gpu(routine))
+      continue;
+    add_current_folder(&record);
+    record_add_string(&record, routine->name);
+    add_position(&record, routine->position);
+    add_block_positions(&record, routine->body);
+  }
+  CacheKey key = cache_key(cache, record);
   arena_destroy(record.arena);
   return key;
 }

@@ -2,6 +2,7 @@
 #ifndef KILN_DRIVER_CACHE_UNIT_KEY_H
 #define KILN_DRIVER_CACHE_UNIT_KEY_H
 
+#include "codegen/partitions.h"
 #include "driver/pipeline.h"
 
 // What a pipeline that has a cache does to every unit: its passes.
@@ -11,5 +12,8 @@ CacheKey pipeline_key(const Pipeline *pipeline);
 // Of a unit that the pipeline has yet to lower. `const_symbols` is as for `const_symbol`, and is
 // only read if it already has the unit's consts.
 CacheKey unit_key(const Pipeline *pipeline, const Unit *unit, bool debug_info, Map *const_symbols);
+
+// Of all that a partition's code depends on.
+CacheKey partition_key(const Cache *cache, const Partition *partition, bool debug_info);
 
 #endif

@@ -6,6 +6,7 @@
 #include "codegen/const_symbol.h"
 #include "driver/cache/unit_key.h"
 #include "driver/compile/jobs.h"
+#include "driver/compile/kernels.h"
 #include "driver/compile/steps.h"
 
 // What is known of one unit.
@@ -151,13 +152,14 @@ static void lower_member(Pipeline *own, int position, void *state) {
 static Text compile(Pipeline *pipeline, Order *order) {
   Diagnostics *diagnostics = pipeline->diagnostics;
   jobs_run(pipeline, order->units, lower_member, order);
-  double start = timings_now();
   Text code = {.arena = diagnostics->arena};
   if (order->wants_no_code)
     return code;
-  if (order->gpu
-          ? !compile_gpu_kernels(order->units, order->gpu, order->options, diagnostics, &code)
-          : !compile_units(order->units, order->options, diagnostics, &code))
+  if (!order->gpu)
+    return compile_by_kernels(pipeline, order->units, order->options,
+                              order->batch->uses_cache ? pipeline->cache : NULL);
+  double start = timings_now();
+  if (!compile_gpu_kernels(order->units, order->gpu, order->options, diagnostics, &code))
     give_up(diagnostics);
   timings_add(&pipeline->timings, "llvm", start);
   return code;

@@ -1,9 +1,14 @@
 // Threads take jobs from a queue, and each has an arena for all that it takes. The caller's thread
 // is one of them, so the work is done even if no other can be started.
+//
+// A job may have a queue of its own. All queues of a build draw on one count of spare threads, as
+// with make's job server: a queue's owner starts threads whenever it takes a job and some are
+// spare, and a thread that finds its queue empty is spare again.
 #include "driver/compile/jobs.h"
 
 #include <locale.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 typedef struct Queue Queue;
 
@@ -14,22 +19,25 @@ typedef struct Job {
   Pipeline pipeline;
 } Job;
 
+typedef struct Worker {
+  Queue *queue;
+  Arena *arena;
+  pthread_t thread;
+} Worker;
+
 struct Queue {
   const Pipeline *pipeline;
-  Units units;
+  int count;
+  Units units; // one for each job, or none
   JobAction *action;
   void *state;
   Job *jobs;
   locale_t locale;      // the caller's, which a new thread does not inherit
   pthread_mutex_t lock; // for the counts, and for showing them
   int taken, done;
+  atomic_int *spare_threads;
+  LIST(Worker *) hired;
 };
-
-typedef struct Worker {
-  Queue *queue;
-  Arena *arena;
-  pthread_t thread;
-} Worker;
 
 static void act(void *state) {
   Job *job = state;
@@ -43,30 +51,35 @@ static void run_job(const Worker *worker, int position) {
   job->pipeline.diagnostics = &job->diagnostics;
   job->pipeline.timings = (Timings){.arena = worker->arena};
   job->pipeline.progress = (Progress){0};
-  job->pipeline.threads = 1;
-  Ir *ir = queue->units.items[position]->function->ir;
-  Diagnostics *home = ir->diagnostics;
-  ir_move(ir, &job->diagnostics);
+  job->pipeline.spare_threads = queue->spare_threads;
+  Ir *ir = queue->units.count ? queue->units.items[position]->function->ir : NULL;
+  Diagnostics *home = ir ? ir->diagnostics : NULL;
+  if (ir)
+    ir_move(ir, &job->diagnostics);
   diagnostics_try(&job->diagnostics, act, job);
-  ir_move(ir, home);
+  if (ir)
+    ir_move(ir, home);
+}
+
+// The position of the next job, or -1.
+static int take_job(Queue *queue, bool has_done_one) {
+  Progress progress = queue->pipeline->progress;
+  pthread_mutex_lock(&queue->lock);
+  queue->done += has_done_one;
+  int position = queue->taken < queue->count ? queue->taken++ : -1;
+  if (position >= 0 && queue->units.count && progress.show)
+    progress.show(queue->done, queue->count, queue->units.items[position]->symbol);
+  pthread_mutex_unlock(&queue->lock);
+  return position;
 }
 
 static void *work(void *state) {
   const Worker *worker = state;
   Queue *queue = worker->queue;
   uselocale(queue->locale);
-  Progress progress = queue->pipeline->progress;
-  pthread_mutex_lock(&queue->lock);
-  while (queue->taken < queue->units.count) {
-    int position = queue->taken++;
-    if (progress.show)
-      progress.show(queue->done, queue->units.count, queue->units.items[position]->symbol);
-    pthread_mutex_unlock(&queue->lock);
+  for (int position = take_job(queue, false); position >= 0; position = take_job(queue, true))
     run_job(worker, position);
-    pthread_mutex_lock(&queue->lock);
-    queue->done++;
-  }
-  pthread_mutex_unlock(&queue->lock);
+  ++*queue->spare_threads;
   return NULL;
 }
 
@@ -74,48 +87,74 @@ static void destroy_arena(void *arena) {
   arena_destroy(arena);
 }
 
-static void work_on_threads(Arena *arena, Queue *queue, int count) {
-  Worker *workers = NEW_ARRAY(arena, Worker, count);
-  for (int i = 0; i < count; i++) {
-    workers[i] = (Worker){.queue = queue, .arena = i ? arena_create() : arena};
-    if (i)
-      arena_defer(arena, destroy_arena, workers[i].arena);
-  }
+static bool take_spare_thread(atomic_int *spare_threads) {
+  int spare = *spare_threads;
+  while (spare > 0)
+    if (atomic_compare_exchange_weak(spare_threads, &spare, spare - 1))
+      return true;
+  return false;
+}
+
+static bool hire(Arena *arena, Queue *queue) {
+  if (!take_spare_thread(queue->spare_threads))
+    return false;
+  Worker *worker = NEW(arena, Worker);
+  *worker = (Worker){.queue = queue, .arena = arena_create()};
+  arena_defer(arena, destroy_arena, worker->arena);
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, STACK_BYTES);
-  int started = 1;
-  while (started < count &&
-         pthread_create(&workers[started].thread, &attributes, work, &workers[started]) == 0)
-    started++;
+  bool has_started = pthread_create(&worker->thread, &attributes, work, worker) == 0;
   pthread_attr_destroy(&attributes);
-  work(&workers[0]);
-  for (int i = 1; i < started; i++)
-    pthread_join(workers[i].thread, NULL);
+  if (has_started)
+    PUSH(arena, queue->hired, worker);
+  return has_started;
 }
 
-void jobs_run(Pipeline *pipeline, Units units, JobAction *action, void *state) {
+// While the owner waits for the others, its place is spare too.
+static void work_on_threads(Arena *arena, Queue *queue) {
+  for (int position = take_job(queue, false); position >= 0; position = take_job(queue, true)) {
+    while (queue->hired.count < queue->count - position - 1 && hire(arena, queue)) {
+    }
+    run_job(&(Worker){.queue = queue, .arena = arena}, position);
+  }
+  if (!queue->hired.count)
+    return;
+  ++*queue->spare_threads;
+  FOR_EACH (worker, queue->hired)
+    pthread_join(worker->thread, NULL);
+  --*queue->spare_threads;
+}
+
+static void run_queue(Pipeline *pipeline, Queue queue) {
   Diagnostics *diagnostics = pipeline->diagnostics;
-  Queue queue = {.pipeline = pipeline,
-                 .units = units,
-                 .action = action,
-                 .state = state,
-                 .locale = uselocale((locale_t)0),
-                 .jobs = NEW_ARRAY(diagnostics->arena, Job, units.count)};
-  int threads = pipeline->threads < units.count ? pipeline->threads : units.count;
-  pthread_mutex_init(&queue.lock, NULL);
   // A signal waits only for the thread that it came to, so no other may be writing a dump.
-  bool works_alone = threads < 1 || pipeline->watcher.see || pipeline->dump.folder;
-  work_on_threads(diagnostics->arena, &queue, works_alone ? 1 : threads);
+  bool works_alone = pipeline->watcher.see || pipeline->dump.folder;
+  atomic_int spare_threads = works_alone ? 0 : pipeline->threads - 1;
+  queue.pipeline = pipeline;
+  queue.locale = uselocale((locale_t)0);
+  queue.jobs = NEW_ARRAY(diagnostics->arena, Job, queue.count);
+  queue.spare_threads = pipeline->spare_threads ? pipeline->spare_threads : &spare_threads;
+  pthread_mutex_init(&queue.lock, NULL);
+  work_on_threads(diagnostics->arena, &queue);
   pthread_mutex_destroy(&queue.lock);
-  if (pipeline->progress.show)
-    pipeline->progress.show(units.count, units.count, NULL);
+  if (queue.units.count == queue.count && pipeline->progress.show)
+    pipeline->progress.show(queue.count, queue.count, NULL);
   bool failed = false;
-  for (const Job *job = queue.jobs; job < queue.jobs + units.count; job++) {
+  for (const Job *job = queue.jobs; job < queue.jobs + queue.count; job++) {
     report_all(diagnostics, &job->diagnostics);
     timings_merge(&pipeline->timings, &job->pipeline.timings);
     failed |= job->diagnostics.error_count > 0;
   }
   if (failed)
     give_up(diagnostics);
+}
+
+void jobs_run(Pipeline *pipeline, Units units, JobAction *action, void *state) {
+  run_queue(pipeline,
+            (Queue){.count = units.count, .units = units, .action = action, .state = state});
+}
+
+void jobs_run_any(Pipeline *pipeline, int count, JobAction *action, void *state) {
+  run_queue(pipeline, (Queue){.count = count, .action = action, .state = state});
 }

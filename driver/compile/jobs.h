@@ -1,4 +1,4 @@
-// The same work for each of many units, on the pipeline's threads.
+// The same work for each of many units or kernels, on the pipeline's threads.
 #ifndef KILN_DRIVER_COMPILE_JOBS_H
 #define KILN_DRIVER_COMPILE_JOBS_H
 
@@ -14,5 +14,8 @@ typedef void JobAction(Pipeline *own, int position, void *state);
 // What the jobs allocate lasts as long as the pipeline's arena. Their messages are passed on in the
 // order of the units, however many threads there are. Gives up at the end if any has failed.
 void jobs_run(Pipeline *pipeline, Units units, JobAction *action, void *state);
+
+// The same for jobs that have no unit of their own, and so may only read IR.
+void jobs_run_any(Pipeline *pipeline, int count, JobAction *action, void *state);
 
 #endif

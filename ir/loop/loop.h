@@ -116,7 +116,7 @@ typedef struct Block {
   bool is_open, lets_out; // for the builder: it is being filled, and what can stand outside it does
 } Block;
 
-// A new field has to go into the manifest's hash too.
+// A new field has to go into `routine_key` and the manifest's hash too.
 struct Instr {
   int id; // unique in its routine
   Opcode opcode;
@@ -163,8 +163,9 @@ const Routine *module_find(const Module *module, const char *name);
 
 void print_module(Printer *printer, const Module *module);
 
-// Without its name, so two routines that do the same have the same text.
-const char *routine_text(Arena *arena, const Routine *routine);
+// The same string for two routines that do the same. It leaves out the routine's name, and has the
+// positions in place of the names of any among `callees`, which may be NULL.
+const char *routine_key(Arena *arena, const Routine *routine, const Module *callees);
 
 // Also checks that the module exports the function under this symbol.
 bool module_verify(const Module *module, const Function *function, const char *symbol);

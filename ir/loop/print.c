@@ -87,14 +87,3 @@ void print_module(Printer *printer, const Module *module) {
   FOR_EACH (routine, module->routines)
     print_routine(printer, routine);
 }
-
-const char *routine_text(Arena *arena, const Routine *routine) {
-  Routine nameless = *routine;
-  nameless.name = "";
-  Text text = {.arena = arena_create()};
-  Printer printer = printer_create(&text);
-  print_module(&printer, &(Module){{&(Routine *){&nameless}, 1, 0}});
-  const char *copy = arena_string(arena, text.data, text.length);
-  arena_destroy(text.arena);
-  return copy;
-}

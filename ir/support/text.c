@@ -14,7 +14,7 @@ void text_reserve(Text *text, size_t length) {
   text->data = text->length ? memcpy(larger, text->data, text->length) : larger;
 }
 
-static char *extend(Text *text, size_t length) {
+char *text_extend(Text *text, size_t length) {
   text_reserve(text, length);
   text->length += length;
   text->data[text->length] = '\0';
@@ -23,11 +23,20 @@ static char *extend(Text *text, size_t length) {
 
 void text_append(Text *text, const void *bytes, size_t length) {
   if (length)
-    memcpy(extend(text, length), bytes, length);
+    memcpy(text_extend(text, length), bytes, length);
 }
 
 void text_put(Text *text, const char *string) {
   text_append(text, string, strlen(string));
+}
+
+void text_put_varint(Text *text, uint64_t number) {
+  enum { MORE = 0x80, LONGEST = 11 };
+  text_reserve(text, LONGEST);
+  for (; number >= MORE - 1; number /= MORE)
+    text->data[text->length++] = (char)(MORE | number % MORE);
+  text->data[text->length++] = (char)(number + 1);
+  text->data[text->length] = '\0';
 }
 
 void text_format(Text *text, const char *format, ...) {
@@ -37,11 +46,11 @@ void text_format(Text *text, const char *format, ...) {
   size_t length = (size_t)vsnprintf(line, sizeof line, format, arguments);
   va_end(arguments);
   if (length < sizeof line) {
-    memcpy(extend(text, length), line, length);
+    memcpy(text_extend(text, length), line, length);
     return;
   }
   va_start(arguments, format);
-  vsnprintf(extend(text, length), length + 1, format, arguments);
+  vsnprintf(text_extend(text, length), length + 1, format, arguments);
   va_end(arguments);
 }
 

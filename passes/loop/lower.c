@@ -4,6 +4,7 @@
 #include <assert.h>
 
 #include "kiln/runtime.h"
+#include "passes/loop/alike.h"
 #include "passes/loop/entry.h"
 
 // Where the guard cannot be tested, the answer is yes.
@@ -100,11 +101,13 @@ static Routine *lower_export(Entry entry, Choices all, void (*go_on)(Entry *, Ch
 static Lowered lower_with_kernels(Module *module, const Variant *variant, const char *name) {
   Arena *arena = variant->body->ir->arena;
   Lowered lowered = {.variant = variant};
+  Map originals = {.arena = arena};
   FOR_EACH (kernel, variant->schedule->kernels) {
-    PUSH(arena, lowered.tasks,
-         lower_kernel(kernel, arena_format(arena, "%s.kernel%d", name, kernel_at),
-                      &variant->target));
-    PUSH(arena, module->routines, LAST(lowered.tasks).routine);
+    const char *own = arena_format(arena, "%s.kernel%d", name, kernel_at);
+    Task task = lower_kernel_once(&originals, kernel, own, &variant->target);
+    PUSH(arena, lowered.tasks, task);
+    if (task.routine->name == own)
+      PUSH(arena, module->routines, task.routine);
   }
   lowered.routine = lower_variant(variant, name, lowered.tasks);
   PUSH(arena, module->routines, lowered.routine);

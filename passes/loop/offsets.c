@@ -11,7 +11,7 @@ typedef struct Relative {
   Instrs offsets; // the constants that only shift addresses, in order
 } Relative;
 
-// Kernels that have the same text but for their offsets.
+// Kernels that have the same key but for their offsets.
 typedef LIST(Relative) Family;
 
 static bool is_invariant(const Instr *instr) {
@@ -52,16 +52,16 @@ static Instrs find_offsets(Arena *scratch, const Routine *kernel) {
   return offsets;
 }
 
-static const char *text_without_offsets(Arena *scratch, Relative relative) {
+static const char *key_without_offsets(Arena *scratch, Relative relative) {
   uint64_t *numbers = NEW_ARRAY(scratch, uint64_t, relative.offsets.count);
   FOR_EACH (offset, relative.offsets) {
     numbers[offset_at] = offset->number;
     offset->number = 0;
   }
-  const char *text = routine_text(scratch, relative.kernel);
+  const char *key = routine_key(scratch, relative.kernel, NULL);
   FOR_EACH (offset, relative.offsets)
     offset->number = numbers[offset_at];
-  return text;
+  return key;
 }
 
 static bool offset_differs(const Family *family, int position) {
@@ -128,18 +128,18 @@ bool pass_offsets(Unit *unit) {
     return false;
   Arena *arena = unit->function->ir->arena;
   Arena *scratch = arena_create();
-  Map by_text = {.arena = scratch};
+  Map by_key = {.arena = scratch};
   LIST(Family *) families = {0};
   FOR_EACH (routine, module->routines) {
     if (!routine_is_kernel(routine))
       continue;
     Relative relative = {routine, find_offsets(scratch, routine)};
-    const char *text = text_without_offsets(scratch, relative);
-    if (!map_get_named(&by_text, text)) {
+    const char *key = key_without_offsets(scratch, relative);
+    if (!map_get_named(&by_key, key)) {
       PUSH(scratch, families, NEW(scratch, Family));
-      map_put_named(&by_text, text, LAST(families));
+      map_put_named(&by_key, key, LAST(families));
     }
-    Family *family = map_get_named(&by_text, text);
+    Family *family = map_get_named(&by_key, key);
     PUSH(scratch, *family, relative);
   }
   Map arguments = {.arena = scratch};

@@ -1,5 +1,5 @@
-// The layers of a network repeat a few kernels on other buffers, and LLVM's time goes by the amount
-// of code. Two routines are the same if they print the same.
+// Kernels with different schedules may still be one routine, once their sizes and offsets are
+// arguments. LLVM's time goes by the amount of code.
 #include "ir/loop/loop.h"
 #include "passes/loop/lower.h"
 
@@ -13,12 +13,12 @@ static void redirect_calls(const Block *block, const Map *replacements) {
   }
 }
 
-// The name of the first routine with this one's text. `names` has those so far, by their texts.
+// The name of the first routine with this one's key. `names` has those so far, by their keys.
 static const char *first_equal(Map *names, const Routine *routine) {
-  const char *text = routine_text(names->arena, routine);
-  const char *first = map_get_named(names, text);
+  const char *key = routine_key(names->arena, routine, NULL);
+  const char *first = map_get_named(names, key);
   if (!first)
-    map_put_named(names, text, routine->name);
+    map_put_named(names, key, routine->name);
   return first ? first : routine->name;
 }
 

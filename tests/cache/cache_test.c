@@ -164,7 +164,7 @@ static void serves_every_kind_of_output(void) {
   set_scaling_scene();
   REQUIRE_SUCCESS(BUILD("-owanted", ALL_KINDS, "--no-cache"));
   EXPECT_RIGHT(BUILD("-oout", ALL_KINDS), "");
-  EXPECT_INT(statistic("hits"), 1);
+  EXPECT(statistic("hits") > 1); // the kinds that embed PTX compile it once
   Outcome warm = BUILD("-oout", ALL_KINDS, "--time-passes");
   EXPECT_RIGHT(warm, warm.err);
   EXPECT_LACKS(warm.err, "lower");
@@ -340,8 +340,11 @@ static void keeps_its_folder_private_unless_it_is_shared(void) {
   umask(old_mask);
 }
 
-TEST_MAIN(TEST(editing_one_op_compiles_only_that), TEST(layout_names_and_place_do_not_matter),
-          TEST(every_change_to_the_op_misses), TEST(the_order_of_nodes_is_part_of_the_key),
+TEST_MAIN(TEST(editing_one_op_compiles_only_that), TEST(editing_one_layer_compiles_only_its_kernel),
+          TEST(kernels_give_the_same_bytes_from_anywhere),
+          TEST(merged_kernels_compute_what_the_interpreter_does),
+          TEST(layout_names_and_place_do_not_matter), TEST(every_change_to_the_op_misses),
+          TEST(the_order_of_nodes_is_part_of_the_key),
           TEST(every_option_that_changes_the_code_misses), TEST(another_build_of_kiln_misses),
           TEST(debug_information_makes_positions_matter), TEST(serves_every_kind_of_output),
           TEST(a_hit_warns_at_the_present_position), TEST(a_hit_never_hides_a_dump),

@@ -29,7 +29,10 @@ void expect_tally(Place place, int hits, int shared_hits, int misses);
 // The paths of the files in a folder whose names are as long as a key, or longer.
 Names entries_in(const char *folder);
 
-// In faults.c and server.c.
+// In kernels.c, faults.c and server.c.
+void editing_one_layer_compiles_only_its_kernel(void);
+void kernels_give_the_same_bytes_from_anywhere(void);
+void merged_kernels_compute_what_the_interpreter_does(void);
 void serves_16_processes_at_once(void);
 void survives_being_killed_at_any_write(void);
 void survives_a_disk_that_fills_at_any_write(void);

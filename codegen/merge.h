@@ -1,0 +1,19 @@
+// Several objects as one, as `ld -r` and `objcopy --localize-symbol` would make it.
+#ifndef KILN_CODEGEN_MERGE_H
+#define KILN_CODEGEN_MERGE_H
+
+#include "ir/support/map.h"
+#include "ir/support/text.h"
+
+typedef struct MergeInput {
+  Text object;
+  Map names; // from some of its symbols' names to new ones
+} MergeInput;
+
+// The inputs are x86-64 ELF objects that LLVM made, with fewer sections than this in all.
+enum { MOST_MERGED_SECTIONS = 65000 };
+
+// Appends the result. It exports what the first input does; what the others define becomes local.
+void merge_objects(const MergeInput *inputs, int count, Text *out);
+
+#endif

@@ -1,0 +1,207 @@
+// The layers of a network repeat a few kernels on other buffers. A kernel's key is its schedule up
+// to alpha-equivalence: axes, locals and buffers are numbered in the order they are met. These two
+// have one key, so the second is not lowered, and launches the first's routine on `c` and `d`:
+//
+//   b[i] = exp(a[i]) for i in 0..N        d[j] = exp(c[j]) for j in 0..N
+//
+// What is known on entry is interned, and goes into the key by its id. So whatever the first kernel
+// asks of its caller, other than buffers, means the same for the second.
+//
+// All that the lowering reads of a kernel, a stage or a nest has to be in the key.
+#include "passes/loop/alike.h"
+
+typedef LIST(const void *) Objects;
+
+typedef struct KeyWriter {
+  Text key;
+  const Target *target;
+  Map numbers; // from each object so far, to one more than its position
+  Objects objects;
+} KeyWriter;
+
+static void add(KeyWriter *writer, int64_t number) {
+  text_put_varint(&writer->key, (uint64_t)number);
+}
+
+// Writes an object's number, and says whether it is new, and so has yet to be described.
+static bool introduce(KeyWriter *writer, const void *object) {
+  int *number = object ? MAP_RECORD(&writer->numbers, object, int) : &(int){0};
+  bool is_new = object && !*number;
+  if (is_new) {
+    PUSH(writer->key.arena, writer->objects, object);
+    *number = writer->objects.count;
+  }
+  add(writer, *number);
+  return is_new;
+}
+
+static void add_expr(KeyWriter *writer, const Expr *expr);
+static void add_index(KeyWriter *writer, const Index *index);
+
+static void add_axis(KeyWriter *writer, const Var *axis) {
+  if (!introduce(writer, axis))
+    return;
+  add_index(writer, axis->begin);
+  add_index(writer, axis->end);
+}
+
+static void add_axes(KeyWriter *writer, Axes axes) {
+  add(writer, axes.count);
+  FOR_EACH (axis, axes)
+    add_axis(writer, axis);
+}
+
+static void add_atom(KeyWriter *writer, const Atom *atom) {
+  add(writer, atom->kind);
+  if (atom->left) {
+    add_index(writer, atom->left);
+    add_index(writer, atom->right);
+  } else if (atom->value) {
+    add_expr(writer, atom->value);
+    add(writer, atom->range.low);
+    add(writer, atom->range.high);
+  } else {
+    add(writer, atom->var->is_axis ? 0 : atom->var->id + 1);
+    if (atom->var->is_axis)
+      add_axis(writer, atom->var);
+  }
+}
+
+static void add_index(KeyWriter *writer, const Index *index) {
+  bool is_fixed = index && index_is_fixed(index);
+  add(writer, is_fixed ? index->id + 1 : 0);
+  if (is_fixed || !introduce(writer, index))
+    return;
+  add(writer, index->count);
+  FOR_EACH (term, *index) {
+    add(writer, term.coefficient);
+    add(writer, term.degree);
+    for (int i = 0; i < term.degree; i++)
+      add_atom(writer, term.factors[i]);
+  }
+}
+
+// An input that may lie in an output is reached by the distance between the two, which is its own.
+static void add_buffer(KeyWriter *writer, const Tensor *buffer) {
+  const Param *param = buffer->param;
+  introduce(writer, param);
+  introduce(writer, buffer_memory(buffer));
+  add(writer, param && param->in_place && param->address ? param->address->id + 1 : 0);
+  add(writer, param && param->strides);
+  add(writer, writer->target->is_gpu ? buffer_alignment(buffer) : 0);
+  add_index(writer, buffer->shape[0]);
+}
+
+static void add_tensor(KeyWriter *writer, const Tensor *tensor) {
+  if (!introduce(writer, tensor))
+    return;
+  add(writer, tensor->type);
+  add(writer, tensor->rank);
+  introduce(writer, tensor->stage);
+  if (!tensor_is_local(tensor))
+    add_buffer(writer, tensor);
+}
+
+static void add_expr(KeyWriter *writer, const Expr *expr) {
+  if (!introduce(writer, expr))
+    return;
+  add(writer, expr->kind);
+  add(writer, expr->type);
+  add(writer, expr->prim);
+  add(writer, expr->kind == EXPR_ATTR ? expr->id : (int64_t)expr->constant.bits);
+  add(writer, expr->field);
+  add_tensor(writer, expr->tensor);
+  add(writer, expr->count);
+  for (int i = 0; i < expr->count; i++)
+    add_expr(writer, expr->operands[i]);
+  for (int i = 0; i < expr->index_count; i++)
+    add_index(writer, expr->indices[i]);
+}
+
+static void add_stage(KeyWriter *writer, const Stage *stage) {
+  introduce(writer, stage);
+  add(writer, stage->kind);
+  add(writer, stage->is_injective);
+  add(writer, stage->is_online);
+  add_axes(writer, stage->axes);
+  add_axes(writer, stage->reduced);
+  add(writer, stage->field_count);
+  for (const Field *field = stage->fields; field < stage->fields + stage->field_count; field++) {
+    add_tensor(writer, field->tensor);
+    add_expr(writer, field->value);
+    add_expr(writer, field->initial);
+    add_expr(writer, field->merge);
+  }
+  add_index(writer, stage->subscripts[0]);
+  add_expr(writer, stage->condition);
+}
+
+static void add_nest(KeyWriter *writer, const Nest *nest) {
+  introduce(writer, nest->stage);
+  add_axis(writer, nest->axis);
+  add_index(writer, nest->step);
+  add(writer, nest->role);
+#define X(name, field) add(writer, nest->field);
+  NEST_NUMBERS(X)
+  NEST_FLAGS(X)
+#undef X
+  add(writer, nest->body.count);
+  FOR_EACH (child, nest->body)
+    add_nest(writer, child);
+}
+
+static void add_kernel(KeyWriter *writer, const Kernel *kernel) {
+  add_expr(writer, kernel->when);
+  add_expr(writer, kernel->is_large);
+  add(writer, kernel->stages.count);
+  FOR_EACH (stage, kernel->stages)
+    add_stage(writer, stage);
+  add_axes(writer, kernel->rows);
+  add_nest(writer, kernel->root);
+}
+
+// The first kernel with some key.
+typedef struct Original {
+  const Kernel *kernel;
+  Task task;
+  int *numbers; // of the objects that it captures; 0 for those that are not in its key
+} Original;
+
+static int count_captures(Task task) {
+  return task.routine->parameters.count - (routine_is_gpu(task.routine) ? 0 : TASK_PARAMETERS);
+}
+
+static Original *lower_original(const KeyWriter *writer, Kernel *kernel, const char *name) {
+  Arena *arena = kernel->work->ir->arena;
+  Task task = lower_kernel(kernel, name, writer->target);
+  Original original = {kernel, task, NEW_ARRAY(arena, int, count_captures(task))};
+  for (int i = 0; i < count_captures(task); i++) {
+    const int *number = map_get(&writer->numbers, task.captured[i].object);
+    original.numbers[i] = number ? *number : 0;
+  }
+  return arena_copy(arena, &original, sizeof original);
+}
+
+static Task task_like(const Original *original, Kernel *kernel, Objects objects) {
+  Task task = original->task;
+  Capture *captured = NEW_ARRAY(kernel->work->ir->arena, Capture, count_captures(task));
+  for (int i = 0; i < count_captures(task); i++) {
+    captured[i] = task.captured[i];
+    if (original->numbers[i])
+      captured[i].object = objects.items[original->numbers[i] - 1];
+  }
+  task.captured = captured;
+  kernel->scratch_size = original->kernel->scratch_size;
+  kernel->vector_index_bits = original->kernel->vector_index_bits;
+  return task;
+}
+
+Task lower_kernel_once(Map *originals, Kernel *kernel, const char *name, const Target *target) {
+  Arena *arena = originals->arena;
+  KeyWriter writer = {{.arena = arena}, target, .numbers = {.arena = arena}};
+  add_kernel(&writer, kernel);
+  const char *key = text_string(&writer.key);
+  if (!map_get_named(originals, key))
+    map_put_named(originals, key, lower_original(&writer, kernel, name));
+  return task_like(map_get_named(originals, key), kernel, writer.objects);
+}
