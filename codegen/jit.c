@@ -11,6 +11,7 @@
 #include "codegen/c_names.h"
 #include "codegen/const_symbol.h"
 #include "codegen/runtime/cuda.h"
+#include "codegen/runtime/sort.h"
 #include "codegen/x86/machine.h"
 #include "ir/support/memory.h"
 #include "ir/tensor/signature.h"
@@ -74,6 +75,7 @@ static bool define_runtime(Jit *jit, JitLaunch *launch) {
                                      symbol_at(jit, RUNTIME_PREFIX "launch", (uintptr_t)launch),
                                      BIND(acquire),
                                      BIND(release),
+                                     BIND(sort),
 
                                      BIND(cuda_begin),
                                      BIND(cuda_launch),

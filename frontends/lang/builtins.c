@@ -9,8 +9,9 @@
 #include "ir/functions/elementwise.h"
 
 const Builtin *const builtin_tables[] = {
-    elementwise_builtins, reduction_builtins, creation_builtins, movement_builtins,
-    matrix_builtins,      complex_builtins,   fourier_builtins,  NULL};
+    elementwise_builtins, reduction_builtins, creation_builtins,
+    movement_builtins,    matrix_builtins,    complex_builtins,
+    fourier_builtins,     sorting_builtins,   NULL};
 
 static const struct {
   const char *alias, *name;
@@ -44,7 +45,6 @@ static const struct {
     {"convolve",
      "there is no convolve; write y[i] = sum(w[k] * x[i + K - 1 - k] for k in range(K))"},
     {"bincount", "there is no bincount; declare counts, and write counts[x[i]] += 1"},
-    {"searchsorted", "there is no searchsorted; write sum(a < v[:, None], axis=1)"},
     {"sort", "there is no sort; sum(x < x[:, None], axis=1) counts the smaller elements"},
 };
 

@@ -43,7 +43,8 @@ struct Builtin {
 
 // Each ends with a row that has no name, and the list of them with NULL.
 extern const Builtin elementwise_builtins[], reduction_builtins[], creation_builtins[],
-    movement_builtins[], matrix_builtins[], complex_builtins[], fourier_builtins[];
+    movement_builtins[], matrix_builtins[], complex_builtins[], fourier_builtins[],
+    sorting_builtins[];
 extern const Builtin *const builtin_tables[];
 
 const Builtin *builtin_named(const Scope *scope, const char *name); // NULL if there is none
@@ -57,6 +58,7 @@ Object evaluate_call(Scope *scope, const Node *node);
 bool is_given(const Call *call, int at);
 const Object *named_argument(const Call *call, const char *name); // NULL unless it is given
 Value value_argument(const Call *call, int at);
+bool flag_argument(const Call *call, const char *name, bool otherwise);
 DType type_argument(const Call *call, int at, DType otherwise);
 const Index *read_extent(const Call *call, const Object *object); // checked not to be negative
 Shape read_shape(const Call *call, const Object *object); // one such size, or a tuple of them

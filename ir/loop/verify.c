@@ -104,12 +104,16 @@ static bool calls_runtime(const Verifier *verifier, const Instr *instr) {
     const char *name;
     Type result;
     int count;
-    Type parameters[3];
+    Type parameters[6];
   } functions[] = {
       {"cpu_level", SCALAR(TYPE_I32), 0, {NO_VALUE}},
       {"workers", SCALAR(TYPE_I64), 1, {POINTER}},
       {"acquire", SCALAR(TYPE_I32), 3, {POINTER, SCALAR(TYPE_I64), POINTER}},
       {"release", NO_VALUE, 2, {POINTER, POINTER}},
+      {"sort",
+       NO_VALUE,
+       6,
+       {POINTER, SCALAR(TYPE_I64), SCALAR(TYPE_I64), POINTER, SCALAR(TYPE_I64), POINTER}},
       {"cuda_begin", SCALAR(TYPE_I32), 1, {POINTER}},
       {"cuda_acquire", SCALAR(TYPE_I32), 3, {POINTER, SCALAR(TYPE_I64), POINTER}},
       {"cuda_constant", SCALAR(TYPE_I32), 3, {POINTER, POINTER, POINTER}},

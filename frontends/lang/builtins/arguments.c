@@ -15,6 +15,13 @@ Value value_argument(const Call *call, int at) {
   return object_value(call->scope, &call->arguments[at]);
 }
 
+bool flag_argument(const Call *call, const char *name, bool otherwise) {
+  const Object *flag = named_argument(call, name);
+  if (flag && (flag->kind != OBJECT_VALUE || !value_is_flag(flag->value)))
+    fail_at(call->scope, flag->position, "%s must be True or False", name);
+  return flag ? flag->value.expr->constant.bits : otherwise;
+}
+
 const Index *read_extent(const Call *call, const Object *object) {
   return builder_extent(call->builder, object_size(call->scope, object, "a size"));
 }

@@ -32,13 +32,6 @@ static Reduction read_reduction(const Call *call) {
   return reduction;
 }
 
-static bool read_keepdims(const Call *call) {
-  const Object *flag = named_argument(call, "keepdims");
-  if (flag && (flag->kind != OBJECT_VALUE || !value_is_flag(flag->value)))
-    fail_at(call->scope, flag->position, "keepdims must be True or False");
-  return flag && flag->value.expr->constant.bits;
-}
-
 static Object typed_result(const Call *call, Value result) {
   return call_result(call, named_argument(call, "dtype") ? value_fix_type(call->builder, result)
                                                          : result);
@@ -91,8 +84,8 @@ static Object call_reduction(const Call *call) {
                  call->builtin->name);
   Reduction reduction = read_reduction(call);
   AxisSet axes = axes_argument(call, 1, value_rank(value));
-  return typed_result(call,
-                      value_reduce(call->builder, reduction, value, axes, read_keepdims(call)));
+  return typed_result(call, value_reduce(call->builder, reduction, value, axes,
+                                         flag_argument(call, "keepdims", false)));
 }
 
 static Value extreme_of(const Call *call, const Object *items, int count) {

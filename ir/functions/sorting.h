@@ -1,0 +1,20 @@
+// Functions that order elements. All are stable, and take -0 as 0 and every NaN as the same.
+#ifndef KILN_IR_FUNCTIONS_SORTING_H
+#define KILN_IR_FUNCTIONS_SORTING_H
+
+#include "ir/functions/value.h"
+
+typedef enum Direction {
+  DIRECTION_RISING,  // NaN last
+  DIRECTION_FALLING, // NaN last too
+  DIRECTION_LARGEST, // falling, with NaN first
+} Direction;
+
+// An i32 or i64 that rises as the element comes later.
+const Expr *sort_key(const Expr *element, Direction direction);
+
+// For each of `values`, how many of the rising `sorted` are less, or with `counts_equal` not
+// greater.
+Value value_search_sorted(Builder *builder, Value sorted, Value values, bool counts_equal);
+
+#endif
