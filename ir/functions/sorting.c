@@ -56,18 +56,15 @@ Value value_search_sorted(Builder *builder, Value sorted, Value values, bool cou
                  value_text(builder->ir, sorted));
   DType type = type_for_arithmetic(promote(builder, (Value[]){sorted, values}, 2));
   values = value_as_tensor(builder, value_coerce(builder, values, type));
-  if (value_rank(values) == MAX_RANK)
-    builder_fail(builder, "searchsorted takes values of at most %d axes", MAX_RANK - 1);
   const Index *extent = sorted.tensor->shape[0];
   Axes axes = tensor_axes(values.tensor);
-  Search search = search_begin(axes, room_for(builder, extent));
+  Stages *stages = &builder->function->stages;
+  Search search = search_begin(stages, axes, room_for(builder, extent));
   const Index *last = index_plus(expr_as_opaque(search.probe), -1);
   const Expr *exists = expr_binary(PRIM_LE, search.probe, expr_index(extent));
-  const Expr *holds = expr_binary(
+  const Expr *is_passed = expr_binary(
       counts_equal ? PRIM_LE : PRIM_LT,
       sort_key(value_convert(builder, value_load(sorted, &last, exists), type), DIRECTION_RISING),
       sort_key(value_at(values, axes).expr, DIRECTION_RISING));
-  const Expr *found = search_end(search, expr_both(exists, holds));
-  builder_append(builder, search.stage, TRUSTED);
-  return value_map(builder, "searchsorted", axes, value_of_expr(found), TRUSTED);
+  return value_of_tensor(search_end(stages, search, expr_both(exists, is_passed)));
 }

@@ -18,23 +18,24 @@ static const Index *count_steps(const Index *most) {
   return steps;
 }
 
-Search search_begin(Axes axes, const Index *most) {
+Search search_begin(Stages *stages, Axes axes, const Index *most) {
   Ir *ir = most->ir;
+  const Expr *zero = expr_int(ir, TYPE_I64, 0);
+  Stage *start = stage_create(ir, STAGE_MAP, axes, (Axes){0});
+  PUSH(ir->arena, *stages, start);
   const Var *step = axis_create("step", count_steps(most));
+  Stage *stage = stage_create(ir, STAGE_SCATTER, axes_joined(axes_of(step), axes), (Axes){0});
+  stage->base = stage_add_field(start, "found", zero, NULL, NULL);
+  axes_as_subscripts(axes, stage->subscripts);
+  const Expr *so_far = tensor_at(stage_add_field(stage, "found", zero, NULL, NULL), axes);
   const Expr *place = expr_index(index_sub(index_plus(step->end, -1), step->index));
   const Expr *bit = expr_binary(PRIM_SHL, expr_int(ir, TYPE_I64, 1), place);
-  return (Search){stage_create(ir, STAGE_SCAN, axes_joined(axes, axes_of(step)), axes_of(step)),
-                  expr_binary(PRIM_OR, expr_state(ir, TYPE_I64, 0), bit)};
+  return (Search){stage, expr_binary(PRIM_OR, so_far, bit)};
 }
 
-const Expr *search_end(Search search, const Expr *holds) {
-  Ir *ir = holds->ir;
-  Axes axes = search.stage->axes;
-  Tensor *found = stage_add_field(search.stage, "found",
-                                  expr_select(holds, search.probe, expr_state(ir, TYPE_I64, 0)),
-                                  expr_int(ir, TYPE_I64, 0), NULL);
-  const Index *subscripts[MAX_RANK];
-  axes_as_subscripts(axes, subscripts);
-  subscripts[axes.count - 1] = index_plus(LAST(axes)->end, -1);
-  return expr_load(found, subscripts, NULL);
+Tensor *search_end(Stages *stages, Search search, const Expr *holds) {
+  Field *field = &search.stage->fields[0];
+  field->value = expr_select(holds, search.probe, search.probe->operands[0]);
+  PUSH(holds->ir->arena, *stages, search.stage);
+  return field->tensor;
 }
