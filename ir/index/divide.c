@@ -195,14 +195,13 @@ static int count_divisions(const Index *index) {
   return count;
 }
 
-// Writes remainders as `a - b * (a // b)`, where the quotient then cancels against another term.
-static const Index *cancel_remainders(const Index *index) {
+const Index *index_cancel_remainders(const Index *index) {
   FOR_EACH (term, *index)
     for (int i = 0; i < term.degree; i++) {
       const Atom *atom = term.factors[i];
       const Index *tried = atom->kind == ATOM_MOD ? expand_remainder(index, atom) : NULL;
       if (tried && count_divisions(tried) < count_divisions(index))
-        return cancel_remainders(tried);
+        return index_cancel_remainders(tried);
     }
   return index;
 }
@@ -215,7 +214,7 @@ const Index *index_flatten(Ir *ir, const Index *const *subscripts, const Index *
   const Index *position = index_constant(ir, 0);
   for (int i = 0; i < rank; i++) {
     const Index *size = terms > LONG_PRODUCT ? as_one_factor(shape[i]) : shape[i];
-    position = cancel_remainders(index_add(index_mul(position, size), subscripts[i]));
+    position = index_cancel_remainders(index_add(index_mul(position, size), subscripts[i]));
   }
   return position;
 }

@@ -116,6 +116,9 @@ const Index *index_exact_div(const Index *a, const Index *b);
 // The largest power of two, up to `most`, that divides both as polynomials.
 const Index *index_common_power(const Index *a, const Index *b, int64_t most);
 
+// Writes remainders as `a - b * (a // b)`, where the quotient then cancels against another term.
+const Index *index_cancel_remainders(const Index *index);
+
 // The row-major position of `subscripts` in `shape`.
 const Index *index_flatten(Ir *ir, const Index *const *subscripts, const Index *const *shape,
                            int rank);

@@ -40,6 +40,8 @@ static Access locate(Lowering *lowering, Place place) {
           index_exact_div(index_sub(range_of(lowering, lanes.axis)->start, storage->origin[i]),
                           index_constant(lowering->ir, lanes.count)) != NULL;
   }
+  if (storage->is_row_major)
+    access.unresolved = index_cancel_remainders(access.unresolved);
   access.offset = resolve(lowering, access.unresolved);
   access.stride = lanes.lane ? index_stride(access.offset, lanes.lane) : zero;
   if (access.stride)

@@ -37,6 +37,7 @@ typedef struct Storage {
   const Index *origin[MAX_RANK], *stride[MAX_RANK];
   const Index *panel, *panel_stride; // if set, `padded` is cut into strips that lie apart
   bool is_swizzled;
+  bool is_row_major; // and dense, so subscripts that reshape it may cancel
   // For a dimension that is dealt to threads, the stage's leaf and the nest that it lives in.
   const Nest *leaf, *home;
   bool is_dealt[MAX_RANK];
@@ -54,6 +55,9 @@ typedef struct Point {
   Scope *scope;
   Instr *state[MAX_FIELDS], *other[MAX_FIELDS];
   int budget; // nodes that may still be lowered a second time, in branches
+  // In a butterfly: its axis, and the values that the copies for each point of that have in common.
+  const Var *unrolled;
+  Map *common;
 } Point;
 
 // What a kernel's routine takes from its caller: the value of an object, or else of an index, or
@@ -93,7 +97,7 @@ typedef struct Lowering {
   const Kernel *kernel;
   LIST(Capture) captured; // in the order of the parameters
   Map counters;           // the symbols that the routine itself has bound
-  Map storage, homes, levels, held_back;
+  Map storage, homes, levels, held_back, common;
   Instr *scratch;
   Instr *is_large; // a bool, if the kernel may be
   const Index *scratch_used, *scratch_size;

@@ -3,6 +3,7 @@
 // the states are visited in the same pieces and lanes as their updates.
 #include <assert.h>
 
+#include "ir/tensor/butterflies.h"
 #include "passes/loop/walk.h"
 
 static void walk_nest(Lowering *lowering, const Nest *nest, Walk walk);
@@ -266,6 +267,18 @@ static Instr *begin_unswitched(Lowering *lowering, const Nest *loop) {
   return begin_if(&lowering->builder, lower_expr(lowering, condition));
 }
 
+// Copies follow one another only if the unrolled loop has nothing but the lanes inside it.
+static void share_among_copies(Lowering *lowering, const Nest *leaf) {
+  const Nest *loop = leaf->parent->role == ROLE_LANES ? leaf->parent->parent : leaf->parent;
+  if (loop->role != ROLE_UNROLLED || !index_is(loop->step, 1) || loop->axis != butterfly_axis(leaf->stage))
+    return;
+  Map *common = MAP_RECORD(&lowering->common, leaf, Map);
+  if (!range_of(lowering, loop->axis)->copy)
+    *common = (Map){.arena = lowering->ir->arena};
+  lowering->point->unrolled = loop->axis;
+  lowering->point->common = common->arena ? common : NULL;
+}
+
 static void walk_nest(Lowering *lowering, const Nest *nest, Walk walk) {
   if (!nest->stage) {
     Instr *branch = walk.action ? NULL : begin_unswitched(lowering, nest);
@@ -277,6 +290,7 @@ static void walk_nest(Lowering *lowering, const Nest *nest, Walk walk) {
   enum { BUDGET_FOR_EACH_NODE = 4 };
   lowering->ir->position = nest->stage->position;
   enter_point(lowering, walk.action ? 0 : BUDGET_FOR_EACH_NODE * stage_nodes(nest->stage).count);
+  share_among_copies(lowering, nest);
   if (walk.action)
     walk.action(lowering, walk.level);
   else

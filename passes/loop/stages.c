@@ -1,4 +1,5 @@
 // What a stage does at one point of its loops.
+#include "ir/tensor/butterflies.h"
 #include "passes/loop/lowering.h"
 
 static void store_value(Lowering *lowering, const Nest *leaf, Instr *guard) {
@@ -61,7 +62,9 @@ static void lower_prefetch(Lowering *lowering, const Expr *load) {
 static void lower_map(Lowering *lowering, const Nest *leaf) {
   const Field *field = &leaf->stage->fields[0];
   Place place = place_of_result(lowering, leaf->stage, storage_of(lowering, field->tensor));
-  if (!leaf->is_shared || !start_copy(lowering, place, field->value))
+  if (place.storage->is_row_major)
+    write_place_soon(lowering, leaf->stage, place, lower_expr(lowering, field->value));
+  else if (!leaf->is_shared || !start_copy(lowering, place, field->value))
     write_place(lowering, place, lower_expr(lowering, field->value), NULL);
 }
 

@@ -2,6 +2,7 @@
 // worker's scratch, which is used as a stack. A GPU has shared memory in place of scratch.
 #include <assert.h>
 
+#include "ir/tensor/butterflies.h"
 #include "passes/loop/lowering.h"
 
 enum { PRIVATE_BYTES = 2048, SHARED_ALIGNMENT = 16 };
@@ -108,7 +109,8 @@ static const Index *capacity_along(Lowering *lowering, Storage *storage, int dim
                    index_constant(lowering->ir, 1 << __builtin_popcount(bits)));
 }
 
-// Covers the current ranges of the stage's axes. The one that it has in lanes is innermost.
+// Covers the current ranges of the stage's axes. The one that it has in lanes is innermost, unless
+// it is a butterfly with lanes inside its row.
 Storage *allocate(Lowering *lowering, Request request) {
   const Stage *stage = request.stage;
   Storage *storage = NEW(lowering->ir->arena, Storage);
@@ -116,6 +118,8 @@ Storage *allocate(Lowering *lowering, Request request) {
   *storage = (Storage){.type = request.type, .leaf = leaf, .home = request.home};
   int innermost =
       leaf->parent->role == ROLE_LANES ? axes_find(stage->axes, leaf->parent->axis) : -1;
+  storage->is_row_major = !lowering->team.size && butterfly_axis(stage) && !axes_contain(lowering->kernel->rows, leaf->parent->axis);
+  innermost = storage->is_row_major ? -1 : innermost;
   const Index *size = index_constant(lowering->ir, request.width);
   const Index *panels = index_constant(lowering->ir, 1);
   int padding = leaf->padding;

@@ -98,6 +98,10 @@ Instr *lower_expr(Lowering *lowering, const Expr *expr) {
     if (known)
       return known;
   }
+  bool is_common = point->common && !axes_contain(expr->axes, point->unrolled);
+  Instr *earlier = is_common ? map_get(point->common, expr) : NULL;
+  if (earlier && earlier->block->is_open)
+    return earlier;
   Position outer = lowering->ir->position;
   if (has_own_position(expr))
     lowering->ir->position = expr->position;
@@ -105,6 +109,8 @@ Instr *lower_expr(Lowering *lowering, const Expr *expr) {
   Instr *value = lower_node(lowering, expr);
   lowering->ir->position = outer;
   map_put(&point->scope->values, expr, value);
+  if (is_common && !point->scope->outer)
+    map_put(point->common, expr, value);
   return value;
 }
 

@@ -1,5 +1,6 @@
 // Axis splitting. A reshape or a repeat leaves `i // d` and `i % d` in subscripts, which would make
 // gathers of them. Where `d` divides the axis, it becomes two axes, and the subscripts plain.
+#include "ir/tensor/butterflies.h"
 #include "passes/schedule/reindex.h"
 #include "passes/schedule/schedule.h"
 
@@ -44,10 +45,12 @@ static bool split_an_axis(Kernel *kernel) {
     if (stage_is_store(stage) && split_within(kernel, stage->subscripts[0]))
       return true;
     Exprs nodes = stage_nodes(stage);
-    FOR_EACH (node, nodes)
-      for (int i = 0; i < node->index_count; i++)
-        if (split_within(kernel, node->indices[i]))
+    FOR_EACH (node, nodes) {
+      const Index *flat = butterfly_position(node);
+      for (int i = 0; i < (flat ? 1 : node->index_count); i++)
+        if (split_within(kernel, flat ? flat : node->indices[i]))
           return true;
+    }
   }
   return false;
 }

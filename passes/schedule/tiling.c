@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "ir/schedule/choices.h"
+#include "ir/tensor/butterflies.h"
 #include "passes/estimate.h"
 
 enum {
@@ -48,7 +49,7 @@ static int lanewise_cost(Accesses accesses, Tiling tiling) {
 // Whether its points can be computed side by side.
 static bool is_free(Stages stages, const Var *axis) {
   FOR_EACH (stage, stages) {
-    if (stage->kind != STAGE_REDUCE && axes_contain(stage->reduced, axis))
+    if ((stage->kind != STAGE_REDUCE && axes_contain(stage->reduced, axis)) || axis == butterfly_axis(stage))
       return false;
     Axes domain = stage_domain(stage);
     FOR_EACH (other, domain)
@@ -81,6 +82,20 @@ static double likely_extent(Stages stages, const Var *axis) {
   return fmin(estimate_extent(axis), is_known ? INFINITY : fmax(1, SMALL_TENSOR / (double)least));
 }
 
+// A butterfly's local is laid out to suit the lanes only if they run across the rows.
+static double cost_of_reading_butterflies(const Stage *stage, const Var *axis, double lanes) {
+  double cost = 0;
+  Exprs nodes = stage_nodes(stage);
+  FOR_EACH (node, nodes) {
+    const Index *position = butterfly_position(node);
+    if (position && axes_contain(node->tensor->stage->axes, axis))
+      cost += 1 / lanes;
+    else if (position)
+      cost += access_cost((Access){.offset = position}, axis, lanes);
+  }
+  return cost;
+}
+
 double lane_cost(Stages stages, const Var *axis, int lanes) {
   if (axis && (!is_free(stages, axis) || branches_in_each_lane(stages, axis)))
     return INFINITY;
@@ -92,7 +107,8 @@ double lane_cost(Stages stages, const Var *axis, int lanes) {
     Accesses accesses = accesses_of(stages_of(stage));
     FOR_EACH (access, accesses)
       each += access_cost(access, axis, useful);
-    total += each * estimate_points(stage_domain(stage));
+    each += cost_of_reading_butterflies(stage, axis, useful);
+    total += each * estimate_points(stage_domain(stage)) / butterfly_width(stage);
     if (stage->kind == STAGE_REDUCE && axes_contain(stage->reduced, axis))
       total += HORIZONTAL_CYCLES * estimate_points(stage->axes);
   }
@@ -147,8 +163,22 @@ static int choose_copies(const Var *axis, int usual) {
              : copies;
 }
 
+// Says whether the stages have a butterfly. No other axis is jammed then, since its own must be.
+static bool jam_butterfly(Tiling *tiling, Stages stages, Axes candidates) {
+  FOR_EACH (stage, stages) {
+    const Var *axis = butterfly_axis(stage);
+    if (!axis)
+      continue;
+    tiling->vectors = 1;
+    tiling->jam = axes_contain(candidates, axis) ? axis : NULL;
+    tiling->copies = butterfly_width(stage);
+    return true;
+  }
+  return false;
+}
+
 Tiling with_jam(Tiling tiling, Stages stages, Axes candidates) {
-  if (!tiling.lane || tiling.jam)
+  if (tiling.jam || jam_butterfly(&tiling, stages, candidates) || !tiling.lane)
     return tiling;
   Accesses accesses = accesses_of(stages);
   int lanewise = lanewise_cost(accesses, tiling);
@@ -194,7 +224,7 @@ static int count_polynomial_steps(Stages stages) {
 Tiling choose_tiling(Stages stages, const Var *lane, Axes candidates, const Target *target) {
   Tiling tiling = {.lane = lane, .lanes = lane ? count_lanes(stages, target) : 1, .vectors = 1};
   if (!lane)
-    return tiling;
+    return with_jam(tiling, stages, candidates);
   Accesses accesses = accesses_of(stages);
   int cost = body_cost(stages) + lanewise_cost(accesses, tiling);
   int states = 0;
