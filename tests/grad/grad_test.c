@@ -71,6 +71,8 @@ static const char *const bodies[] = {
     CONVOLVE("2 * i + r, 2 * j + q", "(M + 3) // 2, (N + 3) // 2"),
     SOFTMAX,
     LAYER_NORM,
+    "y = abs(np.fft.rfft(x * v, 24)) + sum(angle(exp(s * 1j) / (2 + sqrt(z + 3j))))",
+    "y = np.fft.irfft(np.fft.fft(x + 1j * z, 17), 10)",
     "y[k, j] = tanh(x[ids[k], j]) * v[j]",
     "y[i] = sum(v[r] * x[i, r] for r in range(at[i], at[i + 1]))",
     "y = where(arange(M)[:, None] >= arange(M), x @ z.T, 0) @ z",

@@ -515,7 +515,7 @@ TEST_MAIN(TEST(syntax_is_pythons), TEST(types_promote), TEST(only_casts_and_stor
           TEST(signatures_are_checked_on_entry), TEST(generics_and_parameters_keep_their_order),
           TEST(guards_test_the_arguments), TEST(every_way_of_saving_reads_alike),
           TEST(long_bodies_stay_shallow), TEST(calls_bind_their_arguments),
-          TEST(calls_update_inouts), TEST(einsum_follows_numpy),
+          TEST(calls_update_inouts), TEST(einsum_follows_numpy), TEST(complex_arithmetic_follows_numpy), TEST(complex_tensors_move_and_store), TEST(fourier_functions_follow_numpy),
           TEST(narrow_products_take_the_wider_type),
           TEST(narrow_products_wrap_where_their_type_is_fixed), TEST(floats_from_integers_take_f64),
           TEST(floats_round_where_their_type_is_fixed), TEST(long_weak_chains_widen),

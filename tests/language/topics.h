@@ -6,6 +6,11 @@
 void calls_bind_their_arguments(void);
 void calls_update_inouts(void);
 
+// complex.c
+void complex_arithmetic_follows_numpy(void);
+void complex_tensors_move_and_store(void);
+void fourier_functions_follow_numpy(void);
+
 // products.c
 void einsum_follows_numpy(void);
 void matrix_functions_follow_numpy(void);

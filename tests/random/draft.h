@@ -103,6 +103,10 @@ void add_extremes(Draft *draft);
 void add_weak(Draft *draft);
 void add_counting(Draft *draft);
 
+// complex.c
+void add_complex(Draft *draft);
+void add_fourier(Draft *draft);
+
 // movement.c
 void add_transpose(Draft *draft);
 void add_slice(Draft *draft);

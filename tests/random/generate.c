@@ -35,6 +35,8 @@ static const struct {
     {add_branch, 1},
     {add_recurrence, 3},
     {add_weak, 2},
+    {add_complex, 1},
+    {add_fourier, 2},
 };
 
 // A program that keeps to a few kinds of step makes them meet more often. One bit for each kind.
