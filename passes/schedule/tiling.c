@@ -18,6 +18,7 @@ enum {
   POLYNOMIAL_FMAS = 4,
   LONG_CHAIN = 28,
   SMALL_TENSOR = 4096,
+  LONG_STREAM = 512,
   HEAVY_BODY = 48
 };
 
@@ -169,8 +170,11 @@ static bool jam_butterfly(Tiling *tiling, Stages stages, Axes candidates) {
     const Var *axis = butterfly_axis(stage);
     if (!axis)
       continue;
-    tiling->vectors = 1;
     tiling->jam = axes_contain(candidates, axis) ? axis : NULL;
+    // Many streams that lie far apart evict one another, so each takes more of its line at once.
+    bool is_spread = tiling->jam && tiling->lane && estimate_extent(tiling->lane) >= LONG_STREAM &&
+                     tiling->lanes * type_bytes(stage->fields[0].value->type) < LINE_BYTES;
+    tiling->vectors = is_spread ? 2 : 1;
     tiling->copies = butterfly_width(stage);
     return true;
   }
