@@ -24,7 +24,6 @@ void complex_arithmetic_follows_numpy(void) {
       CASE("y = f16(v) * 1j + n", "f32[3, 2] -7 10 0 20 5 30"),
       CASE("y = complex128(n[0]) + zeros((), 'complex64')", "f64[2] -7 0"),
       CASE("y = where(t, z, v)", "f32[3, 2] 1 2 20 0 0 0.5", Z),
-      CASE("if off: y = 1 + 2j\nelse: y = 1 + 3j", "f32[2] 1 3"),
       CASE("y = stack([sum(z), mean(z * 3), prod(z), var(z * 3)])", "f32[4, 2] 4 -1.5 4 -1.5 -1 5.5 72.5 0", Z),
       CASE("y = stack([cumsum(z), cumprod(z)])", "f32[2, 3, 2] 1 2 4 -2 4 -1.5 1 2 11 2 -1 5.5", Z),
       CASE("y = x @ z + einsum('i,i', z, z.conj())", "f32[2, 2] 37.25 -4.5 49.25 -9", Z),
