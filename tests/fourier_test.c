@@ -52,7 +52,8 @@ static Number by_definition(Trial trial, const Array *x, int64_t row, int64_t bi
   long double step = (is_inverse ? 4 : -4) * acosl(0) / (long double)trial.length;
   Number sum = 0;
   for (int64_t i = 0; i < trial.length; i++) {
-    Number term = i < x->shape[1] ? element_of(x, row, i) : conjl(element_of(x, row, trial.length - i));
+    Number term =
+        i < x->shape[1] ? element_of(x, row, i) : conjl(element_of(x, row, trial.length - i));
     sum += term * cexpl(I * step * (long double)(i * bin % trial.length));
   }
   sum /= is_inverse ? (long double)trial.length : 1;
@@ -66,8 +67,7 @@ static Array transform(Trial trial, const Array *x) {
   const char *length = trial.is_open ? "n" : FORMAT("%d", (int)trial.length);
   write_file("f.yaml", FORMAT("ops:\n  f:\n    inputs: {x: '%s[B, %s%s]'}\n    attrs: {n: i64}\n"
                               "    outputs: [y]\n    body: y = np.fft.%s(x, %s)\n",
-                              type_name(x->type), length,
-                              is_from_half(trial) ? " // 2 + 1" : "",
+                              type_name(x->type), length, is_from_half(trial) ? " // 2 + 1" : "",
                               trial.function, length));
   REQUIRE_SUCCESS(KILN("run", "f.yaml", "x=x.npy", FORMAT("n=%d", (int)trial.length), "-o", "out"));
   return npy_read(test_diagnostics(), "out/y.npy");
@@ -85,7 +85,8 @@ static void expect_accurate(Trial trial) {
     errors += powl(cabsl(element_of(&y, i % ROWS, bin) - wanted), 2);
     squares += powl(cabsl(wanted), 2);
   }
-  double error = (double)sqrtl(errors / squares) / (trial.type == TYPE_F32 ? FLT_EPSILON : DBL_EPSILON);
+  double error =
+      (double)sqrtl(errors / squares) / (trial.type == TYPE_F32 ? FLT_EPSILON : DBL_EPSILON);
   EXPECT_THAT(error < 4, "%s of %d %s is off by %g epsilons", trial.function, (int)trial.length,
               type_name(trial.type), error);
 }

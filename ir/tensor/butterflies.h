@@ -3,9 +3,9 @@
 //
 //     y[p, j] = x[p] + x[p + M] if j < 1 else x[p] - x[p + M] if j < 2 else ...
 //
-// Taken one element at a time it would repeat most of its work. So it is never inlined, and planners
-// unroll the axis, whose copies then compute what they share once. As a local it lies in row-major
-// order whatever its lanes, so that its readers may see it in another shape.
+// Taken one element at a time it would repeat most of its work. So it is never inlined, and
+// planners unroll the axis, whose copies then compute what they share once. As a local it lies in
+// row-major order whatever its lanes, so that its readers may see it in another shape.
 #ifndef KILN_IR_TENSOR_BUTTERFLIES_H
 #define KILN_IR_TENSOR_BUTTERFLIES_H
 

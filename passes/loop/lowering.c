@@ -13,7 +13,7 @@ Lowering lowering_create(Ir *ir, const char *name, const Target *target, Type re
                     .homes = empty,
                     .levels = empty,
                     .held_back = empty,
-.common = empty,
+                    .common = empty,
                     .team = {.reciprocals = empty, .pieces = empty, .places = empty, .slots = 1},
                     .lanes = {.count = 1}};
 }

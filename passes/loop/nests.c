@@ -270,7 +270,8 @@ static Instr *begin_unswitched(Lowering *lowering, const Nest *loop) {
 // Copies follow one another only if the unrolled loop has nothing but the lanes inside it.
 static void share_among_copies(Lowering *lowering, const Nest *leaf) {
   const Nest *loop = leaf->parent->role == ROLE_LANES ? leaf->parent->parent : leaf->parent;
-  if (loop->role != ROLE_UNROLLED || !index_is(loop->step, 1) || loop->axis != butterfly_axis(leaf->stage))
+  if (loop->role != ROLE_UNROLLED || !index_is(loop->step, 1) ||
+      loop->axis != butterfly_axis(leaf->stage))
     return;
   Map *common = MAP_RECORD(&lowering->common, leaf, Map);
   if (!range_of(lowering, loop->axis)->copy)

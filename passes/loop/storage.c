@@ -118,7 +118,8 @@ Storage *allocate(Lowering *lowering, Request request) {
   *storage = (Storage){.type = request.type, .leaf = leaf, .home = request.home};
   int innermost =
       leaf->parent->role == ROLE_LANES ? axes_find(stage->axes, leaf->parent->axis) : -1;
-  storage->is_row_major = !lowering->team.size && butterfly_axis(stage) && !axes_contain(lowering->kernel->rows, leaf->parent->axis);
+  storage->is_row_major = !lowering->team.size && butterfly_axis(stage) &&
+                          !axes_contain(lowering->kernel->rows, leaf->parent->axis);
   innermost = storage->is_row_major ? -1 : innermost;
   const Index *size = index_constant(lowering->ir, request.width);
   const Index *panels = index_constant(lowering->ir, 1);

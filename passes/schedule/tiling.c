@@ -50,7 +50,8 @@ static int lanewise_cost(Accesses accesses, Tiling tiling) {
 // Whether its points can be computed side by side.
 static bool is_free(Stages stages, const Var *axis) {
   FOR_EACH (stage, stages) {
-    if ((stage->kind != STAGE_REDUCE && axes_contain(stage->reduced, axis)) || axis == butterfly_axis(stage))
+    if ((stage->kind != STAGE_REDUCE && axes_contain(stage->reduced, axis)) ||
+        axis == butterfly_axis(stage))
       return false;
     Axes domain = stage_domain(stage);
     FOR_EACH (other, domain)

@@ -46,7 +46,8 @@ void add_fourier(Draft *draft) {
   most_points(draft, shape);
   shape.items[axis] = fixed_extent(draft, length);
   const char *kind = PICK_TEXT(dice, "fft", "rfft");
-  const char *signal = *kind == 'r' ? small_float(draft, value, type).text : add_pair(draft, value, type);
+  const char *signal =
+      *kind == 'r' ? small_float(draft, value, type).text : add_pair(draft, value, type);
   const char *filter = WRITE(draft, "%s(ones(3), %d).reshape((-1,) + (1,) * %d)", kind, length,
                              shape.count - 1 - axis);
   define_part(draft,
