@@ -26,7 +26,14 @@ ops:
       hop = n_fft // 4 if hop_length is None else hop_length
       width = n_fft if win_length is None else win_length
       if center:
-        x = pad(x, ((0, 0),) * (x.ndim - 1) + ((n_fft // 2, n_fft // 2),), pad_mode)
+        # Stored once, so that the frames, which overlap, need not each find their way round the ends.
+        half = n_fft // 2
+        whole = pad(x, ((0, 0),) * (x.ndim - 1) + ((half, half),), pad_mode)
+        padded: T[..., L + 2 * half]
+        padded[..., :half] = whole[..., :half]
+        padded[..., half:half + L] = x
+        padded[..., half + L:] = whole[..., half + L:]
+        x = padded
       before = (n_fft - width) // 2
       starts = arange((x.shape[-1] - n_fft) // hop + 1) * hop + before
       frames = x[..., starts[:, None] + arange(width)]
