@@ -7,7 +7,6 @@
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <string.h>
 
-#include "codegen/llvm/consts.h"
 #include "codegen/llvm/debug.h"
 #include "codegen/llvm/emitter.h"
 #include "codegen/llvm/stubs.h"
@@ -105,14 +104,14 @@ static void write_module(LLVMModuleRef module, LLVMTargetMachineRef machine, Cod
   LLVMDisposeMessage(text);
 }
 
-// Writes the code, frees the job, and says whether there was no error.
+// Writes the code, frees the job, and says whether there was no error. `passes` may be NULL.
 static bool job_finish(Job *job, const char *passes, CodeFormat format, Text *out) {
   Emitter *emitter = &job->emitter;
   debug_finish(emitter);
   LLVMDisposeBuilder(emitter->builder);
   LLVMDisposeBuilder(emitter->allocas);
   if (verify(emitter->module, job->diagnostics)) {
-    if (format != CODE_RAW_LLVM)
+    if (passes && format != CODE_RAW_LLVM)
       optimize(emitter->module, job->machine, passes, job->diagnostics);
     write_module(emitter->module, job->machine, format, job->diagnostics, out);
   }
@@ -274,12 +273,11 @@ bool compile_rest_of_units(Units units, const Partitions *partitions, CodeOption
   }
   FOR_EACH (stub, options.stubs)
     emit_stub(&job.emitter, &stub);
-  if (options.data)
-    emit_const(&job.emitter, options.data, true);
+  const char *passes = is_unhurried ? NULL : CLEAN_UP;
   if (options.format != CODE_ASSEMBLY || !options.debug_info)
-    return job_finish(&job, CLEAN_UP, options.format, out);
+    return job_finish(&job, passes, options.format, out);
   Text assembly = {.arena = arena_create()};
-  bool succeeded = job_finish(&job, CLEAN_UP, options.format, &assembly);
+  bool succeeded = job_finish(&job, passes, options.format, &assembly);
   debug_join_paths(text_string(&assembly), out);
   arena_destroy(assembly.arena);
   return succeeded;

@@ -27,7 +27,6 @@ typedef struct CodeOptions {
   // bits.
   bool packed_entries;
   bool leaves_out_consts; // another object has their data
-  const Array *data;      // unless NULL, that of a const to define
   bool debug_info;        // DWARF lines in the description
   Stubs stubs;            // to define too
 } CodeOptions;

@@ -1,14 +1,10 @@
 // A partial link. Sections of one name are laid end to end, symbols are resolved by name, and
-// relocations are kept, with their places and symbols renumbered. The result has one table of
-// strings, for sections and symbols alike, as LLVM's objects do.
+// relocations are kept, with their places and symbols renumbered.
 #include "codegen/merge.h"
 
-#include <assert.h>
 #include <string.h>
 
 #include "codegen/elf.h"
-
-enum { STRING_TABLE = 1, SYMBOL_TABLE, TABLE_ALIGNMENT = 8 };
 
 // Where an input's section has gone. The section 0 is nowhere.
 typedef struct Place {
@@ -27,18 +23,10 @@ typedef struct Input {
 typedef struct Merger {
   Arena *arena;
   LIST(Input) inputs;
-  LIST(Elf64_Shdr) sections;
-  LIST(Elf64_Sym) symbols;
-  Text strings;
+  ElfWriter writer;
   Map section_numbers, symbol_numbers; // by name
   uint32_t *section_symbols;           // by section
 } Merger;
-
-static uint32_t add_string(Merger *merger, const char *string) {
-  size_t offset = merger->strings.length;
-  text_append(&merger->strings, string, strlen(string) + 1);
-  return (uint32_t)offset;
-}
 
 // It is 0 for a new name.
 static uint32_t *number_of(Map *numbers, const char *name) {
@@ -47,22 +35,16 @@ static uint32_t *number_of(Map *numbers, const char *name) {
   return map_get_named(numbers, name);
 }
 
-static uint64_t aligned(uint64_t offset, uint64_t alignment) {
-  return alignment > 1 ? (offset + alignment - 1) / alignment * alignment : offset;
-}
-
 // A group and its sections stay apart, since a linker keeps or drops them together.
 static Place place_section(Merger *merger, Elf64_Shdr section, const char *name) {
   bool stays_apart = section.sh_type == SHT_GROUP || section.sh_flags & SHF_GROUP;
   uint32_t *number = stays_apart ? &(uint32_t){0} : number_of(&merger->section_numbers, name);
-  if (!*number) {
-    *number = (uint32_t)merger->sections.count;
-    PUSH(merger->arena, merger->sections,
-         (Elf64_Shdr){add_string(merger, name), section.sh_type, section.sh_flags,
-                      .sh_entsize = section.sh_entsize});
-  }
-  Elf64_Shdr *whole = &merger->sections.items[*number];
-  Place place = {*number, aligned(whole->sh_size, section.sh_addralign)};
+  Elf64_Shdr empty = {
+      .sh_type = section.sh_type, .sh_flags = section.sh_flags, .sh_entsize = section.sh_entsize};
+  if (!*number)
+    *number = elf_add_section(&merger->writer, name, empty, NULL);
+  Elf64_Shdr *whole = &merger->writer.sections.items[*number].header;
+  Place place = {*number, elf_aligned(whole->sh_size, section.sh_addralign)};
   whole->sh_size = place.offset + section.sh_size;
   if (section.sh_addralign > whole->sh_addralign)
     whole->sh_addralign = section.sh_addralign;
@@ -106,11 +88,9 @@ static uint32_t add_symbol(Merger *merger, const Input *input, Elf64_Sym symbol)
     return *number;
   if (ends_up_local(input, symbol))
     symbol.st_info = ELF64_ST_INFO(STB_LOCAL, ELF64_ST_TYPE(symbol.st_info));
-  symbol.st_name = add_string(merger, name);
   symbol.st_shndx = (Elf64_Section)place.section;
   symbol.st_value += is_section(symbol) ? 0 : place.offset;
-  PUSH(merger->arena, merger->symbols, symbol);
-  return *number = (uint32_t)merger->symbols.count - 1;
+  return *number = elf_add_symbol(&merger->writer, name, symbol);
 }
 
 // One file's name is enough.
@@ -145,75 +125,42 @@ static void move_group(const Input *input, Elf64_Shdr section, char *words) {
   }
 }
 
-static void copy_sections(Merger *merger, const Input *input, char *file) {
+// Relocations name their section, and a group its symbol.
+static void link_sections(Merger *merger, const Input *input) {
+  FOR_EACH (section, input->elf.sections)
+    if (section.sh_type == SHT_RELA || section.sh_type == SHT_GROUP)
+      merger->writer.sections.items[input->places[section_at].section].header.sh_info =
+          section.sh_type == SHT_RELA ? input->places[section.sh_info].section
+                                      : input->numbers[section.sh_info];
+}
+
+static void copy_sections(const Merger *merger, const Input *input, char *file) {
   FOR_EACH (section, input->elf.sections) {
     Place place = input->places[section_at];
     if (!place.section || section.sh_type == SHT_NOBITS)
       continue;
-    Elf64_Shdr *whole = &merger->sections.items[place.section];
-    char *copy = memcpy(file + whole->sh_offset + place.offset,
-                        input->elf.bytes + section.sh_offset, section.sh_size);
-    whole->sh_link = section.sh_link ? SYMBOL_TABLE : 0;
-    if (section.sh_type == SHT_RELA) {
-      whole->sh_info = input->places[section.sh_info].section;
+    uint64_t offset = merger->writer.sections.items[place.section].header.sh_offset + place.offset;
+    char *copy = memcpy(file + offset, input->elf.bytes + section.sh_offset, section.sh_size);
+    if (section.sh_type == SHT_RELA)
       move_relocations(input, section, copy);
-    } else if (section.sh_type == SHT_GROUP) {
-      whole->sh_info = input->numbers[section.sh_info];
+    else if (section.sh_type == SHT_GROUP)
       move_group(input, section, copy);
-    }
   }
-}
-
-// Gives the offset of the sections' headers, which come last.
-static uint64_t lay_out(Merger *merger) {
-  Elf64_Shdr *sections = merger->sections.items;
-  sections[STRING_TABLE].sh_size = merger->strings.length;
-  sections[SYMBOL_TABLE].sh_size = (size_t)merger->symbols.count * sizeof(Elf64_Sym);
-  uint64_t end = sizeof(Elf64_Ehdr);
-  for (Elf64_Shdr *section = sections + 1; section < sections + merger->sections.count; section++) {
-    section->sh_offset = aligned(end, section->sh_addralign);
-    end = section->sh_offset + (section->sh_type == SHT_NOBITS ? 0 : section->sh_size);
-  }
-  return aligned(end, TABLE_ALIGNMENT);
-}
-
-static void write_object(Merger *merger, Text *out) {
-  assert(merger->sections.count <= MOST_MERGED_SECTIONS);
-  const Elf64_Shdr *sections = merger->sections.items;
-  Elf64_Ehdr header;
-  memcpy(&header, merger->inputs.items[0].elf.bytes, sizeof header);
-  header.e_shoff = lay_out(merger);
-  header.e_shnum = (Elf64_Half)merger->sections.count;
-  header.e_shstrndx = STRING_TABLE;
-  size_t headers_size = header.e_shnum * sizeof(Elf64_Shdr);
-  char *file = text_extend(out, header.e_shoff + headers_size);
-  memset(file, 0, header.e_shoff);
-  memcpy(file, &header, sizeof header);
-  memcpy(file + sections[STRING_TABLE].sh_offset, merger->strings.data, merger->strings.length);
-  memcpy(file + sections[SYMBOL_TABLE].sh_offset, merger->symbols.items,
-         sections[SYMBOL_TABLE].sh_size);
-  FOR_EACH (input, merger->inputs)
-    copy_sections(merger, &input, file);
-  memcpy(file + header.e_shoff, sections, headers_size);
 }
 
 void merge_objects(const MergeInput *inputs, int count, Text *out) {
   Arena *arena = arena_create();
-  Merger merger = {arena, .strings = {.arena = arena}, .section_numbers = {.arena = arena},
+  Merger merger = {arena, .writer = elf_writer(arena), .section_numbers = {.arena = arena},
                    .symbol_numbers = {.arena = arena}};
-  PUSH(arena, merger.symbols, (Elf64_Sym){0});
-  PUSH(arena, merger.sections, (Elf64_Shdr){.sh_name = add_string(&merger, "")});
-  PUSH(arena, merger.sections,
-       (Elf64_Shdr){add_string(&merger, ".strtab"), SHT_STRTAB, .sh_addralign = 1});
-  PUSH(arena, merger.sections,
-       (Elf64_Shdr){add_string(&merger, ".symtab"), SHT_SYMTAB, .sh_link = STRING_TABLE,
-                    .sh_addralign = TABLE_ALIGNMENT, .sh_entsize = sizeof(Elf64_Sym)});
   for (int i = 0; i < count; i++)
     add_input(&merger, &inputs[i]);
-  merger.section_symbols = NEW_ARRAY(arena, uint32_t, merger.sections.count);
+  merger.section_symbols = NEW_ARRAY(arena, uint32_t, merger.writer.sections.count);
   add_symbols(&merger, true);
-  merger.sections.items[SYMBOL_TABLE].sh_info = (uint32_t)merger.symbols.count;
   add_symbols(&merger, false);
-  write_object(&merger, out);
+  FOR_EACH (input, merger.inputs)
+    link_sections(&merger, &input);
+  char *file = elf_write(&merger.writer, out);
+  FOR_EACH (input, merger.inputs)
+    copy_sections(&merger, &input, file);
   arena_destroy(arena);
 }

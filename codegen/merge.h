@@ -10,10 +10,8 @@ typedef struct MergeInput {
   Map names; // from some of its symbols' names to new ones
 } MergeInput;
 
-// The inputs are x86-64 ELF objects that LLVM made, with fewer sections than this in all.
-enum { MOST_MERGED_SECTIONS = 65000 };
-
-// Appends the result. It exports what the first input does; what the others define becomes local.
+// Of objects that LLVM made, with no more than MOST_ELF_SECTIONS in all. Appends the result, which
+// exports what the first input does; what the others define becomes local.
 void merge_objects(const MergeInput *inputs, int count, Text *out);
 
 #endif

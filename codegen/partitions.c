@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "codegen/merge.h"
+#include "codegen/elf.h"
 
 // A module costs about a millisecond, and a hundred instructions cost about five.
 enum { MOST_INSTRUCTIONS_TOGETHER = 1500 };
 
 // A const takes at most four sections.
-enum { MOST_MERGED_CONSTS = MOST_MERGED_SECTIONS / 4 - 100 };
+enum { MOST_MERGED_CONSTS = MOST_ELF_SECTIONS / 4 - 100 };
 
 const Routine *partition_kernel(const Partition *partition) {
   return LAST(partition->module.routines);

@@ -35,7 +35,7 @@ LLVMValueRef emit_named_call(const Emitter *emitter, const Instr *instr) {
 
 static LLVMValueRef word_address(const Emitter *emitter, LLVMValueRef words, int at) {
   LLVMValueRef offset = llvm_int(emitter, TYPE_I64, at, 1);
-  return LLVMBuildGEP2(emitter->builder, LLVMTypeOf(offset), words, &offset, 1, "");
+  return at ? LLVMBuildGEP2(emitter->builder, LLVMTypeOf(offset), words, &offset, 1, "") : words;
 }
 
 // Ends the current function by calling `callee` with the `leading` arguments, then the words.
@@ -99,19 +99,22 @@ void emit_gpu_kernel_record(const Emitter *emitter, const Routine *routine, cons
   LLVMSetLinkage(global, LLVMInternalLinkage);
 }
 
-// The operands from `first` on.
-static LLVMValueRef emit_words(const Emitter *emitter, const Instr *instr, int first) {
+// The operands from `first` on. A launch is done with them when it returns, so the next has the
+// same words if they are enough.
+static LLVMValueRef emit_words(Emitter *emitter, const Instr *instr, int first) {
   int count = instr->operands.count - first;
-  LLVMValueRef words =
-      emit_alloca(emitter, LLVMArrayType2(llvm_type(emitter, SCALAR(TYPE_I64)), count), WORD_BYTES);
+  if (!emitter->words ||
+      LLVMGetArrayLength2(LLVMGetAllocatedType(emitter->words)) < (uint64_t)count)
+    emitter->words = emit_alloca(
+        emitter, LLVMArrayType2(llvm_type(emitter, SCALAR(TYPE_I64)), count), WORD_BYTES);
+  LLVMValueRef words = emitter->words;
   for (int i = 0; i < count; i++)
     LLVMBuildStore(emitter->builder, operand_value(emitter, instr, first + i),
                    word_address(emitter, words, i));
   return words;
 }
 
-static LLVMValueRef emit_gpu_launch(const Emitter *emitter, const Instr *instr,
-                                    LLVMValueRef kernel) {
+static LLVMValueRef emit_gpu_launch(Emitter *emitter, const Instr *instr, LLVMValueRef kernel) {
   LLVMValueRef arguments[] = {
       operand_value(emitter, instr, 0), kernel, operand_value(emitter, instr, 1),
       emit_words(emitter, instr, GPU_LAUNCH_OPERANDS),
@@ -119,7 +122,7 @@ static LLVMValueRef emit_gpu_launch(const Emitter *emitter, const Instr *instr,
   return call_runtime(emitter, "cuda_launch", instr->type, arguments, COUNT_OF(arguments));
 }
 
-LLVMValueRef emit_launch(const Emitter *emitter, const Instr *instr) {
+LLVMValueRef emit_launch(Emitter *emitter, const Instr *instr) {
   LLVMValueRef gpu_kernel = LLVMGetNamedGlobal(emitter->module, instr->callee);
   if (gpu_kernel)
     return emit_gpu_launch(emitter, instr, gpu_kernel);

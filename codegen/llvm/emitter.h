@@ -22,6 +22,7 @@ typedef struct Emitter {
   const Routine *routine;
   LLVMValueRef *values;        // by instruction id
   LLVMBasicBlockRef loop_exit; // of the innermost loop
+  LLVMValueRef words;          // in which the current routine passes arguments to its kernels
   Debug *debug;                // NULL without debug information
   LLVMMetadataRef subprogram;  // of the current function
 } Emitter;
@@ -68,7 +69,7 @@ LLVMValueRef emit_named_call(const Emitter *emitter, const Instr *instr);
 // The kernel as a RuntimeTask. If the module lacks the kernel, this is only declared.
 #define TASK_SUFFIX ".task"
 LLVMValueRef emit_task(const Emitter *emitter, const char *kernel);
-LLVMValueRef emit_launch(const Emitter *emitter, const Instr *instr);
+LLVMValueRef emit_launch(Emitter *emitter, const Instr *instr);
 void emit_gpu_kernel_record(const Emitter *emitter, const Routine *routine, const char *ptx);
 void emit_packed_entry(Emitter *emitter, const Unit *unit);
 

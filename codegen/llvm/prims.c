@@ -23,6 +23,8 @@ static LLVMValueRef number(Operation op, double value) {
 // LLVM's instcombine takes two selects that clamp a float to the same constant for one, even if the
 // first passes NaN on and the second replaces it. A fence, which is no instruction, parts them.
 static LLVMValueRef choose(Operation op, LLVMValueRef condition, LLVMValueRef a, LLVMValueRef b) {
+  if (LLVMIsNull(condition))
+    return b;
   LLVMValueRef result = LLVMBuildSelect(op.builder, condition, a, b, "");
   LLVMTypeRef type = LLVMTypeOf(a);
   bool may_clamp = type_is_float(op.type) && !type_is_half(op.type) &&

@@ -5,30 +5,35 @@
 #include "codegen/llvm/consts.h"
 #include "codegen/llvm/debug.h"
 #include "codegen/llvm/emitter.h"
+#include "codegen/llvm/strength.h"
 #include "codegen/nvptx/nvptx.h"
 
 static void emit_block(Emitter *emitter, const Block *block);
 
-static bool has_loop(const Block *block) {
-  FOR_EACH (instr, block->instrs)
-    for (int i = 0; i < 2 && instr->blocks[i]; i++)
-      if (instr->opcode == OP_LOOP || has_loop(instr->blocks[i]))
-        return true;
-  return false;
+static bool has_returned(const Emitter *emitter) {
+  return LLVMGetBasicBlockTerminator(LLVMGetInsertBlock(emitter->builder)) != NULL;
 }
 
-// Strength reduction would be a fifth of LLVM's time, and pays only in long, innermost loops. It
-// leaves alone a counter that passes through empty assembly.
-static LLVMValueRef hide_counter(const Emitter *emitter, LLVMValueRef counter) {
-  LLVMTypeRef size = LLVMTypeOf(counter);
-  LLVMTypeRef type = LLVMFunctionType(size, &size, 1, false);
-  const char *constraints = routine_is_gpu(emitter->routine) ? "=l,0" : "=r,0";
-  LLVMValueRef nothing = LLVMGetInlineAsm(type, "", 0, constraints, strlen(constraints), false,
-                                          false, LLVMInlineAsmDialectATT, false);
-  LLVMValueRef call = LLVMBuildCall2(emitter->builder, type, nothing, &counter, 1, "");
-  LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, attribute(emitter, "memory", 0));
-  LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, attribute(emitter, "nounwind", 0));
-  return call;
+// What follows a return needs a block to stand in.
+static void reopen(const Emitter *emitter) {
+  if (has_returned(emitter))
+    LLVMPositionBuilderAtEnd(emitter->builder, add_block(emitter, "unreachable"));
+}
+
+static void emit_loop_body(Emitter *emitter, const Instr *loop, Instrs sums, LLVMValueRef *hidden,
+                           LLVMBasicBlockRef exit) {
+  LLVMValueRef *plain = NEW_ARRAY(emitter->arena, LLVMValueRef, sums.count);
+  FOR_EACH (sum, sums) {
+    plain[sum_at] = emitter->values[sum->id];
+    emitter->values[sum->id] = hidden[sum_at];
+  }
+  LLVMBasicBlockRef outer_exit = emitter->loop_exit;
+  emitter->loop_exit = exit;
+  emit_block(emitter, loop->blocks[0]);
+  reopen(emitter);
+  emitter->loop_exit = outer_exit;
+  FOR_EACH (sum, sums)
+    emitter->values[sum->id] = plain[sum_at];
 }
 
 // Loops test at the bottom, behind one test at the top, which is the form that LLVM wants.
@@ -36,22 +41,23 @@ static void emit_loop(Emitter *emitter, const Instr *loop) {
   LLVMBuilderRef builder = emitter->builder;
   LLVMValueRef begin = operand_value(emitter, loop, 0);
   LLVMValueRef end = operand_value(emitter, loop, 1);
+  Instrs sums = sums_to_hide(emitter, loop);
+  LLVMValueRef *hidden = NEW_ARRAY(emitter->arena, LLVMValueRef, sums.count);
+  FOR_EACH (sum, sums)
+    hidden[sum_at] = hide_integer(emitter, emitter->values[sum->id]);
   LLVMBasicBlockRef before = LLVMGetInsertBlock(builder);
   LLVMBasicBlockRef body = add_block(emitter, "loop");
   LLVMBasicBlockRef after = add_block(emitter, "done");
   LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntSLT, begin, end, ""), body, after);
   LLVMPositionBuilderAtEnd(builder, body);
   LLVMValueRef counter = emitter->values[loop->id] = LLVMBuildPhi(builder, LLVMTypeOf(begin), "");
-  LLVMBasicBlockRef outer_exit = emitter->loop_exit;
-  emitter->loop_exit = after;
-  emit_block(emitter, loop->blocks[0]);
-  emitter->loop_exit = outer_exit;
+  emit_loop_body(emitter, loop, sums, hidden, after);
   debug_locate(emitter, loop->position);
   LLVMValueRef step = operand_value(emitter, loop, 2);
   LLVMValueRef next =
       LLVMBuildNSWAdd(builder, counter, step ? step : llvm_int(emitter, TYPE_I64, 1, 1), "");
-  if (loop->is_rare || step || has_loop(loop->blocks[0]))
-    next = hide_counter(emitter, next);
+  if (!is_worth_reducing(loop))
+    next = hide_integer(emitter, next);
   LLVMBasicBlockRef last = LLVMGetInsertBlock(builder);
   LLVMAddIncoming(counter, (LLVMValueRef[]){begin, next}, (LLVMBasicBlockRef[]){before, last}, 2);
   LLVMBuildCondBr(builder, LLVMBuildICmp(builder, step ? LLVMIntSLT : LLVMIntNE, next, end, ""),
@@ -77,27 +83,37 @@ static void mark_rare(const Emitter *emitter, LLVMValueRef branch) {
       LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, weights, COUNT_OF(weights))));
 }
 
+// Gives the block that it ends in.
+static LLVMBasicBlockRef emit_side(Emitter *emitter, const Block *block, LLVMBasicBlockRef start,
+                                   LLVMBasicBlockRef after) {
+  LLVMBuilderRef builder = emitter->builder;
+  LLVMMoveBasicBlockAfter(start, LLVMGetInsertBlock(builder));
+  LLVMPositionBuilderAtEnd(builder, start);
+  emit_block(emitter, block);
+  if (block->result)
+    reopen(emitter);
+  if (!has_returned(emitter))
+    LLVMBuildBr(builder, after);
+  return LLVMGetInsertBlock(builder);
+}
+
+// A long entry is thousands of branches, and no pass cleans it up. So they get no empty blocks.
 static LLVMValueRef emit_if(Emitter *emitter, const Instr *branch) {
   LLVMBuilderRef builder = emitter->builder;
-  LLVMBasicBlockRef sides[] = {add_block(emitter, "then"), add_block(emitter, "else")};
+  LLVMBasicBlockRef sides[] = {add_block(emitter, "then"),
+                               branch->blocks[1] ? add_block(emitter, "else") : NULL};
   LLVMBasicBlockRef after = add_block(emitter, "join");
-  LLVMValueRef jump =
-      LLVMBuildCondBr(builder, operand_value(emitter, branch, 0), sides[0], sides[1]);
+  LLVMValueRef jump = LLVMBuildCondBr(builder, operand_value(emitter, branch, 0), sides[0],
+                                      sides[1] ? sides[1] : after);
   if (branch->is_rare)
     mark_rare(emitter, jump);
   LLVMValueRef results[2] = {0};
-  for (int i = 0; i < 2; i++) {
-    LLVMMoveBasicBlockAfter(sides[i], LLVMGetInsertBlock(builder));
-    LLVMPositionBuilderAtEnd(builder, sides[i]);
-    const Block *block = branch->blocks[i];
-    if (block)
-      emit_block(emitter, block);
-    if (block && block->result)
-      results[i] = emitter->values[block->result->id];
-    sides[i] = LLVMGetInsertBlock(builder);
-    LLVMBuildBr(builder, after);
+  for (int i = 0; i < 2 && branch->blocks[i]; i++) {
+    sides[i] = emit_side(emitter, branch->blocks[i], sides[i], after);
+    if (branch->blocks[i]->result)
+      results[i] = emitter->values[branch->blocks[i]->result->id];
   }
-  LLVMMoveBasicBlockAfter(after, sides[1]);
+  LLVMMoveBasicBlockAfter(after, LLVMGetInsertBlock(builder));
   LLVMPositionBuilderAtEnd(builder, after);
   if (!branch->type.lanes)
     return NULL;
@@ -212,7 +228,6 @@ static LLVMValueRef emit_instr(Emitter *emitter, const Instr *instr) {
   case OP_RETURN:
     routine_is_gpu(emitter->routine) ? emit_gpu_return(emitter, first)
                                      : LLVMBuildRet(builder, first);
-    LLVMPositionBuilderAtEnd(builder, add_block(emitter, "unreachable"));
     return NULL;
   case OP_CALL:
     return emit_named_call(emitter, instr);
@@ -225,6 +240,7 @@ static LLVMValueRef emit_instr(Emitter *emitter, const Instr *instr) {
 
 static void emit_block(Emitter *emitter, const Block *block) {
   FOR_EACH (instr, block->instrs) {
+    reopen(emitter);
     debug_locate(emitter, instr->position);
     emitter->values[instr->id] = emit_instr(emitter, instr);
   }
@@ -281,11 +297,13 @@ LLVMTypeRef *parameter_types(const Emitter *emitter, const Routine *routine, int
 
 void emit_body(Emitter *emitter, const Routine *routine, LLVMValueRef function, int first) {
   emitter->routine = routine;
+  emitter->words = NULL;
   emitter->values = NEW_ARRAY(emitter->arena, LLVMValueRef, routine->id_count);
   FOR_EACH (parameter, routine->parameters)
     emitter->values[parameter->id] = LLVMGetParam(function, first + parameter_at);
   emit_block(emitter, routine->body);
-  LLVMBuildUnreachable(emitter->builder);
+  if (!has_returned(emitter))
+    LLVMBuildUnreachable(emitter->builder);
 }
 
 void emit_routine(Emitter *emitter, const Routine *routine) {

@@ -1,8 +1,7 @@
 // An entry is the answer to one order: the summary of each of its units, and then the code.
 #include "driver/compile/batch.h"
 
-#include <assert.h>
-
+#include "codegen/const_object.h"
 #include "codegen/const_symbol.h"
 #include "driver/cache/unit_key.h"
 #include "driver/compile/jobs.h"
@@ -70,7 +69,6 @@ Batch *batch_create(Pipeline *pipeline, Units units, bool debug_info) {
 static CacheKey order_key(const Pipeline *pipeline, const Order *order) {
   Text record = {.arena = pipeline->diagnostics->arena};
   CodeOptions options = order->options;
-  assert(!options.data);
   record_add(&record, order->batch->pipeline_key.bytes, KEY_BYTES);
   record_add_number(&record, options.format);
   record_add_number(&record, options.packed_entries);
@@ -192,35 +190,27 @@ static void make_object(Pipeline *own, int position, void *state) {
   order.members->object = fulfil(own, order);
 }
 
-static void add_object(MemoryFiles *objects, const char *symbol, Text object, Arena *arena) {
-  PUSH(arena, *objects,
-       (MemoryFile){arena_format(arena, "%s.o", symbol), object.data, object.length});
-}
-
 // These are not cached, since copying the data is all that it takes to make them.
 static void add_consts(Batch *batch, MemoryFiles *objects) {
-  Diagnostics *diagnostics = batch->pipeline->diagnostics;
-  Map done = {.arena = diagnostics->arena};
+  Map done = {.arena = batch->pipeline->diagnostics->arena};
   FOR_EACH (unit, batch->units)
     FOR_EACH (number, batch->members[unit_at].summary.consts) {
-      CodeOptions options = {.format = CODE_OBJECT,
-                             .data = unit->function->consts.items[number]->data};
-      const char *symbol = const_symbol(&batch->const_symbols, options.data);
-      if (!map_add_named(&done, symbol))
-        continue;
-      Text object = {.arena = done.arena};
-      if (!compile_units((Units){0}, options, diagnostics, &object))
-        give_up(diagnostics);
-      add_object(objects, symbol, object, done.arena);
+      const Array *data = unit->function->consts.items[number]->data;
+      const char *symbol = const_symbol(&batch->const_symbols, data);
+      if (map_add_named(&done, symbol))
+        PUSH(done.arena, *objects, const_object(done.arena, symbol, data));
     }
 }
 
 MemoryFiles batch_objects(Batch *batch) {
   jobs_run(batch->pipeline, batch->units, make_object, batch);
   MemoryFiles objects = {0};
-  FOR_EACH (unit, batch->units)
-    add_object(&objects, unit->symbol, batch->members[unit_at].object,
-               batch->pipeline->diagnostics->arena);
+  Arena *arena = batch->pipeline->diagnostics->arena;
+  FOR_EACH (unit, batch->units) {
+    Text object = batch->members[unit_at].object;
+    PUSH(arena, objects,
+         (MemoryFile){arena_format(arena, "%s.o", unit->symbol), object.data, object.length});
+  }
   add_consts(batch, &objects);
   return objects;
 }

@@ -1,4 +1,6 @@
 // Bump allocation from a chain of zeroed chunks.
+// `madvise` is not POSIX.
+#define _GNU_SOURCE
 #include "ir/support/arena.h"
 
 #include <stdalign.h>
@@ -6,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "ir/support/memory.h"
 
@@ -21,6 +24,10 @@ enum { GAP_BYTES = 0 };
 
 // Many arenas live for one small question, so the first chunk is quick to zero.
 enum { FIRST_CHUNK_BYTES = 2048, CHUNK_BYTES = 64 * 1024 };
+
+// An arena that has taken this many chunks goes on in huge pages, since faults of small ones would
+// be a tenth of a model's build.
+enum { MOST_SMALL_CHUNKS = 64, HUGE_PAGE_BYTES = 2 << 20 };
 
 typedef struct Chunk {
   struct Chunk *previous;
@@ -38,6 +45,7 @@ struct Arena {
   Chunk *chunks;
   char *next;
   size_t room;
+  int small_chunks;
 };
 
 static void *or_end(void *memory) {
@@ -66,8 +74,7 @@ void arena_destroy(Arena *arena) {
   free(arena);
 }
 
-void *arena_try_alloc(Arena *arena, size_t size) {
-  Chunk *chunk = calloc(1, sizeof(Chunk) + size);
+static void *add_chunk(Arena *arena, Chunk *chunk) {
   if (!chunk)
     return NULL;
   chunk->previous = arena->chunks;
@@ -75,15 +82,33 @@ void *arena_try_alloc(Arena *arena, size_t size) {
   return chunk->data;
 }
 
+void *arena_try_alloc(Arena *arena, size_t size) {
+  return add_chunk(arena, calloc(1, sizeof(Chunk) + size));
+}
+
+static void *allocate_huge_page(void) {
+  void *page = or_end(aligned_alloc(HUGE_PAGE_BYTES, HUGE_PAGE_BYTES));
+  madvise(page, HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+  return memset(page, 0, HUGE_PAGE_BYTES);
+}
+
+static void refill(Arena *arena, size_t step) {
+  if (arena->small_chunks == MOST_SMALL_CHUNKS) {
+    arena->room = HUGE_PAGE_BYTES - sizeof(Chunk);
+    arena->next = add_chunk(arena, allocate_huge_page());
+  } else {
+    arena->room = arena->small_chunks++ ? CHUNK_BYTES : step + FIRST_CHUNK_BYTES;
+    arena->next = or_end(arena_try_alloc(arena, arena->room));
+  }
+  ASAN_POISON_MEMORY_REGION(arena->next, arena->room);
+}
+
 void *arena_alloc(Arena *arena, size_t size) {
   if (size > CHUNK_BYTES / 4)
     return or_end(arena_try_alloc(arena, size));
   size_t step = (size + GAP_BYTES + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-  if (step >= arena->room) {
-    arena->room = arena->next ? CHUNK_BYTES : step + FIRST_CHUNK_BYTES;
-    arena->next = or_end(arena_try_alloc(arena, arena->room));
-    ASAN_POISON_MEMORY_REGION(arena->next, arena->room);
-  }
+  if (step >= arena->room)
+    refill(arena, step);
   char *memory = arena->next;
   ASAN_UNPOISON_MEMORY_REGION(memory, size);
   arena->next += step;

@@ -16,7 +16,7 @@ typedef struct Text {
 // Makes room for this many more bytes at once.
 void text_reserve(Text *text, size_t length);
 
-// Adds this many bytes, for the caller to fill in, and gives the first.
+// Adds this many zeros, for the caller to fill in, and gives the first.
 char *text_extend(Text *text, size_t length);
 
 void text_append(Text *text, const void *bytes, size_t length);

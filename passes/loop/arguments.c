@@ -44,6 +44,16 @@ static Instr *is_too_large(Entry *entry, const Param *param) {
   return build_binary(builder, PRIM_OR, bad_axis, bad_size);
 }
 
+// Tensors of one shape have one instruction that says whether they are too large.
+static void check_sizes(Entry *entry) {
+  Map tested = {.arena = entry->lowering.ir->arena};
+  FOR_EACH (param, entry->function->params) {
+    Instr *failed = param->tensor ? is_too_large(entry, param) : NULL;
+    if (failed && map_add(&tested, failed))
+      entry_exit_if(entry, failed, KILN_BAD_SIZE);
+  }
+}
+
 // In the interpreter's order, so that both give the same status.
 void check_arguments(Entry *entry) {
   Lowering *lowering = &entry->lowering;
@@ -66,9 +76,7 @@ void check_arguments(Entry *entry) {
                   check.status);
   }
   function->ir->position = function->position;
-  FOR_EACH (param, function->params)
-    if (param->tensor)
-      entry_exit_if(entry, is_too_large(entry, param), KILN_BAD_SIZE);
+  check_sizes(entry);
   Instr *nothing_to_write = build_int(builder, TYPE_BOOL, true);
   FOR_EACH (param, function->params) {
     Instr *empty = param->tensor ? is_empty(entry, param->tensor) : NULL;

@@ -1,0 +1,80 @@
+// Strength reduction would be a fifth of LLVM's time, and pays only in long, innermost loops. There
+// it tries every way to regroup the terms of each address, also those that the loop does not
+// change. A tile of a convolution with open sizes has dozens of addresses like
+//
+//   x[n * H * W + 2 * n * H + 2 * n * W + ... + row + i * stride]
+//
+// and took ten times as long as the rest of its kernel. As `x[start + i * stride]` it runs as fast.
+#include "codegen/llvm/strength.h"
+
+#include <string.h>
+
+// An access costs about the square of its terms.
+enum { LONG_SUM = 3, MOST_COUNTED = 16, MOST_COST_IN_SIGHT = 4000 };
+
+static bool has_loop(const Block *block) {
+  FOR_EACH (instr, block->instrs)
+    for (int i = 0; i < 2 && instr->blocks[i]; i++)
+      if (instr->opcode == OP_LOOP || has_loop(instr->blocks[i]))
+        return true;
+  return false;
+}
+
+bool is_worth_reducing(const Instr *loop) {
+  return !loop->is_rare && loop->operands.count < 3 && !has_loop(loop->blocks[0]);
+}
+
+LLVMValueRef hide_integer(const Emitter *emitter, LLVMValueRef value) {
+  LLVMTypeRef size = LLVMTypeOf(value);
+  LLVMTypeRef type = LLVMFunctionType(size, &size, 1, false);
+  const char *constraints = routine_is_gpu(emitter->routine) ? "=l,0" : "=r,0";
+  LLVMValueRef nothing = LLVMGetInlineAsm(type, "", 0, constraints, strlen(constraints), false,
+                                          false, LLVMInlineAsmDialectATT, false);
+  LLVMValueRef call = LLVMBuildCall2(emitter->builder, type, nothing, &value, 1, "");
+  LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, attribute(emitter, "memory", 0));
+  LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, attribute(emitter, "nounwind", 0));
+  return call;
+}
+
+// But for constants. It stops counting at about `most`.
+static int count_terms(const Instr *value, int most) {
+  if (most <= 1 || value->opcode != OP_PRIM || value->prim != PRIM_ADD)
+    return value->opcode != OP_CONSTANT;
+  int last = count_terms(value->operands.items[1], most - 1);
+  return last + count_terms(value->operands.items[0], most - (last ? last : 1));
+}
+
+typedef struct Search {
+  int depth; // of the loop's body
+  Map seen;
+  Instrs sums;
+  int accesses, most_terms;
+} Search;
+
+static void find_sums(Search *search, const Block *block) {
+  FOR_EACH (instr, block->instrs) {
+    for (int i = 0; i < 2 && instr->blocks[i]; i++)
+      find_sums(search, instr->blocks[i]);
+    FOR_EACH (operand, instr->operands) {
+      bool is_outside = operand->block->depth < search->depth;
+      int terms = is_outside && type_equal(operand->type, SCALAR(TYPE_I64))
+                      ? count_terms(operand, MOST_COUNTED)
+                      : 0;
+      if (terms < LONG_SUM || !map_add(&search->seen, operand))
+        continue;
+      PUSH(search->seen.arena, search->sums, operand);
+      search->most_terms = terms > search->most_terms ? terms : search->most_terms;
+    }
+    search->accesses += instr->opcode == OP_LOAD || instr->opcode == OP_STORE;
+  }
+}
+
+// Where they cost little they are left in sight, since LLVM may save registers on what they have in
+// common.
+Instrs sums_to_hide(const Emitter *emitter, const Instr *loop) {
+  Search search = {loop->blocks[0]->depth, .seen = {.arena = emitter->arena}};
+  if (is_worth_reducing(loop) && !routine_is_gpu(emitter->routine))
+    find_sums(&search, loop->blocks[0]);
+  int cost = search.accesses * search.most_terms * search.most_terms;
+  return cost > MOST_COST_IN_SIGHT ? search.sums : (Instrs){0};
+}
