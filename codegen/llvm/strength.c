@@ -10,7 +10,7 @@
 #include <string.h>
 
 // An access costs about the square of its terms.
-enum { LONG_SUM = 3, MOST_COUNTED = 16, MOST_COST_IN_SIGHT = 4000 };
+enum { LONG_SUM = 3, MOST_COUNTED = 16, MOST_COST_IN_SIGHT = 12000 };
 
 static bool has_loop(const Block *block) {
   FOR_EACH (instr, block->instrs)

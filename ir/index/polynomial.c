@@ -147,6 +147,8 @@ static bool merge_next(Merge *merge, Term *term) {
 const Index *polynomial_add(const Index *a, const Index *b, int64_t factor) {
   if (!a || !b)
     return NULL;
+  if (!b->count || (!a->count && factor == 1))
+    return b->count ? b : a;
   Term terms[2 * MAX_TERMS + 1];
   int count = 0;
   Merge merge = merge_of(a, b, factor);
@@ -155,7 +157,11 @@ const Index *polynomial_add(const Index *a, const Index *b, int64_t factor) {
   return merge.overflowed || count > MAX_TERMS ? NULL : intern(a->ir, terms, count);
 }
 
+// The ends of two ranges differ by at least the lowest difference, which settles most pairs.
 int64_t lowest_difference(const Index *a, const Index *b) {
+  if ((a->range.low != INT64_MIN && a->range.low < b->range.low) ||
+      (b->range.high != INT64_MAX && a->range.high < b->range.high))
+    return INT64_MIN;
   int64_t lowest = 0;
   Merge merge = merge_of(a, b, -1);
   for (Term term; lowest != INT64_MIN && merge_next(&merge, &term);)
@@ -182,6 +188,8 @@ static bool term_multiply(Arena *arena, Term a, Term b, Term *product) {
 const Index *polynomial_mul(const Index *a, const Index *b) {
   if (!a || !b || a->count * b->count > 2 * MAX_TERMS)
     return NULL;
+  if (index_is(a, 1) || index_is(b, 1))
+    return index_is(a, 1) ? b : a;
   Term terms[2 * MAX_TERMS];
   int count = 0;
   FOR_EACH (left, *a)

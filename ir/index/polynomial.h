@@ -9,7 +9,7 @@
 const Index *polynomial_add(const Index *a, const Index *b, int64_t factor);
 const Index *polynomial_mul(const Index *a, const Index *b);
 
-// The low end of the range of `a - b`, which is not made.
+// The low end of the range of `a - b`, which is not made. If it is negative, it may be lower.
 int64_t lowest_difference(const Index *a, const Index *b);
 
 // Interns an atom, whose id is ignored, and gives it as an index.

@@ -62,10 +62,11 @@ bool fits_32_bits(const Index *index) {
 // Sums and products may wrap on the way to a result that fits; the other operations may not.
 static Instr *lower_atom(Lowering *lowering, const Atom *atom, DType type) {
   Builder *builder = &lowering->builder;
-  // What is the same for all of a GPU's threads is divided once, before they start.
+  // What is the same for all of a GPU's threads is divided once, before they start. On a CPU the
+  // sizes are, so that the levels of a pyramid share a routine however their sizes come about.
   bool is_leaf = atom->kind == ATOM_VAR || atom->kind == ATOM_VALUE;
-  const Index *whole =
-      lowering->team.size && !is_leaf ? index_of_term(lowering->ir, (Term){1, 1, &atom}) : NULL;
+  bool is_argument = !is_leaf && (lowering->team.size || map_get(&lowering->sizes, atom));
+  const Index *whole = is_argument ? index_of_term(lowering->ir, (Term){1, 1, &atom}) : NULL;
   Instr *given = whole ? value_from_caller(lowering, whole) : NULL;
   if (given)
     return build_cast(builder, type, given);

@@ -39,8 +39,28 @@ static void enter_item(Lowering *lowering, const Nest *loop, Instr *item) {
   lowering->ranges = range;
 }
 
+static void add_factors(Map *atoms, const Index *index) {
+  FOR_EACH (term, *index)
+    for (int i = 0; i < term.degree; i++)
+      map_add(atoms, term.factors[i]);
+}
+
+static void find_sizes(Lowering *lowering) {
+  FOR_EACH (stage, lowering->kernel->stages) {
+    Axes domain = stage_domain(stage);
+    FOR_EACH (axis, domain)
+      add_factors(&lowering->sizes, axis->end);
+    Tensors tensors = stage_inputs(stage);
+    PUSH(lowering->ir->arena, tensors, stage->fields[0].tensor);
+    FOR_EACH (tensor, tensors)
+      if (!tensor_is_local(tensor))
+        add_factors(&lowering->sizes, tensor->shape[0]);
+  }
+}
+
 static void lower_for_cpu(Lowering *lowering, const Nest *innermost) {
   Builder *builder = &lowering->builder;
+  find_sizes(lowering);
   Instr *begin = build_parameter(builder, SCALAR(TYPE_I64));
   Instr *end = build_parameter(builder, SCALAR(TYPE_I64));
   lowering->scratch = build_parameter(builder, POINTER);

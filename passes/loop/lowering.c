@@ -9,6 +9,7 @@ Lowering lowering_create(Ir *ir, const char *name, const Target *target, Type re
                     .builder = builder_create(ir, name, target, result),
                     .bound = empty,
                     .counters = empty,
+                    .sizes = empty,
                     .storage = empty,
                     .homes = empty,
                     .levels = empty,

@@ -98,6 +98,7 @@ typedef struct Lowering {
   LIST(Capture) captured; // in the order of the parameters
   Map counters;           // the symbols that the routine itself has bound
   Map storage, homes, levels, held_back, common;
+  Map sizes; // the quotients and the like that its ranges and buffers are made of
   Instr *scratch;
   Instr *is_large; // a bool, if the kernel may be
   const Index *scratch_used, *scratch_size;
