@@ -81,6 +81,7 @@ static bool define_runtime(Jit *jit, JitLaunch *launch) {
                                      BIND(cuda_launch),
                                      BIND(cuda_acquire),
                                      BIND(cuda_release),
+                                     BIND(cuda_read),
                                      BIND(cuda_constant)};
 #undef BIND
   return define(jit, symbols, COUNT_OF(symbols));

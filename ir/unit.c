@@ -66,19 +66,6 @@ void unit_rename(Unit *unit, const char *symbol) {
   unit->symbol = symbol;
 }
 
-// The oldest first, and without those that `known` has.
-static void print_facts(Printer *printer, const Facts *facts, const Facts *known) {
-  Map seen = {.arena = printer->out->arena};
-  LIST(const Index *) newest_first = {0};
-  for (; known; known = known->next)
-    map_add(&seen, known->nonnegative);
-  for (; facts; facts = facts->next)
-    if (map_add(&seen, facts->nonnegative))
-      PUSH(seen.arena, newest_first, facts->nonnegative);
-  FOR_EACH_REVERSED (fact, newest_first)
-    printer_line(printer, "fact %s >= 0", print_index(printer, fact));
-}
-
 static void print_variant(Printer printer, const Unit *unit, const Variant *variant) {
   if (variant->guard)
     printer_line(&printer, "variant %s guard %d  # %s", variant->target.name,

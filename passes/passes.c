@@ -4,6 +4,7 @@
 #include <assert.h>
 
 #include "ir/remarks.h"
+#include "ir/tensor/repeat.h"
 #include "passes/guards/guards.h"
 #include "passes/loop/lower.h"
 #include "passes/schedule/schedule.h"
@@ -72,8 +73,29 @@ bool pass_applies(const Pass *pass, const Unit *unit) {
          (pass->on_function && unit_level(unit) == LEVEL_VARIANTS);
 }
 
-static bool run_on_body(const Pass *pass, Function *body, const Variant *variant) {
-  return pass->on_body ? pass->on_body(pass, body, variant) : pass->on_function(body);
+typedef struct Running {
+  const Pass *pass;
+  Variant *variant;
+} Running;
+
+// A loop's body is a function too, and a pass that wants a variant is given one that holds it.
+static bool run_on_nest(Function *body, void *state) {
+  const Pass *pass = ((const Running *)state)->pass;
+  Variant *variant = ((const Running *)state)->variant;
+  if (variant && body->repeat) {
+    variant = arena_copy(body->ir->arena, variant, sizeof *variant);
+    variant->body = body;
+    variant->facts = body->ir->facts;
+  }
+  bool changed = pass->on_variant ? pass->on_variant(variant)
+                 : pass->on_body  ? pass->on_body(pass, body, variant)
+                                  : pass->on_function(body);
+  bool is_scheduled = variant && variant->schedule;
+  return (!is_scheduled && visit_bodies(body, run_on_nest, state)) || changed;
+}
+
+static bool run_on_body(const Pass *pass, Function *body, Variant *variant) {
+  return run_on_nest(body, &(Running){pass, variant});
 }
 
 static bool run_on_function(const Pass *pass, Function *function) {
@@ -102,8 +124,7 @@ bool run_pass(const Pass *pass, Unit *unit) {
   FOR_EACH (variant, unit->variants) {
     ir->facts = variant->facts;
     remarks_enter(ir, variant);
-    changed |=
-        pass->on_variant ? pass->on_variant(variant) : run_on_body(pass, variant->body, variant);
+    changed |= run_on_body(pass, variant->body, variant);
   }
   ir->facts = outer;
   remarks_enter(ir, NULL);

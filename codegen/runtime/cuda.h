@@ -1,5 +1,5 @@
 // What the host code of GPU functions calls. All of it works in the calling thread's current CUDA
-// context and on the stream of the kiln context, and only `cuda_status` waits for the stream.
+// context and on the stream of the kiln context, and only the last two wait for the stream.
 #ifndef KILN_CODEGEN_RUNTIME_CUDA_H
 #define KILN_CODEGEN_RUNTIME_CUDA_H
 
@@ -43,5 +43,9 @@ int32_t RUNTIME_SYMBOL(cuda_constant)(const kiln_context *context, RuntimeConst 
 
 // Waits for the stream, then reads and clears the word where kernels store a status.
 int32_t RUNTIME_SYMBOL(cuda_status)(const kiln_context *context);
+
+// As `cuda_status`, and copies a number of `size` bytes from the device to `number`.
+int32_t RUNTIME_SYMBOL(cuda_read)(const kiln_context *context, const char *memory, int64_t size,
+                                  void *number);
 
 #endif

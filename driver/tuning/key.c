@@ -3,6 +3,7 @@
 
 #include "codegen/digest.h"
 #include "ir/tensor/print.h"
+#include "ir/tensor/repeat.h"
 
 enum { KEY_DIGITS = 16 };
 
@@ -23,7 +24,8 @@ const char *tuning_key(const Function *function) {
   Function bare = bare_function(function, text.arena);
   Printer printer = printer_create(&text);
   printer.leaves_out_data = true;
-  FOR_EACH (stage, function->stages) {
+  Stages all = stages_and_bodies(text.arena, function->stages);
+  FOR_EACH (stage, all) {
     Axes domain = stage_domain(stage);
     FOR_EACH (axis, domain)
       printer_name(&printer, axis, "unnamed.axis");

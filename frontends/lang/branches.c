@@ -6,11 +6,15 @@
 #include "frontends/lang/indices.h"
 #include "frontends/lang/statements.h"
 #include "frontends/lang/stores.h"
+#include "ir/functions/loops.h"
+#include "ir/tensor/conditions.h"
 
 // The statements of an `if` and of the `if`s in it, in order.
 static void collect_leaves(Arena *arena, const Statement *statement, Block *leaves) {
-  if (statement->kind != STATEMENT_IF)
+  if (statement->kind != STATEMENT_IF) {
     PUSH(arena, *leaves, statement);
+    return;
+  }
   FOR_EACH (inner, statement->then)
     collect_leaves(arena, inner, leaves);
   FOR_EACH (inner, statement->otherwise)
@@ -24,6 +28,9 @@ static bool is_store(const Statement *statement) {
 // Each store evaluates the condition anew, so none but the last may change what it reads.
 static void elaborate_filter(Scope *scope, const Statement *statement, Block leaves) {
   FOR_EACH (leaf, leaves) {
+    if (!leaf->target || leaf->kind == STATEMENT_FOR)
+      fail_at(scope, leaf->token.position,
+              "an 'if' that uses indices can hold only stores, not '%s'", leaf->token.text);
     const Token *name = &leaf->target->token;
     if (!is_store(leaf))
       fail_at(scope, name->position,
@@ -42,9 +49,18 @@ static void elaborate_filter(Scope *scope, const Statement *statement, Block lea
   scope->filters = filter.outer;
 }
 
-static void elaborate_where(Scope *scope, Block block, const Expr *condition) {
+static void elaborate_statements(Scope *scope, const void *block) {
+  elaborate_block(scope, *(const Block *)block);
+}
+
+typedef struct Branch {
+  Elaborator *elaborate;
+  const void *state;
+} Branch;
+
+static void elaborate_where(Scope *scope, Branch branch, const Expr *condition) {
   Path outer = builder_assume(&scope->builder, condition);
-  elaborate_block(scope, block);
+  branch.elaborate(scope, branch.state);
   scope->builder.path = outer;
 }
 
@@ -54,12 +70,14 @@ typedef struct Outcome {
   Map bindings;
 } Outcome;
 
-static Outcome try_branch(Scope *scope, Block block, const Expr *condition) {
+static Outcome try_branch(Scope *scope, Branch branch, const Expr *condition) {
   int first = scope->changes.count;
-  elaborate_where(scope, block, condition);
+  elaborate_where(scope, branch, condition);
   Outcome outcome = {.bindings = {.arena = scope->ir->arena}};
   for (int i = first; i < scope->changes.count; i++) {
     const char *name = scope->changes.items[i].name;
+    if (!scope_find(scope, name)) // it was bound only for a loop
+      continue;
     if (!map_get_named(&outcome.bindings, name))
       PUSH(scope->ir->arena, outcome.names, name);
     map_put_named(&outcome.bindings, name, scope_find(scope, name));
@@ -76,12 +94,6 @@ static bool may_be_absent(Scope *scope, const Binding *binding, const Expr *cond
   return !is_known;
 }
 
-static bool includes_condition(const Expr *guard, const Expr *condition) {
-  return guard == condition || (guard && expr_is_prim(guard, PRIM_AND) &&
-                                (includes_condition(guard->operands[0], condition) ||
-                                 includes_condition(guard->operands[1], condition)));
-}
-
 // Whether `after` is `before` with stores that do nothing unless the condition holds. Then it is
 // right on both sides, and a choice between the two would only copy all that the stores leave
 // alone.
@@ -91,8 +103,9 @@ static bool only_stores_where(const Object *after, const Object *before, const E
     return false;
   const Tensor *tensor = value_rounded(after->value, after->value.type).tensor;
   while (tensor && tensor != before->value.tensor && tensor->stage &&
-         includes_condition(tensor->stage->condition, condition))
-    tensor = tensor->stage->base;
+         (includes_condition(tensor->stage->condition, condition) ||
+          loop_runs_only_if(tensor, condition)))
+    tensor = tensor_base(tensor);
   return tensor && tensor == before->value.tensor;
 }
 
@@ -109,6 +122,8 @@ static void merge(Scope *scope, const char *name, const Expr *condition, const B
   Binding merged = then ? *then : *otherwise;
   then = then ? then : scope_find(scope, name);
   otherwise = otherwise ? otherwise : scope_find(scope, name);
+  if (then == otherwise)
+    return;
   merged.has_object = then && then->has_object && otherwise && otherwise->has_object;
   merged.is_partial = !merged.has_object;
   if (merged.has_object) {
@@ -128,15 +143,31 @@ static void merge(Scope *scope, const char *name, const Expr *condition, const B
   scope_bind(scope, name, merged);
 }
 
-static void elaborate_branches(Scope *scope, const Statement *statement, const Expr *condition) {
-  Outcome then = try_branch(scope, statement->then, condition);
-  Outcome otherwise = try_branch(scope, statement->otherwise, negation(scope, condition));
+static void elaborate_branches(Scope *scope, const Expr *condition, Branch first, Branch second) {
+  if (condition->kind == EXPR_CONSTANT) {
+    Branch chosen = condition->constant.bits ? first : second;
+    chosen.elaborate(scope, chosen.state);
+    return;
+  }
+  Outcome then = try_branch(scope, first, condition);
+  Outcome otherwise = try_branch(scope, second, negation(scope, condition));
   FOR_EACH (name, then.names)
     merge(scope, name, condition, map_get_named(&then.bindings, name),
           map_get_named(&otherwise.bindings, name));
   FOR_EACH (name, otherwise.names)
     if (!map_get_named(&then.bindings, name))
       merge(scope, name, condition, NULL, map_get_named(&otherwise.bindings, name));
+}
+
+void elaborate_choice(Scope *scope, const Expr *condition, Block then, Block otherwise) {
+  elaborate_branches(scope, condition, (Branch){elaborate_statements, &then},
+                     (Branch){elaborate_statements, &otherwise});
+}
+
+void elaborate_if_holds(Scope *scope, const Expr *condition, Elaborator *elaborate,
+                        const void *state) {
+  elaborate_branches(scope, condition, (Branch){elaborate, state},
+                     (Branch){elaborate_statements, &(Block){0}});
 }
 
 void elaborate_if(Scope *scope, const Statement *statement) {
@@ -152,12 +183,12 @@ void elaborate_if(Scope *scope, const Statement *statement) {
     return;
   }
   const Expr *condition = evaluate_condition(scope, statement->value);
-  if (condition->kind == EXPR_CONSTANT) {
-    elaborate_block(scope, condition->constant.bits ? statement->then : statement->otherwise);
-  } else if (stores == leaves.count) { // a store does nothing off its path
-    elaborate_where(scope, statement->then, condition);
-    elaborate_where(scope, statement->otherwise, negation(scope, condition));
-  } else {
-    elaborate_branches(scope, statement, condition);
+  if (condition->kind == EXPR_CONSTANT || stores < leaves.count) {
+    elaborate_choice(scope, condition, statement->then, statement->otherwise);
+    return;
   }
+  // A store does nothing off its path.
+  elaborate_where(scope, (Branch){elaborate_statements, &statement->then}, condition);
+  elaborate_where(scope, (Branch){elaborate_statements, &statement->otherwise},
+                  negation(scope, condition));
 }

@@ -190,7 +190,8 @@ static Scope callee_scope(const Scope *caller, Op *op, Operands operands) {
     scope.on_elements |= varies(&operand.object);
   Path path = caller->builder.path;
   if (!scope.on_elements) // its stages stand outside the caller's index statement
-    scope.builder.path = (Path){path.uniform, path.uniform, .on_entry = path.on_entry};
+    scope.builder.path =
+        (Path){path.uniform, path.uniform, path.on_entry, .loop_depth = path.loop_depth};
   scope.index_depth = scope.on_elements;
   return scope;
 }

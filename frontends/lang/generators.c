@@ -14,9 +14,13 @@
 
 enum { MAX_ITERATIONS = 100000 }; // of one file
 
-static bool is_range(const Node *node) {
+static bool is_call_of(const Node *node, const char *name) {
   return node->kind == NODE_CALL && node_part(node, 0)->kind == NODE_NAME &&
-         strcmp(node->token.text, "range") == 0;
+         strcmp(node->token.text, name) == 0;
+}
+
+bool is_range(const Node *node) {
+  return is_call_of(node, "range");
 }
 
 // The arguments of `range`. The start and the step are NULL where they are left out.
@@ -77,7 +81,7 @@ static Object evaluate_range(Scope *scope, Range range) {
   return object_of_tuple(scope, items);
 }
 
-static Objects evaluate_items(Scope *scope, const Node *node) {
+Objects evaluate_items(Scope *scope, const Node *node) {
   Object list =
       is_range(node) ? evaluate_range(scope, read_range(scope, node)) : evaluate(scope, node);
   if (list.kind != OBJECT_TUPLE)
@@ -147,9 +151,8 @@ static const Index *evaluate_range_bound(Scope *scope, const Node *node) {
   return expr_to_subscript(number);
 }
 
-// Binds the name of a `for`, and returns the axis that it runs along.
-static const Var *bind_for(Scope *scope, const Node *clause) {
-  Range range = read_range(scope, node_part(clause, 0));
+Progression evaluate_progression(Scope *scope, const Node *call) {
+  Range range = read_range(scope, call);
   const Index *start =
       range.start ? evaluate_range_bound(scope, range.start) : index_constant(scope->ir, 0);
   const Index *stop = evaluate_range_bound(scope, range.stop);
@@ -160,11 +163,20 @@ static const Var *bind_for(Scope *scope, const Node *clause) {
   if (!start->has_values && !stop->has_values && !index_is(start, 0) &&
       !index_fits(index_sub(stop, start)))
     stop = step->range.high < 0 ? index_min(start, stop) : index_max(start, stop);
+  return (Progression){start, stop, step};
+}
+
+// Binds the name of a `for`, and returns the axis that it runs along.
+static const Var *bind_for(Scope *scope, const Node *clause) {
+  Progression range = evaluate_progression(scope, node_part(clause, 0));
   const char *name = clause->token.text;
-  bool is_dense = index_is(step, 1);
-  const Var *axis = is_dense ? axis_between(name, start, stop)
-                             : axis_create(name, range_length(&scope->builder, start, stop, step));
-  const Index *index = is_dense ? axis->index : index_add(start, index_mul(axis->index, step));
+  bool is_dense = index_is(range.step, 1);
+  const Var *axis =
+      is_dense
+          ? axis_between(name, range.start, range.stop)
+          : axis_create(name, range_length(&scope->builder, range.start, range.stop, range.step));
+  const Index *index =
+      is_dense ? axis->index : index_add(range.start, index_mul(axis->index, range.step));
   scope_define(scope, name, object_of_value(scope, value_of_index(index)));
   return axis;
 }

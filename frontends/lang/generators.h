@@ -15,4 +15,16 @@ Terms evaluate_terms(Scope *scope, const Node *generator); // keeps the context'
 // Binds those of the names that run over lists to their first items, for a look at a shape.
 void bind_first_items(Scope *scope, const Local *locals);
 
+bool is_range(const Node *node); // a call of it
+
+// The arguments of a call of `range`. The bounds may read tensors.
+typedef struct Progression {
+  const Index *start, *stop, *step;
+} Progression;
+
+Progression evaluate_progression(Scope *scope, const Node *call);
+
+// The items of a list, or of a range that is known at compile time.
+Objects evaluate_items(Scope *scope, const Node *node);
+
 #endif

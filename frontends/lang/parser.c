@@ -55,6 +55,7 @@ typedef struct Parser {
   Lexer lexer;
   Token token; // the next one
   int nesting;
+  bool in_loop;
 } Parser;
 
 static Token advance(Parser *parser) {
@@ -364,8 +365,6 @@ static void refuse_python_statement(const Parser *parser) {
   static const struct {
     const char *word, *advice;
   } statements[] = {
-      {"for", "an assignment such as 'y[i] = x[i]' runs over its indices"},
-      {"while", "an assignment such as 'y[i] = x[i]' runs over its indices"},
       {"return", "assign to the outputs by name"},
       {"assert", "list the condition under 'require'"},
       {"import", "NumPy's functions are always there"},
@@ -379,7 +378,26 @@ static void refuse_python_statement(const Parser *parser) {
            statements[i].word, statements[i].advice);
 }
 
+// These words are no keywords, so a description may have a tensor that is called `break`.
+static bool accept_jump(Parser *parser, Block *block) {
+  bool is_break = strcmp(parser->token.text, "break") == 0;
+  if (!sees(parser, TOKEN_NAME) || (!is_break && strcmp(parser->token.text, "continue") != 0))
+    return false;
+  Lexer ahead = parser->lexer;
+  TokenKind next = lexer_next(&ahead).kind;
+  if (next != TOKEN_NEWLINE && next != TOKEN_SEMICOLON)
+    return false;
+  if (!parser->in_loop)
+    fail(parser->diagnostics, parser->token.position, "'%s' is outside a loop", parser->token.text);
+  add_statement(
+      parser, block,
+      (Statement){is_break ? STATEMENT_BREAK : STATEMENT_CONTINUE, .token = advance(parser)});
+  return true;
+}
+
 static void simple_statement(Parser *parser, Block *block) {
+  if (accept_jump(parser, block))
+    return;
   refuse_python_statement(parser);
   const Node *target = expressions(parser);
   if (target->kind == NODE_CALL && (sees(parser, TOKEN_NEWLINE) || sees(parser, TOKEN_SEMICOLON))) {
@@ -434,6 +452,51 @@ static void if_statement(Parser *parser, Block *block) {
   parser->nesting--;
 }
 
+// A line such as `while[i] = 0` or `while: f32[N]` is about a tensor.
+static bool sees_while(const Parser *parser) {
+  if (!sees(parser, TOKEN_NAME) || strcmp(parser->token.text, "while") != 0)
+    return false;
+  Lexer ahead = parser->lexer;
+  Token next = lexer_next(&ahead);
+  if (next.kind == TOKEN_OPEN_ROUND) {
+    while (ahead.brackets && next.kind != TOKEN_END)
+      next = lexer_next(&ahead);
+    next = lexer_next(&ahead);
+    return next.kind != TOKEN_NEWLINE && next.kind != TOKEN_SEMICOLON;
+  }
+  return !next.assigns && next.kind != TOKEN_ASSIGN && next.kind != TOKEN_OPEN_SQUARE &&
+         next.kind != TOKEN_COLON && next.kind != TOKEN_COMMA;
+}
+
+static const Node *loop_target(Parser *parser) {
+  const Node *first = atom(parser);
+  Node *tuple = make(parser, NODE_TUPLE, first->token, first);
+  while (accept(parser, TOKEN_COMMA))
+    add_part(parser, tuple, atom(parser));
+  const Node *target = tuple->parts.count > 1 ? tuple : first;
+  check_target(parser, target);
+  expect(parser, TOKEN_IN, "'in'");
+  return target;
+}
+
+static void loop_statement(Parser *parser, Block *block) {
+  Statement loop = {sees(parser, TOKEN_FOR) ? STATEMENT_FOR : STATEMENT_WHILE,
+                    .token = parser->token};
+  advance(parser);
+  parser->nesting++;
+  loop.target = loop.kind == STATEMENT_FOR ? loop_target(parser) : NULL;
+  loop.value = expressions(parser);
+  bool was_in_loop = parser->in_loop;
+  parser->in_loop = true;
+  branch(parser, &loop.then, loop.token.indent);
+  parser->in_loop = was_in_loop;
+  parser->nesting--;
+  if (parser->token.indent == loop.token.indent && sees(parser, TOKEN_ELSE))
+    fail(parser->diagnostics, parser->token.position,
+         "a loop has no 'else'; set a flag before the 'break', and test that");
+  add_statement(parser, block, loop);
+}
+
 static _Noreturn void refuse_indent(const Parser *parser) {
   fail(parser->diagnostics, parser->token.position,
        "this line's indentation does not match; to go on with the line above, put the expression "
@@ -448,6 +511,8 @@ static void indented_lines(Parser *parser, Block *block) {
       refuse_indent(parser);
     if (sees(parser, TOKEN_IF))
       if_statement(parser, block);
+    else if (sees(parser, TOKEN_FOR) || sees_while(parser))
+      loop_statement(parser, block);
     else
       simple_line(parser, block);
   }

@@ -13,7 +13,7 @@ Scope scope_copy(const Scope *scope) {
   copy.bindings = (Map){.arena = scope->ir->arena};
   copy.changes.count = copy.changes.capacity = 0;
   FOR_EACH (change, scope->changes)
-    if (!change.before)
+    if (!change.before && scope_find(scope, change.name))
       scope_bind(&copy, change.name, *scope_find(scope, change.name));
   return copy;
 }
@@ -22,10 +22,13 @@ const Binding *scope_find(const Scope *scope, const char *name) {
   return map_get_named(&scope->bindings, name);
 }
 
+void scope_rebind(Scope *scope, const char *name, const Binding *earlier) {
+  PUSH(scope->ir->arena, scope->changes, (Change){name, scope_find(scope, name)});
+  map_put_named(&scope->bindings, name, earlier);
+}
+
 void scope_bind(Scope *scope, const char *name, Binding binding) {
-  Arena *arena = scope->ir->arena;
-  PUSH(arena, scope->changes, (Change){name, scope_find(scope, name)});
-  map_put_named(&scope->bindings, name, arena_copy(arena, &binding, sizeof binding));
+  scope_rebind(scope, name, arena_copy(scope->ir->arena, &binding, sizeof binding));
 }
 
 void scope_define(Scope *scope, const char *name, Object object) {
@@ -39,7 +42,7 @@ void scope_undo(Scope *scope, int change_count) {
 
 void scope_suggest(const Scope *scope, Suggestion *suggestion) {
   FOR_EACH (change, scope->changes)
-    if (!change.before)
+    if (!change.before && scope_find(scope, change.name))
       suggestion_offer(suggestion, change.name);
 }
 

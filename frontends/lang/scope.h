@@ -73,6 +73,7 @@ Scope scope_copy(const Scope *scope);
 
 const Binding *scope_find(const Scope *scope, const char *name); // NULL if there is none
 void scope_bind(Scope *scope, const char *name, Binding binding);
+void scope_rebind(Scope *scope, const char *name, const Binding *earlier); // which may be NULL
 void scope_define(Scope *scope, const char *name, Object object);
 
 // Puts the bindings back as they were when there were this many changes.

@@ -3,6 +3,7 @@
 
 #include "frontends/lang/branches.h"
 #include "frontends/lang/expressions.h"
+#include "frontends/lang/loops.h"
 #include "frontends/lang/stores.h"
 #include "frontends/lang/types.h"
 #include "ir/functions/elementwise.h"
@@ -32,10 +33,10 @@ void refuse_update_of_input(const Scope *scope, const Node *name) {
 void refuse_partial(const Scope *scope, const Binding *binding, const char *name,
                     Position position) {
   if (binding->is_partial)
-    fail_at(
-        scope, position,
-        "'%s' is assigned on only one side of an 'if'; give it a value before, or add an 'else'",
-        name);
+    fail_at(scope, position,
+            "'%s' is assigned on only one side of an 'if', or only inside a loop; give it a value "
+            "before, or add an 'else'",
+            name);
 }
 
 const Binding *final_binding(const Scope *scope, const char *name, Position declared) {
@@ -84,7 +85,7 @@ void assign_name(Scope *scope, const Node *name, Object object) {
   scope_bind(scope, name->token.text, binding);
 }
 
-static void assign(Scope *scope, const Node *target, const Object *object) {
+void assign_target(Scope *scope, const Node *target, const Object *object) {
   if (target->kind == NODE_NAME) {
     assign_name(scope, target, *object);
     return;
@@ -96,7 +97,7 @@ static void assign(Scope *scope, const Node *target, const Object *object) {
     fail_at(scope, target->token.position, "there are %d names here for %d values",
             target->parts.count, object->tuple.count);
   FOR_EACH (part, target->parts)
-    assign(scope, part, &object->tuple.items[part_at]);
+    assign_target(scope, part, &object->tuple.items[part_at]);
 }
 
 static void elaborate_assignment(Scope *scope, const Statement *statement) {
@@ -115,7 +116,7 @@ static void elaborate_assignment(Scope *scope, const Statement *statement) {
   } else {
     object = evaluate(scope, statement->value);
   }
-  assign(scope, target, &object);
+  assign_target(scope, target, &object);
 }
 
 static void elaborate_call(Scope *scope, const Statement *statement) {
@@ -144,9 +145,22 @@ void elaborate_block(Scope *scope, Block block) {
       [STATEMENT_ASSIGN] = elaborate_assignment,
       [STATEMENT_DECLARE] = elaborate_declaration,
       [STATEMENT_IF] = elaborate_if,
-      [STATEMENT_CALL] = elaborate_call};
+      [STATEMENT_CALL] = elaborate_call,
+      [STATEMENT_FOR] = elaborate_for,
+      [STATEMENT_WHILE] = elaborate_while,
+      [STATEMENT_BREAK] = elaborate_jump,
+      [STATEMENT_CONTINUE] = elaborate_jump};
   scope->nesting++;
-  FOR_EACH (statement, block)
+  FOR_EACH (statement, block) {
     elaborators[statement->kind](scope, statement);
+    if (!may_jump(statement) || statement_at + 1 == block.count)
+      continue;
+    if (scope->nesting > 2 * MAX_NESTING)
+      fail_at(scope, statement->token.position,
+              "this loop has too many jumps; join their conditions");
+    elaborate_unless_jumped(
+        scope, (Block){&block.items[statement_at + 1], block.count - statement_at - 1, 0});
+    break;
+  }
   scope->nesting--;
 }

@@ -10,6 +10,7 @@ void elaborate_block(Scope *scope, Block block);
 Value keep_value(Scope *scope, const char *name, Value value);
 
 void assign_name(Scope *scope, const Node *name, Object object);
+void assign_target(Scope *scope, const Node *target, const Object *object); // a name, or a tuple
 
 // Fails if the name still stands for an input, which the caller might expect to see changed.
 void refuse_update_of_input(const Scope *scope, const Node *name);

@@ -44,7 +44,11 @@ typedef enum StatementKind {
   STATEMENT_ASSIGN,
   STATEMENT_DECLARE,
   STATEMENT_IF,
-  STATEMENT_CALL
+  STATEMENT_CALL,
+  STATEMENT_FOR,
+  STATEMENT_WHILE,
+  STATEMENT_BREAK,
+  STATEMENT_CONTINUE,
 } StatementKind;
 
 typedef struct Statement Statement;
@@ -52,10 +56,10 @@ typedef LIST(const Statement *) Block;
 
 struct Statement {
   StatementKind kind;
-  Token token;        // an assignment's `=` or `+=`, or the `if`
-  const Node *target; // NULL in an `if`; a call is its own target and value
-  const Node *value;  // what is assigned, the declared type, or the condition
-  Block then, otherwise;
+  Token token;        // an assignment's `=` or `+=`, or else its first word
+  const Node *target; // of an assignment or a `for`; a call is its own target and value
+  const Node *value;  // what is assigned, the declared type, the condition, or what a `for` walks
+  Block then, otherwise; // the first is also a loop's body
 };
 
 typedef struct Declaration {

@@ -1,6 +1,7 @@
 // A check that is made on a path holds only there, so it gives no fact.
 #include "ir/functions/builder.h"
 
+#include "ir/functions/lengths.h"
 #include "ir/functions/weak.h"
 #include "ir/tensor/bounds.h"
 #include "ir/tensor/conditions.h"
@@ -78,6 +79,20 @@ Checkpoint builder_checkpoint(const Builder *builder) {
 void builder_forget_checks(Builder *builder, Checkpoint since) {
   builder->function->checks.count = since.check_count;
   builder->ir->facts = since.facts;
+}
+
+Milestone builder_milestone(const Builder *builder) {
+  const Function *function = builder->function;
+  return (Milestone){builder_checkpoint(builder), builder->path, function->stages.count,
+                     function->lengths ? function->lengths->all.count : 0};
+}
+
+void builder_return_to(Builder *builder, Milestone milestone) {
+  builder_forget_checks(builder, milestone.checkpoint);
+  builder->path = milestone.path;
+  builder->function->stages.count = milestone.stage_count;
+  if (builder->function->lengths)
+    builder->function->lengths->all.count = milestone.length_count;
 }
 
 const Index *builder_extent(Builder *builder, const Index *size) {

@@ -13,6 +13,7 @@ typedef struct Path {
   const Expr *uniform;  // the part that uses no axis
   const Expr *on_entry; // the part that reads no tensor either
   Axes around; // of the unfinished stages, by rising id; it is not wanted where one has no points
+  int loop_depth;
 } Path;
 
 typedef struct Builder {
@@ -50,6 +51,16 @@ typedef struct Checkpoint {
 
 Checkpoint builder_checkpoint(const Builder *builder);
 void builder_forget_checks(Builder *builder, Checkpoint since);
+
+// The same for all that a trial adds.
+typedef struct Milestone {
+  Checkpoint checkpoint;
+  Path path;
+  int stage_count, length_count;
+} Milestone;
+
+Milestone builder_milestone(const Builder *builder);
+void builder_return_to(Builder *builder, Milestone milestone);
 
 // `size`, which is checked not to be negative.
 const Index *builder_extent(Builder *builder, const Index *size);

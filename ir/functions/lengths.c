@@ -6,6 +6,7 @@
 #include "ir/functions/promotion.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/print.h"
+#include "ir/tensor/repeat.h"
 #include "ir/tensor/rewrite.h"
 
 enum { MAX_LENGTHS = 256 };
@@ -59,9 +60,9 @@ const Index *length_from_value(Builder *builder, Value number, const Index *most
 }
 
 // The bound of a length may use the lengths before it.
-const Index *size_largest(const Builder *builder, const Index *size) {
+static const Index *largest_since(const Builder *builder, const Index *size, int first) {
   FOR_EACH_REVERSED (length, builder->function->lengths->all) {
-    if (!index_has_length(size))
+    if (length_at < first || !index_has_length(size))
       break;
     const Var *range = axis_create("length", length.symbol->end);
     const Index *highest = index_extreme(index_substitute(size, length.symbol, range->index),
@@ -74,6 +75,22 @@ const Index *size_largest(const Builder *builder, const Index *size) {
     size = highest;
   }
   return size;
+}
+
+const Index *size_largest(const Builder *builder, const Index *size) {
+  return largest_since(builder, size, 0);
+}
+
+static void note_newest(void *newest, const Atom *leaf) {
+  if (leaf->var && leaf->var->is_length && leaf->var->id > *(int *)newest)
+    *(int *)newest = leaf->var->id;
+}
+
+bool size_has_length_since(const Builder *builder, const Index *size, int first) {
+  const Lengths *lengths = builder->function->lengths;
+  int newest = -1;
+  index_visit(size, note_newest, &newest);
+  return lengths && first < lengths->all.count && newest >= lengths->all.items[first].symbol->id;
 }
 
 static void guard_stage(Stage *stage, const Expr *reached) {
@@ -104,18 +121,35 @@ static void settle_ranges(Rewriter *rewriter, const Stage *stage, const Expr *re
   }
 }
 
-static void settle_stage(const Builder *builder, Stage *stage) {
+static void settle_shape(const Builder *builder, int first, Tensor *tensor) {
+  for (int i = 0; i < tensor->rank; i++)
+    tensor->shape[i] = largest_since(builder, tensor->shape[i], first);
+}
+
+// The body's stages come to read the counts around the loop, which so become its inputs.
+static void settle_loop(Builder *builder, int first, Stage *loop) {
+  settle_lengths_since(builder, first, loop->repeat->stages);
+  FOR_EACH (link, loop->repeat->links) {
+    settle_shape(builder, first, link.param->tensor);
+    if (link.result)
+      settle_shape(builder, first, link.result);
+  }
+  repeat_close(loop);
+}
+
+static void settle_stage(const Builder *builder, int first, Stage *stage) {
   Ir *ir = builder->ir;
   ir->position = stage->position;
   Rewriter rewriter = rewriter_create(ir, NULL, NULL);
   FOR_EACH (length, builder->function->lengths->all)
-    map_put(&rewriter.vars, length.symbol, expr_as_opaque(expr_load(length.count, NULL, NULL)));
+    if (length_at >= first)
+      map_put(&rewriter.vars, length.symbol, expr_as_opaque(expr_load(length.count, NULL, NULL)));
   const Expr *reached = NULL;
   FOR_EACH (axis, stage->axes) {
-    if (!index_has_length(axis->end))
+    if (!size_has_length_since(builder, axis->end, first))
       continue;
     const Index *end = rewrite_index(&rewriter, axis->end);
-    const Var *whole = axis_create(axis->name, size_largest(builder, axis->end));
+    const Var *whole = axis_create(axis->name, largest_since(builder, axis->end, first));
     map_put(&rewriter.vars, axis, whole->index);
     reached = expr_both(reached, condition_less(whole->index, end));
   }
@@ -124,11 +158,17 @@ static void settle_stage(const Builder *builder, Stage *stage) {
   rewrite_stage(&rewriter, stage);
   if (reached)
     guard_stage(stage, reached);
-  for (int i = 0; i < stage->field_count; i++) {
-    Tensor *tensor = stage->fields[i].tensor;
-    for (int j = 0; j < tensor->rank; j++)
-      tensor->shape[j] = size_largest(builder, tensor->shape[j]);
-  }
+  for (int i = 0; i < stage->field_count; i++)
+    settle_shape(builder, first, stage->fields[i].tensor);
+}
+
+void settle_lengths_since(Builder *builder, int first, Stages stages) {
+  const Lengths *lengths = builder->function->lengths;
+  for (int i = 0; lengths && first < lengths->all.count && i < stages.count; i++)
+    if (stages.items[i]->repeat)
+      settle_loop(builder, first, stages.items[i]);
+    else
+      settle_stage(builder, first, stages.items[i]);
 }
 
 void settle_lengths(Builder *builder) {
@@ -141,7 +181,6 @@ void settle_lengths(Builder *builder) {
         fail(builder->ir->diagnostics, param->position,
              "the size of '%s' depends on the data; declare it with a bound, as in %s[K <= N]",
              param->name, type_name(param->type));
-  FOR_EACH (stage, function->stages)
-    settle_stage(builder, stage);
+  settle_lengths_since(builder, 0, function->stages);
   function->lengths = NULL;
 }

@@ -32,6 +32,11 @@ const Index *length_from_value(Builder *builder, Value number, const Index *most
 // The most that a size with lengths in it can be.
 const Index *size_largest(const Builder *builder, const Index *size);
 
+bool size_has_length_since(const Builder *builder, const Index *size, int first);
+
+// Removes the lengths from the one at `first` on, from the only stages that have them.
+void settle_lengths_since(Builder *builder, int first, Stages stages);
+
 // Removes all lengths from a function whose stages are complete.
 void settle_lengths(Builder *builder);
 

@@ -10,6 +10,7 @@
 // A bitcast to a value's own type fixes that type. These marks go when the function is complete.
 #include "ir/functions/weak.h"
 
+#include "ir/tensor/repeat.h"
 #include "ir/tensor/rewrite.h"
 
 // A constant has none of these. A bool has those of what it compares.
@@ -255,12 +256,17 @@ static const Expr *drop_mark(Rewriter *rewriter, const Expr *expr) {
   return expr_is_prim(expr, mark) && operand->type == expr->type ? operand : expr;
 }
 
-void weak_values_end(Function *function) {
-  function->weak = NULL;
+static bool drop_marks(Function *function, void *state) {
   rewrite_stages(function, drop_mark, NULL);
   Rewriter rewriter = rewriter_create(function->ir, drop_mark, NULL);
   FOR_EACH (check, function->checks)
     function->checks.items[check_at].condition = rewrite_expr(&rewriter, check.condition);
   FOR_EACH (guard, function->guards)
     function->guards.items[guard_at].condition = rewrite_expr(&rewriter, guard.condition);
+  return visit_bodies(function, drop_marks, state);
+}
+
+void weak_values_end(Function *function) {
+  function->weak = NULL;
+  drop_marks(function, NULL);
 }

@@ -31,6 +31,12 @@ const Var *length_symbol_create(const char *name, const Index *most) {
   return var_create(most->ir, symbol, (Interval){0, most->range.high < 0 ? 0 : most->range.high});
 }
 
+const Var *counter_create(const char *name, const Index *end) {
+  Var symbol = {.name = name, .is_counter = true, .begin = index_constant(end->ir, 0), .end = end};
+  int64_t count = end->range.high < MAX_DIMENSION ? end->range.high : MAX_DIMENSION;
+  return var_create(end->ir, symbol, (Interval){0, count > 0 ? count - 1 : 0});
+}
+
 const Var *axis_between(const char *name, const Index *begin, const Index *end) {
   Interval range = {begin->range.low, interval_add(end->range, (Interval){-1, -1}).high};
   range.high = range.high < range.low ? range.low : range.high;
@@ -215,11 +221,22 @@ bool index_fits(const Index *index) {
   return index->range.low >= -limit && index->range.high <= limit;
 }
 
+static void note_var(void *wanted, const Atom *leaf) {
+  if (leaf->var == *(const Var **)wanted)
+    *(const Var **)wanted = NULL;
+}
+
+bool index_mentions(const Index *index, const Var *var) {
+  if (var->is_axis)
+    return index_uses(index, var);
+  index_visit(index, note_var, (void *)&var);
+  return !var;
+}
+
 const Index *index_stride(const Index *index, const Var *var) {
-  assert(var->is_axis);
   const Index *stride = polynomial_coefficient(index, index_as_atom(var->index));
   const Index *rest = index_sub(index, index_mul(stride, var->index));
-  return index_uses(stride, var) || index_uses(rest, var) ? NULL : stride;
+  return index_mentions(stride, var) || index_mentions(rest, var) ? NULL : stride;
 }
 
 typedef const Index *Constructor(const Index *left, const Index *right);

@@ -17,7 +17,8 @@ typedef struct Var {
   int id;
   const char *name;
   bool is_axis;
-  bool is_length; // a symbol that the data decides; none outlives the building of its function
+  bool is_length;  // a symbol that the data decides; none outlives the building of its function
+  bool is_counter; // a symbol that is fixed only for one round of a loop
   const Index *begin, *end;
   const Index *index; // the variable alone
 } Var;
@@ -60,6 +61,7 @@ struct Index {
 
 const Var *symbol_create(Ir *ir, const char *name, Interval range);
 const Var *length_symbol_create(const char *name, const Index *most);
+const Var *counter_create(const char *name, const Index *end); // from 0
 const Var *axis_create(const char *name, const Index *extent);
 const Var *axis_between(const char *name, const Index *begin, const Index *end);
 const Index *axis_extent(const Var *axis); // negative for some empty ranges
@@ -128,6 +130,7 @@ bool index_is(const Index *index, int64_t value);
 const Atom *index_as_atom(const Index *index); // NULL unless it is one atom alone
 const Var *index_as_var(const Index *index);
 bool index_uses(const Index *index, const Var *axis);
+bool index_mentions(const Index *index, const Var *var); // or a symbol, outside of values
 bool index_has_length(const Index *index);
 bool index_is_fixed(const Index *index); // it is known on entry: it has no axes and no values
 

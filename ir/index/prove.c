@@ -34,6 +34,17 @@ const Facts *facts_add(const Facts *facts, const Index *nonnegative) {
   return facts;
 }
 
+const Facts *facts_joined(const Facts *facts, const Facts *more) {
+  if (!more)
+    return facts;
+  facts = facts_joined(facts, more->next);
+  for (const Facts *known = facts; known; known = known->next)
+    if (known->nonnegative == more->nonnegative)
+      return facts;
+  return arena_copy(more->nonnegative->ir->arena, &(Facts){more->nonnegative, facts},
+                    sizeof(Facts));
+}
+
 const Facts *facts_add_at_most(const Facts *facts, const Index *a, const Index *b, int64_t margin) {
   return facts_add(facts,
                    polynomial_add(polynomial_add(b, a, -1), index_constant(a->ir, 1), -margin));

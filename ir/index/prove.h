@@ -15,6 +15,8 @@ const Facts *facts_add(const Facts *facts, const Index *nonnegative);
 const Facts *facts_add_at_most(const Facts *facts, const Index *a, const Index *b,
                                int64_t margin); // a + margin <= b
 
+const Facts *facts_joined(const Facts *facts, const Facts *more);
+
 // Each also uses the context's facts.
 bool prove_nonnegative(const Facts *facts, const Index *index);
 bool prove_at_most(const Facts *facts, const Index *a, const Index *b);
@@ -30,5 +32,10 @@ typedef enum Side { SIDE_LOWEST, SIDE_HIGHEST } Side;
 // The extreme that `index` really reaches as `axes` run over their ranges, if none is empty. NULL
 // if it cannot be found, as when a range depends on an axis or on data.
 const Index *index_extreme(const Index *index, Axes axes, Side side);
+
+const Var *index_innermost_counter(const Index *index); // NULL if it has none
+
+// An index without counters that is no less than this size in any round where the facts hold.
+const Index *index_largest_in_any_round(const Facts *facts, const Index *index);
 
 #endif

@@ -117,6 +117,7 @@ static bool calls_runtime(const Verifier *verifier, const Instr *instr) {
       {"cuda_begin", SCALAR(TYPE_I32), 1, {POINTER}},
       {"cuda_acquire", SCALAR(TYPE_I32), 3, {POINTER, SCALAR(TYPE_I64), POINTER}},
       {"cuda_constant", SCALAR(TYPE_I32), 3, {POINTER, POINTER, POINTER}},
+      {"cuda_read", SCALAR(TYPE_I32), 4, {POINTER, POINTER, SCALAR(TYPE_I64), POINTER}},
       {"cuda_release", NO_VALUE, 2, {POINTER, POINTER}},
   };
   for (int i = 0; i < COUNT_OF(functions); i++)

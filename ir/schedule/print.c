@@ -79,9 +79,13 @@ static void print_early_axes(Printer *printer, const Kernel *kernel) {
     print_unlisted_axes(printer, kernel->root, &listed, &declared);
 }
 
+static const char *clause(Printer *printer, const char *word, const Expr *expr) {
+  return expr ? arena_format(printer->out->arena, " %s %s", word, print_expr(printer, expr)) : "";
+}
+
 static void print_kernel(Printer printer, const Kernel *kernel) {
-  printer_line(&printer, "kernel%s%s", kernel->when ? " when " : "",
-               kernel->when ? print_expr(&printer, kernel->when) : "");
+  printer_line(&printer, "kernel%s%s", clause(&printer, "when", kernel->when),
+               clause(&printer, "if", kernel->only_if));
   printer.depth++;
   print_early_axes(&printer, kernel);
   FOR_EACH (stage, kernel->stages)
@@ -99,19 +103,56 @@ static void print_kernel(Printer printer, const Kernel *kernel) {
   }
 }
 
-static void find_buffers(const Stage *stage, Map *of_param) {
-  Tensors used = stage_inputs(stage);
-  PUSH(of_param->arena, used, stage->fields[0].tensor);
-  FOR_EACH (tensor, used)
-    if (tensor->param)
-      map_put(of_param, tensor->param, tensor);
+static void print_rounds(Printer *printer, const Rounds *rounds) {
+  printer_line(printer, "loop %s%s%s", printer_name(printer, rounds->counter, NULL),
+               clause(printer, "count", rounds->count), clause(printer, "if", rounds->only_if));
+  printer->depth++;
+  if (rounds->limit)
+    printer_line(printer, "limit %s", print_tensor_name(printer, rounds->limit));
+  if (rounds->stop)
+    printer_line(printer, "stop %s", print_tensor_name(printer, rounds->stop));
+  FOR_EACH (swap, rounds->swaps)
+    printer_line(printer, "swap %s, %s", print_tensor_name(printer, swap.buffer),
+                 print_tensor_name(printer, swap.spare));
+  if (rounds->is_odd)
+    printer_line(printer, "odd %s", printer_name(printer, rounds->is_odd, NULL));
+  print_checks(printer, rounds->checks);
+  print_facts(printer, rounds->facts, NULL);
+}
+
+static void print_kernels(Printer *printer, Kernels kernels) {
+  const Rounds *open = NULL;
+  int depth = printer->depth;
+  FOR_EACH (kernel, kernels) {
+    for (; !rounds_contain(open, kernel->rounds); open = open->outer)
+      printer->depth--;
+    while (open != kernel->rounds)
+      print_rounds(printer, open = rounds_towards(open, kernel->rounds));
+    print_kernel(printer_scope(printer), kernel);
+  }
+  printer->depth = depth;
+}
+
+// The sizes of temporaries may use them, so they come first.
+static void print_counters(Printer *printer, const Rounds *rounds, Map *seen) {
+  if (!rounds || !map_add(seen, rounds))
+    return;
+  print_counters(printer, rounds->outer, seen);
+  printer_line(printer, "counter %s", print_axis(printer, rounds->counter));
+  if (rounds->is_odd)
+    printer_line(printer, "counter %s", print_axis(printer, rounds->is_odd));
 }
 
 void print_schedule(Printer *printer, const Schedule *schedule, const Function *function) {
   Map buffers = {.arena = printer->out->arena};
-  FOR_EACH (kernel, schedule->kernels)
-    FOR_EACH (stage, kernel->stages)
-      find_buffers(stage, &buffers);
+  Map loops = buffers;
+  FOR_EACH (kernel, schedule->kernels) {
+    print_counters(printer, kernel->rounds, &loops);
+    Tensors used = kernel_buffers(kernel);
+    FOR_EACH (buffer, used)
+      if (buffer->param)
+        map_put(&buffers, buffer->param, buffer);
+  }
   FOR_EACH (param, function->params)
     if (map_get(&buffers, param))
       printer_line(printer, "buffer %s", print_tensor(printer, map_get(&buffers, param)));
@@ -120,6 +161,5 @@ void print_schedule(Printer *printer, const Schedule *schedule, const Function *
       printer_line(printer, "buffer %s", print_tensor(printer, map_get(&buffers, constant)));
   FOR_EACH (temporary, schedule->temporaries)
     printer_line(printer, "temporary %s", print_tensor(printer, temporary));
-  FOR_EACH (kernel, schedule->kernels)
-    print_kernel(printer_scope(printer), kernel);
+  print_kernels(printer, schedule->kernels);
 }

@@ -3,6 +3,76 @@
 
 #include "ir/index/prove.h"
 
+bool rounds_contain(const Rounds *rounds, const Rounds *inner) {
+  while (inner && inner != rounds)
+    inner = inner->outer;
+  return inner == rounds;
+}
+
+const Rounds *rounds_towards(const Rounds *rounds, const Rounds *inner) {
+  while (inner && inner->outer != rounds)
+    inner = inner->outer;
+  return inner;
+}
+
+const Facts *rounds_facts(const Rounds *rounds, const Facts *facts) {
+  return rounds ? facts_joined(rounds_facts(rounds->outer, facts), rounds->facts) : facts;
+}
+
+static void add_flags(Tensors *buffers, const Expr *condition) {
+  Exprs nodes = condition ? expr_nodes(condition) : (Exprs){0};
+  FOR_EACH (node, nodes)
+    if (node->kind == EXPR_LOAD)
+      PUSH(node->ir->arena, *buffers, node->tensor);
+}
+
+Tensors kernel_flags(const Kernel *kernel) {
+  Arena *arena = stage_context(kernel->stages.items[0])->arena;
+  Tensors buffers = {0};
+  add_flags(&buffers, kernel->only_if);
+  for (const Rounds *rounds = kernel->rounds; rounds; rounds = rounds->outer) {
+    add_flags(&buffers, rounds->only_if);
+    if (rounds->limit)
+      PUSH(arena, buffers, rounds->limit);
+    if (rounds->stop)
+      PUSH(arena, buffers, rounds->stop);
+  }
+  return buffers;
+}
+
+Tensors kernel_buffers(const Kernel *kernel) {
+  Tensors buffers = kernel_flags(kernel);
+  FOR_EACH (stage, kernel->stages) {
+    Arena *arena = stage_context(stage)->arena;
+    Tensors used = stage_inputs(stage);
+    PUSH(arena, used, stage->fields[0].tensor);
+    FOR_EACH (tensor, used)
+      if (!tensor_is_local(tensor))
+        PUSH(arena, buffers, tensor);
+  }
+  return buffers;
+}
+
+bool rebuild_kernels(Variant *variant, KernelVisitor *visit) {
+  Ir *ir = variant->body->ir;
+  const Facts *facts = ir->facts;
+  Kernels *kernels = &variant->schedule->kernels;
+  Kernels all = *kernels;
+  *kernels = (Kernels){0};
+  bool changed = false;
+  FOR_EACH (kernel, all) {
+    int first = kernels->count;
+    ir->facts = rounds_facts(kernel->rounds, facts);
+    changed |= visit(variant, kernel, kernel_at);
+    for (int i = first; i < kernels->count; i++) {
+      kernels->items[i]->rounds = kernel->rounds;
+      kernels->items[i]->only_if = kernel->only_if;
+    }
+  }
+  ir->facts = facts;
+  return changed;
+}
+
 static Nest *add_child(Arena *arena, Nest *parent, Nest fields) {
   fields.parent = parent;
   PUSH(arena, parent->body, arena_copy(arena, &fields, sizeof fields));

@@ -96,7 +96,31 @@ struct Nest {
   X("prefetch", is_prefetch)
 // clang-format on
 
+// Two temporaries of one size, which trade their memory after each round.
+typedef struct Swap {
+  Tensor *buffer, *spare;
+} Swap;
+
+// A loop on the host, around the kernels that lie in it, which follow one another. It is a Repeat
+// whose parameters have become buffers.
+typedef struct Rounds {
+  const Var *counter;
+  const Expr *count, *only_if;
+  Tensor *limit, *stop;
+  Checks checks;
+  const Facts *facts;
+  LIST(Swap) swaps;
+  // After the loop the temporaries have their own memory again. This is then 1 if an odd number of
+  // rounds ran, so that the values are in the spares. NULL without swaps.
+  const Var *is_odd;
+  const struct Rounds *outer;
+  Position position;
+} Rounds;
+
 typedef struct Kernel {
+  const Rounds *rounds; // the innermost loop that it lies in, or NULL
+  // It runs only if this holds too: `and` and `not` of bool buffers and of conditions on numbers.
+  const Expr *only_if;
   const Expr *when;     // it runs only if this holds; NULL is true
   Stages stages;        // in order of dependence
   Axes rows;            // every stage has these axes, and no point of them reads another's locals
@@ -115,6 +139,24 @@ struct Schedule {
   Tensors temporaries; // the buffers in the workspace
   Kernels kernels;
 };
+
+// Whether `inner` is that loop or lies in it. NULL stands for the whole variant.
+bool rounds_contain(const Rounds *rounds, const Rounds *inner);
+
+// The loop right inside `rounds` that is or contains `inner`; NULL if they are the same.
+const Rounds *rounds_towards(const Rounds *rounds, const Rounds *inner);
+
+const Facts *rounds_facts(const Rounds *rounds, const Facts *facts); // adds those in it
+
+// The buffers that decide whether and how often a kernel runs; and those with all that it touches.
+// Some may be listed twice.
+Tensors kernel_flags(const Kernel *kernel);
+Tensors kernel_buffers(const Kernel *kernel);
+
+// Empties the list of kernels, and has `visit` append what becomes of each, under its loop's facts.
+// Those inherit its loop and its `only_if`. Says whether any call returned true.
+typedef bool KernelVisitor(Variant *variant, Kernel *kernel, int number);
+bool rebuild_kernels(Variant *variant, KernelVisitor *visit);
 
 Nest *nest_add_loop(Nest *parent, const Var *axis, const Index *step, Role role);
 Nest *nest_add_stage(Nest *parent, const Stage *stage);

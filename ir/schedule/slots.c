@@ -26,13 +26,10 @@ static int64_t usual_value(void *state, const Atom *leaf) {
 static Slot tenants_of(const Planner *planner, const Kernel *kernel) {
   Slot tenants = {0};
   Map seen = {.arena = planner->arena};
-  FOR_EACH (stage, kernel->stages) {
-    Tensors buffers = stage_inputs(stage);
-    PUSH(planner->arena, buffers, stage->fields[0].tensor);
-    FOR_EACH (buffer, buffers)
-      if (map_get(&planner->tenants, buffer) && map_add(&seen, buffer))
-        PUSH(planner->arena, tenants, map_get(&planner->tenants, buffer));
-  }
+  Tensors buffers = kernel_buffers(kernel);
+  FOR_EACH (buffer, buffers)
+    if (map_get(&planner->tenants, buffer) && map_add(&seen, buffer))
+      PUSH(planner->arena, tenants, map_get(&planner->tenants, buffer));
   return tenants;
 }
 
@@ -54,25 +51,48 @@ static void move_in(Planner *planner, Tenant *tenant) {
   *best = planner->vacancies.items[--planner->vacancies.count];
 }
 
+// The position of the last kernel, in the direction of `step`, that a tenant must live through. It
+// is touched at `at`, and passes into or out of each loop around that which lacks the `other` end.
+static int end_of_life(Kernels kernels, int at, int step, const Kernel *other) {
+  const Rounds *crossed = NULL;
+  for (const Rounds *rounds = kernels.items[at]->rounds; !rounds_contain(rounds, other->rounds);
+       rounds = rounds->outer)
+    crossed = rounds;
+  while (crossed && at + step >= 0 && at + step < kernels.count &&
+         rounds_contain(crossed, kernels.items[at + step]->rounds))
+    at += step;
+  return at;
+}
+
 Slots schedule_slots(Arena *arena, const Schedule *schedule) {
   Planner planner = {arena, .tenants = {.arena = arena}, .places = {.arena = arena}};
+  Kernels kernels = schedule->kernels;
   FOR_EACH (temporary, schedule->temporaries) {
     Tenant tenant = {temporary, index_times(temporary->shape[0], type_bytes(temporary->type)), {0}};
     map_put(&planner.tenants, temporary, arena_copy(arena, &tenant, sizeof tenant));
   }
-  Slot *touched = NEW_ARRAY(arena, Slot, schedule->kernels.count);
-  FOR_EACH (kernel, schedule->kernels) {
+  Slot *touched = NEW_ARRAY(arena, Slot, kernels.count);
+  FOR_EACH (kernel, kernels) {
     touched[kernel_at] = tenants_of(&planner, kernel);
     FOR_EACH (tenant, touched[kernel_at])
       PUSH(arena, tenant->kernels, kernel);
   }
-  FOR_EACH (kernel, schedule->kernels) {
-    FOR_EACH (tenant, touched[kernel_at])
-      if (tenant->kernels.items[0] == kernel)
-        move_in(&planner, tenant);
-    FOR_EACH (tenant, touched[kernel_at])
+  Slot *arriving = NEW_ARRAY(arena, Slot, kernels.count);
+  Slot *leaving = NEW_ARRAY(arena, Slot, kernels.count);
+  FOR_EACH (kernel, kernels)
+    FOR_EACH (tenant, touched[kernel_at]) {
+      const Kernel *first = tenant->kernels.items[0];
+      tenant->bytes = index_largest_in_any_round(rounds_facts(first->rounds, NULL), tenant->bytes);
+      if (first == kernel)
+        PUSH(arena, arriving[end_of_life(kernels, kernel_at, -1, LAST(tenant->kernels))], tenant);
       if (LAST(tenant->kernels) == kernel)
-        PUSH(arena, planner.vacancies, *(const Vacancy *)map_get(&planner.places, tenant));
+        PUSH(arena, leaving[end_of_life(kernels, kernel_at, 1, first)], tenant);
+    }
+  for (int at = 0; at < kernels.count; at++) {
+    FOR_EACH (tenant, arriving[at])
+      move_in(&planner, tenant);
+    FOR_EACH (tenant, leaving[at])
+      PUSH(arena, planner.vacancies, *(const Vacancy *)map_get(&planner.places, tenant));
   }
   return planner.slots;
 }

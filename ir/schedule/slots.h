@@ -1,6 +1,6 @@
 // The plan of a workspace. A temporary lives from the first kernel that touches it to the last, and
-// those that never live together share a slot. A slot is as large as the largest of its
-// temporaries that some kernel of the call touches.
+// through all of a loop that it enters or leaves. Those that never live together share a slot. A
+// slot is as large as the largest of its temporaries that some kernel of the call touches.
 #ifndef KILN_IR_SCHEDULE_SLOTS_H
 #define KILN_IR_SCHEDULE_SLOTS_H
 

@@ -244,14 +244,68 @@ static void verify_kernel(Verifier *verifier) {
   }
 }
 
+static bool is_number_buffer(const Tensor *buffer, DType type) {
+  return !buffer || (!tensor_is_local(buffer) && buffer->type == type && buffer->rank == 1 &&
+                     index_is(buffer->shape[0], 1));
+}
+
+static bool host_can_test(const Expr *condition) {
+  if (!condition || !condition->has_loads)
+    return !condition || is_known_on_entry(condition);
+  if (condition->kind == EXPR_LOAD)
+    return is_number_buffer(condition->tensor, TYPE_BOOL) && !load_guard(condition);
+  return (condition->prim == PRIM_AND || condition->prim == PRIM_NOT) &&
+         host_can_test(condition->operands[0]) && host_can_test(condition->operands[1]);
+}
+
+static bool is_bound(const Var *counter, const Rounds *rounds) {
+  for (; rounds; rounds = rounds->outer)
+    if (rounds->counter == counter)
+      return true;
+  return !counter;
+}
+
+static bool uses_bound_counters(Exprs nodes, const Rounds *rounds) {
+  FOR_EACH (node, nodes)
+    for (int i = 0; i < node->index_count; i++)
+      if (!is_bound(index_innermost_counter(node->indices[i]), rounds))
+        return false;
+  return true;
+}
+
+static void verify_control(Verifier *verifier, const Rounds *earlier) {
+  const Kernel *kernel = verifier->kernel;
+  verifier->position = kernel->stages.items[0]->position;
+  expect(verifier, host_can_test(kernel->only_if), "its condition reads more than bool buffers");
+  FOR_EACH (stage, kernel->stages)
+    expect(verifier, uses_bound_counters(stage_nodes(stage), kernel->rounds),
+           "it uses the counter of a loop that it is not in");
+  for (const Rounds *rounds = kernel->rounds; !rounds_contain(rounds, earlier);
+       rounds = rounds->outer) {
+    verifier->position = rounds->position;
+    expect(verifier,
+           rounds->count->type == TYPE_I64 && is_known_on_entry(rounds->count) &&
+               uses_bound_counters(expr_nodes(rounds->count), rounds->outer) &&
+               host_can_test(rounds->only_if) && is_number_buffer(rounds->limit, TYPE_I64) &&
+               is_number_buffer(rounds->stop, TYPE_BOOL),
+           "the host cannot tell how often its loop runs");
+    FOR_EACH (swap, rounds->swaps)
+      expect(verifier, rounds->is_odd && !swap.buffer->param && !swap.spare->param,
+             "only temporaries can be swapped, in a loop that says whether it was odd");
+  }
+}
+
 bool schedule_verify(const Variant *variant) {
   Ir *ir = variant->body->ir;
   const Facts *facts = ir->facts;
   int errors_before = ir->diagnostics->error_count;
   FOR_EACH (kernel, variant->schedule->kernels) {
-    ir->facts = facts_assume(facts, kernel->when, true);
-    verify_kernel(&(Verifier){variant->body, &variant->target, kernel, kernel_at,
-                              .computed = {.arena = ir->arena}});
+    ir->facts = facts_assume(rounds_facts(kernel->rounds, facts), kernel->when, true);
+    Verifier verifier = {variant->body, &variant->target, kernel, kernel_at,
+                         .computed = {.arena = ir->arena}};
+    verify_kernel(&verifier);
+    verify_control(&verifier,
+                   kernel_at ? variant->schedule->kernels.items[kernel_at - 1]->rounds : NULL);
   }
   ir->facts = facts;
   return ir->diagnostics->error_count == errors_before;

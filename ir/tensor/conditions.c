@@ -273,3 +273,9 @@ bool is_known_on_entry(const Expr *expr) {
       return false;
   return true;
 }
+
+bool includes_condition(const Expr *guard, const Expr *condition) {
+  return guard == condition || (guard && expr_is_prim(guard, PRIM_AND) &&
+                                (includes_condition(guard->operands[0], condition) ||
+                                 includes_condition(guard->operands[1], condition)));
+}

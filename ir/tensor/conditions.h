@@ -33,6 +33,9 @@ typedef struct Comparison {
 
 bool expr_as_comparison(const Expr *expr, Comparison *comparison);
 
+// Whether the condition is the guard, which may be NULL, or a part that is joined by `and`.
+bool includes_condition(const Expr *guard, const Expr *condition);
+
 // Whether it uses only dimensions, attrs and pointers.
 bool is_known_on_entry(const Expr *expr);
 

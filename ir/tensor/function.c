@@ -10,17 +10,6 @@ Function *function_create(Ir *ir, const char *op, Position position) {
   return arena_copy(ir->arena, &function, sizeof function);
 }
 
-static const Facts *facts_joined(const Facts *facts, const Facts *more) {
-  if (!more)
-    return facts;
-  facts = facts_joined(facts, more->next);
-  for (const Facts *known = facts; known; known = known->next)
-    if (known->nonnegative == more->nonnegative)
-      return facts;
-  return arena_copy(more->nonnegative->ir->arena, &(Facts){more->nonnegative, facts},
-                    sizeof(Facts));
-}
-
 Function guard_body(const Function *function, const Guard *guard, const Facts **facts) {
   Function body = *function;
   body.stages = guard->stages;

@@ -50,6 +50,8 @@ typedef struct Check {
   const char *reason; // for people: "N % 4 == 0", "x[i + 1] is in bounds"
 } Check;
 
+typedef LIST(Check) Checks;
+
 enum { MAX_GUARDS = 64 };
 
 // A condition that has a variant of its own. It may have a body of its own too, which gives the
@@ -85,9 +87,10 @@ typedef struct Function {
   Numerics numerics;
   Params params; // in the order of the C function's arguments
   Params consts;
-  LIST(Check) checks;
+  Checks checks;
   LIST(Guard) guards;
   Stages stages;
+  const Repeat *repeat;    // whose body it is; else NULL
   struct Lengths *lengths; // that depend on the data, until they are settled; else NULL
   WeakValues *weak;        // while it is being built from a description; else NULL
   WantedInputs gradients;  // a frontend's order to make this function into its gradient

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ir/tensor/repeat.h"
 #include "kiln/runtime.h"
 
 typedef struct Storage {
@@ -294,18 +295,74 @@ static bool start_sums(Machine *machine, Run *run) {
   return run->sums != NULL;
 }
 
-static int run_stage(Machine *machine, const Stage *stage) {
-  for (int i = 0; i < stage->field_count; i++) {
-    Storage *storage = add_storage(machine, stage->fields[i].tensor, stage->fields[i].tensor);
+static int allocate_results(Machine *machine, const Stage *stage) {
+  Tensors results = stage_results(stage);
+  FOR_EACH (result, results) {
+    Storage *storage = add_storage(machine, result, result);
     if (!storage)
       return KILN_BAD_SIZE;
     storage->data = calloc(1, (size_t)storage->bytes + 1);
     if (!storage->data)
       return KILN_OUT_OF_MEMORY;
     arena_defer(machine->arena, free, storage->data);
-    if (stage->base)
-      copy_elements(stage->base, storage, storage_of(machine, stage->base));
+    const Tensor *base = tensor_base(result);
+    if (base)
+      copy_elements(base, storage, storage_of(machine, base));
   }
+  return KILN_OK;
+}
+
+static const Check *first_failed_check(Machine *machine, Checks checks) {
+  FOR_EACH (check, checks) {
+    machine->overflowed = false;
+    if (!evaluate_whole(machine, check.condition).bits || machine->overflowed)
+      return &checks.items[check_at];
+  }
+  return NULL;
+}
+
+static int run_stages(Machine *machine, Stages stages);
+
+// A round has a machine of its own, so that its tensors are freed when it ends.
+static int run_round(const Machine *outer, const Repeat *repeat) {
+  Machine machine = {outer->function, outer->arguments, arena_create(), .values = outer->values};
+  machine.storage.arena = machine.arena;
+  FOR_EACH (link, repeat->links)
+    map_put(&machine.storage, link.param,
+            storage_of(outer, link.result ? link.result : link.given));
+  const Check *failed = first_failed_check(&machine, repeat->checks);
+  int status = failed ? failed->status : run_stages(&machine, repeat->stages);
+  arena_destroy(machine.arena);
+  return status;
+}
+
+static int64_t linked_number(const Machine *machine, const Repeat *repeat, const Param *param) {
+  const Link *link = repeat_find(repeat, param);
+  const Storage *storage = storage_of(machine, link->result ? link->result : link->given);
+  return (int64_t)scalar_load(param->type, storage->data).bits;
+}
+
+static int run_rounds(Machine *machine, const Stage *loop) {
+  const Repeat *repeat = loop->repeat;
+  int64_t count = (int64_t)evaluate_whole(machine, loop->fields[0].value).bits;
+  if (repeat->limit && linked_number(machine, repeat, repeat->limit) < count)
+    count = linked_number(machine, repeat, repeat->limit);
+  int status = KILN_OK;
+  for (int64_t round = 0; status == KILN_OK && round < count; round++) {
+    if (repeat->stop && linked_number(machine, repeat, repeat->stop))
+      break;
+    machine->values[repeat->counter->id] = (uint64_t)round;
+    status = run_round(machine, repeat);
+  }
+  return status;
+}
+
+static int run_stage(Machine *machine, const Stage *stage) {
+  int status = allocate_results(machine, stage);
+  if (status != KILN_OK || (stage->only_if && !evaluate_whole(machine, stage->only_if).bits))
+    return status;
+  if (stage->repeat)
+    return run_rounds(machine, stage);
   Run run = prepare(machine, stage);
   if (stage->base && stage->base->type == TYPE_F32 && stage->fields[0].value->has_state &&
       !start_sums(machine, &run))
@@ -330,16 +387,6 @@ static Machine machine_create(const Function *function, const Argument *argument
   return machine;
 }
 
-static const Check *first_failed_check(Machine *machine) {
-  for (int i = 0; i < machine->function->checks.count; i++) {
-    const Check *check = &machine->function->checks.items[i];
-    machine->overflowed = false;
-    if (!evaluate_whole(machine, check->condition).bits || machine->overflowed)
-      return check;
-  }
-  return NULL;
-}
-
 // Says whether the bytes from the view's first element to its last can be counted.
 static bool add_strides(Machine *machine, const Param *view, Storage *storage) {
   int64_t *strides = NEW_ARRAY(machine->arena, int64_t, view->tensor->rank);
@@ -361,7 +408,7 @@ static int enter(Machine *machine) {
   FOR_EACH (param, machine->function->params)
     if (param->kind == PARAM_DIMENSION && machine->values[param->symbol->id] > MAX_DIMENSION)
       return KILN_BAD_SIZE;
-  const Check *failed = first_failed_check(machine);
+  const Check *failed = first_failed_check(machine, machine->function->checks);
   if (failed)
     return failed->status;
   int status = KILN_OK;
@@ -397,14 +444,15 @@ static int deliver(const Machine *machine, const Tensor *tensor) {
   return KILN_OK;
 }
 
-static int run_stages(Machine *machine) {
-  Stages stages = machine->function->stages;
+static int run_stages(Machine *machine, Stages stages) {
   int status = KILN_OK;
   for (int i = 0; status == KILN_OK && i < stages.count; i++)
     status = run_stage(machine, stages.items[i]);
-  FOR_EACH (stage, stages)
-    for (int i = 0; status == KILN_OK && i < stage->field_count; i++)
-      status = deliver(machine, stage->fields[i].tensor);
+  FOR_EACH (stage, stages) {
+    Tensors results = stage_results(stage);
+    for (int i = 0; status == KILN_OK && i < results.count; i++)
+      status = deliver(machine, results.items[i]);
+  }
   return status;
 }
 
@@ -412,14 +460,14 @@ int interpret(const Function *function, const Argument *arguments) {
   Machine machine = machine_create(function, arguments);
   int status = enter(&machine);
   if (status == KILN_OK && has_elements_to_write(&machine))
-    status = run_stages(&machine);
+    status = run_stages(&machine, function->stages);
   arena_destroy(machine.arena);
   return status;
 }
 
 const Check *find_failed_check(const Function *function, const Argument *arguments) {
   Machine machine = machine_create(function, arguments);
-  const Check *failed = first_failed_check(&machine);
+  const Check *failed = first_failed_check(&machine, function->checks);
   arena_destroy(machine.arena);
   return failed;
 }

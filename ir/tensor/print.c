@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "ir/tensor/conditions.h"
+#include "ir/tensor/repeat.h"
 #include "ir/tensor/signature.h"
 
 typedef LIST(const char *) Strings;
@@ -67,9 +68,12 @@ const char *printer_name(Printer *printer, const void *object, const char *hint)
 }
 
 void printer_unname_results(Printer *printer, const Function *function) {
-  FOR_EACH (stage, function->stages)
-    for (int i = 0; i < stage->field_count; i++)
-      printer_name(printer, stage->fields[i].tensor, "unnamed.tensor");
+  Stages all = stages_and_bodies(printer->out->arena, function->stages);
+  FOR_EACH (stage, all) {
+    Tensors results = stage_results(stage);
+    FOR_EACH (result, results)
+      printer_name(printer, result, "unnamed.tensor");
+  }
 }
 
 const char *print_string(Printer *printer, const char *string) {
@@ -132,7 +136,9 @@ static const char *print_value(Printer *printer, const Atom *atom) {
 static const char *print_atom(Printer *printer, const Atom *atom) {
   Arena *arena = printer->out->arena;
   if (atom->var)
-    return atom->var->is_axis ? printer_name(printer, atom->var, atom->var->name) : atom->var->name;
+    return atom->var->is_axis || atom->var->is_counter
+               ? printer_name(printer, atom->var, atom->var->name)
+               : atom->var->name;
   if (atom->value)
     return print_value(printer, atom);
   if (atom->kind == ATOM_DIV || atom->kind == ATOM_MOD) {

@@ -41,6 +41,9 @@ const char *print_tensor(Printer *printer, const Tensor *tensor);      // x: f32
 // The stages of a kernel share its axes, so those are named in `printer` itself.
 void print_stage(Printer *printer, const Stage *stage, bool in_kernel);
 void print_stages(Printer *printer, const Function *function);
+void print_checks(Printer *printer, Checks checks);
+// The oldest first, and without those that `known` has.
+void print_facts(Printer *printer, const Facts *facts, const Facts *known);
 void print_signature(Printer *printer, const Function *function); // all but its stages
 
 const char *stage_kind_name(StageKind kind);

@@ -52,6 +52,24 @@ const char *check_kind_name(int status) {
   return status < COUNT_OF(names) ? names[status] : NULL;
 }
 
+void print_checks(Printer *printer, Checks checks) {
+  FOR_EACH (check, checks)
+    printer_line(printer, "check %s %s %s", check_kind_name(check.status),
+                 print_string(printer, check.reason), print_expr(printer, check.condition));
+}
+
+void print_facts(Printer *printer, const Facts *facts, const Facts *known) {
+  Map seen = {.arena = printer->out->arena};
+  LIST(const Index *) newest_first = {0};
+  for (; known; known = known->next)
+    map_add(&seen, known->nonnegative);
+  for (; facts; facts = facts->next)
+    if (map_add(&seen, facts->nonnegative))
+      PUSH(seen.arena, newest_first, facts->nonnegative);
+  FOR_EACH_REVERSED (fact, newest_first)
+    printer_line(printer, "fact %s >= 0", print_index(printer, fact));
+}
+
 void print_signature(Printer *printer, const Function *function) {
   if (function->doc)
     printer_line(printer, "doc %s", print_string(printer, function->doc));
@@ -77,9 +95,7 @@ void print_signature(Printer *printer, const Function *function) {
     if (!printer->leaves_out_data)
       print_data(printer, constant->data);
   }
-  FOR_EACH (check, function->checks)
-    printer_line(printer, "check %s %s %s", check_kind_name(check.status),
-                 print_string(printer, check.reason), print_expr(printer, check.condition));
+  print_checks(printer, function->checks);
   FOR_EACH (guard, function->guards)
     printer_line(printer, "guard %s %s", print_string(printer, guard.text),
                  print_expr(printer, guard.condition));

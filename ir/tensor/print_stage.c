@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ir/tensor/print.h"
+#include "ir/tensor/repeat.h"
 
 enum { LONG_LINE = 72 };
 
@@ -17,7 +18,8 @@ const char *stage_kind_name(StageKind kind) {
   static const char *const names[] = {[STAGE_MAP] = "map",
                                       [STAGE_REDUCE] = "reduce",
                                       [STAGE_SCAN] = "scan",
-                                      [STAGE_SCATTER] = "scatter"};
+                                      [STAGE_SCATTER] = "scatter",
+                                      [STAGE_LOOP] = "loop"};
   return names[kind];
 }
 
@@ -153,6 +155,19 @@ static void bind_expr(StagePrinter *state, const Expr *expr, bool is_part) {
   map_put(&printer->shared, expr, name);
 }
 
+static const char *print_into(Printer *printer, const Tensor *result) {
+  const Param *param = result->param;
+  return param ? arena_format(printer->out->arena, " into %s",
+                              printer_name(printer, param, param->name))
+               : "";
+}
+
+static const char *print_only_if(Printer *printer, const Stage *stage) {
+  return stage->only_if
+             ? arena_format(printer->out->arena, " if %s", print_expr(printer, stage->only_if))
+             : "";
+}
+
 static const char *print_results(Printer *printer, const Stage *stage, bool in_kernel) {
   Text text = {.arena = printer->out->arena};
   if (in_kernel && stage->kind == STAGE_SCATTER)
@@ -162,13 +177,13 @@ static const char *print_results(Printer *printer, const Stage *stage, bool in_k
   for (int i = 0; i < stage->field_count; i++) {
     const Tensor *tensor = stage->fields[i].tensor;
     text_format(&text, "%s %s", i ? "," : "", print_tensor(printer, tensor));
-    if (tensor->param)
-      text_format(&text, " into %s", tensor->param->name);
+    text_put(&text, print_into(printer, tensor));
   }
   if (stage->base)
     text_format(&text, " from %s%s", print_tensor_name(printer, stage->base),
                 stage->is_injective ? " injective" : "");
   text_put(&text, stage->is_online ? " online" : "");
+  text_put(&text, print_only_if(printer, stage));
   return text_string(&text);
 }
 
@@ -227,7 +242,42 @@ static void print_field(Printer *printer, const Stage *stage, Field field) {
     printer_line(printer, "  merge %s", print_expr(printer, field.merge));
 }
 
+static void print_link(Printer *printer, const Repeat *repeat, Link link) {
+  Text line = {.arena = printer->out->arena};
+  text_format(&line, "%s %s", param_kind_name(link.param->kind),
+              printer_name(printer, link.param, link.param->name));
+  text_format(&line, " = %s", print_tensor_name(printer, link.given));
+  text_put(&line, link.param == repeat->limit  ? " limit"
+                  : link.param == repeat->stop ? " stop"
+                                               : "");
+  if (link.result)
+    text_format(&line, " gives %s%s", print_tensor_name(printer, link.result),
+                print_into(printer, link.result));
+  printer_line(printer, "%s", text_string(&line));
+}
+
+static void print_loop(Printer *outer, const Stage *loop) {
+  const Repeat *repeat = loop->repeat;
+  Tensors results = stage_results(loop);
+  FOR_EACH (result, results)
+    print_tensor_name(outer, result);
+  Printer printer = printer_scope(outer);
+  printer_line(&printer, "loop %s count %s%s", print_axis(&printer, repeat->counter),
+               print_expr(outer, loop->fields[0].value), print_only_if(outer, loop));
+  printer.depth++;
+  FOR_EACH (link, repeat->links)
+    print_link(&printer, repeat, link);
+  print_checks(&printer, repeat->checks);
+  print_facts(&printer, repeat->facts, NULL);
+  FOR_EACH (stage, repeat->stages)
+    print_stage(&printer, stage, false);
+}
+
 void print_stage(Printer *printer, const Stage *stage, bool in_kernel) {
+  if (stage->repeat) {
+    print_loop(printer, stage);
+    return;
+  }
   Map empty = {.arena = printer->out->arena};
   const char *results = print_results(printer, stage, in_kernel);
   Printer own = printer_scope(printer);

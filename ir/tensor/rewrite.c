@@ -2,11 +2,17 @@
 #include "ir/tensor/rewrite.h"
 
 #include "ir/tensor/conditions.h"
+#include "ir/tensor/repeat.h"
 
 Rewriter rewriter_create(Ir *ir, Rule *rule, void *state) {
   Map empty = {.arena = ir->arena};
-  return (Rewriter){
-      .ir = ir, .rule = rule, .state = state, .vars = empty, .tensors = empty, .done = empty};
+  return (Rewriter){.ir = ir,
+                    .rule = rule,
+                    .state = state,
+                    .vars = empty,
+                    .tensors = empty,
+                    .params = empty,
+                    .done = empty};
 }
 
 static const Index *rewrite_leaf(void *state, const Atom *leaf) {
@@ -91,13 +97,21 @@ static bool rewrite_in_place(Rewriter *rewriter, const Expr **expr) {
   return *expr != old;
 }
 
+static bool rewrite_operand(Rewriter *rewriter, Tensor **operand) {
+  const Tensor *old = *operand;
+  *operand = rewrite_tensor(rewriter, *operand);
+  return *operand != old;
+}
+
 bool rewrite_stage(Rewriter *rewriter, Stage *stage) {
   rewriter->ir->position = stage->position;
   bool changed = rewrite_axes(rewriter, &stage->axes);
   changed |= rewrite_axes(rewriter, &stage->reduced);
   changed |= rewrite_in_place(rewriter, &stage->condition);
-  changed |= rewrite_tensor(rewriter, stage->base) != stage->base;
-  stage->base = rewrite_tensor(rewriter, stage->base);
+  changed |= rewrite_in_place(rewriter, &stage->only_if);
+  changed |= rewrite_operand(rewriter, &stage->base);
+  for (int i = 0; stage->repeat && i < stage->repeat->links.count; i++)
+    changed |= rewrite_operand(rewriter, &stage->repeat->links.items[i].given);
   for (int i = 0; stage->kind == STAGE_SCATTER && i < stage->fields[0].tensor->rank; i++) {
     const Index *old = stage->subscripts[i];
     stage->subscripts[i] = rewrite_index(rewriter, old);
@@ -123,18 +137,65 @@ bool rewrite_stages(Function *function, Rule *rule, void *state) {
 static Tensor *copy_tensor(Rewriter *rewriter, const Tensor *tensor, Stage *stage) {
   Tensor *copy = arena_copy(rewriter->ir->arena, tensor, sizeof *tensor);
   copy->stage = stage;
+  if (tensor->param && map_get(&rewriter->params, tensor->param))
+    copy->param = map_get(&rewriter->params, tensor->param);
   for (int i = 0; i < tensor->rank; i++)
     copy->shape[i] = rewrite_index(rewriter, tensor->shape[i]);
   map_put(&rewriter->tensors, tensor, copy);
   return copy;
 }
 
-Function *rewrite_copy(Rewriter *rewriter, const Function *function) {
-  Arena *arena = function->ir->arena;
-  Function *copy = arena_copy(arena, function, sizeof *function);
-  copy->checks.capacity = copy->guards.capacity = 0;
-  copy->stages = (Stages){0};
-  FOR_EACH (old, function->stages) {
+const Facts *rewrite_facts(Rewriter *rewriter, const Facts *facts) {
+  return facts ? facts_add(rewrite_facts(rewriter, facts->next),
+                           rewrite_index(rewriter, facts->nonnegative))
+               : NULL;
+}
+
+// What a body's facts make of an expression does not hold outside it.
+static Rewriter inner_rewriter(const Rewriter *outer) {
+  Rewriter inner = *outer;
+  inner.done = (Map){.arena = outer->ir->arena};
+  return inner;
+}
+
+static void copy_links(Rewriter *rewriter, Stage *loop, const Repeat *old) {
+  Repeat *repeat = loop->repeat;
+  FOR_EACH (link, old->links) {
+    Param *param = arena_copy(rewriter->ir->arena, link.param, sizeof(Param));
+    map_put(&rewriter->params, link.param, param);
+    param->tensor = copy_tensor(rewriter, link.param->tensor, NULL);
+    link.result = link.result ? copy_tensor(rewriter, link.result, loop) : NULL;
+    PUSH(rewriter->ir->arena, repeat->links, (Link){param, link.given, link.result});
+    repeat->limit = link.param == old->limit ? param : repeat->limit;
+    repeat->stop = link.param == old->stop ? param : repeat->stop;
+  }
+}
+
+static void copy_repeat(Rewriter *rewriter, Stage *loop) {
+  Ir *ir = rewriter->ir;
+  const Repeat *old = loop->repeat;
+  Repeat *repeat = loop->repeat = NEW(ir->arena, Repeat);
+  repeat->counter = counter_create(old->counter->name, rewrite_index(rewriter, old->counter->end));
+  map_put(&rewriter->vars, old->counter, repeat->counter->index);
+  copy_links(rewriter, loop, old);
+  FOR_EACH (check, old->checks) {
+    check.condition = rewrite_expr(rewriter, check.condition);
+    PUSH(ir->arena, repeat->checks, check);
+  }
+  repeat->facts = rewrite_facts(rewriter, old->facts);
+  const Facts *outer = ir->facts;
+  ir->facts = facts_joined(outer, repeat->facts);
+  Rewriter inner = inner_rewriter(rewriter);
+  repeat->stages = rewrite_copies(&inner, old->stages);
+  inner.done = rewriter->done;
+  *rewriter = inner;
+  ir->facts = outer;
+}
+
+Stages rewrite_copies(Rewriter *rewriter, Stages stages) {
+  Arena *arena = rewriter->ir->arena;
+  Stages copies = {0};
+  FOR_EACH (old, stages) {
     Tensors inputs = stage_inputs(old);
     FOR_EACH (input, inputs)
       if (!input->stage && !map_get(&rewriter->tensors, input))
@@ -142,9 +203,18 @@ Function *rewrite_copy(Rewriter *rewriter, const Function *function) {
     Stage *stage = arena_copy(arena, old, sizeof *old);
     for (int i = 0; i < stage->field_count; i++)
       stage->fields[i].tensor = copy_tensor(rewriter, old->fields[i].tensor, stage);
+    if (stage->repeat)
+      copy_repeat(rewriter, stage);
     rewrite_stage(rewriter, stage);
-    PUSH(arena, copy->stages, stage);
+    PUSH(arena, copies, stage);
   }
+  return copies;
+}
+
+Function *rewrite_copy(Rewriter *rewriter, const Function *function) {
+  Function *copy = arena_copy(function->ir->arena, function, sizeof *function);
+  copy->checks.capacity = copy->guards.capacity = 0;
+  copy->stages = rewrite_copies(rewriter, function->stages);
   return copy;
 }
 

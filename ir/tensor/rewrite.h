@@ -16,6 +16,7 @@ struct Rewriter {
   void *state; // the rule's own
   Map vars;    // Var to the Index that replaces it, all at once
   Map tensors; // Tensor to the Tensor that replaces it
+  Map params;  // Param to the Param that replaces it in copies
   Map done;
 };
 
@@ -28,11 +29,17 @@ const Index *rewrite_index(Rewriter *rewriter, const Index *index);
 // axis, and one that it replaces by anything else gives NULL.
 const Var *rewrite_axis(Rewriter *rewriter, const Var *axis);
 
-// Rewrites in place, dropping the axes that give NULL, and says whether anything changed.
+const Facts *rewrite_facts(Rewriter *rewriter, const Facts *facts);
+
+// Rewrites in place, dropping the axes that give NULL, and says whether anything changed. The body
+// of a loop is left alone.
 bool rewrite_stage(Rewriter *rewriter, Stage *stage);
 
 // Applies one rule to every stage.
 bool rewrite_stages(Function *function, Rule *rule, void *state);
+
+// Copies, down to the bodies of loops. `tensors` then maps each result to its copy.
+Stages rewrite_copies(Rewriter *rewriter, Stages stages);
 
 // A copy with tensors and stages of its own, and the same parameters, checks and guards.
 Function *rewrite_copy(Rewriter *rewriter, const Function *function);

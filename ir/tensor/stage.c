@@ -3,7 +3,7 @@
 
 #include <assert.h>
 
-#include "ir/tensor/function.h"
+#include "ir/tensor/repeat.h"
 
 Tensor *tensor_create(Ir *ir, const char *name, DType type, const Index *const *shape, int rank) {
   assert(rank <= MAX_RANK);
@@ -132,6 +132,7 @@ Exprs stage_nodes(const Stage *stage) {
     walk_index(&walk, axis->begin);
     walk_index(&walk, axis->end);
   }
+  walk_expr(&walk, stage->only_if);
   walk_expr(&walk, stage->condition);
   for (int i = 0; stage->kind == STAGE_SCATTER && i < first->rank; i++)
     walk_index(&walk, stage->subscripts[i]);
@@ -160,13 +161,57 @@ Tensors stage_inputs(const Stage *stage) {
   Arena *arena = stage_context(stage)->arena;
   Map seen = {.arena = arena};
   Tensors inputs = {0};
-  if (stage->base && map_add(&seen, stage->base))
-    PUSH(arena, inputs, stage->base);
+  Tensors operands = stage_operands(stage);
+  FOR_EACH (operand, operands)
+    if (map_add(&seen, operand))
+      PUSH(arena, inputs, operand);
   Exprs nodes = stage_nodes(stage);
   FOR_EACH (node, nodes)
     if (node->kind == EXPR_LOAD && !is_self_load(stage, node) && map_add(&seen, node->tensor))
       PUSH(arena, inputs, node->tensor);
   return inputs;
+}
+
+Tensors stage_operands(const Stage *stage) {
+  Arena *arena = stage_context(stage)->arena;
+  Tensors operands = {0};
+  if (stage->base)
+    PUSH(arena, operands, stage->base);
+  for (int i = 0; stage->repeat && i < stage->repeat->links.count; i++)
+    PUSH(arena, operands, stage->repeat->links.items[i].given);
+  return operands;
+}
+
+Tensors stage_results(const Stage *stage) {
+  Arena *arena = stage_context(stage)->arena;
+  Tensors results = {0};
+  for (int i = 0; !stage->repeat && i < stage->field_count; i++)
+    PUSH(arena, results, stage->fields[i].tensor);
+  Updates updates = stage->repeat ? stage_updates(stage) : (Updates){0};
+  FOR_EACH (update, updates)
+    PUSH(arena, results, update.result);
+  return results;
+}
+
+Updates stage_updates(const Stage *stage) {
+  Arena *arena = stage_context(stage)->arena;
+  Updates updates = {0};
+  if (stage->base)
+    PUSH(arena, updates, (Update){(Tensor **)&stage->base, stage->fields[0].tensor});
+  for (int i = 0; stage->repeat && i < stage->repeat->links.count; i++) {
+    Link *link = &stage->repeat->links.items[i];
+    if (link->result)
+      PUSH(arena, updates, (Update){&link->given, link->result});
+  }
+  return updates;
+}
+
+Tensor *tensor_base(const Tensor *tensor) {
+  Updates updates = tensor->stage ? stage_updates(tensor->stage) : (Updates){0};
+  FOR_EACH (update, updates)
+    if (update.result == tensor)
+      return *update.base;
+  return NULL;
 }
 
 Axes tensor_axes(const Tensor *tensor) {

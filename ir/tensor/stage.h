@@ -7,6 +7,7 @@
 #include "ir/tensor/expr.h"
 
 typedef struct Stage Stage;
+typedef struct Repeat Repeat;
 
 struct Tensor {
   Ir *ir;
@@ -19,11 +20,12 @@ struct Tensor {
 };
 
 typedef enum StageKind {
-  STAGE_MAP,    // tensor[axes] = value
-  STAGE_REDUCE, // tensor[axes] = the state after `value` has updated it at each point of `reduced`
-  STAGE_SCAN,   // the same, but each state on the way is kept: `reduced` is one of `axes`
-  STAGE_SCATTER // tensor = base; then for `axes` in order, if `condition`: tensor[subscripts] =
-                // value
+  STAGE_MAP,     // tensor[axes] = value
+  STAGE_REDUCE,  // tensor[axes] = the state after `value` has updated it at each point of `reduced`
+  STAGE_SCAN,    // the same, but each state on the way is kept: `reduced` is one of `axes`
+  STAGE_SCATTER, // tensor = base; then for `axes` in order, if `condition`: tensor[subscripts] =
+                 // value
+  STAGE_LOOP,    // runs the stages of its `repeat` again and again
 } StageKind;
 
 enum { MAX_FIELDS = 4 };
@@ -55,6 +57,10 @@ struct Stage {
   // It is one of the stages in a row that make a sum weighted by a softmax. Their results may be
   // scaled alike, since only the quotient of the last two is used.
   bool is_online;
+  Repeat *repeat;
+  // The stage may be skipped unless this holds, and then leaves any values, or a scatter's base. It
+  // uses no axis, and NULL is true.
+  const Expr *only_if;
 };
 
 typedef LIST(Stage *) Stages;
@@ -106,8 +112,26 @@ Exprs stage_nodes(const Stage *stage);
 
 typedef LIST(Tensor *) Tensors;
 
-// Each tensor that it loads or has as its base, once, but never its own.
+// Each tensor that it loads or takes whole, once, but never its own.
 Tensors stage_inputs(const Stage *stage);
+
+// The inputs that it takes as they lie in memory: a scatter's base, and all that a loop is given.
+Tensors stage_operands(const Stage *stage);
+
+Tensors stage_results(const Stage *stage);
+
+// An operand whose memory may be overwritten with a result.
+typedef struct Update {
+  Tensor **base;
+  Tensor *result;
+} Update;
+
+typedef LIST(Update) Updates;
+
+Updates stage_updates(const Stage *stage);
+
+// The tensor that a result is an update of, or NULL.
+Tensor *tensor_base(const Tensor *tensor);
 
 // A scatter's loads of its own tensor.
 Exprs stage_self_loads(const Stage *stage);

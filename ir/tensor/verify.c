@@ -1,6 +1,9 @@
 // The invariants of the tensor IR that its constructors cannot assert.
 #include "ir/tensor/verify.h"
 
+#include "ir/tensor/conditions.h"
+#include "ir/tensor/repeat.h"
+
 typedef struct Verifier {
   const Function *function;
   bool is_variant, is_kernel;
@@ -114,6 +117,17 @@ static void verify_store(const Verifier *verifier, const Stage *stage, const Ten
          "a store needs a flat buffer: a temporary, an output or an inout");
 }
 
+static void verify_delivery(Verifier *verifier, const Stage *stage, const Tensor *tensor) {
+  const Repeat *around = verifier->function->repeat;
+  if (tensor->param)
+    expect(verifier, stage,
+           param_is_written(tensor->param) && map_add(&verifier->defined, tensor->param) &&
+               (!around || repeat_find(around, tensor->param)) &&
+               tensor->type == tensor->param->type &&
+               same_shape(verifier, tensor, tensor->param->tensor),
+           "it cannot be its argument's result");
+}
+
 static void verify_field(Verifier *verifier, const Stage *stage, Field field) {
   const Tensor *tensor = field.tensor;
   expect(verifier, stage, field.value->type == tensor->type, "a value has not its tensor's type");
@@ -148,12 +162,47 @@ static void verify_field(Verifier *verifier, const Stage *stage, Field field) {
                   same_size(verifier, axis->end, tensor->shape[axis_at])),
              "an axis does not run over its dimension");
   }
-  if (tensor->param)
+  verify_delivery(verifier, stage, tensor);
+}
+
+static bool is_number_of(const Param *param, ParamKind kind, DType type) {
+  return !param ||
+         (param->kind == kind && param->type == type && !param->tensor->rank && !param->present);
+}
+
+static void verify_loop(Verifier *verifier, const Stage *stage) {
+  const Repeat *repeat = stage->repeat;
+  const Expr *count = stage->fields[0].value;
+  expect(verifier, stage, count->type == TYPE_I64 && is_known_on_entry(count),
+         "its count is no i64, or reads a tensor");
+  expect(verifier, stage,
+         is_number_of(repeat->limit, PARAM_INPUT, TYPE_I64) &&
+             is_number_of(repeat->stop, PARAM_INOUT, TYPE_BOOL),
+         "its limit must be an i64[] input, and its stop a bool[] inout");
+  FOR_EACH (link, repeat->links) {
     expect(verifier, stage,
-           param_is_written(tensor->param) && map_add(&verifier->defined, tensor->param) &&
-               tensor->type == tensor->param->type &&
-               same_shape(verifier, tensor, tensor->param->tensor),
-           "it cannot be its argument's result");
+           link.given->type == link.param->type &&
+               same_shape(verifier, link.given, link.param->tensor),
+           "a parameter is given a tensor of another type or shape");
+    if (!link.result)
+      continue;
+    expect(verifier, stage, link.given->stage || !link.given->param->present,
+           "it carries an optional input");
+    expect(verifier, stage, !link.result->param || !link.result->param->present,
+           "it carries an optional output");
+    map_add(&verifier->defined, link.result);
+    verify_delivery(verifier, stage, link.result);
+  }
+}
+
+static bool has_value(const Verifier *verifier, const Tensor *tensor) {
+  const Repeat *around = verifier->function->repeat;
+  if (tensor->stage)
+    return map_get(&verifier->defined, tensor);
+  if (verifier->is_kernel || !tensor->param)
+    return verifier->is_kernel;
+  return around ? repeat_find(around, tensor->param) != NULL
+                : tensor->param->kind != PARAM_OUTPUT || tensor->param->length;
 }
 
 static void verify_stage(Verifier *verifier, const Stage *stage) {
@@ -177,17 +226,19 @@ static void verify_stage(Verifier *verifier, const Stage *stage) {
          "its condition is no bool, or uses state");
   Tensors inputs = stage_inputs(stage);
   FOR_EACH (input, inputs)
-    expect(verifier, stage,
-           input->stage
-               ? map_get(&verifier->defined, input) != NULL
-               : verifier->is_kernel ||
-                     (input->param && (input->param->kind != PARAM_OUTPUT || input->param->length)),
-           "it reads a tensor that has no value yet");
+    expect(verifier, stage, has_value(verifier, input), "it reads a tensor that has no value yet");
   FOR_EACH (input, inputs)
     expect(verifier, stage, !input->stage || !input->param || !input->param->present,
            "it reads an optional output");
-  for (int i = 0; i < stage->field_count; i++)
+  if (stage->repeat)
+    verify_loop(verifier, stage);
+  for (int i = 0; !stage->repeat && i < stage->field_count; i++)
     verify_field(verifier, stage, stage->fields[i]);
+}
+
+static bool body_is_broken(Function *body, void *state) {
+  (void)state;
+  return !variant_body_verify(body);
 }
 
 static bool verify(const Function *function, bool is_variant) {
@@ -196,6 +247,7 @@ static bool verify(const Function *function, bool is_variant) {
   Verifier verifier = {function, is_variant, .defined = {.arena = function->ir->arena}};
   FOR_EACH (stage, function->stages)
     verify_stage(&verifier, stage);
+  visit_bodies(function, body_is_broken, NULL);
   FOR_EACH (param, function->params)
     if (param->kind == PARAM_OUTPUT && !map_get(&verifier.defined, param))
       report(diagnostics, SEVERITY_ERROR, param->position,

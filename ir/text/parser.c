@@ -5,6 +5,12 @@ Position parser_mark(TextParser *parser) {
   return parser->ir->position = lexer_position(&parser->lexer);
 }
 
+void parser_limit_depth(TextParser *parser, int depth) {
+  enum { DEEPEST = 100 };
+  if (depth > DEEPEST)
+    fail(parser->ir->diagnostics, parser_mark(parser), "loops may nest only %d deep", DEEPEST);
+}
+
 void parser_open_scope(TextParser *parser) {
   NameScope scope = {{.arena = parser->ir->arena}, parser->scope};
   parser->scope = arena_copy(parser->ir->arena, &scope, sizeof scope);
@@ -28,17 +34,16 @@ const Meaning *parser_find(const TextParser *parser, const char *name) {
   return meaning;
 }
 
-// Parameters are in the outermost scope, and nothing hides them here.
+// Only the parameter of a loop's body hides another here.
 const Param *parse_param_name(TextParser *parser) {
   Position position = parser_mark(parser);
   const char *name = lexer_name(&parser->lexer, "a parameter's name");
-  const NameScope *scope = parser->scope;
-  while (scope->outer)
-    scope = scope->outer;
-  const Meaning *meaning = map_get_named(&scope->meanings, name);
-  if (!meaning || !meaning->param)
-    fail(parser->ir->diagnostics, position, "there is no parameter '%s'", name);
-  return meaning->param;
+  for (const NameScope *scope = parser->scope; scope; scope = scope->outer) {
+    const Meaning *meaning = map_get_named(&scope->meanings, name);
+    if (meaning && meaning->param)
+      return meaning->param;
+  }
+  fail(parser->ir->diagnostics, position, "there is no parameter '%s'", name);
 }
 
 Tensor *parse_tensor_name(TextParser *parser) {

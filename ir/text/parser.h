@@ -32,6 +32,8 @@ typedef struct TextParser {
 // Gives the nodes made from now on the position of the next token, and returns it.
 Position parser_mark(TextParser *parser);
 
+void parser_limit_depth(TextParser *parser, int depth); // of a loop's body
+
 void parser_open_scope(TextParser *parser);
 void parser_close_scope(TextParser *parser);
 
@@ -62,13 +64,18 @@ Tensor *parse_argument(TextParser *parser);
 // Reads `i in 0..N`. An axis that is in scope may be declared again, with the same range.
 const Var *parse_axis(TextParser *parser);
 
+// Reads `t in 0..N`, and names it in the current scope.
+const Var *parse_counter(TextParser *parser);
+
 // Reads the stage on the next line, or gives NULL. Its results are named in the current scope, and
 // in a kernel so are its axes.
 Stage *parse_stage(TextParser *parser, int depth, bool in_kernel);
 
 // These read the lines of a block, from the next on.
+void parse_checks(TextParser *parser, int depth, Checks *checks);
+const Facts *parse_facts(TextParser *parser, int depth, const Facts *facts); // adds to those
 void parse_signature(TextParser *parser, int depth, Function *function);
-void parse_stages(TextParser *parser, int depth, Function *function);
+void parse_stages(TextParser *parser, int depth, Stages *stages);
 Schedule *parse_schedule(TextParser *parser, int depth);
 Module *parse_module(TextParser *parser, int depth);
 

@@ -54,6 +54,7 @@ static Kernel *parse_kernel(TextParser *parser, int depth) {
   parser_open_scope(parser);
   if (lexer_accept(lexer, "when"))
     kernel->when = parse_entry_condition(parser);
+  kernel->only_if = lexer_accept(lexer, "if") ? parse_condition(parser) : NULL;
   while (lexer_accept_line(lexer, depth, "axis"))
     parse_axis(parser);
   for (Stage *stage; (stage = parse_stage(parser, depth, true));)
@@ -87,15 +88,66 @@ static Tensor *parse_temporary(TextParser *parser) {
   return buffer;
 }
 
+static const Var *parse_counter_name(TextParser *parser) {
+  Position position = parser_mark(parser);
+  const char *name = lexer_name(&parser->lexer, "a counter");
+  const Meaning *meaning = parser_find(parser, name);
+  if (!meaning || !meaning->var || !meaning->var->is_counter)
+    fail(parser->ir->diagnostics, position, "there is no counter '%s' here", name);
+  return meaning->var;
+}
+
+static Rounds *parse_rounds(TextParser *parser, int depth, const Rounds *outer) {
+  Lexer *lexer = &parser->lexer;
+  Rounds *rounds = NEW(parser->ir->arena, Rounds);
+  *rounds = (Rounds){.outer = outer, .position = parser_mark(parser)};
+  parser_limit_depth(parser, depth);
+  rounds->counter = parse_counter_name(parser);
+  lexer_expect(lexer, "count");
+  rounds->count = parse_expr(parser);
+  rounds->only_if = lexer_accept(lexer, "if") ? parse_condition(parser) : NULL;
+  rounds->limit = lexer_accept_line(lexer, depth, "limit") ? parse_tensor_name(parser) : NULL;
+  rounds->stop = lexer_accept_line(lexer, depth, "stop") ? parse_tensor_name(parser) : NULL;
+  while (lexer_accept_line(lexer, depth, "swap")) {
+    Swap swap = {.buffer = parse_tensor_name(parser)};
+    lexer_expect(lexer, ",");
+    swap.spare = parse_tensor_name(parser);
+    PUSH(parser->ir->arena, rounds->swaps, swap);
+  }
+  rounds->is_odd = lexer_accept_line(lexer, depth, "odd") ? parse_counter_name(parser) : NULL;
+  parse_checks(parser, depth, &rounds->checks);
+  rounds->facts = parse_facts(parser, depth, NULL);
+  return rounds;
+}
+
+static void parse_kernels(TextParser *parser, int depth, const Rounds *rounds, Kernels *kernels) {
+  Lexer *lexer = &parser->lexer;
+  const Facts *facts = parser->ir->facts;
+  parser->ir->facts = facts_joined(facts, rounds ? rounds->facts : NULL);
+  for (;;) {
+    if (lexer_accept_line(lexer, depth, "loop")) {
+      parse_kernels(parser, depth + 1, parse_rounds(parser, depth + 1, rounds), kernels);
+    } else if (lexer_accept_line(lexer, depth, "kernel")) {
+      PUSH(parser->ir->arena, *kernels, parse_kernel(parser, depth + 1));
+      LAST(*kernels)->rounds = rounds;
+    } else {
+      break;
+    }
+  }
+  parser->ir->facts = facts;
+  lexer_end_block(lexer, depth,
+                  rounds ? "a kernel or a loop" : "buffers, then temporaries, then kernels");
+}
+
 Schedule *parse_schedule(TextParser *parser, int depth) {
   Lexer *lexer = &parser->lexer;
   Schedule *schedule = NEW(parser->ir->arena, Schedule);
+  while (lexer_accept_line(lexer, depth, "counter"))
+    parse_counter(parser);
   while (lexer_accept_line(lexer, depth, "buffer"))
     parse_argument(parser);
   while (lexer_accept_line(lexer, depth, "temporary"))
     PUSH(parser->ir->arena, schedule->temporaries, parse_temporary(parser));
-  while (lexer_accept_line(lexer, depth, "kernel"))
-    PUSH(parser->ir->arena, schedule->kernels, parse_kernel(parser, depth + 1));
-  lexer_end_block(lexer, depth, "buffers, then temporaries, then kernels");
+  parse_kernels(parser, depth, NULL, &schedule->kernels);
   return schedule;
 }

@@ -225,6 +225,26 @@ static Check parse_check(TextParser *parser) {
   return check;
 }
 
+void parse_checks(TextParser *parser, int depth, Checks *checks) {
+  while (lexer_accept_line(&parser->lexer, depth, "check"))
+    PUSH(parser->ir->arena, *checks, parse_check(parser));
+}
+
+// Each is taken on trust, and as it stands: what follows from it has a line of its own.
+const Facts *parse_facts(TextParser *parser, int depth, const Facts *facts) {
+  Ir *ir = parser->ir;
+  while (lexer_accept_line(&parser->lexer, depth, "fact")) {
+    Position position = parser_mark(parser);
+    Facts fact = {parse_index(parser), facts};
+    lexer_expect(&parser->lexer, ">=");
+    lexer_expect(&parser->lexer, "0");
+    if (!fact.nonnegative->count || fact.nonnegative->range.low >= 0)
+      fail(ir->diagnostics, position, "this holds anyway; remove the line");
+    facts = arena_copy(ir->arena, &fact, sizeof fact);
+  }
+  return facts;
+}
+
 void parse_signature(TextParser *parser, int depth, Function *function) {
   Lexer *lexer = &parser->lexer;
   Arena *arena = parser->ir->arena;
@@ -244,8 +264,7 @@ void parse_signature(TextParser *parser, int depth, Function *function) {
   parse_params(parser, depth, function);
   while (lexer_accept_line(lexer, depth, "const"))
     parse_const(parser, depth + 1, function);
-  while (lexer_accept_line(lexer, depth, "check"))
-    PUSH(arena, function->checks, parse_check(parser));
+  parse_checks(parser, depth, &function->checks);
   while (lexer_accept_line(lexer, depth, "guard")) {
     Guard guard = {.position = parser_mark(parser)};
     guard.text = lexer_string(lexer);

@@ -1,5 +1,6 @@
 // The tensor IR's types and stages, which kernels have too.
 #include "ir/tensor/print.h"
+#include "ir/tensor/repeat.h"
 #include "ir/text/parser.h"
 
 enum { MOST_AXES = 2 * MAX_RANK };
@@ -153,8 +154,72 @@ static Stage *accept_stage_line(TextParser *parser, int depth, bool in_kernel) {
   return NULL;
 }
 
+const Var *parse_counter(TextParser *parser) {
+  Lexer *lexer = &parser->lexer;
+  Position position = parser_mark(parser);
+  const char *name = lexer_name(lexer, "a counter");
+  lexer_expect(lexer, "in");
+  lexer_expect(lexer, "0");
+  lexer_expect(lexer, "..");
+  const Var *counter = counter_create(name, parse_size(parser));
+  parser_define(parser, name, position, (Meaning){.var = counter});
+  return counter;
+}
+
+// What a link is given, and its result, are named around the loop.
+static void parse_link(TextParser *parser, Stage *loop, ParamKind kind) {
+  Lexer *lexer = &parser->lexer;
+  NameScope *body = parser->scope;
+  Position position = parser_mark(parser);
+  const char *name = lexer_name(lexer, "a parameter's name");
+  lexer_expect(lexer, "=");
+  parser->scope = body->outer;
+  Tensor *given = parse_tensor_name(parser);
+  Param *param = repeat_param(kind, name, given);
+  Tensor *result = repeat_link(loop, param, given);
+  if (lexer_accept(lexer, result ? "stop" : "limit"))
+    *(result ? &loop->repeat->stop : &loop->repeat->limit) = param;
+  if (result) {
+    lexer_expect(lexer, "gives");
+    result->name = lexer_name(lexer, "a tensor's name");
+    result->param = lexer_accept(lexer, "into") ? parse_param_name(parser) : NULL;
+    parser_define(parser, result->name, position, (Meaning){.tensor = result});
+  }
+  parser->scope = body;
+  parser_define(parser, name, position, (Meaning){.param = param});
+}
+
+static Stage *parse_loop(TextParser *parser, int depth) {
+  Lexer *lexer = &parser->lexer;
+  Ir *ir = parser->ir;
+  Position position = parser_mark(parser);
+  parser_limit_depth(parser, depth);
+  parser_open_scope(parser);
+  const Var *counter = parse_counter(parser);
+  NameScope *body = parser->scope;
+  parser->scope = body->outer;
+  lexer_expect(lexer, "count");
+  Stage *loop = repeat_create(counter, parse_expr(parser));
+  loop->position = position;
+  loop->only_if = lexer_accept(lexer, "if") ? parse_condition(parser) : NULL;
+  parser->scope = body;
+  for (bool is_input; (is_input = lexer_accept_line(lexer, depth, "input")) ||
+                      lexer_accept_line(lexer, depth, "inout");)
+    parse_link(parser, loop, is_input ? PARAM_INPUT : PARAM_INOUT);
+  parse_checks(parser, depth, &loop->repeat->checks);
+  loop->repeat->facts = parse_facts(parser, depth, NULL);
+  const Facts *outer = ir->facts;
+  ir->facts = facts_joined(outer, loop->repeat->facts);
+  parse_stages(parser, depth, &loop->repeat->stages);
+  ir->facts = outer;
+  parser_close_scope(parser);
+  return loop;
+}
+
 Stage *parse_stage(TextParser *parser, int depth, bool in_kernel) {
   Lexer *lexer = &parser->lexer;
+  if (!in_kernel && lexer_accept_line(lexer, depth, "loop"))
+    return parse_loop(parser, depth + 1);
   Stage *stage = accept_stage_line(parser, depth, in_kernel);
   if (!stage)
     return NULL;
@@ -168,6 +233,7 @@ Stage *parse_stage(TextParser *parser, int depth, bool in_kernel) {
     stage->is_injective = lexer_accept(lexer, "injective");
   }
   stage->is_online = stage->kind != STAGE_SCATTER && lexer_accept(lexer, "online");
+  stage->only_if = !in_kernel && lexer_accept(lexer, "if") ? parse_condition(parser) : NULL;
   if (!in_kernel)
     parser_open_scope(parser);
   parse_axes(parser, stage);
@@ -184,8 +250,8 @@ Stage *parse_stage(TextParser *parser, int depth, bool in_kernel) {
   return stage;
 }
 
-void parse_stages(TextParser *parser, int depth, Function *function) {
+void parse_stages(TextParser *parser, int depth, Stages *stages) {
   for (Stage *stage; (stage = parse_stage(parser, depth, false));)
-    PUSH(parser->ir->arena, function->stages, stage);
-  lexer_end_block(&parser->lexer, depth, "a stage: map, reduce, scan or scatter");
+    PUSH(parser->ir->arena, *stages, stage);
+  lexer_end_block(&parser->lexer, depth, "a stage: map, reduce, scan, scatter or loop");
 }

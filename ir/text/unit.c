@@ -58,20 +58,6 @@ static void parse_header(TextParser *parser, Unit *unit) {
       PUSH(parser->ir->arena, unit->passes, lexer_label(lexer, "a pass"));
 }
 
-// Each is taken on trust, and as it stands: what follows from it has a line of its own.
-static void parse_facts(TextParser *parser, int depth) {
-  Ir *ir = parser->ir;
-  while (lexer_accept_line(&parser->lexer, depth, "fact")) {
-    Position position = parser_mark(parser);
-    Facts fact = {parse_index(parser), ir->facts};
-    lexer_expect(&parser->lexer, ">=");
-    lexer_expect(&parser->lexer, "0");
-    if (!fact.nonnegative->count || fact.nonnegative->range.low >= 0)
-      fail(ir->diagnostics, position, "this holds anyway; remove the line");
-    ir->facts = arena_copy(ir->arena, &fact, sizeof fact);
-  }
-}
-
 static Guard *parse_guard_number(TextParser *parser, const Function *function) {
   if (!function->guards.count)
     fail(parser->ir->diagnostics, parser_mark(parser), "the function has no guards");
@@ -101,7 +87,7 @@ static void parse_variant_body(TextParser *parser, int depth, Function *body) {
       fail(parser->ir->diagnostics, position, "'%s' has rank %d in the signature", tensor->name,
            tensor->param->tensor->rank);
   }
-  parse_stages(parser, depth, body);
+  parse_stages(parser, depth, &body->stages);
 }
 
 static Variant *parse_variant(TextParser *parser, int depth, const Unit *unit, UnitLevel level) {
@@ -112,7 +98,7 @@ static Variant *parse_variant(TextParser *parser, int depth, const Unit *unit, U
   variant->body = arena_copy(ir->arena, unit->function, sizeof(Function));
   variant->body->checks.capacity = variant->body->guards.capacity = 0;
   parser_open_scope(parser);
-  parse_facts(parser, depth);
+  parser->ir->facts = parse_facts(parser, depth, parser->ir->facts);
   variant->facts = ir->facts;
   if (level == LEVEL_VARIANTS)
     parse_variant_body(parser, depth, variant->body);
@@ -130,7 +116,7 @@ static void parse_guard_body(TextParser *parser, int depth, const Function *func
   Guard *guard = parse_guard_number(parser, function);
   Function body = *function;
   parser_open_scope(parser);
-  parse_facts(parser, depth);
+  parser->ir->facts = parse_facts(parser, depth, parser->ir->facts);
   parse_variant_body(parser, depth, &body);
   parser_close_scope(parser);
   guard->stages = body.stages;
@@ -144,7 +130,7 @@ static void parse_body(TextParser *parser, Unit *unit, UnitLevel level) {
     while (lexer_accept_line(lexer, 1, "body"))
       parse_guard_body(parser, 2, unit->function);
     parser_open_scope(parser);
-    parse_stages(parser, 1, unit->function);
+    parse_stages(parser, 1, &unit->function->stages);
     return;
   }
   lexer_expect_line(lexer, 1, "variant");
@@ -170,7 +156,7 @@ Unit *unit_parse(const Source *source, Diagnostics *diagnostics) {
   parser_open_scope(&parser);
   parse_signature(&parser, 1, unit->function);
   unit->symbol = unit->symbol ? unit->symbol : function_name(unit->function);
-  parse_facts(&parser, 1);
+  ir->facts = parse_facts(&parser, 1, NULL);
   parse_body(&parser, unit, level);
   lexer_end_block(&parser.lexer, 0, "the end of the file, which holds one function");
   if (!unit_verify(unit))

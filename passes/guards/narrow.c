@@ -116,10 +116,12 @@ static Stage *widen_into(Tensor *output, Tensor *narrow) {
 bool narrow_indices(Function *function) {
   Ir *ir = function->ir;
   Map narrowed = {.arena = ir->arena};
-  Map bases = narrowed;
-  FOR_EACH (stage, function->stages)
-    if (stage->base)
-      map_add(&bases, stage->base);
+  Map operands = narrowed;
+  FOR_EACH (stage, function->stages) {
+    Tensors taken = stage_operands(stage);
+    FOR_EACH (operand, taken)
+      map_add(&operands, operand);
+  }
   bool changed = false;
   Stages all = function->stages;
   function->stages = (Stages){0};
@@ -129,7 +131,7 @@ bool narrow_indices(Function *function) {
     changed |= rewrite_stage(&rewriter, stage);
     for (int i = 0; stage->kind == STAGE_REDUCE && i < stage->field_count; i++) {
       Tensor *tensor = stage->fields[i].tensor;
-      if (tensor->type != TYPE_I64 || map_get(&bases, tensor) ||
+      if (tensor->type != TYPE_I64 || map_get(&operands, tensor) ||
           !prove_tensor_within(NULL, tensor, limit(ir)))
         continue;
       narrow_field(stage, i, &narrowed);

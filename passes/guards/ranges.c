@@ -16,7 +16,7 @@ static bool is_within(Search *search, const Expr *value);
 
 static bool is_tensor_within(Search *search, const Tensor *tensor) {
   const Stage *stage = tensor->stage;
-  if (!stage || stage->kind == STAGE_SCATTER)
+  if (!stage || stage->kind == STAGE_SCATTER || stage->kind == STAGE_LOOP)
     return false;
   int outer = search->field;
   search->field = 0;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ir/tensor/conditions.h"
+#include "ir/tensor/repeat.h"
 #include "passes/guards/guards.h"
 #include "passes/guards/logic.h"
 
@@ -40,7 +41,8 @@ static bool is_widened(const Expr *factor, DType type) {
 // The lowest level with all the instructions for dot products that the function might use.
 static int useful_level(const Function *function, int most) {
   int level = LEVEL_AVX512;
-  FOR_EACH (stage, function->stages) {
+  Stages all = stages_and_bodies(function->ir->arena, function->stages);
+  FOR_EACH (stage, all) {
     const Expr *factors[2];
     if (!summed_factors(stage, factors) || stage->axes.count < 2)
       continue;

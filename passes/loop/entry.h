@@ -14,6 +14,7 @@ typedef struct Entry {
   bool has_tensors;
   Instrs arguments; // for a variant: the context, then each argument
   Map lists;        // from an item of a list to that argument
+  Instr *workspace; // once it is acquired, and has to be released
   bool is_gpu;      // it launches kernels on one
 } Entry;
 
@@ -50,7 +51,22 @@ typedef struct Layout {
 } Layout;
 
 Layout lay_out_workspace(Entry *entry, const Schedule *schedule, Tasks tasks);
+
+// rounds.c
+typedef struct OpenLoop {
+  const Rounds *rounds;
+  const Facts *facts; // around it
+  Instr *loop, *is_odd;
+  Instrs pointers; // of the swapped buffers before it
+} OpenLoop;
+
+// Between these calls the counter is bound, and instructions go into the loop.
+OpenLoop begin_rounds(Entry *entry, const Rounds *rounds);
+void end_rounds(Entry *entry, OpenLoop open);
+Instr *lower_on_host(Entry *entry, const Expr *condition); // an `only_if`
+
 // variant.c
+void entry_return_failure(Entry *entry, Instr *status); // if it is one, with the workspace released
 Routine *lower_variant(const Variant *variant, const char *name, Tasks tasks);
 
 #endif

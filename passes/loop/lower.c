@@ -104,11 +104,13 @@ static Lowered lower_with_kernels(Module *module, const Variant *variant, const 
   Map originals = {.arena = arena};
   FOR_EACH (kernel, variant->schedule->kernels) {
     const char *own = arena_format(arena, "%s.kernel%d", name, kernel_at);
+    variant->body->ir->facts = rounds_facts(kernel->rounds, variant->facts);
     Task task = lower_kernel_once(&originals, kernel, own, &variant->target);
     PUSH(arena, lowered.tasks, task);
     if (task.routine->name == own)
       PUSH(arena, module->routines, task.routine);
   }
+  variant->body->ir->facts = variant->facts;
   lowered.routine = lower_variant(variant, name, lowered.tasks);
   PUSH(arena, module->routines, lowered.routine);
   return lowered;

@@ -7,17 +7,17 @@ static const char *runtime_name(const Entry *entry, const char *name) {
   return arena_format(entry->lowering.ir->arena, "%s%s", entry->is_gpu ? "cuda_" : "", name);
 }
 
-static void release_workspace(Entry *entry, Instr *workspace) {
-  if (workspace)
+static void release_workspace(Entry *entry) {
+  if (entry->workspace)
     entry_call(entry, runtime_name(entry, "release"), NO_VALUE,
-               (Instr *[]){entry->context, workspace}, 2);
+               (Instr *[]){entry->context, entry->workspace}, 2);
 }
 
-static void return_if_failed(Entry *entry, Instr *status, Instr *workspace) {
+void entry_return_failure(Entry *entry, Instr *status) {
   Builder *builder = &entry->lowering.builder;
   Instr *branch = begin_if(builder, build_cast(builder, TYPE_BOOL, status));
   branch->is_rare = true;
-  release_workspace(entry, workspace);
+  release_workspace(entry);
   build_return(builder, status);
   end_if(builder, branch, NULL);
 }
@@ -25,10 +25,8 @@ static void return_if_failed(Entry *entry, Instr *status, Instr *workspace) {
 static Instr *acquire_workspace(Entry *entry, Instr *size) {
   Builder *builder = &entry->lowering.builder;
   Instr *slot = build_private(builder, sizeof(void *));
-  return_if_failed(entry,
-                   entry_call(entry, runtime_name(entry, "acquire"), SCALAR(TYPE_I32),
-                              (Instr *[]){entry->context, size, slot}, 3),
-                   NULL);
+  entry_return_failure(entry, entry_call(entry, runtime_name(entry, "acquire"), SCALAR(TYPE_I32),
+                                         (Instr *[]){entry->context, size, slot}, 3));
   return build_load(builder, POINTER, slot, size_constant(entry, 0), NULL, false);
 }
 
@@ -65,11 +63,13 @@ static Instr *captured_value(Entry *entry, Capture capture) {
              : value;
 }
 
-static void launch(Entry *entry, const Kernel *kernel, Task task, Instr *workspace, Layout layout) {
+static void launch(Entry *entry, const Kernel *kernel, Task task, Layout layout) {
   Lowering *lowering = &entry->lowering;
   Builder *builder = &lowering->builder;
   Arena *arena = lowering->ir->arena;
-  Instr *branch = kernel->when ? begin_if(builder, lower_at_entry(lowering, kernel->when)) : NULL;
+  Instr *workspace = entry->workspace;
+  const Expr *runs = expr_both(kernel->when, kernel->only_if);
+  Instr *branch = runs ? begin_if(builder, lower_on_host(entry, runs)) : NULL;
   Instrs operands = {0};
   PUSH(arena, operands, entry->context);
   PUSH(arena, operands, count_items(entry, kernel, task));
@@ -82,7 +82,7 @@ static void launch(Entry *entry, const Kernel *kernel, Task task, Instr *workspa
   for (int i = 0; i < task.routine->parameters.count - (entry->is_gpu ? 0 : TASK_PARAMETERS); i++)
     PUSH(arena, operands, captured_value(entry, task.captured[i]));
   Instr fields = {.opcode = OP_LAUNCH, .type = SCALAR(TYPE_I32), .callee = task.routine->name};
-  return_if_failed(entry, build(builder, fields, operands.items, operands.count), workspace);
+  entry_return_failure(entry, build(builder, fields, operands.items, operands.count));
   if (branch)
     end_if(builder, branch, NULL);
 }
@@ -95,22 +95,37 @@ static Instr *find_const(Entry *entry, int number) {
     return build_load(builder, POINTER, record, size_constant(entry, 0), NULL, true);
   Instr *slot = build_private(builder, sizeof(void *));
   Instr *arguments[] = {entry->context, record, slot};
-  return_if_failed(entry, entry_call(entry, "cuda_constant", SCALAR(TYPE_I32), arguments, 3), NULL);
+  entry_return_failure(entry, entry_call(entry, "cuda_constant", SCALAR(TYPE_I32), arguments, 3));
   return build_load(builder, POINTER, slot, size_constant(entry, 0), NULL, false);
 }
 
 static void bind_consts(Entry *entry, const Schedule *schedule) {
   Map read = {.arena = entry->lowering.ir->arena};
-  FOR_EACH (kernel, schedule->kernels)
-    FOR_EACH (stage, kernel->stages) {
-      Tensors inputs = stage_inputs(stage);
-      FOR_EACH (input, inputs)
-        if (input->param)
-          map_add(&read, input->param);
-    }
+  FOR_EACH (kernel, schedule->kernels) {
+    Tensors buffers = kernel_buffers(kernel);
+    FOR_EACH (buffer, buffers)
+      if (buffer->param)
+        map_add(&read, buffer->param);
+  }
   FOR_EACH (constant, entry->function->consts)
     if (map_get(&read, constant))
       map_put(&entry->lowering.bound, constant, find_const(entry, constant_at));
+}
+
+// Launches the kernels from `*at` on that lie in `rounds`.
+static void launch_all(Entry *entry, Kernels kernels, Tasks tasks, Layout layout,
+                       const Rounds *rounds, int *at) {
+  while (*at < kernels.count && rounds_contain(rounds, kernels.items[*at]->rounds)) {
+    const Rounds *inner = rounds_towards(rounds, kernels.items[*at]->rounds);
+    if (inner) {
+      OpenLoop open = begin_rounds(entry, inner);
+      launch_all(entry, kernels, tasks, layout, inner, at);
+      end_rounds(entry, open);
+    } else {
+      launch(entry, kernels.items[*at], tasks.items[*at], layout);
+      ++*at;
+    }
+  }
 }
 
 Routine *lower_variant(const Variant *variant, const char *name, Tasks tasks) {
@@ -122,15 +137,14 @@ Routine *lower_variant(const Variant *variant, const char *name, Tasks tasks) {
   entry_exit_if(&entry, layout.overflowed, KILN_BAD_SIZE);
   bind_consts(&entry, schedule);
   bool needs_memory = schedule->temporaries.count || !instr_is(layout.size, 0);
-  Instr *workspace = needs_memory ? acquire_workspace(&entry, layout.size) : NULL;
+  entry.workspace = needs_memory ? acquire_workspace(&entry, layout.size) : NULL;
   FOR_EACH (temporary, schedule->temporaries) {
     Instr *offset = map_get(&layout.offsets, temporary);
     map_put(&entry.lowering.bound, temporary,
-            offset ? build_advance(builder, workspace, offset) : NULL);
+            offset ? build_advance(builder, entry.workspace, offset) : NULL);
   }
-  FOR_EACH (kernel, schedule->kernels)
-    launch(&entry, kernel, tasks.items[kernel_at], workspace, layout);
-  release_workspace(&entry, workspace);
+  launch_all(&entry, schedule->kernels, tasks, layout, NULL, &(int){0});
+  release_workspace(&entry);
   build_return(builder, build_int(builder, TYPE_I32, KILN_OK));
   return builder->routine;
 }

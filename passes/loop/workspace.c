@@ -49,10 +49,13 @@ Layout lay_out_workspace(Entry *entry, const Schedule *schedule, Tasks tasks) {
         lowering, PRIM_ADD, layout.size,
         build_binary(builder, PRIM_AND, size, size_constant(entry, -WORKSPACE_ALIGNMENT)));
   }
-  FOR_EACH (task, tasks)
+  FOR_EACH (task, tasks) {
+    Kernels alone = {&schedule->kernels.items[task_at], 1, 0};
+    const Facts *facts = rounds_facts(alone.items[0]->rounds, NULL);
     if (!index_is(task.scratch_size, 0))
-      layout.scratch_size = make_room(entry, layout.scratch_size, task.scratch_size,
-                                      (Kernels){&schedule->kernels.items[task_at], 1, 0});
+      layout.scratch_size = make_room(entry, layout.scratch_size,
+                                      index_largest_in_any_round(facts, task.scratch_size), alone);
+  }
   layout.scratch_offset = layout.size;
   if (!instr_is(layout.scratch_size, 0)) {
     Instr *workers = entry_call(entry, "workers", SCALAR(TYPE_I64), &entry->context, 1);

@@ -39,11 +39,14 @@ static bool add_condition(const Expr **condition, const Expr *more) {
 }
 
 static bool skip_in_kernel(Skipper *skipper, Kernel *kernel) {
-  Demand demand = 0;
+  Demand demand = kernel->rounds ? ALWAYS_NEEDED : 0; // a later round may read what it stores
   FOR_EACH (stage, kernel->stages)
     demand |= stage_is_store(stage) ? demand_of_store(skipper, stage) : 0;
   const Expr *is_needed = condition_of(skipper, demand);
   bool changed = add_condition(&kernel->when, is_needed);
+  Tensors flags = kernel_flags(kernel);
+  FOR_EACH (flag, flags)
+    *MAP_RECORD(&skipper->demands, flag, Demand) = ALWAYS_NEEDED;
   FOR_EACH (stage, kernel->stages) {
     Tensors inputs = stage_inputs(stage);
     FOR_EACH (input, inputs)

@@ -205,21 +205,19 @@ static bool may_add_many(const Stage *store) {
          (!is_view || axes_are_plain(store->axes)) && decide(NULL, has_few_terms(store)) != ALWAYS;
 }
 
-bool accumulate_scatters(Variant *variant) {
-  Schedule *schedule = variant->schedule;
+static bool accumulate_in(Variant *variant, Kernel *kernel, int number) {
+  (void)number;
   Ir *ir = variant->body->ir;
-  Kernels kernels = schedule->kernels;
-  schedule->kernels = (Kernels){0};
-  bool changed = false;
-  FOR_EACH (kernel, kernels) {
-    const Stage *store = kernel->root ? NULL : lone_scatter(kernel);
-    if (!store || !may_add_many(store)) {
-      PUSH(ir->arena, schedule->kernels, kernel);
-      continue;
-    }
-    ir->position = store->position;
-    add_cases(&(Accumulator){ir, schedule, kernel, store, store->fields[0].tensor, NULL});
-    changed = true;
+  const Stage *store = kernel->root ? NULL : lone_scatter(kernel);
+  if (!store || !may_add_many(store)) {
+    PUSH(ir->arena, variant->schedule->kernels, kernel);
+    return false;
   }
-  return changed;
+  ir->position = store->position;
+  add_cases(&(Accumulator){ir, variant->schedule, kernel, store, store->fields[0].tensor, NULL});
+  return true;
+}
+
+bool accumulate_scatters(Variant *variant) {
+  return rebuild_kernels(variant, accumulate_in);
 }

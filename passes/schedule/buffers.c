@@ -3,29 +3,51 @@
 // that is safe, and adds copies where it is not.
 #include "passes/schedule/buffers.h"
 
+#include "ir/tensor/repeat.h"
 #include "ir/tensor/signature.h"
 #include "passes/guards/logic.h"
 
-void copy_shared_bases(Function *function) {
-  Arena *arena = function->ir->arena;
-  Map overwritten = {.arena = arena};
+// The bases that something reads once they are overwritten, or while a loop overwrites them.
+static Map find_shared_bases(const Function *function) {
+  Map overwritten = {.arena = function->ir->arena};
   Map shared = overwritten;
   FOR_EACH (stage, function->stages) {
-    if (stage->base && !map_add(&overwritten, stage->base))
-      map_add(&shared, stage->base);
+    Updates updates = stage_updates(stage);
+    FOR_EACH (update, updates)
+      if (!map_add(&overwritten, *update.base))
+        map_add(&shared, *update.base);
+    for (int i = 0; stage->repeat && i < stage->repeat->links.count; i++) {
+      Link link = stage->repeat->links.items[i];
+      if (!link.result && map_get(&overwritten, link.given))
+        map_add(&shared, link.given);
+    }
     Exprs nodes = stage_nodes(stage);
     FOR_EACH (node, nodes)
       if (node->kind == EXPR_LOAD && map_get(&overwritten, node->tensor))
         map_add(&shared, node->tensor);
+    // A loop needs its memory even if an optional output that would take that over is absent.
+    const Tensor *result = stage->fields[0].tensor;
+    for (const Tensor *old = result; result->param && result->param->present && old;
+         old = tensor_base(old))
+      if (old->stage && old->stage->repeat)
+        map_add(&shared, old);
   }
+  return shared;
+}
+
+void copy_shared_bases(Function *function) {
+  Arena *arena = function->ir->arena;
+  Map shared = find_shared_bases(function);
   Stages all = function->stages;
   function->stages = (Stages){0};
   FOR_EACH (stage, all) {
-    if (stage->base && (stage->base->param || map_get(&shared, stage->base))) {
-      function->ir->position = stage->position;
-      PUSH(arena, function->stages, stage_copy(stage->base));
-      stage->base = LAST(function->stages)->fields[0].tensor;
-    }
+    Updates updates = stage_updates(stage);
+    FOR_EACH (update, updates)
+      if ((*update.base)->param || map_get(&shared, *update.base)) {
+        function->ir->position = stage->position;
+        PUSH(arena, function->stages, stage_copy(*update.base));
+        *update.base = LAST(function->stages)->fields[0].tensor;
+      }
     PUSH(arena, function->stages, stage);
   }
 }
@@ -38,11 +60,11 @@ bool overwrites_old_value(const Param *param) {
   return param_keeps_elements(param) || param->in_place;
 }
 
-// The argument whose result may replace what a node reads, or NULL.
-static const Param *overwriter_of(const Expr *node) {
-  if (node->kind != EXPR_LOAD || node->tensor->stage)
+// The argument whose result may replace a tensor, or NULL.
+static const Param *overwriter_of(const Tensor *tensor) {
+  if (!tensor || tensor->stage)
     return NULL;
-  const Param *param = node->tensor->param;
+  const Param *param = tensor->param;
   return param->kind == PARAM_INOUT ? param : param->kind == PARAM_INPUT ? param->in_place : NULL;
 }
 
@@ -60,9 +82,10 @@ static const Tensor *last_version(const Buffers *buffers, const Tensor *tensor) 
   return last ? last : tensor;
 }
 
-// The argument whose old value a field would replace, or NULL. A copy onto itself does not count.
-static const Param *inout_written(const Buffers *buffers, const Stage *stage, int field) {
-  const Param *param = last_version(buffers, stage->fields[field].tensor)->param;
+// The argument whose old value a result would replace, or NULL. A copy onto itself does not count.
+static const Param *inout_written(const Buffers *buffers, const Tensor *result) {
+  const Stage *stage = result->stage;
+  const Param *param = last_version(buffers, result)->param;
   bool is_idle = copies_inout(stage) && stage->fields[0].value->tensor->param == param;
   return param && overwrites_old_value(param) && !is_idle ? param : NULL;
 }
@@ -70,7 +93,7 @@ static const Param *inout_written(const Buffers *buffers, const Stage *stage, in
 // Within its writer's kernel an old element may be read where it is about to be written.
 static bool reads_before_writing(const Member *reader, const Expr *load, const Member *writer) {
   const Param *read = load->tensor->param;
-  if (reader->group != writer->group || writer->stage->kind == STAGE_SCATTER ||
+  if (reader->group != writer->group || stage_updates(writer->stage).count ||
       (read->in_place && !params_coincide(read, read->in_place)))
     return false;
   Rewriter rewriter = member_rewriter(reader, NULL, NULL);
@@ -80,28 +103,25 @@ static bool reads_before_writing(const Member *reader, const Expr *load, const M
   return true;
 }
 
+const Param *inout_home(const Buffers *buffers, const Tensor *tensor) {
+  const Param *home = last_version(buffers, tensor)->param;
+  return home && overwrites_old_value(home) && !map_get(&buffers->diverted, home) ? home : NULL;
+}
+
 static Tensor *add_temporary(Buffers *buffers, const Tensor *like) {
   PUSH(like->ir->arena, buffers->schedule->temporaries, buffer_create(like, NULL));
   return LAST(buffers->schedule->temporaries);
 }
 
-static const Tensor *result_for(const Buffers *buffers, const Member *writer, const Param *param) {
-  int field = 0;
-  while (inout_written(buffers, writer->stage, field) != param)
-    field++;
-  return writer->stage->fields[field].tensor;
-}
-
-static void divert_if_read_late(Buffers *buffers, const Member *reader, const Map *first_writer) {
-  Exprs nodes = stage_nodes(reader->stage);
-  FOR_EACH (node, nodes) {
-    const Param *param = overwriter_of(node);
-    const Member *writer = param ? map_get(first_writer, param) : NULL;
-    if (writer && !reads_before_writing(reader, node, writer) &&
-        !map_get(&buffers->diverted, param))
-      map_put(&buffers->diverted, param,
-              add_temporary(buffers, result_for(buffers, writer, param)));
-  }
+// `first_written` has the first tensor that takes each inout's place. `load` is NULL for a tensor
+// that a loop takes whole.
+static void divert_if_late(Buffers *buffers, Grouping grouping, const Map *first_written,
+                           const Member *reader, const Tensor *read, const Expr *load) {
+  const Param *param = overwriter_of(read);
+  const Tensor *result = param ? map_get(first_written, param) : NULL;
+  if (result && !map_get(&buffers->diverted, param) &&
+      !(load && reads_before_writing(reader, load, map_get(&grouping.members, result->stage))))
+    map_put(&buffers->diverted, param, add_temporary(buffers, result));
 }
 
 static Map find_strides(const Function *function) {
@@ -131,19 +151,29 @@ const Index *buffer_offset(const Buffers *buffers, const Tensor *buffer, const T
 Buffers assign_buffers(const Function *function, Grouping grouping, Schedule *schedule) {
   Map empty = {.arena = function->ir->arena};
   Buffers buffers = {schedule, empty, empty, find_strides(function), empty, empty};
-  FOR_EACH_REVERSED (stage, function->stages)
-    if (stage->base)
-      map_put(&buffers.overwritten, stage->base, last_version(&buffers, stage->fields[0].tensor));
-  Map first_writer = empty;
+  FOR_EACH_REVERSED (stage, function->stages) {
+    Updates updates = stage_updates(stage);
+    FOR_EACH (update, updates)
+      map_put(&buffers.overwritten, *update.base, last_version(&buffers, update.result));
+  }
+  Map first_written = empty;
   FOR_EACH (group, grouping.groups) {
-    FOR_EACH (member, group->members)
-      for (int i = 0; i < member->stage->field_count; i++) {
-        const Param *param = inout_written(&buffers, member->stage, i);
-        if (param && !map_get(&first_writer, param))
-          map_put(&first_writer, param, member);
+    FOR_EACH (member, group->members) {
+      Tensors results = stage_results(member->stage);
+      FOR_EACH (result, results) {
+        const Param *param = inout_written(&buffers, result);
+        if (param && !map_get(&first_written, param))
+          map_put(&first_written, param, result);
       }
-    FOR_EACH (member, group->members)
-      divert_if_read_late(&buffers, member, &first_writer);
+    }
+    FOR_EACH (member, group->members) {
+      Exprs nodes = stage_nodes(member->stage);
+      FOR_EACH (node, nodes)
+        divert_if_late(&buffers, grouping, &first_written, member, node->tensor, node);
+      Tensors operands = stage_operands(member->stage);
+      FOR_EACH (operand, operands)
+        divert_if_late(&buffers, grouping, &first_written, member, operand, NULL);
+    }
   }
   return buffers;
 }

@@ -12,13 +12,16 @@ typedef struct Buffers {
   Map diverted;    // inouts whose old value is needed too long, to the temporary for the new one
 } Buffers;
 
-// Gives each scatter a base that nothing reads from then on, so that it can update it in place.
+// Gives each scatter and loop bases that nothing reads from then on, to be updated in place.
 void copy_shared_bases(Function *function);
 
 // Whether an argument's result may replace something that the op reads.
 bool overwrites_old_value(const Param *param);
 
 Buffers assign_buffers(const Function *function, Grouping grouping, Schedule *schedule);
+// The inout, or output in place of an input, whose memory a tensor is stored to, or NULL.
+const Param *inout_home(const Buffers *buffers, const Tensor *tensor);
+
 Tensor *buffer_of(Buffers *buffers, const Tensor *tensor);
 Tensor *buffer_of_param(Buffers *buffers, const Param *param, const Tensor *like);
 

@@ -1,6 +1,9 @@
 // Turns each group into a kernel: its stages are rewritten over the group's axes, reads from
-// outside become flat loads, and each result that is needed outside gets a store.
+// outside become flat loads, and each result that is needed outside gets a store. The body of a
+// loop adds its kernels to the same list, and its parameters are the buffers of what they are
+// given.
 #include "ir/tensor/conditions.h"
+#include "ir/tensor/repeat.h"
 #include "passes/schedule/buffers.h"
 #include "passes/schedule/schedule.h"
 
@@ -8,9 +11,11 @@ typedef struct Assembler {
   Ir *ir;
   Grouping grouping;
   Buffers buffers;
-  Map kept;   // tensors that another group, or the caller, reads
-  Map wanted; // tensors that their own group reads
-  Map locals; // of the current group's tensors
+  const Function *function;
+  Rounds *rounds; // whose body it is
+  Map kept;       // tensors that another group, or the caller, reads
+  Map wanted;     // tensors that their own group reads
+  Map locals;     // of the current group's tensors
 } Assembler;
 
 static void note_readers(Assembler *assembler, const Member *member) {
@@ -79,6 +84,7 @@ static Stage *rewrite_member(Assembler *assembler, const Member *member) {
     if (axis_is_ragged(axis))
       map_put(&rewriter.vars, axis, NULL);
   Stage *stage = arena_copy(assembler->ir->arena, member->stage, sizeof(Stage));
+  stage->only_if = NULL;
   rewrite_stage(&rewriter, stage);
   guard_ranges(assembler->ir, stage);
   return stage;
@@ -102,11 +108,8 @@ static Stage *store_result(Assembler *assembler, const Member *member, const Ten
                       flat_offset(assembler, tensor, subscripts), value);
 }
 
-// The inout, or output in place of an input, whose buffer a tensor is stored to, or NULL.
-static const Param *inout_of(Assembler *assembler, const Tensor *tensor) {
-  const Param *home =
-      is_stored(assembler, tensor) ? buffer_of(&assembler->buffers, tensor)->param : NULL;
-  return home && overwrites_old_value(home) ? home : NULL;
+static const Param *inout_of(const Assembler *assembler, const Tensor *tensor) {
+  return is_stored(assembler, tensor) ? inout_home(&assembler->buffers, tensor) : NULL;
 }
 
 // Stores to inouts go `last`, after every read of their old values. Any other map that only leaves
@@ -145,53 +148,114 @@ static void assemble_member(Assembler *assembler, const Member *member, Stages *
   }
 }
 
-static void add_kernel(Schedule *schedule, Stages stages, Axes rows) {
-  if (!stages.count)
-    return;
-  Arena *arena = stage_context(stages.items[0])->arena;
-  PUSH(arena, schedule->kernels,
-       arena_copy(arena, &(Kernel){.stages = stages, .rows = rows}, sizeof(Kernel)));
+static void add_kernel(const Assembler *assembler, Stages stages, Axes rows, const Expr *only_if) {
+  Arena *arena = assembler->ir->arena;
+  Kernel kernel = {assembler->rounds, only_if, .stages = stages, .rows = rows};
+  if (stages.count)
+    PUSH(arena, assembler->buffers.schedule->kernels, arena_copy(arena, &kernel, sizeof kernel));
+}
+
+// `like` gives the shape, which only a view needs.
+static void add_copy(Assembler *assembler, Tensor *to, Tensor *from, const Tensor *like,
+                     const Expr *only_if) {
+  like = to->param && to->param->strides ? like : from;
+  Axes axes = tensor_axes(like);
+  const Index *subscripts[MAX_RANK];
+  axes_as_subscripts(axes, subscripts);
+  const Index *source = buffer_offset(&assembler->buffers, from, like, subscripts);
+  Stages stages = {0};
+  PUSH(assembler->ir->arena, stages,
+       store_create(to, axes, buffer_offset(&assembler->buffers, to, like, subscripts),
+                    expr_load(from, &source, NULL)));
+  add_kernel(assembler, stages, axes, only_if);
+}
+
+// Brings home a new value that had to be written elsewhere.
+static void bring_back(Assembler *assembler, const Param *inout, Tensor *temporary) {
+  enum { CHEAP_TO_COPY = 16 };
+  Tensor *home =
+      buffer_of_param(&assembler->buffers, inout, inout->strides ? inout->tensor : temporary);
+  if (assembler->rounds && !home->param && temporary->shape[0]->range.high > CHEAP_TO_COPY)
+    PUSH(assembler->ir->arena, assembler->rounds->swaps, (Swap){home, temporary});
+  else
+    add_copy(assembler, home, temporary, inout->tensor, NULL);
+}
+
+static const Expr *condition_on_buffers(Assembler *assembler, const Expr *condition) {
+  Rewriter rewriter = rewriter_create(assembler->ir, redirect_load, assembler);
+  return rewrite_expr(&rewriter, condition);
+}
+
+static Assembler start_assembly(Function *function, Schedule *schedule) {
+  Map empty = {.arena = function->ir->arena};
+  copy_shared_bases(function);
+  Assembler assembler = {function->ir, group_stages(function), .function = function, .kept = empty,
+                         .wanted = empty};
+  assembler.buffers = assign_buffers(function, assembler.grouping, schedule);
+  return assembler;
+}
+
+static void assemble(Assembler *assembler);
+
+static void assemble_loop(Assembler *outer, const Stage *loop) {
+  Ir *ir = outer->ir;
+  const Repeat *repeat = loop->repeat;
+  const Facts *facts = ir->facts;
+  Rounds rounds = {
+      repeat->counter,           loop->fields[0].value,  condition_on_buffers(outer, loop->only_if),
+      .checks = repeat->checks,  .facts = repeat->facts, .outer = outer->rounds,
+      .position = loop->position};
+  Map homes = {.arena = ir->arena};
+  FOR_EACH (link, repeat->links)
+    map_put(&homes, link.param, buffer_of(&outer->buffers, link.given));
+  rounds.limit = map_get(&homes, repeat->limit);
+  rounds.stop = map_get(&homes, repeat->stop);
+  Function body = repeat_body(outer->function, repeat, &ir->facts);
+  Assembler inner = start_assembly(&body, outer->buffers.schedule);
+  inner.rounds = arena_copy(ir->arena, &rounds, sizeof rounds);
+  inner.buffers.of_param = homes;
+  inner.buffers.strides = outer->buffers.strides;
+  assemble(&inner);
+  ir->facts = facts;
+  ir->position = loop->position;
+  if (inner.rounds->swaps.count)
+    inner.rounds->is_odd = counter_create("odd", index_constant(ir, 2));
+  FOR_EACH (swap, inner.rounds->swaps)
+    add_copy(outer, swap.buffer, swap.spare, NULL,
+             expr_cast(TYPE_BOOL, expr_index(inner.rounds->is_odd->index)));
 }
 
 static void assemble_group(Assembler *assembler, const Group *group) {
+  const Stage *first = group->members.items[0]->stage;
+  assembler->locals = (Map){.arena = assembler->ir->arena};
+  if (first->repeat) {
+    assemble_loop(assembler, first);
+    return;
+  }
+  const Expr *only_if = condition_on_buffers(assembler, first->only_if);
   Stages stages = {0};
   Stages last = {0};
-  assembler->locals = (Map){.arena = assembler->ir->arena};
   FOR_EACH (member, group->members)
     assemble_member(assembler, member, &stages, &last);
   FOR_EACH (store, last)
     PUSH(assembler->ir->arena, stages, store);
-  add_kernel(assembler->buffers.schedule, stages, group->rows);
+  add_kernel(assembler, stages, group->rows, only_if);
 }
 
-static void copy_back(Assembler *assembler, const Param *inout, Tensor *temporary) {
-  Buffers *buffers = &assembler->buffers;
-  const Tensor *like = inout->strides ? inout->tensor : temporary;
-  Axes axes = tensor_axes(like);
-  const Index *subscripts[MAX_RANK];
-  axes_as_subscripts(axes, subscripts);
-  Tensor *home = buffer_of_param(buffers, inout, like);
-  const Index *source = buffer_offset(buffers, temporary, like, subscripts);
-  Stages stages = {0};
-  PUSH(assembler->ir->arena, stages,
-       store_create(home, axes, buffer_offset(buffers, home, like, subscripts),
-                    expr_load(temporary, &source, NULL)));
-  add_kernel(buffers->schedule, stages, axes);
+static void assemble(Assembler *assembler) {
+  const Function *function = assembler->function;
+  FOR_EACH (stage, function->stages)
+    note_readers(assembler, map_get(&assembler->grouping.members, stage));
+  FOR_EACH (group, assembler->grouping.groups)
+    assemble_group(assembler, group);
+  FOR_EACH (param, function->params)
+    if (map_get(&assembler->buffers.diverted, param))
+      bring_back(assembler, param, map_get(&assembler->buffers.diverted, param));
 }
 
 bool fuse(Variant *variant) {
-  Function *function = variant->body;
-  Map empty = {.arena = function->ir->arena};
-  variant->schedule = NEW(function->ir->arena, Schedule);
-  copy_shared_bases(function);
-  Assembler assembler = {function->ir, group_stages(function), .kept = empty, .wanted = empty};
-  assembler.buffers = assign_buffers(function, assembler.grouping, variant->schedule);
-  FOR_EACH (stage, function->stages)
-    note_readers(&assembler, map_get(&assembler.grouping.members, stage));
-  FOR_EACH (group, assembler.grouping.groups)
-    assemble_group(&assembler, group);
-  FOR_EACH (param, function->params)
-    if (map_get(&assembler.buffers.diverted, param))
-      copy_back(&assembler, param, map_get(&assembler.buffers.diverted, param));
+  variant->schedule = NEW(variant->body->ir->arena, Schedule);
+  Assembler assembler = start_assembly(variant->body, variant->schedule);
+  assemble(&assembler);
   return true;
 }

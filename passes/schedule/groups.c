@@ -206,6 +206,10 @@ static const char *objection_to_joining(const Fuser *fuser, const Stage *stage, 
       return "that would make a cycle through another kernel";
     shares |= is_full(load, stage) && (inside || map_get(&group->streams, load->tensor));
   }
+  if (group->members.items[0]->stage->repeat)
+    return "a loop stands alone";
+  if (group->members.items[0]->stage->only_if != stage->only_if)
+    return "they run under different conditions";
   if (group->is_closed)
     return "a scatter or a copy of an inout stands alone";
   const Member *base = stage->base ? producer_of(fuser, stage->base) : NULL;
@@ -234,7 +238,10 @@ static void note_input(Fuser *fuser, const Member *member, const Tensor *input) 
   if (producer)
     add_need(member->group, producer->group);
   Groups *readers = MAP_RECORD(&fuser->readers, input, Groups);
-  bool overwrites = input == member->stage->base || copies_inout(member->stage);
+  bool overwrites = copies_inout(member->stage);
+  Updates updates = stage_updates(member->stage);
+  FOR_EACH (update, updates)
+    overwrites |= input == *update.base;
   for (int i = 0; overwrites && i < readers->count; i++)
     add_need(member->group, readers->items[i]);
   PUSH(fuser->ir->arena, *readers, member->group);
@@ -333,6 +340,8 @@ static void start_group(Fuser *fuser, const Stage *stage, Exprs loads, bool is_c
 }
 
 static const char *reason_to_stand_alone(const Stage *stage, bool is_contraction) {
+  if (stage->repeat)
+    return "a loop stands alone";
   if (is_contraction)
     return "a contraction starts a kernel of its own";
   if ((stage->kind == STAGE_SCATTER && (!stage->is_injective || axes_are_ragged(stage->axes))) ||

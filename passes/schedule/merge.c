@@ -36,10 +36,15 @@ static bool merge_a_pair(Kernel *kernel) {
   return false;
 }
 
-bool merge_axes(Variant *variant) {
+static bool merge_in(Variant *variant, Kernel *kernel, int number) {
+  (void)number;
   bool changed = false;
-  FOR_EACH (kernel, variant->schedule->kernels)
-    while (!kernel->root && merge_a_pair(kernel))
-      changed = true;
+  while (!kernel->root && merge_a_pair(kernel))
+    changed = true;
+  PUSH(variant->body->ir->arena, variant->schedule->kernels, kernel);
   return changed;
+}
+
+bool merge_axes(Variant *variant) {
+  return rebuild_kernels(variant, merge_in);
 }

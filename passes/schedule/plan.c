@@ -290,27 +290,19 @@ static void plan_kernel(Planner planner, Kernel *kernel, bool is_merge) {
   plan_kernel(planner, split.merge, true);
 }
 
-// Splitting off a case leaves the context with the facts of the other calls.
-static void plan_gpu_kernel(const Variant *variant, const Kernel *kernel) {
+static bool plan_for_target(Variant *variant, Kernel *kernel, int number) {
   Ir *ir = variant->body->ir;
-  const Facts *facts = ir->facts;
-  plan_if(&(Case){ir, variant, .target = &variant->target}, kernel->when, plan_for_gpu, kernel);
-  ir->facts = facts;
+  chooser_enter(ir, variant, number);
+  if (variant->target.is_gpu && !kernel->root)
+    plan_if(&(Case){ir, variant, .target = &variant->target}, kernel->when, plan_for_gpu, kernel);
+  else
+    plan_kernel((Planner){ir, &variant->target, variant->body->numerics.math,
+                          .schedule = variant->schedule},
+                kernel, false);
+  return true;
 }
 
 bool plan(Variant *variant) {
-  Kernels kernels = variant->schedule->kernels;
-  variant->schedule->kernels = (Kernels){0};
-  FOR_EACH (kernel, kernels) {
-    chooser_enter(variant->body->ir, variant, kernel_at);
-    if (variant->target.is_gpu && !kernel->root)
-      plan_gpu_kernel(variant, kernel);
-    else
-      plan_kernel((Planner){.ir = variant->body->ir,
-                            .target = &variant->target,
-                            .math = variant->body->numerics.math,
-                            .schedule = variant->schedule},
-                  kernel, false);
-  }
+  rebuild_kernels(variant, plan_for_target);
   return true;
 }

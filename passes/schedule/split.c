@@ -55,10 +55,15 @@ static bool split_an_axis(Kernel *kernel) {
   return false;
 }
 
-bool split_axes(Variant *variant) {
+static bool split_in(Variant *variant, Kernel *kernel, int number) {
+  (void)number;
   bool changed = false;
-  FOR_EACH (kernel, variant->schedule->kernels)
-    while (!kernel->root && split_an_axis(kernel))
-      changed = true;
+  while (!kernel->root && split_an_axis(kernel))
+    changed = true;
+  PUSH(variant->body->ir->arena, variant->schedule->kernels, kernel);
   return changed;
+}
+
+bool split_axes(Variant *variant) {
+  return rebuild_kernels(variant, split_in);
 }

@@ -63,7 +63,7 @@ static bool is_sensitive(const Stage *stage) {
 
 // Who reads a tensor.
 typedef struct Readers {
-  bool in_other_kernel, as_base;
+  bool in_other_kernel, as_operand;
   bool beside_factors; // some load is not a whole factor of a contraction, which rounds anyway
 } Readers;
 
@@ -77,8 +77,9 @@ static Map find_readers(const Function *function) {
   FOR_EACH (stage, function->stages) {
     const Member *reader = map_get(&grouping.members, stage);
     const Expr *product = find_contracted_product(stage);
-    if (stage->base)
-      MAP_RECORD(&all, stage->base, Readers)->as_base = true;
+    Tensors operands = stage_operands(stage);
+    FOR_EACH (operand, operands)
+      MAP_RECORD(&all, operand, Readers)->as_operand = true;
     Exprs nodes = stage_nodes(stage);
     FOR_EACH (node, nodes) {
       if (node->kind != EXPR_LOAD || !node->tensor->stage)
@@ -95,8 +96,8 @@ static Map find_readers(const Function *function) {
 
 static bool is_stored_narrow(const Stage *stage, const Readers *readers) {
   const Tensor *tensor = stage->fields[0].tensor;
-  if (tensor->type != TYPE_F32 || tensor->param || !readers->in_other_kernel || readers->as_base ||
-      (stage->kind != STAGE_MAP && !find_contracted_product(stage)))
+  if (tensor->type != TYPE_F32 || tensor->param || !readers->in_other_kernel ||
+      readers->as_operand || (stage->kind != STAGE_MAP && !find_contracted_product(stage)))
     return false;
   int long_axes = 0; // a tensor with only one holds the statistics of rows or columns
   FOR_EACH (axis, stage->axes)

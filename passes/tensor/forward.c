@@ -1,4 +1,5 @@
 // A result that only copies another stage's tensor is computed in place of it instead.
+#include "ir/tensor/repeat.h"
 #include "passes/tensor/tensor.h"
 
 Tensor *copied_tensor(const Stage *stage) {
@@ -28,14 +29,35 @@ static Map find_reread(const Function *function) {
   return reread;
 }
 
+// Whether each round only stores into parts of what the loop carries. A tensor that rounds replace
+// whole is better kept in the workspace, where it can trade places with its successor.
+static bool is_updated_in_place(const Tensor *result) {
+  const Repeat *repeat = result->stage->repeat;
+  const Param *inout = NULL;
+  FOR_EACH (link, repeat->links)
+    inout = link.result == result ? link.param : inout;
+  const Tensor *first = repeat_next(repeat, inout);
+  first = first->stage && copied_tensor(first->stage) ? copied_tensor(first->stage) : first;
+  while (tensor_base(first))
+    first = tensor_base(first);
+  return first->param == inout && !first->stage;
+}
+
+static bool may_lie_in(const Tensor *source, const Param *param, const Map *reread) {
+  if (!source || !source->stage || source->param)
+    return false;
+  if (source->stage->repeat)
+    return !param->present && (!source->rank || is_updated_in_place(source));
+  return !param->present || !map_get(reread, source);
+}
+
 bool forward_results(Function *function) {
   bool changed = false;
   Map reread = find_reread(function);
   FOR_EACH (stage, function->stages) {
     Tensor *result = stage->fields[0].tensor;
     Tensor *source = result->param ? copied_tensor(stage) : NULL;
-    if (!source || !source->stage || source->param ||
-        (result->param->present && map_get(&reread, source)))
+    if (!may_lie_in(source, result->param, &reread))
       continue;
     source->param = result->param;
     result->param = NULL;

@@ -25,6 +25,7 @@ typedef struct Uses {
   int sites;                  // distinct loads
   double repeats;             // evaluations of each element, if it were inlined
   int last_read, overwritten; // by the stages of these numbers, which count from 1
+  bool is_operand;
   bool is_shifted;
   bool is_windowed; // a reduction slides over it
   bool is_large;    // it is inlined, and too large to have more than one reader
@@ -60,8 +61,12 @@ static double count_repeats(const Expr *load, Axes domain) {
 }
 
 static void count_uses(Inliner *inliner, const Stage *stage, int number) {
-  if (stage->base)
-    uses_of(inliner, stage->base)->overwritten = number;
+  Tensors operands = stage_operands(stage);
+  FOR_EACH (operand, operands)
+    uses_of(inliner, operand)->is_operand = true;
+  Updates updates = stage_updates(stage);
+  FOR_EACH (update, updates)
+    uses_of(inliner, *update.base)->overwritten = number;
   Axes domain = stage_domain(stage);
   Exprs nodes = stage_nodes(stage);
   FOR_EACH (node, nodes) {
@@ -137,8 +142,9 @@ typedef struct Decision {
 
 static Decision decide_inlining(const Inliner *inliner, const Stage *stage, Exprs nodes,
                                 const Uses *uses) {
-  if (uses->overwritten)
-    return (Decision){false, "a scatter updates it"};
+  if (uses->is_operand)
+    return (Decision){false,
+                      uses->overwritten ? "a scatter or a loop updates it" : "a loop reads it"};
   if (is_read_past_scatter(inliner, nodes, uses))
     return (Decision){false, "a scatter overwrites what it reads"};
   int arithmetic = 0;

@@ -63,7 +63,7 @@ static bool may_share(const Stage *stage) {
   for (int i = 0; i < stage->field_count; i++)
     if (stage->fields[i].tensor->param)
       return false;
-  return stage->kind != STAGE_SCATTER;
+  return stage->kind != STAGE_SCATTER && stage->kind != STAGE_LOOP;
 }
 
 bool share_stages(Function *function) {

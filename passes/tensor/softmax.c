@@ -24,8 +24,9 @@ static void forget_other_uses(Map *sums, const Stage *stage) {
   for (int i = 0; i < stage->field_count; i++)
     if (stage->fields[i].value->kind == EXPR_LOAD)
       map_put(sums, stage->fields[i].value->tensor, NULL);
-  if (stage->base)
-    map_put(sums, stage->base, NULL);
+  Tensors operands = stage_operands(stage);
+  FOR_EACH (operand, operands)
+    map_put(sums, operand, NULL);
 }
 
 // `sums` has the sum that each divisor is, or guards.

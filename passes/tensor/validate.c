@@ -10,7 +10,10 @@
 // A check may need what a scatter has left in an inout. If its subscript is from an input, that
 // inout is updated in a copy. Any other such check stays where it is, or a gather at the end of a
 // model would have all its caches copied.
+//
+// A loop that may fail comes first as a whole, works on copies, and carries a flag of its own.
 #include "ir/tensor/conditions.h"
+#include "ir/tensor/repeat.h"
 #include "passes/tensor/tensor.h"
 
 typedef struct Validator {
@@ -18,6 +21,7 @@ typedef struct Validator {
   Map updates; // the scatters that work in an inout
   Map late;    // those, and the stages that depend on them
   Stages validations;
+  Tensors flags; // of loops
 } Validator;
 
 static const Param *inout_of(const Stage *stage) {
@@ -52,10 +56,22 @@ static Exprs checks_of(const Stage *stage) {
   return checks;
 }
 
+static bool loop_may_fail(const Stage *loop) {
+  Stages all = loop->repeat
+                   ? stages_and_bodies(stage_context(loop)->arena, (Stages){(Stage **)&loop, 1, 0})
+                   : (Stages){0};
+  FOR_EACH (stage, all)
+    if (stage->repeat ? stage->repeat->checks.count : checks_of(stage).count)
+      return true;
+  return false;
+}
+
 // The stages that must run before the subscripts from inputs can be checked.
 static Map find_prerequisites(const Function *function) {
   Map needed = {.arena = function->ir->arena};
   FOR_EACH (stage, function->stages) {
+    if (loop_may_fail(stage))
+      map_add(&needed, stage);
     Exprs checks = checks_of(stage);
     FOR_EACH (check, checks) {
       Exprs nodes = tests_an_input(check) ? expr_nodes(check) : (Exprs){0};
@@ -179,27 +195,65 @@ static void update_only_if(const Validator *validator, Function *function, const
   }
 }
 
+static Tensor *flag_of_loop(Function *function, Stage *loop);
+
+// Appends the validations. Gives the condition that they all passed, or NULL if there are none.
+static const Expr *validate(Validator *validator, Function *function) {
+  Stages all = function->stages;
+  function->stages = (Stages){0};
+  FOR_EACH (stage, all) {
+    hoist_checks(validator, stage);
+    if (loop_may_fail(stage) && !map_get(&validator->late, stage))
+      PUSH(validator->ir->arena, validator->flags, flag_of_loop(function, stage));
+    PUSH(validator->ir->arena, function->stages, stage);
+  }
+  FOR_EACH (validation, validator->validations) {
+    PUSH(validator->ir->arena, function->stages, validation);
+    PUSH(validator->ir->arena, validator->flags, validation->fields[0].tensor);
+  }
+  const Expr *valid = NULL;
+  FOR_EACH (flag, validator->flags)
+    valid = expr_both(valid, expr_load(flag, NULL, NULL));
+  return valid;
+}
+
+static Tensor *append_flag(Function *function, const Expr *value) {
+  PUSH(function->ir->arena, function->stages,
+       stage_create(function->ir, STAGE_MAP, (Axes){0}, (Axes){0}));
+  return stage_add_field(LAST(function->stages), "valid", value, NULL, NULL);
+}
+
+static Tensor *flag_of_loop(Function *function, Stage *loop) {
+  Ir *ir = function->ir;
+  const Facts *outer = ir->facts;
+  ir->position = loop->position;
+  Tensor *at_first = append_flag(function, expr_bool(ir, true));
+  Param *so_far = repeat_param(PARAM_INOUT, "valid", at_first);
+  Function body = repeat_body(function, loop->repeat, &ir->facts);
+  Validator inner = {ir, {.arena = ir->arena}, .late = {.arena = ir->arena}};
+  const Expr *valid = validate(&inner, &body);
+  if (valid)
+    append_flag(&body, expr_both(expr_load(so_far->tensor, NULL, NULL), valid))->param = so_far;
+  loop->repeat->stages = body.stages;
+  ir->facts = outer;
+  return repeat_link(loop, so_far, at_first);
+}
+
 bool validate_before_updates(Function *function) {
   Ir *ir = function->ir;
   bool has_inouts = false;
   FOR_EACH (stage, function->stages)
     has_inouts |= inout_of(stage) != NULL;
-  if (!has_inouts)
+  if (!has_inouts || function->repeat)
     return false;
-  Validator validator = {ir, find_updates(function), {.arena = ir->arena}, {0}};
-  FOR_EACH (stage, function->stages)
-    hoist_checks(&validator, stage);
-  const Expr *valid = NULL;
-  FOR_EACH (validation, validator.validations)
-    valid = expr_both(valid, expr_load(validation->fields[0].tensor, NULL, NULL));
+  Validator validator = {ir, find_updates(function), .late = {.arena = ir->arena}};
+  const Expr *valid = validate(&validator, function);
   if (!valid)
     return false;
   update_only_if(&validator, function, valid);
   Map first = {.arena = ir->arena};
-  FOR_EACH (validation, validator.validations) {
-    PUSH(ir->arena, function->stages, validation);
-    map_add(&first, validation);
-  }
+  FOR_EACH (flag, validator.flags)
+    map_add(&first, flag->stage);
   put_stages_first(function, &first);
   share_stages(function);
   return true;

@@ -11,6 +11,10 @@ void complex_arithmetic_follows_numpy(void);
 void complex_tensors_move_and_store(void);
 void fourier_functions_follow_numpy(void);
 
+// loops.c
+void loops_carry_values(void);
+void loops_jump(void);
+
 // products.c
 void einsum_follows_numpy(void);
 void matrix_functions_follow_numpy(void);

@@ -121,22 +121,32 @@ RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(cuda_device)(const kiln_context *context)
 }
 
 // Waiting for a stream that is being captured would spoil the capture.
-static CudaResult wait_for_stream(const CudaCall *call) {
+static CudaResult wait_for_stream(const CudaCall *call, const char *memory, int64_t size,
+                                  void *copy) {
   CudaEnum capture = CUDA_NOT_CAPTURING;
   CudaResult result = call->driver->cuStreamIsCapturing(call->stream, &capture);
   if (result || capture != CUDA_NOT_CAPTURING)
     return result ? result : CUDA_CAPTURE_UNSUPPORTED;
   CudaEnum mode = cuda_relax(call);
-  result = call->driver->cuStreamSynchronize(call->stream);
+  if (size)
+    result =
+        call->driver->cuMemcpyDtoHAsync_v2(copy, (CudaAddress)memory, (size_t)size, call->stream);
+  if (!result)
+    result = call->driver->cuStreamSynchronize(call->stream);
   cuda_restore(call, mode);
   return result;
 }
 
-RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(cuda_status)(const kiln_context *context) {
+RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(cuda_read)(const kiln_context *context, const char *memory,
+                                                  int64_t size, void *number) {
   CudaCall call;
   int32_t status = RUNTIME_SYMBOL(cuda_enter)(context, &call);
   if (!call.home)
     return status;
-  status = RUNTIME_SYMBOL(cuda_outcome)(context, wait_for_stream(&call));
+  status = RUNTIME_SYMBOL(cuda_outcome)(context, wait_for_stream(&call, memory, size, number));
   return status ? status : take_fault(call.home);
+}
+
+RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(cuda_status)(const kiln_context *context) {
+  return RUNTIME_SYMBOL(cuda_read)(context, NULL, 0, NULL);
 }

@@ -155,10 +155,11 @@ bool pack_consts(Unit *unit) {
   bool changed = false;
   FOR_EACH (variant, unit->variants) {
     Map buffers = {.arena = function->ir->arena};
-    function->ir->facts = variant->facts;
-    FOR_EACH (kernel, variant->schedule->kernels)
+    FOR_EACH (kernel, variant->schedule->kernels) {
+      function->ir->facts = rounds_facts(kernel->rounds, variant->facts);
       changed |=
           function->consts.count && kernel->root && pack_in_kernel(function, kernel, &buffers);
+    }
   }
   function->ir->facts = facts;
   FOR_EACH (variant, unit->variants)

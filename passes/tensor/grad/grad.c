@@ -46,6 +46,8 @@ static void find_active(Backward *backward, Pairings results) {
     Tensors inputs = stage_inputs(stage);
     FOR_EACH (input, inputs)
       is_active |= map_get(&backward->active, input) != NULL;
+    if (is_active && stage->repeat)
+      fail(backward->ir->diagnostics, stage->position, "a loop has no gradient");
     for (int i = 0; is_active && i < stage->field_count; i++) {
       const Tensor *tensor = stage->fields[i].tensor;
       if (type_is_float(tensor->type) && !map_get(&idle, tensor))

@@ -84,16 +84,6 @@ static Signature pair_arguments(const Function *function) {
   return signature;
 }
 
-static const Facts *rewrite_facts(Rewriter *rewriter, const Facts *facts) {
-  LIST(const Index *) newest_first = {0};
-  for (; facts; facts = facts->next)
-    PUSH(rewriter->ir->arena, newest_first, facts->nonnegative);
-  rewriter->ir->facts = NULL;
-  FOR_EACH_REVERSED (fact, newest_first)
-    facts = facts_add(facts, rewrite_index(rewriter, fact));
-  return facts;
-}
-
 // An output without a seed counts as aligned, and a guard on it is dropped. No fact is in force
 // meanwhile, or each check would be simplified by what follows from it.
 static void readdress_conditions(Function *function, Pairings seeds) {
@@ -107,7 +97,9 @@ static void readdress_conditions(Function *function, Pairings seeds) {
     map_put(&seeded.vars, seed.primal->address, seed.adjoint->address->index);
     map_put(&all.vars, seed.primal->address, seed.adjoint->address->index);
   }
-  const Facts *facts = rewrite_facts(&all, ir->facts);
+  const Facts *old = ir->facts;
+  ir->facts = NULL;
+  const Facts *facts = rewrite_facts(&all, old);
   FOR_EACH (check, function->checks)
     function->checks.items[check_at].condition = rewrite_expr(&all, check.condition);
   int kept = 0;

@@ -1,0 +1,113 @@
+// The loops and branches of a variant's routine, which run on the host around its launches. A count
+// from sizes is known there. A number from data is read from its buffer, for which a GPU must wait.
+#include "ir/tensor/conditions.h"
+#include "passes/guards/logic.h"
+#include "passes/loop/entry.h"
+
+static Instr *read_number(Entry *entry, const Tensor *buffer) {
+  Builder *builder = &entry->lowering.builder;
+  Instr *pointer = entry_value(entry, buffer->param ? (const void *)buffer->param : buffer);
+  if (entry->is_gpu) {
+    Instr *slot = build_private(builder, sizeof(int64_t));
+    Instr *arguments[] = {entry->context, pointer, size_constant(entry, type_bytes(buffer->type)),
+                          slot};
+    entry_return_failure(
+        entry, entry_call(entry, "cuda_read", SCALAR(TYPE_I32), arguments, COUNT_OF(arguments)));
+    pointer = slot;
+  }
+  return build_read(builder, pointer, SCALAR(buffer->type));
+}
+
+// A later part is read only if the earlier ones hold, since else it may not have been computed.
+Instr *lower_on_host(Entry *entry, const Expr *condition) {
+  Builder *builder = &entry->lowering.builder;
+  if (!condition->has_loads)
+    return lower_at_entry(&entry->lowering, condition);
+  if (condition->kind == EXPR_LOAD)
+    return read_number(entry, condition->tensor);
+  Instr *first = lower_on_host(entry, condition->operands[0]);
+  if (condition->prim == PRIM_NOT)
+    return build_unary(builder, PRIM_NOT, first);
+  Instr *branch = begin_if(builder, first);
+  begin_else(builder, branch, lower_on_host(entry, condition->operands[1]));
+  return end_if(builder, branch, first);
+}
+
+static Instr *count_rounds(Entry *entry, const Rounds *rounds) {
+  Builder *builder = &entry->lowering.builder;
+  Instr *branch = rounds->only_if ? begin_if(builder, lower_on_host(entry, rounds->only_if)) : NULL;
+  Instr *count = lower_at_entry(&entry->lowering, rounds->count);
+  if (rounds->limit)
+    count = build_binary(builder, PRIM_MIN, count, read_number(entry, rounds->limit));
+  if (!branch)
+    return count;
+  begin_else(builder, branch, count);
+  return end_if(builder, branch, size_constant(entry, 0));
+}
+
+static void make_checks(Entry *entry, Checks checks) {
+  Builder *builder = &entry->lowering.builder;
+  FOR_EACH (check, checks) {
+    entry->lowering.ir->position = check.position;
+    watch_overflow(entry);
+    Instr *failed =
+        build_unary(builder, PRIM_NOT, lower_at_entry(&entry->lowering, check.condition));
+    failed = build_binary(builder, PRIM_OR, failed, take_overflow(entry));
+    entry_return_failure(entry,
+                         build_select(builder, failed, build_int(builder, TYPE_I32, check.status),
+                                      build_int(builder, TYPE_I32, 0)));
+  }
+}
+
+static Instr *choose_pointer(Builder *builder, Instr *condition, Instr *a, Instr *b) {
+  Instr *branch = begin_if(builder, condition);
+  begin_else(builder, branch, a);
+  return end_if(builder, branch, b);
+}
+
+static void swap_if(Entry *entry, Instr *is_odd, Swap swap) {
+  Builder *builder = &entry->lowering.builder;
+  Instr *first = entry_value(entry, swap.buffer);
+  Instr *second = entry_value(entry, swap.spare);
+  map_put(&entry->lowering.bound, swap.buffer, choose_pointer(builder, is_odd, second, first));
+  map_put(&entry->lowering.bound, swap.spare, choose_pointer(builder, is_odd, first, second));
+}
+
+OpenLoop begin_rounds(Entry *entry, const Rounds *rounds) {
+  Lowering *lowering = &entry->lowering;
+  Builder *builder = &lowering->builder;
+  Instr *zero = size_constant(entry, 0);
+  lowering->ir->position = rounds->position;
+  OpenLoop open = {rounds, lowering->ir->facts,
+                   .is_odd = rounds->is_odd ? build_variable(builder, zero) : NULL};
+  open.loop = begin_loop(builder, zero, count_rounds(entry, rounds));
+  map_put(&lowering->bound, rounds->counter, open.loop);
+  if (rounds->stop)
+    build_break_if(builder, read_number(entry, rounds->stop));
+  make_checks(entry, rounds->checks);
+  lowering->ir->facts = facts_joined(open.facts, rounds->facts);
+  Instr *is_odd = build_binary(builder, PRIM_AND, open.loop, size_constant(entry, 1));
+  FOR_EACH (swap, rounds->swaps) {
+    PUSH(lowering->ir->arena, open.pointers, entry_value(entry, swap.buffer));
+    PUSH(lowering->ir->arena, open.pointers, entry_value(entry, swap.spare));
+    swap_if(entry, build_cast(builder, TYPE_BOOL, is_odd), swap);
+  }
+  if (open.is_odd)
+    build_assignment(builder, open.is_odd,
+                     build_binary(builder, PRIM_XOR, is_odd, size_constant(entry, 1)));
+  return open;
+}
+
+void end_rounds(Entry *entry, OpenLoop open) {
+  Lowering *lowering = &entry->lowering;
+  end_loop(&lowering->builder, open.loop);
+  lowering->ir->facts = open.facts;
+  Instr **pointer = open.pointers.items;
+  FOR_EACH (swap, open.rounds->swaps) {
+    map_put(&lowering->bound, swap.buffer, *pointer++);
+    map_put(&lowering->bound, swap.spare, *pointer++);
+  }
+  if (open.is_odd)
+    map_put(&lowering->bound, open.rounds->is_odd,
+            build_read(&lowering->builder, open.is_odd, SCALAR(TYPE_I64)));
+}
