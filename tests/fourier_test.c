@@ -101,4 +101,12 @@ static void fixed_lengths_are_accurate(void) {
       expect_accurate((Trial){functions[j], i % 3 ? TYPE_F32 : TYPE_F64, lengths[i], false});
 }
 
-TEST_MAIN(TEST(fixed_lengths_are_accurate))
+// Each side of the length at which the loop takes its first pass, and many passes.
+static void open_lengths_are_accurate(void) {
+  static const int64_t lengths[] = {1, 2, 128, 129, 4099};
+  for (int i = 0; i < COUNT_OF(lengths); i++)
+    for (int j = i % 2; j < COUNT_OF(functions); j += 2)
+      expect_accurate((Trial){functions[j], j % 3 ? TYPE_F32 : TYPE_F64, lengths[i], true});
+}
+
+TEST_MAIN(TEST(fixed_lengths_are_accurate), TEST(open_lengths_are_accurate))

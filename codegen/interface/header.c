@@ -83,7 +83,7 @@ static void describe_params(const Function *function, const char *const *names, 
       continue;
     text_format(out, "  %-*s  %-9s  %s", width, names[param_at], param_kind_name(param->kind),
                 param_type_text(param));
-    if (param_is_complex(param))
+    if (param->is_complex)
       text_put(out, ", each as its real and then its imaginary part");
     if (param->is_ellipsis)
       text_put(out, ", the product of the axes that '...' stands for");

@@ -114,7 +114,7 @@ const char *array_type_text(Arena *arena, const Array *array) {
 }
 
 Array array_for_caller(const Param *param, Array array) {
-  return param_is_complex(param) ? array_as_complex(array) : array;
+  return param->is_complex ? array_as_complex(array) : array;
 }
 
 const char *call_numbers_text(const Call *call, const Param *param) {

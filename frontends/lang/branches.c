@@ -113,7 +113,7 @@ static bool only_stores_where(const Object *after, const Object *before, const E
 static bool is_same_number(const Object *a, const Object *b) {
   return a->kind == OBJECT_VALUE && b->kind == OBJECT_VALUE && a->value.expr &&
          a->value.expr == b->value.expr && a->value.type == b->value.type &&
-         a->value.is_literal == b->value.is_literal;
+         a->value.is_literal == b->value.is_literal && a->value.imaginary == b->value.imaginary;
 }
 
 // One of the bindings is NULL if its side left the name alone.

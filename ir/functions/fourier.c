@@ -5,6 +5,7 @@
 
 #include "ir/functions/complex.h"
 #include "ir/functions/elementwise.h"
+#include "ir/functions/four_step.h"
 #include "ir/functions/literals.h"
 #include "ir/functions/movement.h"
 #include "ir/functions/stockham.h"
@@ -63,14 +64,6 @@ static Value exchange_parts(Builder *builder, Value z) {
   return value_of_parts(builder->ir, value_part(builder, z, PART_IMAGINARY), real);
 }
 
-// Each element times the one of a vector that is at its place along the axis.
-static Value weigh(Builder *builder, Value value, int axis, Value weights) {
-  Line line = start_line(builder, value, axis, length_along(weights, 0));
-  Value element = read_line(&line, line.at, NULL);
-  return finish_line(
-      &line, value_binary(builder, OP_MULTIPLY, element, value_load(weights, &line.at, NULL)));
-}
-
 // The least length from `least` on that makes a quick transform.
 static int64_t smooth_length(int64_t least) {
   static const int odd_parts[] = {1, 3, 5, 9, 25};
@@ -93,29 +86,49 @@ static Value wrap_chirp(Builder *builder, Value chirp, const Index *span) {
   return finish_line(&line, choose(&line, is_near, element, literal_integer(builder, 0)));
 }
 
+// A grid without rows is only a length, which is a constant.
+static Value to_spectrum(Builder *builder, Value signal, int axis, Grid grid) {
+  return grid.rows ? transform_to_grid(builder, signal, axis, grid)
+                   : stockham_transform(builder, signal, axis);
+}
+
 // As `j * k = (j * j + k * k - (k - j) * (k - j)) / 2`, the transform is a convolution with a
 // chirp, between two products with it. A circle of any length from `2 * n - 1` on can hold that.
-static Value bluestein(Builder *builder, Value signal, int axis, const Index *span) {
+static Value bluestein(Builder *builder, Value signal, int axis) {
   const Index *length = length_along(signal, axis);
+  int64_t known = 0;
+  Grid grid = index_as_constant(length, &known)
+                  ? (Grid){.length = index_constant(builder->ir, smooth_length(2 * known - 1))}
+                  : grid_for_twice(builder, length);
   const Var *k = axis_create("k", length);
   Value chirp = roots_of_unity(builder, signal.type, axes_of(k), index_mul(k->index, k->index),
                                index_times(length, 2));
-  Value filter = stockham_transform(builder, wrap_chirp(builder, chirp, span), 0);
-  filter = value_binary(builder, OP_DIVIDE, filter, value_of_index(span));
-  signal = resize(builder, weigh(builder, signal, axis, chirp), axis, span);
-  signal = weigh(builder, stockham_transform(builder, signal, axis), axis, filter);
-  signal = stockham_transform(builder, exchange_parts(builder, signal), axis);
-  return weigh(builder, exchange_parts(builder, signal), axis, chirp);
+  Value filter = to_spectrum(builder, wrap_chirp(builder, chirp, grid.length), 0, grid);
+  filter = value_binary(builder, OP_DIVIDE, filter, value_of_index(grid.length));
+  signal = resize(builder, weigh(builder, signal, axis, chirp), axis, grid.length);
+  Value product = weigh(builder, to_spectrum(builder, signal, axis, grid), axis, filter);
+  product = exchange_parts(builder, product);
+  signal = grid.rows ? transform_from_grid(builder, product, axis, grid)
+                     : stockham_transform(builder, product, axis);
+  return weigh(builder, resize(builder, exchange_parts(builder, signal), axis, length), axis,
+               chirp);
 }
 
-static Value forward(Builder *builder, Value signal, int axis) {
+static Value forward_by_any_method(Builder *builder, Value signal, int axis) {
   int64_t length = 0;
-  if (!index_as_constant(length_along(signal, axis), &length))
-    builder_fail(builder, "the length of a transform must be known at compile time");
-  if (stockham_takes(length))
-    return stockham_transform(builder, signal, axis);
-  return bluestein(builder, signal, axis,
-                   index_constant(builder->ir, smooth_length(2 * length - 1)));
+  bool is_smooth = index_as_constant(length_along(signal, axis), &length) && stockham_takes(length);
+  return (is_smooth ? stockham_transform : bluestein)(builder, signal, axis);
+}
+
+// The gradient of a transform is another, which is far quicker than that of each of its stages.
+static Value forward(Builder *builder, Value signal, int axis) {
+  if (!builder_is_for_gradient(builder))
+    return forward_by_any_method(builder, signal, axis);
+  Spectrum spectrum = {.signal = value_interleave(builder, signal).tensor, .axis = axis};
+  signal = value_as_tensor(builder, value_of_interleaved(spectrum.signal));
+  spectrum.result = value_interleave(builder, forward_by_any_method(builder, signal, axis)).tensor;
+  PUSH(builder->ir->arena, builder->function->spectra, spectrum);
+  return value_as_tensor(builder, value_of_interleaved(spectrum.result));
 }
 
 static Value inverse(Builder *builder, Value spectrum, int axis) {

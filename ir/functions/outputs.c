@@ -46,7 +46,7 @@ static void store_whole(Builder *builder, const Param *output, Value value) {
 }
 
 void store_output(Builder *builder, const Param *output, Value value) {
-  if (param_is_complex(output))
+  if (output->is_complex)
     value = value_interleave(builder, value_coerce(builder, value, param_public_type(output)));
   (output->length ? store_rows : store_whole)(builder, output, value);
 }

@@ -96,6 +96,20 @@ Value roots_of_unity(Builder *builder, DType type, Axes axes, const Index *turns
   return value_map(builder, "twiddles", axes, value_cast(builder, root, type), TRUSTED);
 }
 
+Value weigh(Builder *builder, Value value, int axis, Value weights) {
+  Shape shape = value_shape(value);
+  Shape own = value_shape(weights);
+  FOR_EACH (extent, own)
+    shape.items[axis + extent_at] = extent;
+  Axes axes = shape_axes(builder->ir, &shape);
+  const Index *subscripts[MAX_RANK];
+  axes_as_subscripts(axes, subscripts);
+  Value element = value_load(value, subscripts, NULL);
+  Value weight = value_load(weights, subscripts + axis, NULL);
+  return value_map(builder, "fft", axes, value_binary(builder, OP_MULTIPLY, element, weight),
+                   TRUSTED);
+}
+
 static Value scaled(Builder *builder, Value z, double factor) {
   return value_binary(builder, OP_MULTIPLY, z, literal_float(builder, factor));
 }

@@ -14,4 +14,8 @@ Value stockham_transform(Builder *builder, Value signal, int axis);
 Value roots_of_unity(Builder *builder, DType type, Axes axes, const Index *turns,
                      const Index *period);
 
+// Each element times the one of `weights` that is at its place along the axes from `axis` on. Along
+// those the result has the shape of the weights, which may be smaller.
+Value weigh(Builder *builder, Value value, int axis, Value weights);
+
 #endif

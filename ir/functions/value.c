@@ -7,14 +7,13 @@
 #include "ir/functions/literals.h"
 #include "ir/functions/promotion.h"
 #include "ir/functions/weak.h"
-#include "ir/tensor/signature.h"
 
 Value value_of_tensor(Tensor *tensor) {
   return (Value){.type = tensor->type, .tensor = tensor};
 }
 
 Value value_of_param(const Param *param) {
-  return (param_is_complex(param) ? value_of_interleaved : value_of_tensor)(param->tensor);
+  return (param->is_complex ? value_of_interleaved : value_of_tensor)(param->tensor);
 }
 
 Value value_of_expr(const Expr *expr) {

@@ -35,6 +35,7 @@ struct Param {
   const Param *in_place;       // the output of an input, or the reverse, that may have its pointer
   const Param *length;         // of an output: the i64[] that says how many rows are written
   bool is_length;
+  bool is_complex;   // see `param_public_type`
   bool is_ellipsis;  // the dimension stands for any number of axes, and is their product
   const Array *data; // of a const
   bool is_packed;    // the const was made by a pass, so its data goes with the code
@@ -76,6 +77,13 @@ typedef struct WantedInput {
 
 typedef LIST(WantedInput) WantedInputs;
 
+// A result that is the discrete Fourier transform of a signal. Both have each complex number in a
+// last axis of 2.
+typedef struct Spectrum {
+  Tensor *signal, *result;
+  int axis;
+} Spectrum;
+
 typedef struct WeakValues WeakValues;
 
 typedef struct Function {
@@ -94,6 +102,7 @@ typedef struct Function {
   struct Lengths *lengths; // that depend on the data, until they are settled; else NULL
   WeakValues *weak;        // while it is being built from a description; else NULL
   WantedInputs gradients;  // a frontend's order to make this function into its gradient
+  LIST(Spectrum) spectra;  // with those, the transforms that can be differentiated whole
 } Function;
 
 typedef LIST(Function *) Functions;

@@ -11,7 +11,7 @@ static void print_param(Printer *printer, const Param *param) {
   if (param->kind != PARAM_DIMENSION)
     text_format(&line, ": %s",
                 param->tensor ? print_tensor_type(printer, param->tensor) : type_name(param->type));
-  text_put(&line, param_is_complex(param) ? " complex" : "");
+  text_put(&line, param->is_complex ? " complex" : "");
   if (param->tensor && param->strides)
     text_format(&line, " strides(%s)",
                 print_indices(printer, param_public_strides(param), param_public_rank(param)));

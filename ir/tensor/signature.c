@@ -44,24 +44,16 @@ bool indices_mention(const Index *const *indices, int count, const Param *number
   return mention.is_found;
 }
 
-bool param_is_complex(const Param *param) {
-  return param->tensor && param->default_value.bits;
-}
-
-void param_mark_complex(Param *param) {
-  param->default_value.bits = 1;
-}
-
 DType param_public_type(const Param *param) {
-  return param_is_complex(param) ? type_complex(param->type) : param->type;
+  return param->is_complex ? type_complex(param->type) : param->type;
 }
 
 int param_public_rank(const Param *param) {
-  return param->tensor->rank - param_is_complex(param);
+  return param->tensor->rank - param->is_complex;
 }
 
 const Index *const *param_public_strides(const Param *param) {
-  if (!param->strides || !param_is_complex(param))
+  if (!param->strides || !param->is_complex)
     return param->strides;
   Ir *ir = param->tensor->ir;
   const Index **strides = NEW_ARRAY(ir->arena, const Index *, MAX_RANK);
@@ -72,9 +64,9 @@ const Index *const *param_public_strides(const Param *param) {
 
 Tensor *param_public_tensor(const Param *param) {
   Tensor *tensor = param->tensor;
-  return param_is_complex(param) ? tensor_create(tensor->ir, tensor->name, param_public_type(param),
-                                                 tensor->shape, param_public_rank(param))
-                                 : tensor;
+  return param->is_complex ? tensor_create(tensor->ir, tensor->name, param_public_type(param),
+                                           tensor->shape, param_public_rank(param))
+                           : tensor;
 }
 
 void param_set_public_shape(Param *param, DType type, const Index *const *shape, int rank) {
@@ -86,13 +78,13 @@ void param_set_public_shape(Param *param, DType type, const Index *const *shape,
   if (rank == MAX_RANK)
     fail(ir->diagnostics, param->position, "a complex argument may have at most %d axes",
          MAX_RANK - 1);
-  param_mark_complex(param);
+  param->is_complex = true;
   param->tensor->shape[param->tensor->rank++] = index_constant(ir, 2);
 }
 
 void param_set_public_strides(Param *param, const Index *const *strides) {
   param->strides = strides;
-  if (!strides || !param_is_complex(param))
+  if (!strides || !param->is_complex)
     return;
   Ir *ir = param->tensor->ir;
   const Index **doubled = NEW_ARRAY(ir->arena, const Index *, param->tensor->rank);

@@ -24,8 +24,6 @@ bool indices_mention(const Index *const *indices, int count, const Param *number
 
 // A complex argument is a tensor of floats with a last axis of 2. Its callers see the complex type
 // and the other axes, along which strides count whole elements.
-bool param_is_complex(const Param *param);
-void param_mark_complex(Param *param);
 DType param_public_type(const Param *param);
 int param_public_rank(const Param *param);
 const Index *const *param_public_strides(const Param *param); // NULL if it is dense

@@ -59,7 +59,11 @@ static bool same_stage(const void *first, const void *second) {
   return true;
 }
 
-static bool may_share(const Stage *stage) {
+// A transform that is yet to be differentiated must stay the only reader of its signal.
+static bool may_share(const Function *function, const Stage *stage) {
+  FOR_EACH (spectrum, function->spectra)
+    if (spectrum.signal->stage == stage)
+      return false;
   for (int i = 0; i < stage->field_count; i++)
     if (stage->fields[i].tensor->param)
       return false;
@@ -78,7 +82,7 @@ bool share_stages(Function *function) {
     rewriter.tensors = replacements;
     if (replacements.count)
       rewrite_stage(&rewriter, stage);
-    const Stage *form = may_share(stage) ? standard_form(ir, &standards, stage) : NULL;
+    const Stage *form = may_share(function, stage) ? standard_form(ir, &standards, stage) : NULL;
     uint64_t hash = form ? hash_pointer(0, form->fields[0].value) : 0;
     const Stage *twin = form ? map_find(&known, form, hash, same_stage) : NULL;
     for (int i = 0; twin && i < stage->field_count; i++)

@@ -73,6 +73,8 @@ static const char *const bodies[] = {
     LAYER_NORM,
     "y = abs(np.fft.rfft(x * v, 24)) + sum(angle(exp(s * 1j) / (2 + sqrt(z + 3j))))",
     "y = np.fft.irfft(np.fft.fft(x + 1j * z, 17), 10)",
+    "c = pad(x, (0, 4))[arange(4)][:, arange(4)]; y = (fft(c) * fft(c, axis=0)).imag",
+    "y = abs(np.fft.fft(v, N + 1) + 3j)",
     "y[k, j] = tanh(x[ids[k], j]) * v[j]",
     "y[i] = sum(v[r] * x[i, r] for r in range(at[i], at[i + 1]))",
     "y = where(arange(M)[:, None] >= arange(M), x @ z.T, 0) @ z",

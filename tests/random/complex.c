@@ -40,18 +40,19 @@ void add_fourier(Draft *draft) {
   const Value *value = draw_value(draft, 1);
   DType type = one_in(dice, 3) ? TYPE_F64 : TYPE_F32;
   int axis = roll(dice, value->shape.count);
-  int length = PICK(dice, lengths);
   Shape shape = value->shape;
-  shape.items[axis] = fixed_extent(draft, 8 * length); // each pass costs the interpreter much
-  most_points(draft, shape);
-  shape.items[axis] = fixed_extent(draft, length);
+  bool is_open = shape.items[axis].is_declared && !shape.items[axis].constant && one_in(dice, 4);
+  Extent length = is_open ? extent_scaled(draft, shape.items[axis], 1, 1)
+                          : fixed_extent(draft, PICK(dice, lengths));
+  shape.items[axis] = length;
+  most_points(draft, shape_with(shape, 0, fixed_extent(draft, is_open ? 64 : 8))); // for the passes
   const char *kind = PICK_TEXT(dice, "fft", "rfft");
   const char *signal =
       *kind == 'r' ? small_float(draft, value, type).text : add_pair(draft, value, type);
-  const char *filter = WRITE(draft, "%s(ones(3), %d).reshape((-1,) + (1,) * %d)", kind, length,
+  const char *filter = WRITE(draft, "%s(ones(3), %s).reshape((-1,) + (1,) * %d)", kind, length.text,
                              shape.count - 1 - axis);
   define_part(draft,
-              WRITE(draft, "i%s(%s(%s, %d, %d) * %s, %d, %d)", kind, kind, signal, length, axis,
-                    filter, length, axis),
+              WRITE(draft, "i%s(%s(%s, %s, %d) * %s, %s, %d)", kind, kind, signal, length.text,
+                    axis, filter, length.text, axis),
               type, 32, shape);
 }

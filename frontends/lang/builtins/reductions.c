@@ -24,7 +24,7 @@ static Reduction read_reduction(const Call *call) {
       .kind = call->builtin->variant, .has_type = type != NULL, .initial = read_initial(call)};
   if (type)
     reduction.type = object_type(call->scope, type);
-  if (type && reduction_averages(reduction.kind) && !type_is_float(reduction.type))
+  if (type && reduction_averages(reduction.kind) && !type_is_float(type_part(reduction.type)))
     fail_at(call->scope, type->position, "%s works in floats; cast its result instead",
             call->builtin->name);
   if (ddof)

@@ -1,7 +1,9 @@
-// Windows and Fourier transforms. A transform is a matrix product in f64, so its time grows with
-// the square of its length.
+// Windows and Fourier transforms.
 #include "frontends/onnx/site.h"
+#include "ir/functions/complex.h"
 #include "ir/functions/elementwise.h"
+
+#define SIDE_BY_SIDE "T(stack((spectrum.real, spectrum.imag), -1))"
 
 static void let_size(Site *site, const char *name, const char *formula) {
   site_let(site, name, value_of_index(builder_extent(site->builder, site_size(site, formula))));
@@ -24,24 +26,30 @@ static Object import_mel(Site *site) {
   return with_output_type(site);
 }
 
-// Of `signal`, [..., samples, 1 or 2], over a period of `length`. Defines `real` and `imaginary`,
-// each [..., bins].
-static void transform(Site *site) {
+// Turns `signal`, whose last axis has the parts of each number, into those numbers.
+static void join_parts(Site *site) {
   int64_t parts = site_integer(site, "signal.shape[-1]");
   if (parts != 1 && parts != 2)
     site_refuse(site, "the last axis must have 1 element for real numbers, or 2 for complex ones");
   site_require(site, "length > 0", "the transform has a length");
-  site_run(site, "turns = arange(signal.shape[-2])[:, None] * arange(bins) % length\n"
-                 "angles = (2 if inverse else -2) * pi * f64(arange(length)) / length\n"
-                 "cosines, sines, a = cos(angles)[turns], sin(angles)[turns], f64(signal[..., 0])\n"
-                 "real, imaginary = a @ cosines, a @ sines");
-  if (parts == 2)
-    site_run(
-        site,
-        "b = f64(signal[..., 1]); real, imaginary = real - b @ sines, imaginary + b @ cosines");
+  Value real = site_value(site, "signal[..., 0]");
+  site_let(site, "signal",
+           parts == 1 ? real
+                      : value_complex(site->builder, real, site_value(site, "signal[..., 1]")));
 }
 
-// The inverse of one side counts each frequency twice, for its mirror image.
+// The forward transform of `signal` along `axis`, as `spectrum`.
+static void transform(Site *site) {
+  bool is_halved = site_holds(site, "onesided != 0");
+  if (is_halved && !value_is_complex(site_value(site, "signal"))) {
+    site_run(site, "spectrum = np.fft.rfft(signal, length, axis)");
+    return;
+  }
+  site_run(site, "spectrum = np.fft.fft(signal, length, axis)");
+  if (is_halved)
+    site_run(site, "spectrum = take(spectrum, arange(length // 2 + 1), axis)");
+}
+
 static Object import_transform(Site *site) {
   site_require_rank(site, "input", 2, MAX_RANK);
   int rank = site_shape(site, "input").count;
@@ -49,16 +57,17 @@ static Object import_transform(Site *site) {
   if (axis == rank - 1)
     site_refuse(site, "'axis' cannot be the last, which has the parts of each number");
   site_let_integer(site, "axis", axis);
-  site_run(site, "signal = moveaxis(input, axis, -2); n = signal.shape[-2]\n"
+  site_run(site, "signal = input; n = signal.shape[axis]\n"
                  "mirrors = inverse != 0 and onesided != 0");
   let_size(site, "length", "(2 * n - 2 if mirrors else n) if dft_length is None else dft_length");
-  let_size(site, "bins", "length // 2 + 1 if onesided and not inverse else length");
-  site_run(site, "signal = signal[..., :min(n, length // 2 + 1 if mirrors else length), :]\n"
-                 "if mirrors:\n"
-                 "  signal = signal * (1 + (2 * arange(signal.shape[-2]) % length != 0))[:, None]");
-  transform(site);
-  return site_evaluate(site, "Y = real[..., None] if mirrors else stack((real, imaginary), -1)\n"
-                             "T(moveaxis(Y / length if inverse else Y, -2, axis))");
+  join_parts(site);
+  if (site_holds(site, "mirrors"))
+    return site_evaluate(site, "T(np.fft.irfft(signal, length, axis)[..., None])");
+  if (site_holds(site, "inverse != 0"))
+    site_run(site, "spectrum = np.fft.ifft(signal, length, axis)");
+  else
+    transform(site);
+  return site_evaluate(site, SIDE_BY_SIDE);
 }
 
 static Object import_short_time(Site *site) {
@@ -70,12 +79,11 @@ static Object import_short_time(Site *site) {
   let_size(site, "step", "frame_step");
   site_require(site, "step > 0", "'frame_step' is positive");
   let_size(site, "frames", "(signal.shape[1] - length) // step + 1");
-  let_size(site, "bins", "length // 2 + 1 if onesided else length");
-  site_run(site,
-           "signal = signal[:, arange(frames)[:, None] * step + arange(length)]; inverse = False\n"
-           "signal = signal if window is None else f64(signal) * window[:, None]");
+  join_parts(site);
+  site_run(site, "signal = signal[:, arange(frames)[:, None] * step + arange(length)]; axis = 2\n"
+                 "signal = signal if window is None else signal * window");
   transform(site);
-  return site_evaluate(site, "T(stack((real, imaginary), -1))");
+  return site_evaluate(site, SIDE_BY_SIDE);
 }
 
 #define WINDOW(name, formula)                                                                      \

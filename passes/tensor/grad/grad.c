@@ -2,6 +2,8 @@
 // ones that it does not read, and fuse the rest.
 #include "passes/tensor/grad/grad.h"
 
+#include "ir/functions/complex.h"
+#include "ir/functions/fourier.h"
 #include "passes/tensor/grad/backward.h"
 #include "passes/tensor/grad/signature.h"
 #include "passes/tensor/tensor.h"
@@ -37,15 +39,36 @@ static void zero_old_outputs(Backward *backward) {
   }
 }
 
+// The transform that a stage ends, or NULL.
+static const Spectrum *spectrum_of(const Function *function, const Stage *stage) {
+  FOR_EACH (spectrum, function->spectra)
+    if (spectrum.result->stage == stage)
+      return &function->spectra.items[spectrum_at];
+  return NULL;
+}
+
+// A transform counts as one step from its signal to its result, so the stages between are idle.
+static bool reads_active(const Backward *backward, const Stage *stage) {
+  const Spectrum *ended = spectrum_of(backward->function, stage);
+  if (ended)
+    return map_get(&backward->active, ended->signal) != NULL;
+  Tensors inputs = stage_inputs(stage);
+  FOR_EACH (input, inputs) {
+    bool is_signal = false;
+    FOR_EACH (spectrum, backward->function->spectra)
+      is_signal |= spectrum.signal == input;
+    if (!is_signal && map_get(&backward->active, input))
+      return true;
+  }
+  return false;
+}
+
 static void find_active(Backward *backward, Pairings results) {
   Map idle = find_idle_shifts(backward->function);
   FOR_EACH (result, results)
     map_add(&backward->active, result.primal->tensor);
   FOR_EACH (stage, backward->function->stages) {
-    bool is_active = false;
-    Tensors inputs = stage_inputs(stage);
-    FOR_EACH (input, inputs)
-      is_active |= map_get(&backward->active, input) != NULL;
+    bool is_active = reads_active(backward, stage);
     if (is_active && stage->repeat)
       fail(backward->ir->diagnostics, stage->position, "a loop has no gradient");
     for (int i = 0; is_active && i < stage->field_count; i++) {
@@ -84,6 +107,17 @@ static void differentiate_map(Backward *backward, const Stage *stage) {
                  element_adjoint(backward, stage->fields[0].tensor, &here), stage->axes);
 }
 
+// The adjoint of the transform is its inverse, not scaled.
+static void differentiate_spectrum(Backward *backward, const Spectrum *spectrum) {
+  Builder builder = {.ir = backward->ir, .function = backward->function};
+  Value given =
+      value_of_interleaved(cotangent_of(backward, spectrum->result)->adjoint.value->tensor);
+  Transform adjoint = {.axis = spectrum->axis, .is_inverse = true, .norm = NORM_FORWARD};
+  Tensor *passed = value_interleave(&builder, value_fourier(&builder, given, adjoint)).tensor;
+  Cotangent *cotangent = cotangent_of(backward, spectrum->signal);
+  cotangent_add(backward, cotangent, (Adjoint){.value = tensor_at(passed, cotangent->axes)});
+}
+
 static void differentiate_stage(Backward *backward, const Stage *stage) {
   static void (*const rules[])(Backward *backward,
                                const Stage *stage) = {[STAGE_MAP] = differentiate_map,
@@ -96,7 +130,10 @@ static void differentiate_stage(Backward *backward, const Stage *stage) {
     is_reached |= cotangent && cotangent->adjoint.value;
   }
   backward->ir->position = stage->position;
-  if (is_reached)
+  const Spectrum *spectrum = spectrum_of(backward->function, stage);
+  if (is_reached && spectrum)
+    differentiate_spectrum(backward, spectrum);
+  else if (is_reached)
     rules[stage->kind](backward, stage);
 }
 
@@ -137,6 +174,7 @@ void differentiate(Function *function) {
     differentiate_stage(&backward, stage);
   FOR_EACH (result, signature.results)
     store_gradient(&backward, result);
+  function->spectra.count = 0;
   remove_dead_stages(function);
   postpone_vectors(function);
 }
