@@ -19,6 +19,9 @@ enum { ROW_LENGTH = 256, MOST_PASSES = 21 };
 // The index algebra has no powers, so this counts the doublings one by one.
 Grid grid_for_twice(Builder *builder, const Index *length) {
   Ir *ir = builder->ir;
+  const Index *most = index_constant(ir, (int64_t)ROW_LENGTH / 2 << MOST_PASSES);
+  builder_require(builder, condition_at_most(length, most),
+                  "the transform's length %s is at most %s", index_text(length), index_text(most));
   const Index *one = index_constant(ir, 1);
   const Index *halves = index_div(index_plus(length, -1), index_constant(ir, ROW_LENGTH / 2));
   Grid grid = {one, .log_rows = index_constant(ir, 0)};
@@ -31,9 +34,6 @@ Grid grid_for_twice(Builder *builder, const Index *length) {
   grid.rows = index_verbatim(ATOM_DIV, grid.rows, one);
   grid.log_rows = index_verbatim(ATOM_DIV, grid.log_rows, one);
   grid.length = index_times(grid.rows, ROW_LENGTH);
-  const Index *most = index_constant(ir, (int64_t)ROW_LENGTH / 2 << MOST_PASSES);
-  builder_require(builder, condition_at_most(length, most),
-                  "the transform's length %s is at most %s", index_text(length), index_text(most));
   return grid;
 }
 
