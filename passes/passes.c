@@ -25,6 +25,7 @@ static const Pass
   guards_pass     = {"prune-guards", "Drop settled parts of guards, and unreachable guards", .on_unit = prune_guards},
   split_pass      = {"split-guards", "Give each value that a guard lists a variant", .on_unit = split_guards},
   specialize_pass = {"specialize", "Make a variant for each target and guard", .required = true, .on_unit = specialize},
+  sorts_pass      = {"sorts", "Expand a GPU's sorts into merge sorts", .required = true, .level = LEVEL_VARIANTS, .on_variant = expand_sorts},
   unroll_pass     = {"unroll", "Write reductions over a few points as maps", .on_function = unroll_reductions},
   fma_pass        = {"fma", "Fuse a multiplication with its only use, an addition", .level = LEVEL_VARIANTS, .on_variant = form_fma},
   recompute_pass  = {"recompute", "Inline maps that are cheaper to repeat than to keep", .on_function = recompute_stages},
@@ -57,8 +58,8 @@ Passes default_pipeline(void) {
     &dead_pass, &share_pass, &invert_pass, &parts_pass, &inline_pass, &casts_pass, &fold_pass,
     &simplify_pass, &checks_pass, &guards_pass, &split_pass, &specialize_pass,
     // For each variant, with its facts.
-    &simplify_pass, &unroll_pass, &dead_pass, &inline_pass, &share_pass, &simplify_pass, &fold_pass,
-    &fma_pass, &recompute_pass, &casts_pass, &simplify_pass, &accesses_pass, &dead_pass,
+    &sorts_pass, &simplify_pass, &unroll_pass, &dead_pass, &inline_pass, &share_pass, &simplify_pass,
+    &fold_pass, &fma_pass, &recompute_pass, &casts_pass, &simplify_pass, &accesses_pass, &dead_pass,
     &validate_pass, &forward_pass, &narrow_pass, &amp_pass, &casts_pass, &online_pass,
     &softmax_pass, &fast_pass, &math_pass, &divisions_pass, &legalize_pass, &fuse_pass,
     &accumulate_pass, &axes_pass, &merge_pass, &plan_pass, &consts_pass, &skip_pass, &lower_pass,

@@ -214,7 +214,12 @@ static void bad_syntax(void) {
 static void bad_names_and_calls(void) {
   static const Mistake mistakes[] = {
       {"t = x\ny = $sqrtt(t)", "did you mean 'sqrt'?"},
-      {"y = $sort(x)", "there is no sort"},
+      {"y = sort(x, kind=$'bogo')",
+       "kind must be 'stable', 'quicksort', 'mergesort' or 'heapsort'"},
+      {"y = sort(x $* 1j)", "complex numbers have no order for sort"},
+      {"y = $topk(ones(3), 4)[0]", "this needs that 4 <= 3 for topk, which never holds"},
+      {"y = $searchsorted(ones((2, 2)), x)", "searchsorted looks in a tensor of one axis"},
+      {"y = unique(x, $x)", "return_index must be True or False"},
       {"y = np.$diff(x)", "write x[1:] - x[:-1]"},
       {"y = np.linalg.$norm(x)", "write sqrt(sum(x * x))"},
       {"y = x * $weight", "unknown name 'weight'"},

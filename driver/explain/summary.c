@@ -147,6 +147,7 @@ const char *stage_title(const Stage *stage) {
   static const char *const verbs[] = {[STAGE_MAP] = "compute",
                                       [STAGE_REDUCE] = "reduce",
                                       [STAGE_SCAN] = "scan",
+                                      [STAGE_SORT] = "sort",
                                       [STAGE_SCATTER] = "store"};
   const Tensor *result = stage->fields[0].tensor;
   return arena_format(result->ir->arena, "%s %s", verbs[stage->kind],

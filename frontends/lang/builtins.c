@@ -45,7 +45,6 @@ static const struct {
     {"convolve",
      "there is no convolve; write y[i] = sum(w[k] * x[i + K - 1 - k] for k in range(K))"},
     {"bincount", "there is no bincount; declare counts, and write counts[x[i]] += 1"},
-    {"sort", "there is no sort; sum(x < x[:, None], axis=1) counts the smaller elements"},
 };
 
 static Map index_builtins(Arena *arena) {

@@ -1,9 +1,11 @@
 // Folding turns an expression without axes into one without loads, or gives NULL and notes what
-// was in the way. Reductions, scans and scatters are run point by point.
+// was in the way. Reductions, scans and scatters are run point by point, and what cannot be
+// is left to the interpreter.
 #include "frontends/onnx/known.h"
 
 #include <assert.h>
 
+#include "frontends/onnx/interpreted.h"
 #include "frontends/onnx/ports.h"
 #include "frontends/onnx/ratios.h"
 #include "ir/functions/lengths.h"
@@ -79,8 +81,7 @@ static const Expr *zero_like(const Expr *expr) {
   return expr_int(expr->ir, expr->type, 0);
 }
 
-static const Expr *read_const(Folding *folding, const Expr *load) {
-  const Array *data = load->tensor->param->data;
+static const Expr *read_array(Folding *folding, const Expr *load, const Array *data) {
   int64_t position = 0;
   for (int i = 0; i < data->rank; i++) {
     int64_t subscript = 0;
@@ -91,6 +92,15 @@ static const Expr *read_const(Folding *folding, const Expr *load) {
     position = position * data->shape[i] + subscript;
   }
   return expr_constant(load->ir, array_get(data, position));
+}
+
+static const Expr *read_interpreted(Folding *folding, const Expr *load) {
+  Interpreted result = {.elements = map_get(&folding->done, load->tensor)};
+  if (!result.elements)
+    result = interpret_tensor(&folding->importer->builder, load->tensor, folding->steps_left);
+  map_put(&folding->done, load->tensor, result.elements);
+  return result.elements ? read_array(folding, load, result.elements)
+                         : block(folding, result.obstacle);
 }
 
 // The computation of one element of a stage that has a state.
@@ -157,8 +167,8 @@ static void run_loops(Folding *folding, Run *run, int depth) {
 static const Expr *run_stage(Folding *folding, const Expr *load) {
   Arena *arena = load->ir->arena;
   const Stage *stage = load->tensor->stage;
-  if (stage_self_loads(stage).count)
-    return block(folding, NULL);
+  if (stage->kind == STAGE_SORT || stage->repeat || stage_self_loads(stage).count)
+    return read_interpreted(folding, load);
   Run run = {load, stage, .loops = stage->base ? stage->axes : stage->reduced};
   FOR_EACH (axis, stage->axes)
     if (!axes_contain(run.loops, axis)) {
@@ -192,7 +202,7 @@ static const Expr *fold_load(Folding *folding, const Expr *load) {
   if (plain != load)
     return fold(folding, plain);
   if (!stage)
-    return load->tensor->param->data ? read_const(folding, load)
+    return load->tensor->param->data ? read_array(folding, load, load->tensor->param->data)
                                      : block(folding, load->tensor->param);
   if (stage->kind != STAGE_MAP)
     return run_stage(folding, load);

@@ -156,6 +156,22 @@ Value value_transpose(Builder *builder, Value value, const int *order) {
   return finish_move(builder, "transpose", value, &move, NULL);
 }
 
+Value value_join_last(Builder *builder, Value value, AxisSet axes) {
+  Shape shape = value_shape(value);
+  int order[MAX_RANK];
+  Shape kept = {0};
+  Shape joined = {0};
+  int first_joined = shape.count - __builtin_popcount(axes);
+  FOR_EACH (extent, shape) {
+    bool is_joined = axis_set_has(axes, extent_at);
+    order[is_joined ? first_joined + joined.count : kept.count] = extent_at;
+    shape_append(builder, is_joined ? &joined : &kept, extent);
+  }
+  value = value_transpose(builder, value, order);
+  shape_append(builder, &kept, shape_size(builder->ir, &joined));
+  return joined.count == 1 ? value : value_reshape(builder, value, &kept);
+}
+
 Value value_swap_axes(Builder *builder, Value value, int first, int second) {
   int order[MAX_RANK];
   for (int i = 0; i < MAX_RANK; i++)

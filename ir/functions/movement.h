@@ -23,6 +23,9 @@ Value value_flatten(Builder *builder, Value value);
 Value value_transpose(Builder *builder, Value value, const int *order);
 Value value_swap_axes(Builder *builder, Value value, int first, int second);
 
+// Moves the axes of a set behind the others, and makes them one.
+Value value_join_last(Builder *builder, Value value, AxisSet axes);
+
 // `axes` are those of the result.
 Value value_expand(Builder *builder, Value value, AxisSet axes);
 Value value_squeeze(Builder *builder, Value value, AxisSet axes);

@@ -50,6 +50,126 @@ static const Index *room_for(const Builder *builder, const Index *size) {
   return index_has_length(size) ? size_largest(builder, size) : size;
 }
 
+// NULL if it is proved.
+static const Expr *guard_less(const Index *a, const Index *b) {
+  return prove_less(NULL, a, b) ? NULL : condition_less(a, b);
+}
+
+// The positions, with the sorted axis last. A stage's axes cannot end at a length from data, so
+// the rest of the room gets the highest key, and stays behind the real elements.
+static Tensor *append_sort(Builder *builder, Value value, int axis, const Index *count,
+                           Direction direction) {
+  Ir *ir = builder->ir;
+  Shape shape = value_shape(value);
+  Shape room = shape;
+  FOR_EACH (extent, shape)
+    room.items[extent_at] = room_for(builder, extent);
+  Axes all = shape_axes(ir, &room);
+  const Index *subscripts[MAX_RANK];
+  axes_as_subscripts(all, subscripts);
+  const Expr *is_real = NULL;
+  FOR_EACH (extent, shape)
+    is_real = expr_both(is_real, guard_less(subscripts[extent_at], extent));
+  const Expr *key = sort_key(value_load(value, subscripts, is_real).expr, direction);
+  if (is_real)
+    key = expr_select(is_real, key, highest_of(ir, key->type));
+  Axes along = axes_of(all.items[axis]);
+  const Var *place = axis_create("place", index_min(room_for(builder, count), room.items[axis]));
+  Stage *stage =
+      stage_create(ir, STAGE_SORT, axes_joined(axes_without(all, along), axes_of(place)), along);
+  Tensor *order = stage_add_field(stage, "order", key, NULL, NULL);
+  builder_append(builder, stage, TRUSTED);
+  return order;
+}
+
+// Checks on entry that there are `count` elements, or else returns a check to make in place.
+static const Expr *require_count(Builder *builder, const Index *count, const Index *extent) {
+  const Expr *fits = condition_at_most(count, extent);
+  if (is_known_on_entry(fits))
+    builder_require(builder, fits, "%s <= %s for topk", index_text(count), index_text(extent));
+  if (is_known_on_entry(fits) || builder_knows(builder, fits))
+    return NULL;
+  const Expr *when = builder->path.uniform;
+  return expr_binary(PRIM_REQUIRE, fits, when ? when : expr_bool(builder->ir, true));
+}
+
+// The element along `axis` at a position that is valid where `guard` holds.
+static Value element_along(Value value, Axes axes, int axis, const Expr *position,
+                           const Expr *guard) {
+  const Index *subscripts[MAX_RANK];
+  axes_as_subscripts(axes, subscripts);
+  subscripts[axis] = expr_as_opaque(position);
+  return value_load(value, subscripts, guard);
+}
+
+static const Expr *position_at(Tensor *order, Axes axes, int axis, const Index *place,
+                               const Expr *guard) {
+  const Index *subscripts[MAX_RANK];
+  axes_as_subscripts(axes_without(axes, axes_of(axes.items[axis])), subscripts);
+  subscripts[axes.count - 1] = place;
+  return expr_load(order, subscripts, guard);
+}
+
+Sorted value_sort(Builder *builder, Value value, int axis, const Index *count,
+                  Direction direction) {
+  value = value_fix_type(builder, value);
+  Shape shape = value_shape(value);
+  const Index *extent = shape.items[axis];
+  const Expr *check = require_count(builder, count, extent);
+  Tensor *order = append_sort(builder, value, axis, count, direction);
+  shape.items[axis] = count;
+  Value results[2];
+  for (int i = 0; i < COUNT_OF(results); i++) {
+    Axes axes = shape_axes(builder->ir, &shape);
+    const Index *place = axes.items[axis]->index;
+    const Expr *exists = guard_less(place, extent);
+    Value element = value_of_expr(position_at(order, axes, axis, place, exists));
+    if (i == 0)
+      element = element_along(value, axes, axis, element.expr, exists);
+    if (exists)
+      element.expr = expr_select(expr_both(check, exists), element.expr,
+                                 expr_int(builder->ir, element.expr->type, 0));
+    results[i] = value_map(builder, i ? "argsort" : "sort", axes, element, TRUSTED);
+  }
+  return (Sorted){results[0], results[1]};
+}
+
+// The middle element of each row, or the mean of the middle two; NaN if it has none.
+static Value middle_of_rows(Builder *builder, Value rows) {
+  Ir *ir = builder->ir;
+  Axes axes = tensor_axes(rows.tensor);
+  int last = axes.count - 1;
+  const Index *extent = LAST(axes)->end;
+  const Index *two = index_constant(ir, 2);
+  const Index *places[] = {index_div(index_plus(extent, -1), two), index_div(extent, two)};
+  Tensor *order = append_sort(builder, rows, last, index_plus(places[1], 1), DIRECTION_RISING);
+  const Expr *exists = guard_less(index_constant(ir, 0), extent);
+  Value middle[2];
+  for (int i = 0; i < 2; i++) {
+    const Expr *position = position_at(order, axes, last, places[i], exists);
+    middle[i] = value_promote(builder, element_along(rows, axes, last, position, exists),
+                              type_is_float(rows.type) ? rows.type : TYPE_F32);
+  }
+  Value mean =
+      value_binary(builder, OP_MULTIPLY, value_binary(builder, OP_ADD, middle[0], middle[1]),
+                   literal_float(builder, 0.5));
+  mean.expr = expr_select(condition_equal(places[0], places[1]), middle[0].expr, mean.expr);
+  if (exists)
+    mean.expr = expr_select(exists, mean.expr, expr_float(ir, mean.expr->type, NAN));
+  return value_map(builder, "median", axes_without(axes, axes_of(LAST(axes))), mean, TRUSTED);
+}
+
+Value value_median(Builder *builder, Value value, AxisSet axes, bool keepdims) {
+  value = value_fix_type(builder, value_as_tensor(builder, value));
+  Value median = middle_of_rows(builder, value_join_last(builder, value, axes));
+  if (type_is_float(value.type)) {
+    Value has_nan = value_reduce(builder, (Reduction){.kind = REDUCE_ANY},
+                                 value_unary(builder, OP_ISNAN, value), axes, false);
+    median = value_where(builder, has_nan, literal_float(builder, NAN), median);
+  }
+  return keepdims ? value_expand(builder, median, axes) : median;
+}
+
 Value value_search_sorted(Builder *builder, Value sorted, Value values, bool counts_equal) {
   if (value_rank(sorted) != 1)
     builder_fail(builder, "searchsorted looks in a tensor of one axis, not in %s",
@@ -59,7 +179,7 @@ Value value_search_sorted(Builder *builder, Value sorted, Value values, bool cou
   const Index *extent = sorted.tensor->shape[0];
   Axes axes = tensor_axes(values.tensor);
   Stages *stages = &builder->function->stages;
-  Search search = search_begin(stages, axes, room_for(builder, extent));
+  Search search = search_begin(stages, axes, search_steps(room_for(builder, extent)));
   const Index *last = index_plus(expr_as_opaque(search.probe), -1);
   const Expr *exists = expr_binary(PRIM_LE, search.probe, expr_index(extent));
   const Expr *is_passed = expr_binary(

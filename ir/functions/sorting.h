@@ -10,8 +10,17 @@ typedef enum Direction {
   DIRECTION_LARGEST, // falling, with NaN first
 } Direction;
 
+typedef struct Sorted {
+  Value values, positions;
+} Sorted;
+
 // An i32 or i64 that rises as the element comes later.
 const Expr *sort_key(const Expr *element, Direction direction);
+
+// The first `count` along an axis, which is checked to have that many.
+Sorted value_sort(Builder *builder, Value value, int axis, const Index *count, Direction direction);
+
+Value value_median(Builder *builder, Value value, AxisSet axes, bool keepdims);
 
 // For each of `values`, how many of the rising `sorted` are less, or with `counts_equal` not
 // greater.

@@ -89,9 +89,27 @@ static int64_t count_copies(const Nest *leaf) {
   return copies;
 }
 
+// The runtime takes one whole row of keys, which must lie side by side.
+static void verify_sort(const Verifier *verifier, const Nest *leaf) {
+  const Stage *sort = leaf->stage;
+  const Expr *key = sort->fields[0].value;
+  const Stage *keys = load_producer(key, STAGE_MAP);
+  const Var *along = sort->reduced.items[0];
+  expect(verifier,
+         keys && key == tensor_at(key->tensor, keys->axes) && axes_contain(keys->axes, along) &&
+             kernel_home(verifier->kernel, keys) == leaf->parent &&
+             kernel_home(verifier->kernel, sort) == leaf->parent && !loop_over(leaf, along) &&
+             !loop_over(leaf, LAST(sort->axes)) && !nest_around(leaf, ROLE_LANES) &&
+             !verifier->target->is_gpu,
+         "a sort stands on a CPU, beside the map of its keys and its readers, outside lanes and "
+         "its own loops");
+}
+
 static void verify_leaf(Verifier *verifier, const Nest *leaf) {
   const Stage *stage = leaf->stage;
   Axes domain = stage_domain(stage);
+  if (stage->kind == STAGE_SORT)
+    domain = axes_without(sort_key_axes(stage), stage->reduced);
   FOR_EACH (axis, domain) {
     const Nest *loop = loop_over(leaf, axis);
     expect(verifier,
@@ -235,6 +253,8 @@ static void verify_kernel(Verifier *verifier) {
     verifier->position = stage->position;
     if (diagnostics->error_count == errors_before)
       verify_reads(verifier, stage);
+    if (diagnostics->error_count == errors_before && stage->kind == STAGE_SORT)
+      verify_sort(verifier, nest_find(kernel->root, stage));
     if (diagnostics->error_count == errors_before && !stage_is_store(stage))
       verify_home(verifier, stage);
     const char *problem = diagnostics->error_count == errors_before && verifier->target->is_gpu

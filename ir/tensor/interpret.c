@@ -119,6 +119,7 @@ typedef struct Run {
   Scalar initial[MAX_FIELDS];
   const Index *subscripts[MAX_RANK];
   double *sums; // of an f32 scatter that updates its elements: what each is before it is rounded
+  struct Keyed *keys; // of a sort: room for one row
 } Run;
 
 static long double number_of(const Machine *machine, const Expr *expr) {
@@ -190,12 +191,43 @@ static void run_point(Machine *machine, const Run *run) {
     store_state(machine, run);
 }
 
+typedef struct Keyed {
+  int64_t key, position;
+} Keyed;
+
+static int compare_keyed(const void *first, const void *second) {
+  const Keyed *a = first;
+  const Keyed *b = second;
+  if (a->key != b->key)
+    return a->key < b->key ? -1 : 1;
+  return (a->position > b->position) - (a->position < b->position);
+}
+
+static void sort_row(Machine *machine, const Run *run) {
+  const Var *along = run->stage->reduced.items[0];
+  const Var *place = LAST(run->stage->axes);
+  int64_t count = evaluate_index(machine, along->end);
+  for (int64_t at = 0; at < count; at++) {
+    machine->values[along->id] = (uint64_t)at;
+    evaluate_all(machine, run->values);
+    run->keys[at] = (Keyed){(int64_t)value_of(machine, run->stage->fields[0].value).bits, at};
+  }
+  qsort(run->keys, (size_t)count, sizeof(Keyed), compare_keyed);
+  for (int64_t at = 0; at < count && at < evaluate_index(machine, place->end); at++) {
+    machine->values[place->id] = (uint64_t)at;
+    machine->state[0] = scalar_from_int(TYPE_I64, run->keys[at].position);
+    store_state(machine, run);
+  }
+}
+
 static void run_loops(Machine *machine, const Run *run, int depth) {
   for (int i = 0; depth == run->first_reduced && i < run->stage->field_count; i++) {
     machine->state[i] = run->initial[i];
     machine->sums[i] = scalar_to_double(run->initial[i]);
   }
-  if (depth == run->loops.count) {
+  if (run->keys && depth == run->first_reduced - 1) {
+    sort_row(machine, run);
+  } else if (depth == run->loops.count) {
     run_point(machine, run);
   } else {
     const Var *axis = run->loops.items[depth];
@@ -357,6 +389,13 @@ static int run_rounds(Machine *machine, const Stage *loop) {
   return status;
 }
 
+static bool start_sort(Machine *machine, Run *run) {
+  int64_t count = evaluate_index(machine, run->stage->reduced.items[0]->end);
+  run->keys = count < 0 ? NULL : calloc((size_t)count + 1, sizeof(Keyed));
+  arena_defer(machine->arena, free, run->keys);
+  return run->keys != NULL;
+}
+
 static int run_stage(Machine *machine, const Stage *stage) {
   int status = allocate_results(machine, stage);
   if (status != KILN_OK || (stage->only_if && !evaluate_whole(machine, stage->only_if).bits))
@@ -366,6 +405,8 @@ static int run_stage(Machine *machine, const Stage *stage) {
   Run run = prepare(machine, stage);
   if (stage->base && stage->base->type == TYPE_F32 && stage->fields[0].value->has_state &&
       !start_sums(machine, &run))
+    return KILN_OUT_OF_MEMORY;
+  if (stage->kind == STAGE_SORT && has_points(machine, stage) && !start_sort(machine, &run))
     return KILN_OUT_OF_MEMORY;
   if (has_points(machine, stage))
     run_loops(machine, &run, 0);

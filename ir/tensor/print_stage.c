@@ -15,11 +15,9 @@ typedef struct StagePrinter {
 } StagePrinter;
 
 const char *stage_kind_name(StageKind kind) {
-  static const char *const names[] = {[STAGE_MAP] = "map",
-                                      [STAGE_REDUCE] = "reduce",
-                                      [STAGE_SCAN] = "scan",
-                                      [STAGE_SCATTER] = "scatter",
-                                      [STAGE_LOOP] = "loop"};
+  static const char *const names[] = {
+      [STAGE_MAP] = "map",   [STAGE_REDUCE] = "reduce",   [STAGE_SCAN] = "scan",
+      [STAGE_SORT] = "sort", [STAGE_SCATTER] = "scatter", [STAGE_LOOP] = "loop"};
   return names[kind];
 }
 

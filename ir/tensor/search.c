@@ -2,8 +2,8 @@
 // all points take the same steps, and can share a vector.
 #include "ir/tensor/search.h"
 
-// At least the bits of `most`. Indices have no logarithm, so an open size chooses among a few.
-static const Index *count_steps(const Index *most) {
+// Indices have no logarithm, so an open size chooses among a few.
+const Index *search_steps(const Index *most) {
   static const int choices[] = {4, 8, 12, 16, 20, 24, 32, 49};
   Ir *ir = most->ir;
   int64_t constant = 0;
@@ -18,12 +18,12 @@ static const Index *count_steps(const Index *most) {
   return steps;
 }
 
-Search search_begin(Stages *stages, Axes axes, const Index *most) {
-  Ir *ir = most->ir;
+Search search_begin(Stages *stages, Axes axes, const Index *steps) {
+  Ir *ir = steps->ir;
   const Expr *zero = expr_int(ir, TYPE_I64, 0);
   Stage *start = stage_create(ir, STAGE_MAP, axes, (Axes){0});
   PUSH(ir->arena, *stages, start);
-  const Var *step = axis_create("step", count_steps(most));
+  const Var *step = axis_create("step", steps);
   Stage *stage = stage_create(ir, STAGE_SCATTER, axes_joined(axes_of(step), axes), (Axes){0});
   stage->base = stage_add_field(start, "found", zero, NULL, NULL);
   axes_as_subscripts(axes, stage->subscripts);

@@ -56,8 +56,9 @@ Tensor *stage_add_field(Stage *stage, const char *name, const Expr *value, const
                         const Expr *merge) {
   assert(stage->field_count < MAX_FIELDS);
   const Tensor *base = stage->base;
+  DType type = stage->kind == STAGE_SORT ? TYPE_I64 : value->type;
   Tensor *tensor =
-      tensor_create(value->ir, name, value->type, base ? base->shape : NULL, base ? base->rank : 0);
+      tensor_create(value->ir, name, type, base ? base->shape : NULL, base ? base->rank : 0);
   if (!base) {
     assert(stage->axes.count <= MAX_RANK);
     FOR_EACH (axis, stage->axes)
@@ -121,7 +122,12 @@ bool summed_factors(const Stage *stage, const Expr *factors[2]) {
 }
 
 Axes stage_domain(const Stage *stage) {
-  return axes_joined(stage->axes, stage->kind == STAGE_REDUCE ? stage->reduced : (Axes){0});
+  bool has_more = stage->kind == STAGE_REDUCE || stage->kind == STAGE_SORT;
+  return axes_joined(stage->axes, has_more ? stage->reduced : (Axes){0});
+}
+
+Axes sort_key_axes(const Stage *sort) {
+  return axes_without(stage_domain(sort), axes_of(LAST(sort->axes)));
 }
 
 Exprs stage_nodes(const Stage *stage) {

@@ -20,9 +20,12 @@ struct Tensor {
 };
 
 typedef enum StageKind {
-  STAGE_MAP,     // tensor[axes] = value
-  STAGE_REDUCE,  // tensor[axes] = the state after `value` has updated it at each point of `reduced`
-  STAGE_SCAN,    // the same, but each state on the way is kept: `reduced` is one of `axes`
+  STAGE_MAP,    // tensor[axes] = value
+  STAGE_REDUCE, // tensor[axes] = the state after `value` has updated it at each point of `reduced`
+  STAGE_SCAN,   // the same, but each state on the way is kept: `reduced` is one of `axes`
+  // tensor[axes] = the point of the one `reduced` axis whose `value`, an i32 or i64 key, has the
+  // place that the last of `axes` names: 0 for the least. Equal keys keep their order.
+  STAGE_SORT,
   STAGE_SCATTER, // tensor = base; then for `axes` in order, if `condition`: tensor[subscripts] =
                  // value
   STAGE_LOOP,    // runs the stages of its `repeat` again and again
@@ -106,6 +109,9 @@ enum { SUM_CHAIN = 64, LONE_SUM_CHAIN = 2 * SUM_CHAIN };
 
 // `axes`, then those of `reduced` that are not among them.
 Axes stage_domain(const Stage *stage);
+
+// The axes over which a sort has keys: its domain without the places.
+Axes sort_key_axes(const Stage *sort);
 
 // Every expression that the stage evaluates, in the order of an ExprWalk.
 Exprs stage_nodes(const Stage *stage);

@@ -71,6 +71,20 @@ static bool is_store(const Verifier *verifier, const Stage *stage) {
   return verifier->is_kernel && stage->kind == STAGE_SCATTER;
 }
 
+static void verify_sort(const Verifier *verifier, const Stage *stage, Axes domain) {
+  Field field = stage->fields[0];
+  expect(
+      verifier, stage,
+      stage->axes.count && stage->reduced.count == 1 && axes_are_plain(domain) &&
+          !axes_contain(field.value->axes, LAST(stage->axes)),
+      "a sort needs plain axes: one across its keys, and last one for its places, which the keys "
+      "do not use");
+  expect(verifier, stage,
+         field.tensor->type == TYPE_I64 && !field.value->has_state &&
+             (field.value->type == TYPE_I32 || field.value->type == TYPE_I64),
+         "a sort has i32 or i64 keys without state, and gives i64");
+}
+
 static void verify_axes(const Verifier *verifier, const Stage *stage, Axes domain) {
   FOR_EACH (axis, domain) {
     expect(verifier, stage, axes_find(domain, axis) == axis_at, "an axis is listed twice");
@@ -83,6 +97,8 @@ static void verify_axes(const Verifier *verifier, const Stage *stage, Axes domai
   if (stage->kind == STAGE_SCAN)
     expect(verifier, stage, stage->reduced.count == 1 && axes_meet(stage->reduced, stage->axes),
            "a scan runs along one of its axes");
+  else if (stage->kind == STAGE_SORT)
+    verify_sort(verifier, stage, domain);
   else if (is_store(verifier, stage))
     expect(verifier, stage, axes_within(stage->reduced, stage->axes, stage->axes.count),
            "a store can be ordered only along its own axes");
@@ -130,7 +146,8 @@ static void verify_delivery(Verifier *verifier, const Stage *stage, const Tensor
 
 static void verify_field(Verifier *verifier, const Stage *stage, Field field) {
   const Tensor *tensor = field.tensor;
-  expect(verifier, stage, field.value->type == tensor->type, "a value has not its tensor's type");
+  expect(verifier, stage, field.value->type == tensor->type || stage->kind == STAGE_SORT,
+         "a value has not its tensor's type");
   expect(verifier, stage, !uses_other(field.value), "only a merge has another state");
   if (is_store(verifier, stage)) {
     verify_store(verifier, stage, tensor);

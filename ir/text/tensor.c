@@ -132,7 +132,7 @@ static void parse_field(TextParser *parser, int depth, const Stage *stage, Field
   lexer_expect_line(lexer, depth, field->tensor->name);
   lexer_expect(lexer, "=");
   field->value = parse_expr(parser);
-  if (stage->kind == STAGE_MAP)
+  if (stage->kind == STAGE_MAP || stage->kind == STAGE_SORT)
     return;
   lexer_expect_line(lexer, depth + 1, "initial");
   field->initial = parse_expr(parser);
@@ -253,5 +253,5 @@ Stage *parse_stage(TextParser *parser, int depth, bool in_kernel) {
 void parse_stages(TextParser *parser, int depth, Stages *stages) {
   for (Stage *stage; (stage = parse_stage(parser, depth, false));)
     PUSH(parser->ir->arena, *stages, stage);
-  lexer_end_block(&parser->lexer, depth, "a stage: map, reduce, scan, scatter or loop");
+  lexer_end_block(&parser->lexer, depth, "a stage: map, reduce, scan, sort, scatter or loop");
 }

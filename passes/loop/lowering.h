@@ -151,6 +151,7 @@ typedef struct Request {
   int width; // elements for each point
   bool is_shared;
 } Request;
+Instr *reserve_bytes(Lowering *lowering, const Index *bytes); // until the nest's body ends
 Storage *allocate(Lowering *lowering, Request request);
 // A thread's own place for a position along a dimension that is dealt.
 const Index *dealt_position(const Storage *storage, int dimension, const Index *position);

@@ -68,6 +68,19 @@ static void lower_map(Lowering *lowering, const Nest *leaf) {
     write_place(lowering, place, lower_expr(lowering, field->value), NULL);
 }
 
+// Each local is one row here, since it lives where the sort stands.
+static void lower_sort(Lowering *lowering, const Stage *sort) {
+  enum { ROOM_FOR_TABLES = 4096, WORD_BYTES = 8 }; // as the runtime asks
+  Builder *builder = &lowering->builder;
+  const Tensor *keys = sort->fields[0].value->tensor;
+  const Index *count = sort->reduced.items[0]->end;
+  const Index *room = index_times(index_plus(index_times(count, 2), ROOM_FOR_TABLES), WORD_BYTES);
+  BUILD(builder, ((Instr){.opcode = OP_CALL, .callee = "sort"}),
+        storage_of(lowering, keys)->pointer, build_int(builder, TYPE_I64, type_bytes(keys->type)),
+        lower_index(lowering, count), storage_of(lowering, sort->fields[0].tensor)->pointer,
+        lower_index(lowering, LAST(sort->axes)->end), reserve_bytes(lowering, room));
+}
+
 void lower_stage(Lowering *lowering, const Nest *leaf) {
   const Stage *stage = leaf->stage;
   Instr *leader = NULL;
@@ -78,6 +91,8 @@ void lower_stage(Lowering *lowering, const Nest *leaf) {
     lower_store(lowering, leaf);
   else if (leaf->is_prefetch)
     lower_prefetch(lowering, stage->fields[0].value);
+  else if (stage->kind == STAGE_SORT)
+    lower_sort(lowering, stage);
   else if (stage->kind == STAGE_MAP)
     lower_map(lowering, leaf);
   else

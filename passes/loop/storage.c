@@ -11,7 +11,7 @@ static const Index *round_up(const Index *size, int64_t multiple) {
   return index_times(index_ceil_div(size, index_constant(size->ir, multiple)), multiple);
 }
 
-static Instr *reserve(Lowering *lowering, const Index *bytes) {
+Instr *reserve_bytes(Lowering *lowering, const Index *bytes) {
   int64_t constant = 0;
   if (index_as_constant(bytes, &constant) && constant <= PRIVATE_BYTES)
     return build_private(&lowering->builder, constant);
@@ -155,7 +155,7 @@ Storage *allocate(Lowering *lowering, Request request) {
   storage->pointer = request.is_shared
                          ? reserve_shared(lowering, size, leaf->is_shared ? stage : NULL,
                                           storage->is_swizzled ? SWIZZLE_BYTES : SHARED_ALIGNMENT)
-                         : reserve(lowering, size);
+                         : reserve_bytes(lowering, size);
   return storage;
 }
 

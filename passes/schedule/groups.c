@@ -62,7 +62,8 @@ static Exprs loads_of(const Stage *stage) {
 }
 
 static bool is_full(const Expr *load, const Stage *stage) {
-  return estimate_points(load->axes) * SHORT_AXIS >= estimate_points(stage_domain(stage));
+  return stage->kind != STAGE_SORT &&
+         estimate_points(load->axes) * SHORT_AXIS >= estimate_points(stage_domain(stage));
 }
 
 // The group's axis at one dimension of a tensor that it computes or streams, if there is one.
@@ -87,13 +88,18 @@ static void match_load(const Fuser *fuser, Member *member, const Expr *load) {
   }
 }
 
+static bool is_ordered(const Stage *stage, const Var *axis) {
+  return axes_contain(stage->reduced, axis) ||
+         (stage->kind == STAGE_SORT && axis == LAST(stage->axes));
+}
+
 // Axes that index the same dimension of a shared tensor become one; the rest are made anew.
 static Member *match_axes(const Fuser *fuser, const Stage *stage, Group *group, Exprs loads) {
   Member *member = NEW(fuser->ir->arena, Member);
   *member = (Member){.stage = stage, .group = group, .axes = {.arena = fuser->ir->arena}};
   Axes domain = stage_domain(stage);
   FOR_EACH (axis, domain)
-    if (index_is(axis->begin, 0) && index_is(axis->end, 1) && !axes_contain(stage->reduced, axis))
+    if (index_is(axis->begin, 0) && index_is(axis->end, 1) && !is_ordered(stage, axis))
       map_put(&member->axes, axis, axis->begin);
   for (int round = 0; round < 2; round++)
     FOR_EACH (load, loads) {
@@ -167,6 +173,11 @@ static const char *settle_rows(const Fuser *fuser, Member *member, Exprs loads, 
   *rows = axes_without(kept, group_axes(member, member->stage->reduced));
   if (member->stage->is_online)
     return NULL;
+  const Member *first = group->members.items[0];
+  if (first->stage->kind == STAGE_SORT) {
+    bool follows = member->stage->kind == STAGE_MAP && rows->count == group->rows.count;
+    return follows ? NULL : "only elementwise work on whole rows can follow a sort in its kernel";
+  }
   if (group->contraction) {
     const Member *last = group->contraction;
     bool is_epilogue =
@@ -324,8 +335,7 @@ static void start_group(Fuser *fuser, const Stage *stage, Exprs loads, bool is_c
   Member *member = match_axes(fuser, stage, group, loads);
   Axes own = {0};
   FOR_EACH (axis, stage->axes)
-    if (stage->kind == STAGE_SCATTER ? separates_stores(stage, axis)
-                                     : !axes_contain(stage->reduced, axis))
+    if (stage->kind == STAGE_SCATTER ? separates_stores(stage, axis) : !is_ordered(stage, axis))
       PUSH(fuser->ir->arena, own, axis);
   group->rows = group_axes(member, own);
   group->order = group_axes(member, memory_order(fuser->ir, stage, loads));
@@ -342,6 +352,8 @@ static void start_group(Fuser *fuser, const Stage *stage, Exprs loads, bool is_c
 static const char *reason_to_stand_alone(const Stage *stage, bool is_contraction) {
   if (stage->repeat)
     return "a loop stands alone";
+  if (stage->kind == STAGE_SORT)
+    return "a sort starts a kernel of its own";
   if (is_contraction)
     return "a contraction starts a kernel of its own";
   if ((stage->kind == STAGE_SCATTER && (!stage->is_injective || axes_are_ragged(stage->axes))) ||

@@ -8,7 +8,7 @@ static bool reads_current_point(const Expr *load) {
   FOR_EACH (axis, producer->axes)
     if (load->indices[axis_at] != axis->index)
       return false;
-  return producer->kind != STAGE_REDUCE;
+  return producer->kind != STAGE_REDUCE && producer->kind != STAGE_SORT;
 }
 
 // `latest` has the last phase that computes each local, or that reads each buffer.

@@ -15,6 +15,7 @@
 #include "passes/schedule/prefetch.h"
 #include "passes/schedule/products/products.h"
 #include "passes/schedule/schedule.h"
+#include "passes/schedule/sorts.h"
 
 enum {
   ITEM_POINTS = 4096,     // in one parallel item
@@ -262,7 +263,8 @@ static void add_kernel_for_short_scans(Planner planner, Tiling tiling) {
 
 static void plan_kernel(Planner planner, Kernel *kernel, bool is_merge) {
   PUSH(planner.ir->arena, planner.schedule->kernels, kernel);
-  if (kernel->root || plan_contraction(planner.schedule, kernel, planner.target) ||
+  if (kernel->root || plan_sort(kernel, planner.target) ||
+      plan_contraction(planner.schedule, kernel, planner.target) ||
       plan_online_softmax(planner.schedule, kernel, planner.target, planner.math))
     return;
   planner.kernel = kernel;

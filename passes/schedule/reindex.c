@@ -74,6 +74,8 @@ static Axes reindex_list(Reindexer *reindexer, Axes axes) {
 
 // A state of several fields may count on meeting the points of one axis in order.
 static bool needs_its_order(const Stage *stage, const Reindexing *how) {
+  if (stage->kind == STAGE_SORT && axes_contain(how->from, LAST(stage->axes)))
+    return true;
   return axes_meet(stage->reduced, how->from) &&
          (stage->kind != STAGE_REDUCE || (stage->field_count > 1 && how->to.count > 1));
 }

@@ -67,7 +67,7 @@ static void count_uses(Inliner *inliner, const Stage *stage, int number) {
   Updates updates = stage_updates(stage);
   FOR_EACH (update, updates)
     uses_of(inliner, *update.base)->overwritten = number;
-  Axes domain = stage_domain(stage);
+  Axes domain = stage->kind == STAGE_SORT ? sort_key_axes(stage) : stage_domain(stage);
   Exprs nodes = stage_nodes(stage);
   FOR_EACH (node, nodes) {
     if (node->kind != EXPR_LOAD)

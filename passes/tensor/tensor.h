@@ -13,6 +13,7 @@ bool recompute_stages(Function *function);
 bool remove_casts(Function *function);
 bool fold_constants(Function *function);
 bool simplify(Function *function);
+bool expand_sorts(Variant *variant);
 bool unroll_reductions(Function *function);
 bool validate_before_updates(Function *function);
 bool forward_results(Function *function);

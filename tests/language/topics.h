@@ -23,6 +23,11 @@ void matrix_functions_follow_numpy(void);
 void recurrences_run_in_order(void);
 void reductions_nest_in_ranges_from_data(void);
 
+// sorting.c
+void sorts_are_stable_with_nan_last(void);
+void medians_and_searches_follow_numpy(void);
+void unique_follows_numpy(void);
+
 // std.c
 void std_activations_match_pytorch(void);
 void std_norms_match_pytorch(void);

@@ -13,7 +13,7 @@
 #include "codegen/device.h"
 #include "tests/random/checker.h"
 
-enum { TRIES = 40, RAGGED_POINTS = 24, RUBBISH = 0x5b };
+enum { TRIES = 40, POINTS_FOR_A_KEY = 32, RAGGED_POINTS = 24, RUBBISH = 0x5b };
 
 static double count_points(const Call *call, const Index *extent) {
   int64_t value = RAGGED_POINTS;
@@ -36,8 +36,8 @@ static double cost_of(const Call *call) {
   FOR_EACH (param, call->function->params)
     cost += param->tensor ? count_points(call, tensor_size(param->tensor)) : 0;
   FOR_EACH (stage, call->function->stages) {
-    Axes domain = stage_domain(stage);
-    double points = 1;
+    Axes domain = stage->kind == STAGE_SORT ? sort_key_axes(stage) : stage_domain(stage);
+    double points = stage->kind == STAGE_SORT ? POINTS_FOR_A_KEY : 1;
     FOR_EACH (axis, domain) {
       const Index *extent = axis_extent(axis);
       bool is_ragged = extent->axes.count || extent->has_values;

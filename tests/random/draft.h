@@ -115,6 +115,9 @@ void add_join(Draft *draft);
 void add_growth(Draft *draft);
 void add_take(Draft *draft);
 
+// sorting.c
+void add_sort(Draft *draft);
+
 // indexed.c: statements in index notation.
 void add_indexed_map(Draft *draft);
 void add_stencil(Draft *draft);
