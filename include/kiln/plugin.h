@@ -79,12 +79,14 @@ struct kiln_host {
   void (*error)(kiln_body *body, const kiln_expr *expr, const char *message);
   void (*warning)(kiln_body *body, const kiln_expr *expr, const char *message);
 
-  /* A stage comes after those that it reads. Its kind is "map", "reduce", "scan" or "scatter". */
+  /* A stage comes after those that it reads. Its kind is "map", "reduce", "scan", "sort",
+   * "scatter" or "loop". */
   int32_t (*stage_count)(kiln_body *body);
   kiln_stage *(*stage)(kiln_body *body, int32_t position);
   const char *(*stage_kind)(kiln_body *body, const kiln_stage *stage);
 
-  /* A stage has a value for each of its tensors; in a reduction that is the state's update. */
+  /* A stage has a value for each of its tensors; in a reduction that is the state's update, and
+   * in a sort the key. */
   int32_t (*value_count)(kiln_body *body, const kiln_stage *stage);
   const kiln_expr *(*value)(kiln_body *body, const kiln_stage *stage, int32_t position);
 

@@ -522,8 +522,9 @@ TEST_MAIN(TEST(syntax_is_pythons), TEST(types_promote), TEST(only_casts_and_stor
           TEST(floats_round_where_their_type_is_fixed), TEST(long_weak_chains_widen),
           TEST(matrix_functions_follow_numpy), TEST(sorts_are_stable_with_nan_last),
           TEST(medians_and_searches_follow_numpy), TEST(unique_follows_numpy),
-          TEST(recurrences_run_in_order), TEST(loops_carry_values), TEST(loops_jump),
-          TEST(reductions_nest_in_ranges_from_data), TEST(std_activations_match_pytorch),
-          TEST(std_norms_match_pytorch), TEST(std_losses_match_pytorch),
-          TEST(std_layers_match_pytorch), TEST(std_optimizers_match_pytorch),
-          TEST(std_edges_match_pytorch), TEST(std_bits_are_as_published))
+          TEST(std_samples_and_suppresses), TEST(recurrences_run_in_order),
+          TEST(loops_carry_values), TEST(loops_jump), TEST(reductions_nest_in_ranges_from_data),
+          TEST(std_activations_match_pytorch), TEST(std_norms_match_pytorch),
+          TEST(std_losses_match_pytorch), TEST(std_layers_match_pytorch),
+          TEST(std_optimizers_match_pytorch), TEST(std_edges_match_pytorch),
+          TEST(std_bits_are_as_published))

@@ -68,3 +68,29 @@ void unique_follows_numpy(void) {
   };
   check_cases(cases, COUNT_OF(cases));
 }
+
+// The probabilities are 0.2, 0.05, 0.45 and 0.3.
+#define DRAWS "w: f32[4] = 4 1 9 6; u: f32[5] = 0 0.2 0.5 0.7 1"
+#define LOGITS "logits = broadcast_to(log(w), (5, 4))\n"
+#define BOXES "b: f32[4, 4] = 0 0 2 2 0 1 2 3 0 2 2 4 5 5 6 6; s: f32[4] = 3 2 1 4"
+
+void std_samples_and_suppresses(void) {
+  static const Case cases[] = {
+      CASE(LOGITS "y = top_k_sample(logits, u, k=2)", "i64[5] 2 2 2 3 3", DRAWS),
+      CASE(LOGITS "y = top_k_sample(logits, u + 0.01, k=9)", "i64[5] 0 1 2 3 3", DRAWS),
+      CASE(LOGITS "y = top_p_sample(logits, u, p=0.8)", "i64[5] 0 0 2 3 3", DRAWS),
+      CASE(LOGITS "y = top_p_sample(logits, u, p=0.8, temperature=0.5)", "i64[5] 2 2 2 3 3", DRAWS),
+      CASE(LOGITS "y = top_p_sample(logits, u, p=0)", "i64[5] 2 2 2 2 2", DRAWS),
+      CASE(LOGITS "y = top_p_sample(logits, p=1, seed=7, offset=3) ==\\\n"
+                  "  top_k_sample(logits, rand(shape=5, seed=7, offset=3), k=4)",
+           "bool[5] 1 1 1 1 1", DRAWS),
+      CASE("y = top_p_sample(-arange(2000) / 1000, f32(1), p=0.5)", "i64[] 566"),
+      CASE("y = top_k_sample(v, k=two - 2)", FAILED_CHECK),
+      CASE("y = nms(b, s, iou_threshold=0.3)", "i64[3] 3 0 2; i64[] 3",
+           BOXES "; outputs y: i64[K <= 3]"),
+      CASE("y = padded_nms(stack([b, b]), stack([s, -s]), iou_threshold=0.4, limit=3)",
+           "i64[2, 4] 3 0 1 -1 2 1 0 -1", BOXES),
+      CASE("y = padded_nms(b[None], s[None], score_threshold=2)", "i64[1, 4] 3 0 -1 -1", BOXES),
+  };
+  check_cases(cases, COUNT_OF(cases));
+}

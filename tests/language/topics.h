@@ -27,6 +27,7 @@ void reductions_nest_in_ranges_from_data(void);
 void sorts_are_stable_with_nan_last(void);
 void medians_and_searches_follow_numpy(void);
 void unique_follows_numpy(void);
+void std_samples_and_suppresses(void);
 
 // std.c
 void std_activations_match_pytorch(void);
