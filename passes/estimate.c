@@ -3,9 +3,22 @@
 
 #include <math.h>
 
+#include "ir/index/prove.h"
+
 enum { USUAL_SIZE = 256 };
 
+// The middle of its loop. One that counts blocks must stay inside the size that they divide.
+static double estimate_counter(const Var *counter) {
+  const Atom *end = index_as_atom(counter->end);
+  double rounds = end && end->kind == ATOM_DIV
+                      ? estimate_index(end->left) / fmax(estimate_index(end->right), 1)
+                      : estimate_extent(counter);
+  return fmax(fmin(rounds, USUAL_SIZE), 0) / 2;
+}
+
 static double estimate_atom(const Atom *atom) {
+  if (atom->var && atom->var->is_counter)
+    return estimate_counter(atom->var);
   if (!atom->left)
     return fmax(fmin(USUAL_SIZE, (double)atom->range.high), (double)atom->range.low);
   double left = estimate_index(atom->left);
@@ -31,9 +44,11 @@ double estimate_extent(const Var *axis) {
   int64_t constant = 0;
   if (index_as_constant(extent, &constant))
     return fmax((double)constant, 1);
-  // A difference of unknown sizes says nothing.
+  // A difference of unknown sizes says nothing, unless it is a share of a loop's range.
   double guess = estimate_index(extent);
-  return guess >= 16 ? guess : fmin(USUAL_SIZE, fmax((double)extent->range.high, 1));
+  return guess >= (index_innermost_counter(extent) ? 1 : 16)
+             ? guess
+             : fmin(USUAL_SIZE, fmax((double)extent->range.high, 1));
 }
 
 double estimate_points(Axes axes) {
