@@ -112,27 +112,35 @@ static void plan_blocks(Kernel *kernel, Product product) {
   add_along_columns(item, &product, epilogue, axes_without(product.stage->axes, batch));
 }
 
+// Gives the calls with at most this many rows to a kernel of their own, unless the sizes decide.
+static Verdict split_off_rows(Schedule *schedule, Kernel *kernel, Product product, int most) {
+  Ir *ir = product.rows->end->ir;
+  const Expr *is_few = condition_at_most(axis_extent(product.rows), index_constant(ir, most));
+  Verdict verdict = decide(NULL, is_few);
+  if (verdict != UNKNOWN)
+    return verdict;
+  Rewriter copier = rewriter_create(ir, NULL, NULL);
+  Kernel *few = kernel_rewrite(&copier, kernel);
+  few->when = expr_both(kernel->when, is_few);
+  kernel->when = expr_both(kernel->when, expr_unary(PRIM_NOT, is_few));
+  product.stage = few->stages.items[0];
+  plan_few_rows(few, product, most);
+  PUSH(ir->arena, schedule->kernels, few);
+  return verdict;
+}
+
 bool plan_contraction(Schedule *schedule, Kernel *kernel, const Target *target) {
   Product product = {kernel->stages.items[0], .target = target};
   if (!is_finished_in_place(kernel) ||
       !find_contraction(product.stage, &product.rows, &product.columns))
     return false;
-  Ir *ir = product.rows->end->ir;
-  ir->position = product.stage->position;
-  const Expr *has_few_rows =
-      condition_at_most(axis_extent(product.rows), index_constant(ir, FEW_ROWS));
-  Verdict verdict = suits_few_rows(&product) ? decide(NULL, has_few_rows) : NEVER;
-  if (verdict == UNKNOWN) {
-    Rewriter copier = rewriter_create(ir, NULL, NULL);
-    Kernel *few = kernel_rewrite(&copier, kernel);
-    few->when = has_few_rows;
-    kernel->when = expr_unary(PRIM_NOT, has_few_rows);
-    plan_few_rows(few,
-                  (Product){few->stages.items[0], product.rows, product.columns, .target = target});
-    PUSH(ir->arena, schedule->kernels, few);
-  }
-  if (verdict == ALWAYS)
-    plan_few_rows(kernel, product);
+  product.rows->end->ir->position = product.stage->position;
+  // A tile repeats its last row, and the steps of a recurrent layer often have only one.
+  if (kernel->rounds && can_read_in_place(&product) &&
+      !index_innermost_counter(axis_extent(product.rows)))
+    split_off_rows(schedule, kernel, product, 1);
+  if (suits_few_rows(&product) && split_off_rows(schedule, kernel, product, FEW_ROWS) == ALWAYS)
+    plan_few_rows(kernel, product, FEW_ROWS);
   else
     plan_blocks(kernel, orient_product(kernel, target));
   return true;

@@ -19,6 +19,12 @@ static bool runs_along(const Product *product, const Var *axis) {
          FEWEST_VECTORS * count_lanes(stages_of(product->stage), product->target);
 }
 
+bool can_read_in_place(const Product *product) {
+  const Stage *stage = product->stage;
+  return stage->reduced.count == 1 && stage->field_count == 1 &&
+         (runs_along(product, stage->reduced.items[0]) || runs_along(product, product->columns));
+}
+
 // A const is packed at compile time, so the usual plan suits it however few the rows are.
 bool suits_few_rows(const Product *product) {
   const Stage *stage = product->stage;
@@ -26,8 +32,7 @@ bool suits_few_rows(const Product *product) {
   FOR_EACH (part, parts)
     if (is_const_load(part) && axes_contain(part->axes, product->columns))
       return false;
-  return stage->reduced.count == 1 && stage->field_count == 1 &&
-         (runs_along(product, stage->reduced.items[0]) || runs_along(product, product->columns));
+  return can_read_in_place(product);
 }
 
 // A small tile of dot products shares its loads.
@@ -65,10 +70,10 @@ static void plan_streams(Kernel *kernel, Product product) {
                     axes_without(product.stage->axes, batch_of(&product)));
 }
 
-void plan_few_rows(Kernel *kernel, Product product) {
+void plan_few_rows(Kernel *kernel, Product product, int most_rows) {
   Ir *ir = product.rows->end->ir;
   product.tile = register_tile(&product, WIDEST_TILE);
-  product.tile.copies = (int)fmin(estimate_extent(product.rows), TILE_ROWS);
+  product.tile.copies = (int)fmin(estimate_extent(product.rows), fmin(most_rows, TILE_ROWS));
   kernel->work = index_div(count_points(ir, stage_domain(product.stage)),
                            index_constant(ir, product.tile.lanes / 2 + 1));
   (runs_along(&product, product.stage->reduced.items[0]) ? plan_dot_products

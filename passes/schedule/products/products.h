@@ -33,8 +33,9 @@ bool is_const_load(const Expr *part);
 void join_terms_in_words(Product *product);
 
 // few_rows.c
+bool can_read_in_place(const Product *product); // the right operand, without a pack
 bool suits_few_rows(const Product *product);
-void plan_few_rows(Kernel *kernel, Product product);
+void plan_few_rows(Kernel *kernel, Product product, int most_rows);
 
 // online.c. Plans a kernel of online stages. Says whether that covers all sizes; if not, the
 // kernel is left to plan for the rest.
