@@ -18,6 +18,7 @@ static const Pass
   invert_pass     = {"reciprocals", "With --math fast, multiply by reciprocals", .on_function = use_reciprocals},
   parts_pass      = {"parts", "Store the parts of a long concatenation one by one", .on_function = scatter_parts},
   inline_pass     = {"inline", "Inline maps where no arithmetic is repeated", .on_function = inline_stages},
+  views_pass      = {"views", "Let loops read consts in place of views of them", .on_function = read_consts_in_loops},
   casts_pass      = {"casts", "Remove casts that cannot change a value", .on_function = remove_casts},
   fold_pass       = {"fold", "Evaluate operations on constants", .on_function = fold_constants},
   simplify_pass   = {"simplify", "Apply exact identities, and decide conditions", .on_function = simplify},
@@ -55,8 +56,8 @@ static const Pass
 Passes default_pipeline(void) {
   static const Pass *const passes[] = {
     // Once for the op.
-    &dead_pass, &share_pass, &invert_pass, &parts_pass, &inline_pass, &casts_pass, &fold_pass,
-    &simplify_pass, &checks_pass, &guards_pass, &split_pass, &specialize_pass,
+    &dead_pass, &share_pass, &invert_pass, &parts_pass, &inline_pass, &views_pass, &casts_pass,
+    &fold_pass, &simplify_pass, &checks_pass, &guards_pass, &split_pass, &specialize_pass,
     // For each variant, with its facts.
     &sorts_pass, &simplify_pass, &unroll_pass, &dead_pass, &inline_pass, &share_pass, &simplify_pass,
     &fold_pass, &fma_pass, &recompute_pass, &casts_pass, &simplify_pass, &accesses_pass, &dead_pass,

@@ -9,6 +9,7 @@
 bool share_stages(Function *function);
 bool scatter_parts(Function *function);
 bool inline_stages(Function *function);
+bool read_consts_in_loops(Function *function);
 bool recompute_stages(Function *function);
 bool remove_casts(Function *function);
 bool fold_constants(Function *function);
