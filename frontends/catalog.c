@@ -102,7 +102,10 @@ static Op *find_included(const OpFile *file, const Token *name) {
            included->path, name->text);
     found = op ? op : found;
   }
-  return found || !file->includes_standard ? found : find_standard_op(file->catalog, name->text);
+  Catalog *catalog = file->catalog;
+  if (catalog->formula && file == catalog->formula->file)
+    return map_get_named(&catalog_standard(catalog)->ops_by_name, name->text);
+  return found || !file->includes_standard ? found : find_standard_op(catalog, name->text);
 }
 
 Op *find_op(Op *caller, const Token *name) {

@@ -42,7 +42,8 @@ struct OpFile {
 // Reads the catalog's first file, and those that it includes.
 OpFile *catalog_read(Catalog *catalog, const Source *source);
 
-// NULL if there is none. Those whose names start with '_' are for the library's own use.
+// NULL if there is none. Those whose names start with '_' are for the library's own use, and for
+// the importers' formulas.
 Op *find_standard_op(Catalog *catalog, const char *name);
 
 // The op that a name means in the body of `caller`, or NULL. The file's own ops come first, then

@@ -80,14 +80,6 @@ static void add_initializers(Frame *frame, const GraphProto *graph) {
   }
 }
 
-void spend_nodes(Importer *importer, int count) {
-  if (importer->nodes_left < count)
-    importer_refuse(importer,
-                    "with its loops and functions written out, this model has too many nodes; "
-                    "compile a loop's body alone, and call that in a loop");
-  importer->nodes_left -= count;
-}
-
 static Frame inner_frame(Frame *outer) {
   Frame frame = *outer;
   frame.outer = outer;
@@ -96,7 +88,10 @@ static Frame inner_frame(Frame *outer) {
     importer_refuse(outer->importer,
                     "functions and subgraphs may nest only %d deep; does a function call itself?",
                     DEEPEST_FRAME);
-  spend_nodes(frame.importer, 1);
+  if (--frame.importer->nodes_left < 0)
+    importer_refuse(outer->importer,
+                    "with its loops and functions written out, this model has too many nodes; "
+                    "compile a loop's body alone, and call that in a loop");
   return frame;
 }
 

@@ -4,12 +4,19 @@
 
 #include "frontends/onnx/importer.h"
 
+// Of the run-time loops around a node, from the innermost out.
+typedef struct Counters {
+  const Index *counter;
+  const struct Counters *outer;
+} Counters;
+
 // What the names in a graph or a function stand for: a tensor, a sequence as a tuple, or an empty
 // optional as None.
 typedef struct Frame {
   Importer *importer;
   struct Frame *outer; // whose names a subgraph sees
   Path path;
+  const Counters *counters;
   int64_t opset;
   Map attributes; // of the call of the function that this is in
   int depth;
@@ -24,9 +31,6 @@ void import_main_nodes(Frame *frame);
 
 // The outputs of a graph inside a node of the frame, which is reached where the path holds.
 Objects import_subgraph(Frame *outer, Path path, const GraphProto *graph, Objects inputs);
-
-// Counts nodes that are about to be written out, and fails if there are too many.
-void spend_nodes(Importer *importer, int count);
 
 bool frame_has(const Frame *frame, const char *name);
 Object frame_find(Frame *frame, const char *name); // None for the empty name

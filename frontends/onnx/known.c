@@ -22,7 +22,7 @@ typedef struct Folding {
   Map done;
   const Expr **state; // of the stage that is being run
   int depth;
-  bool is_blocked;
+  bool is_blocked, meets_counter;
   const Param *obstacle; // the first input or dimension in the way, if any
 } Folding;
 
@@ -39,6 +39,7 @@ static void block_by_symbol(void *state, const Atom *leaf) {
   FOR_EACH (param, folding->importer->builder.function->params)
     if (leaf->var && param->symbol == leaf->var)
       block(folding, param);
+  folding->meets_counter |= leaf->var && leaf->var->is_counter;
 }
 
 static void block_by_symbols(Folding *folding, const Expr *expr) {
@@ -287,6 +288,8 @@ static const Expr *element_at(Importer *importer, Value value, int64_t position)
 }
 
 static _Noreturn void refuse_unknown(const Folding *folding, const char *what) {
+  if (folding->meets_counter || (folding->obstacle && folding->obstacle->kind == PARAM_INOUT))
+    importer_refuse(folding->importer, "%s differs from round to round", what);
   if (folding->obstacle)
     demand_port(folding->importer, folding->obstacle, what);
   importer_refuse(folding->importer,

@@ -1,5 +1,6 @@
 // Random numbers, from the standard library's `rand`. The key is the call's seed. Each draw has an
 // offset of its own, which is its number in the model with the node's `seed` attribute above that.
+// In a loop the counters are hashed into it.
 #include "frontends/onnx/ports.h"
 #include "frontends/onnx/site.h"
 #include "ir/functions/elementwise.h"
@@ -11,6 +12,10 @@ static void draw_f32(Site *site, const char *name) {
   uint64_t offset = scalar_from_double(TYPE_F32, own).bits << 32 | site->importer->draws++;
   site_let(site, "key", import_seed(site->importer));
   site_let_integer(site, "offset", (int64_t)offset);
+  for (const Counters *around = site->frame->counters; around; around = around->outer) {
+    site_let(site, "counter", value_of_index(around->counter));
+    site_run(site, "offset = i64((u64(offset) * 0x9E3779B97F4A7C15) ^ u64(counter))");
+  }
   site_let(site, name, site_value(site, "rand(shape=shape, seed=key, offset=offset)"));
 }
 

@@ -1,8 +1,6 @@
 // The layers of state-space models, which take the state that the call before left and give the
-// next. The steps of linear attention are written out, as those of recurrent layers are.
-#include "frontends/onnx/operators/recurrent.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/movement.h"
+// next.
+#include "frontends/onnx/site.h"
 
 static Object import_causal_conv(Site *site) {
   site_require_rank(site, "input", 3, 3);
@@ -54,21 +52,7 @@ static Object import_linear_attention(Site *site) {
   split_linear_heads(site);
   site_require(site, "past_state is None or past_state.shape == (B, H, E, F)",
                "'past_state' has a matrix for each head");
-  site_run(site, "S = zeros((B, H, E, F), f32) if past_state is None else f32(past_state)\n"
-                 "U = T if past_state is None else past_state.dtype");
-  Values outputs = {0};
-  Values states = {0};
-  PUSH(site->ir->arena, outputs, site_value(site, "zeros((B, 0, O, F), f32)"));
-  PUSH(site->ir->arena, states, site_value(site, "zeros((B, 0, H, E, F), f32)"));
-  for (int t = 0, steps = count_steps(site, "L", 0, 1); t < steps; t++) {
-    site_let_integer(site, "t", t);
-    PUSH(site->ir->arena, outputs, site_formula(site).value);
-    PUSH(site->ir->arena, states, site_value(site, "S[:, None]"));
-  }
-  site_let(site, "Y", value_concatenate(site->builder, outputs, 1));
-  site_let(site, "states", value_concatenate(site->builder, states, 1));
-  return site_evaluate(site, "Y = reshape(Y, (B, L, O * F)) * (scale if scale else rsqrt(f32(E)))\n"
-                             "(T(Y), U(S), U(states))");
+  return site_formula(site);
 }
 
 // clang-format off
@@ -83,11 +67,17 @@ const Operator onnx_state[] = {
   {"LinearAttention", 27, "query:float key value past_state:real? decay? beta?",
    "chunk_size=64 kv_num_heads:int q_num_heads:int scale=0.0 v_num_heads=0@29 "
    "update_rule=gated_delta|linear|gated|delta", import_linear_attention,
-   "S, u = S if decay is None else S * decay[:, t, :, :, None], v[:, t]\n"
-   "if beta is not None:\n"
-   "  u = f32(beta[:, t, :, None]) * (u - sum(S * k[:, t, :, :, None], 2))\n"
-   "S = S + k[:, t, :, :, None] * u[:, :, None]\n"
-   "sum(q[:, t, :, :, None] * repeat(S, O // H, 1), 2)[:, None]"},
+   "S = zeros((B, H, E, F), f32) if past_state is None else f32(past_state)\n"
+   "Y, states = zeros((B, L, O, F), f32), zeros((B, L, H, E, F), f32)\n"
+   "for t in range(L):\n"
+   "  S, u = S if decay is None else S * decay[:, t, :, :, None], v[:, t]\n"
+   "  if beta is not None:\n"
+   "    u = f32(beta[:, t, :, None]) * (u - sum(S * k[:, t, :, :, None], 2))\n"
+   "  S = S + k[:, t, :, :, None] * u[:, :, None]\n"
+   "  Y[:, t] = sum(q[:, t, :, :, None] * repeat(S, O // H, 1), 2)\n"
+   "  states[:, t] = S\n"
+   "U = T if past_state is None else past_state.dtype\n"
+   "(T(reshape(Y, (B, L, O * F)) * (scale if scale else rsqrt(f32(E)))), U(S), U(states))"},
   {0},
 };
 // clang-format on
