@@ -1,6 +1,7 @@
 // kiln run: calls one op on arrays from .npy files, and saves what it writes.
 #include <string.h>
 
+#include "codegen/host.h"
 #include "driver/call/bind.h"
 #include "driver/call/execute.h"
 #include "driver/call/layouts.h"
@@ -94,6 +95,7 @@ static int run_compiled(CommandLine *line, Pipeline *pipeline, Call *call, Targe
   targets = targets_for_functions(line, &options[TARGET], pipeline, alone, targets);
   Unit *unit = pipeline_make_unit(pipeline, call->function, "run", targets);
   if (!option_given(line, &options[VERIFY])) {
+    pipeline->threads = host_core_count();
     pipeline->cache = cache_from_option(line, &options[NO_CACHE]);
     return call_unit(pipeline, unit, call);
   }

@@ -207,8 +207,22 @@ void walk_index(ExprWalk *walk, const Index *index) {
     index_visit(index, walk_leaf, walk);
 }
 
+// Most walks are short, and then their list is quicker to search than a map is to fill.
+static bool has_listed(ExprWalk *walk, const Expr *expr) {
+  enum { MOST_SEARCHED = 48 };
+  if (walk->order.count <= MOST_SEARCHED) {
+    FOR_EACH_REVERSED (listed, walk->order)
+      if (listed == expr)
+        return true;
+    return false;
+  }
+  while ((int)walk->seen.count < walk->order.count)
+    map_add(&walk->seen, walk->order.items[walk->seen.count]);
+  return map_get(&walk->seen, expr);
+}
+
 void walk_expr(ExprWalk *walk, const Expr *expr) {
-  if (!expr || !map_add(&walk->seen, expr))
+  if (!expr || has_listed(walk, expr))
     return;
   for (int i = 0; i < expr->count; i++)
     walk_expr(walk, expr->operands[i]);

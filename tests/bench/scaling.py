@@ -43,6 +43,16 @@ class Body:
 
 
 DOUBLINGS = (100, 1000)
+TRANSFORMER_BLOCK = (
+    "h = y * rsqrt(mean(y * y, axis=-1, keepdims=True) + 1e-6) * g",
+    "s = (h @ w) @ (h @ x).T * 0.125",
+    "e = exp(s - max(s, axis=-1, keepdims=True))",
+    "a = (e / sum(e, axis=-1, keepdims=True)) @ (h @ w.T)",
+    "y = y + a @ x",
+    "h = y * rsqrt(mean(y * y, axis=-1, keepdims=True) + 1e-6) * g",
+    "u = h @ w",
+    "y = y + (u * sigmoid(u) * (h @ x)) @ w",
+)
 BODIES = (
     Body("elementwise", ("y = y * {c} + w", "y = maximum(y, x) - g", "y = abs(y) / {c}")),
     Body("reductions", ("s = sum(x * {c}, axis=1, keepdims=True)", "y = y + s")),
@@ -56,6 +66,7 @@ BODIES = (
             "y = y + h @ x",
         ),
     ),
+    Body("transformer", TRANSFORMER_BLOCK, (len(TRANSFORMER_BLOCK), 32 * len(TRANSFORMER_BLOCK))),
     Body("stores", ("y[i, 0] = g[i] * {c}", "y[0, j] += y[0, j] * w[1, j]"), (300, 3000)),
     Body("double_add", ("y = y + y",), DOUBLINGS),
     Body("double_square", ("y = y * y + y",), DOUBLINGS),
