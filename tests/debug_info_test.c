@@ -113,5 +113,16 @@ static void gnu_as_takes_the_assembly_from_any_path(void) {
   }
 }
 
-TEST_MAIN(TEST(gnu_as_takes_the_assembly_from_any_path), TEST(gdb_stops_in_every_kind_of_library),
+static void equal_kernels_can_be_kept_apart(void) {
+  write_file("k.yaml", "ops:\n  f:\n    inputs: {x: 'f32[N, N]'}\n    outputs: [y]\n"
+                       "    body: |\n      a = x @ x\n      y = a @ a\n");
+  REQUIRE_SUCCESS(KILN("build", "k.yaml", "--target=x86-64", "--emit=asm", "-g", "-oshared"));
+  REQUIRE_SUCCESS(KILN("build", "k.yaml", "--target=x86-64", "--emit=asm", "-g", "-oapart",
+                       "--disable-pass=share-kernels"));
+  EXPECT_LACKS(file_text("shared/k.s"), "\t.loc\t1 7 ");
+  EXPECT_CONTAINS(file_text("apart/k.s"), "\t.loc\t1 7 ");
+}
+
+TEST_MAIN(TEST(equal_kernels_can_be_kept_apart), TEST(gnu_as_takes_the_assembly_from_any_path),
+          TEST(gdb_stops_in_every_kind_of_library),
           TEST(instructions_have_their_own_statements_lines), TEST(only_adds_to_the_output))

@@ -77,6 +77,8 @@ void pipeline_lower_unit(Pipeline *pipeline, Unit *unit) {
   Dump *dump =
       pipeline->dump.folder ? dump_start(&pipeline->dump, unit, pipeline_inputs(pipeline)) : NULL;
   after_step(pipeline, unit, FIRST_STEP);
+  unit->function->ir->keeps_kernels_apart =
+      names_contain(pipeline->disabled_passes, "share-kernels");
   int first = pipeline_last_step(pipeline, unit) + 1;
   catch_up(pipeline, unit, first);
   FOR_EACH (pass, pipeline->passes) {

@@ -81,10 +81,11 @@ static void add_index(KeyWriter *writer, const Index *index) {
   }
 }
 
-// An input that may lie in an output is reached by the distance between the two, which is its own.
+// A buffer is known by what a routine captures for it, so an argument is like a temporary. An
+// input that may lie in an output is reached by the distance between the two, which is its own.
 static void add_buffer(KeyWriter *writer, const Tensor *buffer) {
   const Param *param = buffer->param;
-  introduce(writer, param);
+  introduce(writer, param ? (const void *)param : buffer);
   introduce(writer, buffer_memory(buffer));
   add(writer, param && param->in_place && param->address ? param->address->id + 1 : 0);
   add(writer, param && param->strides);
@@ -93,12 +94,12 @@ static void add_buffer(KeyWriter *writer, const Tensor *buffer) {
 }
 
 static void add_tensor(KeyWriter *writer, const Tensor *tensor) {
-  if (!introduce(writer, tensor))
-    return;
   add(writer, tensor->type);
   add(writer, tensor->rank);
   introduce(writer, tensor->stage);
-  if (!tensor_is_local(tensor))
+  if (tensor_is_local(tensor))
+    introduce(writer, tensor);
+  else
     add_buffer(writer, tensor);
 }
 
@@ -110,7 +111,8 @@ static void add_expr(KeyWriter *writer, const Expr *expr) {
   add(writer, expr->prim);
   add(writer, expr->kind == EXPR_ATTR ? expr->id : (int64_t)expr->constant.bits);
   add(writer, expr->field);
-  add_tensor(writer, expr->tensor);
+  if (expr->kind == EXPR_LOAD)
+    add_tensor(writer, expr->tensor);
   add(writer, expr->count);
   for (int i = 0; i < expr->count; i++)
     add_expr(writer, expr->operands[i]);
@@ -198,6 +200,8 @@ static Task task_like(const Original *original, Kernel *kernel, Objects objects)
 }
 
 Task lower_kernel_once(Map *originals, Kernel *kernel, const char *name, const Target *target) {
+  if (kernel->work->ir->keeps_kernels_apart)
+    return lower_kernel(kernel, name, target);
   Arena *arena = originals->arena;
   KeyWriter writer = {{.arena = arena}, target, .numbers = {.arena = arena}};
   add_kernel(&writer, kernel);

@@ -70,6 +70,10 @@ static void launch(Entry *entry, const Kernel *kernel, Task task, Layout layout)
   Instr *workspace = entry->workspace;
   const Expr *runs = expr_both(kernel->when, kernel->only_if);
   Instr *branch = runs ? begin_if(builder, lower_on_host(entry, runs)) : NULL;
+  // What equal layers compute for their launches is worth sharing, although some are skipped.
+  enum { MANY_INSTRUCTIONS = 2000 };
+  if (branch)
+    builder->block->lets_out = builder->routine->id_count > MANY_INSTRUCTIONS;
   Instrs operands = {0};
   PUSH(arena, operands, entry->context);
   PUSH(arena, operands, count_items(entry, kernel, task));

@@ -14,8 +14,18 @@ static Instr *may_run(Entry *entry, const Kernel *kernel) {
   return runs;
 }
 
-// The larger of `size` and `bytes`, which count, and can overflow, only if one of the kernels runs.
-static Instr *make_room(Entry *entry, Instr *size, const Index *bytes, Kernels kernels) {
+// Memory that serves several needs in turn. Equal layers have equal needs, which count once.
+typedef struct Room {
+  Instr *size;
+  Map needs;
+} Room;
+
+static Room empty_room(Entry *entry) {
+  return (Room){size_constant(entry, 0), {.arena = entry->lowering.ir->arena}};
+}
+
+// The bytes count, and can overflow, only if one of the kernels runs.
+static void make_room(Entry *entry, Room *room, const Index *bytes, Kernels kernels) {
   Lowering *lowering = &entry->lowering;
   Builder *builder = &lowering->builder;
   Instr *overflowed = take_overflow(entry);
@@ -25,37 +35,37 @@ static Instr *make_room(Entry *entry, Instr *size, const Index *bytes, Kernels k
   watch_overflow(entry);
   Instr *needed =
       build_select(builder, is_needed, lower_index(lowering, bytes), size_constant(entry, 0));
+  Instr *wraps = build_binary(builder, PRIM_AND, lowering->overflowed, is_needed);
   lowering->overflowed =
-      build_binary(builder, PRIM_OR, overflowed,
-                   build_binary(builder, PRIM_AND, lowering->overflowed, is_needed));
-  return build_binary(builder, PRIM_MAX, size, needed);
+      map_add(&room->needs, wraps) ? build_binary(builder, PRIM_OR, overflowed, wraps) : overflowed;
+  if (map_add(&room->needs, needed))
+    room->size = build_binary(builder, PRIM_MAX, room->size, needed);
 }
 
 Layout lay_out_workspace(Entry *entry, const Schedule *schedule, Tasks tasks) {
   Lowering *lowering = &entry->lowering;
   Builder *builder = &lowering->builder;
-  Instr *zero = size_constant(entry, 0);
-  Layout layout = {.offsets = {.arena = lowering->ir->arena}, .size = zero, .scratch_size = zero};
+  Layout layout = {.offsets = {.arena = lowering->ir->arena}, .size = size_constant(entry, 0)};
   watch_overflow(entry);
   Slots slots = schedule_slots(lowering->ir->arena, schedule);
   FOR_EACH (slot, slots) {
-    Instr *size = zero;
+    Room room = empty_room(entry);
     FOR_EACH (tenant, slot) {
-      size = make_room(entry, size, index_plus(tenant->bytes, WORKSPACE_ALIGNMENT - 1),
-                       tenant->kernels);
+      make_room(entry, &room, index_plus(tenant->bytes, WORKSPACE_ALIGNMENT - 1), tenant->kernels);
       map_put(&layout.offsets, tenant->buffer, layout.size);
     }
     layout.size = build_exact(
         lowering, PRIM_ADD, layout.size,
-        build_binary(builder, PRIM_AND, size, size_constant(entry, -WORKSPACE_ALIGNMENT)));
+        build_binary(builder, PRIM_AND, room.size, size_constant(entry, -WORKSPACE_ALIGNMENT)));
   }
+  Room scratch = empty_room(entry);
   FOR_EACH (task, tasks) {
     Kernels alone = {&schedule->kernels.items[task_at], 1, 0};
     const Facts *facts = rounds_facts(alone.items[0]->rounds, NULL);
     if (!index_is(task.scratch_size, 0))
-      layout.scratch_size = make_room(entry, layout.scratch_size,
-                                      index_largest_in_any_round(facts, task.scratch_size), alone);
+      make_room(entry, &scratch, index_largest_in_any_round(facts, task.scratch_size), alone);
   }
+  layout.scratch_size = scratch.size;
   layout.scratch_offset = layout.size;
   if (!instr_is(layout.scratch_size, 0)) {
     Instr *workers = entry_call(entry, "workers", SCALAR(TYPE_I64), &entry->context, 1);

@@ -51,6 +51,17 @@ static bool find_view(const Nest *leaf, View *view) {
              MAX_CONST_BYTES;
 }
 
+// A copy of a constant size is one instruction, and of any other a call.
+static void gather_line(char *to, const char *from, int64_t count, int64_t stride, int bytes) {
+  for (int64_t i = 0; i < count; i++, to += bytes) {
+    const char *element = from + i * stride * bytes;
+    if (bytes == sizeof(float))
+      memcpy(to, element, sizeof(float));
+    else
+      memcpy(to, element, (size_t)bytes);
+  }
+}
+
 static Array gather_panels(Arena *arena, const View *view) {
   int last = view->axes.count - 1;
   int64_t columns = view->extents[last];
@@ -63,10 +74,10 @@ static Array gather_panels(Arena *arena, const View *view) {
     int64_t rest = line % view->points;
     for (int axis = last - 1; axis >= 0; rest /= view->extents[axis--])
       from += rest % view->extents[axis] * view->strides[axis];
-    for (int64_t lane = 0; lane < view->panel && column + lane < columns; lane++)
-      memcpy((char *)packed.data + (line * view->panel + lane) * bytes,
-             (const char *)view->source->data + (from + lane * view->strides[last]) * bytes,
-             (size_t)bytes);
+    gather_line((char *)packed.data + line * view->panel * bytes,
+                (const char *)view->source->data + from * bytes,
+                columns - column < view->panel ? columns - column : view->panel,
+                view->strides[last], bytes);
   }
   return packed;
 }
