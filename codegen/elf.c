@@ -4,7 +4,7 @@
 #include <assert.h>
 #include <string.h>
 
-enum { STRING_TABLE = 1, SYMBOL_TABLE, TABLE_ALIGNMENT = 8 };
+enum { STRING_TABLE = 1, SYMBOL_TABLE = 2, TABLE_ALIGNMENT = 8 };
 
 static void *copy_out(Arena *arena, const char *bytes, size_t size, size_t offset, size_t length) {
   assert(offset <= size && length <= size - offset);

@@ -68,7 +68,7 @@ void emit_routine(Emitter *emitter, const Routine *routine);
 LLVMValueRef emit_named_call(const Emitter *emitter, const Instr *instr);
 // The kernel as a RuntimeTask. If the module lacks the kernel, this is only declared.
 #define TASK_SUFFIX ".task"
-LLVMValueRef emit_task(const Emitter *emitter, const char *kernel);
+LLVMValueRef emit_task(const Emitter *outer, const char *kernel);
 LLVMValueRef emit_launch(Emitter *emitter, const Instr *instr);
 void emit_gpu_kernel_record(const Emitter *emitter, const Routine *routine, const char *ptx);
 void emit_packed_entry(Emitter *emitter, const Unit *unit);

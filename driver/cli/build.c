@@ -47,7 +47,8 @@ static const Option options[] = {
     [DEBUG_INFO] = {"--debug-info", 'g',
                     .help = "Point debuggers and profilers at the description's lines"},
     [JOBS] = {"--jobs", 'j', "COUNT",
-              .help = "The most functions to compile at once (default: one for each core)"},
+              .help =
+                  "The most functions and kernels to compile at once (default: one for each core)"},
     [NO_CACHE] = NO_CACHE_OPTION,
 };
 

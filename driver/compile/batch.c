@@ -1,4 +1,5 @@
-// An entry is the answer to one order: the summary of each of its units, and then the code.
+// An entry is the answer to one order: the summary of each of its units, and then the code. After a
+// miss, `kernels.c` looks for entries of single kernels.
 #include "driver/compile/batch.h"
 
 #include "codegen/const_object.h"

@@ -66,7 +66,8 @@ const char *routine_key(Arena *arena, const Routine *routine, const Module *call
   add_string(&writer, target.isa);
   add_string(&writer, target.features);
   add_string(&writer, target.tuning);
-  uint64_t fields[] = {routine->is_exported, routine->result.element, (uint64_t)routine->threads,
+  uint64_t fields[] = {(uint64_t)target.level,          routine->is_exported,
+                       routine->result.element,         (uint64_t)routine->threads,
                        (uint64_t)routine->shared_bytes, (uint64_t)routine->parameters.count};
   add_numbers(&writer, fields, COUNT_OF(fields));
   FOR_EACH (parameter, routine->parameters)

@@ -25,8 +25,12 @@ static void add(KeyWriter *writer, int64_t number) {
 
 // Writes an object's number, and says whether it is new, and so has yet to be described.
 static bool introduce(KeyWriter *writer, const void *object) {
-  int *number = object ? MAP_RECORD(&writer->numbers, object, int) : &(int){0};
-  bool is_new = object && !*number;
+  if (!object) {
+    add(writer, 0);
+    return false;
+  }
+  int *number = MAP_RECORD(&writer->numbers, object, int);
+  bool is_new = !*number;
   if (is_new) {
     PUSH(writer->key.arena, writer->objects, object);
     *number = writer->objects.count;
@@ -68,9 +72,8 @@ static void add_atom(KeyWriter *writer, const Atom *atom) {
 }
 
 static void add_index(KeyWriter *writer, const Index *index) {
-  bool is_fixed = index && index_is_fixed(index);
-  add(writer, is_fixed ? index->id + 1 : 0);
-  if (is_fixed || !introduce(writer, index))
+  add(writer, !index ? 0 : index_is_fixed(index) ? index->id + 2 : 1);
+  if (!index || index_is_fixed(index) || !introduce(writer, index))
     return;
   add(writer, index->count);
   FOR_EACH (term, *index) {

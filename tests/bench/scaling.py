@@ -83,7 +83,7 @@ def measure(path: Path) -> str:
     """Builds a description, and gives the cells of its row: CPU time and peak memory."""
     kiln = os.environ.get("KILN", "build/kiln")
     command = [kiln, "build", str(path), "-o", str(path.parent), "--target", "x86-64-v3", "-j", "1"]
-    child = subprocess.Popen(command, preexec_fn=limit_cpu)
+    child = subprocess.Popen([*command, "--no-cache"], preexec_fn=limit_cpu)
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)
     failure = f" failed with {child.returncode}" if child.returncode else ""
