@@ -78,6 +78,8 @@ static const char *const bodies[] = {
     "y[k, j] = tanh(x[ids[k], j]) * v[j]",
     "y[i] = sum(v[r] * x[i, r] for r in range(at[i], at[i + 1]))",
     "y = where(arange(M)[:, None] >= arange(M), x @ z.T, 0) @ z",
+    "y = sort(x, 0) * median(z, 1, keepdims=True) + sum(topk(v, min(N, 2))[0] ** 2)",
+    "y = sum(cumsum(sort(x[x > z]))) + sum(unique(v) ** 2)",
     "y = prod(x, axis=0) + cumsum(z, axis=1) * max(x, axis=1, keepdims=True)",
     "y = x\ny[ids[k], j] = w[j, k] * z[ids[k], j]",
     "y[i, j] = tanh(x[i, j] * (y[i - 1, j] if i > 0 else v[j]) + z[i, j])",

@@ -81,6 +81,8 @@ static const Case cases[] = {
     {ROWS, "y = cumsum(x, axis=1)", {3, 200}, 1, .traits = COALESCED | SHUFFLES},
     {ROWS, "y = cumsum(x, axis=1)", {1, 20000}, 3, .traits = SHUFFLES},
     {ROWS, "y = cumsum(x, axis=0)", {300, 128}, 3, .traits = COALESCED},
+    // Four launches make the runs, three merge them in each round, and one copies the result.
+    {ROWS, "y = topk(x, 9)[1]", {2, 1000}, 17, .traits = 0},
     // The first launch of each checks the subscripts.
     {SCATTER, "z[below_V_[i], j] += x[i, j]", {100, 64, 7}, 2, .traits = ATOMICS},
     {SCATTER, "z[below_V_[i], j] += x[i, j]", {400, 64, 3}, 4, .traits = ATOMICS},
