@@ -35,12 +35,13 @@ typedef enum DType {
 #define X(id, ...) TYPE_##id,
   DTYPES(X)
 #undef X
-      TYPE_COUNT,
   // Types of descriptions, interfaces and files only. No IR and no Scalar has them.
-  TYPE_COMPLEX64 = TYPE_COUNT,
+  TYPE_COMPLEX64,
   TYPE_COMPLEX128,
   TYPE_COUNT_WITH_COMPLEX
 } DType;
+
+#define TYPE_COUNT TYPE_COMPLEX64 // of the others
 
 typedef struct TypeInfo {
   const char *name, *numpy_name, *c_name;

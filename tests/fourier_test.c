@@ -109,4 +109,15 @@ static void open_lengths_are_accurate(void) {
       expect_accurate((Trial){functions[j], j % 3 ? TYPE_F32 : TYPE_F64, lengths[i], true});
 }
 
-TEST_MAIN(TEST(fixed_lengths_are_accurate), TEST(open_lengths_are_accurate))
+// Nothing but the input and the output is in memory, and each butterfly is unrolled, in vectors.
+static void a_row_stays_in_one_kernel(void) {
+  write_file("f.yaml", "ops:\n  f:\n    inputs: {x: 'f32[B, 512]', w: 'f32[512]'}\n"
+                       "    outputs: [y]\n    grad: [x]\n    body: y = abs(rfft(x * w))\n");
+  Outcome outcome = KILN("explain", "f.yaml", "--target", "x86-64-v3");
+  REQUIRE_SUCCESS(outcome);
+  EXPECT_CONTAINS(outcome.out, "tile k:16,l:1x8");
+  EXPECT(!strstr(outcome.out, "kernel 1"));
+}
+
+TEST_MAIN(TEST(fixed_lengths_are_accurate), TEST(open_lengths_are_accurate),
+          TEST(a_row_stays_in_one_kernel))

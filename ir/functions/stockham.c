@@ -138,8 +138,8 @@ static Value rotated(Builder *builder, Value z, int turns, int period) {
 // The terms `i` and `radix - i` have conjugate roots, so their sum meets only the cosine and their
 // difference only the sine. The results `j` and `radix - j` share both.
 static void odd_butterfly(Builder *builder, Value *x, int radix) {
-  Value sums[LARGEST_RADIX];
-  Value differences[LARGEST_RADIX];
+  Value sums[LARGEST_RADIX] = {0};
+  Value differences[LARGEST_RADIX] = {0};
   Value first = x[0];
   for (int i = 1; 2 * i < radix; i++) {
     sums[i] = value_binary(builder, OP_ADD, x[i], x[radix - i]);
@@ -182,8 +182,8 @@ static void butterfly(Builder *builder, Value *x, int radix) {
     odd_butterfly(builder, x, radix);
     return;
   }
-  Value columns[LARGEST_RADIX / 2][LARGEST_RADIX / 2];
-  Value line[LARGEST_RADIX / 2];
+  Value columns[LARGEST_RADIX / 2][LARGEST_RADIX / 2] = {0};
+  Value line[LARGEST_RADIX / 2] = {0};
   for (int i = 0; i < outer; i++) {
     for (int k = 0; k < inner; k++)
       line[k] = x[i + outer * k];
@@ -250,7 +250,7 @@ static Value stack_butterflies(const Pass *pass) {
   const Index *subscripts[MAX_RANK];
   for (int i = 0; i < flat.count; i++)
     subscripts[i] = axes.items[i < pass->axis ? i : i + 2]->index;
-  Value x[LARGEST_RADIX];
+  Value x[LARGEST_RADIX] = {0};
   for (int i = 0; i < pass->radix; i++) {
     subscripts[pass->axis] =
         index_add(index_times(index_plus(p->index, pass->count * i), pass->stride), q->index);

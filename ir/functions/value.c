@@ -70,7 +70,7 @@ Trust value_trust(Value value) {
 static Value load_complex(Value value, const Index *const *subscripts, const Expr *guard) {
   Ir *ir = value.tensor->ir;
   int rank = value_rank(value);
-  const Index *extended[MAX_RANK + 1];
+  const Index *extended[MAX_RANK + 1] = {0};
   for (int i = 0; i < rank; i++)
     extended[i] = subscripts[i];
   Value parts[2];
@@ -104,7 +104,7 @@ Value value_load(Value value, const Index *const *subscripts, const Expr *guard)
 Value value_at(Value value, Axes axes) {
   Shape shape = value_shape(value);
   assert(shape.count <= axes.count);
-  const Index *subscripts[MAX_RANK];
+  const Index *subscripts[MAX_RANK] = {0};
   FOR_EACH (extent, shape) {
     const Var *axis = axes.items[axes.count - shape.count + extent_at];
     bool stretches = index_is(extent, 1) && axis->end != extent;
@@ -120,8 +120,8 @@ Value value_element(Value value) {
 Value value_map(Builder *builder, const char *name, Axes axes, Value element, Trust trust) {
   if (value_is_complex(element)) {
     Value real = value_map(builder, name, axes, value_part(builder, element, PART_REAL), trust);
-    return value_of_parts(builder->ir, real,
-                          value_map(builder, name, axes, *element.imaginary, trust));
+    Value imaginary = value_part(builder, element, PART_IMAGINARY);
+    return value_of_parts(builder->ir, real, value_map(builder, name, axes, imaginary, trust));
   }
   if (element.is_literal && type_is_float(element.type) && builder->function->weak)
     element = value_of_expr(literal_as_weak(element));

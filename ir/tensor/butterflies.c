@@ -33,13 +33,13 @@ static bool share_a_load(const Expr *a, const Expr *b) {
 }
 
 const Var *butterfly_axis(const Stage *stage) {
-  if (!stage->field_count || stage->reduced.count || stage->condition)
+  bool is_plain_store = stage->kind == STAGE_SCATTER && !stage->reduced.count && !stage->condition;
+  if (stage->kind != STAGE_MAP && !is_plain_store)
     return NULL;
   const Expr *value = stage->fields[0].value;
-  while (value && expr_is_prim(value, PRIM_CAST))
+  while (expr_is_prim(value, PRIM_CAST))
     value = value->operands[0];
-  if (!value || !expr_is_prim(value, PRIM_SELECT) || !value->operands[0]->axes.count ||
-      value->has_state)
+  if (!expr_is_prim(value, PRIM_SELECT) || !value->operands[0]->axes.count || value->has_state)
     return NULL;
   const Var *axis = value->operands[0]->axes.items[0];
   const Expr *room[MOST_RESULTS];

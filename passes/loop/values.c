@@ -93,6 +93,7 @@ static bool has_own_position(const Expr *expr) {
 
 Instr *lower_expr(Lowering *lowering, const Expr *expr) {
   Point *point = lowering->point;
+  bool is_outside_branches = !point->scope->outer;
   for (const Scope *scope = point->scope; scope; scope = scope->outer) {
     Instr *known = map_get(&scope->values, expr);
     if (known)
@@ -109,7 +110,7 @@ Instr *lower_expr(Lowering *lowering, const Expr *expr) {
   Instr *value = lower_node(lowering, expr);
   lowering->ir->position = outer;
   map_put(&point->scope->values, expr, value);
-  if (is_common && !point->scope->outer)
+  if (is_common && is_outside_branches)
     map_put(point->common, expr, value);
   return value;
 }

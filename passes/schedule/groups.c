@@ -5,6 +5,7 @@
 #include "passes/schedule/groups.h"
 
 #include "ir/remarks.h"
+#include "ir/tensor/butterflies.h"
 #include "passes/estimate.h"
 #include "passes/schedule/buffers.h"
 #include "passes/schedule/contraction.h"
@@ -61,9 +62,11 @@ static Exprs loads_of(const Stage *stage) {
   return loads;
 }
 
+// A butterfly takes as many elements at each point as it gives.
 static bool is_full(const Expr *load, const Stage *stage) {
   return stage->kind != STAGE_SORT &&
-         estimate_points(load->axes) * SHORT_AXIS >= estimate_points(stage_domain(stage));
+         estimate_points(load->axes) * butterfly_width(stage) * SHORT_AXIS >=
+             estimate_points(stage_domain(stage));
 }
 
 // The group's axis at one dimension of a tensor that it computes or streams, if there is one.

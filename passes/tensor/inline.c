@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "ir/remarks.h"
+#include "ir/tensor/butterflies.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/rewrite.h"
 #include "passes/estimate.h"
@@ -60,6 +61,11 @@ static double count_repeats(const Expr *load, Axes domain) {
              : repeats * fmax(1, floor(points / size));
 }
 
+// A butterfly's results share their loads, and each of those takes only some of the elements.
+static double share_read(const Expr *load, Axes domain, int width) {
+  return estimate_points(domain) / width / fmax(estimate_index(tensor_size(load->tensor)), 1);
+}
+
 static void count_uses(Inliner *inliner, const Stage *stage, int number) {
   Tensors operands = stage_operands(stage);
   FOR_EACH (operand, operands)
@@ -68,6 +74,7 @@ static void count_uses(Inliner *inliner, const Stage *stage, int number) {
   FOR_EACH (update, updates)
     uses_of(inliner, *update.base)->overwritten = number;
   Axes domain = stage->kind == STAGE_SORT ? sort_key_axes(stage) : stage_domain(stage);
+  int width = butterfly_width(stage);
   Exprs nodes = stage_nodes(stage);
   FOR_EACH (node, nodes) {
     if (node->kind != EXPR_LOAD)
@@ -75,7 +82,7 @@ static void count_uses(Inliner *inliner, const Stage *stage, int number) {
     Uses *uses = uses_of(inliner, node->tensor);
     uses->sites++;
     uses->last_read = number;
-    uses->repeats += count_repeats(node, domain);
+    uses->repeats += width > 1 ? share_read(node, domain, width) : count_repeats(node, domain);
     for (int i = 0; i < node->index_count; i++) {
       Axes axes = node->indices[i]->axes;
       uses->is_shifted |= !index_as_var(node->indices[i]) && !index_is(node->tensor->shape[i], 1);
@@ -145,6 +152,8 @@ static Decision decide_inlining(const Inliner *inliner, const Stage *stage, Expr
   if (uses->is_operand)
     return (Decision){false,
                       uses->overwritten ? "a scatter or a loop updates it" : "a loop reads it"};
+  if (butterfly_axis(stage))
+    return (Decision){false, "its elements share their work"};
   if (is_read_past_scatter(inliner, nodes, uses))
     return (Decision){false, "a scatter overwrites what it reads"};
   int arithmetic = 0;

@@ -41,11 +41,8 @@ void add_fourier(Draft *draft) {
   DType type = one_in(dice, 3) ? TYPE_F64 : TYPE_F32;
   int axis = roll(dice, value->shape.count);
   Shape shape = value->shape;
-  bool is_open = shape.items[axis].is_declared && !shape.items[axis].constant && one_in(dice, 4);
-  Extent length = is_open ? extent_scaled(draft, shape.items[axis], 1, 1)
-                          : fixed_extent(draft, PICK(dice, lengths));
-  shape.items[axis] = length;
-  most_points(draft, shape_with(shape, 0, fixed_extent(draft, is_open ? 64 : 8))); // for the passes
+  Extent length = shape.items[axis] = fixed_extent(draft, PICK(dice, lengths));
+  most_points(draft, shape_with(shape, 0, fixed_extent(draft, 8))); // for the passes
   const char *kind = PICK_TEXT(dice, "fft", "rfft");
   const char *signal =
       *kind == 'r' ? small_float(draft, value, type).text : add_pair(draft, value, type);

@@ -4,6 +4,8 @@
 #include "tests/random/checker.h"
 
 static const HardProgram programs[] = {
+    {"a transform of an open length, whose loop has a pass from 129 on",
+     "inputs: {x: 'complex128[N]'}, outputs: [near]", "near = np.fft.fft(x, N + 100)"},
     {"a shape that a guard rewrites",
      "inputs: {x: 'f32[N]'}, outputs: [y], specialize: [N % 3 == 0]", "y = x[:3]"},
     {"the magnitude of a negated unsigned number", "inputs: {x: 'u32[N]'}, outputs: [y]",
