@@ -87,6 +87,10 @@ static void describe_params(const Function *function, const char *const *names, 
       text_put(out, ", each as its real and then its imaginary part");
     if (param->is_ellipsis)
       text_put(out, ", the product of the axes that '...' stands for");
+    if (param_has_inner_lengths(param))
+      text_put(out, ", dense in the shape that the lengths give");
+    if (param_is_capacity(param))
+      text_put(out, ", the most that a size from the data may be");
     if (param->is_length)
       text_put(out, ", the length that the data gave");
     if (param->in_place && param->kind == PARAM_OUTPUT)

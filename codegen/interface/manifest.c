@@ -81,6 +81,16 @@ static void write_indices(Json *json, const char *key, const Index *const *indic
   json_end(json);
 }
 
+static void write_lengths(Json *json, const Param *param) {
+  json_row(json, "lengths");
+  for (int i = 0; i < param_public_rank(param); i++)
+    if (param->lengths[i])
+      json_string(json, NULL, param->lengths[i]->name);
+    else
+      json_raw(json, NULL, "null");
+  json_end(json);
+}
+
 static void write_tensor(Json *json, const Param *param) {
   write_indices(json, "shape", param->tensor->shape, param_public_rank(param));
   json_bool(json, "optional", param->present != NULL);
@@ -89,8 +99,10 @@ static void write_tensor(Json *json, const Param *param) {
     write_indices(json, "strides", param_public_strides(param), param_public_rank(param));
   if (param->list)
     json_int(json, "count", param->item_count);
-  if (param->length)
-    json_string(json, "length", param->length->name);
+  if (param_has_inner_lengths(param))
+    write_lengths(json, param);
+  else if (param->lengths)
+    json_string(json, "length", param->lengths[0]->name);
   if (param->in_place && param->kind == PARAM_OUTPUT)
     json_string(json, "in_place", param_argument_name(param->in_place));
 }

@@ -34,6 +34,6 @@ bool generic_as_integer(Generic generic, int64_t *value) {
 bool axis_is_ellipsis(const Function *function, const Param *param, int axis) {
   FOR_EACH (dimension, function->params)
     if (dimension->is_ellipsis && dimension->symbol->index == param->tensor->shape[axis])
-      return axis > 0 || !param->length;
+      return !param->lengths || !param->lengths[axis];
   return false;
 }

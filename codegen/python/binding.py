@@ -57,6 +57,12 @@ def _tensors(function: _Record) -> list[_Record]:
     return [parameter for parameter in function["parameters"] if "shape" in parameter]
 
 
+def _lengths(tensor: _Record) -> list[str | None]:
+    """For each axis, the output that receives its length, if the data decides that."""
+    first = [None if at else tensor.get("length") for at in range(len(tensor["shape"]))]
+    return list(tensor.get("lengths", first))
+
+
 def _narrow(
     functions: list[_Record], subject: str, actual: str, of: Callable[[_Record], Any]
 ) -> list[_Record]:
@@ -99,11 +105,14 @@ class _Binding:
         for parameter in function["parameters"]:
             if parameter["name"] in function["sizes"]:
                 value = numbers.get(parameter["name"])
-                value = parameter.get("default") if value is None else value
+                value = parameter.get("default") if value is None and parameter["kind"] == "attr" else value
                 if value is not None:
                     self.values[parameter["name"]] = _converter(self.op, parameter)(value)
         views = [(array, *self.join(array)) for array in given]
         self.infer([(self.tensors[array.position], shape, strides) for array, shape, strides in views])
+        for parameter in function["parameters"]:
+            if parameter["kind"] == "dimension" and "default" in parameter:
+                self.values.setdefault(parameter["name"], parameter["default"])
         for view in views:
             self.check(*view)
 
@@ -111,8 +120,8 @@ class _Binding:
         """How many of an array's axes each of the tensor's is; None where that is not yet known."""
         width = None if self.leading is None else len(self.leading)
         return [
-            width if axis == self.ellipsis and (at or "length" not in tensor) else 1
-            for at, axis in builtins.enumerate(tensor["shape"])
+            width if axis == self.ellipsis and not length else 1
+            for axis, length in zip(tensor["shape"], _lengths(tensor))
         ]
 
     def refuse(self, array: _Given, detail: str = "") -> ValueError:
@@ -144,7 +153,7 @@ class _Binding:
             raise self.refuse(array)
         for at, width in builtins.enumerate(self.widths(tensor)):
             joined, axes = axes[:width], axes[width:]
-            is_ellipsis = tensor["shape"][at] == self.ellipsis and (at or "length" not in tensor)
+            is_ellipsis = tensor["shape"][at] == self.ellipsis and not _lengths(tensor)[at]
             if is_ellipsis and tuple(extent for extent, _ in joined) != self.leading:
                 raise self.refuse(array)
             taken = [(extent, stride) for extent, stride in joined if extent > 1 and 0 not in facts.shape]

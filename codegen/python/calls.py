@@ -6,6 +6,7 @@ import builtins
 import ctypes
 import functools
 import json
+import math
 import os
 import sys
 import typing
@@ -13,12 +14,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from arrays import _KINDS, _Facts, _NumPy, _Torch
-from binding import _bind, _Binding, _candidates, _gather, _Given, _tensors
+from binding import _bind, _Binding, _candidates, _gather, _Given, _lengths, _tensors
 from overlaps import _check_overlaps, _regions
 from values import _c_type, _converter, _Record, _symbols
 
 _Result = typing.TypeVar("_Result")
 _MOST_PLANS = 1024
+_FAILED_CHECK = 2
 _FAILED_CHECKS = (1, 2, 4)  # the statuses that a function's checks give
 _KERNEL_FAULTS = (2, 4)  # those that a GPU's kernel may leave for a later call
 
@@ -52,6 +54,21 @@ def _list_maker(make: Callable[[], Any], count: int) -> Callable[[], Any]:
     return lambda: [make() for _ in range(count)]
 
 
+def _cuts(binding: _Binding, tensor: _Record, names: list[str]) -> list[tuple[int, int]]:
+    """Each axis of an output's array that has a length, and the position of that among the tensors."""
+    widths = [1 if width is None else width for width in binding.widths(tensor)]
+    pairs = builtins.enumerate(_lengths(tensor))
+    return [(builtins.sum(widths[:at]), names.index(length)) for at, length in pairs if length]
+
+
+def _trim(room: Any, lengths: dict[int, int]) -> Any:
+    """The elements that a call wrote, which lie dense in the shape that it gave."""
+    if list(lengths) == [0]:
+        return room[: lengths[0]]
+    shape = [lengths.get(axis, extent) for axis, extent in builtins.enumerate(room.shape)]
+    return room.reshape(-1)[: math.prod(shape)].reshape(shape)
+
+
 class _Plan:
     """How to call one function with arrays of one layout."""
 
@@ -81,8 +98,12 @@ class _Plan:
             if "shape" not in parameter:
                 self.add_number(1 + at, parameter, binding)
         names = [tensor["name"] for tensor in binding.tensors]
-        lengths = [tensor.get("length") for tensor in binding.tensors]
-        self.trims = [(at, names.index(length)) for at, length in builtins.enumerate(lengths) if length]
+        lengths = [length for tensor in binding.tensors for length in _lengths(tensor)]
+        self.trims = [
+            (at, _cuts(binding, tensor, names))
+            for at, tensor in builtins.enumerate(binding.tensors)
+            if builtins.any(_lengths(tensor))
+        ]
         outputs = [t["name"] for t in binding.tensors if t["kind"] == "output" and t["name"] not in lengths]
         self.results = [names.index(name) for name in outputs]
         self.skipped = [at for at in self.results if arguments[at] is False]
@@ -164,9 +185,9 @@ class _Library:
                 self.cuda_status(plan.device, op)
         elif status := plan.entry(*arguments):
             raise self.failure(plan.function, status, arguments)
-        for position, length in plan.trims:
+        for position, cuts in plan.trims:
             if arrays[position] is not False:
-                arrays[position] = arrays[position][: int(arrays[length])]
+                arrays[position] = _trim(arrays[position], {axis: int(arrays[at]) for axis, at in cuts})
         for position in plan.skipped:
             arrays[position] = None
         if len(plan.results) == 1:
@@ -193,6 +214,9 @@ class _Library:
             f"{p['name']} = {value}" for p, value in pairs if "shape" not in p and "f" not in p["type"]
         ]
         detail += f", with {', '.join(numbers)}" * bool(numbers)
+        for parameter in function["parameters"]:
+            if status == _FAILED_CHECK and parameter["kind"] == "dimension" and "default" in parameter:
+                detail += f"; if the data gives a larger size, raise {parameter['name']}"
         if status in _FAILED_CHECKS and function["checks"]:
             detail += f"; it requires: {'; '.join(function['checks'])}"
         return KilnError(f"{function['op']}: {self.messages[status]}{detail}", status)

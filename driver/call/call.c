@@ -233,5 +233,10 @@ void fail_call(const Call *call, int status, Diagnostics *diagnostics) {
   if (check && check->status == status)
     fail(diagnostics, check->position, "%s: '%s' does not hold%s", failure, check->reason,
          numbers_text(call));
+  FOR_EACH (param, function->params)
+    if (status == KILN_FAILED_CHECK && param_is_capacity(param))
+      fail(diagnostics, function->position,
+           "%s; if the data gives a size above %" PRId64 ", raise that with %s=SIZE", failure,
+           (int64_t)call->arguments[param_at].scalar.bits, param->name);
   fail(diagnostics, function->position, "%s", failure);
 }

@@ -105,9 +105,10 @@ Array call_read_result(const Call *call, int position) {
     array = array_create(call->function->ir->arena, array.type, array.rank, array.shape);
     array_gather(&array, call->arrays[position]->data, strides);
   }
-  FOR_EACH (length, call->function->params)
-    if (length == param->length &&
-        array_get(call->arrays[length_at], 0).bits < (uint64_t)array.shape[0])
-      array.shape[0] = (int64_t)array_get(call->arrays[length_at], 0).bits;
+  for (int i = 0; param->lengths && i < array.rank; i++)
+    FOR_EACH (length, call->function->params)
+      if (length == param->lengths[i] &&
+          array_get(call->arrays[length_at], 0).bits < (uint64_t)array.shape[i])
+        array.shape[i] = (int64_t)array_get(call->arrays[length_at], 0).bits;
   return part_axes(call, param, &array);
 }

@@ -88,7 +88,7 @@ static void declare_result(Scope *scope, Declaration declaration, ParamKind kind
   scope->ir->position = declaration.position;
   binding.argument = param_create(scope->ir, kind, declaration.name, TYPE_F32);
   if (declaration.type && declaration.type->kind == NODE_SUBSCRIPT && !declaration.count &&
-      !declaration.length)
+      !declaration.lengths.count)
     binding.declared = evaluate_declared_type(scope, declaration.type, declaration.name);
   scope_bind(scope, declaration.name, binding);
 }
@@ -97,7 +97,7 @@ static Object convert_result(Scope *scope, Declaration declaration, const Tensor
                              const Object *object) {
   Value value = object_value(scope, object);
   if (declared)
-    (declaration.length ? check_rows : check_declared)(scope, value, declared);
+    check_but_for_lengths(scope, value, declared, declaration);
   DType type = declared           ? declared->type
                : declaration.type ? evaluate_type(scope, declaration.type)
                                   : value.type;
@@ -113,7 +113,7 @@ static Object convert_result(Scope *scope, Declaration declaration, const Tensor
 static Object result_of(Scope *scope, Declaration declaration, const Binding *binding) {
   int count = declaration.count ? evaluate_item_count(scope, declaration) : 0;
   const Tensor *declared = binding->declared;
-  if ((declaration.count || declaration.length) && declaration.type->kind == NODE_SUBSCRIPT)
+  if ((declaration.count || declaration.lengths.count) && declaration.type->kind == NODE_SUBSCRIPT)
     declared = evaluate_declared_type(scope, declaration.type, declaration.name);
   scope->ir->position = binding->assigned_at.source ? binding->assigned_at : declaration.position;
   if (!declaration.count)

@@ -8,10 +8,6 @@ Nodes declared_axes(Declaration declaration) {
   return (Nodes){type->parts.items + 1, type->parts.count - 1, 0};
 }
 
-static const Node *first_axis(Declaration declaration) {
-  return declared_axes(declaration).count ? node_part(declaration.type, 1) : NULL;
-}
-
 // The N of `K <= N`, or NULL.
 static const Node *bound_in(const Node *axis) {
   bool is_bounded = axis && axis->kind == NODE_COMPARISON && axis->parts.count == 2 &&
@@ -20,30 +16,35 @@ static const Node *bound_in(const Node *axis) {
   return is_bounded ? node_part(node_part(axis, 1), 0) : NULL;
 }
 
-static void part_length(Arena *arena, Declaration *output, const Node *length, const Node *bound) {
+static void part_length(Arena *arena, Declaration *output, int axis, const Node *length,
+                        const Node *bound) {
   Node *type = arena_copy(arena, output->type, sizeof *type);
   type->parts.capacity = 0;
   type->parts.items = (const Node **)arena_copy(arena, (const void *)type->parts.items,
                                                 (size_t)type->parts.count * sizeof(Node *));
-  type->parts.items[1] = bound;
+  type->parts.items[1 + axis] = bound;
   output->type = type;
-  output->length = length;
+  while (output->lengths.count < type->parts.count - 1)
+    PUSH(arena, output->lengths, NULL);
+  output->lengths.items[axis] = length;
 }
 
-// One output bounds a length, and others may then use its name alone.
+// One axis bounds a length, and others may then use its name alone.
 static void resolve_lengths(Arena *arena, Declarations outputs, Map *bounds) {
   FOR_EACH (output, outputs) {
-    const Node *axis = first_axis(output);
-    if (!bound_in(axis))
-      continue;
-    part_length(arena, &outputs.items[output_at], node_part(axis, 0), bound_in(axis));
-    if (!map_get_named(bounds, node_part(axis, 0)->token.text))
-      map_put_named(bounds, node_part(axis, 0)->token.text, bound_in(axis));
+    Nodes axes = declared_axes(output);
+    FOR_EACH (axis, axes)
+      if (bound_in(axis) && !map_get_named(bounds, node_part(axis, 0)->token.text))
+        map_put_named(bounds, node_part(axis, 0)->token.text, bound_in(axis));
   }
   FOR_EACH (output, outputs) {
-    const Node *axis = output.length ? NULL : first_axis(output);
-    if (axis && axis->kind == NODE_NAME && map_get_named(bounds, axis->token.text))
-      part_length(arena, &outputs.items[output_at], axis, map_get_named(bounds, axis->token.text));
+    Nodes axes = declared_axes(output);
+    FOR_EACH (axis, axes)
+      if (bound_in(axis))
+        part_length(arena, &outputs.items[output_at], axis_at, node_part(axis, 0), bound_in(axis));
+      else if (axis->kind == NODE_NAME && map_get_named(bounds, axis->token.text))
+        part_length(arena, &outputs.items[output_at], axis_at, axis,
+                    map_get_named(bounds, axis->token.text));
   }
 }
 
@@ -57,7 +58,7 @@ static void check_axis(Diagnostics *diagnostics, const Node *node, const Unfit *
   const Token *name = node->kind == NODE_NAME ? &node->token : NULL;
   if (name && map_get_named(&unfit->bounds, name->text))
     fail(diagnostics, name->position,
-         "the data decides '%s', so it can be only the first axis of an output, and stand alone",
+         "the data decides '%s', so it can be only an axis of an output, and stand alone",
          name->text);
   if (name && map_get_named(&unfit->tensors, name->text))
     fail(diagnostics, name->position,
@@ -99,9 +100,13 @@ static void check_tensor(Diagnostics *diagnostics, Declaration tensor, bool is_i
     fail(diagnostics, tensor.strides->token.position,
          "'%s' has %d ax%cs, so give it as many strides, not %d", tensor.name, axes.count,
          axes.count == 1 ? 'i' : 'e', tensor.strides->parts.count);
-  if (tensor.count && (tensor.is_optional || tensor.length))
+  FOR_EACH (length, tensor.lengths)
+    if (length && length_at && tensor.strides)
+      fail(diagnostics, length->token.position,
+           "with a length after its first axis an output is dense; remove the strides");
+  if (tensor.count && (tensor.is_optional || tensor.lengths.count))
     fail(diagnostics, tensor.position, "a list cannot %s; declare each tensor on its own",
-         tensor.length ? "have a length that depends on the data" : "be optional");
+         tensor.lengths.count ? "have a length that depends on the data" : "be optional");
 }
 
 static void check_attr_form(Diagnostics *diagnostics, Declaration attr) {
@@ -172,10 +177,9 @@ static void claim_names(Diagnostics *diagnostics, OpSyntax *op) {
     claim_name(diagnostics, op, constant.name, constant.position);
   Map lengths = {.arena = diagnostics->arena};
   FOR_EACH (output, op->outputs)
-    if (output.length && !map_get_named(&lengths, output.length->token.text)) {
-      map_put_named(&lengths, output.length->token.text, output.length);
-      claim_name(diagnostics, op, output.length->token.text, output.length->token.position);
-    }
+    FOR_EACH (length, output.lengths)
+      if (length && map_add_named(&lengths, length->token.text))
+        claim_name(diagnostics, op, length->token.text, length->token.position);
 }
 
 void resolve_declarations(Diagnostics *diagnostics, OpSyntax *op) {

@@ -128,8 +128,9 @@ static void add_dimensions(Instance *instance) {
   Scope *scope = &instance->scope;
   FOR_EACH (declaration, instance->tensors) {
     Nodes axes = declared_axes(declaration);
-    if (declaration.length)
-      add_length(instance, &declaration.length->token);
+    FOR_EACH (length, declaration.lengths)
+      if (length)
+        add_length(instance, &length->token);
     FOR_EACH (axis, axes) {
       if (node_is_literal(axis, TOKEN_ELLIPSIS) && !scope_find(scope, "..."))
         bind_ellipsis(scope, add_param(instance, PARAM_DIMENSION,
@@ -200,7 +201,7 @@ static void bind_tensors(Instance *instance) {
     if (param->tensor)
       binding.object = object_of_value(scope, value_of_param(param));
     if (param_is_written(param)) {
-      binding.declared = param->length || !param->tensor ? NULL : param_public_tensor(param);
+      binding.declared = param->lengths || !param->tensor ? NULL : param_public_tensor(param);
       binding.argument = param;
     }
     scope_bind(scope, param->name, binding);
@@ -268,8 +269,8 @@ static void store_result(Scope *scope, Param *param, Declaration declaration) {
   const Object *object = &binding->object;
   if (param->list)
     object = &list_items(scope, param->list, param->item_count, object).items[param->item];
-  if (param->length) {
-    store_with_length(scope, param, object);
+  if (param->lengths) {
+    store_with_lengths(scope, param, declaration, object);
     return;
   }
   Value value = object_value(scope, object);

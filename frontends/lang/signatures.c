@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "frontends/lang/declarations.h"
 #include "frontends/lang/expressions.h"
 #include "frontends/lang/indices.h"
 #include "frontends/lang/statements.h"
@@ -75,8 +76,9 @@ static const Index *evaluate_stride(Scope *scope, const Node *node) {
 }
 
 void complete_tensor(Scope *scope, Param *param, Declaration declaration) {
-  if (declaration.length)
-    param->length = scope_find(scope, declaration.length->token.text)->argument;
+  FOR_EACH (length, declaration.lengths)
+    if (length)
+      param_set_length(param, length_at, (Param *)scope_find(scope, length->token.text)->argument);
   if (!declaration.strides || !param_public_rank(param))
     return;
   const Index **strides = NEW_ARRAY(scope->ir->arena, const Index *, param->tensor->rank);
@@ -137,44 +139,59 @@ void share_places(Scope *scope, const OpSyntax *op) {
   }
 }
 
-void check_rows(Scope *scope, Value value, const Tensor *declared) {
-  Tensor rows = *declared;
-  if (value_rank(value) == rows.rank)
-    rows.shape[0] = value.tensor->shape[0];
-  check_declared(scope, value, &rows);
+// In a call, `...` may stand for any number of axes.
+void check_but_for_lengths(Scope *scope, Value value, const Tensor *declared,
+                           Declaration declaration) {
+  Tensor real = *declared;
+  Nodes axes = declared_axes(declaration);
+  int shift = 0;
+  FOR_EACH (length, declaration.lengths)
+    if (length && value_rank(value) == real.rank)
+      real.shape[length_at + shift] = value.tensor->shape[length_at + shift];
+    else if (node_is_literal(axes.items[length_at], TOKEN_ELLIPSIS))
+      shift = real.rank - axes.count;
+  check_declared(scope, value, &real);
 }
 
-// The first output with this length, which decides it.
-static const Param *first_with_length(const Function *function, const Param *length) {
-  int at = 0;
-  while (function->params.items[at]->length != length)
-    at++;
-  return function->params.items[at];
+// The first output with this length, which decides it, and the axis there.
+static const Param *first_with_length(const Function *function, const Param *length, int *axis) {
+  for (Param *const *param = function->params.items;; param++)
+    for (*axis = 0; (*param)->lengths && *axis < MAX_RANK; ++*axis)
+      if ((*param)->lengths[*axis] == length)
+        return *param;
 }
 
-void store_with_length(Scope *scope, const Param *output, const Object *object) {
+static void store_length(Scope *scope, const Param *output, int axis, const Index *size) {
   Builder *builder = &scope->builder;
-  const Param *length = output->length;
-  const Param *first = first_with_length(builder->function, length);
+  const Param *length = output->lengths[axis];
+  int first_axis = 0;
+  const Param *first = first_with_length(builder->function, length, &first_axis);
   Position assigned_at = scope_find(scope, length->name)->assigned_at;
   if (assigned_at.source)
     fail_at(scope, assigned_at,
             "'%s' is the length of what '%s' is given; remove this, and cut the value, as in '%s = "
             "t[:n]'",
             length->name, output->name, output->name);
-  if (object->kind == OBJECT_TUPLE)
-    builder_fail(builder, "'%s' is one tensor, but this is a tuple; pick one, as in nonzero(x)[0]",
-                 output->name);
-  Value value = object_value(scope, object);
-  check_rows(scope, value, param_public_tensor(output));
-  const Index *rows = value.tensor->shape[0];
-  const Index *decided = scope_find(scope, first->name)->object.value.tensor->shape[0];
-  if (!sizes_match(builder, rows, decided))
+  const Index *decided = scope_find(scope, first->name)->object.value.tensor->shape[first_axis];
+  if (!sizes_match(builder, size, decided))
     builder_fail(builder,
                  "'%s' and '%s' share the length '%s', but theirs are %s and %s; select both with "
                  "one mask, or give each a length of its own",
-                 first->name, output->name, length->name, index_text(decided), index_text(rows));
-  store_output(builder, output, value);
-  if (output == first)
-    store_output(builder, length, value_of_index(rows));
+                 first->name, output->name, length->name, index_text(decided), index_text(size));
+  if (output == first && axis == first_axis)
+    store_output(builder, length, value_of_index(size));
+}
+
+void store_with_lengths(Scope *scope, const Param *output, Declaration declaration,
+                        const Object *object) {
+  if (object->kind == OBJECT_TUPLE)
+    builder_fail(&scope->builder,
+                 "'%s' is one tensor, but this is a tuple; pick one, as in nonzero(x)[0]",
+                 output->name);
+  Value value = object_value(scope, object);
+  check_but_for_lengths(scope, value, param_public_tensor(output), declaration);
+  store_output(&scope->builder, output, value);
+  for (int i = 0; i < value_rank(value); i++)
+    if (output->lengths[i])
+      store_length(scope, output, i, value.tensor->shape[i]);
 }

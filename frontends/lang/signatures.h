@@ -16,7 +16,7 @@ const char *ellipsis_name(Arena *arena, const OpSyntax *op);
 // Gives the dimension's size to `...`, in place of its name.
 void bind_ellipsis(Scope *scope, Param *dimension);
 
-// Gives a tensor that has its shape the strides and the length that it declares.
+// Gives a tensor that has its shape the strides and the lengths that it declares.
 void complete_tensor(Scope *scope, Param *param, Declaration declaration);
 
 // As `check_storable`, but a bool also takes 0 and 1.
@@ -25,10 +25,12 @@ void check_attr(const Builder *builder, Value value, const char *name, DType typ
 void bind_consts(Scope *scope, const OpSyntax *op);
 void share_places(Scope *scope, const OpSyntax *op);
 
-// Fails unless the value has the declared shape, but for its number of rows.
-void check_rows(Scope *scope, Value value, const Tensor *declared);
+// Fails unless the value has the declared shape, but for the axes that have lengths.
+void check_but_for_lengths(Scope *scope, Value value, const Tensor *declared,
+                           Declaration declaration);
 
-// Stores an output that has a length, and that length.
-void store_with_length(Scope *scope, const Param *output, const Object *object);
+// Stores an output that has lengths, and those that no output before it has.
+void store_with_lengths(Scope *scope, const Param *output, Declaration declaration,
+                        const Object *object);
 
 #endif

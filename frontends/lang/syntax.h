@@ -70,7 +70,7 @@ typedef struct Declaration {
   bool is_optional;
   const Node *count;   // of a list's tensors; else NULL
   const Node *strides; // a tuple, or NULL
-  const Node *length;  // the K of `f32[K <= N]`, whose type is then `f32[N]`; else NULL
+  Nodes lengths; // for each axis the K of `f32[K <= N]`, which is then `f32[N]`, or NULL; or none
 } Declaration;
 
 typedef LIST(Declaration) Declarations;

@@ -3,6 +3,7 @@
 
 #include "frontends/lang/declarations.h"
 #include "frontends/lang/expressions.h"
+#include "frontends/lang/extents.h"
 
 DType evaluate_type(Scope *scope, const Node *node) {
   const char *name = node->token.text;
@@ -30,10 +31,10 @@ Tensor *evaluate_tensor_type(Scope *scope, const Node *node, const char *name) {
     }
     if (axis->kind == NODE_COMPARISON)
       fail_at(scope, axis->token.position,
-              "only the first axis of an output can be declared to depend on the data, as in f32[K "
+              "only an axis of an output can be declared to depend on the data, as in f32[K "
               "<= N]");
     Object size = evaluate(scope, axis);
-    shape_append(&scope->builder, &shape, object_size(scope, &size, "an axis"));
+    shape_append(&scope->builder, &shape, object_extent(scope, &size, "an axis"));
   }
   return tensor_create(scope->ir, name, type, shape.items, shape.count);
 }

@@ -87,7 +87,13 @@ static bool may_stretch(Site *site, const Index *size, const Index *other) {
 }
 
 static bool takes_as_equal(Site *site, const Index *a, const Index *b) {
-  return decide(NULL, condition_equal(a, b)) != NEVER && importer_assumes(site->importer);
+  const Expr *is_equal = condition_equal(a, b);
+  if (decide(NULL, is_equal) == NEVER || !importer_assumes(site->importer))
+    return false;
+  if (site->builder->path.uniform)
+    site_assume(site, is_equal,
+                arena_format(site->ir->arena, "%s == %s", index_text(a), index_text(b)));
+  return true;
 }
 
 const Index *broadcast_size(Site *site, const Index *a, const Index *b) {

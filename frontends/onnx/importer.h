@@ -23,6 +23,8 @@ typedef struct Model {
   Map names;         // of the ports
   Map axes;          // from an input's axis to the number of its dimension's port
   bool has_one_body; // the general one is not wanted, or could not be made
+  Map open_axes;     // from the name of an output to the AxisSet that has lengths in either body
+  int open_count;    // of those axes
   Map bound;         // from a port's name to its Array
 } Model;
 

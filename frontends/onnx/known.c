@@ -271,9 +271,21 @@ static const Expr *fold(Folding *folding, const Expr *expr) {
   return folded;
 }
 
+static void assume(Folding *folding, const Expr *condition, bool holds) {
+  map_put(&folding->done, condition, expr_bool(condition->ir, holds));
+  if (expr_is_prim(condition, PRIM_NOT))
+    assume(folding, condition->operands[0], !holds);
+  for (int i = 0; i < 2 && holds && expr_is_prim(condition, PRIM_AND); i++)
+    assume(folding, condition->operands[i], true);
+}
+
+// Inside a branch, loads are guarded by its condition, which would be in the way.
 static Folding start_folding(Importer *importer, bool counts_lengths) {
-  return (Folding){importer, counts_lengths, &importer->steps_left,
-                   .done = {.arena = importer->ir->arena}};
+  Folding folding = {importer, counts_lengths, &importer->steps_left,
+                     .done = {.arena = importer->ir->arena}};
+  if (importer->builder.path.uniform)
+    assume(&folding, importer->builder.path.uniform, true);
+  return folding;
 }
 
 static const Expr *element_at(Importer *importer, Value value, int64_t position) {

@@ -1,4 +1,5 @@
-// Attempts are made until one ends without having bound anything new, or dropped the general body.
+// Attempts are made until one ends without having bound anything new, given an output another
+// length, or dropped the general body.
 #include "frontends/onnx/onnx.h"
 
 #include "frontends/foreign.h"
@@ -100,6 +101,29 @@ static void attempt(void *state) {
   keep_live_consts(importer);
 }
 
+// A node that needs a binding hides those that need one behind it. So more attempts are made, with
+// made-up values, of which only the demands are kept.
+static _Noreturn void give_up_with_all_demands(Model *model) {
+  Diagnostics *diagnostics = model->diagnostics;
+  Diagnostics first = *diagnostics;
+  Map given = model->bound;
+  for (int step = 0; step < 2 && !model->options->arguments.count; step++) {
+    model->bound = (Map){.arena = given.arena};
+    FOR_EACH (port, model->ports)
+      if (map_get_named(&given, port.name))
+        map_put_named(&model->bound, port.name, map_get_named(&given, port.name));
+    while (guess_demanded_ports(model, step)) {
+      Importer importer = start_attempt(model);
+      diagnostics_try(diagnostics, attempt, &importer);
+      *diagnostics = first;
+    }
+  }
+  const char *options = demanded_options(model);
+  if (options && !model->options->arguments.count)
+    report(diagnostics, SEVERITY_NOTE, model->position, "in all, it needs %s", options);
+  give_up(diagnostics);
+}
+
 Function *read_onnx(Shelf *shelf, const Source *source, const ModelOptions *options,
                     ModelPorts *ports, Diagnostics *diagnostics) {
   Arena *arena = diagnostics->arena;
@@ -113,13 +137,16 @@ Function *read_onnx(Shelf *shelf, const Source *source, const ModelOptions *opti
                  .catalog = {.diagnostics = diagnostics},
                  .has_one_body = options->arguments.count > 0};
   model.operators = model.functions = model.orders = model.arrays = empty;
-  model.names = model.axes = model.bound = empty;
+  model.names = model.axes = model.open_axes = model.bound = empty;
   model.proto = decode_model(diagnostics, model.position, source);
   survey_model(&model);
   list_ports(&model);
   for (;;) {
     Diagnostics before = *diagnostics;
     uint32_t bound_before = model.bound.count;
+    int open_before = model.open_count;
+    for (int i = 0; i < model.ports.count; i++)
+      model.ports.items[i].is_demanded = false;
     Importer importer = start_attempt(&model);
     if (diagnostics_try(diagnostics, attempt, &importer)) {
       FOR_EACH (port, model.ports)
@@ -127,9 +154,9 @@ Function *read_onnx(Shelf *shelf, const Source *source, const ModelOptions *opti
       return importer.builder.function;
     }
     if (importer.body == BODY_GENERAL)
-      model.has_one_body = true;
+      model.has_one_body = model.open_count == open_before;
     else if (model.bound.count == bound_before)
-      give_up(diagnostics);
+      give_up_with_all_demands(&model);
     *diagnostics = before;
   }
 }

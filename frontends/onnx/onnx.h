@@ -15,12 +15,15 @@ typedef struct Given {
 
 typedef LIST(Given) Givens;
 
-// An input, output or dimension of a model that was read, or its seed.
+// An input, output or dimension of a model that was read, or its seed or capacity.
 typedef struct ModelPort {
   ParamKind kind;
   const char *spelling; // in the model; NULL for a dimension without a name
   const char *name;     // an identifier
   bool is_bound;        // it was given a value at compile time, and so is no parameter
+  bool is_added;        // by kiln: the seed or the capacity
+  bool is_demanded;     // an attempt to read the model needed its value
+  DType type;           // if so
 } ModelPort;
 
 typedef LIST(ModelPort) ModelPorts;

@@ -1,14 +1,17 @@
-// An output whose first size depends on the data gets room for the largest, and a length.
+// An output with sizes that depend on the data gets room for the largest, and a length for each.
 #include "frontends/onnx/outputs.h"
 
 #include <inttypes.h>
 
 #include "frontends/foreign.h"
+#include "frontends/onnx/data_sizes.h"
 #include "frontends/onnx/known.h"
 #include "frontends/onnx/ports.h"
 #include "frontends/onnx/tensors.h"
+#include "ir/functions/data_sizes.h"
 #include "ir/functions/lengths.h"
 #include "ir/functions/outputs.h"
+#include "ir/tensor/signature.h"
 
 static const char *declared_text(Arena *arena, const ShapeProto *shape) {
   Text text = {.arena = arena};
@@ -43,24 +46,47 @@ static void check_output(Importer *importer, const ValueInfoProto *info, const c
            declared_text(ir->arena, declared));
 }
 
-// The data may decide only the first size of an output at run time.
-static Value fix_inner_lengths(Importer *importer, Value value, const char *title) {
-  Shape shape = value_shape(value);
-  const char *what = arena_format(importer->ir->arena, "the shape of %s", title);
-  bool is_ragged = false;
-  for (int i = 1; i < shape.count; i++)
-    if (index_has_length(shape.items[i])) {
-      shape.items[i] = index_constant(importer->ir, known_integer(importer, shape.items[i], what));
-      is_ragged = true;
-    }
-  if (!is_ragged)
-    return value;
-  Axes axes = shape_axes(importer->ir, &shape);
-  return value_map(&importer->builder, "fixed", axes, value_at(value, axes), TRUSTED);
+static bool counts_only_constants(Importer *importer, const Index *size) {
+  FOR_EACH (length, lengths_of(&importer->builder)->all)
+    if (index_mentions(size, length.symbol) &&
+        (!length.blocks || length.most->range.low != length.most->range.high ||
+         inputs_behind(importer, value_of_tensor(length.count)).count))
+      return false;
+  return true;
 }
 
-static bool has_length(Value value) {
-  return value_rank(value) && index_has_length(value.tensor->shape[0]);
+// After the first axis, the count of a constant mask is worked out. A slice from the data that is
+// declared with its largest size is checked to have it.
+static Value fix_sizes(Importer *importer, const ValueInfoProto *info, Value value) {
+  Builder builder = importer->builder;
+  const ShapeProto *declared = declared_shape(info);
+  Shape shape = value_shape(value);
+  bool has_changed = false;
+  FOR_EACH (size, shape) {
+    int64_t fixed = size->range.high;
+    if (size_at && index_has_length(size) && counts_only_constants(importer, size))
+      fixed = known_integer(importer, size, "the shape of an output");
+    else if (!declared || declared->n_dim != (size_t)shape.count ||
+             !axis_has_size(declared->dim[size_at]) || declared->dim[size_at]->dim_value != fixed ||
+             !size_is_from_number(&builder, size))
+      continue;
+    shape.items[size_at] = index_constant(importer->ir, fixed);
+    has_changed |= sizes_match(&builder, size, shape.items[size_at]);
+  }
+  if (!has_changed)
+    return value;
+  Axes axes = shape_axes(importer->ir, &shape);
+  return value_map(&builder, "fixed", axes, value_at(value, axes), TRUSTED);
+}
+
+static Param *add_length(Importer *importer, const Param *output, int axis) {
+  Ir *ir = importer->ir;
+  const char *hint = axis ? arena_format(ir->arena, "%s_length_%d", output->name, axis)
+                          : arena_format(ir->arena, "%s_length", output->name);
+  Param *length = param_create(ir, PARAM_OUTPUT, foreign_name(&importer->names, hint), TYPE_I64);
+  param_set_shape(length, NULL, 0);
+  PUSH(ir->arena, importer->builder.function->params, length);
+  return length;
 }
 
 static Param *add_output(Importer *importer, const ValueInfoProto *info, const ModelPort *port,
@@ -68,22 +94,33 @@ static Param *add_output(Importer *importer, const ValueInfoProto *info, const M
   Ir *ir = importer->ir;
   check_output(importer, info, port_title(ir->arena, port), value);
   Param *output = param_create(ir, PARAM_OUTPUT, port->name, value.type);
-  if (has_length(value)) {
-    const char *hint = arena_format(ir->arena, "%s_length", output->name);
-    Param *length = param_create(ir, PARAM_OUTPUT, foreign_name(&importer->names, hint), TYPE_I64);
-    length->is_length = true;
-    param_set_shape(length, NULL, 0);
-    PUSH(ir->arena, importer->builder.function->params, length);
-    output->length = length;
-  }
+  Shape shape = value_shape(value);
+  const AxisSet *open = map_get_named(&importer->model->open_axes, port->name);
+  FOR_EACH (size, shape)
+    if (index_has_length(size) || (open && axis_set_has(*open, size_at)))
+      param_set_length(output, size_at, add_length(importer, output, size_at));
   return output;
 }
 
-// The general body gives the outputs of the usual one their shapes for all sizes.
+static void open_axis(Model *model, const ModelPort *port, int axis) {
+  const AxisSet *known = map_get_named(&model->open_axes, port->name);
+  AxisSet axes = (known ? *known : 0) | 1U << axis;
+  map_put_named(&model->open_axes, port->name,
+                arena_copy(model->open_axes.arena, &axes, sizeof axes));
+  model->open_count++;
+}
+
+// The general body gives the outputs of the usual one their shapes for all sizes. If it needs more
+// lengths, the next attempt gives them to both.
 static Param *find_output(Importer *importer, const ModelPort *port, Value value) {
   Param *output = param_named(importer->builder.function, port->name);
-  if (output->type != value.type || output->tensor->rank != value_rank(value) ||
-      (output->length != NULL) != has_length(value))
+  bool is_alike = output->type == value.type && output->tensor->rank == value_rank(value);
+  for (int i = 0, rank = is_alike ? value_rank(value) : 0; i < rank; i++)
+    if (index_has_length(value.tensor->shape[i]) && !(output->lengths && output->lengths[i])) {
+      open_axis(importer->model, port, i);
+      is_alike = false;
+    }
+  if (!is_alike)
     importer_refuse(importer, "the sizes decide what kind of tensor '%s' is", port->spelling);
   return output;
 }
@@ -97,15 +134,16 @@ static Param *export_output(Frame *frame, int number) {
   Object object = frame_find(frame, port->spelling);
   if (object.kind != OBJECT_VALUE)
     importer_refuse(importer, "%s is not a tensor; kiln gives no sequences or optionals", title);
-  Value value = fix_inner_lengths(importer, object.value, title);
+  Value value = fix_sizes(importer, graph->output[number], object.value);
   Param *output = importer->body == BODY_GENERAL
                       ? find_output(importer, port, value)
                       : add_output(importer, graph->output[number], port, value);
   Shape shape = value_shape(value);
-  if (output->length) {
-    store_output(builder, output->length, value_of_index(shape.items[0]));
-    shape.items[0] = size_largest(builder, shape.items[0]);
-  }
+  FOR_EACH (size, shape)
+    if (output->lengths && output->lengths[size_at]) {
+      store_output(builder, output->lengths[size_at], value_of_index(size));
+      shape.items[size_at] = index_has_length(size) ? size_largest(builder, size) : size;
+    }
   param_set_shape(output, shape.items, shape.count);
   store_output(builder, output, value);
   return output;

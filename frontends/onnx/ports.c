@@ -8,6 +8,7 @@
 
 #include "frontends/foreign.h"
 #include "frontends/onnx/tensors.h"
+#include "ir/functions/data_sizes.h"
 #include "ir/npy.h"
 #include "ir/tensor/signature.h"
 
@@ -233,13 +234,37 @@ Param *param_named(const Function *function, const char *name) {
   return NULL;
 }
 
+// A port that the model does not declare keeps its name from one attempt to the next.
+static ModelPort *added_port(Importer *importer, ParamKind kind, const char *name) {
+  Model *model = importer->model;
+  FOR_EACH (port, model->ports)
+    if (port.is_added && port.kind == kind)
+      return &model->ports.items[port_at];
+  PUSH(importer->ir->arena, model->ports,
+       (ModelPort){kind, .name = foreign_name(&importer->names, name), .is_added = true});
+  return &LAST(model->ports);
+}
+
+const Index *import_capacity(Importer *importer) {
+  Model *model = importer->model;
+  Function *function = importer->builder.function;
+  ModelPort *port = added_port(importer, PARAM_DIMENSION, "capacity");
+  const char *text = find_given(model, model->options->constants, port);
+  if (text)
+    set_dimension(model, port, text);
+  const Array *bound = map_get_named(&model->bound, port->name);
+  if (bound)
+    return index_constant(importer->ir, (int64_t)array_get(bound, 0).bits);
+  if (!param_named(function, port->name))
+    PUSH(importer->ir->arena, function->params,
+         param_create(importer->ir, PARAM_DIMENSION, port->name, TYPE_I64));
+  return use_as_capacity(param_named(function, port->name));
+}
+
 Value import_seed(Importer *importer) {
   Model *model = importer->model;
   Function *function = importer->builder.function;
-  if (!model->ports.count || LAST(model->ports).kind != PARAM_ATTR)
-    PUSH(importer->ir->arena, model->ports,
-         (ModelPort){PARAM_ATTR, .name = foreign_name(&importer->names, "seed")});
-  ModelPort *port = &LAST(model->ports);
+  ModelPort *port = added_port(importer, PARAM_ATTR, "seed");
   const char *text = find_given(model, model->options->constants, port);
   if (text)
     set_seed(model, port, text);
@@ -252,19 +277,72 @@ Value import_seed(Importer *importer) {
   return value_of_index(param_named(function, port->name)->symbol->index);
 }
 
+static const char *option_for(Arena *arena, const ModelPort *port) {
+  return arena_format(arena, "--const %s=%s", port->name,
+                      port->kind == PARAM_DIMENSION ? "SIZE"
+                      : port->kind == PARAM_ATTR    ? "NUMBER"
+                                                    : "FILE.npy");
+}
+
 void demand_port(Importer *importer, const Param *param, const char *what) {
   Model *model = importer->model;
   ModelPort *port = (ModelPort *)port_named(model->ports, param->name);
   assert(port);
+  port->is_demanded = true;
+  port->type = param->type;
   bind_to_arguments(importer, port);
   importer_refuse(importer,
                   "%s must be known at compile time, but depends on the %s '%s'; give that with "
-                  "--const %s=%s",
+                  "%s",
                   what, param_kind_name(port->kind), port->spelling ? port->spelling : port->name,
-                  port->name,
-                  port->kind == PARAM_DIMENSION ? "SIZE"
-                  : port->kind == PARAM_ATTR    ? "NUMBER"
-                                                : "FILE.npy");
+                  option_for(importer->ir->arena, port));
+}
+
+// NULL if it would be large.
+static const Array *guess_input(Model *model, int input, int step) {
+  enum { LARGEST_GUESS = 1 << 16 };
+  Arena *arena = model->diagnostics->arena;
+  const ShapeProto *declared = declared_shape(model->proto->graph->input[input]);
+  int rank = declared ? (int)declared->n_dim : 0;
+  int64_t shape[MAX_RANK];
+  double count = 1;
+  for (int i = 0; i < rank; i++) {
+    ModelPort *dimension = dimension_of(model, declared->dim[i]);
+    if (dimension && !map_get_named(&model->bound, dimension->name))
+      bind_dimension(model, dimension, 1);
+    shape[i] = dimension ? (int64_t)array_get(map_get_named(&model->bound, dimension->name), 0).bits
+                         : declared->dim[i]->dim_value;
+    count *= (double)shape[i];
+  }
+  if (!declared || count > LARGEST_GUESS)
+    return NULL;
+  Array array = array_create(arena, model->ports.items[input].type, rank, shape);
+  for (int64_t i = 0; i < array_count(&array); i++)
+    array_set(&array, i, scalar_cast(scalar_from_int(TYPE_I64, 1 + (i - 1) * step), array.type));
+  return arena_copy(arena, &array, sizeof array);
+}
+
+bool guess_demanded_ports(Model *model, int step) {
+  uint32_t bound_before = model->bound.count;
+  FOR_EACH (port, model->ports) {
+    if (!port.is_demanded || map_get_named(&model->bound, port.name))
+      continue;
+    const Array *guess = port.kind == PARAM_INPUT
+                             ? guess_input(model, port_at, step)
+                             : single(model->diagnostics->arena, scalar_from_int(TYPE_I64, 2), 0);
+    if (guess)
+      bind_port(model, &model->ports.items[port_at], guess);
+  }
+  return model->bound.count > bound_before;
+}
+
+const char *demanded_options(const Model *model) {
+  Text text = {.arena = model->diagnostics->arena};
+  int count = 0;
+  FOR_EACH (port, model->ports)
+    if (port.is_demanded)
+      text_format(&text, "%s%s", count++ ? " " : "", option_for(text.arena, &port));
+  return count > 1 ? text_string(&text) : NULL;
 }
 
 static const Index *import_axis(Importer *importer, const AxisProto *axis, Map *dimensions,

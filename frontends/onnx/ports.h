@@ -22,4 +22,14 @@ const char *port_title(Arena *arena, const ModelPort *port); // the input 'x'
 // value for that, the next attempt finds it bound.
 _Noreturn void demand_port(Importer *importer, const Param *param, const char *what);
 
+// Binds the ports that were demanded to made-up values, so that another attempt finds the demands
+// behind them. Integers rise by `step` from `1 - step`. Says whether there were any such ports.
+bool guess_demanded_ports(Model *model, int step);
+
+// The options for all the ports that were demanded; NULL unless there are several.
+const char *demanded_options(const Model *model);
+
+// The bound of the sizes from the data that have no other. The first use adds it.
+const Index *import_capacity(Importer *importer);
+
 #endif

@@ -4,6 +4,7 @@
 #include <assert.h>
 #include <inttypes.h>
 
+#include "frontends/onnx/data_sizes.h"
 #include "frontends/onnx/known.h"
 #include "frontends/onnx/tensors.h"
 #include "ir/functions/literals.h"
@@ -119,6 +120,22 @@ Sizes site_sizes(Site *site, const char *formula) {
   return sizes;
 }
 
+int site_count(Site *site, const char *formula) {
+  return start_listing(site, formula).count;
+}
+
+Sizes site_open_sizes(Site *site, const char *formula, const Index *most) {
+  Listing listing = start_listing(site, formula);
+  Sizes sizes = {0};
+  for (int i = 0; i < listing.count; i++) {
+    const Index *size = is_from_data(site, listing.value, i)
+                            ? size_from_data(site, listing.value, i, most)
+                            : known_size(site->importer, listing.value, i, listing.what);
+    PUSH(site->ir->arena, sizes, size);
+  }
+  return sizes;
+}
+
 Integers site_integers(Site *site, const char *formula) {
   Sizes sizes = site_sizes(site, formula);
   Integers integers = {0};
@@ -163,8 +180,14 @@ AxisSet axis_set_of(Integers axes) {
   return set;
 }
 
+const Index *site_extent(Site *site, const char *formula) {
+  Shape sizes = site_extents(site, formula);
+  site_require_count(site, formula, sizes.count, 1);
+  return sizes.items[0];
+}
+
 Shape site_extents(Site *site, const char *formula) {
-  Sizes sizes = site_sizes(site, formula);
+  Sizes sizes = site_open_sizes(site, formula, NULL);
   Shape shape = {0};
   FOR_EACH (size, sizes)
     shape_append(site->builder, &shape, builder_extent(site->builder, size));
@@ -177,6 +200,12 @@ const Facts *site_no_empty_dimensions(const Site *site) {
     if (param->kind == PARAM_DIMENSION)
       facts = facts_add(facts, index_plus(param->symbol->index, -1));
   return facts;
+}
+
+void site_assume(Site *site, const Expr *condition, const char *reason) {
+  Builder everywhere = *site->builder;
+  everywhere.path = (Path){0};
+  builder_require(&everywhere, condition, "%s", reason);
 }
 
 void site_require(Site *site, const char *formula, const char *reason) {

@@ -52,13 +52,23 @@ int site_axis(Site *site, const char *formula, int rank);
 Integers site_axes(Site *site, const char *name, int rank);
 AxisSet axis_set_of(Integers axes);
 
-// Sizes that are checked not to be negative.
+int site_count(Site *site, const char *formula); // of a list
+
+// As `site_sizes`, but an element that is read from the data becomes a length of at most `most`,
+// which may be NULL.
+Sizes site_open_sizes(Site *site, const char *formula, const Index *most);
+
+// Sizes that are checked not to be negative, and that may be read from the data.
+const Index *site_extent(Site *site, const char *formula);
 Shape site_extents(Site *site, const char *formula);
 
 // That each dimension is at least 1. No general body is made for what only an empty input changes.
 const Facts *site_no_empty_dimensions(const Site *site);
 
-// Checks a condition on sizes and attributes: now if it can, and else on entry.
+// Checks on entry, whichever branch the node is in, a condition that the usual body assumes.
+void site_assume(Site *site, const Expr *condition, const char *reason);
+
+// Checks a condition on sizes and attributes: now if it can, and else in the call.
 void site_require(Site *site, const char *formula, const char *reason);
 void site_require_rank(Site *site, const char *name, int least, int most);
 void site_require_count(Site *site, const char *name, int count, int wanted);

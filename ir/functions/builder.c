@@ -1,6 +1,7 @@
 // A check that is made on a path holds only there, so it gives no fact.
 #include "ir/functions/builder.h"
 
+#include "ir/functions/late_checks.h"
 #include "ir/functions/lengths.h"
 #include "ir/functions/weak.h"
 #include "ir/tensor/bounds.h"
@@ -55,21 +56,30 @@ const Expr *builder_require(Builder *builder, const Expr *condition, const char 
   va_start(arguments, reason);
   const char *text = arena_vformat(builder->ir->arena, reason, arguments);
   va_end(arguments);
+  if (condition->axes.count || condition->has_state)
+    builder_fail(builder, "this needs that %s, but that changes with an index; use index notation",
+                 text);
   const Expr *when = builder->path.on_entry;
   if (verdict == NEVER && !when)
     builder_fail(builder, "this needs that %s, which never holds", text);
+  if (builder->equates_sizes && (builder->path.uniform || !is_known_on_entry(condition)))
+    builder_rely_on(builder, condition);
   if (when && decide(facts_assume(NULL, when, true), condition) == ALWAYS)
     return when;
-  if (!is_known_on_entry(condition))
-    builder_fail(builder,
-                 "this needs that %s, but the data decides that, so it cannot be checked on entry; "
-                 "clamp the size with min and max, or use index notation",
-                 text);
+  if (!is_known_on_entry(condition) || builder->path.uniform != when) {
+    add_late_check(builder, condition);
+    return condition;
+  }
   if (when)
     condition = expr_binary(PRIM_OR, expr_unary(PRIM_NOT, when), condition);
   function_require(builder->function, condition, KILN_FAILED_CHECK, text);
   limit_checks(builder);
   return when;
+}
+
+void builder_rely_on(Builder *builder, const Expr *condition) {
+  if (!includes_condition(builder->path.relied_on, condition))
+    builder->path.relied_on = expr_both(builder->path.relied_on, condition);
 }
 
 Checkpoint builder_checkpoint(const Builder *builder) {
@@ -105,6 +115,8 @@ const Index *builder_extent(Builder *builder, const Index *size) {
 }
 
 void builder_append(Builder *builder, Stage *stage, Trust trust) {
+  if (builder->path.relied_on && !stage->repeat)
+    guard_unproved_accesses(stage, builder->path.relied_on);
   if (trust == UNTRUSTED)
     stage_secure(builder->function, stage);
   limit_checks(builder);

@@ -14,13 +14,14 @@ typedef struct Path {
   const Expr *on_entry; // the part that reads no tensor either
   Axes around; // of the unfinished stages, by rising id; it is not wanted where one has no points
   int loop_depth;
+  const Expr *relied_on; // what was checked without becoming a fact, and accesses may need
 } Path;
 
 typedef struct Builder {
   Ir *ir;
   Function *function;
   Path path;
-  bool equates_sizes; // any two that must match and may be equal get a check on entry
+  bool equates_sizes; // any two that must match and may be equal get a check
 } Builder;
 
 PRINTF_LIKE(2, 3) _Noreturn void builder_fail(const Builder *builder, const char *format, ...);
@@ -38,10 +39,15 @@ void builder_enter(Builder *builder, const Var *axis);
 // Whether the condition is proved wherever the path holds.
 bool builder_knows(const Builder *builder, const Expr *condition);
 
-// Checks a condition on entry, where the path holds. Stages run on every path, so a load that
-// relies on the condition needs the guard that this returns.
+// Checks a condition where the path holds: on entry, or when it is reached if the data decides
+// either. Stages run on every path, so a load that relies on the condition needs the guard that
+// this returns.
 PRINTF_LIKE(3, 4)
 const Expr *builder_require(Builder *builder, const Expr *condition, const char *reason, ...);
+
+// Has the accesses of later stages on this path guarded by a condition that was required, unless
+// they are safe without it.
+void builder_rely_on(Builder *builder, const Expr *condition);
 
 // The checks so far and their facts, for taking back those that a trial adds.
 typedef struct Checkpoint {

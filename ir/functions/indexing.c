@@ -2,8 +2,9 @@
 #include "ir/functions/indexing.h"
 
 #include "ir/functions/compaction.h"
+#include "ir/functions/complex.h"
+#include "ir/functions/data_sizes.h"
 #include "ir/functions/hoist.h"
-#include "ir/functions/lengths.h"
 #include "ir/functions/literals.h"
 #include "ir/functions/movement.h"
 #include "ir/functions/promotion.h"
@@ -41,9 +42,7 @@ typedef struct Slice {
 // A bound as a position. A literal one may lie outside the axis.
 static const Index *slice_bound(Builder *builder, Value bound, const Index *extent) {
   const Index *zero = index_constant(builder->ir, 0);
-  bool reads_data =
-      bound.tensor ? !bound.tensor->rank : bound.expr->has_loads && !value_varies(bound);
-  if (reads_data && type_is_integer(bound.type))
+  if (is_number_from_data(bound))
     return length_from_value(builder, bound, extent);
   const Index *position = value_as_size(builder, bound, "a slice's bound");
   if (bound.is_literal)
@@ -60,10 +59,32 @@ static const Index *slice_bound(Builder *builder, Value bound, const Index *exte
   return position;
 }
 
+// x[s:s + 3] has a size that is known, wherever the data puts it.
+static bool read_window(Builder *builder, const Selector *selector, const Index *extent,
+                        Slice *slice) {
+  if (!selector->start || !selector->stop || !is_number_from_data(*selector->start) ||
+      !is_number_from_data(*selector->stop) || slice->step->range.low < 1)
+    return false;
+  const Index *width = fixed_distance(builder, *selector->start, *selector->stop);
+  if (!width)
+    return false;
+  const Index *zero = index_constant(builder->ir, 0);
+  const Expr *fits = condition_at_most(width, extent);
+  if (builder_require(builder, fits, "the slice's size %s is at most %s", index_text(width),
+                      index_text(extent)))
+    builder_rely_on(builder, fits);
+  slice->start =
+      length_from_value(builder, *selector->start, index_max(index_sub(extent, width), zero));
+  slice->length = range_length(builder, zero, width, slice->step);
+  return true;
+}
+
 static Slice read_slice(Builder *builder, const Selector *selector, const Index *extent) {
   Ir *ir = builder->ir;
   Slice slice = {.step = selector->step ? value_as_size(builder, *selector->step, "a slice's step")
                                         : index_constant(ir, 1)};
+  if (read_window(builder, selector, extent, &slice))
+    return slice;
   bool falls = slice.step->range.high < 0;
   const Value *low_bound = falls ? selector->stop : selector->start;
   const Value *high_bound = falls ? selector->start : selector->stop;
@@ -243,6 +264,9 @@ Value value_select(Builder *builder, Value value, const Selector *selectors, int
   if (is_lone_mask(builder, &shape, selectors, count) && value_rank(selectors->at) == shape.count)
     return value_compress(builder, value, selectors->at);
   View view = view_select(builder, &shape, selectors, count);
+  if (view.guard && value.tensor && !value_is_complex(value) &&
+      prove_in_bounds(NULL, value.tensor, view.subscripts))
+    view.guard = NULL;
   return value_map(builder, view.trust == TRUSTED ? "slice" : "take", view.axes,
                    value_load(value, view.subscripts, view.guard), view.trust);
 }

@@ -3,7 +3,7 @@
 #include "ir/functions/lengths.h"
 
 #include "ir/functions/hoist.h"
-#include "ir/functions/promotion.h"
+#include "ir/functions/late_checks.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/print.h"
 #include "ir/tensor/repeat.h"
@@ -25,7 +25,7 @@ Lengths *lengths_of(Builder *builder) {
 const Length *length_find(Builder *builder, const Expr *key, const Index *most) {
   const Lengths *lengths = lengths_of(builder);
   FOR_EACH (length, lengths->all)
-    if (length.key == key && length.most == most)
+    if (length.blocks && length.key == key && length.most == most)
       return &lengths->all.items[length_at];
   return NULL;
 }
@@ -41,22 +41,6 @@ const Length *length_add(Builder *builder, Length length) {
       arena_format(arena, "(length at %d:%d)", position.line, position.column), length.most);
   PUSH(arena, lengths->all, length);
   return &LAST(lengths->all);
-}
-
-const Index *length_from_value(Builder *builder, Value number, const Index *most) {
-  Ir *ir = builder->ir;
-  const Expr *given = value_convert(builder, value_element(number), TYPE_I64);
-  const Expr *fits = condition_within(expr_as_opaque(given), index_plus(most, 1));
-  const Expr *when = builder->path.uniform ? builder->path.uniform : expr_bool(ir, true);
-  const Expr *count = expr_select(expr_both(fits, expr_binary(PRIM_REQUIRE, fits, when)), given,
-                                  expr_int(ir, TYPE_I64, 0));
-  const Length *length = length_find(builder, count, most);
-  if (!length) {
-    Tensor *tensor =
-        value_map(builder, "length", (Axes){0}, value_of_expr(count), UNTRUSTED).tensor;
-    length = length_add(builder, (Length){.most = most, .count = tensor, .key = count});
-  }
-  return length->symbol->index;
 }
 
 // The bound of a length may use the lengths before it.
@@ -181,6 +165,7 @@ void settle_lengths(Builder *builder) {
         fail(builder->ir->diagnostics, param->position,
              "the size of '%s' depends on the data; declare it with a bound, as in %s[K <= N]",
              param->name, type_name(param->type));
+  keep_late_checks(builder, 0);
   settle_lengths_since(builder, 0, function->stages);
   function->lengths = NULL;
 }

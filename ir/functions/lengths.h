@@ -11,23 +11,22 @@ typedef struct Length {
   const Index *most;
   Tensor *count;           // an i64[] from 0 to `most`
   const Expr *key;         // what it was made from, so that equal requests give one symbol
+  const Expr *when;        // the path on which it is checked; NULL is always
   Tensor *blocks, *places; // if it counts a mask: that, and where its true elements go
 } Length;
 
 typedef struct Lengths {
   LIST(Length) all;
-  const Var *position; // stands for any element of a mask, in keys
-  Map compactions;     // the tensors that are some elements of another, and nothing more
+  const Var *position;       // stands for any element of a mask, in keys
+  Map compactions;           // the tensors that are some elements of another, and nothing more
+  const Facts *checked_late; // on any path, so they only tell which sizes are meant to match
 } Lengths;
 
 Lengths *lengths_of(Builder *builder);
 
-// The length that was made from this key, or NULL.
+// The length of the mask with this key, or NULL.
 const Length *length_find(Builder *builder, const Expr *key, const Index *most);
 const Length *length_add(Builder *builder, Length length); // makes its symbol
-
-// An integer that reads tensors, as a size that is checked to lie from 0 to `most`.
-const Index *length_from_value(Builder *builder, Value number, const Index *most);
 
 // The most that a size with lengths in it can be.
 const Index *size_largest(const Builder *builder, const Index *size);

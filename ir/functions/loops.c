@@ -2,6 +2,7 @@
 // unless they can be made around the loop.
 #include "ir/functions/loops.h"
 
+#include "ir/functions/late_checks.h"
 #include "ir/functions/lengths.h"
 #include "ir/functions/movement.h"
 #include "ir/functions/outputs.h"
@@ -97,6 +98,7 @@ static void cut_body(Looping *looping) {
   Builder *builder = looping->builder;
   Function *function = builder->function;
   Repeat *repeat = looping->stage->repeat;
+  keep_late_checks(builder, looping->start.stage_count);
   for (int i = looping->start.stage_count; i < function->stages.count; i++)
     PUSH(builder->ir->arena, repeat->stages, function->stages.items[i]);
   for (int i = looping->start.checkpoint.check_count; i < function->checks.count; i++)

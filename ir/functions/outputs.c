@@ -6,6 +6,7 @@
 #include "ir/functions/indexing.h"
 #include "ir/functions/lengths.h"
 #include "ir/functions/promotion.h"
+#include "ir/tensor/conditions.h"
 #include "ir/tensor/signature.h"
 
 // A compaction that is sure to fit is done again, straight into the output.
@@ -38,6 +39,32 @@ static void store_rows(Builder *builder, const Param *output, Value value) {
   result->param = output;
 }
 
+// Each element goes to the place in the room that is as far from its start as the element is from
+// the start of the value. The lowering cancels the divisions again.
+static void store_densely(Builder *builder, const Param *output, Value value) {
+  Ir *ir = builder->ir;
+  const Tensor *room = output->tensor;
+  Stage *stage = stage_create(ir, STAGE_SCATTER, tensor_axes(value.tensor), (Axes){0});
+  stage->base = output->tensor;
+  stage->is_injective = true;
+  const Index *point[MAX_RANK];
+  axes_as_subscripts(stage->axes, point);
+  const Index *position = index_flatten(ir, point, value.tensor->shape, room->rank);
+  for (int i = room->rank - 1; i >= 0; i--) {
+    const Index *period = index_max(room->shape[i], index_constant(ir, 1));
+    stage->subscripts[i] = i ? index_mod(position, period) : position;
+    position = index_div(position, period);
+    const Index *size = value.tensor->shape[i];
+    const Expr *fits = condition_at_most(size, room->shape[i]);
+    if (decide(NULL, fits) != ALWAYS && size_largest(builder, size) != room->shape[i])
+      stage->condition =
+          expr_both(stage->condition, expr_binary(PRIM_CHECK, fits, expr_bool(ir, true)));
+  }
+  const Expr *element = value_convert(builder, value_at(value, stage->axes), output->type);
+  stage_add_field(stage, output->name, element, NULL, NULL)->param = output;
+  builder_append(builder, stage, TRUSTED);
+}
+
 static void store_whole(Builder *builder, const Param *output, Value value) {
   value = value_rounded(value, output->type);
   Axes axes = tensor_axes(output->tensor);
@@ -48,5 +75,8 @@ static void store_whole(Builder *builder, const Param *output, Value value) {
 void store_output(Builder *builder, const Param *output, Value value) {
   if (output->is_complex)
     value = value_interleave(builder, value_coerce(builder, value, param_public_type(output)));
-  (output->length ? store_rows : store_whole)(builder, output, value);
+  if (param_has_inner_lengths(output))
+    store_densely(builder, output, value);
+  else
+    (output->lengths ? store_rows : store_whole)(builder, output, value);
 }

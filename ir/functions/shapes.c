@@ -1,8 +1,10 @@
-// Sizes are equal only by proof, or by a check on entry.
+// Sizes are equal only by proof, or by a check.
 #include "ir/functions/shapes.h"
 
 #include <inttypes.h>
 
+#include "ir/functions/data_sizes.h"
+#include "ir/functions/lengths.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/print.h"
 
@@ -64,16 +66,24 @@ const Index *size_simplest(const Builder *builder, const Index *size) {
   return prove_equal(NULL, usual, size) ? usual : size;
 }
 
+// The counts of two masks are not: that is far more often a mistake.
+static bool are_meant_to_match(const Builder *builder, const Index *a, const Index *b) {
+  const Lengths *lengths = builder->function->lengths;
+  if (builder->equates_sizes || size_is_from_number(builder, a) || size_is_from_number(builder, b))
+    return decide(NULL, condition_equal(a, b)) != NEVER;
+  return prove_equal(large_dimensions(builder), a, b) ||
+         (lengths && prove_equal(lengths->checked_late, a, b) &&
+          decide(NULL, condition_equal(a, b)) != NEVER);
+}
+
 bool sizes_match(Builder *builder, const Index *a, const Index *b) {
   if (prove_equal(NULL, a, b))
     return true;
-  // A check under a condition gives no fact, and stages run on every path.
-  if (builder->path.on_entry)
+  if (!are_meant_to_match(builder, a, b))
     return false;
-  if (builder->equates_sizes ? decide(NULL, condition_equal(a, b)) == NEVER
-                             : !prove_equal(large_dimensions(builder), a, b))
-    return false;
-  builder_require(builder, condition_equal(a, b), "%s == %s", index_text(a), index_text(b));
+  const Expr *is_equal = condition_equal(a, b);
+  if (builder_require(builder, is_equal, "%s == %s", index_text(a), index_text(b)))
+    builder_rely_on(builder, is_equal);
   return true;
 }
 
@@ -136,9 +146,12 @@ Shape shape_broadcast(Builder *builder, const Shape *a, const Shape *b) {
                    "stretches; %s",
                    shape_text(builder->ir, a), shape_text(builder->ir, b), index_text(*other),
                    index_text(extent), broadcast_advice(builder, extent, *other));
-    // Of two sizes that were equated, the older is the simpler, and the one that other tensors
-    // have.
-    if (index_is(*other, 1) || (builder->equates_sizes && extent->id < (*other)->id))
+    // Of two sizes that were equated, one that is known on entry is the simpler, or else the older,
+    // which other tensors have.
+    bool is_simpler = index_has_length(extent) != index_has_length(*other)
+                          ? index_has_length(*other)
+                          : builder->equates_sizes && extent->id < (*other)->id;
+    if (index_is(*other, 1) || is_simpler)
       *other = extent;
   }
   return result;

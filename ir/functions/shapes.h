@@ -24,7 +24,7 @@ Axes shape_axes(Ir *ir, const Shape *shape);        // fresh ones
 const Index *size_simplest(const Builder *builder, const Index *size);
 
 // Whether sizes are equal from here on. Those that can differ only for small dimensions, as
-// min(N, 3) and 3 do, get a check on entry.
+// min(N, 3) and 3 do, get a check, and so do those that are read from tensors.
 bool sizes_match(Builder *builder, const Index *a, const Index *b);
 bool shapes_match(Builder *builder, const Shape *a, const Shape *b);
 

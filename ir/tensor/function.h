@@ -21,7 +21,7 @@ struct Param {
   const char *name;
   Position position;
   DType type;
-  Tensor *tensor;    // as declared. Stages read an output's only if it has a length.
+  Tensor *tensor;    // as declared. Stages read an output's only if it has lengths.
   const Var *symbol; // of a dimension or an integer or bool attr; a u64 is read as an i64
   // Of an optional tensor: 1 or 0. Every load of an input has this in its guard. The result that
   // goes to an optional output is read by no stage.
@@ -33,7 +33,9 @@ struct Param {
   int item, item_count;
   const Index *const *strides; // of a view, in elements; NULL if it is dense
   const Param *in_place;       // the output of an input, or the reverse, that may have its pointer
-  const Param *length;         // of an output: the i64[] that says how many rows are written
+  // Of an output: for each axis the i64[] that receives its real size, or NULL. The elements are
+  // written densely in the real shape. NULL if no axis has one.
+  const Param **lengths;
   bool is_length;
   bool is_complex;   // see `param_public_type`
   bool is_ellipsis;  // the dimension stands for any number of axes, and is their product

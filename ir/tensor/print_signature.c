@@ -18,8 +18,10 @@ static void print_param(Printer *printer, const Param *param) {
   if (param->list)
     text_format(&line, " * %d", param->item_count);
   text_put(&line, param->present ? "?" : param->is_ellipsis ? " ellipsis" : "");
-  if (param->length)
-    text_format(&line, " length %s", param->length->name);
+  int listed = param_has_inner_lengths(param) ? param_public_rank(param) : param->lengths != NULL;
+  for (int i = 0; i < listed; i++)
+    text_format(&line, "%s%s", i ? ", " : " length ",
+                param->lengths[i] ? param->lengths[i]->name : "-");
   if (param->in_place && param->kind == PARAM_OUTPUT)
     text_format(&line, " in_place %s", param_argument_name(param->in_place));
   if (param->has_default)

@@ -93,8 +93,26 @@ void param_set_public_strides(Param *param, const Index *const *strides) {
   param->strides = doubled;
 }
 
+void param_set_length(Param *output, int axis, Param *length) {
+  if (!output->lengths)
+    output->lengths = NEW_ARRAY(output->address->index->ir->arena, const Param *, MAX_RANK);
+  output->lengths[axis] = length;
+  length->is_length = true;
+}
+
+bool param_has_inner_lengths(const Param *param) {
+  for (int i = 1; param->lengths && i < MAX_RANK; i++)
+    if (param->lengths[i])
+      return true;
+  return false;
+}
+
+bool param_is_capacity(const Param *param) {
+  return param->kind == PARAM_DIMENSION && param->has_default;
+}
+
 bool param_keeps_elements(const Param *param) {
-  return param->kind == PARAM_INOUT || param->length;
+  return param->kind == PARAM_INOUT || param->lengths;
 }
 
 const Index *strided_offset(const Tensor *view, const Index *const *strides,
@@ -208,10 +226,12 @@ const char *param_type_text(const Param *param) {
   int rank = param_public_rank(param);
   const Index *const *strides = param_public_strides(param);
   text_format(&text, "%s[", type_name(param_public_type(param)));
-  if (param->length)
-    text_format(&text, "%s <= ", param->length->name);
-  for (int i = 0; i < rank; i++)
-    text_format(&text, "%s%s", i ? ", " : "", index_text(tensor->shape[i]));
+  for (int i = 0; i < rank; i++) {
+    text_put(&text, i ? ", " : "");
+    if (param->lengths && param->lengths[i])
+      text_format(&text, "%s <= ", param->lengths[i]->name);
+    text_put(&text, index_text(tensor->shape[i]));
+  }
   text_put(&text, "]");
   for (int i = 0; strides && i < rank; i++)
     text_format(&text, "%s%s%s", i ? ", " : " strides(", index_text(strides[i]),

@@ -33,6 +33,12 @@ Tensor *param_public_tensor(const Param *param); // only a type and a shape, if 
 void param_set_public_shape(Param *param, DType type, const Index *const *shape, int rank);
 void param_set_public_strides(Param *param, const Index *const *strides);
 
+void param_set_length(Param *output, int axis, Param *length);
+bool param_has_inner_lengths(const Param *param); // on other axes than the first
+
+// Whether a dimension bounds the sizes that are read from tensors and have no other bound.
+bool param_is_capacity(const Param *param);
+
 // Whether the op may leave some of its elements as they were.
 bool param_keeps_elements(const Param *param);
 

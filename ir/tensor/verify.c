@@ -219,7 +219,7 @@ static bool has_value(const Verifier *verifier, const Tensor *tensor) {
   if (verifier->is_kernel || !tensor->param)
     return verifier->is_kernel;
   return around ? repeat_find(around, tensor->param) != NULL
-                : tensor->param->kind != PARAM_OUTPUT || tensor->param->length;
+                : tensor->param->kind != PARAM_OUTPUT || tensor->param->lengths;
 }
 
 static void verify_stage(Verifier *verifier, const Stage *stage) {

@@ -57,13 +57,21 @@ static void declare_tensors(TextParser *parser, Line *line, DType type) {
   lexer->at += strcspn(lexer->at, "\n");
 }
 
+static void parse_default(Lexer *lexer, Param *number) {
+  number->has_default = lexer_accept(lexer, "=");
+  if (number->has_default)
+    number->default_value = lexer_scalar(lexer, number->type);
+}
+
 static Line declare_line(TextParser *parser, ParamKind kind) {
   Lexer *lexer = &parser->lexer;
   Line line = {kind, .position = parser_mark(parser)};
   line.name = lexer_identifier(lexer, "a parameter's name");
   line.rest = *lexer;
   if (kind == PARAM_DIMENSION) {
-    add_param(parser, &line, line.name, TYPE_I64)->is_ellipsis = lexer_accept(lexer, "ellipsis");
+    Param *dimension = add_param(parser, &line, line.name, TYPE_I64);
+    dimension->is_ellipsis = lexer_accept(lexer, "ellipsis");
+    parse_default(lexer, dimension);
     return line;
   }
   lexer_expect(lexer, ":");
@@ -72,10 +80,7 @@ static Line declare_line(TextParser *parser, ParamKind kind) {
     declare_tensors(parser, &line, type);
     return line;
   }
-  Param *attr = add_param(parser, &line, line.name, type);
-  attr->has_default = lexer_accept(lexer, "=");
-  if (attr->has_default)
-    attr->default_value = lexer_scalar(lexer, type);
+  parse_default(lexer, add_param(parser, &line, line.name, type));
   return line;
 }
 
@@ -99,13 +104,22 @@ static Params parse_related(TextParser *parser, Lines lines, ParamKind kind, int
        param_kind_name(kind), name, count, count == 1 ? "" : "s");
 }
 
+// `K` for the first axis, or a list such as `-, K` for the axes up to the last that has one.
+static void parse_lengths(TextParser *parser, Lines lines, Param *output) {
+  int axis = 0;
+  do {
+    if (!lexer_accept(&parser->lexer, "-"))
+      param_set_length(output, axis, parse_related(parser, lines, PARAM_OUTPUT, 1).items[0]);
+  } while (++axis < param_public_rank(output) && lexer_accept(&parser->lexer, ","));
+  if (output->strides && param_has_inner_lengths(output))
+    fail(parser->ir->diagnostics, output->position,
+         "a view may have a length only on its first axis");
+}
+
 static void parse_relations(TextParser *parser, Lines lines, Params outputs) {
   Param *first = outputs.items[0];
-  if (!first->list && param_public_rank(first) && lexer_accept(&parser->lexer, "length")) {
-    Param *length = parse_related(parser, lines, PARAM_OUTPUT, 1).items[0];
-    length->is_length = true;
-    first->length = length;
-  }
+  if (!first->list && param_public_rank(first) && lexer_accept(&parser->lexer, "length"))
+    parse_lengths(parser, lines, first);
   if (!lexer_accept(&parser->lexer, "in_place"))
     return;
   Params inputs = parse_related(parser, lines, PARAM_INPUT, outputs.count);

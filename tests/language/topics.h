@@ -29,6 +29,10 @@ void medians_and_searches_follow_numpy(void);
 void unique_follows_numpy(void);
 void std_samples_and_suppresses(void);
 
+// sizes.c
+void sizes_are_read_from_tensors(void);
+void only_the_taken_side_checks_its_sizes(void);
+
 // std.c
 void std_activations_match_pytorch(void);
 void std_norms_match_pytorch(void);

@@ -43,6 +43,11 @@ void scales_keep_sizes_open(void);
 void placeholders_tie_no_axes_together(void);
 void a_stale_shape_is_a_warning(void);
 
+// Those in data_sizes.c.
+void sizes_come_from_inputs(void);
+void sizes_from_inputs_are_checked(void);
+void all_bindings_are_named_at_once(void);
+
 // Those in random.c.
 void random_numbers_have_their_distributions(void);
 void the_seed_is_an_argument(void);

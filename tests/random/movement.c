@@ -39,8 +39,13 @@ void add_slice(Draft *draft) {
   for (int i = 0; i < axis; i++)
     text_put(&start, ":, ");
   const char *before = text_string(&start);
-  int choice = roll(dice, 6);
-  if (choice == 0) {
+  int choice = roll(dice, 7);
+  if (choice == 6 && value->shape.items[axis].is_declared) {
+    const char *at = positions_below(draft, value->shape.items[axis], (Shape){0})->formula.text;
+    Value *window = move(draft, value, WRITE(draft, "%s%s:%s + 1]", before, at, at),
+                         replaced(value->shape, axis, fixed_extent(draft, 1)));
+    note_indexing(draft, window);
+  } else if (choice == 0) {
     move(draft, value, WRITE(draft, "%s::-1]", before), value->shape);
   } else if (choice == 1 && value->shape.items[axis].is_declared) {
     move(draft, value, WRITE(draft, "%s%s]", before, PICK_TEXT(dice, "0", "-1")),

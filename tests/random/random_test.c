@@ -12,6 +12,7 @@
 #include "tests/random/loops.h"
 #include "tests/random/products.h"
 #include "tests/random/regressions.h"
+#include "tests/random/sizes.h"
 #include "tests/random/sorting.h"
 #include "tests/support/harness.h"
 
@@ -33,7 +34,8 @@ static void random_programs_agree(void) {
 }
 
 TEST_MAIN(TEST(random_programs_agree), TEST(known_hard_programs_agree), TEST(loops_agree),
-          TEST(products_agree), TEST(sorts_agree), TEST(attention_agrees),
-          TEST(long_sums_are_accurate), TEST(running_and_scattered_sums_are_accurate),
-          TEST(variance_survives_an_offset), TEST(gpu_kernels_are_right_and_efficient),
-          TEST(gpu_atomics_keep_subnormals), TEST(gpu_gives_up_an_endless_range))
+          TEST(sizes_from_data_agree), TEST(products_agree), TEST(sorts_agree),
+          TEST(attention_agrees), TEST(long_sums_are_accurate),
+          TEST(running_and_scattered_sums_are_accurate), TEST(variance_survives_an_offset),
+          TEST(gpu_kernels_are_right_and_efficient), TEST(gpu_atomics_keep_subnormals),
+          TEST(gpu_gives_up_an_endless_range))

@@ -1,5 +1,6 @@
 // What the handlers read their arguments with.
 #include "frontends/lang/builtins.h"
+#include "frontends/lang/extents.h"
 #include "ir/functions/movement.h"
 
 bool is_given(const Call *call, int at) {
@@ -23,7 +24,7 @@ bool flag_argument(const Call *call, const char *name, bool otherwise) {
 }
 
 const Index *read_extent(const Call *call, const Object *object) {
-  return builder_extent(call->builder, object_size(call->scope, object, "a size"));
+  return builder_extent(call->builder, object_extent(call->scope, object, "a size"));
 }
 
 Shape read_shape(const Call *call, const Object *object) {

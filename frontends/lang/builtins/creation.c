@@ -2,6 +2,8 @@
 #include <math.h>
 
 #include "frontends/lang/builtins.h"
+#include "frontends/lang/extents.h"
+#include "ir/functions/data_sizes.h"
 #include "ir/functions/elementwise.h"
 #include "ir/functions/literals.h"
 #include "ir/functions/movement.h"
@@ -98,17 +100,49 @@ static Object call_linspace(const Call *call) {
   return call_result(call, typed_as(call, 3, numbers));
 }
 
+// Only the count becomes a length, since the ends may be negative.
+static Value arange_from_data(const Call *call, const Object *start, const Object *stop,
+                              const Index *step) {
+  Builder *builder = call->builder;
+  Value first = value_cast(builder, object_value(call->scope, start), TYPE_I64);
+  Value last = value_cast(builder, object_value(call->scope, stop), TYPE_I64);
+  if (value_rank(first) || value_rank(last))
+    builder_fail(builder, "each end of arange is one number");
+  bool falls = step->range.high < 0;
+  Value low = falls ? last : first;
+  Value high = falls ? first : last;
+  const Index *zero = index_constant(builder->ir, 0);
+  const Index *span = fixed_distance(builder, low, high);
+  if (!span) {
+    Value distance = value_binary(builder, OP_SUBTRACT, high, low);
+    Object size = object_of_value(
+        call->scope, value_binary(builder, OP_MAXIMUM, distance, value_of_index(zero)));
+    span = object_extent(call->scope, &size, "a size");
+  }
+  Value offsets = value_arange(builder, zero, falls ? index_times(span, -1) : span, step);
+  return value_binary(builder, OP_ADD, first, offsets);
+}
+
+static Value arange_of_integers(const Call *call) {
+  const char *what = "an argument of arange";
+  Scope *scope = call->scope;
+  Object zero = object_of_value(scope, literal_integer(call->builder, 0));
+  const Object *start = is_given(call, 1) ? &call->arguments[0] : &zero;
+  const Object *stop = &call->arguments[is_given(call, 1)];
+  const Index *step = is_given(call, 2) ? object_size(scope, &call->arguments[2], what)
+                                        : index_constant(scope->ir, 1);
+  if (is_number_from_data(object_value(scope, start)) ||
+      is_number_from_data(object_value(scope, stop)))
+    return arange_from_data(call, start, stop, step);
+  const Index *first = object_size(scope, start, what);
+  return value_arange(call->builder, first, object_size(scope, stop, what), step);
+}
+
 static Object call_arange(const Call *call) {
-  Ir *ir = call->scope->ir;
   for (int i = 0; i < 3; i++)
     if (is_given(call, i) && type_is_float(value_argument(call, i).type))
       return arange_of_floats(call);
-  const Index *bounds[] = {index_constant(ir, 0), NULL, index_constant(ir, 1)};
-  for (int i = 0; i < COUNT_OF(bounds); i++)
-    if (!i || is_given(call, i))
-      bounds[!i && !is_given(call, 1) ? 1 : i] =
-          object_size(call->scope, &call->arguments[i], "an argument of arange");
-  Value numbers = value_arange(call->builder, bounds[0], bounds[1], bounds[2]);
+  Value numbers = arange_of_integers(call);
   if (is_given(call, 3))
     numbers = value_cast(call->builder, numbers, type_argument(call, 3, TYPE_I64));
   return call_result(call, numbers);

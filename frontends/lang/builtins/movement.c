@@ -2,6 +2,8 @@
 #include <string.h>
 
 #include "frontends/lang/builtins.h"
+#include "frontends/lang/extents.h"
+#include "ir/functions/data_sizes.h"
 #include "ir/functions/indexing.h"
 #include "ir/functions/literals.h"
 #include "ir/functions/movement.h"
@@ -17,7 +19,9 @@ static Object call_reshape(const Call *call) {
   Objects items = object_items(call->scope, &call->arguments[1]);
   Shape shape = {0};
   FOR_EACH (item, items)
-    shape_append(call->builder, &shape, object_size(call->scope, &item, "a size"));
+    shape_append(call->builder, &shape, object_extent(call->scope, &item, "a size"));
+  Shape old = value_shape(value_argument(call, 0));
+  bound_open_size(call->builder, &shape, shape_size(call->scope->ir, &old));
   return call_result(call, value_reshape(call->builder, value_argument(call, 0), &shape));
 }
 

@@ -142,7 +142,7 @@ static Object import_cache_update(Site *site) {
 }
 
 static Object import_one_hot(Site *site) {
-  site_let(site, "depth", value_of_index(builder_extent(site->builder, site_size(site, "depth"))));
+  site_let(site, "depth", value_of_index(site_extent(site, "depth")));
   site_require_rank(site, "values", 1, 1);
   site_let(site, "wraps", value_of_expr(expr_bool(site->ir, site->frame->opset >= 11)));
   return site_formula(site);

@@ -1,8 +1,11 @@
-// Operators that rearrange, cut, join or pad, where no position comes from the data.
+// Operators that rearrange, cut, join or pad.
 #include "frontends/onnx/operators/movement.h"
 
 #include <inttypes.h>
 
+#include "frontends/onnx/data_sizes.h"
+#include "frontends/onnx/known.h"
+#include "ir/functions/data_sizes.h"
 #include "ir/functions/indexing.h"
 #include "ir/functions/movement.h"
 #include "ir/tensor/conditions.h"
@@ -75,11 +78,14 @@ static const Index *clamp_bound(Site *site, const Index *bound, const Index *ext
   bool is_negative = !prove_nonnegative(NULL, bound) && prove_at_most(NULL, bound, zero);
   const Expr *has_sign = is_negative ? condition_less(bound, zero) : condition_at_most(zero, bound);
   const Index *wraps = index_constant(site->ir, is_negative);
-  if (is_known_on_entry(has_sign) && decide(site_no_empty_dimensions(site), has_sign) != ALWAYS &&
-      !importer_assumes(site->importer))
-    wraps = index_min(index_max(index_times(bound, -1), zero), index_constant(site->ir, 1));
+  const char *reason =
+      arena_format(site->ir->arena, is_negative ? "%s < 0" : "%s >= 0", index_text(bound));
+  if (!is_known_on_entry(has_sign) || decide(site_no_empty_dimensions(site), has_sign) == ALWAYS)
+    builder_require(site->builder, has_sign, "%s", reason);
+  else if (importer_assumes(site->importer))
+    site_assume(site, has_sign, reason);
   else
-    builder_require(site->builder, has_sign, is_negative ? "%s < 0" : "%s >= 0", index_text(bound));
+    wraps = index_min(index_max(index_times(bound, -1), zero), index_constant(site->ir, 1));
   return index_min(index_max(index_add(bound, index_mul(wraps, extent)), low), high);
 }
 
@@ -102,7 +108,6 @@ static Value slice_axis(Site *site, Value data, int axis, const Index *start, co
   const Index *zero = index_constant(ir, 0);
   const Index *one = index_constant(ir, 1);
   const Index *high = step < 0 ? index_plus(extent, -1) : extent;
-  step = step > MAX_DIMENSION ? MAX_DIMENSION : step < -MAX_DIMENSION ? -MAX_DIMENSION : step;
   start = clamp_bound(site, start, extent, zero, high);
   end = clamp_bound(site, end, extent, index_constant(ir, step < 0 ? -1 : 0), high);
   const Index *length = range_length(site->builder, start, end, index_constant(ir, step));
@@ -113,21 +118,59 @@ static Value slice_axis(Site *site, Value data, int axis, const Index *start, co
   return stride_along(site->builder, data, axis, start, length, step);
 }
 
+// The start and the count are lengths, and are computed so that the slice lies inside the axis.
+static Value slice_from_data(Site *site, Value data, int axis, Value start, Value end,
+                             int64_t step) {
+  Builder *builder = site->builder;
+  const Index *extent = data.tensor->shape[axis];
+  const Index *width = step > 0 ? fixed_distance(builder, start, end) : NULL;
+  const Index *most = index_ceil_div(width ? index_min(width, extent) : extent,
+                                     index_constant(site->ir, step < 0 ? -step : step));
+  site_let(site, "start", start);
+  site_let(site, "end", end);
+  site_let(site, "n", value_of_index(extent));
+  site_let_integer(site, "step", step);
+  site_run(site, "start, end, back = i64(start), i64(end), i64(step < 0)\n"
+                 "start = minimum(maximum(where(start < 0, start + n, start), 0), n - back)\n"
+                 "end = minimum(maximum(where(end < 0, end + n, end), -back), n - back)");
+  const Index *first = length_from_value(builder, site_value(site, "maximum(start, 0)"), extent);
+  const Index *count =
+      length_from_value(builder, site_value(site, "maximum(-((start - end) // step), 0)"), most);
+  if (index_is(most, 1) || (width && index_is(width, 1))) { // only a constant 1 broadcasts
+    builder_require(builder, condition_equal(count, index_constant(site->ir, 1)),
+                    "it has an element");
+    count = index_constant(site->ir, 1);
+  }
+  return stride_along(builder, data, axis, first, count, step);
+}
+
+static Value slice_listed_axis(Site *site, Value data, int axis, int at, int64_t step) {
+  Value starts = site_value(site, "starts");
+  Value ends = site_value(site, "ends");
+  if (!step)
+    site_refuse(site, "a step cannot be 0");
+  step = step > MAX_DIMENSION ? MAX_DIMENSION : step < -MAX_DIMENSION ? -MAX_DIMENSION : step;
+  if (is_from_data(site, starts, at) || is_from_data(site, ends, at))
+    return slice_from_data(site, data, axis, flat_element(site, starts, at),
+                           flat_element(site, ends, at), step);
+  const Index *start = known_size(site->importer, starts, at, "'starts'");
+  return slice_axis(site, data, axis, start, known_size(site->importer, ends, at, "'ends'"), step);
+}
+
 static Object import_slice(Site *site) {
   Value data = site_value(site, "data");
-  Sizes starts = site_sizes(site, "starts");
-  Sizes ends = site_sizes(site, "ends");
+  int count = site_count(site, "starts");
   Integers axes = site_axes(site, "axes", value_rank(data));
   Integers steps = site_has(site, "steps") ? site_integers(site, "steps") : (Integers){0};
-  if (!site_has(site, "axes") && starts.count < axes.count)
-    axes.count = starts.count;
-  site_require_count(site, "starts", starts.count, axes.count);
-  site_require_count(site, "ends", ends.count, axes.count);
+  if (!site_has(site, "axes") && count < axes.count)
+    axes.count = count;
+  site_require_count(site, "starts", count, axes.count);
+  site_require_count(site, "ends", site_count(site, "ends"), axes.count);
   if (site_has(site, "steps"))
     site_require_count(site, "steps", steps.count, axes.count);
   FOR_EACH (axis, axes)
-    data = slice_axis(site, data, (int)axis, starts.items[axis_at], ends.items[axis_at],
-                      steps.count ? steps.items[axis_at] : 1);
+    data =
+        slice_listed_axis(site, data, (int)axis, axis_at, steps.count ? steps.items[axis_at] : 1);
   return site_result(site, data);
 }
 
@@ -163,7 +206,7 @@ Values split_along(Builder *builder, Value value, int axis, Sizes sizes) {
 static Object import_split(Site *site) {
   Value input = site_value(site, "input");
   int axis = site_axis(site, "axis", value_rank(input));
-  Sizes sizes = site_sizes(site, "split");
+  Sizes sizes = site_open_sizes(site, "split", input.tensor->shape[axis]);
   if (sizes.count)
     site_require_count(site, "split", sizes.count, (int)site->node->n_output);
   else
@@ -181,7 +224,7 @@ static Object import_tile(Site *site) {
 static Object import_pad(Site *site) {
   Value data = site_value(site, "data");
   Integers axes = site_axes(site, "axes", value_rank(data));
-  Sizes pads = site_sizes(site, "pads");
+  Sizes pads = site_open_sizes(site, "pads", NULL);
   site_require_count(site, "pads", pads.count, 2 * axes.count);
   Shape before = zero_shape(site->ir, value_rank(data));
   Shape after = before;

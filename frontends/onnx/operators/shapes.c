@@ -3,7 +3,9 @@
 #include <math.h>
 
 #include "frontends/onnx/broadcast.h"
+#include "frontends/onnx/data_sizes.h"
 #include "frontends/onnx/known.h"
+#include "ir/functions/data_sizes.h"
 #include "ir/functions/elementwise.h"
 #include "ir/functions/movement.h"
 
@@ -32,8 +34,21 @@ static Object import_filled(Site *site) {
   return site_result(site, value_broadcast(site->builder, value_of_expr(fill), &shape));
 }
 
+static Object range_from_data(Site *site, DType type) {
+  site_run(site,
+           "start, limit, delta = reshape(start, ()), reshape(limit, ()), reshape(delta, ())");
+  const Index *count = site_extent(
+      site, type_is_float(type) ? "maximum(ceil((f64(limit) - f64(start)) / f64(delta)), 0)"
+                                : "maximum(-((i64(start) - i64(limit)) // i64(delta)), 0)");
+  site_let(site, "count", value_of_index(count));
+  return site_evaluate(site, "start + T(arange(count)) * delta");
+}
+
 static Object import_range(Site *site) {
   DType type = site_value(site, "start").type;
+  if (site_is_from_data(site, "start") || site_is_from_data(site, "limit") ||
+      site_is_from_data(site, "delta"))
+    return range_from_data(site, type);
   if (!type_is_float(type)) {
     const Index *start = site_size(site, "start");
     const Index *limit = site_size(site, "limit");
@@ -73,12 +88,40 @@ static Object import_shape(Site *site) {
                      : site_evaluate(site, "zeros((0,), i64)");
 }
 
-// Only a constant 0 copies a size, and only a constant -1 is worked out.
+// A 0 or a -1 in the data is worked out in the call. The sizes of a small tensor need no capacity.
+static Sizes reshaped_sizes(Site *site, const Shape *old, bool keeps_zeros) {
+  if (!site_is_from_data(site, "shape"))
+    return site_sizes(site, "shape");
+  Value given = site_value(site, "shape");
+  Values sizes = {0};
+  for (int i = 0, count = site_count(site, "shape"); i < count; i++) {
+    site_let(site, "size", flat_element(site, given, i));
+    site_let(site, "old",
+             value_of_index(i < old->count && !keeps_zeros ? old->items[i]
+                                                           : index_constant(site->ir, 0)));
+    Value size = site_value(site, "where(size == 0, old, size)");
+    PUSH(site->ir->arena, sizes, size);
+  }
+  site_let(site, "sizes", value_stack(site->builder, sizes, 0));
+  Value all = site_value(site, "where(sizes == -1, data.size // maximum(-prod(sizes), 1), sizes)");
+  const Index *total = shape_size(site->ir, old);
+  const Index *most = total->range.low > 0 && total->range.high <= DEFAULT_CAPACITY ? total : NULL;
+  Sizes found = {0};
+  for (int i = 0; i < sizes.count; i++) {
+    const Index *own = is_from_data(site, given, i)
+                           ? size_from_data(site, all, i, most)
+                           : known_size(site->importer, given, i, "'shape'");
+    PUSH(site->ir->arena, found, own);
+  }
+  return found;
+}
+
+// Of the sizes that are known, only a constant 0 copies one, and only a constant -1 is worked out.
 static Object import_reshape(Site *site) {
   Value data = site_value(site, "data");
   Shape old = value_shape(data);
-  Sizes sizes = site_sizes(site, "shape");
   bool keeps_zeros = site_flag(site, "allowzero");
+  Sizes sizes = reshaped_sizes(site, &old, keeps_zeros);
   Shape shape = {0};
   FOR_EACH (size, sizes) {
     bool copies = index_is(size, 0) && !keeps_zeros;
@@ -87,6 +130,7 @@ static Object import_reshape(Site *site) {
                   value_text(site->ir, data));
     shape_append(site->builder, &shape, copies ? old.items[size_at] : size);
   }
+  bound_open_size(site->builder, &shape, shape_size(site->ir, &old));
   return site_result(site, value_reshape(site->builder, data, &shape));
 }
 

@@ -27,7 +27,7 @@ static void zero_old_outputs(Backward *backward) {
   Stages forward = function->stages;
   function->stages = (Stages){0};
   FOR_EACH (param, function->params)
-    if (param->length)
+    if (param->lengths)
       map_put(&rewriter.tensors, param->tensor,
               append_map(backward, param->name, tensor_axes(param->tensor),
                          expr_int(function->ir, param->type, 0))

@@ -1,0 +1,10 @@
+// The sizes of new tensors, which may be read from other tensors.
+#ifndef KILN_FRONTENDS_LANG_EXTENTS_H
+#define KILN_FRONTENDS_LANG_EXTENTS_H
+
+#include "frontends/lang/scope.h"
+
+// As `object_size`, but an integer that reads tensors becomes a length.
+const Index *object_extent(Scope *scope, const Object *object, const char *what);
+
+#endif
