@@ -27,7 +27,7 @@ static bool share_a_load(const Expr *a, const Expr *b) {
   walk_expr(&second, b);
   bool shares = false;
   FOR_EACH (node, second.order)
-    shares |= node->kind == EXPR_LOAD && node->axes.count && map_get(&first.seen, node);
+    shares |= node->kind == EXPR_LOAD && node->axes.count && walk_has(&first, node);
   arena_destroy(first.seen.arena);
   return shares;
 }

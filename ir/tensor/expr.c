@@ -208,7 +208,7 @@ void walk_index(ExprWalk *walk, const Index *index) {
 }
 
 // Most walks are short, and then their list is quicker to search than a map is to fill.
-static bool has_listed(ExprWalk *walk, const Expr *expr) {
+bool walk_has(ExprWalk *walk, const Expr *expr) {
   enum { MOST_SEARCHED = 48 };
   if (walk->order.count <= MOST_SEARCHED) {
     FOR_EACH_REVERSED (listed, walk->order)
@@ -222,7 +222,7 @@ static bool has_listed(ExprWalk *walk, const Expr *expr) {
 }
 
 void walk_expr(ExprWalk *walk, const Expr *expr) {
-  if (!expr || has_listed(walk, expr))
+  if (!expr || walk_has(walk, expr))
     return;
   for (int i = 0; i < expr->count; i++)
     walk_expr(walk, expr->operands[i]);

@@ -82,6 +82,7 @@ typedef struct ExprWalk {
 ExprWalk expr_walk(Ir *ir);
 void walk_expr(ExprWalk *walk, const Expr *expr); // NULL adds nothing
 void walk_index(ExprWalk *walk, const Index *index);
+bool walk_has(ExprWalk *walk, const Expr *expr); // `seen` alone may lack it
 Exprs expr_nodes(const Expr *expr);
 
 #endif

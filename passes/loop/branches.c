@@ -75,8 +75,7 @@ static void lower_common_part(Lowering *lowering, const Expr *select) {
   walk_expr(&first, select->operands[1]);
   Exprs second = expr_nodes(select->operands[2]);
   FOR_EACH_REVERSED (node, second)
-    if (node->type != TYPE_BOOL && (node->has_loads || node->has_state) &&
-        map_get(&first.seen, node))
+    if (node->type != TYPE_BOOL && (node->has_loads || node->has_state) && walk_has(&first, node))
       lower_expr(lowering, node);
 }
 
