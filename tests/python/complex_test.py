@@ -112,7 +112,8 @@ class PyTorch(unittest.TestCase):
             }
             for at, (signal, width, settings) in enumerate(cases)
         }
-        library = load(build(json.dumps({"include": ["std"], "ops": ops}), "--emit=python", "--target=native") / "k.py")
+        description = json.dumps({"include": ["std"], "ops": ops})
+        library = load(build(description, "--emit=python", "--target=native") / "k.py")
         torch.manual_seed(1)
         for at, (signal, width, settings) in enumerate(cases):
             dtype = torch.float64 if signal[0] == "f" else torch.complex128
