@@ -65,12 +65,30 @@ const Expr *rewrite_expr(Rewriter *rewriter, const Expr *expr) {
   return result;
 }
 
+typedef struct Mention {
+  const Map *vars;
+  bool is_found;
+} Mention;
+
+static void note_mention(void *state, const Atom *leaf) {
+  Mention *mention = state;
+  mention->is_found |= !leaf->var || map_get(mention->vars, leaf->var);
+}
+
+// Rebuilding a bound may simplify it under newer facts. An axis in which nothing is replaced must
+// not become another for that, since loops and other stages still name the old one.
+static const Index *rewrite_bound(Rewriter *rewriter, const Index *bound) {
+  Mention mention = {.vars = &rewriter->vars};
+  index_visit(bound, note_mention, &mention);
+  return mention.is_found ? rewrite_index(rewriter, bound) : bound;
+}
+
 const Var *rewrite_axis(Rewriter *rewriter, const Var *axis) {
   const Index *replacement = map_get(&rewriter->vars, axis);
   if (replacement)
     return index_as_var(replacement);
-  const Index *begin = rewrite_index(rewriter, axis->begin);
-  const Index *end = rewrite_index(rewriter, axis->end);
+  const Index *begin = rewrite_bound(rewriter, axis->begin);
+  const Index *end = rewrite_bound(rewriter, axis->end);
   if (begin == axis->begin && end == axis->end)
     return axis;
   const Var *fresh = axis_between(axis->name, begin, end);

@@ -101,6 +101,11 @@ static const HardProgram programs[] = {
      "z = concatenate(parts)[::-1] * 2"},
     {"a huge factor of a position along an empty axis", "inputs: {x: 'f32[0, 5, 7]'}, outputs: [y]",
      "y = x - f32(arange(0)[:, None, None] * 4611686018427387904 % 7)"},
+    {"a product whose last block is shorter", "inputs: {x: 'f32[N, N]'}, outputs: [y]",
+     "y = zeros((N, N))\n"
+     "for s in range(0, N, 16):\n"
+     "  e = min(s + 16, N)\n"
+     "  y[s:, s:e] = x[s:, :s] @ x[s:e, :s].T"},
 };
 
 void known_hard_programs_agree(void) {
