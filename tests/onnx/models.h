@@ -48,6 +48,13 @@ void sizes_come_from_inputs(void);
 void sizes_from_inputs_are_checked(void);
 void all_bindings_are_named_at_once(void);
 
+// Those in loops.c.
+void loops_run_at_run_time(void);
+void recurrent_layers_take_any_length(void);
+void loops_whose_rounds_differ_are_written_out(void);
+void scan_outputs_without_a_bound_have_the_capacity(void);
+void constant_weights_are_packed_outside_the_steps(void);
+
 // Those in random.c.
 void random_numbers_have_their_distributions(void);
 void the_seed_is_an_argument(void);

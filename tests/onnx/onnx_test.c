@@ -235,6 +235,10 @@ static void inconsistent_models_are_refused(void) {
       {"function F {input x; y = local.F(x); output y}; local.F(f32[2]) -> f32[2]",
        "does a function call itself?"},
       {"Loop<body={input i; input c; input a; output c; output a}>(_, _, f32[]) -> f32[]",
+       "it never ends"},
+      {"s = SequenceEmpty(); t = Loop<body={input i; input c; input a; output c; output a}>(_, _, "
+       "s)\n"
+       "SequenceLength(t) -> i64[]",
        "this model has too many nodes"},
       {"input x f32[2]; a = SequenceConstruct(x); output a", "the output 'a' is not a tensor"},
   };
@@ -267,12 +271,15 @@ TEST_MAIN(TEST(operators_give_their_results), TEST(operators_take_symbolic_sizes
           TEST(run_binds_sizes_that_a_library_would_refuse), TEST(scales_keep_sizes_open),
           TEST(placeholders_tie_no_axes_together), TEST(a_stale_shape_is_a_warning),
           TEST(sizes_come_from_inputs), TEST(sizes_from_inputs_are_checked),
-          TEST(all_bindings_are_named_at_once), TEST(random_numbers_have_their_distributions),
-          TEST(the_seed_is_an_argument), TEST(inputs_that_decide_shapes_are_bound),
-          TEST(an_initializer_is_an_inputs_default), TEST(any_name_will_do),
-          TEST(a_model_is_a_library), TEST(all_that_is_unknown_is_named_at_once),
-          TEST(inconsistent_models_are_refused), TEST(bad_indices_fail_the_call),
-          TEST(stored_tensors_take_every_form), TEST(damaged_tensors_are_refused),
-          TEST(external_data_stays_in_the_folder), TEST(external_data_may_be_linked_with_the_model),
-          TEST(truncated_files_are_refused), TEST(deep_nesting_is_refused),
-          TEST(functions_have_defaults_and_overloads))
+          TEST(all_bindings_are_named_at_once), TEST(loops_run_at_run_time),
+          TEST(recurrent_layers_take_any_length), TEST(loops_whose_rounds_differ_are_written_out),
+          TEST(scan_outputs_without_a_bound_have_the_capacity),
+          TEST(constant_weights_are_packed_outside_the_steps),
+          TEST(random_numbers_have_their_distributions), TEST(the_seed_is_an_argument),
+          TEST(inputs_that_decide_shapes_are_bound), TEST(an_initializer_is_an_inputs_default),
+          TEST(any_name_will_do), TEST(a_model_is_a_library),
+          TEST(all_that_is_unknown_is_named_at_once), TEST(inconsistent_models_are_refused),
+          TEST(bad_indices_fail_the_call), TEST(stored_tensors_take_every_form),
+          TEST(damaged_tensors_are_refused), TEST(external_data_stays_in_the_folder),
+          TEST(external_data_may_be_linked_with_the_model), TEST(truncated_files_are_refused),
+          TEST(deep_nesting_is_refused), TEST(functions_have_defaults_and_overloads))

@@ -36,6 +36,9 @@ void random_numbers_have_their_distributions(void) {
       {MANY "function F {input x; y = RandomUniformLike(x); output y}\n"
             "a = local.F(x); b = local.F(x); y = Add(a, b)",
        1, 1.0 / 6},
+      {MANY "const n i64[]{3}; y = Loop<body={input i; input go; input a\n"
+            "u = RandomUniformLike(a); b = Add(a, u); output go; output b}>(n, _, x)",
+       1.75, 0.25},
   };
   for (int i = 0; i < COUNT_OF(cases); i++) {
     Array numbers = draw(arena_format(test_arena(), "%s; output y", cases[i].text), "seed=1");

@@ -6,9 +6,12 @@
 #include <inttypes.h>
 
 #include "frontends/foreign.h"
+#include "frontends/onnx/data_sizes.h"
 #include "frontends/onnx/known.h"
+#include "frontends/onnx/ports.h"
 #include "frontends/onnx/ratios.h"
 #include "frontends/onnx/site.h"
+#include "ir/functions/data_sizes.h"
 #include "ir/functions/indexing.h"
 #include "ir/functions/lengths.h"
 #include "ir/functions/loops.h"
@@ -29,6 +32,7 @@ struct Iteration {
   bool is_conditional; // the first of those says whether to go on, and is no result
   Objects walked;      // the inputs that each round takes a part of
   Objects results;     // the last carried values, and then what was gathered along a first axis
+  bool is_endless;
 };
 
 static Objects part_of(Objects objects, int start, int end) {
@@ -66,8 +70,8 @@ static Value condition_of(Site *site, Object object) {
   return condition;
 }
 
-static bool surely_holds(Site *site, Object condition) {
-  const Expr *known = known_only_element(site->importer, condition_of(site, condition));
+static bool surely_holds(Site *site, Value condition) {
+  const Expr *known = known_only_element(site->importer, condition);
   return known && expr_is_number(known, 1);
 }
 
@@ -76,6 +80,7 @@ typedef LIST(Carried) CarriedList;
 // A run-time loop while it is built.
 typedef struct Rolling {
   Iteration *iteration;
+  Value starts; // the first condition
   Looping looping;
   CarriedList carried; // those of the iteration, then what is gathered, and then any others
 } Rolling;
@@ -105,11 +110,12 @@ static void pass_on(Site *site, Carried *carried, Value next) {
   carried->next = next;
 }
 
-// The rows that a loop needs for what it gathers.
+// The rows that a loop needs for what it gathers. Rounds beyond them store nothing, and then fail
+// the check of the result's length.
 static const Index *room_for_rounds(const Iteration *iteration) {
   const Index *count = iteration->count;
   if (!count || count->has_values)
-    site_refuse(iteration->site, "what it gathers has no bound");
+    return import_capacity(iteration->site->importer);
   return index_max(count, index_constant(count->ir, 0));
 }
 
@@ -120,6 +126,8 @@ static void gather(Rolling *rolling, Value row) {
   Shape shape = {0};
   shape_append(builder, &shape, room_for_rounds(rolling->iteration));
   View view = {.subscripts = {looping->counter}, .trust = UNTRUSTED};
+  const Expr *fits = condition_less(looping->counter, shape.items[0]);
+  view.guard = decide(NULL, fits) == ALWAYS ? NULL : fits;
   view.axes = row.tensor ? tensor_axes(row.tensor) : (Axes){0};
   FOR_EACH (axis, view.axes) {
     if (index_innermost_counter(axis->end) == index_as_var(looping->counter) ||
@@ -136,13 +144,34 @@ static void gather(Rolling *rolling, Value row) {
 
 // Adds a flag that ends the loop, unless the condition always holds, and says whether it did.
 static bool carry_stop(Rolling *rolling, Object next) {
+  Site *site = rolling->iteration->site;
+  Value goes_on = condition_of(site, next);
+  if (surely_holds(site, goes_on) && surely_holds(site, rolling->starts))
+    return false;
+  Value stops = value_of_expr(expr_unary(PRIM_NOT, rolling->starts.expr));
+  carry(rolling, "stop", stops, (Shape){0})->next =
+      value_of_expr(expr_unary(PRIM_NOT, goes_on.expr));
+  return true;
+}
+
+// Gives the body's view of the carried values. A round runs only if the condition holds.
+static Objects start_rolling(Rolling *rolling) {
   const Iteration *iteration = rolling->iteration;
   Site *site = iteration->site;
-  if (surely_holds(site, next) && surely_holds(site, site_evaluate(site, "starts")))
-    return false;
-  carry(rolling, "stop", site_value(site, "stops"), (Shape){0})->next =
-      value_of_expr(expr_unary(PRIM_NOT, condition_of(site, next).expr));
-  return true;
+  if (iteration->is_conditional)
+    rolling->starts = condition_of(site, iteration->initial.items[0]);
+  rolling->looping = loop_begin(site->builder, "round", iteration->count);
+  Objects inputs = {0};
+  FOR_EACH (object, iteration->initial) {
+    Value initial = tensor_of(site, object);
+    Shape shape = value_shape(initial);
+    Value inside =
+        iteration->is_conditional && !object_at
+            ? value_broadcast(site->builder, value_of_expr(expr_bool(site->ir, true)), &shape)
+            : carry(rolling, "carried", initial, shape)->current;
+    PUSH(site->ir->arena, inputs, site_result(site, inside));
+  }
+  return inputs;
 }
 
 // Each round draws other random numbers.
@@ -163,15 +192,8 @@ static void roll(void *state) {
   Arena *arena = site->ir->arena;
   int first = iteration->is_conditional;
   int kept = iteration->initial.count - first;
-  Rolling rolling = {iteration, .looping = loop_begin(site->builder, "round", iteration->count)};
-  Objects inputs = {0};
-  if (first)
-    PUSH(arena, inputs, site_evaluate(site, "goes_on"));
-  for (int i = 0; i < kept; i++) {
-    Value initial = tensor_of(site, iteration->initial.items[first + i]);
-    PUSH(arena, inputs,
-         site_result(site, carry(&rolling, "carried", initial, value_shape(initial))->current));
-  }
+  Rolling rolling = {.iteration = iteration};
+  Objects inputs = start_rolling(&rolling);
   Objects outputs = run_any_round(&rolling, inputs);
   for (int i = first; i < outputs.count; i++)
     if (i < inputs.count)
@@ -180,8 +202,7 @@ static void roll(void *state) {
       gather(&rolling, tensor_of(site, outputs.items[i]));
   int results = rolling.carried.count;
   bool stops = first && carry_stop(&rolling, outputs.items[0]);
-  if (!stops && !iteration->count)
-    site_refuse(site, "it never ends");
+  iteration->is_endless = !stops && !iteration->count;
   carry(&rolling, "rounds", value_of_expr(expr_int(site->ir, TYPE_I64, 0)), (Shape){0})->next =
       value_of_index(index_plus(rolling.looping.counter, 1));
   Carried *all = rolling.carried.items;
@@ -189,7 +210,7 @@ static void roll(void *state) {
   Value rounds = value_element(LAST(rolling.carried).result);
   Selector filled = {SELECT_SLICE, .stop = &rounds};
   for (int i = 0; i < results; i++) {
-    bool is_cut = i >= kept && (stops || iteration->count->has_values);
+    bool is_cut = i >= kept && (stops || !iteration->count || iteration->count->has_values);
     PUSH(arena, iteration->results,
          site_result(site, is_cut ? value_select_along(site->builder, all[i].result, filled, 0)
                                   : all[i].result));
@@ -267,6 +288,8 @@ static const char *try_to_roll(Iteration *iteration) {
 
 static Objects iterate(Iteration iteration) {
   const char *why = try_to_roll(&iteration);
+  if (iteration.is_endless)
+    site_refuse(iteration.site, "it never ends, since it has no count and its condition is true");
   if (why)
     write_out(&iteration, why);
   return iteration.results;
@@ -278,22 +301,25 @@ static Objects loop_round(const Iteration *iteration, Objects carried, const Ind
 }
 
 // Exporters give a `while` the largest integer for its count.
-static const Index *trip_count(Site *site) {
+static const Index *trip_count(Site *site, bool gathers) {
   if (!site_has(site, "M"))
     return NULL;
-  Value given = only_element(site, site_evaluate(site, "i64(M)"));
+  Value given = only_element(site, site_evaluate(site, "maximum(i64(M), 0)"));
   const Expr *known = known_only_element(site->importer, given);
   const Index *count = known ? ratio_as_size(site->builder, known) : NULL;
-  if (!count)
-    return expr_as_opaque(value_element(value_as_tensor(site->builder, given)).expr);
-  return count->range.low >= INT32_MAX ? NULL : count;
+  if (!count && gathers && !site->frame->counters && !is_from_data(site, given, 0))
+    count = site_size(site, "M"); // which `run` binds, and then needs no capacity
+  if (count)
+    return count->range.low >= INT32_MAX ? NULL : count;
+  count = length_from_bounded_value(site->builder, given);
+  return count ? count : expr_as_opaque(value_element(value_as_tensor(site->builder, given)).expr);
 }
 
 static Object import_loop(Site *site) {
-  site_run(site, "starts = True if cond is None else cond\n"
-                 "goes_on, stops = starts | True, ~reshape(starts, ())");
-  Iteration iteration = {site, loop_round, trip_count(site),
-                         site_evaluate(site, "(starts,) + initial").tuple, .is_conditional = true};
+  Objects initial = site_evaluate(site, "(True if cond is None else cond,) + initial").tuple;
+  bool gathers = (int)site_graph(site, "body")->n_output > initial.count;
+  Iteration iteration = {site, loop_round, trip_count(site, gathers), initial,
+                         .is_conditional = true};
   return object_of_tuple(&site->scope, iterate(iteration));
 }
 
