@@ -114,3 +114,63 @@ ops:
           new_h = _activate(given[t] + h @ weight_hh.T, function=functions[0], limit=limit)
         h = new_h if lengths is None else where(t < lengths[..., None], new_h, h)
         y[t] = h if lengths is None else where(t < lengths[..., None], h, 0)
+
+  lstm:
+    generic: *floats
+    inputs:
+      x: T[L, ..., IN]
+      weight_ih: T[4 * H, IN]
+      weight_hh: T[4 * H, H]
+      bias_ih: T[4 * H]?
+      bias_hh: T[4 * H]?
+      h0: T[..., H]?
+      c0: T[..., H]?
+      lengths: i64[...]?
+    params: {reverse: False}
+    outputs: {y: T, h: T, c: T}
+    body: |
+      y, h, c = _recur(x, weight_ih, weight_hh, bias_ih, bias_hh, h0, c0, lengths, gates=4,
+                       reverse=reverse)
+
+  gru:
+    generic: *floats
+    inputs:
+      x: T[L, ..., IN]
+      weight_ih: T[3 * H, IN]
+      weight_hh: T[3 * H, H]
+      bias_ih: T[3 * H]?
+      bias_hh: T[3 * H]?
+      h0: T[..., H]?
+      lengths: i64[...]?
+    params: {reverse: False}
+    outputs: {y: T, h: T}
+    body: |
+      y, h = _recur(x, weight_ih, weight_hh, bias_ih, bias_hh, h0, lengths=lengths, gates=3,
+                    reverse=reverse)[:2]
+
+  lstm_cell:
+    generic: *floats
+    inputs:
+      x: T[..., IN]
+      h: T[..., H]
+      c: T[..., H]
+      weight_ih: T[4 * H, IN]
+      weight_hh: T[4 * H, H]
+      bias_ih: T[4 * H]?
+      bias_hh: T[4 * H]?
+    outputs: {new_h: T, new_c: T}
+    body: |
+      given = linear(x, weight_ih, bias_ih)
+      new_h, new_c = _lstm_step(given if bias_hh is None else given + bias_hh, h, c, weight_hh)
+
+  gru_cell:
+    generic: *floats
+    inputs:
+      x: T[..., IN]
+      h: T[..., H]
+      weight_ih: T[3 * H, IN]
+      weight_hh: T[3 * H, H]
+      bias_ih: T[3 * H]?
+      bias_hh: T[3 * H]?
+    outputs: {new_h: T}
+    body: new_h = _gru_step(linear(x, weight_ih, bias_ih), h, weight_hh, bias_hh)

@@ -527,5 +527,6 @@ TEST_MAIN(TEST(syntax_is_pythons), TEST(types_promote), TEST(only_casts_and_stor
           TEST(only_the_taken_side_checks_its_sizes), TEST(reductions_nest_in_ranges_from_data),
           TEST(std_activations_match_pytorch), TEST(std_norms_match_pytorch),
           TEST(std_losses_match_pytorch), TEST(std_layers_match_pytorch),
+          TEST(std_recurrent_layers_match_pytorch), TEST(std_factors_and_solves_invert_products),
           TEST(std_optimizers_match_pytorch), TEST(std_edges_match_pytorch),
           TEST(std_bits_are_as_published))

@@ -122,6 +122,58 @@ void std_layers_match_pytorch(void) {
   check_rounded(cases, COUNT_OF(cases));
 }
 
+#define WEIGHTS(gates)                                                                             \
+  "u = f64(arange(24) * 7 % 11 - 5) / 8\nG = 2 * " #gates "\n"                                     \
+  "ih, hh, c = u[:3 * G].reshape(G, 3), u[:2 * G].reshape(G, 2), u[:G]\n"
+
+void std_recurrent_layers_match_pytorch(void) {
+  static const Case cases[] = {
+      CASE(WEIGHTS(4) "h = lstm(p, ih, hh, c, -c / 2, p[0, :2], p[1, :2])\n"
+                      "concatenate([h[0], h[1][None], h[2][None]])",
+           "f64[4, 2] 0.1784 -0.0199 0.1706 0.0329 0.1706 0.0329 0.2813 0.0614"),
+      CASE(WEIGHTS(4) "lstm(p[:, None], ih, hh, reverse=True)[0]",
+           "f64[2, 1, 2] 0.1354 0.076 0.1088 0.0838"),
+      CASE(WEIGHTS(4) "lstm_cell(p[0], p[0, :2], p[1, :2], ih, hh)[0]", "f64[2] 0.1729 0.0242"),
+      CASE(WEIGHTS(3) "h = gru(p, ih, hh, c, -c / 2, p[0, :2])\nconcatenate([h[0], h[1][None]])",
+           "f64[3, 2] 0.4002 0.1253 0.4754 0.074 0.4754 0.074"),
+      CASE(WEIGHTS(3) "gru(p, ih, hh, reverse=True)[0]", "f64[2, 2] 0.3568 0.2013 0.2707 0.209"),
+      CASE(WEIGHTS(3) "h = gru(p, ih, hh, c, -c / 2, p[0, :2], lengths=1)\n"
+                      "concatenate([h[0], h[1][None]])",
+           "f64[3, 2] 0.4002 0.1253 0 0 0.4002 0.1253"),
+      CASE(WEIGHTS(3) "gru_cell(p[0], p[0, :2], ih, hh)", "f64[2] 0.3455 0.2513"),
+  };
+  check_rounded(cases, COUNT_OF(cases));
+}
+
+// The unused triangle holds NaN. Nine matrices go in lanes, and one of 37 rows in three blocks.
+#define FACTOR(batch, size)                                                                        \
+  "s = zeros((" #batch ", " #size ", " #size "), f64)\n"                                           \
+  "l = tril(sin(s + arange(s.size).reshape(s.shape))) / 4 + 2 * eye(" #size ")\n"                  \
+  "m, z = l @ l.mT, l.mT[:, :, 1:4] + 1\nonly = where(tril(s + 1) > 0, 0, nan)\n"
+
+void std_factors_and_solves_invert_products(void) {
+  static const char *const setups[] = {FACTOR(9, 5), FACTOR(1, 37)};
+  static const char *const pairs[][2] = {
+      {"cholesky(m + only)", "l"},
+      {"cholesky(m + only.mT, upper=True)", "l.mT"},
+      {"solve_triangular(l + only, l @ z)", "z"},
+      {"solve_triangular((l + only).mT, z.mT @ l.mT, upper=True, left=False)", "z.mT"},
+      {"solve_triangular(l[0].T, z + triu(l[0].T, 1) @ z, upper=True, unitriangular=True)", "z"},
+      {"cholesky_solve(m @ z, l + only)", "z"},
+  };
+  for (int i = 0; i < COUNT_OF(setups); i++)
+    for (int j = 0; j < COUNT_OF(pairs); j++) {
+      const char *body = arena_format(test_arena(), "%ssum(abs(%s - %s)) * 1e4", setups[i],
+                                      pairs[j][0], pairs[j][1]);
+      check_rounded(&(Case){body, .expected = "f64[] 0"}, 1);
+    }
+  static const Case cases[] = {
+      CASE("cholesky(w[:2] * w[:2, None] + 9 * eye(2) * b[:2])", "f64[2, 2] 1 0 2 3"),
+      CASE("isnan(cholesky(-w[None, :1]))", "f64[1, 1] 1"),
+  };
+  check_rounded(cases, COUNT_OF(cases));
+}
+
 void std_optimizers_match_pytorch(void) {
   static const Case cases[] = {
       CASE("h, m, s = w, 0 * w, 0 * w\nsgd_step(a[0], h, lr=0.1, weight_decay=0.2)\nsgd_step(a[1], "

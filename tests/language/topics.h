@@ -38,6 +38,8 @@ void std_activations_match_pytorch(void);
 void std_norms_match_pytorch(void);
 void std_losses_match_pytorch(void);
 void std_layers_match_pytorch(void);
+void std_recurrent_layers_match_pytorch(void);
+void std_factors_and_solves_invert_products(void);
 void std_optimizers_match_pytorch(void);
 void std_edges_match_pytorch(void);
 void std_bits_are_as_published(void);
