@@ -29,8 +29,8 @@ ops:
       position = _draw(weights, u, seed=seed, offset=offset)
       token = take_along_axis(kept, position[..., None], -1)[..., 0]
 
-  # The least weight of the nucleus is nearly always among a few of the largest, so all are sorted
-  # only if those fall short.
+  # The least weight of the nucleus is nearly always among a few of the largest. Where those fall
+  # short it is found by bisection, one bit at a time: an f32 of at most 1 has 30, and rises with them.
   top_p_sample:
     generic: {T: [f16, bf16, f32, f64]}
     inputs:
@@ -40,23 +40,17 @@ ops:
     outputs: [token]
     require: [V > 0, temperature > 0]
     body: |
-      weights = exp((logits - max(logits, axis=-1, keepdims=True)) / temperature)
+      weights = f32(exp((logits - max(logits, axis=-1, keepdims=True)) / temperature))
       wanted = p * sum(weights, axis=-1, keepdims=True)
       best = topk(weights, min(V, 512))[0]
-      if V <= 512 or all(sum(best, axis=-1, keepdims=True) >= wanted):
-        least = _least_needed(best, wanted)
-      else:
-        least = _least_needed(topk(weights, V)[0], wanted)
+      least = max(where(cumsum(best, axis=-1) >= wanted, best, 0), axis=-1, keepdims=True)
+      bits = zeros(least.shape, i32)
+      for at in range(30 if V > 512 and any(least == 0) else 0):
+        tried = bits | i32(1 << (29 - at))
+        kept = sum(where(weights >= bitcast(tried, f32), weights, 0), axis=-1, keepdims=True)
+        bits = where(kept >= wanted, tried, bits)
+      least = where(least > 0, least, bitcast(bits, f32))
       token = _draw(where(weights >= least, weights, 0), u, seed=seed, offset=offset)
-
-  # Of falling weights, the one with which their running sum reaches `wanted`; else 0.
-  _least_needed:
-    generic: {T: [f16, bf16, f32, f64]}
-    inputs: {falling: T, wanted: T}
-    outputs: [least]
-    body: |
-      is_enough = cumsum(falling, axis=-1) >= wanted
-      least = max(where(is_enough, falling, 0), axis=-1, keepdims=True, initial=0)
 
   # Greedy suppression. Each box, from the best down, is compared with those that are kept so far.
   padded_nms:
