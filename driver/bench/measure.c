@@ -28,12 +28,20 @@ static KernelMeasurement describe_kernel(Arena *arena, const Kernel *kernel, Siz
   return measured;
 }
 
-// Loop IR that was read as text has no schedule, so nothing is known of its kernels.
+static bool has_control_flow(const Schedule *schedule) {
+  FOR_EACH (kernel, schedule->kernels)
+    if (kernel->rounds || kernel->only_if)
+      return true;
+  return false;
+}
+
+// Loop IR that was read as text has no schedule, so nothing is known of its kernels. Nor is it
+// known how often those in loops and branches run.
 static void list_kernels(Measurement *measurement, const Candidate *candidate, Arena *arena) {
   const Variant *variant = candidate->variant;
   const Argument *arguments = measurement->subject->call.arguments;
   Figures *whole = &measurement->whole;
-  if (!variant->schedule) {
+  if (!variant->schedule || has_control_flow(variant->schedule)) {
     whole->reads = whole->writes = whole->operations = NAN;
     return;
   }

@@ -2,6 +2,8 @@
 // unless they can be made around the loop.
 #include "ir/functions/loops.h"
 
+#include <stdlib.h>
+
 #include "ir/functions/late_checks.h"
 #include "ir/functions/lengths.h"
 #include "ir/functions/movement.h"
@@ -20,8 +22,13 @@ static const Expr *zero_unless(const Expr *condition, const Expr *count) {
 
 // The most rounds, as far as that is known on entry.
 static const Index *bound_of(const Builder *builder, const Index *count) {
-  if (!count || count->has_values)
+  bool may_overflow = false; // as the product of two numbers from data would
+  for (int i = 0; count && count->has_values && i < count->count; i++)
+    may_overflow |= count->items[i].degree > 1 || llabs(count->items[i].coefficient) > 1;
+  if (!count || may_overflow)
     return index_constant(builder->ir, MAX_DIMENSION);
+  if (count->has_values)
+    count = index_largest_in_any_round(NULL, count);
   return index_has_length(count) ? size_largest(builder, count) : count;
 }
 

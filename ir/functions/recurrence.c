@@ -1,8 +1,12 @@
-// A recurrence that reads only the step before is a scan without a merge, which keeps that step in
-// a register and fuses as any scan does. Any other is a scatter that reads its own result.
+// A recurrence takes one of three forms. If it reads only a few steps back along one axis, it is a
+// scan without a merge, which keeps those steps in registers and fuses as any scan does. If a step
+// has work for vectors and threads, it is a loop over the steps. Any other is a scatter that reads
+// its own result, one element after another.
 #include "ir/functions/recurrence.h"
 
 #include "ir/functions/elementwise.h"
+#include "ir/functions/indexing.h"
+#include "ir/functions/loops.h"
 #include "ir/functions/movement.h"
 #include "ir/tensor/bounds.h"
 #include "ir/tensor/conditions.h"
@@ -126,22 +130,36 @@ static void find_order(Solver *solver, Exprs reads) {
                solver->self->name, solver->self->name);
 }
 
-static bool reads_only_last_step(const Solver *solver, Exprs reads) {
+// How many steps back a read lies along the one ordered axis, if it differs in nothing else; or 0.
+static int64_t lag_of(const Solver *solver, const Expr *read) {
+  int64_t lag = 0;
+  FOR_EACH (axis, solver->axes)
+    if (axes_contain(solver->order, axis)
+            ? !index_as_constant(index_sub(axis->index, read->indices[axis_at]), &lag)
+            : read->indices[axis_at] != axis->index)
+      return 0;
+  return solver->backward ? -lag : lag;
+}
+
+// The number of steps that a scan would have to remember, or 0 if it cannot be one.
+static int history_of(const Solver *solver, Exprs reads) {
   Exprs nodes = stage_nodes(solver->stage);
   ExprWalk subscripts = expr_walk(solver->builder->ir);
   FOR_EACH (node, nodes)
     for (int i = 0; i < node->index_count; i++)
       walk_index(&subscripts, node->indices[i]);
-  bool holds = solver->order.count == 1 && !solver->sum && !solver->stage->condition &&
-               !loads_among(subscripts.order, solver->self).count;
+  if (solver->order.count != 1 || solver->sum || solver->stage->condition ||
+      loads_among(subscripts.order, solver->self).count)
+    return 0;
+  int most = builder_is_for_gradient(solver->builder) ? 1 : MAX_FIELDS;
+  int history = 0;
   FOR_EACH (read, reads) {
-    holds &= !load_guard(read) || !load_guard(read)->has_checks;
-    FOR_EACH (axis, solver->axes) {
-      int step = !axes_contain(solver->order, axis) ? 0 : solver->backward ? 1 : -1;
-      holds &= read->indices[axis_at] == index_plus(axis->index, step);
-    }
+    int64_t lag = lag_of(solver, read);
+    if (lag < 1 || lag > most || (load_guard(read) && load_guard(read)->has_checks))
+      return 0;
+    history = lag > history ? (int)lag : history;
   }
-  return holds;
+  return history;
 }
 
 // Makes each axis that should run backward count from its end.
@@ -156,16 +174,22 @@ static Rewriter reverser(Solver *solver, Rule *rule) {
 static const Expr *read_state(Rewriter *rewriter, const Expr *expr) {
   const Solver *solver = rewriter->state;
   bool is_self = expr->kind == EXPR_LOAD && expr->tensor == solver->self;
-  return is_self ? expr_state(expr->ir, expr->type, 0) : expr;
+  return is_self ? expr_state(expr->ir, expr->type, (int)lag_of(solver, expr) - 1) : expr;
 }
 
-static Tensor *as_scan(Solver *solver) {
+// Field k has the element from k steps back.
+static Tensor *as_scan(Solver *solver, int history) {
   Builder *builder = solver->builder;
-  Rewriter rewriter = reverser(solver, read_state);
-  const Expr *value = rewrite_expr(&rewriter, solver->stage->fields[0].value);
+  Rewriter reader = rewriter_create(builder->ir, read_state, solver);
+  Rewriter rewriter = reverser(solver, NULL);
+  const Expr *value =
+      rewrite_expr(&rewriter, rewrite_expr(&reader, solver->stage->fields[0].value));
   Stage *scan = stage_create(builder->ir, STAGE_SCAN, solver->axes, solver->order);
-  Tensor *steps =
-      stage_add_field(scan, solver->self->name, value, expr_int(builder->ir, value->type, 0), NULL);
+  for (int i = 0; i < history; i++)
+    stage_add_field(scan, solver->self->name,
+                    i ? expr_state(builder->ir, value->type, i - 1) : value,
+                    expr_int(builder->ir, value->type, 0), NULL);
+  Tensor *steps = scan->fields[0].tensor;
   builder_append(builder, scan, TRUSTED);
   return solver->backward ? value_flip(builder, value_of_tensor(steps), solver->backward).tensor
                           : steps;
@@ -232,6 +256,66 @@ static Tensor *as_scatter(Solver *solver) {
   return solver->is_wide ? value_cast(builder, value_of_tensor(result), TYPE_F32).tensor : result;
 }
 
+// Whether the elements of a step, or the terms of an element, are many and free of one another,
+// though a scatter could not tell.
+static bool steps_have_work(const Solver *solver, Exprs reads) {
+  enum { FEW = 8 };
+  int64_t points = solver->term ? axis_extent(solver->term)->range.high : 0;
+  FOR_EACH (axis, solver->axes) {
+    if (index_has_length(axis->end))
+      return false;
+    FOR_EACH (read, reads)
+      if (!axes_contain(solver->order, axis) && read->indices[axis_at] != axis->index &&
+          axis->end->range.high > points)
+        points = axis->end->range.high;
+  }
+  return reads.count && points > FEW && (solver->sum || solver->order.count == 1);
+}
+
+// The rewriter puts the loops' counters for the ordered axes, and what they carry for `self`.
+static Tensor *append_step(Solver *solver, Rewriter *rewriter, Tensor *before) {
+  Builder *builder = solver->builder;
+  Ir *ir = builder->ir;
+  Axes free = axes_without(solver->axes, solver->order);
+  map_put(&rewriter->tensors, solver->self, before);
+  if (solver->sum) {
+    const Var *term = rewrite_axis(rewriter, solver->term);
+    Field field = solver->reduction;
+    field.value = rewrite_expr(rewriter, field.value);
+    Axes used = axes_union(ir->arena, field.value->axes,
+                           axes_union(ir->arena, term->begin->axes, term->end->axes));
+    Stage *reduction = stage_create(ir, STAGE_REDUCE, axes_among(free, used), axes_of(term));
+    Tensor *terms =
+        stage_add_field(reduction, field.tensor->name, field.value, field.initial, field.merge);
+    builder_append(builder, reduction, TRUSTED);
+    map_put(&rewriter->done, solver->sum, tensor_at(terms, reduction->axes));
+  }
+  View view = {free, .guard = rewrite_expr(rewriter, solver->stage->condition), .trust = TRUSTED};
+  FOR_EACH (axis, solver->axes)
+    view.subscripts[axis_at] = rewrite_index(rewriter, axis->index);
+  Value element = value_of_expr(rewrite_expr(rewriter, solver->stage->fields[0].value));
+  Tensor *step = value_map(builder, before->name, free, element, TRUSTED).tensor;
+  return value_scatter(builder, value_of_tensor(before), &view, tensor_at(step, free)).tensor;
+}
+
+// A loop for each ordered axis from the one at `depth` on.
+static Tensor *as_loops(Solver *solver, Rewriter *rewriter, int depth, Value before) {
+  if (depth == solver->order.count)
+    return append_step(solver, rewriter, before.tensor);
+  const Var *axis = solver->order.items[depth];
+  Shape shape = tensor_shape(solver->self);
+  Looping looping = loop_begin(solver->builder, axis->name, axis->end);
+  bool is_backward = axis_set_has(solver->backward, axes_find(solver->axes, axis));
+  map_put(&rewriter->vars, axis,
+          is_backward ? index_sub(index_plus(axis->end, -1), looping.counter) : looping.counter);
+  Carried steps =
+      loop_carry(&looping, solver->self->name, solver->self->type, solver->self->type, &shape);
+  steps.initial = before;
+  steps.next = value_of_tensor(as_loops(solver, rewriter, depth + 1, steps.current));
+  loop_end(&looping, &steps, 1, NULL);
+  return steps.result.tensor;
+}
+
 Tensor *solve_recurrence(Builder *builder, Recurrence recurrence, const Expr *element) {
   Position position = builder->ir->position;
   Stage *stage = stage_create(builder->ir, STAGE_SCATTER, recurrence.axes, (Axes){0});
@@ -248,5 +332,12 @@ Tensor *solve_recurrence(Builder *builder, Recurrence recurrence, const Expr *el
   Exprs reads = reads_of_self(&solver);
   find_order(&solver, reads);
   builder->ir->position = position;
-  return reads_only_last_step(&solver, reads) ? as_scan(&solver) : as_scatter(&solver);
+  int history = history_of(&solver, reads);
+  if (history)
+    return as_scan(&solver, history);
+  if (!steps_have_work(&solver, reads))
+    return as_scatter(&solver);
+  Rewriter rewriter = rewriter_create(builder->ir, NULL, NULL);
+  return as_loops(&solver, &rewriter, 0,
+                  value_of_expr(expr_int(builder->ir, recurrence.self->type, 0)));
 }

@@ -44,9 +44,22 @@ static Bounds corners(Operator *apply, Bounds a, Bounds b) {
                   index_max(index_max(all[0], all[1]), index_max(all[2], all[3]))};
 }
 
-static Bounds bounds_of_atom(const Facts *facts, const Atom *atom) {
+// No loop has more rounds than a dimension has elements.
+static const Index *end_of_range(Ir *ir, int64_t end) {
+  return index_constant(ir, end < -MAX_DIMENSION  ? -MAX_DIMENSION
+                            : end > MAX_DIMENSION ? MAX_DIMENSION
+                                                  : end);
+}
+
+static bool varies(const Index *index) {
+  return index->has_values || index_innermost_counter(index);
+}
+
+static Bounds bounds_of_atom(const Facts *facts, Ir *ir, const Atom *atom) {
   if (atom->var)
     return bounds_of_counter(facts, atom->var);
+  if (atom->value)
+    return (Bounds){end_of_range(ir, atom->range.low), end_of_range(ir, atom->range.high)};
   Bounds a = bounds_of(facts, atom->left);
   Bounds b = bounds_of(facts, atom->right);
   if (atom->kind == ATOM_MIN)
@@ -65,8 +78,8 @@ static Bounds bounds_of_term(const Facts *facts, Ir *ir, Term term) {
   Bounds product = {index_constant(ir, 1), index_constant(ir, 1)};
   for (int i = 0; i < term.degree; i++) {
     const Index *alone = index_of_term(ir, (Term){1, 1, &term.factors[i]});
-    Bounds factor = index_innermost_counter(alone) ? bounds_of_atom(facts, term.factors[i])
-                                                   : (Bounds){alone, alone};
+    Bounds factor =
+        varies(alone) ? bounds_of_atom(facts, ir, term.factors[i]) : (Bounds){alone, alone};
     if (!i)
       product = factor;
     else if (product.low->range.low >= 0 && factor.low->range.low >= 0)
@@ -80,7 +93,7 @@ static Bounds bounds_of_term(const Facts *facts, Ir *ir, Term term) {
 }
 
 static Bounds bounds_of(const Facts *facts, const Index *index) {
-  if (!index_innermost_counter(index))
+  if (!varies(index))
     return (Bounds){index, index};
   Bounds sum = {index_constant(index->ir, 0), index_constant(index->ir, 0)};
   FOR_EACH (term, *index) {

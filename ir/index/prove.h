@@ -35,7 +35,8 @@ const Index *index_extreme(const Index *index, Axes axes, Side side);
 
 const Var *index_innermost_counter(const Index *index); // NULL if it has none
 
-// An index without counters that is no less than this size in any round where the facts hold.
+// An index without counters or values that is no less than this size in any round where the facts
+// hold.
 const Index *index_largest_in_any_round(const Facts *facts, const Index *index);
 
 #endif

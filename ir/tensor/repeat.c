@@ -1,8 +1,6 @@
 // Construction of loops, and the view of a body as a function.
 #include "ir/tensor/repeat.h"
 
-#include "ir/tensor/rewrite.h"
-
 Stage *repeat_create(const Var *counter, const Expr *count) {
   Stage *loop = stage_create(count->ir, STAGE_LOOP, (Axes){0}, (Axes){0});
   stage_add_field(loop, "loop", count, NULL, NULL);
@@ -74,6 +72,33 @@ Tensor *repeat_next(const Repeat *repeat, const Param *inout) {
         return result;
   }
   return inout->tensor;
+}
+
+bool repeat_stores_alike(const Repeat *repeat, const Stage *scatter) {
+  if (!scatter->base || scatter->condition || scatter->only_if ||
+      scatter->fields[0].value->has_state)
+    return false;
+  for (int i = 0; i < scatter->base->rank; i++)
+    if (scatter->subscripts[i]->has_values ||
+        index_mentions(scatter->subscripts[i], repeat->counter))
+      return false;
+  FOR_EACH (axis, scatter->axes)
+    if (!axis_is_plain(axis) || index_mentions(axis->end, repeat->counter))
+      return false;
+  return !stage_self_loads(scatter).count;
+}
+
+Stages repeat_write_round(Rewriter *rewriter, const Repeat *repeat, Tensor **values) {
+  FOR_EACH (link, repeat->links)
+    map_put(&rewriter->tensors, link.param->tensor, values[link_at]);
+  Stages copies = rewrite_copies(rewriter, repeat->stages);
+  FOR_EACH (link, repeat->links) {
+    const Tensor *next = repeat_next(repeat, link.param);
+    values[link_at] = map_get(&rewriter->tensors, next);
+    if (next->stage)
+      values[link_at]->param = NULL;
+  }
+  return copies;
 }
 
 Function repeat_body(const Function *outer, const Repeat *repeat, const Facts **facts) {

@@ -5,7 +5,7 @@
 #ifndef KILN_IR_TENSOR_REPEAT_H
 #define KILN_IR_TENSOR_REPEAT_H
 
-#include "ir/tensor/function.h"
+#include "ir/tensor/rewrite.h"
 
 // A parameter of a body, and the tensors around the loop that it stands for.
 typedef struct Link {
@@ -47,6 +47,13 @@ const Link *repeat_find(const Repeat *repeat, const Param *param);
 
 // What a round leaves in an inout: the result of a stage, or else the inout's own tensor.
 Tensor *repeat_next(const Repeat *repeat, const Param *inout);
+
+// Whether a scatter of the body stores to the same elements in every round, whatever they hold.
+bool repeat_stores_alike(const Repeat *repeat, const Stage *scatter);
+
+// Copies of the body's stages for one round, whose counter the rewriter replaces. `values` has a
+// tensor for each link, and is given those that the round leaves.
+Stages repeat_write_round(Rewriter *rewriter, const Repeat *repeat, Tensor **values);
 
 // The body as a function, in the context of `outer`. Adds the body's facts to `*facts`.
 Function repeat_body(const Function *outer, const Repeat *repeat, const Facts **facts);

@@ -61,7 +61,7 @@ struct Stage {
   // scaled alike, since only the quotient of the last two is used.
   bool is_online;
   Repeat *repeat;
-  // The stage may be skipped unless this holds, and then leaves any values, or a scatter's base. It
+  // The stage is skipped unless this holds, and then leaves any values, or a scatter's base. It
   // uses no axis, and NULL is true.
   const Expr *only_if;
 };

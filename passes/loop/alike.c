@@ -158,6 +158,7 @@ static void add_nest(KeyWriter *writer, const Nest *nest) {
 static void add_kernel(KeyWriter *writer, const Kernel *kernel) {
   add(writer, rounds_facts(kernel->rounds, NULL) ? kernel->rounds->counter->id + 1 : 0);
   add_expr(writer, kernel->when);
+  add_expr(writer, writer->target->is_gpu ? kernel->only_if : NULL);
   add_expr(writer, kernel->is_large);
   add(writer, kernel->stages.count);
   FOR_EACH (stage, kernel->stages)

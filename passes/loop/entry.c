@@ -32,6 +32,8 @@ static Instr *load_item(Entry *entry, Instr *list, int item) {
 }
 
 Instr *entry_value(Entry *entry, const void *object) {
+  if (entry->lowering.kernel)
+    return bound_value(&entry->lowering, object, POINTER);
   Instr *list = map_get(&entry->lists, object);
   return list ? load_item(entry, list, ((const Param *)object)->item)
               : map_get(&entry->lowering.bound, object);

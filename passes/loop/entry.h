@@ -53,17 +53,21 @@ typedef struct Layout {
 Layout lay_out_workspace(Entry *entry, const Schedule *schedule, Tasks tasks);
 
 // rounds.c
-typedef struct OpenLoop {
-  const Rounds *rounds;
-  const Facts *facts; // around it
-  Instr *loop, *is_odd;
-  Instrs pointers; // of the swapped buffers before it
-} OpenLoop;
+typedef struct Runner {
+  void (*run)(Entry *entry, Kernel *kernel, int number, const void *state);
+  const void *state;
+  Tasks tasks; // if there are any, a loop that one of them runs whole is left to its first kernel
+} Runner;
 
-// Between these calls the counter is bound, and instructions go into the loop.
-OpenLoop begin_rounds(Entry *entry, const Rounds *rounds);
-void end_rounds(Entry *entry, OpenLoop open);
-Instr *lower_on_host(Entry *entry, const Expr *condition); // an `only_if`
+// Runs kernels that lie in `around`, within their further loops and their conditions.
+void run_kernels(Entry *entry, Kernels kernels, const Rounds *around, const Runner *runner);
+
+// inner_loops.c
+
+// The outermost loop that starts with a kernel and can be one routine, or NULL.
+const Rounds *find_serial_loop(Kernels kernels, int first, const Target *target);
+Task lower_serial_loop(Kernels kernels, const Rounds *rounds, const char *name,
+                       const Target *target);
 
 // variant.c
 void entry_return_failure(Entry *entry, Instr *status); // if it is one, with the workspace released

@@ -107,8 +107,13 @@ static const Index *lower_for_gpu(Lowering *lowering, const Nest *innermost, con
     first = build_binary(builder, PRIM_ADD, first,
                          build_binary(builder, PRIM_SHR, build_number(builder, OP_THREAD),
                                       build_int(builder, TYPE_I64, __builtin_ctz(team->size))));
+  const Expr *only_if = lowering->kernel->only_if;
+  Instr *end = lower_index(lowering, count);
+  if (only_if && only_if->has_loads)
+    end = build_select(builder, lower_at_entry(lowering, only_if), end,
+                       build_int(builder, TYPE_I64, 0));
   Instr *item = begin_strided_loop(
-      builder, first, lower_index(lowering, count),
+      builder, first, end,
       build_binary(builder, PRIM_MUL, build_number(builder, OP_BLOCKS), in_block));
   builder->block->lets_out = false; // it seldom runs twice, so nothing is worth moving out of it
   team->thread = build_cast(builder, TYPE_U32, build_number(builder, OP_THREAD));
@@ -122,27 +127,68 @@ static const Index *lower_for_gpu(Lowering *lowering, const Nest *innermost, con
   return index_ceil_div(count, index_constant(lowering->ir, teams));
 }
 
-Task lower_kernel(Kernel *kernel, const char *name, const Target *target) {
-  Ir *ir = kernel->work->ir;
+static const Nest *innermost_parallel(const Kernel *kernel) {
+  const Nest *innermost = kernel->root;
+  while (nest_parallel_child(innermost))
+    innermost = nest_parallel_child(innermost);
+  return innermost;
+}
+
+const Index *count_kernel_items(const Kernel *kernel) {
+  const Index *count = index_constant(kernel->work->ir, 1);
+  for (const Nest *loop = nest_parallel_child(kernel->root); loop; loop = nest_parallel_child(loop))
+    count = index_times_size(count, count_pieces(loop));
+  return count;
+}
+
+// Gives the facts to put back.
+static const Facts *enter_kernel(Lowering *lowering, const Kernel *kernel) {
+  Ir *ir = lowering->ir;
   const Facts *facts = ir->facts;
   ir->facts = facts_assume(facts, kernel->when, true);
   ir->position = kernel->stages.items[0]->position;
-  Lowering lowering = lowering_create(ir, name, target, SCALAR(TYPE_I32));
-  lowering.kernel = kernel;
-  lowering.scratch_used = lowering.scratch_size = index_constant(ir, 0);
+  lowering->kernel = kernel;
+  lowering->scratch_used = lowering->scratch_size = index_constant(ir, 0);
   FOR_EACH (stage, kernel->stages)
     if (!stage_is_store(stage))
-      map_put(&lowering.homes, stage, kernel_home(kernel, stage));
-  const Index *count = index_constant(ir, 1);
-  const Nest *innermost = kernel->root;
-  for (; nest_parallel_child(innermost); innermost = nest_parallel_child(innermost))
-    count = index_times_size(count, count_pieces(nest_parallel_child(innermost)));
+      map_put(&lowering->homes, stage, kernel_home(kernel, stage));
+  return facts;
+}
+
+static void leave_kernel(const Lowering *lowering, Kernel *kernel, const Facts *facts) {
+  lowering->ir->facts = facts;
+  kernel->scratch_size = lowering->scratch_size;
+  kernel->vector_index_bits = lowering->vector_index_bits;
+}
+
+void lower_kernel_inline(Lowering *lowering, Kernel *kernel) {
+  Builder *builder = &lowering->builder;
+  const Facts *facts = enter_kernel(lowering, kernel);
+  Instr *first = build_int(builder, TYPE_I64, 0);
+  Instr *count = lower_index(lowering, count_kernel_items(kernel));
+  Instr *loop = instr_is(count, 1) ? NULL : begin_loop(builder, first, count);
+  lowering->storage = (Map){.arena = lowering->ir->arena}; // a swap may have moved a buffer
+  enter_item(lowering, innermost_parallel(kernel),
+             build_cast(builder, TYPE_U64, loop ? loop : first));
+  lower_body(lowering, innermost_parallel(kernel));
+  if (loop)
+    end_loop(builder, loop);
+  lowering->ranges = NULL;
+  leave_kernel(lowering, kernel, facts);
+}
+
+Task lower_kernel(Kernel *kernel, const char *name, const Target *target) {
+  Ir *ir = kernel->work->ir;
+  ir->position = kernel->stages.items[0]->position;
+  Lowering lowering = lowering_create(ir, name, target, SCALAR(TYPE_I32));
+  lowering.stages = kernel->stages;
+  const Facts *facts = enter_kernel(&lowering, kernel);
+  const Index *count = count_kernel_items(kernel);
   if (target->is_gpu)
-    count = lower_for_gpu(&lowering, innermost, count);
+    count = lower_for_gpu(&lowering, innermost_parallel(kernel), count);
   else
-    lower_for_cpu(&lowering, innermost);
-  ir->facts = facts;
-  kernel->scratch_size = lowering.scratch_size;
-  kernel->vector_index_bits = lowering.vector_index_bits;
-  return (Task){lowering.builder.routine, count, lowering.scratch_size, lowering.captured.items};
+    lower_for_cpu(&lowering, innermost_parallel(kernel));
+  leave_kernel(&lowering, kernel, facts);
+  return (Task){lowering.builder.routine, count, lowering.scratch_size,
+                .captured = lowering.captured.items};
 }

@@ -98,17 +98,38 @@ static Routine *lower_export(Entry entry, Choices all, void (*go_on)(Entry *, Ch
   return builder->routine;
 }
 
+// The kernels of a loop that is one routine each get its task, with their own size of scratch.
+static void add_serial_loop(Lowered *lowered, const Rounds *rounds, const char *name) {
+  const Variant *variant = lowered->variant;
+  Kernels all = variant->schedule->kernels;
+  Kernels own = {all.items + lowered->tasks.count, 0, 0};
+  while (lowered->tasks.count + own.count < all.count &&
+         rounds_contain(rounds, own.items[own.count]->rounds))
+    own.count++;
+  Task task = lower_serial_loop(own, rounds, name, &variant->target);
+  FOR_EACH (kernel, own) {
+    task.scratch_size = kernel->scratch_size;
+    PUSH(variant->body->ir->arena, lowered->tasks, task);
+  }
+}
+
 static Lowered lower_with_kernels(Module *module, const Variant *variant, const char *name) {
   Arena *arena = variant->body->ir->arena;
+  Kernels kernels = variant->schedule->kernels;
   Lowered lowered = {.variant = variant};
   Map originals = {.arena = arena};
-  FOR_EACH (kernel, variant->schedule->kernels) {
-    const char *own = arena_format(arena, "%s.kernel%d", name, kernel_at);
-    variant->body->ir->facts = rounds_facts(kernel->rounds, variant->facts);
-    Task task = lower_kernel_once(&originals, kernel, own, &variant->target);
-    PUSH(arena, lowered.tasks, task);
-    if (task.routine->name == own)
-      PUSH(arena, module->routines, task.routine);
+  for (int at = 0; at < kernels.count; at = lowered.tasks.count) {
+    const char *own = arena_format(arena, "%s.kernel%d", name, at);
+    const Rounds *serial = find_serial_loop(kernels, at, &variant->target);
+    variant->body->ir->facts =
+        rounds_facts(serial ? serial->outer : kernels.items[at]->rounds, variant->facts);
+    if (serial)
+      add_serial_loop(&lowered, serial, own);
+    else
+      PUSH(arena, lowered.tasks,
+           lower_kernel_once(&originals, kernels.items[at], own, &variant->target));
+    if (LAST(lowered.tasks).routine->name == own)
+      PUSH(arena, module->routines, LAST(lowered.tasks).routine);
   }
   variant->body->ir->facts = variant->facts;
   lowered.routine = lower_variant(variant, name, lowered.tasks);

@@ -95,6 +95,7 @@ typedef struct Lowering {
   Instr *overflowed;
 
   const Kernel *kernel;
+  Stages stages;          // of all the kernels in the routine
   LIST(Capture) captured; // in the order of the parameters
   Map counters;           // the symbols that the routine itself has bound
   Map storage, homes, levels, held_back, common;
@@ -232,7 +233,13 @@ typedef struct Task {
   Routine *routine;
   const Index *count, *scratch_size; // on a GPU the count is of blocks
   const Capture *captured;
+  const Rounds *rounds; // if the routine runs that whole loop; else NULL
 } Task;
+
+const Index *count_kernel_items(const Kernel *kernel);
+
+// Runs all of a kernel's items in the current routine, on a CPU.
+void lower_kernel_inline(Lowering *lowering, Kernel *kernel);
 
 Task lower_kernel(Kernel *kernel, const char *name, const Target *target);
 

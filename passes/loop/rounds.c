@@ -1,8 +1,17 @@
-// The loops and branches of a variant's routine, which run on the host around its launches. A count
+// The loops and branches around kernels, which the host runs. A count
 // from sizes is known there. A number from data is read from its buffer, for which a GPU must wait.
 #include "ir/tensor/conditions.h"
 #include "passes/guards/logic.h"
 #include "passes/loop/entry.h"
+
+enum { MANY_INSTRUCTIONS = 2000 };
+
+typedef struct OpenLoop {
+  const Rounds *rounds;
+  const Facts *facts; // around it
+  Instr *loop, *is_odd;
+  Instrs pointers; // of the swapped buffers before it
+} OpenLoop;
 
 static Instr *read_number(Entry *entry, const Tensor *buffer) {
   Builder *builder = &entry->lowering.builder;
@@ -19,7 +28,7 @@ static Instr *read_number(Entry *entry, const Tensor *buffer) {
 }
 
 // A later part is read only if the earlier ones hold, since else it may not have been computed.
-Instr *lower_on_host(Entry *entry, const Expr *condition) {
+static Instr *lower_on_host(Entry *entry, const Expr *condition) {
   Builder *builder = &entry->lowering.builder;
   if (!condition->has_loads)
     return lower_at_entry(&entry->lowering, condition);
@@ -73,7 +82,7 @@ static void swap_if(Entry *entry, Instr *is_odd, Swap swap) {
   map_put(&entry->lowering.bound, swap.spare, choose_pointer(builder, is_odd, first, second));
 }
 
-OpenLoop begin_rounds(Entry *entry, const Rounds *rounds) {
+static OpenLoop begin_rounds(Entry *entry, const Rounds *rounds) {
   Lowering *lowering = &entry->lowering;
   Builder *builder = &lowering->builder;
   Instr *zero = size_constant(entry, 0);
@@ -82,6 +91,7 @@ OpenLoop begin_rounds(Entry *entry, const Rounds *rounds) {
                    .is_odd = rounds->is_odd ? build_variable(builder, zero) : NULL};
   open.loop = begin_loop(builder, zero, count_rounds(entry, rounds));
   map_put(&lowering->bound, rounds->counter, open.loop);
+  map_add(&lowering->counters, rounds->counter);
   if (rounds->stop)
     build_break_if(builder, read_number(entry, rounds->stop));
   make_checks(entry, rounds->checks);
@@ -98,7 +108,7 @@ OpenLoop begin_rounds(Entry *entry, const Rounds *rounds) {
   return open;
 }
 
-void end_rounds(Entry *entry, OpenLoop open) {
+static void end_rounds(Entry *entry, OpenLoop open) {
   Lowering *lowering = &entry->lowering;
   end_loop(&lowering->builder, open.loop);
   lowering->ir->facts = open.facts;
@@ -107,7 +117,50 @@ void end_rounds(Entry *entry, OpenLoop open) {
     map_put(&lowering->bound, swap.buffer, *pointer++);
     map_put(&lowering->bound, swap.spare, *pointer++);
   }
-  if (open.is_odd)
-    map_put(&lowering->bound, open.rounds->is_odd,
-            build_read(&lowering->builder, open.is_odd, SCALAR(TYPE_I64)));
+  if (!open.is_odd)
+    return;
+  map_put(&lowering->bound, open.rounds->is_odd,
+          build_read(&lowering->builder, open.is_odd, SCALAR(TYPE_I64)));
+  map_add(&lowering->counters, open.rounds->is_odd);
+}
+
+// A GPU's kernel reads its flags itself, so that the host need not wait for them.
+static const Expr *host_condition(const Entry *entry, const Kernel *kernel) {
+  const Expr *runs = kernel->when;
+  Exprs parts = kernel->only_if ? parts_of(kernel->only_if, PRIM_AND) : (Exprs){0};
+  FOR_EACH (part, parts)
+    if (!entry->is_gpu || !part->has_loads)
+      runs = expr_both(runs, part);
+  return runs;
+}
+
+static void run_from(Entry *entry, Kernels kernels, const Rounds *around, const Runner *runner,
+                     int *at) {
+  Builder *builder = &entry->lowering.builder;
+  while (*at < kernels.count && rounds_contain(around, kernels.items[*at]->rounds)) {
+    Kernel *kernel = kernels.items[*at];
+    const Rounds *inner = rounds_towards(around, kernel->rounds);
+    if (inner && runner->tasks.count && runner->tasks.items[*at].rounds == inner) {
+      runner->run(entry, kernel, *at, runner->state);
+      while (*at < kernels.count && rounds_contain(inner, kernels.items[*at]->rounds))
+        ++*at;
+    } else if (inner) {
+      OpenLoop open = begin_rounds(entry, inner);
+      run_from(entry, kernels, inner, runner, at);
+      end_rounds(entry, open);
+    } else {
+      const Expr *runs = host_condition(entry, kernel);
+      Instr *branch = runs ? begin_if(builder, lower_on_host(entry, runs)) : NULL;
+      // What equal layers compute for their launches is worth sharing, although some are skipped.
+      if (branch && !entry->lowering.kernel)
+        builder->block->lets_out = builder->routine->id_count > MANY_INSTRUCTIONS;
+      runner->run(entry, kernel, (*at)++, runner->state);
+      if (branch)
+        end_if(builder, branch, NULL);
+    }
+  }
+}
+
+void run_kernels(Entry *entry, Kernels kernels, const Rounds *around, const Runner *runner) {
+  run_from(entry, kernels, around, runner, &(int){0});
 }

@@ -181,7 +181,7 @@ const Storage *storage_of(Lowering *lowering, const Tensor *tensor) {
       .is_small = prove_at_most(NULL, tensor->shape[0], index_constant(lowering->ir, INT32_MAX)),
       .origin = {index_constant(lowering->ir, 0)},
       .stride = {index_constant(lowering->ir, 1)}};
-  FOR_EACH (stage, lowering->kernel->stages)
+  FOR_EACH (stage, lowering->stages)
     storage->unchanging &= buffer_memory(stage->fields[0].tensor) != buffer_memory(tensor);
   const Param *param = tensor->param;
   if (!storage->unchanging && param && param->kind == PARAM_INPUT) {

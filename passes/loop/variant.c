@@ -63,22 +63,24 @@ static Instr *captured_value(Entry *entry, Capture capture) {
              : value;
 }
 
-static void launch(Entry *entry, const Kernel *kernel, Task task, Layout layout) {
+typedef struct Launches {
+  Tasks tasks;
+  Layout layout;
+} Launches;
+
+static void launch(Entry *entry, Kernel *kernel, int number, const void *state) {
+  Task task = ((const Launches *)state)->tasks.items[number];
+  Layout layout = ((const Launches *)state)->layout;
   Lowering *lowering = &entry->lowering;
   Builder *builder = &lowering->builder;
   Arena *arena = lowering->ir->arena;
   Instr *workspace = entry->workspace;
-  const Expr *runs = expr_both(kernel->when, kernel->only_if);
-  Instr *branch = runs ? begin_if(builder, lower_on_host(entry, runs)) : NULL;
-  // What equal layers compute for their launches is worth sharing, although some are skipped.
-  enum { MANY_INSTRUCTIONS = 2000 };
-  if (branch)
-    builder->block->lets_out = builder->routine->id_count > MANY_INSTRUCTIONS;
   Instrs operands = {0};
   PUSH(arena, operands, entry->context);
-  PUSH(arena, operands, count_items(entry, kernel, task));
+  PUSH(arena, operands, task.rounds ? size_constant(entry, 1) : count_items(entry, kernel, task));
   if (!entry->is_gpu) {
-    PUSH(arena, operands, lower_index(lowering, kernel->work));
+    PUSH(arena, operands,
+         task.rounds ? size_constant(entry, 0) : lower_index(lowering, kernel->work));
     PUSH(arena, operands,
          workspace ? build_advance(builder, workspace, layout.scratch_offset) : entry->context);
     PUSH(arena, operands, layout.scratch_size);
@@ -87,8 +89,6 @@ static void launch(Entry *entry, const Kernel *kernel, Task task, Layout layout)
     PUSH(arena, operands, captured_value(entry, task.captured[i]));
   Instr fields = {.opcode = OP_LAUNCH, .type = SCALAR(TYPE_I32), .callee = task.routine->name};
   entry_return_failure(entry, build(builder, fields, operands.items, operands.count));
-  if (branch)
-    end_if(builder, branch, NULL);
 }
 
 static Instr *find_const(Entry *entry, int number) {
@@ -116,22 +116,6 @@ static void bind_consts(Entry *entry, const Schedule *schedule) {
       map_put(&entry->lowering.bound, constant, find_const(entry, constant_at));
 }
 
-// Launches the kernels from `*at` on that lie in `rounds`.
-static void launch_all(Entry *entry, Kernels kernels, Tasks tasks, Layout layout,
-                       const Rounds *rounds, int *at) {
-  while (*at < kernels.count && rounds_contain(rounds, kernels.items[*at]->rounds)) {
-    const Rounds *inner = rounds_towards(rounds, kernels.items[*at]->rounds);
-    if (inner) {
-      OpenLoop open = begin_rounds(entry, inner);
-      launch_all(entry, kernels, tasks, layout, inner, at);
-      end_rounds(entry, open);
-    } else {
-      launch(entry, kernels.items[*at], tasks.items[*at], layout);
-      ++*at;
-    }
-  }
-}
-
 Routine *lower_variant(const Variant *variant, const char *name, Tasks tasks) {
   Entry entry = entry_create(variant->body, name, true);
   Builder *builder = &entry.lowering.builder;
@@ -147,7 +131,8 @@ Routine *lower_variant(const Variant *variant, const char *name, Tasks tasks) {
     map_put(&entry.lowering.bound, temporary,
             offset ? build_advance(builder, entry.workspace, offset) : NULL);
   }
-  launch_all(&entry, schedule->kernels, tasks, layout, NULL, &(int){0});
+  run_kernels(&entry, schedule->kernels, NULL,
+              &(Runner){launch, &(Launches){tasks, layout}, tasks});
   release_workspace(&entry);
   build_return(builder, build_int(builder, TYPE_I32, KILN_OK));
   return builder->routine;

@@ -15,6 +15,7 @@ typedef struct Assembler {
   Rounds *rounds; // whose body it is
   Map kept;       // tensors that another group, or the caller, reads
   Map wanted;     // tensors that their own group reads
+  Map done;       // stages that ran before their loop
   Map locals;     // of the current group's tensors
 } Assembler;
 
@@ -120,7 +121,8 @@ static void assemble_member(Assembler *assembler, const Member *member, Stages *
   const Stage *old = member->stage;
   const Tensor *first = old->fields[0].tensor;
   const Param *inout = inout_of(assembler, first);
-  if (inout && copies_inout(old) && old->fields[0].value->tensor->param == inout)
+  if ((inout && copies_inout(old) && old->fields[0].value->tensor->param == inout) ||
+      map_get(&assembler->done, old))
     return;
   Stage *stage = rewrite_member(assembler, member);
   if (old->kind == STAGE_SCATTER) {
@@ -170,12 +172,16 @@ static void add_copy(Assembler *assembler, Tensor *to, Tensor *from, const Tenso
   add_kernel(assembler, stages, axes, only_if);
 }
 
+static bool may_swap(const Assembler *assembler, const Tensor *home) {
+  enum { CHEAP_TO_COPY = 128 };
+  return assembler->rounds && !home->param && home->shape[0]->range.high > CHEAP_TO_COPY;
+}
+
 // Brings home a new value that had to be written elsewhere.
 static void bring_back(Assembler *assembler, const Param *inout, Tensor *temporary) {
-  enum { CHEAP_TO_COPY = 16 };
   Tensor *home =
       buffer_of_param(&assembler->buffers, inout, inout->strides ? inout->tensor : temporary);
-  if (assembler->rounds && !home->param && temporary->shape[0]->range.high > CHEAP_TO_COPY)
+  if (may_swap(assembler, home))
     PUSH(assembler->ir->arena, assembler->rounds->swaps, (Swap){home, temporary});
   else
     add_copy(assembler, home, temporary, inout->tensor, NULL);
@@ -189,13 +195,28 @@ static const Expr *condition_on_buffers(Assembler *assembler, const Expr *condit
 static Assembler start_assembly(Function *function, Schedule *schedule) {
   Map empty = {.arena = function->ir->arena};
   copy_shared_bases(function);
-  Assembler assembler = {function->ir, group_stages(function), .function = function, .kept = empty,
-                         .wanted = empty};
+  Assembler assembler = {function->ir,  group_stages(function), .function = function,
+                         .kept = empty, .wanted = empty,        .done = empty};
   assembler.buffers = assign_buffers(function, assembler.grouping, schedule);
   return assembler;
 }
 
 static void assemble(Assembler *assembler);
+
+// Where rounds store to the same part of two buffers in turn, the rest is copied once, before them.
+static void copy_before_loop(Assembler *outer, Assembler *inner, const Param *inout) {
+  const Repeat *repeat = inner->function->repeat;
+  Tensor *home = map_get(&inner->buffers.of_param, inout);
+  Tensor *spare = map_get(&inner->buffers.diverted, inout);
+  const Stage *store = spare ? repeat_next(repeat, inout)->stage : NULL;
+  if (!store || !may_swap(inner, home) || !repeat_stores_alike(repeat, store))
+    return;
+  const Stage *copy = store->base->stage;
+  if (copies_inout(copy) && copy->fields[0].value->tensor->param == inout) {
+    add_copy(outer, spare, home, NULL, NULL);
+    map_add(&inner->done, copy);
+  }
+}
 
 static void assemble_loop(Assembler *outer, const Stage *loop) {
   Ir *ir = outer->ir;
@@ -215,6 +236,8 @@ static void assemble_loop(Assembler *outer, const Stage *loop) {
   inner.rounds = arena_copy(ir->arena, &rounds, sizeof rounds);
   inner.buffers.of_param = homes;
   inner.buffers.strides = outer->buffers.strides;
+  FOR_EACH (link, repeat->links)
+    copy_before_loop(outer, &inner, link.param);
   assemble(&inner);
   ir->facts = facts;
   ir->position = loop->position;

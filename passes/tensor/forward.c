@@ -29,6 +29,14 @@ static Map find_reread(const Function *function) {
   return reread;
 }
 
+static bool loads_its_base(const Stage *stage) {
+  Exprs nodes = stage_nodes(stage);
+  FOR_EACH (node, nodes)
+    if (node->kind == EXPR_LOAD && node->tensor == stage->base)
+      return true;
+  return false;
+}
+
 // Whether each round only stores into parts of what the loop carries. A tensor that rounds replace
 // whole is better kept in the workspace, where it can trade places with its successor.
 static bool is_updated_in_place(const Tensor *result) {
@@ -38,8 +46,9 @@ static bool is_updated_in_place(const Tensor *result) {
     inout = link.result == result ? link.param : inout;
   const Tensor *first = repeat_next(repeat, inout);
   first = first->stage && copied_tensor(first->stage) ? copied_tensor(first->stage) : first;
-  while (tensor_base(first))
-    first = tensor_base(first);
+  for (; tensor_base(first); first = tensor_base(first))
+    if (loads_its_base(first->stage))
+      return false;
   return first->param == inout && !first->stage;
 }
 

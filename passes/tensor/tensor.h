@@ -16,6 +16,10 @@ bool fold_constants(Function *function);
 bool simplify(Function *function);
 bool expand_sorts(Variant *variant);
 bool unroll_reductions(Function *function);
+bool unroll_loops(Function *function);
+bool hoist_invariants(Function *function);
+bool store_in_place(Function *function);
+bool skip_untaken_branches(Function *function);
 bool validate_before_updates(Function *function);
 bool forward_results(Function *function);
 bool use_reciprocals(Function *function);
@@ -26,6 +30,9 @@ bool make_softmax_online(Variant *variant);
 
 // The tensor that a stage only copies, or NULL.
 Tensor *copied_tensor(const Stage *stage);
+
+// Whether a condition only says that checks have passed, and so holds in any call that succeeds.
+bool is_validation(const Expr *condition);
 
 // The rule of `fold_constants`.
 Rule fold_rule;

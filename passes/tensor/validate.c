@@ -114,7 +114,7 @@ static Axes axes_around(const Stage *stage, const Expr *check, ExprWalk *walk) {
     ExprWalk range = expr_walk(check->ir);
     walk_index(&range, axis->begin);
     walk_index(&range, axis->end);
-    if (map_get(&range.seen, check))
+    if (walk_has(&range, check))
       return (Axes){domain.items, axis_at, 0};
     FOR_EACH (node, range.order)
       walk_expr(walk, node);
@@ -193,6 +193,28 @@ static void update_only_if(const Validator *validator, Function *function, const
       field->value = expr_select(valid, field->value,
                                  tensor_at(old_value(function, field->tensor), stage->axes));
   }
+}
+
+// `so_far` is the flag that a loop carries, while its body is looked into.
+static bool only_checks(const Expr *value, const Param *so_far) {
+  if (value->kind == EXPR_PRIM)
+    return value->prim == PRIM_AND
+               ? only_checks(value->operands[0], so_far) && only_checks(value->operands[1], so_far)
+               : prim_is_check(value->prim) ||
+                     (value->prim == PRIM_OR && prim_is_check(value->operands[0]->prim));
+  const Stage *stage = value->kind == EXPR_LOAD ? value->tensor->stage : NULL;
+  if (!stage)
+    return value->kind == EXPR_STATE || (so_far && value->tensor == so_far->tensor);
+  if (!stage->repeat)
+    return !stage->axes.count && only_checks(stage->fields[0].value, so_far);
+  FOR_EACH (link, stage->repeat->links)
+    if (link.result == value->tensor && !link.result->rank)
+      return only_checks(expr_load(repeat_next(stage->repeat, link.param), NULL, NULL), link.param);
+  return false;
+}
+
+bool is_validation(const Expr *condition) {
+  return only_checks(condition, NULL);
 }
 
 static Tensor *flag_of_loop(Function *function, Stage *loop);

@@ -32,6 +32,14 @@ static const char *const statements[] = {
     "$t = $a\n$t[ids[k], j] $u sin(z[ids[k], j] + w[j, k])",
     "$t = $a\n$t[$n::$k, $n:] $u sin(s)",
     "e = $a\n$t = $a\nif e[i, j] > 0: $t[i // $k, j] $u e[i, j] * v[j]",
+    "e = $a\nfor r in range(N + $n): e = sin(e[::-1] * tanh($a) + r)\n$t = e",
+    "e, f = $a, v\nfor r in range(M):\n  f = tanh(f @ w @ w.T + e[r])\n  e[r] $u f\n$t = e",
+    "e = $a\nfor r in range(1, M): e[r] = sin(e[r - 1] * sum(e[:r] * z[:r], axis=0))\n$t = e",
+    "e = $a\nfor r in range(N):\n  if ids[0] + $n < r: break\n  e = sin(e + e[:, r:r + 1])\n$t = e",
+    "e = $a\nfor r in range(min(at[1], 3)):\n  for c in range(r + $n): e = cos(e * s + c)\n$t = e",
+    "e = $a\nif s > 0.$k:\n  for r in range(M): e[ids[0]] $u sin(z[r])\n$t = e",
+    "$t[i, j] = sin($a[i, j] + (sum($t[i - 1, r] * v[r] for r in range(N)) if i > 0 else s))",
+    "$t = tanh($a @ w) @ w.T if s > 0.$k else cumsum(sin($a), axis=0)",
 };
 
 typedef struct Writer {

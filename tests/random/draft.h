@@ -107,6 +107,10 @@ void add_counting(Draft *draft);
 void add_complex(Draft *draft);
 void add_fourier(Draft *draft);
 
+// statements.c
+void add_loop(Draft *draft);
+void add_heavy_branch(Draft *draft);
+
 // movement.c
 void add_transpose(Draft *draft);
 void add_slice(Draft *draft);

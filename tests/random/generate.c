@@ -35,6 +35,8 @@ static const struct {
     {add_branch, 1},
     {add_recurrence, 3},
     {add_weak, 2},
+    {add_loop, 3},
+    {add_heavy_branch, 2},
     {add_sort, 3},
     {add_complex, 1},
     {add_fourier, 2},

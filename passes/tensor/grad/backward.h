@@ -8,8 +8,9 @@
 typedef struct Backward {
   Ir *ir;
   Function *function;
-  Map active;     // the float tensors that vary with an input that a gradient is wanted for
-  Map cotangents; // of each tensor
+  Map active;      // the float tensors that vary with an input that a gradient is wanted for
+  Map cotangents;  // of each tensor
+  bool is_in_loop; // so a pass over all of a tensor would be made once for each round
 } Backward;
 
 // The sum of the adjoints that a tensor has been given so far.
@@ -52,6 +53,15 @@ Tensor *append_scatter(Backward *backward, const char *name, Tensor *base, Axes 
 
 // Makes `expr` safe where `condition` is false, leaving alone the loads that are safe anywhere.
 const Expr *confine(const Expr *expr, const Expr *condition);
+
+// grad.c
+
+// Passes on the adjoints of the stages' results, from the last stage to the first.
+void sweep_back(Backward *backward, Stages stages);
+
+// loops.c
+
+void differentiate_loop(Backward *backward, const Stage *loop);
 
 // transpose.c
 

@@ -189,6 +189,10 @@ static void differentiate_overwrite(Backward *backward, const Stage *stage, cons
     fail(backward->ir->diagnostics, stage->position,
          "this store may update an element twice, so it has a gradient only if it adds, "
          "multiplies, or takes a maximum or a minimum");
+  Adjoint adjoint = element_adjoint(backward, field->tensor, target);
+  // Taken out before its place is cleared, which then needs no copy of the whole.
+  if (backward->is_in_loop && axes_are_plain(stage->axes) && stage->axes.count <= MAX_RANK)
+    adjoint = adjoint_of_sparse(append_map(backward, "stored", stage->axes, adjoint.value));
   if (map_get(&backward->active, stage->base)) {
     Tensor *whole = cotangent_of(backward, field->tensor)->adjoint.value->tensor;
     Cotangent *base = cotangent_of(backward, stage->base);
@@ -196,8 +200,7 @@ static void differentiate_overwrite(Backward *backward, const Stage *stage, cons
                                   expr_int(backward->ir, whole->type, 0));
     cotangent_add(backward, base, adjoint_of_sparse(tensor_at(rest, base->axes)));
   }
-  Adjoint adjoint =
-      adjoint_if_chosen(element_adjoint(backward, field->tensor, target), stage->condition);
+  adjoint = adjoint_if_chosen(adjoint, stage->condition);
   if (!is_once)
     adjoint = adjoint_if_read(adjoint, is_last_store(backward, stage, target));
   Value value = expr_replace(field->value, expr_state(backward->ir, field->value->type, 0),

@@ -4,6 +4,7 @@
 
 #include "ir/functions/complex.h"
 #include "ir/functions/fourier.h"
+#include "ir/tensor/repeat.h"
 #include "passes/tensor/grad/backward.h"
 #include "passes/tensor/grad/signature.h"
 #include "passes/tensor/tensor.h"
@@ -63,14 +64,31 @@ static bool reads_active(const Backward *backward, const Stage *stage) {
   return false;
 }
 
-static void find_active(Backward *backward, Pairings results) {
-  Map idle = find_idle_shifts(backward->function);
-  FOR_EACH (result, results)
-    map_add(&backward->active, result.primal->tensor);
-  FOR_EACH (stage, backward->function->stages) {
+static void spread_activity(Backward *backward, const Function *function);
+
+// What a round makes active is so in the next, up to a fixed point.
+static void spread_through_loop(Backward *backward, const Repeat *repeat) {
+  Map *active = &backward->active;
+  const Facts *outer = backward->ir->facts;
+  Function body = repeat_body(backward->function, repeat, &backward->ir->facts);
+  for (uint32_t before = 0; before != active->count;) {
+    before = active->count;
+    FOR_EACH (link, repeat->links)
+      if (map_get(active, link.given) || map_get(active, repeat_next(repeat, link.param))) {
+        map_add(active, link.param->tensor);
+        map_add(active, link.result ? link.result : link.given);
+      }
+    spread_activity(backward, &body);
+  }
+  backward->ir->facts = outer;
+}
+
+static void spread_activity(Backward *backward, const Function *function) {
+  Map idle = find_idle_shifts(function);
+  FOR_EACH (stage, function->stages) {
     bool is_active = reads_active(backward, stage);
     if (is_active && stage->repeat)
-      fail(backward->ir->diagnostics, stage->position, "a loop has no gradient");
+      spread_through_loop(backward, stage->repeat);
     for (int i = 0; is_active && i < stage->field_count; i++) {
       const Tensor *tensor = stage->fields[i].tensor;
       if (type_is_float(tensor->type) && !map_get(&idle, tensor))
@@ -123,10 +141,12 @@ static void differentiate_stage(Backward *backward, const Stage *stage) {
                                const Stage *stage) = {[STAGE_MAP] = differentiate_map,
                                                       [STAGE_REDUCE] = differentiate_reduction,
                                                       [STAGE_SCAN] = differentiate_scan,
-                                                      [STAGE_SCATTER] = differentiate_scatter};
+                                                      [STAGE_SCATTER] = differentiate_scatter,
+                                                      [STAGE_LOOP] = differentiate_loop};
   bool is_reached = false;
-  for (int i = 0; i < stage->field_count; i++) {
-    const Cotangent *cotangent = map_get(&backward->cotangents, stage->fields[i].tensor);
+  Tensors results = stage_results(stage);
+  FOR_EACH (result, results) {
+    const Cotangent *cotangent = map_get(&backward->cotangents, result);
     is_reached |= cotangent && cotangent->adjoint.value;
   }
   backward->ir->position = stage->position;
@@ -135,6 +155,11 @@ static void differentiate_stage(Backward *backward, const Stage *stage) {
     differentiate_spectrum(backward, spectrum);
   else if (is_reached)
     rules[stage->kind](backward, stage);
+}
+
+void sweep_back(Backward *backward, Stages stages) {
+  FOR_EACH_REVERSED (stage, stages)
+    differentiate_stage(backward, stage);
 }
 
 static void store_gradient(Backward *backward, Pairing result) {
@@ -159,19 +184,20 @@ static void postpone_vectors(Function *function) {
 
 void differentiate(Function *function) {
   Map empty = {.arena = function->ir->arena};
-  Backward backward = {function->ir, function, empty, empty};
+  Backward backward = {function->ir, function, empty, .cotangents = empty};
   zero_old_outputs(&backward);
   release_results(function, true);
   remove_dead_stages(function);
   share_stages(function);
   remove_casts(function);
   Signature signature = change_signature(function);
-  find_active(&backward, signature.results);
+  FOR_EACH (result, signature.results)
+    map_add(&backward.active, result.primal->tensor);
+  spread_activity(&backward, function);
   Stages forward = function->stages;
   plant_seeds(&backward, forward, signature.seeds);
   release_results(function, false);
-  FOR_EACH_REVERSED (stage, forward)
-    differentiate_stage(&backward, stage);
+  sweep_back(&backward, forward);
   FOR_EACH (result, signature.results)
     store_gradient(&backward, result);
   function->spectra.count = 0;

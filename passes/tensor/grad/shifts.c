@@ -119,7 +119,10 @@ static Effect effect_on_stage(Map *effects, const Stage *stage) {
   Fold fold = {.term = stage->fields[0].value};
   bool is_sum = stage->kind == STAGE_REDUCE && stage->field_count == 1 &&
                 update_as_fold(stage->fields[0].value, &fold) && fold.join == PRIM_ADD;
-  bool is_affected = effect_on(effects, stage->base).kind;
+  bool is_affected = false;
+  Tensors operands = stage_operands(stage);
+  FOR_EACH (operand, operands)
+    is_affected |= effect_on(effects, operand).kind != EFFECT_NONE;
   Exprs nodes = stage_nodes(stage);
   FOR_EACH (node, nodes) {
     Effect effect = node->has_state ? (Effect){0} : effect_on_node(effects, node);

@@ -210,6 +210,14 @@ static void sum_broadcast_axes(Transposer *transposer, Inverse *inverse) {
     subscripts[i] = index_guard(subscripts[i], any);
 }
 
+// Then each round reads a part, and a gather would make a pass over the whole tensor for it.
+static bool moves_with_round(const Backward *backward, const Expr *load) {
+  for (int i = 0; backward->is_in_loop && i < load->index_count; i++)
+    if (index_innermost_counter(load->indices[i]))
+      return true;
+  return false;
+}
+
 void transpose_load(Backward *backward, const Expr *load, Adjoint adjoint, Axes domain) {
   Rewriter standard = rewriter_create(backward->ir, NULL, NULL);
   domain = standardize(&standard, domain);
@@ -220,7 +228,8 @@ void transpose_load(Backward *backward, const Expr *load, Adjoint adjoint, Axes 
     transposer.element.subscripts[i] = rewrite_index(&standard, load->indices[i]);
   sort_axes(&transposer, domain, load->index_count);
   Inverse inverse;
-  bool inverts = invert_access(load->tensor, transposer.element.subscripts, transposer.kept,
+  bool inverts = !moves_with_round(backward, load) &&
+                 invert_access(load->tensor, transposer.element.subscripts, transposer.kept,
                                transposer.target->axes, &inverse);
   if (sums_first(&transposer, inverts ? &inverse : NULL)) {
     sum_broadcast_axes(&transposer, inverts ? &inverse : NULL);
