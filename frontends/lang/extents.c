@@ -25,9 +25,9 @@ static bool is_taken(const Function *function, const char *name) {
   return function_argument(function, name) != NULL;
 }
 
-static const Index *find_capacity(Function *function) {
+const Index *function_capacity(Function *function) {
   Ir *ir = function->ir;
-  const char *name = "capacity";
+  const char *name = CAPACITY_NAME;
   for (int number = 2; is_taken(function, name); number++) {
     Param *known = (Param *)function_argument(function, name);
     if (known && known->kind == PARAM_DIMENSION && !is_decided_by_inputs(function, known))
@@ -43,5 +43,6 @@ const Index *object_extent(Scope *scope, const Object *object, const char *what)
     return object_size(scope, object, what);
   Builder *builder = &scope->builder;
   const Index *size = length_from_bounded_value(builder, object->value);
-  return size ? size : length_from_value(builder, object->value, find_capacity(builder->function));
+  return size ? size
+              : length_from_value(builder, object->value, function_capacity(builder->function));
 }

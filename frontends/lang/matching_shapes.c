@@ -1,7 +1,10 @@
 // A dimension is read off an axis where it stands alone, or else solved for in an axis that is
 // linear in it, such as `2 * H + 1`. A tensor that is declared without axes takes any shape.
+#include <string.h>
+
 #include "frontends/lang/choices.h"
 #include "frontends/lang/expressions.h"
+#include "frontends/lang/extents.h"
 #include "frontends/lang/indices.h"
 #include "frontends/lang/matching.h"
 #include "frontends/lang/types.h"
@@ -132,12 +135,18 @@ static void take_given_dimensions(Match *match, Declarations tensors) {
   }
 }
 
+// An output's capacity that is not passed is the caller's.
 static void refuse_unknowns(Match *match, Declaration tensor) {
-  Nodes unknowns = unknowns_of(&match->scope, tensor);
+  Scope *scope = &match->scope;
+  Nodes unknowns = unknowns_of(scope, tensor);
   FOR_EACH (name, unknowns)
-    refuse_match(match, match->position, name->token.position,
-                 "'%s' of '%s' does not follow from the arguments' shapes; pass it, as in '%s=...'",
-                 name->token.text, match->op->name, name->token.text);
+    if (tensor.lengths.count && strcmp(name->token.text, CAPACITY_NAME) == 0)
+      define_size(scope, CAPACITY_NAME, function_capacity(scope->builder.function));
+    else
+      refuse_match(
+          match, match->position, name->token.position,
+          "'%s' of '%s' does not follow from the arguments' shapes; pass it, as in '%s=...'",
+          name->token.text, match->op->name, name->token.text);
 }
 
 void match_dimensions(Match *match) {

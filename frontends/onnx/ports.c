@@ -299,7 +299,7 @@ void demand_port(Importer *importer, const Param *param, const char *what) {
 }
 
 // NULL if it would be large.
-static const Array *guess_input(Model *model, int input, int step) {
+static const Array *guess_input(Model *model, int input, DType type, int step) {
   enum { LARGEST_GUESS = 1 << 16 };
   Arena *arena = model->diagnostics->arena;
   const ShapeProto *declared = declared_shape(model->proto->graph->input[input]);
@@ -316,7 +316,7 @@ static const Array *guess_input(Model *model, int input, int step) {
   }
   if (!declared || count > LARGEST_GUESS)
     return NULL;
-  Array array = array_create(arena, model->ports.items[input].type, rank, shape);
+  Array array = array_create(arena, type, rank, shape);
   for (int64_t i = 0; i < array_count(&array); i++)
     array_set(&array, i, scalar_cast(scalar_from_int(TYPE_I64, 1 + (i - 1) * step), array.type));
   return arena_copy(arena, &array, sizeof array);
@@ -328,7 +328,7 @@ bool guess_demanded_ports(Model *model, int step) {
     if (!port.is_demanded || map_get_named(&model->bound, port.name))
       continue;
     const Array *guess = port.kind == PARAM_INPUT
-                             ? guess_input(model, port_at, step)
+                             ? guess_input(model, port_at, port.type, step)
                              : single(model->diagnostics->arena, scalar_from_int(TYPE_I64, 2), 0);
     if (guess)
       bind_port(model, &model->ports.items[port_at], guess);

@@ -2,6 +2,7 @@
 #include "tests/onnx/models.h"
 
 #define X "input x i32[N=2,3]{1 2 3 4 5 6}; "
+#define UNEQUAL "input x i32[N=2]{1 2}; input z i32[M=3]; "
 #define TWO "const zero i64[]{0}; const one i64[]{1}; "
 #define WINDOW(start)                                                                              \
   "input x i32[4]{1 2 3 4}; input s i64[1]{" start "}; const two i64[1]{2}; e = Add(s, two)\n"
@@ -21,6 +22,9 @@ void sizes_come_from_inputs(void) {
       "Range(f32[]{1}, f32[]{2.1}, f32[]{0.5}) -> f32[3]{1 1.5 2}",
       "ConstantOfShape<value=i8[1]{7}>(i64[2]{2 1}) -> i8[2,1]{7 7}",
       "Expand(i8[1]{3}, i64[2]{1 2}) -> i8[1,2]{3 3}",
+      "Expand(i8[2,1]{3 4}, i64[3]{1 1 2}) -> i8[1,2,2]{3 3 4 4}",
+      "Expand(i8[M=1,N=2]{3 4}, i64[2]{2 1}) -> i8[2,2]{3 4 3 4}",
+      "TopK(i8[N=3]{3 5 4}, i64[1]{2}) -> i8[2]{5 4}, i64[2]{1 2}",
       "Tile(i8[2]{3 4}, i64[1]{2}) -> i8[4]{3 4 3 4}",
       "Pad(i8[2]{3 4}, i64[2]{1 2}) -> i8[5]{0 3 4 0 0}",
       "Pad<mode='edge'>(i8[2]{3 4}, i64[2]{1 2}) -> i8[5]{3 3 4 4 4}",
@@ -35,9 +39,8 @@ void sizes_come_from_inputs(void) {
       "NonZero(i8[2,2]{0 1 1 1}) -> i64[2,3]{0 1 1 1 0 1}",
       MERGED("true") "i32[2,4]{7 1 2 3 8 4 5 6}",
       MERGED("false") "i32[2,3]{1 2 3 4 5 6}",
-      "input x i32[N=2]{1 2}; input z i32[M=3]\n"
-      "If<then_branch={a = Add(x, z); output a}, else_branch={output x}>(bool[]{false}) -> "
-      "i32[2]{1 2}",
+      UNEQUAL "If<then_branch={a = Add(x, z); output a}, else_branch={output x}>(bool[]{false}) -> "
+              "i32[2]{1 2}",
       X "const picks i64[2]{1 0}\n"
         "If<then_branch={s = Shape(x); t = Gather(s, picks); a = Reshape(x, t); output a}, "
         "else_branch={output x}>(bool[]{true}) -> i32[3,2]{1 2 3 4 5 6}",
@@ -45,8 +48,8 @@ void sizes_come_from_inputs(void) {
         "If<then_branch={q = Div(n, m); s = Unsqueeze(q, axes); a = ConstantOfShape(s); output a}, "
         "else_branch={const b f32[1]{9}; output b}>(bool[]{false}) -> f32[1]{9}",
       JOINED("false") " i32[2,3]{1 2 3 4 5 6}",
-      "input x i32[N=2]{1 2}; input z i32[M=3]; n = Size(x); m = Size(z); c = Equal(n, m)\n"
-      "If<then_branch={a = Add(x, z); output a}, else_branch={output x}>(c) -> i32[2]{1 2}",
+      UNEQUAL "n = Size(x); m = Size(z); c = Equal(n, m)\n"
+              "If<then_branch={a = Add(x, z); output a}, else_branch={output x}>(c) -> i32[2]{1 2}",
   };
   for (int i = 0; i < COUNT_OF(texts); i++) {
     Fixture fixture = model_of(texts[i]);

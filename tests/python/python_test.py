@@ -94,6 +94,29 @@ class NumPy(Case):
             assert_equal(y, x[x > 0])
             assert_equal(at, np.flatnonzero(x > 0))
 
+    def test_inner_lengths_and_the_capacity(self):
+        description = """
+            kiln: 1
+            ops:
+              steps:
+                inputs: {x: 'f32[...]', n: 'i32[]'}
+                outputs: {y: 'f32[..., K <= capacity]'}
+                body: y = x[..., None] + f32(arange(n))
+              doubled:
+                inputs: {x: 'f32[M, N]', n: 'i32[]'}
+                outputs: {y: 'f32[M, N, K <= capacity]'}
+                body: y = 2 * steps(x, n)
+        """
+        m = load(build(description, *FLAGS) / "k.py")
+        x, n = counting(2, 3), np.array(4, np.int32)
+        wanted = x[..., None] + counting(4)
+        assert_equal(m.steps(x, n), wanted)
+        assert_equal(m.doubled(x, n, capacity=4), 2 * wanted)
+        room = np.full((2, 3, 5), -1, np.float32)
+        assert_equal(m.steps(x, n, y=room), wanted)
+        assert_equal(room.ravel()[wanted.size :], -1)
+        self.refuses(m.KilnError, "raise capacity", m.steps, x, n, capacity=3)
+
     def test_gradients(self):
         a, b, seed = counting(3, 2)
         assert_equal(k.product_grad(a, b, seed), (b * seed, a * seed))

@@ -25,6 +25,8 @@ static const HardProgram programs[] = {
     {"checks on one side of a branch",
      "inputs: {x: 'f32[N]', c: 'i32[]'}, inouts: {z: 'f32[3]'}, outputs: [y]",
      "y = sum(x)\nif c > 1:\n  y = max(sum(reshape(x, (2, -1)), axis=1))\n  z += x[:3]"},
+    {"a check that fails in a loop on a condition", "inputs: {x: 'i32[N]'}, outputs: [y, i]",
+     "y, i = 0, 0\nwhile i < 3:\n  y += sum(reshape(x[x > i], (-1, 2))[:, 0])\n  i += 1"},
 };
 
 void sizes_from_data_agree(void) {

@@ -181,6 +181,7 @@ static Object import_columns(Site *site) {
   Builder *builder = site->builder;
   site_require_rank(site, "input", 3, 3);
   Shape image = site_extents(site, "image_shape");
+  site_sizes(site, "block_shape"); // it divides, so it cannot be left to the data
   Shape block = site_extents(site, "block_shape");
   site_let_shape(site, "image_shape", &image);
   site_let_shape(site, "block_shape", &block);

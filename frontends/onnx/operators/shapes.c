@@ -5,6 +5,7 @@
 #include "frontends/onnx/broadcast.h"
 #include "frontends/onnx/data_sizes.h"
 #include "frontends/onnx/known.h"
+#include "frontends/onnx/ports.h"
 #include "ir/functions/data_sizes.h"
 #include "ir/functions/elementwise.h"
 #include "ir/functions/movement.h"
@@ -161,10 +162,48 @@ static Object import_unsqueeze(Site *site) {
   return site_result(site, value_expand(site->builder, data, axis_set_of(axes)));
 }
 
+// The size that an axis of `input` gets from an element of the shape that is read from the data.
+// The axis is stretched here if it may be 1, since nothing else broadcasts to a length.
+static const Index *expand_axis_by_data(Site *site, int axis, Value given) {
+  const Index *own = site_shape(site, "input").items[axis];
+  site_let(site, "given", given);
+  site_let(site, "own", value_of_index(own));
+  site_let_integer(site, "axis", axis);
+  Value wanted = site_value(site, "where(given == 1, own, given)");
+  if (prove_less(NULL, index_constant(site->ir, 1), own)) {
+    sizes_match(site->builder, size_from_data(site, wanted, 0, own), own);
+    return own;
+  }
+  const Index *size =
+      size_from_data(site, wanted, 0, index_max(own, import_capacity(site->importer)));
+  site_let(site, "size", value_of_index(size));
+  site_require(site, "(own == size) | (own == 1)", "the sizes broadcast");
+  site_run(site, "input = take(input, minimum(arange(size), own - 1), axis)");
+  return size;
+}
+
+static Shape expanded_sizes(Site *site) {
+  Value given = site_value(site, "shape");
+  int count = site_count(site, "shape");
+  Shape input = site_shape(site, "input");
+  Shape shape = {0};
+  for (int i = 0, axis = input.count - count; i < count; i++, axis++) {
+    const Index *size = NULL;
+    if (!is_from_data(site, given, i))
+      size = builder_extent(site->builder, known_size(site->importer, given, i, "'shape'"));
+    else if (axis < 0 || index_is(input.items[axis], 1))
+      size = size_from_data(site, given, i, NULL);
+    else
+      size = expand_axis_by_data(site, axis, flat_element(site, given, i));
+    shape_append(site->builder, &shape, size);
+  }
+  return shape;
+}
+
 // As a product with a tensor of ones in that shape, which may itself stretch.
 static Object import_expand(Site *site) {
+  Shape wanted = expanded_sizes(site);
   Value input = site_value(site, "input");
-  Shape wanted = site_extents(site, "shape");
   Value ones = value_broadcast(site->builder, site_value(site, "True"), &wanted);
   Shape shape = broadcast_shape(site, value_shape(input), wanted);
   input = stretch_open_sizes(site, input, &shape, 0);

@@ -2,8 +2,10 @@
 #include "frontends/onnx/operators/movement.h"
 
 static Object import_top(Site *site) {
-  site_axis(site, "axis", site_shape(site, "X").count);
-  site_let(site, "k", value_of_index(site_size(site, "k")));
+  Shape shape = site_shape(site, "X");
+  Sizes k = site_open_sizes(site, "k", shape.items[site_axis(site, "axis", shape.count)]);
+  site_require_count(site, "k", k.count, 1);
+  site_let(site, "k", value_of_index(k.items[0]));
   site_require(site, "0 <= k <= X.shape[axis]", "the axis has k elements");
   return site_evaluate(site, "topk(X, k, axis, largest != 0)");
 }
