@@ -37,6 +37,14 @@ void loops_run_at_run_time(void) {
       "i32[3]{1 3 6}",
       "Scan<num_scan_inputs=1, " RUNNING_SUM
       ">(i32[2]{1 2}, i32[L=0,2]) -> i32[2]{1 2}, i32[0,2]{}",
+      "Scan<num_scan_inputs=1, " RUNNING_SUM
+      ">(i32[N=2]{1 2}, i32[0,N=2]) -> i32[2]{1 2}, i32[0,2]{}",
+      "const n i64[]{-2}; Loop<body={" ROUND "input a; output go; output a; output a}>(n, _, "
+      "i8[N=2]{1 2}) -> i8[2]{1 2}, i8[0,2]{}",
+      "LSTM<hidden_size=1>(f32[0,B=2,1], f32[1,4,1], f32[1,4,1]) -> f32[0,1,2,1]{}, f32[1,2,1]{0 "
+      "0}",
+      "input x i32[N=3]{4 0 5}; at = NonZero(x); list = Transpose(at)\n"
+      "Scan<num_scan_inputs=1, " RUNNING_SUM ">(i64[1]{1}, list) -> i64[1]{3}, i64[2,1]{1 1}",
       "opset 8; Scan<num_scan_inputs=1, directions=[1], " RUNNING_SUM
       ">(_, i32[B=2]{0 10}, i32[B=2,L=2]{1 2 3 4}) -> i32[2]{3 17}, i32[2,2]{0 2 10 14}",
   };

@@ -51,15 +51,9 @@ static Objects run_body(Site *site, Objects first, Objects second) {
   return import_subgraph(site->frame, site->builder->path, site_graph(site, "body"), inputs);
 }
 
-static Objects run_round(const Iteration *iteration, Objects carried, const Index *counter) {
-  Objects outputs = iteration->round(iteration, carried, counter);
-  if (outputs.count < carried.count)
-    site_refuse(iteration->site, "its body must pass on %d values", carried.count);
-  return outputs;
-}
-
 static Value only_element(Site *site, Object object) {
   scope_define(&site->scope, "one", object);
+  site_require(site, "one.size == 1", "its count and its condition are single numbers");
   return value_element(site_value(site, "reshape(one, ())"));
 }
 
@@ -68,6 +62,15 @@ static Value condition_of(Site *site, Object object) {
   if (condition.type != TYPE_BOOL)
     site_refuse(site, "its condition must be a bool, not %s", type_name(condition.type));
   return condition;
+}
+
+static Objects run_round(const Iteration *iteration, Objects carried, const Index *counter) {
+  Objects outputs = iteration->round(iteration, carried, counter);
+  if (outputs.count < carried.count)
+    site_refuse(iteration->site, "its body must pass on %d values", carried.count);
+  if (iteration->is_conditional)
+    condition_of(iteration->site, outputs.items[0]);
+  return outputs;
 }
 
 static bool surely_holds(Site *site, Value condition) {
@@ -317,6 +320,7 @@ static const Index *trip_count(Site *site, bool gathers) {
 
 static Object import_loop(Site *site) {
   Objects initial = site_evaluate(site, "(True if cond is None else cond,) + initial").tuple;
+  condition_of(site, initial.items[0]);
   bool gathers = (int)site_graph(site, "body")->n_output > initial.count;
   Iteration iteration = {site, loop_round, trip_count(site, gathers), initial,
                          .is_conditional = true};
@@ -327,7 +331,15 @@ static int64_t item_or_zero(Integers list, int at) {
   return at < list.count ? list.items[at] : 0;
 }
 
+// A loop over an empty axis has no rounds, but its body still gives the shapes of the results.
 static Object part_at(Site *site, Object input, int axis, const Index *position) {
+  Shape shape = value_shape(input.value);
+  if (index_is(shape.items[axis], 0)) {
+    shape.items[axis] = index_constant(site->ir, 1);
+    position = index_constant(site->ir, 0);
+    Value zero = value_of_expr(expr_int(site->ir, input.value.type, 0));
+    input.value = value_broadcast(site->builder, zero, &shape);
+  }
   Selector selector = {SELECT_AT, .at = value_of_index(position)};
   return site_result(site, value_select_along(site->builder, input.value, selector, axis));
 }
@@ -370,11 +382,14 @@ static Objects scan(Site *site, Objects inputs) {
   Objects outputs = iterate(iteration);
   Integers axes = site_integers(site, "scan_output_axes");
   Integers directions = site_integers(site, "scan_output_directions");
-  for (int i = 0; carried + i < outputs.count; i++) {
-    Value rows = outputs.items[carried + i].value;
-    site_let(site, "rows", item_or_zero(directions, i) ? value_flip(site->builder, rows, 1) : rows);
-    site_let_integer(site, "axis", item_or_zero(axes, i));
-    outputs.items[carried + i] = site_evaluate(site, "moveaxis(rows, 0, axis) if axis else rows");
+  FOR_EACH (output, outputs) {
+    int number = output_at - carried;
+    if (number < 0)
+      continue;
+    bool is_flipped = item_or_zero(directions, number);
+    site_let(site, "rows", is_flipped ? value_flip(site->builder, output.value, 1) : output.value);
+    site_let_integer(site, "axis", item_or_zero(axes, number));
+    outputs.items[output_at] = site_evaluate(site, "moveaxis(rows, 0, axis) if axis else rows");
   }
   return outputs;
 }
@@ -387,7 +402,9 @@ static Objects batch_round(const Iteration *iteration, Objects carried, const In
   (void)carried;
   Objects own = {0};
   FOR_EACH (input, iteration->walked)
-    PUSH(iteration->site->ir->arena, own, part_at(iteration->site, input, 0, counter));
+    PUSH(iteration->site->ir->arena, own,
+         part_at(iteration->site, input,
+                 shape_axis(iteration->site->builder, value_rank(input.value), 0), counter));
   return scan(iteration->site, own);
 }
 

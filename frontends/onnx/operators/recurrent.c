@@ -87,6 +87,13 @@ static Object import_layer(Site *site, int gates, const char *activations) {
                "(B is None or B.shape == (D, 2 * G * H)) and "
                "(hidden_size is None or hidden_size == H)",
                "its weights suit its size and directions");
+  site_require(site, "W.shape[2] == X.shape[2]", "'W' has a column for each element of an input");
+  site_require(site,
+               "(initial_h is None or initial_h.shape == (D, X.shape[1], H)) and "
+               "(initial_c is None or initial_c.shape == (D, X.shape[1], H)) and "
+               "(sequence_lens is None or sequence_lens.shape[0] == X.shape[1]) and "
+               "(P is None or P.shape == (D, 3 * H))",
+               "its states, lengths and peepholes suit its size, batch and directions");
   read_activations(site, activations, directions);
   return site_evaluate(site, run_directions);
 }
