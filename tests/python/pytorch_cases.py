@@ -283,6 +283,48 @@ def layers() -> Iterator[Case]:
         )
 
 
+def sequences(gates: int) -> Callable[[torch.dtype], Iterator[Arguments]]:
+    def samples(dtype: torch.dtype) -> Iterator[Arguments]:
+        numbers = (torch.arange(64) * 7 % 11 - 5) / 8
+        weights = [numbers[: gates * 4].reshape(-1, 2), numbers[1 : gates * 4 + 1].reshape(-1, 2)]
+        for x in (numbers[:24], numbers[:4], numbers[:8] * 8):
+            yield x.reshape(-1, 2, 2), *weights, numbers[: gates * 2], [[1, -2], [0, 0.5]]
+
+    return samples
+
+
+def recurring(name: str) -> Callable[..., Any]:
+    def reference(x: Any, w: Any, r: Any, b: Any, h: Any) -> Any:
+        state = (h[None], -h[None]) if name == "lstm" else h[None]
+        return getattr(torch, name)(x, state, [w, r, b, b / 2], True, 1, 0.0, False, False, False)[0]
+
+    return reference
+
+
+def systems(dtype: torch.dtype) -> Iterator[Arguments]:
+    for batch, size in ((0, 2), (1, 0), (1, 1), (9, 3), (2, 18)):
+        numbers = (torch.arange(batch * size * size).reshape(batch, size, size) * 7 % 11 - 5) / 32
+        yield numbers + numbers.mT + 4 * torch.eye(size), numbers[..., :2] * 8
+
+
+def widened(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For what PyTorch lacks in half types."""
+    return lambda *x: function(*(each.double() for each in x)).to(x[0].dtype)
+
+
+def loops() -> Iterator[Case]:
+    for name, gates, state in (("lstm", 4, "h, -h"), ("gru", 3, "h")):
+        weights = f"T[{2 * gates}, 2]"
+        inputs = {"x": "T[L, 2, 2]", "w": weights, "r": weights, "b": f"T[{2 * gates}]", "h": "T[2, 2]"}
+        yield Case(f"{name}(x, w, r, b, b / 2, {state})[0]", recurring(name), inputs, sequences(gates))
+    references: dict[str, Callable[..., Any]] = {
+        "cholesky((a + a.mT) / 2) @ b": lambda a, b: torch.linalg.cholesky((a + a.mT) / 2) @ b,
+        "solve_triangular(a, b, upper=True)": lambda a, b: torch.linalg.solve_triangular(a, b, upper=True),
+    }
+    inputs = {"a": "T[B, N, N]", "b": "T[B, N, K]"}
+    yield from (Case(body, widened(reference), inputs, systems) for body, reference in references.items())
+
+
 def functions() -> Iterator[Case]:
     unary = """negative positive abs sign square reciprocal sqrt rsqrt floor ceil trunc round exp exp2 expm1
         log log2 log10 log1p sigmoid erf sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh
@@ -311,4 +353,4 @@ def functions() -> Iterator[Case]:
 
 
 def all_cases() -> list[Case]:
-    return [*activations(), *losses(), *norms(), *layers(), *optimizers(), *functions()]
+    return [*activations(), *losses(), *norms(), *layers(), *optimizers(), *loops(), *functions()]
