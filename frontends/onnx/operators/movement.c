@@ -221,16 +221,38 @@ static Object import_tile(Site *site) {
   return site_result(site, value_tile(site->builder, input, &repeats));
 }
 
+// Cuts off what negative amounts from the data take, and leaves the amounts that are to be added.
+static Value crop_by_data(Site *site, Value data, int axis, const Value amounts[2],
+                          const Index **before, const Index **after) {
+  const Index *extent = data.tensor->shape[axis];
+  site_let(site, "before", amounts[0]);
+  site_let(site, "after", amounts[1]);
+  site_let(site, "n", value_of_index(extent));
+  const Index *start =
+      size_from_data(site, site_value(site, "maximum(-i64(before), 0)"), 0, extent);
+  Value kept = site_value(site, "n + minimum(i64(before), 0) + minimum(i64(after), 0)");
+  data = cut_along(site->builder, data, axis, start, size_from_data(site, kept, 0, extent));
+  *before = site_extent(site, "maximum(before, 0)");
+  *after = site_extent(site, "maximum(after, 0)");
+  return data;
+}
+
 static Object import_pad(Site *site) {
   Value data = site_value(site, "data");
+  Value pads = site_value(site, "pads");
   Integers axes = site_axes(site, "axes", value_rank(data));
-  Sizes pads = site_open_sizes(site, "pads", NULL);
-  site_require_count(site, "pads", pads.count, 2 * axes.count);
+  site_require_count(site, "pads", site_count(site, "pads"), 2 * axes.count);
   Shape before = zero_shape(site->ir, value_rank(data));
   Shape after = before;
   FOR_EACH (axis, axes) {
-    before.items[axis] = pads.items[axis_at];
-    after.items[axis] = pads.items[axes.count + axis_at];
+    int last = axes.count + axis_at;
+    if (is_from_data(site, pads, axis_at) || is_from_data(site, pads, last)) {
+      Value amounts[] = {flat_element(site, pads, axis_at), flat_element(site, pads, last)};
+      data = crop_by_data(site, data, (int)axis, amounts, &before.items[axis], &after.items[axis]);
+    } else {
+      before.items[axis] = known_size(site->importer, pads, axis_at, "'pads'");
+      after.items[axis] = known_size(site->importer, pads, last, "'pads'");
+    }
   }
   data = crop(site->builder, data, &before, &after);
   if (site_holds(site, "mode == 'constant'")) {
