@@ -28,6 +28,7 @@ static const Pass
   specialize_pass = {"specialize", "Make a variant for each target and guard", .required = true, .on_unit = specialize},
   sorts_pass      = {"sorts", "Expand a GPU's sorts into merge sorts", .required = true, .level = LEVEL_VARIANTS, .on_variant = expand_sorts},
   unroll_pass     = {"unroll", "Write reductions over a few points as maps", .on_function = unroll_reductions},
+  pad_pass        = {"pad-lengths", "On a GPU, give lengths from data room for their largest value", .level = LEVEL_VARIANTS, .on_variant = pad_lengths},
   rounds_pass     = {"unroll-loops", "Write out a few rounds of maps, which can then fuse", .on_function = unroll_loops},
   hoist_pass      = {"hoist", "Move what is the same in every round out of its loop", .on_function = hoist_invariants},
   place_pass      = {"in-place", "Let a store read the parts of its tensor that it leaves alone", .on_function = store_in_place},
@@ -63,7 +64,7 @@ Passes default_pipeline(void) {
     &dead_pass, &share_pass, &invert_pass, &parts_pass, &inline_pass, &views_pass, &casts_pass,
     &fold_pass, &simplify_pass, &checks_pass, &guards_pass, &split_pass, &specialize_pass,
     // For each variant, with its facts.
-    &sorts_pass, &simplify_pass, &rounds_pass, &unroll_pass, &dead_pass, &inline_pass, &share_pass, &simplify_pass,
+    &sorts_pass, &pad_pass, &simplify_pass, &rounds_pass, &unroll_pass, &dead_pass, &inline_pass, &share_pass, &simplify_pass,
     &fold_pass, &fma_pass, &recompute_pass, &casts_pass, &simplify_pass, &accesses_pass, &hoist_pass, &dead_pass,
     &validate_pass, &place_pass, &forward_pass, &narrow_pass, &amp_pass, &casts_pass, &online_pass,
     &softmax_pass, &fast_pass, &math_pass, &divisions_pass, &legalize_pass, &branches_pass, &fuse_pass,

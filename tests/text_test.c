@@ -156,7 +156,7 @@ static void resuming_goes_by_the_names_of_passes(void) {
                       "    y = x[i]\n");
   REQUIRE_SUCCESS(KILN("build", "f.kir", "-oout", "--target=x86-64", "--dump-ir=dumps"));
   EXPECT_CONTAINS(file_text(dumps_of("k_f").items[1]),
-                  "passes dead-code unheard-of inline casts\n");
+                  "passes dead-code unheard-of inline views\n");
 
   write_file("f.kir", "kiln-ir 1\nlevel variants\ntargets x86-64\npasses math legalize\n" FUNCTION
                       "  variant x86-64\n  " MAP "      y = exp(x[i])\n");

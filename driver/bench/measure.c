@@ -29,9 +29,13 @@ static KernelMeasurement describe_kernel(Arena *arena, const Kernel *kernel, Siz
 }
 
 static bool has_control_flow(const Schedule *schedule) {
-  FOR_EACH (kernel, schedule->kernels)
-    if (kernel->rounds || kernel->only_if)
+  FOR_EACH (kernel, schedule->kernels) {
+    const Rounds *rounds = kernel->rounds;
+    while (rounds && rounds->is_once && !rounds->only_if)
+      rounds = rounds->outer;
+    if (rounds || kernel->only_if)
       return true;
+  }
   return false;
 }
 

@@ -192,6 +192,22 @@ static void say_traffic(Writer writer, const char *label, Traffic traffic) {
         names_text(writer.arena, names, "and"));
 }
 
+static void say_rounds(Writer writer, const Rounds *rounds) {
+  if (!rounds)
+    return;
+  say_rounds(writer, rounds->outer);
+  const char *end = sizes_amount_text(writer.sizes, rounds->counter->end);
+  const char *name = rounds->counter->name;
+  if (rounds->is_once)
+    say(writer, "runs", rounds->position, "once, with a %s from the data that is below %s", name,
+        end);
+  else if (rounds->counter->end->range.low >= MAX_DIMENSION)
+    say(writer, "runs", rounds->position, "for each %s, as often as the data decides", name);
+  else
+    say(writer, "runs", rounds->position, "for each %s below %s%s", name, end,
+        rounds->limit || rounds->stop ? ", unless the data ends the loop sooner" : "");
+}
+
 static void add_kernel(Writer variant, const Kernel *kernel) {
   Verdict runs = kernel->when ? sizes_decide(variant.sizes, kernel->when) : UNKNOWN;
   Writer writer = begin_part(variant, "kernel", NOWHERE, runs);
@@ -202,6 +218,9 @@ static void add_kernel(Writer variant, const Kernel *kernel) {
   if (runs == NEVER &&
       variant.section->variant->target.is_gpu) // where most kernels are for other cases
     return;
+  say_rounds(writer, kernel->rounds);
+  if (kernel->only_if)
+    say(writer, "runs", NOWHERE, "only if %s", condition_text(kernel->only_if, true, NULL));
   Costs costs = kernel_costs(kernel);
   say_traffic(writer, "reads", costs.reads);
   say_traffic(writer, "writes", costs.writes);

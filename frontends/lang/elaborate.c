@@ -17,7 +17,9 @@
 #include "ir/functions/sizes.h"
 #include "ir/functions/weak.h"
 #include "ir/tensor/conditions.h"
+#include "ir/tensor/dead.h"
 #include "ir/tensor/print.h"
+#include "ir/tensor/repeat.h"
 #include "ir/tensor/signature.h"
 #include "kiln/runtime.h"
 
@@ -283,6 +285,17 @@ static void store_result(Scope *scope, Param *param, Declaration declaration) {
   store_output(builder, param, value);
 }
 
+// A loop gives a value to every name that it assigns, with a check that it had a round. The
+// interpreter would make that check even where the name is never read.
+static void drop_unread_results(Function *function) {
+  Stages all = stages_and_bodies(function->ir->arena, function->stages);
+  bool has_loop = false;
+  FOR_EACH (stage, all)
+    has_loop |= stage->repeat && !repeat_is_once(stage->repeat);
+  if (has_loop)
+    remove_dead_stages(function);
+}
+
 static void elaborate_instance(void *state) {
   Instance *instance = state;
   const OpSyntax *op = instance->op;
@@ -305,6 +318,7 @@ static void elaborate_instance(void *state) {
       store_result(&instance->scope, param, instance->tensors.items[param_at]);
   settle_lengths(&instance->scope.builder);
   weak_values_end(instance->function);
+  drop_unread_results(instance->function);
 }
 
 static void note_generics(Diagnostics *diagnostics, const Function *function) {

@@ -86,7 +86,7 @@ static Function *function_giving(const Needs *needs, Stages stages, Tensor *tens
   Function part = {ir, builder->function->op, .consts = needs->consts, .stages = stages};
   Rewriter copier = rewriter_create(ir, NULL, NULL);
   Function *function = rewrite_copy(&copier, &part);
-  settle_lengths_since(builder, 0, function->stages);
+  settle_lengths_since(builder, 0, &function->stages);
   FOR_EACH (stage, function->stages) // which now read the counts, though not yet their copies
     rewrite_stage(&copier, stage);
   Tensor *copy = map_get(&copier.tensors, tensor);

@@ -1,13 +1,9 @@
-// An axis that ends at a length runs to the largest one instead, and reads nothing beyond the real
-// one. So the rest of such a tensor holds any values, which nothing reads. Reduced axes do stop.
+// The lengths of a function that is being built.
 #include "ir/functions/lengths.h"
 
-#include "ir/functions/hoist.h"
 #include "ir/functions/late_checks.h"
-#include "ir/tensor/conditions.h"
-#include "ir/tensor/print.h"
-#include "ir/tensor/repeat.h"
-#include "ir/tensor/rewrite.h"
+#include "ir/functions/padding.h"
+#include "ir/functions/real_sizes.h"
 
 enum { MAX_LENGTHS = 256 };
 
@@ -44,25 +40,10 @@ const Length *length_add(Builder *builder, Length length) {
 }
 
 // The bound of a length may use the lengths before it.
-static const Index *largest_since(const Builder *builder, const Index *size, int first) {
-  FOR_EACH_REVERSED (length, builder->function->lengths->all) {
-    if (length_at < first || !index_has_length(size))
-      break;
-    const Var *range = axis_create("length", length.symbol->end);
-    const Index *highest = index_extreme(index_substitute(size, length.symbol, range->index),
-                                         axes_of(range), SIDE_HIGHEST);
-    if (!highest)
-      builder_fail(builder,
-                   "the size %s depends on the data, and has no largest value that is known on "
-                   "entry; use one that only rises or only falls with each length",
-                   index_text(size));
-    size = highest;
-  }
-  return size;
-}
-
 const Index *size_largest(const Builder *builder, const Index *size) {
-  return largest_since(builder, size, 0);
+  FOR_EACH_REVERSED (length, builder->function->lengths->all)
+    size = largest_along(size, length.symbol);
+  return size;
 }
 
 static void note_newest(void *newest, const Atom *leaf) {
@@ -77,82 +58,11 @@ bool size_has_length_since(const Builder *builder, const Index *size, int first)
   return lengths && first < lengths->all.count && newest >= lengths->all.items[first].symbol->id;
 }
 
-static void guard_stage(Stage *stage, const Expr *reached) {
-  for (int i = 0; i < stage->field_count; i++)
-    stage->fields[i].value = expr_guard(stage->fields[i].value, reached);
-  if (stage->kind != STAGE_SCATTER)
-    return;
-  for (int i = 0; i < stage->base->rank; i++)
-    stage->subscripts[i] = index_guard(stage->subscripts[i], reached);
-  stage->condition =
-      stage->condition ? expr_both(reached, expr_guard(stage->condition, reached)) : reached;
-}
-
-// Beyond the length, a bound that is read from a tensor could have any value, so it is 0 instead.
-static const Index *settle_bound(Rewriter *rewriter, const Index *bound, const Expr *reached) {
-  const Index *settled = rewrite_index(rewriter, bound);
-  return bound->has_values ? bound_where(settled, reached) : settled;
-}
-
-static void settle_ranges(Rewriter *rewriter, const Stage *stage, const Expr *reached) {
-  FOR_EACH (axis, stage->reduced) {
-    if (!axis_is_from_data(axis))
-      continue;
-    const Index *begin = settle_bound(rewriter, axis->begin, reached);
-    const Var *settled =
-        axis_between(axis->name, begin, settle_bound(rewriter, axis->end, reached));
-    map_put(&rewriter->vars, axis, settled->index);
-  }
-}
-
-static void settle_shape(const Builder *builder, int first, Tensor *tensor) {
-  for (int i = 0; i < tensor->rank; i++)
-    tensor->shape[i] = largest_since(builder, tensor->shape[i], first);
-}
-
-// The body's stages come to read the counts around the loop, which so become its inputs.
-static void settle_loop(Builder *builder, int first, Stage *loop) {
-  settle_lengths_since(builder, first, loop->repeat->stages);
-  FOR_EACH (link, loop->repeat->links) {
-    settle_shape(builder, first, link.param->tensor);
-    if (link.result)
-      settle_shape(builder, first, link.result);
-  }
-  repeat_close(loop);
-}
-
-static void settle_stage(const Builder *builder, int first, Stage *stage) {
-  Ir *ir = builder->ir;
-  ir->position = stage->position;
-  Rewriter rewriter = rewriter_create(ir, NULL, NULL);
-  FOR_EACH (length, builder->function->lengths->all)
-    if (length_at >= first)
-      map_put(&rewriter.vars, length.symbol, expr_as_opaque(expr_load(length.count, NULL, NULL)));
-  const Expr *reached = NULL;
-  FOR_EACH (axis, stage->axes) {
-    if (!size_has_length_since(builder, axis->end, first))
-      continue;
-    const Index *end = rewrite_index(&rewriter, axis->end);
-    const Var *whole = axis_create(axis->name, largest_since(builder, axis->end, first));
-    map_put(&rewriter.vars, axis, whole->index);
-    reached = expr_both(reached, condition_less(whole->index, end));
-  }
-  if (reached)
-    settle_ranges(&rewriter, stage, reached);
-  rewrite_stage(&rewriter, stage);
-  if (reached)
-    guard_stage(stage, reached);
-  for (int i = 0; i < stage->field_count; i++)
-    settle_shape(builder, first, stage->fields[i].tensor);
-}
-
-void settle_lengths_since(Builder *builder, int first, Stages stages) {
+void settle_lengths_since(Builder *builder, int first, Stages *stages) {
   const Lengths *lengths = builder->function->lengths;
-  for (int i = 0; lengths && first < lengths->all.count && i < stages.count; i++)
-    if (stages.items[i]->repeat)
-      settle_loop(builder, first, stages.items[i]);
-    else
-      settle_stage(builder, first, stages.items[i]);
+  for (int i = lengths ? lengths->all.count - 1 : -1; i >= first; i--)
+    if (!give_real_size(builder, &lengths->all.items[i], stages))
+      pad_to_largest(*stages, lengths->all.items[i].symbol, lengths->all.items[i].count);
 }
 
 void settle_lengths(Builder *builder) {
@@ -166,6 +76,6 @@ void settle_lengths(Builder *builder) {
              "the size of '%s' depends on the data; declare it with a bound, as in %s[K <= N]",
              param->name, type_name(param->type));
   keep_late_checks(builder, 0);
-  settle_lengths_since(builder, 0, function->stages);
+  settle_lengths_since(builder, 0, &function->stages);
   function->lengths = NULL;
 }

@@ -1,6 +1,5 @@
 // Sizes that depend on the data. While a function is built, each is a symbol like any dimension, so
-// every tensor function works on them. At the end, tensors get room for the largest length, and the
-// symbols become loads of the counts.
+// every tensor function works on them. At the end, each gives way to its real size or to padding.
 #ifndef KILN_IR_FUNCTIONS_LENGTHS_H
 #define KILN_IR_FUNCTIONS_LENGTHS_H
 
@@ -34,7 +33,7 @@ const Index *size_largest(const Builder *builder, const Index *size);
 bool size_has_length_since(const Builder *builder, const Index *size, int first);
 
 // Removes the lengths from the one at `first` on, from the only stages that have them.
-void settle_lengths_since(Builder *builder, int first, Stages stages);
+void settle_lengths_since(Builder *builder, int first, Stages *stages);
 
 // Removes all lengths from a function whose stages are complete.
 void settle_lengths(Builder *builder);

@@ -111,7 +111,7 @@ static void cut_body(Looping *looping) {
   for (int i = looping->start.checkpoint.check_count; i < function->checks.count; i++)
     PUSH(builder->ir->arena, repeat->checks, function->checks.items[i]);
   repeat->facts = own_facts(builder->ir->facts, looping->start.checkpoint.facts);
-  settle_lengths_since(builder, looping->start.length_count, repeat->stages);
+  settle_lengths_since(builder, looping->start.length_count, &repeat->stages);
   builder_return_to(looping->builder, looping->start);
   refuse_endless_growth(builder, repeat);
 }

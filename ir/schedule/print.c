@@ -108,7 +108,8 @@ static void print_rounds(Printer *printer, const Rounds *rounds) {
                clause(printer, "count", rounds->count), clause(printer, "if", rounds->only_if));
   printer->depth++;
   if (rounds->limit)
-    printer_line(printer, "limit %s", print_tensor_name(printer, rounds->limit));
+    printer_line(printer, "limit %s%s", print_tensor_name(printer, rounds->limit),
+                 rounds->is_once ? " once" : "");
   if (rounds->stop)
     printer_line(printer, "stop %s", print_tensor_name(printer, rounds->stop));
   FOR_EACH (swap, rounds->swaps)

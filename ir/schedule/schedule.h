@@ -107,6 +107,7 @@ typedef struct Rounds {
   const Var *counter;
   const Expr *count, *only_if;
   Tensor *limit, *stop;
+  bool is_once;
   Checks checks;
   const Facts *facts;
   LIST(Swap) swaps;

@@ -377,10 +377,11 @@ static int64_t linked_number(const Machine *machine, const Repeat *repeat, const
 static int run_rounds(Machine *machine, const Stage *loop) {
   const Repeat *repeat = loop->repeat;
   int64_t count = (int64_t)evaluate_whole(machine, loop->fields[0].value).bits;
-  if (repeat->limit && linked_number(machine, repeat, repeat->limit) < count)
-    count = linked_number(machine, repeat, repeat->limit);
+  int64_t limit = repeat->limit ? linked_number(machine, repeat, repeat->limit) : count;
+  int64_t first = repeat_is_once(repeat) && limit > 0 ? limit : 0;
+  count = limit < count ? limit + repeat_is_once(repeat) : count;
   int status = KILN_OK;
-  for (int64_t round = 0; status == KILN_OK && round < count; round++) {
+  for (int64_t round = first; status == KILN_OK && round < count; round++) {
     if (repeat->stop && linked_number(machine, repeat, repeat->stop))
       break;
     machine->values[repeat->counter->id] = (uint64_t)round;

@@ -245,7 +245,7 @@ static void print_link(Printer *printer, const Repeat *repeat, Link link) {
   text_format(&line, "%s %s", param_kind_name(link.param->kind),
               printer_name(printer, link.param, link.param->name));
   text_format(&line, " = %s", print_tensor_name(printer, link.given));
-  text_put(&line, link.param == repeat->limit  ? " limit"
+  text_put(&line, link.param == repeat->limit  ? (repeat_is_once(repeat) ? " limit once" : " limit")
                   : link.param == repeat->stop ? " stop"
                                                : "");
   if (link.result)

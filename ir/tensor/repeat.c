@@ -57,6 +57,10 @@ void repeat_close(Stage *loop) {
   ir->position = position;
 }
 
+bool repeat_is_once(const Repeat *repeat) {
+  return repeat->limit && repeat->limit->is_length;
+}
+
 const Link *repeat_find(const Repeat *repeat, const Param *param) {
   FOR_EACH (link, repeat->links)
     if (link.param == param)

@@ -21,7 +21,9 @@ typedef LIST(Link) Links;
 struct Repeat {
   const Var *counter;
   Links links;
-  const Param *limit; // an i64[] input that may lower the number of rounds, or NULL
+  // An i64[] input that may lower the number of rounds, or NULL. If it `is_length`, it names the
+  // one round that runs, so that the counter is a size from data.
+  const Param *limit;
   const Param *stop;  // a bool[] inout, or NULL; no round starts once it is true
   Checks checks;      // made at the start of each round
   const Facts *facts; // that hold in the body, besides those around the loop
@@ -42,6 +44,8 @@ Tensor *repeat_input(Stage *loop, Tensor *given);
 
 // Turns what the body reads from around the loop into inputs.
 void repeat_close(Stage *loop);
+
+bool repeat_is_once(const Repeat *repeat); // its limit is a length
 
 const Link *repeat_find(const Repeat *repeat, const Param *param);
 

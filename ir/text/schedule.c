@@ -107,6 +107,7 @@ static Rounds *parse_rounds(TextParser *parser, int depth, const Rounds *outer) 
   rounds->count = parse_expr(parser);
   rounds->only_if = lexer_accept(lexer, "if") ? parse_condition(parser) : NULL;
   rounds->limit = lexer_accept_line(lexer, depth, "limit") ? parse_tensor_name(parser) : NULL;
+  rounds->is_once = rounds->limit && lexer_accept(lexer, "once");
   rounds->stop = lexer_accept_line(lexer, depth, "stop") ? parse_tensor_name(parser) : NULL;
   while (lexer_accept_line(lexer, depth, "swap")) {
     Swap swap = {.buffer = parse_tensor_name(parser)};

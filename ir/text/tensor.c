@@ -179,6 +179,7 @@ static void parse_link(TextParser *parser, Stage *loop, ParamKind kind) {
   Tensor *result = repeat_link(loop, param, given);
   if (lexer_accept(lexer, result ? "stop" : "limit"))
     *(result ? &loop->repeat->stop : &loop->repeat->limit) = param;
+  param->is_length = loop->repeat->limit == param && lexer_accept(lexer, "once");
   if (result) {
     lexer_expect(lexer, "gives");
     result->name = lexer_name(lexer, "a tensor's name");

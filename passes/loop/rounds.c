@@ -42,16 +42,23 @@ static Instr *lower_on_host(Entry *entry, const Expr *condition) {
   return end_if(builder, branch, first);
 }
 
-static Instr *count_rounds(Entry *entry, const Rounds *rounds) {
+// Starts the loop itself. Its limit is read only if it runs.
+static Instr *begin_counting(Entry *entry, const Rounds *rounds) {
   Builder *builder = &entry->lowering.builder;
-  Instr *branch = rounds->only_if ? begin_if(builder, lower_on_host(entry, rounds->only_if)) : NULL;
+  Instr *zero = size_constant(entry, 0);
   Instr *count = lower_at_entry(&entry->lowering, rounds->count);
-  if (rounds->limit)
-    count = build_binary(builder, PRIM_MIN, count, read_number(entry, rounds->limit));
-  if (!branch)
-    return count;
-  begin_else(builder, branch, count);
-  return end_if(builder, branch, size_constant(entry, 0));
+  Instr *branch = rounds->only_if ? begin_if(builder, lower_on_host(entry, rounds->only_if)) : NULL;
+  Instr *limit = rounds->limit ? read_number(entry, rounds->limit) : count;
+  if (branch) {
+    begin_else(builder, branch, limit);
+    limit = end_if(builder, branch, size_constant(entry, -1));
+  }
+  limit = limit == count ? count : build_binary(builder, PRIM_MIN, count, limit);
+  if (!rounds->is_once)
+    return begin_loop(builder, zero, limit);
+  Instr *end = build_binary(builder, PRIM_ADD, limit, size_constant(entry, 1));
+  return begin_loop(builder, build_binary(builder, PRIM_MAX, limit, zero),
+                    build_binary(builder, PRIM_MIN, end, count));
 }
 
 static void make_checks(Entry *entry, Checks checks) {
@@ -89,7 +96,7 @@ static OpenLoop begin_rounds(Entry *entry, const Rounds *rounds) {
   lowering->ir->position = rounds->position;
   OpenLoop open = {rounds, lowering->ir->facts,
                    .is_odd = rounds->is_odd ? build_variable(builder, zero) : NULL};
-  open.loop = begin_loop(builder, zero, count_rounds(entry, rounds));
+  open.loop = begin_counting(entry, rounds);
   map_put(&lowering->bound, rounds->counter, open.loop);
   map_add(&lowering->counters, rounds->counter);
   if (rounds->stop)

@@ -174,7 +174,8 @@ static void add_copy(Assembler *assembler, Tensor *to, Tensor *from, const Tenso
 
 static bool may_swap(const Assembler *assembler, const Tensor *home) {
   enum { CHEAP_TO_COPY = 128 };
-  return assembler->rounds && !home->param && home->shape[0]->range.high > CHEAP_TO_COPY;
+  return assembler->rounds && !assembler->rounds->is_once && !home->param &&
+         home->shape[0]->range.high > CHEAP_TO_COPY;
 }
 
 // Brings home a new value that had to be written elsewhere.
@@ -222,10 +223,14 @@ static void assemble_loop(Assembler *outer, const Stage *loop) {
   Ir *ir = outer->ir;
   const Repeat *repeat = loop->repeat;
   const Facts *facts = ir->facts;
-  Rounds rounds = {
-      repeat->counter,           loop->fields[0].value,  condition_on_buffers(outer, loop->only_if),
-      .checks = repeat->checks,  .facts = repeat->facts, .outer = outer->rounds,
-      .position = loop->position};
+  Rounds rounds = {repeat->counter,
+                   loop->fields[0].value,
+                   condition_on_buffers(outer, loop->only_if),
+                   .is_once = repeat_is_once(repeat),
+                   .checks = repeat->checks,
+                   .facts = repeat->facts,
+                   .outer = outer->rounds,
+                   .position = loop->position};
   Map homes = {.arena = ir->arena};
   FOR_EACH (link, repeat->links)
     map_put(&homes, link.param, buffer_of(&outer->buffers, link.given));
@@ -245,7 +250,7 @@ static void assemble_loop(Assembler *outer, const Stage *loop) {
     inner.rounds->is_odd = counter_create("odd", index_constant(ir, 2));
   FOR_EACH (swap, inner.rounds->swaps)
     add_copy(outer, swap.buffer, swap.spare, NULL,
-             expr_cast(TYPE_BOOL, expr_index(inner.rounds->is_odd->index)));
+             condition_less(inner.rounds->is_odd->begin, inner.rounds->is_odd->index));
 }
 
 static void assemble_group(Assembler *assembler, const Group *group) {

@@ -56,7 +56,8 @@ static bool may_lie_in(const Tensor *source, const Param *param, const Map *rere
   if (!source || !source->stage || source->param)
     return false;
   if (source->stage->repeat)
-    return !param->present && (!source->rank || is_updated_in_place(source));
+    return !param->present &&
+           (!source->rank || repeat_is_once(source->stage->repeat) || is_updated_in_place(source));
   return !param->present || !map_get(reread, source);
 }
 

@@ -103,7 +103,7 @@ static bool try_reading(Stage *scatter, Attempt attempt, const Map *overwritten)
 // Whether it is all that a round does to an inout, and stores to much of that.
 static bool may_take_turns(const Repeat *repeat, const Stage *scatter) {
   const Tensor *base = scatter->base;
-  if (!repeat || base->stage || !repeat_stores_alike(repeat, scatter) ||
+  if (!repeat || repeat_is_once(repeat) || base->stage || !repeat_stores_alike(repeat, scatter) ||
       4 * estimate_points(scatter->axes) < estimate_index(tensor_size(base)))
     return false;
   const Tensor *next = repeat_next(repeat, base->param);

@@ -1,4 +1,5 @@
-// Two passes that take work out of loops: full unrolling, and loop-invariant code motion.
+// Passes that take work out of loops: full unrolling, loop-invariant code motion, and padding.
+#include "ir/functions/padding.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/repeat.h"
 #include "passes/tensor/tensor.h"
@@ -20,26 +21,38 @@ static int64_t rounds_to_unroll(const Stage *loop) {
   return rounds <= 0 ? 0 : rounds == 1 || rounds <= MOST_UNROLLED_NODES / nodes ? rounds : -1;
 }
 
-static void unroll(Function *function, const Stage *loop, int64_t rounds) {
-  Ir *ir = function->ir;
-  Links links = loop->repeat->links;
-  Tensor **values = NEW_ARRAY(ir->arena, Tensor *, links.count);
+static Tensor **first_values(Links links, Arena *arena) {
+  Tensor **values = NEW_ARRAY(arena, Tensor *, links.count);
   FOR_EACH (link, links)
     values[link_at] = link.given;
-  for (int64_t round = 0; round < rounds; round++) {
-    Rewriter rewriter = rewriter_create(ir, NULL, NULL);
-    map_put(&rewriter.vars, loop->repeat->counter, index_constant(ir, round));
-    Stages copies = repeat_write_round(&rewriter, loop->repeat, values);
-    FOR_EACH (copy, copies)
-      PUSH(ir->arena, function->stages, copy);
-  }
-  ir->position = loop->position;
-  FOR_EACH (link, links) {
+  return values;
+}
+
+static Stages append_round(Function *function, const Repeat *repeat, const Index *round,
+                           Tensor **values) {
+  Rewriter rewriter = rewriter_create(function->ir, NULL, NULL);
+  map_put(&rewriter.vars, repeat->counter, round);
+  Stages copies = repeat_write_round(&rewriter, repeat, values);
+  FOR_EACH (copy, copies)
+    PUSH(function->ir->arena, function->stages, copy);
+  return copies;
+}
+
+static void append_results(Function *function, const Stage *loop, Tensor *const *values) {
+  function->ir->position = loop->position;
+  FOR_EACH (link, loop->repeat->links) {
     if (!link.result)
       continue;
-    PUSH(ir->arena, function->stages, link.result->stage = stage_copy(values[link_at]));
+    PUSH(function->ir->arena, function->stages, link.result->stage = stage_copy(values[link_at]));
     link.result->stage->fields[0].tensor = link.result;
   }
+}
+
+static void unroll(Function *function, const Stage *loop, int64_t rounds) {
+  Tensor **values = first_values(loop->repeat->links, function->ir->arena);
+  for (int64_t round = 0; round < rounds; round++)
+    append_round(function, loop->repeat, index_constant(function->ir, round), values);
+  append_results(function, loop, values);
 }
 
 static bool unroll_in(Function *function, void *state) {
@@ -129,7 +142,7 @@ static bool hoist_in(Function *function, void *state) {
   Stages all = function->stages;
   function->stages = (Stages){0};
   FOR_EACH (stage, all) {
-    changed |= stage->repeat && hoist_from(function, stage);
+    changed |= stage->repeat && !repeat_is_once(stage->repeat) && hoist_from(function, stage);
     PUSH(function->ir->arena, function->stages, stage);
   }
   return changed;
@@ -137,4 +150,36 @@ static bool hoist_in(Function *function, void *state) {
 
 bool hoist_invariants(Function *function) {
   return hoist_in(function, NULL);
+}
+
+static void pad(Function *function, const Stage *loop) {
+  const Repeat *repeat = loop->repeat;
+  const Var *length =
+      length_symbol_create(repeat->counter->name, index_plus(repeat->counter->end, -1));
+  Tensor **values = first_values(repeat->links, function->ir->arena);
+  pad_to_largest(append_round(function, repeat, length->index, values), length,
+                 repeat_find(repeat, repeat->limit)->given);
+  append_results(function, loop, values);
+}
+
+static bool pad_in(Function *function, void *state) {
+  bool changed = visit_bodies(function, pad_in, state);
+  Stages all = function->stages;
+  function->stages = (Stages){0};
+  FOR_EACH (stage, all) {
+    const Repeat *repeat = stage->repeat;
+    bool pads = repeat && repeat_is_once(repeat) && !repeat->checks.count && !repeat->facts &&
+                !repeat->stop && !stage->only_if;
+    changed |= pads;
+    if (pads)
+      pad(function, stage);
+    else
+      PUSH(function->ir->arena, function->stages, stage);
+  }
+  return changed;
+}
+
+// The host would have to wait for a GPU to learn a length.
+bool pad_lengths(Variant *variant) {
+  return variant->target.is_gpu && pad_in(variant->body, NULL);
 }

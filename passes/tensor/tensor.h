@@ -25,6 +25,7 @@ bool forward_results(Function *function);
 bool use_reciprocals(Function *function);
 bool invert_softmax_sums(Function *function);
 bool mix_precision(Function *function);
+bool pad_lengths(Variant *variant);
 bool form_fma(Variant *variant);
 bool make_softmax_online(Variant *variant);
 

@@ -20,6 +20,7 @@ void loops_carry_values(void) {
       CASE("y = v\nfor k in range(2): y = y[1:] - y[:-1]", "f32[1] 0"),
       CASE("for i in range(M): y = x[i]", "f32[3] 4 5 6"),
       CASE("for i in range(E): y = none[i]", FAILED_CHECK),
+      CASE("y = 1.0\nfor i in range(E):\n  z = none[i]\n  y += z", "f32[] 1"),
       CASE("z = 0\nfor i in range(M): z += 1\ny[i] = v[i] * z", "f32[3] 20 40 60"),
       CASE("y = 1\nfor i in range(two): y = y * 1j + 1\ny = y.imag", "f32[] 1"),
       CASE("y = 0\nfor i in range(N): y += x[i, 0]", BAD_INDEX),

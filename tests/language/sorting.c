@@ -88,6 +88,7 @@ void std_samples_and_suppresses(void) {
       CASE("y = top_k_sample(v, k=two - 2)", FAILED_CHECK),
       CASE("y = nms(b, s, iou_threshold=0.3)", "i64[3] 3 0 2; i64[] 3",
            BOXES "; outputs y: i64[K <= 3]"),
+      CASE("y = len(nms(b[:E], s[:E], iou_threshold=0.3))", "i64[] 0", BOXES),
       CASE("y = padded_nms(stack([b, b]), stack([s, -s]), iou_threshold=0.4, limit=3)",
            "i64[2, 4] 3 0 1 -1 2 1 0 -1", BOXES),
       CASE("y = padded_nms(b[None], s[None], score_threshold=2)", "i64[1, 4] 3 0 -1 -1", BOXES),

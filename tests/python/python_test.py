@@ -386,6 +386,9 @@ class Gpu(Case):
             def data_ptr(self):
                 return self.pointer.value
 
+            def is_conj(self):
+                return False
+
             def is_neg(self):
                 return False
 

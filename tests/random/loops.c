@@ -39,6 +39,12 @@ static const HardProgram programs[] = {
      "for i in range(M): y[i // 2] = x[below_N_at[i]]"},
     {"a loop that is written out, for its shapes", "inputs: {x: 'f32[8 * N]'}, outputs: [y]",
      "y = x\nfor level in range(3): y = maximum(y[::2], y[1::2]) + level"},
+    {"a stencil whose two buffers take turns", "inputs: {x: 'i32[M, N]', n: 'i32[]'}, outputs: [y]",
+     "y = x\nfor t in range(n): y[1:-1, 1:-1] = y[:-2, 1:-1] - y[1:-1, 2:] + y[1:-1, 1:-1]"},
+    {"lengths that size one another",
+     "inputs: {x: 'f32[M, N]', n: 'i32[]'}, outputs: {y: 'f32[K <= M]', z: 'f32[N]'}",
+     "rows = x[sum(x, axis=1) > 0]\npart = rows[:, :min(abs(n), N)]\n"
+     "s = sum(part @ part.T > 0, axis=1)\ny = f32(s[s > 1])\nz = sum(rows, axis=0) + len(y)"},
     {"a name that only the loop assigns", "inputs: {x: 'f16[M, N]'}, outputs: [y]",
      "for i in range(M): y = x[i] + i"},
 };
