@@ -39,6 +39,8 @@ foreach(main ${mains})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${environment}")
 endforeach()
 
+# The longest test starts first.
+set_tests_properties(random PROPERTIES COST 1)
 if(KILN_SANITIZE_THREADS)
   set_tests_properties(random PROPERTIES TIMEOUT 1800)
 endif()
