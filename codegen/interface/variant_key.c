@@ -26,7 +26,7 @@ static void print_tile(const Nest *loop, Text *out) {
     text_format(out, "x%" PRId64, step);
 }
 
-const char *tile_text(Arena *arena, const Nest *leaf) {
+const char *tile_text(Arena *arena, const Compute *leaf) {
   if (!is_in_tile(leaf->parent))
     return NULL;
   Text tile = {.arena = arena};
@@ -34,22 +34,24 @@ const char *tile_text(Arena *arena, const Nest *leaf) {
   return text_string(&tile);
 }
 
-static void print_tiles(const Nest *nest, Map *seen, Text *out) {
-  FOR_EACH (child, nest->body)
-    print_tiles(child, seen, out);
-  const char *tile = nest->stage ? tile_text(out->arena, nest) : NULL;
-  if (tile && map_add_named(seen, tile))
-    text_format(out, " tile(%s)", tile);
+static void print_tiles(const Nest *nest, Text *out) {
+  Map seen = {.arena = out->arena};
+  Computes leaves = nest_computes(nest);
+  FOR_EACH (leaf, leaves) {
+    const char *tile = tile_text(out->arena, leaf);
+    if (tile && map_add_named(&seen, tile))
+      text_format(out, " tile(%s)", tile);
+  }
 }
 
 static void print_kernel(const Kernel *kernel, Text *out) {
   const Nest *nest = kernel->root;
-  while (nest->body.count == 1 && nest->body.items[0]->role == ROLE_PARALLEL) {
-    nest = nest->body.items[0];
+  while (nest_parallel_child(nest)) {
+    nest = nest_parallel_child(nest);
     text_format(out, "%s%s", nest->parent->axis ? "," : "threads(", nest->axis->name);
   }
   text_put(out, nest->axis ? ")" : "serial");
-  print_tiles(nest, &(Map){.arena = out->arena}, out);
+  print_tiles(nest, out);
 }
 
 // Scalar indices always have 64 bits, so a variant counts as narrow only by its vectors of them.

@@ -131,7 +131,7 @@ Costs kernel_costs(const Kernel *kernel) {
   Ir *ir = kernel->work->ir;
   Counter counter = {ir, .lengths = {.arena = ir->arena}, .operations = index_constant(ir, 0)};
   FOR_EACH (stage, kernel->stages)
-    if (!nest_find(kernel->root, stage)->is_prefetch)
+    if (nest_find(kernel->root, stage)->access != ACCESS_PREFETCH)
       count_stage(&counter, stage);
   return (Costs){traffic_of(ir, counter.reads), traffic_of(ir, counter.writes), counter.operations};
 }

@@ -154,20 +154,18 @@ const char *stage_title(const Stage *stage) {
                       stage_is_store(stage) ? buffer_name(result) : stage_name(stage));
 }
 
-static void say_stage(Writer writer, const Nest *leaf, int depth) {
+static void say_stage(Writer writer, const Compute *leaf, int depth) {
   const char *tile = tile_text(writer.arena, leaf);
-  const char *manner = leaf->is_shared                  ? " into shared memory"
-                       : leaf->is_atomic                ? " atomically"
-                       : nest_around(leaf, ROLE_MATRIX) ? " on the matrix units"
-                                                        : "";
+  const char *manner = leaf->local.space == MEMORY_SHARED       ? " into shared memory"
+                       : leaf->access == ACCESS_ATOMIC          ? " atomically"
+                       : nest_around(leaf->parent, ROLE_MATRIX) ? " on the matrix units"
+                                                                : "";
   say(writer, "loops", leaf->stage->position, "%*s%s%s%s%s", 2 * depth, "",
       stage_title(leaf->stage), manner, tile ? ", tile " : "", tile ? tile : "");
 }
 
 // The loops of a tile are told with the stages in it.
 static void say_loops(Writer writer, const Nest *nest, int depth) {
-  if (nest->stage)
-    say_stage(writer, nest, depth);
   if (nest->axis && (nest->role == ROLE_SERIAL || nest->role == ROLE_PARALLEL)) {
     const char *range = nest_outer_loop(nest) ? ""
                                               : arena_format(writer.arena, " in %s..%s",
@@ -177,10 +175,13 @@ static void say_loops(Writer writer, const Nest *nest, int depth) {
         index_is(nest->step, 1) ? "" : arena_format(writer.arena, " by %s", index_text(nest->step));
     say(writer, "loops", NOWHERE, "%*s%s %s%s%s%s", 2 * depth++, "",
         nest->role == ROLE_PARALLEL ? "parallel" : "for", nest->axis->name, range, step,
-        nest->restarts ? ", with fresh partial sums" : "");
+        nest->accumulator == ACCUMULATOR_ACCURATE ? ", with fresh partial sums" : "");
   }
   FOR_EACH (child, nest->body)
-    say_loops(writer, child, depth);
+    if (child.loop)
+      say_loops(writer, child.loop, depth);
+    else
+      say_stage(writer, child.compute, depth);
 }
 
 static void say_traffic(Writer writer, const char *label, Traffic traffic) {

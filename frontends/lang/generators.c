@@ -129,7 +129,7 @@ Object evaluate_comprehension(Scope *scope, const Node *generator) {
   return object_of_tuple(scope, results);
 }
 
-void bind_first_items(Scope *scope, const Local *locals) {
+void bind_first_items(Scope *scope, const BoundName *locals) {
   if (!locals)
     return;
   bind_first_items(scope, locals->outer);

@@ -13,7 +13,7 @@ Object evaluate_comprehension(Scope *scope, const Node *generator);
 Terms evaluate_terms(Scope *scope, const Node *generator); // keeps the context's position
 
 // Binds those of the names that run over lists to their first items, for a look at a shape.
-void bind_first_items(Scope *scope, const Local *locals);
+void bind_first_items(Scope *scope, const BoundName *locals);
 
 bool is_range(const Node *node); // a call of it
 

@@ -5,7 +5,7 @@
 
 #include "frontends/lang/expressions.h"
 
-static bool is_unbound(const Scope *scope, const Node *node, const Local *locals) {
+static bool is_unbound(const Scope *scope, const Node *node, const BoundName *locals) {
   if (node->kind != NODE_NAME || scope_find(scope, node->token.text))
     return false;
   for (; locals; locals = locals->outer)
@@ -14,13 +14,13 @@ static bool is_unbound(const Scope *scope, const Node *node, const Local *locals
   return !is_predefined(scope, node);
 }
 
-static void walk(const Scope *scope, const Node *node, const Local *locals, FreeNames *names) {
+static void walk(const Scope *scope, const Node *node, const BoundName *locals, FreeNames *names) {
   Arena *arena = scope->ir->arena;
   if (is_unbound(scope, node, locals))
     PUSH(arena, names->unbound, node);
   FOR_EACH (part, node->parts)
     if (part->kind == NODE_FOR)
-      locals = arena_copy(arena, &(Local){part, node, locals}, sizeof(Local));
+      locals = arena_copy(arena, &(BoundName){part, node, locals}, sizeof(BoundName));
   bool is_subscript = node->kind == NODE_SUBSCRIPT;
   FOR_EACH (part, node->parts) {
     if (!part_at && part->kind == NODE_NAME && (is_subscript || node->kind == NODE_CALL))

@@ -5,16 +5,16 @@
 #include "frontends/lang/scope.h"
 
 // The names that the `for`s around a place bind, innermost first.
-typedef struct Local {
+typedef struct BoundName {
   const Node *clause, *generator;
-  const struct Local *outer;
-} Local;
+  const struct BoundName *outer;
+} BoundName;
 
 // A place where an unbound name stands alone as a subscript.
 typedef struct Use {
   const Node *name, *subscript;
   int axis;
-  const Local *locals;
+  const BoundName *locals;
 } Use;
 
 typedef struct FreeNames {

@@ -8,33 +8,48 @@ const char *role_name(Role role) {
   return names[role];
 }
 
-static const char *options_text(Arena *arena, const Nest *nest) {
-  Text text = {.arena = arena};
-#define X(name, field)                                                                             \
-  if (nest->field)                                                                                 \
-    text_format(&text, " " name " %d", nest->field);
-  NEST_NUMBERS(X)
-#undef X
-#define X(name, field) text_put(&text, nest->field ? " " name : "");
-  NEST_FLAGS(X)
-#undef X
-  return text_string(&text);
+static void put_number(Text *text, const char *word, int number) {
+  if (number)
+    text_format(text, " %s %d", word, number);
+}
+
+static void print_compute(Printer *printer, const Kernel *kernel, const Compute *leaf) {
+  static const char *const accesses[] = {"", " atomic", " bypasses", " prefetch"};
+  Text options = {.arena = printer->out->arena};
+  put_number(&options, leaf->local.layout == LOCAL_PADDED ? "padding" : "panel",
+             leaf->local.elements);
+  text_put(&options, leaf->local.space == MEMORY_SHARED ? " shared" : "");
+  text_put(&options, accesses[leaf->access]);
+  FOR_EACH (stage, kernel->stages)
+    if (stage == leaf->stage)
+      printer_line(printer, "compute %d%s  # %s", stage_at, text_string(&options),
+                   print_tensor_name(printer, stage->fields[0].tensor));
+}
+
+static void print_loop(Printer *printer, const Nest *loop) {
+  static const char *const accumulators[] = {"", " merges", " restarts"};
+  static const char *const tails[] = {"", " masked", " overruns", " repeats"};
+  Text options = {.arena = printer->out->arena};
+  put_number(&options, "count", loop->count);
+  put_number(&options, "spacing", loop->thread_stride);
+  put_number(&options, "depth", loop->pipeline_stages);
+  text_put(&options, accumulators[loop->accumulator]);
+  text_put(&options, tails[loop->tail]);
+  text_put(&options, loop->is_grouped ? " grouped" : "");
+  const char *axis = printer_name(printer, loop->axis, loop->axis->name);
+  printer_line(printer, "%s %s step %s%s", role_name(loop->role), axis,
+               print_index(printer, loop->step), text_string(&options));
 }
 
 static void print_nest(Printer *printer, const Kernel *kernel, const Nest *nest) {
-  const char *options = options_text(printer->out->arena, nest);
-  FOR_EACH (stage, kernel->stages)
-    if (stage == nest->stage)
-      printer_line(printer, "compute %d%s  # %s", stage_at, options,
-                   print_tensor_name(printer, stage->fields[0].tensor));
-  if (nest->axis) {
-    const char *axis = printer_name(printer, nest->axis, nest->axis->name);
-    printer_line(printer, "%s %s step %s%s", role_name(nest->role), axis,
-                 print_index(printer, nest->step), options);
-  }
+  if (nest->axis)
+    print_loop(printer, nest);
   printer->depth++;
   FOR_EACH (child, nest->body)
-    print_nest(printer, kernel, child);
+    if (child.loop)
+      print_nest(printer, kernel, child.loop);
+    else
+      print_compute(printer, kernel, child.compute);
   printer->depth--;
 }
 
@@ -57,7 +72,8 @@ static void print_unlisted_axes(Printer *printer, const Nest *nest, const Map *l
   if (nest->axis && !map_get(listed, nest->axis))
     declare_axis(printer, nest->axis, declared);
   FOR_EACH (child, nest->body)
-    print_unlisted_axes(printer, child, listed, declared);
+    if (child.loop)
+      print_unlisted_axes(printer, child.loop, listed, declared);
 }
 
 // An axis is declared where a stage first lists it, unless a range uses it before that or only a

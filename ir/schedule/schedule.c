@@ -73,29 +73,46 @@ bool rebuild_kernels(Variant *variant, KernelVisitor *visit) {
   return changed;
 }
 
-static Nest *add_child(Arena *arena, Nest *parent, Nest fields) {
-  fields.parent = parent;
-  PUSH(arena, parent->body, arena_copy(arena, &fields, sizeof fields));
-  return LAST(parent->body);
-}
-
 Nest *nest_add_loop(Nest *parent, const Var *axis, const Index *step, Role role) {
-  return add_child(step->ir->arena, parent, (Nest){.axis = axis, .step = step, .role = role});
+  Nest *loop = NEW(step->ir->arena, Nest);
+  *loop = (Nest){.axis = axis, .step = step, .role = role, .parent = parent};
+  PUSH(step->ir->arena, parent->body, (Child){.loop = loop});
+  return loop;
 }
 
-Nest *nest_add_stage(Nest *parent, const Stage *stage) {
-  return add_child(stage->fields[0].tensor->ir->arena, parent, (Nest){.stage = stage});
+Compute *nest_add_stage(Nest *parent, const Stage *stage) {
+  Arena *arena = stage_context(stage)->arena;
+  Compute *leaf = NEW(arena, Compute);
+  *leaf = (Compute){.stage = stage, .parent = parent};
+  PUSH(arena, parent->body, (Child){.compute = leaf});
+  return leaf;
 }
 
-const Nest *nest_find(const Nest *nest, const Stage *stage) {
-  if (nest->stage == stage)
-    return nest;
+Compute *nest_find(const Nest *nest, const Stage *stage) {
   FOR_EACH (child, nest->body) {
-    const Nest *leaf = nest_find(child, stage);
-    if (leaf)
+    Compute *leaf = child.loop ? nest_find(child.loop, stage) : child.compute;
+    if (leaf && leaf->stage == stage)
       return leaf;
   }
   return NULL;
+}
+
+static void add_computes(Computes *leaves, Child child) {
+  if (child.compute)
+    PUSH(stage_context(child.compute->stage)->arena, *leaves, child.compute);
+  else
+    FOR_EACH (inner, child.loop->body)
+      add_computes(leaves, inner);
+}
+
+Computes child_computes(Child child) {
+  Computes leaves = {0};
+  add_computes(&leaves, child);
+  return leaves;
+}
+
+Computes nest_computes(const Nest *nest) {
+  return child_computes((Child){.loop = (Nest *)nest});
 }
 
 const Nest *nest_outer_loop(const Nest *loop) {
@@ -105,9 +122,9 @@ const Nest *nest_outer_loop(const Nest *loop) {
   return outer;
 }
 
-const Nest *nest_parallel_child(const Nest *nest) {
-  const Nest *child = nest->body.count == 1 ? nest->body.items[0] : NULL;
-  return child && child->axis && child->role == ROLE_PARALLEL ? child : NULL;
+Nest *nest_parallel_child(const Nest *nest) {
+  Nest *child = nest->body.count == 1 ? nest->body.items[0].loop : NULL;
+  return child && child->role == ROLE_PARALLEL ? child : NULL;
 }
 
 const Nest *nest_around(const Nest *nest, Role role) {
@@ -120,18 +137,18 @@ int nest_thread_bits(const Nest *nest, const Nest *outermost, Axes axes) {
   int bits = 0;
   for (; nest; nest = nest == outermost ? NULL : nest->parent)
     if (nest->role == ROLE_THREADS && axes_contain(axes, nest->axis))
-      bits |= (nest->count - 1) * nest->spacing;
+      bits |= (nest->count - 1) * nest->thread_stride;
   return bits;
 }
 
 bool nest_has_groups(const Nest *loop) {
-  return loop->body.count && LAST(loop->body)->is_grouped;
+  return loop->body.count && LAST(loop->body).loop && LAST(loop->body).loop->is_grouped;
 }
 
 int nest_team(const Nest *root) {
-  int team = root->role == ROLE_THREADS ? root->count * root->spacing : 1;
+  int team = root->role == ROLE_THREADS ? root->count * root->thread_stride : 1;
   FOR_EACH (child, root->body) {
-    int own = nest_team(child);
+    int own = child.loop ? nest_team(child.loop) : 1;
     team = own > team ? own : team;
   }
   return team;
@@ -154,6 +171,10 @@ const Nest *kernel_home(const Kernel *kernel, const Stage *stage) {
     while (home->parent && !nest_find(home, reader) && reads_from(reader, stage))
       home = home->parent;
   return home;
+}
+
+bool local_has_panels(Local local) {
+  return local.layout == LOCAL_PANELS || local.layout == LOCAL_SWIZZLED;
 }
 
 bool tensor_is_local(const Tensor *tensor) {

@@ -10,9 +10,8 @@
 //     holds its producer and all its readers, and covers only the ranges that are current there.
 //     So where a stage stands in the tree decides between registers, scratch and a packed copy.
 //
-// On a GPU a team of threads runs each piece of the parallel loops. Outside its loops of threads
-// they all do the same, except that one stores. Each keeps only its own points of a local, unless
-// that is shared.
+// On a GPU a team of threads (a thread block, or part of a warp) runs each piece of the parallel
+// loops. Outside its loops of threads they all do the same, except that one stores.
 #ifndef KILN_IR_SCHEDULE_SCHEDULE_H
 #define KILN_IR_SCHEDULE_SCHEDULE_H
 
@@ -32,69 +31,111 @@ typedef enum Role {
   ROLE_COUNT
 } Role;
 
-typedef struct Nest Nest;
-typedef LIST(Nest *) Nests;
+// What a loop does where its step does not divide its range, as in Halide's TailStrategy.
+typedef enum Tail {
+  // Always legal, and computes nothing past the end. A serial loop gets a copy of its body for each
+  // size of piece: whole, one vector, and partial. Where a point may be computed twice, the last
+  // vector shifts inwards in place of a mask. A loop with a count skips pieces by a branch.
+  // Whole pieces pay nothing, but there is up to three times the code.
+  TAIL_AUTO,
+  // For a loop without a count. One body serves, and takes every piece as partial. That is the
+  // least code, but each piece pays for masks or tests, unless the loops inside clamp.
+  TAIL_PREDICATE,
+  // For a loop with a count, around stages that `stage_may_overrun`. Pieces past the end run like
+  // any other. No branch parts the copies, so they share their loads; the extra work is wasted.
+  TAIL_ROUND_UP,
+  // For an unrolled loop with a count and a step of 1, along an axis of reductions' results. Pieces
+  // past the end compute the last point again, each into a place of its own. It gains and wastes
+  // the same as rounding up, and may read buffers, for a `min` in each copy's subscripts.
+  TAIL_CLAMP,
+  TAIL_COUNT
+} Tail;
 
-// A stage, or a loop, or with neither the root.
-struct Nest {
+// A reduction's state starts at the outermost loop over a reduced axis. A loop further in may start
+// one of its own, which is merged into the outer one when that loop ends.
+typedef enum Accumulator {
+  ACCUMULATOR_OUTER, // it starts none
+  // Every reduction does, and the outer state keeps its type. So a tile's states can be registers,
+  // while those of a block are in memory. It needs a `merge`.
+  ACCUMULATOR_PARTIAL,
+  // Blocked summation: only f32 sums and running sums do, and the outer state is an f64. That keeps
+  // a long sum accurate, for a conversion in each block.
+  ACCUMULATOR_ACCURATE,
+  ACCUMULATOR_COUNT
+} Accumulator;
+
+// How a stage reaches its buffer.
+typedef enum AccessKind {
+  ACCESS_PLAIN,
+  ACCESS_ATOMIC,       // a GPU's store that has an `atomic_update`, which other threads may do too
+  ACCESS_NON_TEMPORAL, // a CPU's store in lanes, which skips the caches if the kernel `is_large`
+  ACCESS_PREFETCH,     // a CPU's map that is a load: it is only started, and may be out of bounds
+  ACCESS_COUNT
+} AccessKind;
+
+// Where a local is, which also says who owns its points.
+typedef enum MemorySpace {
+  // Registers or scratch. Each thread has only the points that the loops of threads around the
+  // stage give it, so a reader must stand in loops that give it the same.
+  MEMORY_PRIVATE,
+  MEMORY_SHARED, // a GPU's shared memory, for a map: the whole team may read every point
+  MEMORY_COUNT
+} MemorySpace;
+
+// The order of a local's elements. The axis in the lanes is innermost, and makes up a row.
+typedef enum LocalLayout {
+  LOCAL_DENSE,
+  LOCAL_PADDED, // `elements` lie between the rows, which keeps them in different banks
+  LOCAL_PANELS, // a CPU's map lies in strips of `elements` along its lanes, one after another
+  // Shared panels, in which the pieces of each row are permuted as a warpgroup's unit reads them.
+  LOCAL_SWIZZLED,
+  LOCAL_LAYOUT_COUNT
+} LocalLayout;
+
+typedef struct Local {
+  MemorySpace space;
+  LocalLayout layout;
+  int elements;
+} Local;
+
+typedef struct Nest Nest;
+
+// A leaf of the tree: the place where a stage is computed.
+typedef struct Compute {
   const Stage *stage;
+  AccessKind access;
+  Local local; // of its results
+  Nest *parent;
+  Position position; // if it was read from text
+} Compute;
+
+typedef LIST(Compute *) Computes;
+
+// One part of a loop's body. Exactly one of the two is set.
+typedef struct Child {
+  Nest *loop;
+  Compute *compute;
+} Child;
+
+// A loop and its body. A kernel's root has no axis, and runs its body once.
+struct Nest {
   const Var *axis;
   const Index *step;
   Role role;
-  // A reduction's state starts at the outermost loop over a reduced axis. With `restarts`, f32 sums
-  // start a further, inner state here, which keeps long sums accurate. So do running sums.
-  bool restarts;
-  // With `merges`, every reduction does, and merges that into the outer state in its own type. So
-  // the inner states of a tile can be registers, while those of a block are in memory.
-  bool merges;
-  // Pieces of a serial loop normally get a copy of the body for each size: whole, one vector and
-  // partial. With `masked` one body serves, and takes every piece as partial.
-  bool masked;
-
-  // An unrolled loop may have a `count` of pieces, which cover the range and share their states. On
-  // a GPU it must, as must threads. Pieces past the end are skipped, but for two exceptions.
+  // An unrolled loop may have a fixed number of pieces, which cover the range and share their
+  // states. On a GPU it must, as must a loop of threads.
   int count;
-  bool overruns;  // they run, on stages that touch only locals
-  bool repeats;   // they compute the last point again, each into a place of its own
-  int spacing;    // thread t of the team takes the piece t / spacing % count
-  int depth;      // of a serial loop: if set, its shared locals are computed depth - 1 pieces ahead
-  bool is_shared; // of a map: the whole team may read it
-  int padding;    // elements between the rows of a shared map, which keep them in different banks
-  bool is_atomic; // of a store that updates its element: other threads may do so too
-
-  // Of a matrix loop: groups of four warps take it, straight from shared memory, while they go on.
-  bool is_grouped;
-
-  // On a GPU a panel is swizzled, as groups read it: see `swizzle`.
-  int panel;     // of a map in lanes: it lies in strips of this many along them, one after another
-  bool bypasses; // of a store in lanes: in a kernel that `is_large`, it may go round the caches
-  bool is_prefetch; // of a map that is a load: it only starts to fetch that, even out of bounds
-
+  Tail tail;
+  Accumulator accumulator;
+  // Software pipelining of a GPU's serial loop, if not 0: its shared locals have this many copies,
+  // and are computed that many pieces ahead, less those in use.
+  int pipeline_stages;
+  int thread_stride; // of threads: thread t takes the piece t / thread_stride % count
+  bool is_grouped;   // of a matrix loop: it is a warpgroup's asynchronous wgmma
   Nest *parent;
-  Nests body;
+  LIST(Child) body;
   Position position; // if it was read from text
 };
-
-// X(name in text, field), in the order they are written.
-// clang-format off
-#define NEST_NUMBERS(X) \
-  X("count", count) \
-  X("spacing", spacing) \
-  X("depth", depth) \
-  X("padding", padding) \
-  X("panel", panel)
-#define NEST_FLAGS(X) \
-  X("restarts", restarts) \
-  X("merges", merges) \
-  X("masked", masked) \
-  X("overruns", overruns) \
-  X("repeats", repeats) \
-  X("shared", is_shared) \
-  X("atomic", is_atomic) \
-  X("grouped", is_grouped) \
-  X("bypasses", bypasses) \
-  X("prefetch", is_prefetch)
-// clang-format on
 
 // Two temporaries of one size, which trade their memory after each round.
 typedef struct Swap {
@@ -160,16 +201,20 @@ typedef bool KernelVisitor(Variant *variant, Kernel *kernel, int number);
 bool rebuild_kernels(Variant *variant, KernelVisitor *visit);
 
 Nest *nest_add_loop(Nest *parent, const Var *axis, const Index *step, Role role);
-Nest *nest_add_stage(Nest *parent, const Stage *stage);
+Compute *nest_add_stage(Nest *parent, const Stage *stage);
 
 // The leaf that computes `stage`, if it is under `nest`.
-const Nest *nest_find(const Nest *nest, const Stage *stage);
+Compute *nest_find(const Nest *nest, const Stage *stage);
+
+// All the leaves under it, in order.
+Computes nest_computes(const Nest *nest);
+Computes child_computes(Child child);
 
 // The nearest loop over the same axis around a loop, or NULL.
 const Nest *nest_outer_loop(const Nest *loop);
 
 // The parallel loop that is the whole body of `nest`, or NULL.
-const Nest *nest_parallel_child(const Nest *nest);
+Nest *nest_parallel_child(const Nest *nest);
 
 // The nearest loop with this role that is `nest` or around it, or NULL.
 const Nest *nest_around(const Nest *nest, Role role);
@@ -186,6 +231,8 @@ int nest_team(const Nest *root);
 
 // The nest in whose body a stage's results live.
 const Nest *kernel_home(const Kernel *kernel, const Stage *stage);
+
+bool local_has_panels(Local local); // swizzled or not
 
 bool tensor_is_local(const Tensor *tensor);
 bool stage_is_store(const Stage *stage);

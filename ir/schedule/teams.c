@@ -20,23 +20,23 @@ static const char *count_problem(const Nest *loop) {
     return "a loop's count does not fill the piece of the one around it";
   if (loop->role == ROLE_UNROLLED)
     return NULL;
-  if (!is_power_of_two(loop->count) || !is_power_of_two(loop->spacing) ||
-      loop->count * loop->spacing > LARGEST_BLOCK)
+  if (!is_power_of_two(loop->count) || !is_power_of_two(loop->thread_stride) ||
+      loop->count * loop->thread_stride > LARGEST_BLOCK)
     return "a count or spacing of threads is no power of two, or too large";
   for (const Nest *around = loop->parent; around; around = around->parent)
     if (around->role == ROLE_THREADS &&
-        ((around->count - 1) * around->spacing & (loop->count - 1) * loop->spacing))
+        ((around->count - 1) * around->thread_stride & (loop->count - 1) * loop->thread_stride))
       return "two loops deal to the same threads";
   return NULL;
 }
 
 static bool is_loop(const Nest *nest, Role role, int64_t step, int count, int spacing) {
   return nest->axis && nest->role == role && index_is(nest->step, step) &&
-         nest->spacing == spacing && (count ? nest->count == count : nest->count % 2 == 0);
+         nest->thread_stride == spacing && (count ? nest->count == count : nest->count % 2 == 0);
 }
 
 // The loops that give each thread the states that the hardware does, from the lanes outwards.
-static bool has_matrix_loops(const Nest *leaf) {
+static bool has_matrix_loops(const Compute *leaf) {
   static const struct {
     Role role;
     int step, count, spacing;
@@ -48,36 +48,36 @@ static bool has_matrix_loops(const Nest *leaf) {
   const Nest *nest = leaf->parent;
   for (int i = 0; i < COUNT_OF(loops); i++, nest = nest->parent)
     if (!is_loop(nest, loops[i].role, loops[i].step, loops[i].count, loops[i].spacing) ||
-        (nest->axis == leaf->parent->axis) != (i < 3) || (i && !nest->overruns) ||
+        (nest->axis == leaf->parent->axis) != (i < 3) || (i && nest->tail != TAIL_ROUND_UP) ||
         (i == 3 && nest->parent->axis != nest->axis))
       return false;
   return true;
 }
 
 // Each warp has 16 rows of all the columns, and the loop around has a slot to spare.
-static bool has_group_loops(const Nest *leaf, const Nest *matrix) {
+static bool has_group_loops(const Compute *leaf, const Nest *matrix) {
   const Nest *columns = leaf->parent->parent->parent;
   const Nest *rows = columns->parent->parent;
   const Nest *warps = rows->parent;
   return columns->count * 8 % GROUP_SIDE == 0 && columns->count * 8 <= MOST_GROUP_COLUMNS &&
          rows->count == 2 && is_loop(warps, ROLE_THREADS, 16, 0, WARP_THREADS) &&
          warps->axis == rows->axis && warps->count * 16 % GROUP_SIDE == 0 &&
-         warps->parent == matrix && matrix->parent->depth > 2 &&
+         warps->parent == matrix && matrix->parent->pipeline_stages > 2 &&
          matrix->parent->axis == matrix->axis && matrix->parent->step == matrix->step &&
-         LAST(matrix->parent->body) == matrix;
+         LAST(matrix->parent->body).loop == matrix;
 }
 
 static bool suits_matrix(const Kernel *kernel, const Expr *operand, const Nest *matrix) {
   const Stage *pack = operand->kind == EXPR_LOAD ? operand->tensor->stage : NULL;
-  const Nest *copy = pack ? nest_find(kernel->root, pack) : NULL;
-  if (!copy || !copy->is_shared || !axes_contain(pack->axes, matrix->axis))
+  const Compute *copy = pack ? nest_find(kernel->root, pack) : NULL;
+  if (!copy || copy->local.space != MEMORY_SHARED || !axes_contain(pack->axes, matrix->axis))
     return false;
   if (!matrix->is_grouped)
-    return !copy->panel && copy->padding % 8 == 0;
-  return copy->panel && kernel_home(kernel, pack) == matrix->parent;
+    return !local_has_panels(copy->local) && copy->local.elements % 8 == 0;
+  return copy->local.layout == LOCAL_SWIZZLED && kernel_home(kernel, pack) == matrix->parent;
 }
 
-static const char *matrix_problem(const Target *target, const Kernel *kernel, const Nest *leaf,
+static const char *matrix_problem(const Target *target, const Kernel *kernel, const Compute *leaf,
                                   const Nest *matrix) {
   const Expr *operands[2];
   if (!target->has_matrix_units || !matrix_operands(leaf->stage, operands) ||
@@ -96,68 +96,79 @@ static const char *matrix_problem(const Target *target, const Kernel *kernel, co
                "it is grouped";
 }
 
-static const char *states_problem(const Kernel *kernel, const Nest *leaf) {
+static const char *states_problem(const Kernel *kernel, const Compute *leaf) {
   const Stage *stage = leaf->stage;
-  int bits = nest_thread_bits(leaf, NULL, stage->reduced);
+  int bits = nest_thread_bits(leaf->parent, NULL, stage->reduced);
   if (!bits)
     return NULL;
   if (!stage->fields[0].merge)
     return "an ordered axis is dealt to threads";
-  if (nest_thread_bits(leaf, NULL, axes_without(stage->axes, stage->reduced)))
+  if (nest_thread_bits(leaf->parent, NULL, axes_without(stage->axes, stage->reduced)))
     return "threads that merge their states must all have the same points of the result";
   if (leaf->parent->role == ROLE_LANES && !axes_contain(stage->reduced, leaf->parent->axis))
     return "threads cannot merge states that are in lanes";
   if (stage->kind == STAGE_SCAN &&
       (bits >= WARP_THREADS ||
-       !is_loop(nest_around(leaf, ROLE_THREADS), ROLE_THREADS, 1, bits + 1, 1)))
+       !is_loop(nest_around(leaf->parent, ROLE_THREADS), ROLE_THREADS, 1, bits + 1, 1)))
     return "a scan's threads must be neighbours in one warp, with a point each";
   return bits >= WARP_THREADS && bits != nest_team(kernel->root) - 1
              ? "a reduction across warps needs the whole team"
              : NULL;
 }
 
-static const char *leaf_problem(const Target *target, const Kernel *kernel, const Nest *leaf) {
+static const char *leaf_problem(const Target *target, const Kernel *kernel, const Compute *leaf) {
   const Stage *stage = leaf->stage;
   Axes domain = stage_domain(stage);
   for (const Nest *loop = leaf->parent; loop->axis; loop = loop->parent) {
     if (loop->role == ROLE_THREADS && !axes_contain(domain, loop->axis))
       return "a stage lacks its threads' axis";
-    if (loop->overruns && !stage_may_overrun(stage, loop->axis))
+    if (loop->tail == TAIL_ROUND_UP && !stage_may_overrun(stage, loop->axis))
       return "a loop overruns a stage that touches buffers, or a reduced axis";
-    if (loop->repeats && (stage->kind != STAGE_REDUCE || axes_contain(stage->reduced, loop->axis)))
+    if (loop->tail == TAIL_CLAMP &&
+        (stage->kind != STAGE_REDUCE || axes_contain(stage->reduced, loop->axis)))
       return "only the results of a reduction can be repeated";
   }
-  if (leaf->is_atomic &&
+  if (!target->is_gpu && (leaf->access == ACCESS_ATOMIC || leaf->local.space == MEMORY_SHARED ||
+                          leaf->local.layout == LOCAL_PADDED))
+    return "this is only for GPUs";
+  if (leaf->access == ACCESS_ATOMIC &&
       (!stage_is_store(stage) || !atomic_update(stage) || leaf->parent->role == ROLE_LANES))
     return "only a store without lanes that adds to its element can be atomic";
-  if (leaf->is_shared && (stage->kind != STAGE_MAP || nest_team(kernel->root) <= WARP_THREADS))
+  if (leaf->local.space == MEMORY_SHARED &&
+      (stage->kind != STAGE_MAP || nest_team(kernel->root) <= WARP_THREADS))
     return "only a map can be shared, and only by more than a warp";
-  if (leaf->panel && target->is_gpu &&
-      (leaf->panel != GROUP_SIDE || !leaf->is_shared || leaf->padding ||
-       !type_is_half(stage->fields[0].tensor->type) || leaf->parent->step->range.high > 8))
+  if (local_has_panels(leaf->local) && target->is_gpu &&
+      (leaf->local.layout != LOCAL_SWIZZLED || leaf->local.elements != GROUP_SIDE ||
+       leaf->local.space != MEMORY_SHARED || !type_is_half(stage->fields[0].tensor->type) ||
+       leaf->parent->step->range.high > 8))
     return "a GPU's panel is 64 shared halves without padding, written 8 or fewer at a time";
-  const Nest *matrix = nest_around(leaf, ROLE_MATRIX);
+  const Nest *matrix = nest_around(leaf->parent, ROLE_MATRIX);
   return matrix ? matrix_problem(target, kernel, leaf, matrix) : states_problem(kernel, leaf);
 }
 
-const char *team_problem(const Target *target, const Kernel *kernel, const Nest *nest) {
-  bool is_counted = nest->axis && (nest->role == ROLE_THREADS || nest->role == ROLE_UNROLLED);
-  if (!target->is_gpu && (nest->depth || nest->is_shared || nest->is_atomic || nest->padding ||
-                          nest->role == ROLE_THREADS || nest->role == ROLE_MATRIX))
+static const char *loop_problem(const Target *target, const Kernel *kernel, const Nest *loop) {
+  if (!target->is_gpu &&
+      (loop->pipeline_stages || loop->role == ROLE_THREADS || loop->role == ROLE_MATRIX))
     return "this is only for GPUs";
-  if (nest->is_grouped && (!nest->axis || nest->role != ROLE_MATRIX))
+  if (loop->is_grouped && loop->role != ROLE_MATRIX)
     return "only a matrix loop can be grouped";
-  if (nest->repeats && (nest->role != ROLE_UNROLLED || !nest->count || !index_is(nest->step, 1)))
+  if (loop->tail == TAIL_CLAMP &&
+      (loop->role != ROLE_UNROLLED || !loop->count || !index_is(loop->step, 1)))
     return "only an unrolled loop with a count and a step of 1 can repeat";
-  is_counted &= target->is_gpu || nest->count;
-  if (!is_counted && (nest->count || nest->overruns))
+  bool is_counted = (loop->role == ROLE_THREADS || loop->role == ROLE_UNROLLED) &&
+                    (target->is_gpu || loop->count);
+  if (!is_counted && (loop->count || loop->tail == TAIL_ROUND_UP))
     return "only unrolled loops and threads have a count";
-  if (nest->depth && (nest->depth < 2 || !nest->axis || nest->role != ROLE_SERIAL ||
-                      nest_around(nest, ROLE_THREADS) || nest_team(kernel->root) <= WARP_THREADS))
+  if (loop->pipeline_stages &&
+      (loop->pipeline_stages < 2 || loop->role != ROLE_SERIAL || nest_around(loop, ROLE_THREADS) ||
+       nest_team(kernel->root) <= WARP_THREADS))
     return "a depth is at least 2, for a serial loop that the whole of a large team runs";
-  if (nest->stage)
-    return leaf_problem(target, kernel, nest);
-  return is_counted ? count_problem(nest) : NULL;
+  return is_counted ? count_problem(loop) : NULL;
+}
+
+const char *team_problem(const Target *target, const Kernel *kernel, Child child) {
+  return child.loop ? loop_problem(target, kernel, child.loop)
+                    : leaf_problem(target, kernel, child.compute);
 }
 
 // The next loop of threads over `axis`, from `nest` outwards to `home`.
@@ -168,12 +179,12 @@ static const Nest *next_dealer(const Nest *nest, const Nest *home, const Var *ax
 }
 
 static bool is_dealt_alike(const Nest *a, const Nest *b, const Nest *home, const Var *axis) {
-  a = next_dealer(a->parent, home, axis);
-  b = next_dealer(b->parent, home, axis);
+  a = next_dealer(a, home, axis);
+  b = next_dealer(b, home, axis);
   if (!a || !b)
     return a == b;
-  return a->step == b->step && a->count == b->count && a->spacing == b->spacing &&
-         is_dealt_alike(a, b, home, axis);
+  return a->step == b->step && a->count == b->count && a->thread_stride == b->thread_stride &&
+         is_dealt_alike(a->parent, b->parent, home, axis);
 }
 
 const char *sharing_problem(const Kernel *kernel, const Stage *reader) {
@@ -182,16 +193,16 @@ const char *sharing_problem(const Kernel *kernel, const Stage *reader) {
     if (node->kind != EXPR_LOAD || !tensor_is_local(node->tensor))
       continue;
     const Stage *producer = node->tensor->stage;
-    const Nest *leaf = nest_find(kernel->root, producer);
+    const Compute *leaf = nest_find(kernel->root, producer);
     const Nest *home = kernel_home(kernel, producer);
-    if (leaf->is_shared && nest_around(home, ROLE_THREADS))
+    if (leaf->local.space == MEMORY_SHARED && nest_around(home, ROLE_THREADS))
       return "a shared local lives inside a loop of threads";
-    if (leaf->panel && !nest_around(nest_find(home, reader), ROLE_MATRIX))
+    if (local_has_panels(leaf->local) && !nest_around(nest_find(home, reader)->parent, ROLE_MATRIX))
       return "only a matrix loop can read a GPU's panel";
     FOR_EACH (axis, producer->axes)
-      if (!leaf->is_shared && next_dealer(leaf, home, axis) &&
+      if (leaf->local.space == MEMORY_PRIVATE && next_dealer(leaf->parent, home, axis) &&
           (node->indices[axis_at] != axis->index ||
-           !is_dealt_alike(leaf, nest_find(home, reader), home, axis)))
+           !is_dealt_alike(leaf->parent, nest_find(home, reader)->parent, home, axis)))
         return "a thread reads another's points of a local that is not shared";
   }
   return NULL;

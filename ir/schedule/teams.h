@@ -6,7 +6,7 @@
 #include "ir/schedule/schedule.h"
 
 // For a loop or leaf, once those around it are found to be right.
-const char *team_problem(const Target *target, const Kernel *kernel, const Nest *nest);
+const char *team_problem(const Target *target, const Kernel *kernel, Child child);
 
 // For the locals that a stage reads, once the whole tree is.
 const char *sharing_problem(const Kernel *kernel, const Stage *reader);

@@ -70,7 +70,7 @@ static void verify_loop(const Verifier *verifier, const Nest *loop) {
            "the number of lanes is no power of two");
 }
 
-static int64_t count_copies(const Nest *leaf) {
+static int64_t count_copies(const Compute *leaf) {
   int64_t copies = 1;
   for (const Nest *loop = leaf->parent; loop->axis && copies <= MAX_COPIES_IN_ALL;
        loop = loop->parent) {
@@ -90,7 +90,7 @@ static int64_t count_copies(const Nest *leaf) {
 }
 
 // The runtime takes one whole row of keys, which must lie side by side.
-static void verify_sort(const Verifier *verifier, const Nest *leaf) {
+static void verify_sort(const Verifier *verifier, const Compute *leaf) {
   const Stage *sort = leaf->stage;
   const Expr *key = sort->fields[0].value;
   const Stage *keys = load_producer(key, STAGE_MAP);
@@ -98,20 +98,20 @@ static void verify_sort(const Verifier *verifier, const Nest *leaf) {
   expect(verifier,
          keys && key == tensor_at(key->tensor, keys->axes) && axes_contain(keys->axes, along) &&
              kernel_home(verifier->kernel, keys) == leaf->parent &&
-             kernel_home(verifier->kernel, sort) == leaf->parent && !loop_over(leaf, along) &&
-             !loop_over(leaf, LAST(sort->axes)) && !nest_around(leaf, ROLE_LANES) &&
-             !verifier->target->is_gpu,
+             kernel_home(verifier->kernel, sort) == leaf->parent &&
+             !loop_over(leaf->parent, along) && !loop_over(leaf->parent, LAST(sort->axes)) &&
+             !nest_around(leaf->parent, ROLE_LANES) && !verifier->target->is_gpu,
          "a sort stands on a CPU, beside the map of its keys and its readers, outside lanes and "
          "its own loops");
 }
 
-static void verify_leaf(Verifier *verifier, const Nest *leaf) {
+static void verify_leaf(Verifier *verifier, const Compute *leaf) {
   const Stage *stage = leaf->stage;
   Axes domain = stage_domain(stage);
   if (stage->kind == STAGE_SORT)
     domain = axes_without(sort_key_axes(stage), stage->reduced);
   FOR_EACH (axis, domain) {
-    const Nest *loop = loop_over(leaf, axis);
+    const Nest *loop = loop_over(leaf->parent, axis);
     expect(verifier,
            loop &&
                (index_is(loop->step, 1) || loop->role == ROLE_LANES || loop->role == ROLE_MATRIX),
@@ -124,22 +124,24 @@ static void verify_leaf(Verifier *verifier, const Nest *leaf) {
            "an ordered axis is in lanes");
     expect(verifier,
            !reduced || stage->kind != STAGE_REDUCE || stage->fields[0].merge ||
-               (loop->role == ROLE_SERIAL && !loop->merges),
+               (loop->role == ROLE_SERIAL && loop->accumulator != ACCUMULATOR_PARTIAL),
            "a reduction without a merge has several states");
     expect(verifier, loop->role != ROLE_LANES || axes_contain(domain, loop->axis),
            "a stage lacks its lanes' axis");
   }
   const Expr *value = stage->fields[0].value;
   expect(verifier,
-         !leaf->is_prefetch ||
+         leaf->access != ACCESS_PREFETCH ||
              (stage->kind == STAGE_MAP && value->kind == EXPR_LOAD &&
               !tensor_is_local(value->tensor) && leaf->parent->role == ROLE_LANES &&
               index_stride(value->indices[0], leaf->parent->axis) && !verifier->target->is_gpu),
          "only a CPU's load from a buffer, in lanes that are evenly spaced, can be a prefetch");
-  expect(verifier, !leaf->panel || (stage->kind == STAGE_MAP && leaf->parent->role == ROLE_LANES),
+  expect(verifier,
+         !local_has_panels(leaf->local) ||
+             (stage->kind == STAGE_MAP && leaf->parent->role == ROLE_LANES),
          "only a map in lanes can lie in panels");
   expect(verifier,
-         !leaf->bypasses ||
+         leaf->access != ACCESS_NON_TEMPORAL ||
              (stage_is_store(stage) && verifier->kernel->is_large && !verifier->target->is_gpu),
          "only a CPU's store, in a kernel that may be large, can bypass the caches");
   expect(verifier, count_copies(leaf) <= MAX_COPIES_IN_ALL, "a stage is unrolled too often");
@@ -150,23 +152,26 @@ static void verify_leaf(Verifier *verifier, const Nest *leaf) {
   expect(verifier, map_add(&verifier->computed, stage), "a stage is computed twice");
 }
 
-// What is inside a broken loop is not looked at.
-static void verify_nest(Verifier *verifier, const Nest *nest) {
+// What is inside a broken loop, or after it, is not looked at.
+static void verify_body(Verifier *verifier, const Nest *nest) {
   const Diagnostics *diagnostics = verifier->function->ir->diagnostics;
   int errors_before = diagnostics->error_count;
-  if (nest->position.source)
-    verifier->position = nest->position;
-  if (nest->stage)
-    verify_leaf(verifier, nest);
-  if (nest->axis)
-    verify_loop(verifier, nest);
-  const char *problem = diagnostics->error_count == errors_before
-                            ? team_problem(verifier->target, verifier->kernel, nest)
-                            : NULL;
-  expect(verifier, !problem, problem);
-  FOR_EACH (child, nest->body)
-    if (diagnostics->error_count == errors_before)
-      verify_nest(verifier, child);
+  FOR_EACH (child, nest->body) {
+    Position position = child.loop ? child.loop->position : child.compute->position;
+    verifier->position = position.source ? position : verifier->position;
+    if (child.loop)
+      verify_loop(verifier, child.loop);
+    else
+      verify_leaf(verifier, child.compute);
+    const char *problem = diagnostics->error_count == errors_before
+                              ? team_problem(verifier->target, verifier->kernel, child)
+                              : NULL;
+    expect(verifier, !problem, problem);
+    if (child.loop && diagnostics->error_count == errors_before)
+      verify_body(verifier, child.loop);
+    if (diagnostics->error_count != errors_before)
+      return;
+  }
 }
 
 // Where a loop has narrowed a local's axis, only the current point of it exists.
@@ -243,7 +248,7 @@ static void verify_kernel(Verifier *verifier) {
     verify_rows(verifier);
     return;
   }
-  verify_nest(verifier, kernel->root);
+  verify_body(verifier, kernel->root);
   FOR_EACH (stage, kernel->stages) {
     verifier->position = stage->position;
     if (diagnostics->error_count == errors_before)

@@ -5,14 +5,38 @@
 
 static void parse_nests(TextParser *parser, int depth, const Kernel *kernel, Nest *parent);
 
-static void parse_options(Lexer *lexer, Nest *nest) {
-#define X(name, field)                                                                             \
-  nest->field = lexer_accept(lexer, name) ? (int)lexer_number(lexer, LARGEST_BLOCK) : 0;
-  NEST_NUMBERS(X)
-#undef X
-#define X(name, field) nest->field = lexer_accept(lexer, name);
-  NEST_FLAGS(X)
-#undef X
+static int parse_number(Lexer *lexer, const char *word) {
+  return lexer_accept(lexer, word) ? (int)lexer_number(lexer, LARGEST_BLOCK) : 0;
+}
+
+static void parse_loop_options(Lexer *lexer, Nest *loop) {
+  loop->count = parse_number(lexer, "count");
+  loop->thread_stride = parse_number(lexer, "spacing");
+  loop->pipeline_stages = parse_number(lexer, "depth");
+  loop->accumulator = lexer_accept(lexer, "restarts") ? ACCUMULATOR_ACCURATE
+                      : lexer_accept(lexer, "merges") ? ACCUMULATOR_PARTIAL
+                                                      : ACCUMULATOR_OUTER;
+  loop->tail = lexer_accept(lexer, "masked")     ? TAIL_PREDICATE
+               : lexer_accept(lexer, "overruns") ? TAIL_ROUND_UP
+               : lexer_accept(lexer, "repeats")  ? TAIL_CLAMP
+                                                 : TAIL_AUTO;
+  loop->is_grouped = lexer_accept(lexer, "grouped");
+}
+
+static void parse_compute_options(Lexer *lexer, Compute *leaf) {
+  int padding = parse_number(lexer, "padding");
+  int panel = padding ? 0 : parse_number(lexer, "panel");
+  bool is_shared = lexer_accept(lexer, "shared");
+  LocalLayout panels = is_shared ? LOCAL_SWIZZLED : LOCAL_PANELS;
+  leaf->local = (Local){is_shared ? MEMORY_SHARED : MEMORY_PRIVATE,
+                        padding ? LOCAL_PADDED
+                        : panel ? panels
+                                : LOCAL_DENSE,
+                        padding + panel};
+  leaf->access = lexer_accept(lexer, "atomic")     ? ACCESS_ATOMIC
+                 : lexer_accept(lexer, "bypasses") ? ACCESS_NON_TEMPORAL
+                 : lexer_accept(lexer, "prefetch") ? ACCESS_PREFETCH
+                                                   : ACCESS_PLAIN;
 }
 
 static void parse_loop(TextParser *parser, int depth, const Kernel *kernel, Nest *parent) {
@@ -28,7 +52,7 @@ static void parse_loop(TextParser *parser, int depth, const Kernel *kernel, Nest
   lexer_expect(lexer, "step");
   Nest *loop = nest_add_loop(parent, axis, parse_size(parser), role);
   loop->position = position;
-  parse_options(lexer, loop);
+  parse_loop_options(lexer, loop);
   parse_nests(parser, depth + 1, kernel, loop);
 }
 
@@ -40,10 +64,10 @@ static void parse_nests(TextParser *parser, int depth, const Kernel *kernel, Nes
       parse_loop(parser, depth, kernel, parent);
       continue;
     }
-    Nest *leaf =
+    Compute *leaf =
         nest_add_stage(parent, kernel->stages.items[lexer_number(lexer, kernel->stages.count - 1)]);
     leaf->position = position;
-    parse_options(lexer, leaf);
+    parse_compute_options(lexer, leaf);
   }
 }
 

@@ -12,7 +12,7 @@ static void walk_piece_in_slot(Lowering *lowering, const Nest *loop, Range range
   const Index *count = index_ceil_div(bound_of(range.size), loop->step);
   const Index *done = piece_start(lowering, loop, number, count, loop->step);
   lowering->team.slot = slot;
-  lowering->team.slots = loop->depth;
+  lowering->team.slots = loop->pipeline_stages;
   walk_piece(lowering, loop, (Walk){.is_ahead = is_ahead},
              (Range){.start = index_add(range.start, done),
                      .size = piece_size(lowering, range.size, loop->step, done),
@@ -52,7 +52,7 @@ static Instr *take_slot(Builder *builder, Instr *variable, int slots) {
 void walk_with_depth(Lowering *lowering, const Nest *loop, Range range) {
   Builder *builder = &lowering->builder;
   bool has_groups = nest_has_groups(loop);
-  int ahead = loop->depth - 1 - has_groups;
+  int ahead = loop->pipeline_stages - 1 - has_groups;
   Instr *zero = build_int(builder, TYPE_I64, 0);
   Instr *lead = build_int(builder, TYPE_I64, ahead);
   Instr *early = begin_loop(builder, zero, lead);
@@ -67,8 +67,9 @@ void walk_with_depth(Lowering *lowering, const Nest *loop, Range range) {
     build(builder, (Instr){.opcode = OP_FENCE}, NULL, 0);
   build_barrier(lowering);
   compute_ahead(lowering, loop, range, build_binary(builder, PRIM_ADD, number, lead),
-                take_slot(builder, to_fill, loop->depth));
-  walk_piece_in_slot(lowering, loop, range, number, take_slot(builder, to_use, loop->depth), false);
+                take_slot(builder, to_fill, loop->pipeline_stages));
+  walk_piece_in_slot(lowering, loop, range, number,
+                     take_slot(builder, to_use, loop->pipeline_stages), false);
   end_loop(builder, number);
   if (has_groups)
     settle_products(lowering);

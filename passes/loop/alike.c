@@ -141,18 +141,32 @@ static void add_stage(KeyWriter *writer, const Stage *stage) {
   add_expr(writer, stage->condition);
 }
 
+static void add_compute(KeyWriter *writer, const Compute *leaf) {
+  introduce(writer, leaf->stage);
+  add(writer, leaf->access);
+  add(writer, leaf->local.space);
+  add(writer, leaf->local.layout);
+  add(writer, leaf->local.elements);
+}
+
 static void add_nest(KeyWriter *writer, const Nest *nest) {
-  introduce(writer, nest->stage);
   add_axis(writer, nest->axis);
   add_index(writer, nest->step);
   add(writer, nest->role);
-#define X(name, field) add(writer, nest->field);
-  NEST_NUMBERS(X)
-  NEST_FLAGS(X)
-#undef X
+  add(writer, nest->count);
+  add(writer, nest->tail);
+  add(writer, nest->accumulator);
+  add(writer, nest->pipeline_stages);
+  add(writer, nest->thread_stride);
+  add(writer, nest->is_grouped);
   add(writer, nest->body.count);
-  FOR_EACH (child, nest->body)
-    add_nest(writer, child);
+  FOR_EACH (child, nest->body) {
+    add(writer, child.loop != NULL);
+    if (child.loop)
+      add_nest(writer, child.loop);
+    else
+      add_compute(writer, child.compute);
+  }
 }
 
 static void add_kernel(KeyWriter *writer, const Kernel *kernel) {

@@ -39,7 +39,8 @@ typedef struct Storage {
   bool is_swizzled;
   bool is_row_major; // and dense, so subscripts that reshape it may cancel
   // For a dimension that is dealt to threads, the stage's leaf and the nest that it lives in.
-  const Nest *leaf, *home;
+  const Compute *leaf;
+  const Nest *home;
   bool is_dealt[MAX_RANK];
 } Storage;
 
@@ -190,7 +191,7 @@ void level_start(Lowering *lowering, const Level *level);
 // The level of a scan that restarts at this loop, or NULL.
 const Level *level_to_rebase(const Lowering *lowering, const Nest *loop, const Stage *stage);
 void level_rebase(Lowering *lowering, const Level *level);
-void level_update(Lowering *lowering, const Nest *leaf);
+void level_update(Lowering *lowering, const Compute *leaf);
 bool level_is_result(const Level *level); // its states are the tensors, so it needs no finish
 void level_finish(Lowering *lowering, const Level *level);
 bool level_spans_warps(const Level *level); // then a barrier and `level_gather` come next
@@ -198,10 +199,10 @@ void level_gather(Lowering *lowering, const Level *level);
 void level_destroy(Lowering *lowering, const Level *level);
 
 // stages.c
-void lower_stage(Lowering *lowering, const Nest *leaf);
+void lower_stage(Lowering *lowering, const Compute *leaf);
 
 // matrix.c. Updates the states of a stage in a matrix loop.
-void update_by_matrix(Lowering *lowering, const Nest *leaf, const Storage *states);
+void update_by_matrix(Lowering *lowering, const Compute *leaf, const Storage *states);
 void settle_products(Lowering *lowering); // after the loop around a grouped one
 
 // remainder.c
@@ -214,9 +215,9 @@ Instr *group_members(Lowering *lowering, int bits);
 Instr *build_exchange(Lowering *lowering, Instr *value, Instr *thread, Instr *members);
 void build_barrier(Lowering *lowering);
 Instr *begin_leader(Lowering *lowering, int bits); // a branch for the first of a group, or NULL
-// Puts a barrier before a nest if it may meet other threads' accesses in `pending`, and adds its
+// Puts a barrier before a child if it may meet other threads' accesses in `pending`, and adds its
 // own.
-void separate_accesses(Lowering *lowering, const Nest *nest, Map *pending);
+void separate_accesses(Lowering *lowering, const Nest *parent, Child child, Map *pending);
 
 // nests.c
 void lower_body(Lowering *lowering, const Nest *nest);

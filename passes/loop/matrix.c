@@ -25,7 +25,7 @@ static const Range *matrices_along(const Lowering *lowering, const Var *axis) {
 }
 
 static const Index *thread_part(Lowering *lowering, int count, int spacing) {
-  return thread_piece(lowering, &(Nest){.count = count, .spacing = spacing});
+  return thread_piece(lowering, &(Nest){.count = count, .thread_stride = spacing});
 }
 
 // Four small matrices of an operand: two along its own axis by two along the reduced one. The
@@ -117,8 +117,8 @@ void settle_products(Lowering *lowering) {
 }
 
 // The first of the states that one instruction covers does the work for all.
-void update_by_matrix(Lowering *lowering, const Nest *leaf, const Storage *states) {
-  const Nest *matrix = nest_around(leaf, ROLE_MATRIX);
+void update_by_matrix(Lowering *lowering, const Compute *leaf, const Storage *states) {
+  const Nest *matrix = nest_around(leaf->parent, ROLE_MATRIX);
   const Var *rows = leaf->parent->parent->parent->parent->axis;
   const Expr *operands[2];
   matrix_operands(leaf->stage, operands);

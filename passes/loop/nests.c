@@ -6,18 +6,18 @@
 #include "ir/tensor/butterflies.h"
 #include "passes/loop/walk.h"
 
-static void walk_nest(Lowering *lowering, const Nest *nest, Walk walk);
+static void walk_child(Lowering *lowering, Child child, Walk walk);
 
-static const Nest *first_leaf(const Nest *nest) {
-  return nest->stage || !nest->body.count ? nest : first_leaf(nest->body.items[0]);
+static const Compute *first_leaf(Child child) {
+  return child.compute ? child.compute : first_leaf(child.loop->body.items[0]);
 }
 
 static void allocate_locals(Lowering *lowering, const Nest *home) {
   FOR_EACH (stage, lowering->kernel->stages)
     for (int i = 0; map_get(&lowering->homes, stage) == home && i < stage->field_count; i++) {
       Tensor *local = stage->fields[i].tensor;
-      bool is_shared = nest_find(home, stage)->is_shared;
-      lowering->team.unsettled += is_shared && !home->depth;
+      bool is_shared = nest_find(home, stage)->local.space == MEMORY_SHARED;
+      lowering->team.unsettled += is_shared && !home->pipeline_stages;
       map_put(&lowering->storage, local,
               allocate(lowering, (Request){stage, home, .type = local->type, .width = 1,
                                            .is_shared = is_shared}));
@@ -27,8 +27,9 @@ static void allocate_locals(Lowering *lowering, const Nest *home) {
 static void walk_body(Lowering *lowering, const Nest *nest, Walk walk) {
   if (walk.action) {
     FOR_EACH (child, nest->body)
-      if (nest_find(child, walk.stage))
-        walk_nest(lowering, child, walk);
+      if (child.loop ? nest_find(child.loop, walk.stage) != NULL
+                     : child.compute->stage == walk.stage)
+        walk_child(lowering, child, walk);
     return;
   }
   const Index *scratch_used = lowering->scratch_used;
@@ -36,10 +37,10 @@ static void walk_body(Lowering *lowering, const Nest *nest, Walk walk) {
   Map pending = {.arena = lowering->ir->arena};
   allocate_locals(lowering, nest);
   FOR_EACH (child, nest->body) {
-    if (nest->depth && first_leaf(child)->is_shared != walk.is_ahead)
+    if (nest->pipeline_stages && (first_leaf(child)->local.space == MEMORY_SHARED) != walk.is_ahead)
       continue;
-    separate_accesses(lowering, child, &pending);
-    walk_nest(lowering, child, (Walk){0});
+    separate_accesses(lowering, nest, child, &pending);
+    walk_child(lowering, child, (Walk){0});
   }
   if (lowering->team.unsettled > unsettled && nest->role != ROLE_UNROLLED) {
     build_barrier(lowering);
@@ -63,9 +64,10 @@ void walk_piece(Lowering *lowering, const Nest *loop, Walk walk, Range piece) {
 // Whether each stage under `nest` has a further loop with a count over `axis`.
 static bool is_cut_again(const Nest *nest, const Var *axis) {
   FOR_EACH (child, nest->body)
-    if (child->axis == axis ? !child->count : !is_cut_again(child, axis))
+    if (!child.loop ||
+        (child.loop->axis == axis ? !child.loop->count : !is_cut_again(child.loop, axis)))
       return false;
-  return !nest->stage;
+  return true;
 }
 
 // A piece of a loop with a count may lie past the end. Only the last such loop tests that; the
@@ -78,9 +80,9 @@ static void walk_counted_piece(Lowering *lowering, const Nest *loop, Walk walk, 
   Instr *branch = NULL;
   piece.start = index_add(range.start, done);
   piece.capacity = loop->step;
-  if (loop->overruns || prove_at_most(NULL, loop->step, left)) {
+  if (loop->tail == TAIL_ROUND_UP || prove_at_most(NULL, loop->step, left)) {
     piece.size = loop->step;
-  } else if (loop->repeats) {
+  } else if (loop->tail == TAIL_CLAMP) {
     piece.own = piece.start;
     piece.start = index_add(range.start, index_min(done, index_plus(range.size, -1)));
     piece.size = loop->step;
@@ -111,8 +113,8 @@ static void walk_matrix(Lowering *lowering, const Nest *loop, Walk walk, Range r
 
 static void walk_unrolled(Lowering *lowering, const Nest *loop, Walk walk, Range range) {
   // Copies that may be skipped cannot share their accesses.
-  bool is_whole =
-      loop->overruns || prove_at_most(NULL, index_times(loop->step, loop->count), range.size);
+  bool is_whole = loop->tail == TAIL_ROUND_UP ||
+                  prove_at_most(NULL, index_times(loop->step, loop->count), range.size);
   for (int copy = 0; copy < loop->count; copy++)
     walk_counted_piece(lowering, loop, walk, range, index_constant(lowering->ir, copy),
                        (Range){.copy = copy, .copies = is_whole ? loop->count : 0});
@@ -186,8 +188,8 @@ static void walk_loop(Lowering *lowering, const Nest *loop, Walk walk) {
                                            [ROLE_MATRIX] = walk_matrix};
   assert(loop->role != ROLE_PARALLEL);
   Position outer = lowering->ir->position;
-  const Stage *stage = walk.stage ? walk.stage : first_leaf(loop)->stage;
-  lowering->ir->position = stage ? stage->position : outer;
+  lowering->ir->position =
+      (walk.stage ? walk.stage : first_leaf(loop->body.items[0])->stage)->position;
   if (walk.stage && axes_contain(walk.stage->reduced, loop->axis))
     walk_body(lowering, loop, walk);
   else
@@ -268,7 +270,7 @@ static Instr *begin_unswitched(Lowering *lowering, const Nest *loop) {
 }
 
 // Copies follow one another only if the unrolled loop has nothing but the lanes inside it.
-static void share_among_copies(Lowering *lowering, const Nest *leaf) {
+static void share_among_copies(Lowering *lowering, const Compute *leaf) {
   const Nest *loop = leaf->parent->role == ROLE_LANES ? leaf->parent->parent : leaf->parent;
   if (loop->role != ROLE_UNROLLED || !index_is(loop->step, 1) ||
       loop->axis != butterfly_axis(leaf->stage))
@@ -280,20 +282,26 @@ static void share_among_copies(Lowering *lowering, const Nest *leaf) {
   lowering->point->common = common->arena ? common : NULL;
 }
 
-static void walk_nest(Lowering *lowering, const Nest *nest, Walk walk) {
-  if (!nest->stage) {
-    Instr *branch = walk.action ? NULL : begin_unswitched(lowering, nest);
-    walk.action ? walk_loop(lowering, nest, walk) : walk_loop_with_levels(lowering, nest);
-    if (branch)
-      end_if(&lowering->builder, branch, NULL);
-    return;
-  }
+static void walk_leaf(Lowering *lowering, const Compute *leaf, Walk walk) {
   enum { BUDGET_FOR_EACH_NODE = 4 };
-  lowering->ir->position = nest->stage->position;
-  enter_point(lowering, walk.action ? 0 : BUDGET_FOR_EACH_NODE * stage_nodes(nest->stage).count);
-  share_among_copies(lowering, nest);
+  lowering->ir->position = leaf->stage->position;
+  enter_point(lowering, walk.action ? 0 : BUDGET_FOR_EACH_NODE * stage_nodes(leaf->stage).count);
+  share_among_copies(lowering, leaf);
   if (walk.action)
     walk.action(lowering, walk.level);
   else
-    lower_stage(lowering, nest);
+    lower_stage(lowering, leaf);
+}
+
+static void walk_child(Lowering *lowering, Child child, Walk walk) {
+  if (child.compute) {
+    walk_leaf(lowering, child.compute, walk);
+  } else if (walk.action) {
+    walk_loop(lowering, child.loop, walk);
+  } else {
+    Instr *branch = begin_unswitched(lowering, child.loop);
+    walk_loop_with_levels(lowering, child.loop);
+    if (branch)
+      end_if(&lowering->builder, branch, NULL);
+  }
 }

@@ -14,16 +14,14 @@ static bool has_outer_state(const Nest *loop, const Stage *stage) {
 
 // Panels are read in whole vectors from their starts. So is a local from an earlier loop best read,
 // since a load that spans two recent stores waits for both.
-static bool can_repeat(const Nest *loop, const Nest *nest, Memories *memories) {
-  const Stage *stage = nest->stage;
-  FOR_EACH (child, nest->body)
-    if (!can_repeat(loop, child, memories))
+static bool can_repeat(const Nest *loop, const Compute *leaf, Memories *memories) {
+  const Stage *stage = leaf->stage;
+  for (const Nest *inner = leaf->parent; inner != loop; inner = inner->parent)
+    if (inner->tail == TAIL_CLAMP || (inner->axis == loop->axis && inner->role != ROLE_LANES))
       return false;
-  if (!stage)
-    return !nest->repeats && (nest->axis != loop->axis || nest == loop || nest->role == ROLE_LANES);
-  if (nest->panel || has_outer_state(loop, stage))
+  if (local_has_panels(leaf->local) || has_outer_state(loop, stage))
     return false;
-  Tensors inputs = nest->is_prefetch ? (Tensors){0} : stage_inputs(stage);
+  Tensors inputs = leaf->access == ACCESS_PREFETCH ? (Tensors){0} : stage_inputs(stage);
   FOR_EACH (input, inputs) {
     if (input->stage && axes_contain(input->stage->axes, loop->axis) &&
         !nest_find(loop, input->stage))
@@ -37,8 +35,10 @@ static bool can_repeat(const Nest *loop, const Nest *nest, Memories *memories) {
 
 bool may_overlap(const Lowering *lowering, const Nest *loop) {
   Memories memories = {{.arena = lowering->ir->arena}, {.arena = lowering->ir->arena}};
-  if (lowering->team.size || !can_repeat(loop, loop, &memories))
-    return false;
+  Computes leaves = nest_computes(loop);
+  FOR_EACH (leaf, leaves)
+    if (lowering->team.size || !can_repeat(loop, leaf, &memories))
+      return false;
   FOR_EACH (stage, lowering->kernel->stages) {
     const void *memory = buffer_memory(stage->fields[0].tensor);
     if (map_get(&memories.read, memory) && map_get(&memories.written, memory))

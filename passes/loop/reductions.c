@@ -29,11 +29,13 @@ typedef struct State {
 } State;
 
 static bool restarts_at(const Nest *loop, const Stage *stage) {
-  return loop->restarts && stage_has_f32_sum(stage) && axes_contain(stage->reduced, loop->axis);
+  return loop->accumulator == ACCUMULATOR_ACCURATE && stage_has_f32_sum(stage) &&
+         axes_contain(stage->reduced, loop->axis);
 }
 
 static bool merges_at(const Nest *loop, const Stage *stage) {
-  return loop->merges && stage->kind == STAGE_REDUCE && axes_contain(stage->reduced, loop->axis);
+  return loop->accumulator == ACCUMULATOR_PARTIAL && stage->kind == STAGE_REDUCE &&
+         axes_contain(stage->reduced, loop->axis);
 }
 
 static int step_of(const Nest *loop) {
@@ -47,7 +49,7 @@ bool level_spans_warps(const Level *level) {
 }
 
 // Sets the slots and lanes, which only the innermost level has.
-static void shape_level(Level *level, const Nest *loop, const Nest *leaf) {
+static void shape_level(Level *level, const Nest *loop, const Compute *leaf) {
   const Stage *stage = level->stage;
   bool is_innermost = true;
   for (const Nest *inner = leaf->parent; inner != loop && stage->kind == STAGE_REDUCE;
@@ -63,7 +65,7 @@ static void shape_level(Level *level, const Nest *loop, const Nest *leaf) {
     level->slots = level->lanes = 1;
 }
 
-static bool restarts_inside(const Nest *loop, const Nest *leaf) {
+static bool restarts_inside(const Nest *loop, const Compute *leaf) {
   for (const Nest *inner = leaf->parent; inner != loop; inner = inner->parent)
     if (restarts_at(inner, leaf->stage))
       return true;
@@ -76,7 +78,7 @@ bool level_is_result(const Level *level) {
 
 Level *level_create(Lowering *lowering, const Nest *loop, const Stage *stage) {
   const Level *outer = map_get(&lowering->levels, stage);
-  const Nest *leaf = axes_contain(stage->reduced, loop->axis) ? nest_find(loop, stage) : NULL;
+  const Compute *leaf = axes_contain(stage->reduced, loop->axis) ? nest_find(loop, stage) : NULL;
   if (!leaf || stage_is_store(stage) ||
       (outer &&
        (stage->kind == STAGE_SCAN || !(restarts_at(loop, stage) || merges_at(loop, stage)))))
@@ -85,7 +87,7 @@ Level *level_create(Lowering *lowering, const Nest *loop, const Stage *stage) {
   *level = (Level){.stage = stage, .outer = outer, .slots = 1, .lanes = 1};
   shape_level(level, loop, leaf);
   level->is_wide = stage->kind == STAGE_REDUCE && restarts_inside(loop, leaf);
-  level->thread_bits = outer ? 0 : nest_thread_bits(leaf, loop, stage->reduced);
+  level->thread_bits = outer ? 0 : nest_thread_bits(leaf->parent, loop, stage->reduced);
   level->is_result = stage->kind == STAGE_REDUCE &&
                      map_get(&lowering->homes, stage) == loop->parent && !level->is_wide &&
                      level->slots * level->lanes == 1 && !lowering->team.size;
@@ -279,14 +281,14 @@ static void scan_across_threads(Lowering *lowering, const Level *level) {
   write_state(lowering, level, 0, exchange(lowering, stage, state, last, members));
 }
 
-void level_update(Lowering *lowering, const Nest *leaf) {
+void level_update(Lowering *lowering, const Compute *leaf) {
   const Stage *stage = leaf->stage;
   const Level *level = map_get(&lowering->levels, stage);
   if (stage->kind == STAGE_SCAN && level->thread_bits) {
     scan_across_threads(lowering, level);
     return;
   }
-  if (nest_around(leaf, ROLE_MATRIX)) {
+  if (nest_around(leaf->parent, ROLE_MATRIX)) {
     update_by_matrix(lowering, leaf, level->states[0][0]);
     return;
   }

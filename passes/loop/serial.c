@@ -62,11 +62,12 @@ static void walk_pieces(Lowering *lowering, const Nest *loop, Walk walk, Range r
 static int64_t finer_step(const Nest *nest, const Var *axis) {
   int64_t finer = 0;
   FOR_EACH (child, nest->body) {
+    const Nest *inner = child.loop;
     int64_t own = 0;
-    if (child->axis != axis)
-      own = finer_step(child, axis);
-    else if (child->role != ROLE_SERIAL)
-      index_as_constant(child->step, &own);
+    if (inner && inner->axis != axis)
+      own = finer_step(inner, axis);
+    else if (inner && inner->role != ROLE_SERIAL)
+      index_as_constant(inner->step, &own);
     finer = own > finer ? own : finer;
   }
   return finer;
@@ -118,7 +119,7 @@ static Range walk_overlapping(Lowering *lowering, const Nest *loop, Range whole,
 
 static bool has_serial_loop(const Nest *nest) {
   FOR_EACH (child, nest->body)
-    if (child->axis && (child->role == ROLE_SERIAL || has_serial_loop(child)))
+    if (child.loop && (child.loop->role == ROLE_SERIAL || has_serial_loop(child.loop)))
       return true;
   return false;
 }
@@ -144,11 +145,11 @@ static void walk_partial_piece(Lowering *lowering, const Nest *loop, Walk walk, 
 void walk_serial(Lowering *lowering, const Nest *loop, Walk walk, Range range) {
   int64_t finer = finer_step(loop, loop->axis);
   int64_t step = 0;
-  if (loop->depth && !walk.action) {
+  if (loop->pipeline_stages && !walk.action) {
     walk_with_depth(lowering, loop, range);
     return;
   }
-  if (!finer || loop->masked || !index_as_constant(loop->step, &step)) {
+  if (!finer || loop->tail == TAIL_PREDICATE || !index_as_constant(loop->step, &step)) {
     walk_pieces(lowering, loop, walk, range, loop->step, index_ceil_div(range.size, loop->step),
                 true);
     return;

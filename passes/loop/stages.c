@@ -2,11 +2,11 @@
 #include "ir/tensor/butterflies.h"
 #include "passes/loop/lowering.h"
 
-static void store_value(Lowering *lowering, const Nest *leaf, Instr *guard) {
+static void store_value(Lowering *lowering, const Compute *leaf, Instr *guard) {
   const Stage *stage = leaf->stage;
   const Expr *value = stage->fields[0].value;
   Place place = {storage_of(lowering, stage->fields[0].tensor), stage->subscripts, 1};
-  if (leaf->is_atomic) {
+  if (leaf->access == ACCESS_ATOMIC) {
     const Expr *update = atomic_update(stage);
     Instr *operand = lower_expr(lowering, update->operands[1]);
     BUILD(&lowering->builder, ((Instr){.opcode = OP_ATOMIC, .prim = update->prim}),
@@ -19,7 +19,7 @@ static void store_value(Lowering *lowering, const Nest *leaf, Instr *guard) {
   if (value->has_state)
     lowering->point->state[0] = read_place(lowering, place, exists);
   // Stores may be put off only if no two of them can meet.
-  if (leaf->bypasses && !guard)
+  if (leaf->access == ACCESS_NON_TEMPORAL && !guard)
     stream_place(lowering, place, lower_expr(lowering, value));
   else if (!stage->condition && !stage->reduced.count && !value->has_state)
     write_place_soon(lowering, stage, place, lower_expr(lowering, value));
@@ -27,7 +27,7 @@ static void store_value(Lowering *lowering, const Nest *leaf, Instr *guard) {
     write_place(lowering, place, lower_expr(lowering, value), guard);
 }
 
-static void lower_store(Lowering *lowering, const Nest *leaf) {
+static void lower_store(Lowering *lowering, const Compute *leaf) {
   Builder *builder = &lowering->builder;
   Instr *guard = leaf->stage->condition ? lower_expr(lowering, leaf->stage->condition) : NULL;
   Instr *branch =
@@ -59,12 +59,12 @@ static void lower_prefetch(Lowering *lowering, const Expr *load) {
                  load_guard(load) ? lower_expr(lowering, load_guard(load)) : NULL);
 }
 
-static void lower_map(Lowering *lowering, const Nest *leaf) {
+static void lower_map(Lowering *lowering, const Compute *leaf) {
   const Field *field = &leaf->stage->fields[0];
   Place place = place_of_result(lowering, leaf->stage, storage_of(lowering, field->tensor));
   if (place.storage->is_row_major)
     write_place_soon(lowering, leaf->stage, place, lower_expr(lowering, field->value));
-  else if (!leaf->is_shared || !start_copy(lowering, place, field->value))
+  else if (leaf->local.space != MEMORY_SHARED || !start_copy(lowering, place, field->value))
     write_place(lowering, place, lower_expr(lowering, field->value), NULL);
 }
 
@@ -81,15 +81,15 @@ static void lower_sort(Lowering *lowering, const Stage *sort) {
         lower_index(lowering, LAST(sort->axes)->end), reserve_bytes(lowering, room));
 }
 
-void lower_stage(Lowering *lowering, const Nest *leaf) {
+void lower_stage(Lowering *lowering, const Compute *leaf) {
   const Stage *stage = leaf->stage;
   Instr *leader = NULL;
-  if (lowering->team.size && (stage_is_store(stage) || leaf->is_shared))
-    leader = begin_leader(lowering,
-                          (lowering->team.size - 1) & ~nest_thread_bits(leaf, NULL, stage->axes));
+  if (lowering->team.size && (stage_is_store(stage) || leaf->local.space == MEMORY_SHARED))
+    leader = begin_leader(lowering, (lowering->team.size - 1) &
+                                        ~nest_thread_bits(leaf->parent, NULL, stage->axes));
   if (stage_is_store(stage))
     lower_store(lowering, leaf);
-  else if (leaf->is_prefetch)
+  else if (leaf->access == ACCESS_PREFETCH)
     lower_prefetch(lowering, stage->fields[0].value);
   else if (stage->kind == STAGE_SORT)
     lower_sort(lowering, stage);

@@ -60,16 +60,16 @@ static int64_t widest_lanes(const Nest *nest, const Var *axis) {
   if (nest->axis == axis && nest->role == ROLE_LANES)
     index_as_constant(nest->step, &widest);
   FOR_EACH (child, nest->body) {
-    int64_t lanes = widest_lanes(child, axis);
+    int64_t lanes = child.loop ? widest_lanes(child.loop, axis) : 1;
     widest = lanes > widest ? lanes : widest;
   }
   return widest;
 }
 
 // The outermost loop over `axis` between a leaf and `home`, if it has a count; else NULL.
-static const Nest *counted_loop(const Nest *leaf, const Nest *home, const Var *axis) {
+static const Nest *counted_loop(const Compute *leaf, const Nest *home, const Var *axis) {
   const Nest *outermost = NULL;
-  for (const Nest *loop = leaf; loop != home; loop = loop->parent)
+  for (const Nest *loop = leaf->parent; loop != home; loop = loop->parent)
     outermost = loop->axis == axis ? loop : outermost;
   return outermost && outermost->count ? outermost : NULL;
 }
@@ -79,7 +79,7 @@ const Index *dealt_position(const Storage *storage, int dimension, const Index *
   const Var *axis = storage->leaf->stage->axes.items[dimension];
   const Index *own = NULL;
   const Index *size = NULL;
-  for (const Nest *loop = storage->leaf; loop != storage->home; loop = loop->parent) {
+  for (const Nest *loop = storage->leaf->parent; loop != storage->home; loop = loop->parent) {
     if (loop->axis != axis || !loop->count)
       continue;
     own = own ? own : index_mod(position, size = loop->step);
@@ -103,7 +103,7 @@ static const Index *capacity_along(Lowering *lowering, Storage *storage, int dim
                : index_max(axis_extent(axis), index_constant(lowering->ir, 0));
   if (!counted)
     return range->capacity;
-  int bits = is_shared ? 0 : nest_thread_bits(storage->leaf, counted, axes_of(axis));
+  int bits = is_shared ? 0 : nest_thread_bits(storage->leaf->parent, counted, axes_of(axis));
   storage->is_dealt[dimension] = bits != 0;
   return index_div(index_times(counted->step, counted->count),
                    index_constant(lowering->ir, 1 << __builtin_popcount(bits)));
@@ -114,7 +114,7 @@ static const Index *capacity_along(Lowering *lowering, Storage *storage, int dim
 Storage *allocate(Lowering *lowering, Request request) {
   const Stage *stage = request.stage;
   Storage *storage = NEW(lowering->ir->arena, Storage);
-  const Nest *leaf = nest_find(lowering->kernel->root, stage);
+  const Compute *leaf = nest_find(lowering->kernel->root, stage);
   *storage = (Storage){.type = request.type, .leaf = leaf, .home = request.home};
   int innermost =
       leaf->parent->role == ROLE_LANES ? axes_find(stage->axes, leaf->parent->axis) : -1;
@@ -123,7 +123,7 @@ Storage *allocate(Lowering *lowering, Request request) {
   innermost = storage->is_row_major ? -1 : innermost;
   const Index *size = index_constant(lowering->ir, request.width);
   const Index *panels = index_constant(lowering->ir, 1);
-  int padding = leaf->padding;
+  int padding = leaf->local.layout == LOCAL_PADDED ? leaf->local.elements : 0;
   for (int i = stage->axes.count; i >= 0; i--) {
     int dimension = i == stage->axes.count ? innermost : i;
     if (dimension < 0 || (i == innermost && i < stage->axes.count))
@@ -137,8 +137,8 @@ Storage *allocate(Lowering *lowering, Request request) {
       capacity = round_up(capacity, widest_lanes(lowering->kernel->root, axis));
       storage->padded = axis;
     }
-    if (dimension == innermost && leaf->panel) {
-      storage->panel = index_constant(lowering->ir, leaf->panel);
+    if (dimension == innermost && local_has_panels(leaf->local)) {
+      storage->panel = index_constant(lowering->ir, leaf->local.elements);
       panels = index_ceil_div(capacity, storage->panel);
       capacity = storage->panel;
     }
@@ -149,13 +149,14 @@ Storage *allocate(Lowering *lowering, Request request) {
     padding = 0;
   }
   storage->panel_stride = size;
-  storage->is_swizzled = storage->panel && request.is_shared;
+  storage->is_swizzled = storage->panel && leaf->local.layout == LOCAL_SWIZZLED;
   size = index_times(index_mul(size, panels), type_bytes(request.type));
   storage->alignment = request.is_shared ? SHARED_ALIGNMENT : 0;
-  storage->pointer = request.is_shared
-                         ? reserve_shared(lowering, size, leaf->is_shared ? stage : NULL,
-                                          storage->is_swizzled ? SWIZZLE_BYTES : SHARED_ALIGNMENT)
-                         : reserve_bytes(lowering, size);
+  storage->pointer =
+      request.is_shared
+          ? reserve_shared(lowering, size, leaf->local.space == MEMORY_SHARED ? stage : NULL,
+                           storage->is_swizzled ? SWIZZLE_BYTES : SHARED_ALIGNMENT)
+          : reserve_bytes(lowering, size);
   return storage;
 }
 

@@ -8,9 +8,9 @@ Instr *thread_bits(Lowering *lowering, int bits) {
 
 const Index *thread_piece(Lowering *lowering, const Nest *loop) {
   Builder *builder = &lowering->builder;
-  Instr *piece =
-      build_binary(builder, PRIM_FLOORDIV, thread_bits(lowering, (loop->count - 1) * loop->spacing),
-                   build_int(builder, TYPE_U32, loop->spacing));
+  Instr *piece = build_binary(builder, PRIM_FLOORDIV,
+                              thread_bits(lowering, (loop->count - 1) * loop->thread_stride),
+                              build_int(builder, TYPE_U32, loop->thread_stride));
   const Index *known = map_get(&lowering->team.pieces, piece);
   if (!known)
     map_put(&lowering->team.pieces, piece,
@@ -49,36 +49,33 @@ Instr *begin_leader(Lowering *lowering, int bits) {
 
 // A shared local is read only after all have written it, and a buffer is overwritten only after all
 // have read it.
-static bool meets_pending(const Nest *nest, const Map *pending) {
-  FOR_EACH (child, nest->body)
-    if (meets_pending(child, pending))
-      return true;
-  Tensors inputs = nest->stage ? stage_inputs(nest->stage) : (Tensors){0};
+static bool meets_pending(const Stage *stage, const Map *pending) {
+  Tensors inputs = stage_inputs(stage);
   FOR_EACH (input, inputs)
     if (tensor_is_local(input) && map_get(pending, input))
       return true;
-  return nest->stage && stage_is_store(nest->stage) &&
-         map_get(pending, buffer_memory(nest->stage->fields[0].tensor));
+  return stage_is_store(stage) && map_get(pending, buffer_memory(stage->fields[0].tensor));
 }
 
-static void add_pending(const Nest *nest, Map *pending) {
-  FOR_EACH (child, nest->body)
-    add_pending(child, pending);
-  Tensors inputs = nest->stage ? stage_inputs(nest->stage) : (Tensors){0};
+static void add_pending(const Compute *leaf, Map *pending) {
+  Tensors inputs = stage_inputs(leaf->stage);
   FOR_EACH (input, inputs)
     if (!tensor_is_local(input))
       map_add(pending, buffer_memory(input));
-  if (nest->stage && nest->is_shared)
-    map_add(pending, nest->stage->fields[0].tensor);
+  if (leaf->local.space == MEMORY_SHARED)
+    map_add(pending, leaf->stage->fields[0].tensor);
 }
 
 // Inside a loop of threads, each has points of its own.
-void separate_accesses(Lowering *lowering, const Nest *nest, Map *pending) {
-  if (lowering->team.size <= 1 || nest_around(nest->parent, ROLE_THREADS))
+void separate_accesses(Lowering *lowering, const Nest *parent, Child child, Map *pending) {
+  if (lowering->team.size <= 1 || nest_around(parent, ROLE_THREADS))
     return;
-  if (meets_pending(nest, pending)) {
-    build_barrier(lowering);
-    *pending = (Map){.arena = pending->arena};
-  }
-  add_pending(nest, pending);
+  Computes leaves = child_computes(child);
+  FOR_EACH (leaf, leaves)
+    if (meets_pending(leaf->stage, pending)) {
+      build_barrier(lowering);
+      *pending = (Map){.arena = pending->arena};
+    }
+  FOR_EACH (leaf, leaves)
+    add_pending(leaf, pending);
 }

@@ -20,16 +20,16 @@ enum {
   SPARSEST = 4,   // elements for each point, in a buffer of narrow rows that is copied
 };
 
-typedef struct Accumulator {
+typedef struct Accumulation {
   Ir *ir;
   Schedule *schedule;
   const Kernel *kernel;
   const Stage *store;
   Tensor *buffer;
   const Expr *when; // of the case that is being made
-} Accumulator;
+} Accumulation;
 
-static void add_kernel(const Accumulator *self, Stages stages, Axes rows) {
+static void add_kernel(const Accumulation *self, Stages stages, Axes rows) {
   Kernel kernel = {.when = self->when, .stages = stages, .rows = rows};
   PUSH(self->ir->arena, self->schedule->kernels,
        arena_copy(self->ir->arena, &kernel, sizeof kernel));
@@ -42,23 +42,23 @@ static Stage *store_if(const Expr *condition, Tensor *buffer, Axes axes, const I
   return store;
 }
 
-static void add_unordered(const Accumulator *self, Stage *store) {
+static void add_unordered(const Accumulation *self, Stage *store) {
   add_kernel(self, stages_of(store), store->axes);
 }
 
 // Its points are in the order of the scatter's.
-static void add_ordered(const Accumulator *self, Stage *store) {
+static void add_ordered(const Accumulation *self, Stage *store) {
   store->reduced = axes_among(self->store->reduced, store->axes);
   add_kernel(self, stages_of(store), axes_among(self->kernel->rows, store->axes));
 }
 
-static Tensor *add_temporary(const Accumulator *self, const char *name, DType type,
+static Tensor *add_temporary(const Accumulation *self, const char *name, DType type,
                              const Index *size) {
   PUSH(self->ir->arena, self->schedule->temporaries, tensor_create(self->ir, name, type, &size, 1));
   return LAST(self->schedule->temporaries);
 }
 
-static void add_in_place(const Accumulator *self, const Expr *condition) {
+static void add_in_place(const Accumulation *self, const Expr *condition) {
   const Stage *store = self->store;
   add_ordered(self, store_if(condition, self->buffer, store->axes, store->subscripts[0],
                              store->fields[0].value));
@@ -72,8 +72,8 @@ typedef struct Copy {
   const Index *from, *to;
 } Copy;
 
-static void add_in_f64(const Accumulator *self, const Index *size, Copy copy, const Expr *condition,
-                       const Index *offset) {
+static void add_in_f64(const Accumulation *self, const Index *size, Copy copy,
+                       const Expr *condition, const Index *offset) {
   Tensor *sums = add_temporary(self, "sums", TYPE_F64, size);
   const Expr *term = expr_cast(TYPE_F64, added_term(self->store->fields[0].value));
   add_unordered(self,
@@ -85,13 +85,13 @@ static void add_in_f64(const Accumulator *self, const Index *size, Copy copy, co
                                expr_cast(TYPE_F32, expr_load(sums, &copy.to, copy.condition))));
 }
 
-static void add_all_in_f64(const Accumulator *self) {
+static void add_all_in_f64(const Accumulation *self) {
   Axes axes = tensor_axes(self->buffer);
   Copy all = {axes, NULL, axes.items[0]->index, axes.items[0]->index};
   add_in_f64(self, self->buffer->shape[0], all, self->store->condition, self->store->subscripts[0]);
 }
 
-static void add_touched_in_f64(const Accumulator *self) {
+static void add_touched_in_f64(const Accumulation *self) {
   const Stage *store = self->store;
   Copy touched = {store->axes, store->condition, store->subscripts[0], store->subscripts[0]};
   add_in_f64(self, self->buffer->shape[0], touched, store->condition, store->subscripts[0]);
@@ -109,7 +109,7 @@ static const Expr *reaches_row(const Stage *store, Destination to) {
 
 // Any one of the points that add to a row is its owner, and copies it. Only the counts of rows that
 // are added to are cleared, and the copies lie by owner if those are fewer than the rows.
-static void add_crowded_in_f64(const Accumulator *self) {
+static void add_crowded_in_f64(const Accumulation *self) {
   Ir *ir = self->ir;
   const Stage *store = self->store;
   Destination to = scatter_destination(store);
@@ -175,7 +175,7 @@ static const Expr *is_worth_copying(const Stage *store) {
 }
 
 // Starts a case for those of the `rest` of the calls that meet the condition, if there may be any.
-static bool starts_case(Accumulator *self, const Expr **rest, const Expr *condition) {
+static bool starts_case(Accumulation *self, const Expr **rest, const Expr *condition) {
   Verdict verdict = decide(facts_assume(NULL, *rest, true), condition);
   if (verdict == NEVER || (*rest && expr_is_number(*rest, 0)))
     return false;
@@ -185,7 +185,7 @@ static bool starts_case(Accumulator *self, const Expr **rest, const Expr *condit
   return true;
 }
 
-static void add_cases(Accumulator *self) {
+static void add_cases(Accumulation *self) {
   const Expr *rest = self->kernel->when;
   Axes along = scatter_destination(self->store).along;
   // The subscripts of a row are safe to read only if it has elements.
@@ -214,7 +214,7 @@ static bool accumulate_in(Variant *variant, Kernel *kernel, int number) {
     return false;
   }
   ir->position = store->position;
-  add_cases(&(Accumulator){ir, variant->schedule, kernel, store, store->fields[0].tensor, NULL});
+  add_cases(&(Accumulation){ir, variant->schedule, kernel, store, store->fields[0].tensor, NULL});
   return true;
 }
 

@@ -21,7 +21,7 @@ static const Index *bytes_touched(Accesses accesses, Ir *ir) {
 }
 
 // The elements that it stores at once, if it only writes whole lines, one after another; else 0.
-static int64_t streamed_elements(const Nest *leaf, Accesses accesses) {
+static int64_t streamed_elements(const Compute *leaf, Accesses accesses) {
   const Stage *stage = leaf->stage;
   const Tensor *buffer = stage->fields[0].tensor;
   const Nest *lanes = leaf->parent;
@@ -38,7 +38,7 @@ static int64_t streamed_elements(const Nest *leaf, Accesses accesses) {
   return width * type_bytes(buffer->type) >= LINE_BYTES ? width : 0;
 }
 
-static const Expr *has_few_tails(const Nest *leaf, int64_t width) {
+static const Expr *has_few_tails(const Compute *leaf, int64_t width) {
   const Index *extent = axis_extent(leaf->parent->axis);
   Ir *ir = extent->ir;
   int64_t long_row = LONG_ROW_BYTES / type_bytes(leaf->stage->fields[0].tensor->type);
@@ -52,7 +52,7 @@ void mark_bypasses(Kernel *kernel) {
   Accesses accesses = accesses_of(kernel->stages);
   Map conditions = {.arena = ir->arena};
   FOR_EACH (stage, kernel->stages) {
-    Nest *leaf = (Nest *)nest_find(kernel->root, stage);
+    Compute *leaf = nest_find(kernel->root, stage);
     int64_t width = streamed_elements(leaf, accesses);
     if (!width)
       continue;
@@ -65,7 +65,9 @@ void mark_bypasses(Kernel *kernel) {
       is_large = expr_both(is_large, own);
     // A loop with seams is short of registers already, so it gets no test that may not pass.
     Verdict verdict = decide(NULL, is_large);
-    leaf->bypasses = verdict == ALWAYS || (verdict == UNKNOWN && !has_seams(accesses));
-    kernel->is_large = leaf->bypasses ? is_large : kernel->is_large;
+    if (verdict == ALWAYS || (verdict == UNKNOWN && !has_seams(accesses))) {
+      leaf->access = ACCESS_NON_TEMPORAL;
+      kernel->is_large = is_large;
+    }
   }
 }

@@ -92,7 +92,7 @@ Nest *add_loops(Nest *parent, Stages stages, Axes axes, Tiling tiling, int chain
     if (block)
       parent = add_step(parent, axis, block * step, ROLE_SERIAL);
     parent = add_step(parent, axis, step, ROLE_SERIAL);
-    parent->restarts = block > 0;
+    parent->accumulator = block ? ACCUMULATOR_ACCURATE : ACCUMULATOR_OUTER;
   }
   return parent;
 }

@@ -165,7 +165,7 @@ static void add_row_loops(Planner *planner, Tiling tiling) {
     return;
   }
   Nest *innermost = add_loops(row, planner->body, inner, tiling, SUM_CHAIN);
-  innermost->masked = planner->has_short_rows;
+  innermost->tail = planner->has_short_rows ? TAIL_PREDICATE : TAIL_AUTO;
   add_phases(planner, innermost, tiling);
   if (!planner->after.count)
     return;

@@ -23,20 +23,21 @@ static int costliest_phase(Phases phases) {
 // What goes round the caches must not be fetched into them.
 static const Expr *unless_bypassed(const Kernel *kernel, const Tensor *buffer) {
   FOR_EACH (stage, kernel->stages)
-    if (stage->fields[0].tensor == buffer && nest_find(kernel->root, stage)->bypasses)
+    if (stage->fields[0].tensor == buffer &&
+        nest_find(kernel->root, stage)->access == ACCESS_NON_TEMPORAL)
       return expr_unary(PRIM_NOT, kernel->is_large);
   return NULL;
 }
 
 static void add_prefetch(Kernel *kernel, Nest *lanes, Access access, const Index *offset,
                          const Expr *guard) {
-  Stage *stage =
-      stage_create(offset->ir, STAGE_MAP, stage_domain(lanes->body.items[0]->stage), (Axes){0});
+  Stage *stage = stage_create(offset->ir, STAGE_MAP,
+                              stage_domain(lanes->body.items[0].compute->stage), (Axes){0});
   stage_add_field(stage, "prefetched", expr_load((Tensor *)access.buffer, &offset, guard), NULL,
                   NULL);
   kernel->stages.capacity = 0;
   PUSH(offset->ir->arena, kernel->stages, stage);
-  nest_add_stage(lanes, stage)->is_prefetch = true;
+  nest_add_stage(lanes, stage)->access = ACCESS_PREFETCH;
 }
 
 // The costliest phase fetches what the phases before it will read of the next row, and what those
@@ -47,8 +48,8 @@ void prefetch_rows(Kernel *kernel, Phases phases, const Var *row) {
   Nest *lanes =
       host < 0 ? NULL : nest_find(kernel->root, phases.items[host].stages.items[0])->parent;
   if (!lanes || lanes->role != ROLE_LANES ||
-      !axes_are_plain(stage_domain(lanes->body.items[0]->stage)) ||
-      stage_domain(lanes->body.items[0]->stage).count > MAX_RANK)
+      !axes_are_plain(stage_domain(lanes->body.items[0].compute->stage)) ||
+      stage_domain(lanes->body.items[0].compute->stage).count > MAX_RANK)
     return;
   Ir *ir = lanes->step->ir;
   const Index *room = index_sub(index_constant(ir, LONGEST_ROW), lanes->axis->end);

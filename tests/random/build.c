@@ -21,7 +21,8 @@ Function *read_function(const char *yaml, Diagnostics *diagnostics) {
 // The step of the first loop over `axis` under `nest`, or NULL.
 static const Index *inner_step(const Nest *nest, const Var *axis) {
   FOR_EACH (child, nest->body) {
-    const Index *step = child->axis == axis ? child->step : inner_step(child, axis);
+    const Nest *loop = child.loop;
+    const Index *step = !loop ? NULL : loop->axis == axis ? loop->step : inner_step(loop, axis);
     if (step)
       return step;
   }
@@ -30,8 +31,7 @@ static const Index *inner_step(const Nest *nest, const Var *axis) {
 
 static void shorten_items(Kernel *kernel, int tiles) {
   kernel->work = index_constant(kernel->work->ir, INT32_MAX);
-  for (Nest *loop = kernel->root->body.items[0]; loop->axis && loop->role == ROLE_PARALLEL;
-       loop = loop->body.items[0]) {
+  for (Nest *loop = nest_parallel_child(kernel->root); loop; loop = nest_parallel_child(loop)) {
     const Index *step = inner_step(loop, loop->axis);
     loop->step = step ? index_times(step, tiles) : loop->step;
   }

@@ -20,12 +20,12 @@ typedef struct Case {
   const Variant *variant;
   const Target *target;
   const Expr *when;
-  int lanes;        // of each thread; 0 until the alignment is settled
-  int team;         // 0 until it is chosen
-  int copies;       // of a thread's vector, in a row that it holds
-  const Tile *tile; // of a contraction
-  bool is_split;    // its reductions are chunks, or their merge
-  bool is_atomic;   // its store is
+  int lanes;         // of each thread; 0 until the alignment is settled
+  int team;          // 0 until it is chosen
+  int copies;        // of a thread's vector, in a row that it holds
+  const Tile *tile;  // of a contraction
+  bool is_split;     // its reductions are chunks, or their merge
+  AccessKind access; // of its store
 } Case;
 
 // May change the kernel, and adds it to the schedule, or others in its place.
@@ -56,7 +56,7 @@ typedef struct Share {
 int share_extent(Share share);
 Nest *add_share(Nest *parent, Share share);
 // Ends the loops with the share's lanes, and returns the last stage's leaf.
-Nest *add_stages(Nest *parent, Share share, Stages stages);
+Compute *add_stages(Nest *parent, Share share, Stages stages);
 
 // A relative count of the memory that is touched, when neighbouring threads go along `axis`.
 double traffic_along(Stages stages, const Var *axis);

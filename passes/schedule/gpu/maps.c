@@ -47,7 +47,7 @@ static void plan_flat(Case chosen, Kernel *kernel) {
   if (share_extent(along) > 1)
     nest = add_step(nest, along.axis, share_extent(along), ROLE_SERIAL);
   nest = add_share(along.threads > 1 ? add_share(nest, along) : nest, across);
-  add_stages(nest, along, kernel->stages)->is_atomic = chosen.is_atomic;
+  add_stages(nest, along, kernel->stages)->access = chosen.access;
 }
 
 static bool is_transposed(const Expr *node, const Var *along, const Var *across) {
@@ -76,7 +76,7 @@ static const Var *transposed_axis(const Kernel *kernel, const Var *along) {
   return NULL;
 }
 
-static Nest *add_square(Nest *parent, const Var *outer, const Var *inner, Stages stages) {
+static Compute *add_square(Nest *parent, const Var *outer, const Var *inner, Stages stages) {
   Share rows = {outer, TILE * TILE / TILE_TEAM, TILE_TEAM / TILE, 1, TILE};
   Share columns = {inner, 1, TILE, 1, 1};
   return add_stages(add_share(add_share(parent, rows), columns), columns, stages);
@@ -100,15 +100,15 @@ static void plan_transposed(Case chosen, Kernel *kernel) {
     Axes axes = axes_without(axes_among(order, load->axes), axes_of(across));
     PUSH(arena, axes, across);
     PUSH(arena, kernel->stages, stage_pack(&rewriter, load, axes));
-    Nest *leaf = add_square(nest, along, across, stages_of(LAST(kernel->stages)));
-    leaf->is_shared = true;
-    leaf->padding = type_bytes(load->type) < 4 ? 4 / type_bytes(load->type) : 1;
+    int padding = type_bytes(load->type) < 4 ? 4 / type_bytes(load->type) : 1;
+    add_square(nest, along, across, stages_of(LAST(kernel->stages)))->local =
+        (Local){MEMORY_SHARED, LOCAL_PADDED, padding};
   }
   FOR_EACH (stage, main) {
     rewrite_stage(&rewriter, stage);
     PUSH(arena, kernel->stages, stage);
   }
-  add_square(nest, across, along, main)->is_atomic = chosen.is_atomic;
+  add_square(nest, across, along, main)->access = chosen.access;
 }
 
 void plan_map(Case rest, Kernel *kernel) {

@@ -112,9 +112,10 @@ static Nest *add_outputs(Nest *parent, Share outputs, Phase phase) {
   Nest *nest = add_share(parent, outputs);
   if (!outputs.axis)
     return nest;
-  nest->repeats = true;
   FOR_EACH (stage, phase.stages)
-    nest->repeats &= stage->kind == STAGE_REDUCE && !axes_contain(stage->reduced, outputs.axis);
+    if (stage->kind != STAGE_REDUCE || axes_contain(stage->reduced, outputs.axis))
+      return nest;
+  nest->tail = TAIL_CLAMP;
   return nest;
 }
 
@@ -127,7 +128,7 @@ static void add_teams(Case chosen, Kernel *kernel) {
     Axes order = order_loops(phase.stages, phase.axes, (Tiling){.lane = share.axis});
     add_stages(add_outputs(add_passes(row, phase, order, share), outputs, phase), share,
                phase.stages)
-        ->is_atomic = chosen.is_atomic;
+        ->access = chosen.access;
   }
 }
 
@@ -148,7 +149,7 @@ static void add_columns(Case chosen, Kernel *kernel) {
     Share share = {order.count ? LAST(order) : NULL, copies_for(phase, outputs), 1, 1, 0};
     add_stages(add_outputs(add_passes(row, phase, order, share), outputs, phase), columns,
                phase.stages)
-        ->is_atomic = chosen.is_atomic;
+        ->access = chosen.access;
   }
 }
 

@@ -12,7 +12,7 @@ static void drop_order(Kernel *kernel, Stage *store) {
 
 static void plan_atomic(Case chosen, Kernel *kernel) {
   drop_order(kernel, kernel->stages.items[0]);
-  chosen.is_atomic = true;
+  chosen.access = ACCESS_ATOMIC;
   chosen.lanes = 1;
   plan_for_gpu(chosen, kernel);
 }
@@ -38,7 +38,7 @@ static void plan_by_vote(Case chosen, Kernel *kernel) {
     vote->condition = store->condition;
     Case voting = chosen;
     voting.lanes = 1;
-    voting.is_atomic = votes[i]->has_state;
+    voting.access = votes[i]->has_state ? ACCESS_ATOMIC : ACCESS_PLAIN;
     plan_if(&voting, NULL, plan_for_gpu, &(Kernel){.stages = stages_of(vote), .rows = voters});
   }
   store->condition = expr_both(

@@ -18,17 +18,17 @@ Nest *add_share(Nest *parent, Share share) {
   if (share.axis && share.threads > 1) {
     parent = add_step(parent, share.axis, share.lanes, ROLE_THREADS);
     parent->count = share.threads;
-    parent->spacing = share.spacing ? share.spacing : 1;
+    parent->thread_stride = share.spacing ? share.spacing : 1;
   }
   return parent;
 }
 
-Nest *add_stages(Nest *parent, Share share, Stages stages) {
+Compute *add_stages(Nest *parent, Share share, Stages stages) {
   if (share.axis && share.lanes > 1)
     parent = add_step(parent, share.axis, share.lanes, ROLE_LANES);
   FOR_EACH (stage, stages)
     nest_add_stage(parent, stage);
-  return LAST(parent->body);
+  return LAST(parent->body).compute;
 }
 
 // Subscripts that divide the axis mostly step by one or not at all.

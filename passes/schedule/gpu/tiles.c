@@ -104,20 +104,17 @@ static Stage *add_pack(Case chosen, Nest *nest, Contraction contraction, Tile ti
   Share along = {inner, vectors / least(vectors, tile.team), least(vectors, tile.team), lanes, 1};
   int lines = extent_in(tile, contraction, outer);
   int threads = least(lines, tile.team / along.threads);
-  Nest *leaf = add_stages(
+  Compute *leaf = add_stages(
       add_share(add_share(nest, (Share){outer, lines / threads, threads, 1, along.threads}), along),
       along, stages_of(pack));
-  leaf->is_shared = true;
-  if (tile.units == GROUP_UNITS)
-    leaf->panel = GROUP_SIDE;
-  else
-    leaf->padding = padding;
+  leaf->local = tile.units == GROUP_UNITS ? (Local){MEMORY_SHARED, LOCAL_SWIZZLED, GROUP_SIDE}
+                                          : (Local){MEMORY_SHARED, LOCAL_PADDED, padding};
   return pack;
 }
 
 static Nest *overrun(Nest *loop, const Nest *parent, bool overruns) {
   for (Nest *each = loop; each != parent; each = each->parent)
-    each->overruns = overruns;
+    each->tail = overruns ? TAIL_ROUND_UP : TAIL_AUTO;
   return loop;
 }
 
@@ -186,7 +183,7 @@ void plan_tiles(Case chosen, Kernel *kernel) {
   item = add_step(item, contraction.rows, tile.rows, ROLE_PARALLEL);
   item = add_step(item, contraction.columns, tile.columns, ROLE_PARALLEL);
   Nest *slice = add_step(item, contraction.reduced, tile.slice, ROLE_SERIAL);
-  slice->depth = depth_of(chosen.target, tile);
+  slice->pipeline_stages = depth_of(chosen.target, tile);
   Rewriter rewriter = rewriter_create(chosen.ir, NULL, NULL);
   int lanes =
       least(PACK_BYTES / type_bytes(contraction.stage->fields[0].tensor->type), UNROLLED_STEPS);

@@ -108,7 +108,7 @@ static void plan_blocks(Kernel *kernel, Product product) {
     add_tile_epilogue(tile, &product, epilogue);
     return;
   }
-  terms->merges = block != item;
+  terms->accumulator = block != item ? ACCUMULATOR_PARTIAL : ACCUMULATOR_OUTER;
   add_along_columns(item, &product, epilogue, axes_without(product.stage->axes, batch));
 }
 

@@ -20,14 +20,14 @@ bool is_const_load(const Expr *part) {
 }
 
 // A pack that is much larger than its const, as that of a window is, is left for run time.
-static bool find_view(const Nest *leaf, View *view) {
+static bool find_view(const Compute *leaf, View *view) {
   const Expr *load = leaf->stage->fields[0].value;
-  if (!leaf->panel || !is_const_load(load))
+  if (leaf->local.layout != LOCAL_PANELS || !is_const_load(load))
     return false;
   int line = LINE_BYTES / type_bytes(load->type); // so that targets with short vectors share a pack
   *view = (View){load->tensor->param->data,
                  axes_without(leaf->stage->axes, axes_of(leaf->parent->axis)),
-                 .panel = leaf->panel < line ? line : leaf->panel, .points = 1};
+                 .panel = leaf->local.elements < line ? line : leaf->local.elements, .points = 1};
   PUSH(load->ir->arena, view->axes, leaf->parent->axis);
   const Index *first = load->indices[0];
   int64_t room = array_count(view->source);
@@ -118,10 +118,10 @@ static const Index *offset_in_panels(const View *view) {
 static bool remove_leaf(Nest *nest, const Stage *stage) {
   int kept = 0;
   FOR_EACH (child, nest->body)
-    if (!remove_leaf(child, stage))
+    if (child.loop ? !remove_leaf(child.loop, stage) : child.compute->stage != stage)
       nest->body.items[kept++] = child;
   nest->body.count = kept;
-  return nest->stage ? nest->stage == stage : !kept;
+  return !kept;
 }
 
 static bool is_read_elsewhere(const Kernel *kernel, const Expr *load) {

@@ -45,10 +45,11 @@ static void plan_dot_products(Kernel *kernel, Product product) {
   int columns = room < DOT_COLUMNS ? room : DOT_COLUMNS;
   Nest *nest = add_items(kernel, &product, (int64_t)DOT_TILES_IN_ITEM * columns);
   nest = add_step(nest, product.columns, columns, ROLE_SERIAL);
-  nest->masked = true;
+  nest->tail = TAIL_PREDICATE;
   nest = add_row_tiles(nest, &product);
   Nest *terms = add_loops(nest, main, product.stage->reduced, tile, CONTRACTION_CHAIN);
-  add_tile(add_copies(add_copies(terms, product.rows, rows, true), product.columns, columns, true),
+  add_tile(add_copies(add_copies(terms, product.rows, rows, TAIL_CLAMP), product.columns, columns,
+                      TAIL_CLAMP),
            main, tile);
   add_tile(add_step(add_step(nest, product.rows, 1, ROLE_SERIAL), product.columns, 1, ROLE_SERIAL),
            epilogue_of(kernel), (Tiling){0});
@@ -62,10 +63,10 @@ static void plan_streams(Kernel *kernel, Product product) {
                   ROLE_SERIAL);
   Nest *nest = add_step(item, terms, (int64_t)STREAMS * CONTRACTION_CHAIN, ROLE_SERIAL);
   nest = add_step(nest, terms, STREAMS, ROLE_SERIAL);
-  nest->merges = true;
+  nest->accumulator = ACCUMULATOR_PARTIAL;
   nest = add_step(add_row_tiles(nest, &product), product.columns,
                   tile_extent(product.tile, product.columns), ROLE_SERIAL);
-  add_terms(nest, &product)->merges = true;
+  add_terms(nest, &product)->accumulator = ACCUMULATOR_PARTIAL;
   add_along_columns(item, &product, epilogue_of(kernel),
                     axes_without(product.stage->axes, batch_of(&product)));
 }

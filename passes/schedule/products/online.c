@@ -191,10 +191,9 @@ static void cut_stages(Chain *chain, Rewriter *renamer, const Target *target) {
 }
 
 static void list_stages(const Nest *nest, Stages *stages) {
-  if (nest->stage)
-    PUSH(stage_context(nest->stage)->arena, *stages, (Stage *)nest->stage);
-  FOR_EACH (child, nest->body)
-    list_stages(child, stages);
+  Computes leaves = nest_computes(nest);
+  FOR_EACH (leaf, leaves)
+    PUSH(stage_context(leaf->stage)->arena, *stages, (Stage *)leaf->stage);
 }
 
 static Stages pair(Stage *first, Stage *second) {
@@ -266,7 +265,7 @@ static void plan_chain(Kernel *kernel, Chain chain, const Target *target) {
   add_left_packs(block, &scores, chain.batch);
   add_left_packs(block, &sum, chain.batch);
   Nest *tile = add_step(block, chain.query, width, ROLE_SERIAL);
-  tile->masked = true;
+  tile->tail = TAIL_PREDICATE;
   add_steps(tile, &chain, &scores, &sum);
   FOR_EACH (stage, chain.skipped_sums)
     add_skipped_sum(item, &chain, stage, target);

@@ -57,7 +57,7 @@ void add_right_packs(Nest *parent, const Product *product, Axes points);
 // With the tile's lanes, so that locals lie as the tile has them.
 Nest *add_along_columns(Nest *parent, const Product *product, Stages stages, Axes axes);
 Nest *add_row_tiles(Nest *parent, const Product *product);
-Nest *add_copies(Nest *parent, const Var *axis, int count, bool repeats);
+Nest *add_copies(Nest *parent, const Var *axis, int count, Tail tail);
 // Each takes the current tile. The first returns the outermost loop over the terms.
 Nest *add_terms(Nest *parent, const Product *product);
 void add_tile_epilogue(Nest *parent, const Product *product, Stages stages);

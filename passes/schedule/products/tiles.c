@@ -130,20 +130,21 @@ void add_right_packs(Nest *parent, const Product *product, Axes points) {
   FOR_EACH (copy, product->right) {
     Nest *lanes =
         add_along_columns(parent, product, stages_of(copy), axes_without(copy->axes, points));
-    lanes->body.items[0]->panel = tile_extent(product->tile, product->columns);
+    lanes->body.items[0].compute->local =
+        (Local){MEMORY_PRIVATE, LOCAL_PANELS, tile_extent(product->tile, product->columns)};
   }
 }
 
 Nest *add_row_tiles(Nest *parent, const Product *product) {
   Nest *loop = add_step(parent, product->rows, product->tile.copies, ROLE_SERIAL);
-  loop->masked = true;
+  loop->tail = TAIL_PREDICATE;
   return loop;
 }
 
-Nest *add_copies(Nest *parent, const Var *axis, int count, bool repeats) {
+Nest *add_copies(Nest *parent, const Var *axis, int count, Tail tail) {
   Nest *loop = add_step(parent, axis, 1, ROLE_UNROLLED);
   loop->count = count;
-  loop->repeats = repeats;
+  loop->tail = tail;
   return loop;
 }
 
@@ -161,12 +162,13 @@ Nest *add_terms(Nest *parent, const Product *product) {
     points *= (int)extent;
   Nest *nest = add_loops(parent, main, looped, product->tile, 0);
   for (int i = looped.count; i < reduced.count; i++)
-    nest = add_copies(nest, reduced.items[i], (int)estimate_extent(reduced.items[i]), false);
-  add_tile(add_copies(nest, product->rows, product->tile.copies, true), main, tile_lanes(product));
-  return LAST(parent->body);
+    nest = add_copies(nest, reduced.items[i], (int)estimate_extent(reduced.items[i]), TAIL_AUTO);
+  add_tile(add_copies(nest, product->rows, product->tile.copies, TAIL_CLAMP), main,
+           tile_lanes(product));
+  return LAST(parent->body).loop;
 }
 
 void add_tile_epilogue(Nest *parent, const Product *product, Stages stages) {
-  add_tile(add_copies(parent, product->rows, product->tile.copies, false), stages,
+  add_tile(add_copies(parent, product->rows, product->tile.copies, TAIL_AUTO), stages,
            tile_lanes(product));
 }
