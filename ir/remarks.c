@@ -27,15 +27,18 @@ void remarks_withdraw(Ir *ir, RemarkKind kind) {
   remarks->list.count = kept;
 }
 
+const char *stage_reference(const Stage *stage) {
+  int line = stage->position.line;
+  return line ? arena_format(stage_context(stage)->arena, "%s of line %d", stage_name(stage), line)
+              : stage_name(stage);
+}
+
 const char *remark_kind_name(RemarkKind kind) {
   static const char *const names[] = {
-      [REMARK_INLINED] = "inlined",
-      [REMARK_NOT_INLINED] = "not inlined",
-      [REMARK_FUSED] = "fused",
-      [REMARK_NOT_FUSED] = "not fused",
-      [REMARK_CAST_REMOVED] = "cast removed",
-      [REMARK_CAST_KEPT] = "cast kept",
-      [REMARK_CHECK_KEPT] = "check kept",
+      [REMARK_INLINED] = "inlined",     [REMARK_NOT_INLINED] = "not inlined",
+      [REMARK_FUSED] = "fused",         [REMARK_NOT_FUSED] = "not fused",
+      [REMARK_COPIED] = "copied",       [REMARK_CAST_REMOVED] = "cast removed",
+      [REMARK_CAST_KEPT] = "cast kept", [REMARK_CHECK_KEPT] = "check kept",
   };
   return names[kind];
 }

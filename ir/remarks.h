@@ -10,6 +10,7 @@ typedef enum RemarkKind {
   REMARK_NOT_INLINED,
   REMARK_FUSED,
   REMARK_NOT_FUSED,
+  REMARK_COPIED,
   REMARK_CAST_REMOVED,
   REMARK_CAST_KEPT,
   REMARK_CHECK_KEPT,
@@ -42,6 +43,9 @@ void remarks_enter(Ir *ir, const Variant *variant);
 
 // Takes back what was said of the current variant, or of all, for a pass that decides afresh.
 void remarks_withdraw(Ir *ir, RemarkKind kind);
+
+// How a remark names another stage: `max of line 14`.
+const char *stage_reference(const Stage *stage);
 
 const char *remark_kind_name(RemarkKind kind);
 

@@ -9,6 +9,8 @@ typedef struct Pass {
   const char *name, *summary;
   bool required;   // code cannot be made without it; running it again at its level does nothing
   UnitLevel level; // that it takes; a pass with `on_function` takes variants as well
+  // It changes no value, but marks a decision for the pass that leaves its level to carry out.
+  bool only_marks;
   bool (*on_unit)(Unit *unit);
   bool (*on_variant)(Variant *variant);
   // Is given each variant's body or, before there are any, the function.

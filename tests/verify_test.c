@@ -9,6 +9,7 @@
 #include "ir/loop/loop.h"
 #include "ir/npy.h"
 #include "ir/schedule/schedule.h"
+#include "ir/tensor/conditions.h"
 #include "ir/tensor/rewrite.h"
 #include "kiln/runtime.h"
 #include "tests/support/process.h"
@@ -134,6 +135,24 @@ static void a_wrong_required_pass_is_among_the_suspects(void) {
       "the fault is in 'fuse', 'wrong', 'plan', 'skip-absent', 'lower' or code generation");
 }
 
+// The interpreter does not look at facts, so only compiled code goes wrong.
+static bool assume_no_columns(Variant *variant) {
+  const Index *columns = variant->body->params.items[0]->tensor->shape[1];
+  if (!variant->guard)
+    variant->facts =
+        facts_assume(variant->facts, condition_less(columns, index_constant(columns->ir, 1)), true);
+  return true;
+}
+
+static void a_wrong_mark_is_found_by_compiling(void) {
+  write_inputs();
+  Sabotage sabotage = {
+      "group-stages",
+      {"wrong", .level = LEVEL_VARIANTS, .only_marks = true, .on_variant = assume_no_columns},
+      0};
+  EXPECT_CONTAINS(messages_of(verify_with, &sabotage), "first changes after the pass 'wrong'");
+}
+
 static void a_changed_status_is_a_mismatch(void) {
   write_inputs();
   const char *messages = messages_of(
@@ -210,7 +229,8 @@ static void refuses_what_cannot_be_verified(void) {
 }
 
 TEST_MAIN(TEST(a_wrong_pass_is_named_at_every_level),
-          TEST(a_wrong_required_pass_is_among_the_suspects), TEST(a_changed_status_is_a_mismatch),
+          TEST(a_wrong_required_pass_is_among_the_suspects),
+          TEST(a_wrong_mark_is_found_by_compiling), TEST(a_changed_status_is_a_mismatch),
           TEST(only_the_chosen_variant_counts), TEST(verified_results_are_those_of_one_call),
           TEST(a_false_fact_leads_to_the_pass_that_uses_it),
           TEST(an_edited_dump_is_held_to_its_description), TEST(refuses_what_cannot_be_verified))

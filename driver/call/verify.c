@@ -12,6 +12,8 @@
 #include "ir/text/text.h"
 #include "kiln/runtime.h"
 
+#define FIRST_CHANGE "the result first changes after the pass %s, in %s"
+
 typedef struct Snapshot {
   const char *step;
   const Source *source;
@@ -52,15 +54,19 @@ static void take_snapshot(void *state, const Unit *unit, const char *step) {
        (Snapshot){step, arena_copy(text.arena, &source, sizeof source)});
 }
 
-static int replay(const Verification *verification, Unit *unit) {
-  if (unit_level(unit) <= LEVEL_VARIANTS)
-    return interpret_unit(unit, fresh_call(verification)->arguments);
+static int compile_and_call(const Verification *verification, Unit *unit) {
   Pipeline bare = pipeline_create(verification->pipeline->diagnostics);
   bare.passes = verification->pipeline->passes;
   FOR_EACH (pass, bare.passes)
     if (!pass->required)
       names_add(verification->arena, &bare.disabled_passes, pass->name);
   return call_unit(&bare, unit, fresh_call(verification));
+}
+
+static int replay(const Verification *verification, Unit *unit) {
+  return unit_level(unit) <= LEVEL_VARIANTS
+             ? interpret_unit(unit, fresh_call(verification)->arguments)
+             : compile_and_call(verification, unit);
 }
 
 // "'fuse', 'plan', 'lower' or LLVM": the snapshot's own step, and what must follow it.
@@ -84,24 +90,51 @@ static const char *describe_pass(const Verification *verification, const Unit *u
                       number);
 }
 
+static Unit *read_snapshot(const Verification *verification, int number) {
+  return unit_parse(verification->snapshots.items[number].source,
+                    verification->pipeline->diagnostics);
+}
+
+// The interpreter passes over marks. So of the passes that made them, right before the snapshot
+// `end`, this finds the last without which the compiled code is right; or NULL.
+static const char *find_wrong_marks(const Verification *verification, int end) {
+  const Pipeline *pipeline = verification->pipeline;
+  for (int at = end - 1; at > 0; at--) {
+    const Unit *marked = read_snapshot(verification, at);
+    if (!pipeline->passes.items[pipeline_last_step(pipeline, marked)]->only_marks)
+      break;
+    if (!find_mismatch(verification,
+                       compile_and_call(verification, read_snapshot(verification, at - 1))))
+      return describe_pass(verification, marked);
+  }
+  return NULL;
+}
+
+static const char *blame_compiling(const Verification *verification, int first,
+                                   const char *mismatch) {
+  const char *marker = find_wrong_marks(verification, first);
+  if (marker)
+    return arena_format(verification->arena, FIRST_CHANGE, marker, mismatch);
+  return arena_format(verification->arena,
+                      "%sthe result is wrong with only the required passes, so the fault is in %s",
+                      first ? "the tensor IR is right to the end, but " : "",
+                      list_suspects(verification, first));
+}
+
 static const char *find_fault(const Verification *verification) {
   Arena *arena = verification->arena;
   UnitLevel earlier = LEVEL_FUNCTION;
-  FOR_EACH (snapshot, verification->snapshots) {
-    Unit *unit = unit_parse(snapshot.source, verification->pipeline->diagnostics);
+  for (int snapshot_at = 0; snapshot_at < verification->snapshots.count; snapshot_at++) {
+    Unit *unit = read_snapshot(verification, snapshot_at);
     UnitLevel level = unit_level(unit);
     const char *pass = snapshot_at ? describe_pass(verification, unit) : NULL;
     const char *mismatch = find_mismatch(verification, replay(verification, unit));
     if (mismatch && level > LEVEL_VARIANTS && earlier <= LEVEL_VARIANTS)
-      return arena_format(
-          arena, "%sthe result is wrong with only the required passes, so the fault is in %s",
-          pass ? "the tensor IR is right to the end, but " : "",
-          list_suspects(verification, snapshot_at));
+      return blame_compiling(verification, snapshot_at, mismatch);
     if (mismatch && !pass)
       return "the dump differs from the reference before any pass runs";
     if (mismatch)
-      return arena_format(arena, "the result first changes after the pass %s, in %s", pass,
-                          mismatch);
+      return arena_format(arena, FIRST_CHANGE, pass, mismatch);
     earlier = level;
   }
   return "the result is right when the passes are replayed, so it may vary from run to run";

@@ -39,11 +39,10 @@ static const Option options[] = {
         {"--target", .value_name = "TARGET", .is_list = true,
          .help = "x86-64, x86-64-v2 to -v4, -v4-vnni, -v4-bf16, a CPU's name, native, or "
                  "for GPU functions sm_75 and later; a call runs the best one that its machine can",
-         .fallback = "x86-64-v4-bf16,x86-64-v4-vnni,x86-64-v4,x86-64-v3,x86-64"},
+         .fallback = LIBRARY_TARGETS},
     [EMIT] = {"--emit", .value_name = "KIND", .is_list = true,
               .help = "static, shared, obj, ll, bc, asm, ptx or python", .fallback = "static"},
-    [SHAPES] = {"--shapes", .value_name = "FILE", .is_repeatable = true,
-                .help = "Add a variant for each shape that a JIT has saved here; may be repeated"},
+    [SHAPES] = SHAPES_OPTION,
     [DEBUG_INFO] = {"--debug-info", 'g',
                     .help = "Point debuggers and profilers at the description's lines"},
     [JOBS] = {"--jobs", 'j', "COUNT",

@@ -1,4 +1,8 @@
 // kiln opt: runs chosen passes on one function, and prints its IR.
+#include <stdlib.h>
+#include <string.h>
+
+#include "driver/cli/build.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/help.h"
 #include "driver/cli/messages.h"
@@ -8,11 +12,15 @@
 #include "driver/cli/targets.h"
 #include "driver/compile/steps.h"
 #include "driver/compile/units.h"
+#include "driver/jit/ahead.h"
 #include "driver/read/sources.h"
 
-enum { PASSES, OP, TARGET, OUTPUT };
+enum { STOP_AFTER, PASSES, OP, TARGET, SHAPES, OUTPUT };
 
 static const Option options[] = {
+    [STOP_AFTER] = {"--stop-after", .value_name = "PASS",
+                    .help = "First run what build runs, for its targets, up to this pass or its "
+                            "number in --list-passes"},
     [PASSES] = {"--passes", .value_name = "PASS", .is_list = true,
                 .help = "The passes to run, in order"},
     [OP] = {"--op", .value_name = "OP",
@@ -20,6 +28,7 @@ static const Option options[] = {
                     "several"},
     [TARGET] = {"--target", .value_name = "TARGET", .is_list = true,
                 .help = "As for build; a dump has its own", .fallback = "native"},
+    [SHAPES] = SHAPES_OPTION,
     [OUTPUT] = {"--output", 'o', "FILE", .help = "The file to write (default: standard output)"},
     LIST_PASSES_OPTION,
     DIAGNOSTICS_OPTION,
@@ -28,11 +37,41 @@ static const Option options[] = {
 
 static const OptionGroup group = {"Options", options, COUNT_OF(options)};
 
-static Names choose_passes(CommandLine *line, const Pipeline *pipeline) {
-  Names known = {0};
-  FOR_EACH (pass, pipeline->passes)
-    names_add(line->diagnostics->arena, &known, pass->name);
-  return option_choices(line, &options[PASSES], known, "pass");
+static Names pass_names(Arena *arena, Passes passes) {
+  Names names = {0};
+  FOR_EACH (pass, passes)
+    names_add(arena, &names, pass->name);
+  return names;
+}
+
+// The position of the pass to stop after, or -1. A name stands for the first time that it runs.
+static int choose_stop(CommandLine *line, Passes passes) {
+  Arena *arena = line->diagnostics->arena;
+  const char *wanted = option_value(line, &options[STOP_AFTER]);
+  if (!wanted)
+    return -1;
+  char *rest = NULL;
+  long number = strtol(wanted, &rest, 10);
+  FOR_EACH (pass, passes) {
+    bool is_numbered =
+        number == pass_at + 1 && (!*rest || (*rest == '-' && strcmp(rest + 1, pass->name) == 0));
+    if (is_numbered || strcmp(wanted, pass->name) == 0)
+      return pass_at;
+  }
+  Suggestion suggestion = {.word = wanted};
+  FOR_EACH (pass, passes)
+    suggestion_offer(&suggestion, pass->name);
+  fail_usage(line, "there is no pass '%s' to stop after%s", wanted,
+             suggestion.best ? suggestion_text(&suggestion, arena) : "; see --list-passes");
+}
+
+static Targets choose_targets(CommandLine *line) {
+  static const Option as_for_build = {"--target", .is_list = true, .fallback = LIBRARY_TARGETS};
+  bool follows_build =
+      option_given(line, &options[STOP_AFTER]) && !option_given(line, &options[TARGET]);
+  Targets targets = targets_from_option(line, follows_build ? &as_for_build : &options[TARGET]);
+  require_one_kind(line, targets);
+  return targets;
 }
 
 static Function *choose_function(CommandLine *line, Functions all) {
@@ -71,12 +110,19 @@ static void opt(CommandLine *line) {
     fail_usage(line, "opt takes one file, and '%s' is a second", paths.items[1]);
   Pipeline pipeline = pipeline_from_options(line);
   pipeline.verify_each = true;
-  Names passes = choose_passes(line, &pipeline);
-  Targets targets = targets_from_option(line, &options[TARGET]);
-  require_one_kind(line, targets);
+  int stop = choose_stop(line, pipeline.passes);
+  Names passes = option_choices(line, &options[PASSES],
+                                pass_names(diagnostics->arena, pipeline.passes), "pass");
+  Targets targets = choose_targets(line);
 
   Function *function = choose_function(line, read_first_operand(line, &pipeline));
   Unit *unit = make_unit(line, &pipeline, function, targets);
+  Units alone = {.items = &unit, .count = 1};
+  tuning_apply(&pipeline.tuning, alone, pipeline.shelf, diagnostics);
+  specialize_ahead(&pipeline, alone, option_values(line, &options[SHAPES]));
+  pipeline_stop_after_errors(&pipeline);
+  if (stop >= 0)
+    pipeline_run_until(&pipeline, unit, stop);
   FOR_EACH (name, passes)
     pipeline_run_pass(&pipeline, unit, name);
   Text text = {.arena = diagnostics->arena};
@@ -88,9 +134,10 @@ static void opt(CommandLine *line) {
 
 const Command opt_command = {
     .name = "opt",
-    .usage = "kiln opt FILE [--passes PASS,...] [OPTION...]",
+    .usage = "kiln opt FILE [--stop-after PASS] [--passes PASS,...] [OPTION...]",
     .summary = "Run chosen passes on a description or a dump, and print the IR",
     .details = "The IR is verified after each pass. build, run and opt all read what this prints.",
-    .groups = {&group, &numerics_options, &model_options, &plugin_options},
+    .groups = {&group, &disabling_options, &numerics_options, &tuning_options, &model_options,
+               &plugin_options},
     .run = opt,
 };

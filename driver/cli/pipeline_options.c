@@ -68,6 +68,7 @@ const OptionGroup numerics_options = {"Numbers", numerics, COUNT_OF(numerics)};
 const OptionGroup tuning_options = {"Tuning", &tuning, 1};
 const OptionGroup model_options = {"ONNX models", &constant, 1};
 const OptionGroup plugin_options = {"Plugins", &plugin, 1};
+const OptionGroup disabling_options = {"Passes", &inspection[DISABLE_PASS], 1};
 const OptionGroup inspection_options = {"Looking into the compiler", inspection,
                                         COUNT_OF(inspection)};
 

@@ -6,7 +6,7 @@
 #include "driver/pipeline.h"
 
 extern const OptionGroup numerics_options, tuning_options, model_options, plugin_options,
-    inspection_options;
+    inspection_options, disabling_options; // the last is a part of the one before it
 
 // An option that the command lacks counts as left out.
 Pipeline pipeline_from_options(CommandLine *line);

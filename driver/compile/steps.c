@@ -73,26 +73,47 @@ static void catch_up(Pipeline *pipeline, Unit *unit, int step) {
     }
 }
 
-void pipeline_lower_unit(Pipeline *pipeline, Unit *unit) {
-  Dump *dump =
-      pipeline->dump.folder ? dump_start(&pipeline->dump, unit, pipeline_inputs(pipeline)) : NULL;
+static void run_step(Pipeline *pipeline, Unit *unit, const Pass *pass) {
+  run_timed(pipeline, pass, unit);
+  PUSH(pipeline->diagnostics->arena, unit->passes, pass->name);
+}
+
+// Goes on from where the unit is, up to the position `last` among the passes.
+static void run_steps(Pipeline *pipeline, Unit *unit, int last, Dump *dump) {
   after_step(pipeline, unit, FIRST_STEP);
   unit->function->ir->keeps_kernels_apart =
       names_contain(pipeline->disabled_passes, "share-kernels");
   int first = pipeline_last_step(pipeline, unit) + 1;
   catch_up(pipeline, unit, first);
-  FOR_EACH (pass, pipeline->passes) {
-    if (pass_at < first || names_contain(pipeline->disabled_passes, pass->name))
+  for (int step = first; step <= last; step++) {
+    const Pass *pass = pipeline->passes.items[step];
+    if (names_contain(pipeline->disabled_passes, pass->name))
       continue;
-    run_timed(pipeline, pass, unit);
-    PUSH(pipeline->diagnostics->arena, unit->passes, pass->name);
+    run_step(pipeline, unit, pass);
     if (dump)
-      dump_pass(dump, pass_at + 1, pass->name);
+      dump_pass(dump, step + 1, pass->name);
     after_step(pipeline, unit, pass->name);
   }
+}
+
+void pipeline_lower_unit(Pipeline *pipeline, Unit *unit) {
+  Dump *dump =
+      pipeline->dump.folder ? dump_start(&pipeline->dump, unit, pipeline_inputs(pipeline)) : NULL;
+  run_steps(pipeline, unit, pipeline->passes.count - 1, dump);
   tuning_warn_of_unused(unit);
   if (dump)
     dump_code(dump, pipeline->passes.count + 1);
+}
+
+void pipeline_run_until(Pipeline *pipeline, Unit *unit, int last) {
+  int reached = pipeline_last_step(pipeline, unit);
+  if (reached > last)
+    fail(pipeline->diagnostics, unit->function->position,
+         "this dump has been through '%s' (%02d), so it cannot stop after '%s' (%02d); start from "
+         "an earlier one",
+         pipeline->passes.items[reached]->name, reached + 1, pipeline->passes.items[last]->name,
+         last + 1);
+  run_steps(pipeline, unit, last, NULL);
 }
 
 static const char *advise_on_level(const Pipeline *pipeline, const Pass *wanted, const Unit *unit) {
@@ -106,6 +127,15 @@ static const char *advise_on_level(const Pipeline *pipeline, const Pass *wanted,
                        : "run it sooner, or on an earlier dump";
 }
 
+// The passes that mark for the one at `step` run unasked, since little is left of it without them.
+static void make_marks(Pipeline *pipeline, Unit *unit, int step) {
+  FOR_EACH (pass, pipeline->passes)
+    if (pass_at < step && pass->only_marks && pass_applies(pass, unit) &&
+        pipeline_last_step(pipeline, unit) < pass_at &&
+        !names_contain(pipeline->disabled_passes, pass->name))
+      run_timed(pipeline, pass, unit);
+}
+
 void pipeline_run_pass(Pipeline *pipeline, Unit *unit, const char *name) {
   int step = 0;
   while (strcmp(pipeline->passes.items[step]->name, name) != 0)
@@ -116,10 +146,11 @@ void pipeline_run_pass(Pipeline *pipeline, Unit *unit, const char *name) {
          "the pass '%s' takes the level '%s'%s, but the IR is at '%s'; %s", name,
          level_name(pass->level), pass->on_function ? " or 'variants'" : "",
          level_name(unit_level(unit)), advise_on_level(pipeline, pass, unit));
-  if (leaves_level(pipeline->passes, step))
+  if (pass->only_marks || leaves_level(pipeline->passes, step))
     catch_up(pipeline, unit, step);
-  run_timed(pipeline, pass, unit);
-  PUSH(pipeline->diagnostics->arena, unit->passes, pass->name);
+  if (leaves_level(pipeline->passes, step))
+    make_marks(pipeline, unit, step);
+  run_step(pipeline, unit, pass);
   after_step(pipeline, unit, pass->name);
 }
 

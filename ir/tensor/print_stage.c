@@ -155,8 +155,9 @@ static void bind_expr(StagePrinter *state, const Expr *expr, bool is_part) {
 
 static const char *print_into(Printer *printer, const Tensor *result) {
   const Param *param = result->param;
-  return param ? arena_format(printer->out->arena, " into %s",
-                              printer_name(printer, param, param->name))
+  return param ? arena_format(printer->out->arena, " into %s%s",
+                              printer_name(printer, param, param->name),
+                              result->overwrites ? " overwrites" : "")
                : "";
 }
 
@@ -181,6 +182,8 @@ static const char *print_results(Printer *printer, const Stage *stage, bool in_k
     text_format(&text, " from %s%s", print_tensor_name(printer, stage->base),
                 stage->is_injective ? " injective" : "");
   text_put(&text, stage->is_online ? " online" : "");
+  if (stage->fused)
+    text_format(&text, " fused %d", stage->fused);
   text_put(&text, print_only_if(printer, stage));
   return text_string(&text);
 }

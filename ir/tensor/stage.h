@@ -17,6 +17,7 @@ struct Tensor {
   const Index *shape[MAX_RANK]; // over symbols only, and never negative
   Stage *stage;                 // NULL for an argument's value on entry
   const Param *param;           // the argument that holds it on entry or, with a stage, on return
+  bool overwrites;              // it may be written straight over that argument's old value
 };
 
 typedef enum StageKind {
@@ -60,6 +61,7 @@ struct Stage {
   // It is one of the stages in a row that make a sum weighted by a softmax. Their results may be
   // scaled alike, since only the quotient of the last two is used.
   bool is_online;
+  int fused; // the stages of a function with the same number, unless it is 0, share a kernel
   Repeat *repeat;
   // The stage is skipped unless this holds, and then leaves any values, or a scatter's base. It
   // uses no axis, and NULL is true.

@@ -1,4 +1,6 @@
 // The tensor IR's types and stages, which kernels have too.
+#include <limits.h>
+
 #include "ir/tensor/print.h"
 #include "ir/tensor/repeat.h"
 #include "ir/text/parser.h"
@@ -32,6 +34,11 @@ Tensor *parse_argument(TextParser *parser) {
   return tensor;
 }
 
+static void parse_into(TextParser *parser, Tensor *result) {
+  result->param = lexer_accept(&parser->lexer, "into") ? parse_param_name(parser) : NULL;
+  result->overwrites = result->param && lexer_accept(&parser->lexer, "overwrites");
+}
+
 static void parse_results(TextParser *parser, Stage *stage, bool in_kernel) {
   Lexer *lexer = &parser->lexer;
   do {
@@ -43,8 +50,8 @@ static void parse_results(TextParser *parser, Stage *stage, bool in_kernel) {
     const char *name = lexer_name(lexer, "a tensor's name");
     Tensor *tensor = parse_tensor_type(parser, name);
     tensor->stage = stage;
-    if (!in_kernel && lexer_accept(lexer, "into"))
-      tensor->param = parse_param_name(parser);
+    if (!in_kernel)
+      parse_into(parser, tensor);
     parser_define(parser, name, position, (Meaning){.tensor = tensor});
     stage->fields[stage->field_count++].tensor = tensor;
   } while (lexer_accept(lexer, ","));
@@ -183,7 +190,7 @@ static void parse_link(TextParser *parser, Stage *loop, ParamKind kind) {
   if (result) {
     lexer_expect(lexer, "gives");
     result->name = lexer_name(lexer, "a tensor's name");
-    result->param = lexer_accept(lexer, "into") ? parse_param_name(parser) : NULL;
+    parse_into(parser, result);
     parser_define(parser, result->name, position, (Meaning){.tensor = result});
   }
   parser->scope = body;
@@ -234,6 +241,7 @@ Stage *parse_stage(TextParser *parser, int depth, bool in_kernel) {
     stage->is_injective = lexer_accept(lexer, "injective");
   }
   stage->is_online = stage->kind != STAGE_SCATTER && lexer_accept(lexer, "online");
+  stage->fused = !in_kernel && lexer_accept(lexer, "fused") ? (int)lexer_number(lexer, INT_MAX) : 0;
   stage->only_if = !in_kernel && lexer_accept(lexer, "if") ? parse_condition(parser) : NULL;
   if (!in_kernel)
     parser_open_scope(parser);

@@ -3,9 +3,11 @@
 // that is safe, and adds copies where it is not.
 #include "passes/schedule/buffers.h"
 
+#include "ir/remarks.h"
 #include "ir/tensor/repeat.h"
 #include "ir/tensor/signature.h"
 #include "passes/guards/logic.h"
+#include "passes/schedule/schedule.h"
 
 // The bases that something reads once they are overwritten, or while a loop overwrites them.
 static Map find_shared_bases(const Function *function) {
@@ -35,7 +37,22 @@ static Map find_shared_bases(const Function *function) {
   return shared;
 }
 
-void copy_shared_bases(Function *function) {
+static bool is_old_value(const Tensor *tensor) {
+  return !tensor->stage && param_keeps_elements(tensor->param);
+}
+
+// The copy of an inout costs nothing unless `mark_overwrites` refuses it, which then says why.
+static Stage *copy_base(const Stage *updater, Tensor *base) {
+  base->ir->position = updater->position;
+  if (!is_old_value(base))
+    REMARK(base->ir, REMARK_COPIED, updater->position, tensor_label(base),
+           "it is updated here, but %s",
+           base->stage ? "its old value is still needed" : "belongs to the caller");
+  return stage_copy(base);
+}
+
+bool copy_shared_bases(Variant *variant) {
+  Function *function = variant->body;
   Arena *arena = function->ir->arena;
   Map shared = find_shared_bases(function);
   Stages all = function->stages;
@@ -44,16 +61,12 @@ void copy_shared_bases(Function *function) {
     Updates updates = stage_updates(stage);
     FOR_EACH (update, updates)
       if ((*update.base)->param || map_get(&shared, *update.base)) {
-        function->ir->position = stage->position;
-        PUSH(arena, function->stages, stage_copy(*update.base));
+        PUSH(arena, function->stages, copy_base(stage, *update.base));
         *update.base = LAST(function->stages)->fields[0].tensor;
       }
     PUSH(arena, function->stages, stage);
   }
-}
-
-static bool is_old_value(const Tensor *tensor) {
-  return !tensor->stage && param_keeps_elements(tensor->param);
+  return function->stages.count > all.count;
 }
 
 bool overwrites_old_value(const Param *param) {
@@ -162,8 +175,11 @@ Buffers assign_buffers(const Function *function, Grouping grouping, Schedule *sc
       Tensors results = stage_results(member->stage);
       FOR_EACH (result, results) {
         const Param *param = inout_written(&buffers, result);
-        if (param && !map_get(&first_written, param))
-          map_put(&first_written, param, result);
+        if (!param || map_get(&first_written, param))
+          continue;
+        map_put(&first_written, param, result);
+        if (!last_version(&buffers, result)->overwrites)
+          map_put(&buffers.diverted, param, add_temporary(&buffers, result));
       }
     }
     FOR_EACH (member, group->members) {
@@ -176,6 +192,31 @@ Buffers assign_buffers(const Function *function, Grouping grouping, Schedule *sc
     }
   }
   return buffers;
+}
+
+// Marks them all, and then takes the mark from those that would be diverted in spite of it.
+bool mark_overwrites(Variant *variant) {
+  const Function *body = variant->body;
+  Tensors new_values = {0};
+  FOR_EACH (stage, body->stages) {
+    Tensors results = stage_results(stage);
+    FOR_EACH (result, results)
+      if (result->param && overwrites_old_value(result->param)) {
+        result->overwrites = true;
+        PUSH(body->ir->arena, new_values, result);
+      }
+  }
+  if (!new_values.count)
+    return false;
+  Buffers trial = assign_buffers(body, marked_groups(body), &(Schedule){0});
+  bool has_marks = false;
+  FOR_EACH (value, new_values) {
+    has_marks |= value->overwrites = !map_get(&trial.diverted, value->param);
+    if (!value->overwrites)
+      REMARK(body->ir, REMARK_COPIED, value->stage->position, value->param->name,
+             "its new value goes to a temporary first, as the old one is still read");
+  }
+  return has_marks;
 }
 
 Tensor *buffer_of_param(Buffers *buffers, const Param *param, const Tensor *like) {

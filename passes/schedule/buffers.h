@@ -12,9 +12,6 @@ typedef struct Buffers {
   Map diverted;    // inouts whose old value is needed too long, to the temporary for the new one
 } Buffers;
 
-// Gives each scatter and loop bases that nothing reads from then on, to be updated in place.
-void copy_shared_bases(Function *function);
-
 // Whether an argument's result may replace something that the op reads.
 bool overwrites_old_value(const Param *param);
 

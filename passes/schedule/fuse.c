@@ -86,6 +86,8 @@ static Stage *rewrite_member(Assembler *assembler, const Member *member) {
       map_put(&rewriter.vars, axis, NULL);
   Stage *stage = arena_copy(assembler->ir->arena, member->stage, sizeof(Stage));
   stage->only_if = NULL;
+  stage->is_online &= stage->fused != 0; // on its own it is an ordinary stage
+  stage->fused = 0;
   rewrite_stage(&rewriter, stage);
   guard_ranges(assembler->ir, stage);
   return stage;
@@ -195,9 +197,8 @@ static const Expr *condition_on_buffers(Assembler *assembler, const Expr *condit
 
 static Assembler start_assembly(Function *function, Schedule *schedule) {
   Map empty = {.arena = function->ir->arena};
-  copy_shared_bases(function);
-  Assembler assembler = {function->ir,  group_stages(function), .function = function,
-                         .kept = empty, .wanted = empty,        .done = empty};
+  Assembler assembler = {function->ir,  marked_groups(function), .function = function,
+                         .kept = empty, .wanted = empty,         .done = empty};
   assembler.buffers = assign_buffers(function, assembler.grouping, schedule);
   return assembler;
 }

@@ -9,6 +9,7 @@
 #include "passes/estimate.h"
 #include "passes/schedule/buffers.h"
 #include "passes/schedule/contraction.h"
+#include "passes/schedule/schedule.h"
 
 enum {
   MOST_MEMBERS = 48,
@@ -279,24 +280,30 @@ static void add_member(Fuser *fuser, Member *member, Exprs loads) {
     }
 }
 
-static bool try_to_join(Fuser *fuser, const Stage *stage, Group *group, Exprs loads) {
-  const Stage *founder = group->members.items[0]->stage;
+// Adds the stage to the group, or else gives the objection.
+static const char *join(Fuser *fuser, const Stage *stage, Group *group, Exprs loads) {
   const char *objection = objection_to_joining(fuser, stage, group, loads);
   Member *member = objection ? NULL : match_axes(fuser, stage, group, loads);
   Axes rows = {0};
-  if (objection || (objection = settle_rows(fuser, member, loads, &rows))) {
-    REMARK_ON_STAGE(stage, REMARK_NOT_FUSED, "apart from %s of line %d, as %s", stage_name(founder),
-                    founder->position.line, objection);
-    return false;
-  }
-  REMARK_ON_STAGE(stage, REMARK_FUSED, "with %s of line %d%s", stage_name(founder),
-                  founder->position.line,
-                  member->crosses_rows ? ", as a reduction across its rows" : "");
+  if (objection || (objection = settle_rows(fuser, member, loads, &rows)))
+    return objection;
   group->rows = rows;
   group->contraction = stage->is_online ? member : group->contraction;
   group->is_closed = stage->kind == STAGE_SCATTER;
   add_member(fuser, member, loads);
-  return true;
+  return NULL;
+}
+
+static bool try_to_join(Fuser *fuser, const Stage *stage, Group *group, Exprs loads) {
+  const Stage *founder = group->members.items[0]->stage;
+  const char *objection = join(fuser, stage, group, loads);
+  if (objection)
+    REMARK_ON_STAGE(stage, REMARK_NOT_FUSED, "apart from %s, as %s", stage_reference(founder),
+                    objection);
+  else
+    REMARK_ON_STAGE(stage, REMARK_FUSED, "with %s%s", stage_reference(founder),
+                    LAST(group->members)->crosses_rows ? ", as a reduction across its rows" : "");
+  return !objection;
 }
 
 // The order of a load that has each axis as a subscript, or else the stage's own.
@@ -365,15 +372,19 @@ static const char *reason_to_stand_alone(const Stage *stage, bool is_contraction
   return axes_are_ragged(stage->reduced) ? "its range varies from row to row" : NULL;
 }
 
-// The stages of an online softmax stay together.
-static void place_stage(Fuser *fuser, const Stage *stage, const Member *previous) {
+static bool leads_as_contraction(const Stage *stage) {
   const Var *rows = NULL;
   const Var *columns = NULL;
+  return stage->is_online || find_contraction(stage, &rows, &columns);
+}
+
+// The stages of an online softmax stay together.
+static void place_stage(Fuser *fuser, const Stage *stage, const Member *previous) {
   Exprs loads = loads_of(stage);
   if (stage->is_online && previous && previous->stage->is_online &&
       try_to_join(fuser, stage, previous->group, loads))
     return;
-  bool is_contraction = stage->is_online || find_contraction(stage, &rows, &columns);
+  bool is_contraction = leads_as_contraction(stage);
   const char *stands_alone = reason_to_stand_alone(stage, is_contraction);
   Map tried = {.arena = fuser->ir->arena};
   for (int round = 0; round < 2 && !stands_alone; round++)
@@ -399,14 +410,61 @@ static void add_in_order(Groups *ordered, Group *group, Map *seen) {
   PUSH(seen->arena, *ordered, group);
 }
 
+static Fuser fuser_create(Ir *ir) {
+  Map empty = {.arena = ir->arena};
+  return (Fuser){ir, {0}, empty, empty, empty};
+}
+
+static Grouping finish_grouping(const Fuser *fuser) {
+  Grouping grouping = {.members = fuser->members};
+  Map seen = {.arena = fuser->ir->arena};
+  FOR_EACH (group, fuser->groups)
+    add_in_order(&grouping.groups, group, &seen);
+  return grouping;
+}
+
 Grouping group_stages(const Function *function) {
-  Map empty = {.arena = function->ir->arena};
-  Fuser fuser = {function->ir, {0}, empty, empty, empty};
+  Fuser fuser = fuser_create(function->ir);
   FOR_EACH (stage, function->stages)
     place_stage(&fuser, stage,
                 stage_at ? map_get(&fuser.members, function->stages.items[stage_at - 1]) : NULL);
-  Grouping grouping = {.members = fuser.members};
-  FOR_EACH (group, fuser.groups)
-    add_in_order(&grouping.groups, group, &empty);
-  return grouping;
+  return finish_grouping(&fuser);
+}
+
+bool mark_groups(Variant *variant) {
+  Grouping grouping = group_stages(variant->body);
+  int count = 0;
+  FOR_EACH (group, grouping.groups) {
+    int mark = group->members.count > 1 ? ++count : 0;
+    FOR_EACH (member, group->members)
+      ((Stage *)member->stage)->fused = mark;
+  }
+  return count > 0;
+}
+
+// Only the choice of a group is in the marks. Its axes and rows follow from joining it again, which
+// also holds an edited dump to the same objections.
+static void place_marked_stage(Fuser *fuser, const Stage *stage, Map *groups_by_mark) {
+  const char *mark = arena_format(fuser->ir->arena, "%d", stage->fused);
+  Group *group = stage->fused ? map_get_named(groups_by_mark, mark) : NULL;
+  Exprs loads = loads_of(stage);
+  bool is_contraction = leads_as_contraction(stage);
+  if (!group) {
+    start_group(fuser, stage, loads, is_contraction);
+    map_put_named(groups_by_mark, mark, LAST(fuser->groups));
+    return;
+  }
+  const char *objection = stage->is_online ? NULL : reason_to_stand_alone(stage, is_contraction);
+  if (objection || (objection = join(fuser, stage, group, loads)))
+    fail(fuser->ir->diagnostics, stage->position,
+         "%s cannot be fused with %s, as %s; remove its 'fused %s'", stage_name(stage),
+         stage_reference(group->members.items[0]->stage), objection, mark);
+}
+
+Grouping marked_groups(const Function *function) {
+  Fuser fuser = fuser_create(function->ir);
+  Map groups_by_mark = {.arena = function->ir->arena};
+  FOR_EACH (stage, function->stages)
+    place_marked_stage(&fuser, stage, &groups_by_mark);
+  return finish_grouping(&fuser);
 }

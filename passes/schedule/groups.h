@@ -33,7 +33,10 @@ typedef struct Grouping {
   Map members;   // by stage
 } Grouping;
 
+// The groups that are best, and those that the stages are marked with. It is an error if a stage
+// cannot join the one that it is marked with.
 Grouping group_stages(const Function *function);
+Grouping marked_groups(const Function *function);
 
 // Renames a member's axes to its group's.
 Rewriter member_rewriter(const Member *member, Rule *rule, void *state);

@@ -4,7 +4,16 @@
 
 #include "ir/schedule/schedule.h"
 
-// Groups stages into kernels, and gives a buffer to each tensor that leaves its kernel.
+// Gives each scatter and loop bases that nothing reads from then on, to be updated in place.
+bool copy_shared_bases(Variant *variant);
+
+// Chooses the stages that share a kernel, and gives them a number as `fused`.
+bool mark_groups(Variant *variant);
+
+// Marks the new values that may go straight into an inout. The others take a temporary first.
+bool mark_overwrites(Variant *variant);
+
+// Makes a kernel of each group and each other stage, and a flat buffer of each tensor between them.
 bool fuse(Variant *variant);
 
 // Has the f32 scatters that may add many terms to an element gather those in f64.

@@ -71,7 +71,7 @@ static Map find_readers(const Function *function) {
   Ir *ir = function->ir;
   Map all = {.arena = ir->arena};
   struct Remarks *remarks = ir->remarks;
-  ir->remarks = NULL; // `fuse` gives its reasons itself
+  ir->remarks = NULL; // `group-stages` gives its reasons itself
   Grouping grouping = group_stages(function);
   ir->remarks = remarks;
   FOR_EACH (stage, function->stages) {
