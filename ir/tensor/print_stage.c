@@ -290,6 +290,7 @@ void print_stage(Printer *printer, const Stage *stage, bool in_kernel) {
   for (int i = 0; i < stage->field_count; i++)
     print_field(printer, stage, stage->fields[i]);
   printer->depth--;
+  print_directives(printer, stage);
   printer->shared = empty;
 }
 

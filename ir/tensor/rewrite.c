@@ -109,6 +109,17 @@ static bool rewrite_axes(Rewriter *rewriter, Axes *axes) {
   return changed;
 }
 
+Directives rewrite_directives(Rewriter *rewriter, Directives directives) {
+  Directives fresh = {0};
+  FOR_EACH (directive, directives) {
+    bool is_about_one = directive.axes.count && directive_info(directive.kind)->most_axes == 1;
+    rewrite_axes(rewriter, &directive.axes);
+    if (directive.axes.count || !is_about_one)
+      PUSH(rewriter->ir->arena, fresh, directive);
+  }
+  return fresh;
+}
+
 static bool rewrite_in_place(Rewriter *rewriter, const Expr **expr) {
   const Expr *old = *expr;
   *expr = rewrite_expr(rewriter, old);
@@ -125,6 +136,7 @@ bool rewrite_stage(Rewriter *rewriter, Stage *stage) {
   rewriter->ir->position = stage->position;
   bool changed = rewrite_axes(rewriter, &stage->axes);
   changed |= rewrite_axes(rewriter, &stage->reduced);
+  stage->directives = rewrite_directives(rewriter, stage->directives);
   changed |= rewrite_in_place(rewriter, &stage->condition);
   changed |= rewrite_in_place(rewriter, &stage->only_if);
   changed |= rewrite_operand(rewriter, &stage->base);

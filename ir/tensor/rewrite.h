@@ -31,6 +31,9 @@ const Var *rewrite_axis(Rewriter *rewriter, const Var *axis);
 
 const Facts *rewrite_facts(Rewriter *rewriter, const Facts *facts);
 
+// An axis that gives NULL is left out, and so is a directive that is only about that axis.
+Directives rewrite_directives(Rewriter *rewriter, Directives directives);
+
 // Rewrites in place, dropping the axes that give NULL, and says whether anything changed. The body
 // of a loop is left alone.
 bool rewrite_stage(Rewriter *rewriter, Stage *stage);

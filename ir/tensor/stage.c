@@ -39,7 +39,8 @@ Ir *stage_context(const Stage *stage) {
 
 Stage *load_producer(const Expr *expr, StageKind kind) {
   Stage *stage = expr->kind == EXPR_LOAD ? expr->tensor->stage : NULL;
-  return stage && stage->kind == kind && stage->field_count == 1 ? stage : NULL;
+  return stage && stage->kind == kind && stage->field_count == 1 && !stage->directives.count ? stage
+                                                                                             : NULL;
 }
 
 // A minimum that bounds a chunk is dropped where the prover sees that it does nothing.

@@ -4,6 +4,7 @@
 #define KILN_IR_TENSOR_STAGE_H
 
 #include "ir/array.h"
+#include "ir/tensor/directives.h"
 #include "ir/tensor/expr.h"
 
 typedef struct Stage Stage;
@@ -66,6 +67,7 @@ struct Stage {
   // The stage is skipped unless this holds, and then leaves any values, or a scatter's base. It
   // uses no axis, and NULL is true.
   const Expr *only_if;
+  Directives directives;
 };
 
 typedef LIST(Stage *) Stages;
@@ -85,7 +87,8 @@ const char *tensor_label(const Tensor *tensor); // its name, or "t" if it has no
 const char *stage_name(const Stage *stage);
 Ir *stage_context(const Stage *stage);
 
-// The stage that `expr` loads the only result of, if it is of this kind; else NULL.
+// The stage that `expr` loads the only result of, if it is of this kind; else NULL. A stage with
+// directives is not offered, since no pass may take it apart.
 Stage *load_producer(const Expr *expr, StageKind kind);
 
 const Index *longest_extent(const Var *axis); // a constant

@@ -144,6 +144,11 @@ static void verify_delivery(Verifier *verifier, const Stage *stage, const Tensor
            "it cannot be its argument's result");
 }
 
+// One block of an axis, such as a local can have room for.
+static bool is_short_block(const Var *axis) {
+  return !axis_is_from_data(axis) && longest_extent(axis)->range.high <= LARGEST_DIRECTIVE_SIZE;
+}
+
 static void verify_field(Verifier *verifier, const Stage *stage, Field field) {
   const Tensor *tensor = field.tensor;
   expect(verifier, stage, field.value->type == tensor->type || stage->kind == STAGE_SORT,
@@ -173,8 +178,9 @@ static void verify_field(Verifier *verifier, const Stage *stage, Field field) {
            "it has not one axis for each dimension");
     FOR_EACH (axis, stage->axes)
       expect(verifier, stage,
-             axis_at >= tensor->rank ||
-                 (verifier->is_planned && (!index_is(axis->begin, 0) || axis_is_ragged(axis))) ||
+             axis_at >= tensor->rank || (verifier->is_planned && !index_is(axis->begin, 0)) ||
+                 (verifier->is_kernel && axis_is_ragged(axis) &&
+                  (verifier->is_planned || is_short_block(axis))) ||
                  (index_is(axis->begin, 0) && !axis->end->axes.count && !axis->end->has_values &&
                   same_size(verifier, axis->end, tensor->shape[axis_at])),
              "an axis does not run over its dimension");
@@ -225,6 +231,8 @@ static bool has_value(const Verifier *verifier, const Tensor *tensor) {
 static void verify_stage(Verifier *verifier, const Stage *stage) {
   Axes domain = stage_domain(stage);
   verify_axes(verifier, stage, domain);
+  const char *problem = verifier->is_planned ? NULL : directives_problem(stage);
+  expect(verifier, stage, !problem, problem);
   for (int i = 0; verifier->is_planned && i < domain.count; i++)
     FOR_EACH (chunk, domain.items[i]->begin->axes)
       if (!axes_contain(domain, chunk))

@@ -147,6 +147,27 @@ static void parse_field(TextParser *parser, int depth, const Stage *stage, Field
     field->merge = parse_expr(parser);
 }
 
+static Directive parse_directive(TextParser *parser) {
+  Lexer *lexer = &parser->lexer;
+  const char *names[DIRECTIVE_COUNT];
+  for (DirectiveKind kind = 0; kind < DIRECTIVE_COUNT; kind++)
+    names[kind] = directive_info(kind)->name;
+  Directive directive = {.position = parser_mark(parser)};
+  directive.kind = (DirectiveKind)lexer_choice(lexer, names, DIRECTIVE_COUNT, "a directive");
+  const DirectiveInfo *info = directive_info(directive.kind);
+  directive.consumer = info->has_consumer ? lexer_string(lexer) : NULL;
+  for (bool more = lexer_accept(lexer, "["); more; more = lexer_accept(lexer, ","))
+    PUSH(parser->ir->arena, directive.axes, parse_axis_name(parser));
+  if (directive.axes.count)
+    lexer_expect(lexer, "]");
+  if (info->has_size && lexer_accept(lexer, "size"))
+    directive.size = (int)lexer_number(lexer, LARGEST_DIRECTIVE_SIZE);
+  const char *devices[] = {device_name(DEVICE_CPU), device_name(DEVICE_GPU)};
+  if (lexer_accept(lexer, "on"))
+    directive.device = lexer_choice(lexer, devices, 2, "cpu or gpu") ? DEVICE_GPU : DEVICE_CPU;
+  return directive;
+}
+
 static Stage *accept_stage_line(TextParser *parser, int depth, bool in_kernel) {
   Lexer ahead = parser->lexer;
   if (!lexer_next_line(&ahead, depth))
@@ -252,6 +273,8 @@ Stage *parse_stage(TextParser *parser, int depth, bool in_kernel) {
   else
     for (int i = 0; i < stage->field_count; i++)
       parse_field(parser, depth + 1, stage, &stage->fields[i]);
+  while (lexer_accept_line(lexer, depth + 1, "schedule"))
+    stage_add_directive(stage, parse_directive(parser));
   lexer_end_block(lexer, depth + 1, "the end of the stage");
   parser->values = (Map){.arena = parser->ir->arena};
   if (!in_kernel)

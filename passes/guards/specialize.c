@@ -19,6 +19,35 @@ static Function choose_body(const Function *function, int number, const Facts **
   return *function;
 }
 
+// A GPU's planners follow from its teams and its memory, and take no directives about loops.
+static bool gpu_obeys(Directive directive, Ir *ir) {
+  const DirectiveInfo *info = directive_info(directive.kind);
+  if (!info->steers_loops && directive.kind != DIRECTIVE_COMPUTE_AT)
+    return directive.kind != DIRECTIVE_BLOCK;
+  if (directive.device == DEVICE_GPU)
+    fail(ir->diagnostics, directive.position,
+         "on a GPU kiln chooses the loops itself, so '%s' cannot hold there", info->name);
+  report(ir->diagnostics, SEVERITY_WARNING, directive.position,
+         "on a GPU kiln chooses the loops itself, and leaves this '%s' out; put it under 'cpu:'",
+         info->name);
+  return false;
+}
+
+static void select_directives(const Function *body, const Target *target) {
+  Stages stages = stages_and_bodies(body->ir->arena, body->stages);
+  FOR_EACH (stage, stages) {
+    Directives all = stage->directives;
+    stage->directives = (Directives){0};
+    FOR_EACH (directive, all) {
+      if (!devices_meet(directive.device, target->is_gpu ? DEVICE_GPU : DEVICE_CPU) ||
+          (target->is_gpu && !gpu_obeys(directive, body->ir)))
+        continue;
+      directive.device = DEVICE_ANY;
+      stage_add_directive(stage, directive);
+    }
+  }
+}
+
 // The number after the last guard's is the general variant's.
 static Variant *make_variant(const Function *function, int number, Target target) {
   Ir *ir = function->ir;
@@ -30,6 +59,7 @@ static Variant *make_variant(const Function *function, int number, Target target
   ir->facts = facts;
   Variant variant = {
       .guard = guard, .target = target, .facts = facts, .body = rewrite_copy(&known, &body)};
+  select_directives(variant.body, &target);
   ir->facts = outer;
   return arena_copy(ir->arena, &variant, sizeof variant);
 }

@@ -132,9 +132,11 @@ static void assemble_member(Assembler *assembler, const Member *member, Stages *
     return;
   }
   if (old->kind == STAGE_MAP && !inout && !map_get(&assembler->wanted, first)) {
-    if (is_stored(assembler, first))
-      PUSH(arena, *stages,
-           store_result(assembler, member, first, stage->axes, stage->fields[0].value));
+    if (!is_stored(assembler, first))
+      return;
+    PUSH(arena, *stages,
+         store_result(assembler, member, first, stage->axes, stage->fields[0].value));
+    LAST(*stages)->directives = stage->directives;
     return;
   }
   PUSH(arena, *stages, stage);
@@ -268,7 +270,7 @@ static void assemble_group(Assembler *assembler, const Group *group) {
     assemble_member(assembler, member, &stages, &last);
   FOR_EACH (store, last)
     PUSH(assembler->ir->arena, stages, store);
-  add_kernel(assembler, stages, group->rows, only_if);
+  add_kernel(assembler, stages, group->has_windows ? (Axes){0} : group->rows, only_if);
 }
 
 static void assemble(Assembler *assembler) {

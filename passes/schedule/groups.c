@@ -206,6 +206,16 @@ static bool find_dependents(const Group *group, Map *dependents) {
   return true;
 }
 
+static bool is_producer(const Stage *stage) {
+  return stage_directive(stage, DIRECTIVE_COMPUTE_AT) != NULL;
+}
+
+// Whether it is either end of a `compute_at`.
+static bool is_windowed(const Stage *stage) {
+  return (is_producer(stage) || stage_directive(stage, DIRECTIVE_BLOCK)) &&
+         (stage->kind == STAGE_MAP || stage->kind == STAGE_REDUCE || stage->kind == STAGE_SCAN);
+}
+
 static const char *objection_to_joining(const Fuser *fuser, const Stage *stage, const Group *group,
                                         Exprs loads) {
   Map dependents = {.arena = fuser->ir->arena};
@@ -215,6 +225,8 @@ static const char *objection_to_joining(const Fuser *fuser, const Stage *stage, 
   FOR_EACH (load, loads) {
     const Member *producer = producer_of(fuser, load->tensor);
     bool inside = producer && producer->group == group;
+    if (inside && stage_directive(producer->stage, DIRECTIVE_STORE))
+      return "the schedule has what it reads stored first";
     if (inside && producer->crosses_rows)
       return "it reads a reduction across rows, which is complete only when that kernel ends";
     if (producer && map_get(&dependents, producer->group))
@@ -234,9 +246,14 @@ static const char *objection_to_joining(const Fuser *fuser, const Stage *stage, 
   for (int i = 0; readers && i < readers->count; i++)
     if (readers->items[i] == group || map_get(&dependents, readers->items[i]))
       return "the tensor that it updates is still to be read when that kernel starts";
-  if (group->members.count >= MOST_MEMBERS || group->node_count >= MOST_NODES)
+  if (!is_windowed(stage) &&
+      (group->members.count >= MOST_MEMBERS || group->node_count >= MOST_NODES))
     return "that kernel is as large as one may be";
-  return shares || stage->is_online ? NULL : "they share no data as large as this stage";
+  if (is_windowed(stage) != is_producer(LAST(group->members)->stage))
+    return "the schedule has only one of them computed in blocks";
+  return shares || is_windowed(stage) || stage->is_online
+             ? NULL
+             : "they share no data as large as this stage";
 }
 
 static void add_need(Group *group, Group *need) {
@@ -273,19 +290,67 @@ static void add_member(Fuser *fuser, Member *member, Exprs loads) {
     note_input(fuser, member, input);
   Rewriter rewriter = member_rewriter(member, NULL, NULL);
   FOR_EACH (load, loads)
-    if (is_full(load, member->stage) && load->axes.count &&
+    if (is_full(load, member->stage) && load->axes.count && !is_producer(member->stage) &&
         !map_get(&group->streams, load->tensor)) {
       map_put(&group->streams, load->tensor, rewrite_expr(&rewriter, load));
       map_put(&fuser->last_reader, load->tensor, group);
     }
 }
 
+// The axes that a member's directives cut, order or deal to threads, which only rows can be.
+static Axes steered_rows(const Member *member) {
+  Axes rows = {0};
+  FOR_EACH (directive, member->stage->directives)
+    if (directive.kind == DIRECTIVE_BLOCK || directive.kind == DIRECTIVE_TILE ||
+        directive.kind == DIRECTIVE_PARALLEL || directive.kind == DIRECTIVE_ORDER)
+      rows = axes_joined(rows, axes_without(directive.axes, member->stage->reduced));
+  return group_axes(member, rows);
+}
+
+static const char *objection_of_schedule(const Member *member, Axes rows) {
+  const Group *group = member->group;
+  bool strays = axes_without(steered_rows(member), rows).count > 0;
+  bool is_steered = steered_rows(member).count > 0;
+  bool crosses = member->crosses_rows;
+  FOR_EACH (other, group->members) {
+    if (is_producer(other->stage))
+      continue;
+    if (stage_has_steered_loops(other->stage) && stage_has_steered_loops(member->stage))
+      return "the schedule gives each its own loops";
+    strays |= axes_without(steered_rows(other), rows).count > 0;
+    is_steered |= steered_rows(other).count > 0;
+    crosses |= other->crosses_rows;
+  }
+  if (group->contraction && stage_has_steered_loops(member->stage))
+    return "the schedule gives it loops of its own";
+  return strays || (is_steered && crosses)
+             ? "the loops that the schedule asks for would not suit both"
+             : NULL;
+}
+
+static Axes memory_order(Ir *ir, const Stage *stage, Exprs loads);
+
+// A producer and its consumer keep their own axes, and the group takes the rows of the last.
+static void join_with_own_axes(Fuser *fuser, const Stage *stage, Group *group, Exprs loads) {
+  Member *member = match_axes(fuser, stage, group, (Exprs){0});
+  group->rows = group_axes(member, axes_without(stage->axes, stage->reduced));
+  group->order = group_axes(member, memory_order(fuser->ir, stage, loads));
+  group->contraction = NULL;
+  group->has_windows = true;
+  add_member(fuser, member, loads);
+}
+
 // Adds the stage to the group, or else gives the objection.
 static const char *join(Fuser *fuser, const Stage *stage, Group *group, Exprs loads) {
   const char *objection = objection_to_joining(fuser, stage, group, loads);
+  if (!objection && is_windowed(stage)) {
+    join_with_own_axes(fuser, stage, group, loads);
+    return NULL;
+  }
   Member *member = objection ? NULL : match_axes(fuser, stage, group, loads);
   Axes rows = {0};
-  if (objection || (objection = settle_rows(fuser, member, loads, &rows)))
+  if (objection || (objection = settle_rows(fuser, member, loads, &rows)) ||
+      (objection = objection_of_schedule(member, rows)))
     return objection;
   group->rows = rows;
   group->contraction = stage->is_online ? member : group->contraction;
@@ -350,10 +415,10 @@ static void start_group(Fuser *fuser, const Stage *stage, Exprs loads, bool is_c
   group->rows = group_axes(member, own);
   group->order = group_axes(member, memory_order(fuser->ir, stage, loads));
   group->contraction = is_contraction ? member : NULL;
-  group->is_closed = stage->kind == STAGE_SCATTER || copies_inout(stage);
+  group->is_closed = stage->kind == STAGE_SCATTER || (copies_inout(stage) && !is_producer(stage));
   Axes domain = group_axes(member, stage_domain(stage));
-  member->crosses_rows =
-      !is_contraction && objection_to_rows(group, group->rows) && may_cross(member, domain);
+  member->crosses_rows = !is_contraction && !is_producer(stage) && !steered_rows(member).count &&
+                         objection_to_rows(group, group->rows) && may_cross(member, domain);
   if (member->crosses_rows)
     group->rows = domain;
   add_member(fuser, member, loads);
@@ -384,8 +449,12 @@ static void place_stage(Fuser *fuser, const Stage *stage, const Member *previous
   if (stage->is_online && previous && previous->stage->is_online &&
       try_to_join(fuser, stage, previous->group, loads))
     return;
+  if (is_windowed(stage) && previous && is_producer(previous->stage) &&
+      try_to_join(fuser, stage, previous->group, loads))
+    return;
   bool is_contraction = leads_as_contraction(stage);
-  const char *stands_alone = reason_to_stand_alone(stage, is_contraction);
+  const char *stands_alone = is_windowed(stage) ? "the schedule has it computed in blocks"
+                                                : reason_to_stand_alone(stage, is_contraction);
   Map tried = {.arena = fuser->ir->arena};
   for (int round = 0; round < 2 && !stands_alone; round++)
     FOR_EACH (load, loads) {
@@ -454,7 +523,8 @@ static void place_marked_stage(Fuser *fuser, const Stage *stage, Map *groups_by_
     map_put_named(groups_by_mark, mark, LAST(fuser->groups));
     return;
   }
-  const char *objection = stage->is_online ? NULL : reason_to_stand_alone(stage, is_contraction);
+  const char *objection =
+      stage->is_online || is_windowed(stage) ? NULL : reason_to_stand_alone(stage, is_contraction);
   if (objection || (objection = join(fuser, stage, group, loads)))
     fail(fuser->ir->diagnostics, stage->position,
          "%s cannot be fused with %s, as %s; remove its 'fused %s'", stage_name(stage),

@@ -25,6 +25,7 @@ struct Group {
   Groups needs;   // the groups whose results it reads, or whose inputs it overwrites
   Groups readers; // the groups that need it
   bool is_closed;
+  bool has_windows; // its first members are computed in the blocks of the next, and lack its rows
   const Member *contraction; // if it has any, the last; only elementwise work may follow
 };
 

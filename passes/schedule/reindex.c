@@ -85,7 +85,8 @@ static Stage *reindex_stage(Reindexer *reindexer, const Stage *old) {
   Stage *stage = arena_copy(ir->arena, old, sizeof *old);
   stage->axes = reindex_list(reindexer, old->axes);
   stage->reduced = reindex_list(reindexer, old->reduced);
-  reindexer->failed |= needs_its_order(old, reindexer->how);
+  reindexer->failed |=
+      needs_its_order(old, reindexer->how) || axes_meet(steered_axes(old), reindexer->how->from);
   if (reindexer->failed)
     return stage;
   Rewriter rewriter = rewriter_create(ir, reindex_node, reindexer);

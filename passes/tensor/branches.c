@@ -305,8 +305,8 @@ static void split_map(Brancher *brancher, Stage *map, Need need) {
 // An inout's old value would be overwritten by one case before the next has read it.
 static bool may_split(const Stage *stage) {
   const Param *param = stage->fields[0].tensor->param;
-  return stage->kind == STAGE_MAP && stage->axes.count && !stage->is_online &&
-         !(param && (param->kind == PARAM_INOUT || param->in_place));
+  return stage->kind == STAGE_MAP && !stage->directives.count && stage->axes.count &&
+         !stage->is_online && !(param && (param->kind == PARAM_INOUT || param->in_place));
 }
 
 static Stages joined(Arena *arena, Stages stages, const Stages *gaps) {

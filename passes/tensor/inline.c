@@ -14,6 +14,7 @@
 enum {
   LARGEST_EXPRESSION = 400, // nodes; keeps long chains linear and code small
   LARGEST_REPEATED = 48,
+  LARGEST_STEERED = 4000,
   MANY_WINDOWS = 64,
   MOST_CONDITIONS = 12, // in one guard; each view of a view adds some, and proofs try them all
   LONGEST_INDEX = 64,   // terms; each reshape of a transpose can multiply them
@@ -147,8 +148,38 @@ typedef struct Decision {
   const char *reason;
 } Decision;
 
+// Why a stage cannot be inlined even if the schedule says so, or NULL.
+static const char *objection_to_directive(const Stage *stage, const Uses *uses) {
+  static const char *const objections[] = {
+      [STAGE_REDUCE] = "it reduces over more than 64 points, or a number that is not constant; "
+                       "name the reduction, and inline only what follows it",
+      [STAGE_SCAN] = "each element needs the one before",
+      [STAGE_SORT] = "it is a sort",
+      [STAGE_SCATTER] = "its statement stores into part of a tensor",
+      [STAGE_LOOP] = "it is a loop"};
+  if (stage->kind != STAGE_MAP)
+    return objections[stage->kind];
+  if (stage->fields[0].tensor->param)
+    return "it is a result";
+  if (uses->is_operand)
+    return "a loop or a partial store takes it whole";
+  if (stage_directive(stage, DIRECTIVE_BLOCK))
+    return "other values are computed inside its loops";
+  return stage_nodes(stage).count > LARGEST_STEERED ? "its expression has grown too large" : NULL;
+}
+
+// Until `specialize`, a directive may be meant for another target.
+static Decision obey_directives(const Stage *stage, const Uses *uses) {
+  const Directive *directive = stage_directive(stage, DIRECTIVE_INLINE);
+  bool inlines =
+      directive && directive->device == DEVICE_ANY && !objection_to_directive(stage, uses);
+  return (Decision){inlines, inlines ? "the schedule says so" : "the schedule steers it"};
+}
+
 static Decision decide_inlining(const Inliner *inliner, const Stage *stage, Exprs nodes,
                                 const Uses *uses) {
+  if (stage->directives.count)
+    return obey_directives(stage, uses);
   if (uses->is_operand)
     return (Decision){false,
                       uses->overwritten ? "a scatter or a loop updates it" : "a loop reads it"};
@@ -196,7 +227,7 @@ static bool is_worth_inlining(const Inliner *inliner, const Stage *stage, Uses *
   ExprWalk walk = {.seen = {.arena = arena_create()}};
   walk_expr(&walk, stage->fields[0].value);
   Decision decision = decide_inlining(inliner, stage, walk.order, uses);
-  uses->is_large = decision.inlines && walk.order.count > LARGEST_REPEATED;
+  uses->is_large = decision.inlines && walk.order.count > LARGEST_REPEATED && uses->sites == 1;
   arena_destroy(walk.seen.arena);
   if (decision.inlines || inliner->may_repeat)
     REMARK_ON_STAGE(stage, decision.inlines ? REMARK_INLINED : REMARK_NOT_INLINED, "%s",
@@ -246,6 +277,14 @@ static void adopt_axes(Rewriter *rewriter, const Stage *stage) {
   }
 }
 
+static void refuse_kept_stage(const Stage *stage, const Uses *uses) {
+  const Directive *directive = stage_directive(stage, DIRECTIVE_INLINE);
+  const char *objection = directive ? objection_to_directive(stage, uses) : NULL;
+  if (objection)
+    fail(stage_context(stage)->diagnostics, directive->position, "'%s' cannot be inlined, as %s",
+         stage_name(stage), objection);
+}
+
 static bool inline_once(Function *function, bool may_repeat) {
   Ir *ir = function->ir;
   Inliner inliner = {ir, may_repeat, {.arena = ir->arena}, .chosen = {.arena = ir->arena}};
@@ -260,6 +299,8 @@ static bool inline_once(Function *function, bool may_repeat) {
     rewrite_stage(&rewriter, stage);
     const Tensor *tensor = stage->fields[0].tensor;
     Uses *uses = uses_of(&inliner, tensor);
+    if (may_repeat)
+      refuse_kept_stage(stage, uses);
     if (stage->kind == STAGE_MAP && !tensor->param && is_worth_inlining(&inliner, stage, uses))
       map_add(&inliner.chosen, tensor);
     else

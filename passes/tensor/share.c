@@ -67,7 +67,7 @@ static bool may_share(const Function *function, const Stage *stage) {
   for (int i = 0; i < stage->field_count; i++)
     if (stage->fields[i].tensor->param)
       return false;
-  return stage->kind != STAGE_SCATTER && stage->kind != STAGE_LOOP;
+  return stage->kind != STAGE_SCATTER && stage->kind != STAGE_LOOP && !stage->directives.count;
 }
 
 bool share_stages(Function *function) {

@@ -3,21 +3,24 @@
 #include "ir/tensor/rewrite.h"
 #include "passes/tensor/tensor.h"
 
-enum { MOST_POINTS = 9, MOST_NODES = 200 };
+enum { MOST_POINTS = 9, MOST_NODES = 200, MOST_INLINED_POINTS = 64 };
 
 // The number of reduced points, or -1 if it is not a small constant.
 static int64_t count_points(const Stage *stage) {
+  bool is_inlined = stage_directive(stage, DIRECTIVE_INLINE) != NULL;
+  int64_t most = is_inlined ? MOST_INLINED_POINTS : MOST_POINTS;
   int64_t points = 1;
+  if (axes_meet(steered_axes(stage), stage->reduced))
+    return -1;
   FOR_EACH (axis, stage->reduced) {
     int64_t extent = 0;
-    if (!index_as_constant(axis_extent(axis), &extent) || extent > MOST_POINTS ||
+    if (!index_as_constant(axis_extent(axis), &extent) || extent > most ||
         axis->begin->has_values || axes_meet(axis->begin->axes, stage->reduced))
       return -1;
-    points = extent <= 0 ? 0 : points > MOST_POINTS ? points : points * extent;
+    points = extent <= 0 ? 0 : points > most ? points : points * extent;
   }
-  return points <= 1 || (points <= MOST_POINTS && points * stage_nodes(stage).count <= MOST_NODES)
-             ? points
-             : -1;
+  bool is_small = is_inlined || points * stage_nodes(stage).count <= MOST_NODES;
+  return points <= 1 || (points <= most && is_small) ? points : -1;
 }
 
 static const Expr *read_state(Rewriter *rewriter, const Expr *expr) {
@@ -79,6 +82,7 @@ static void unroll(Function *function, const Stage *stage, int64_t points) {
     Stage *map = stage_create(ir, STAGE_MAP, stage->axes, (Axes){0});
     map->fields[map->field_count++] = (Field){.tensor = stage->fields[i].tensor, .value = state[i]};
     map->fields[0].tensor->stage = map;
+    map->directives = stage->directives;
     PUSH(ir->arena, function->stages, map);
   }
 }

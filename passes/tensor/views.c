@@ -11,7 +11,7 @@ static bool is_const(const Tensor *tensor) {
 static bool is_view_of_const(const Tensor *tensor) {
   const Stage *stage = tensor->stage;
   const Expr *value = stage && stage->kind == STAGE_MAP ? stage->fields[0].value : NULL;
-  if (!value || value->kind != EXPR_LOAD || load_guard(value))
+  if (!value || stage->directives.count || value->kind != EXPR_LOAD || load_guard(value))
     return false;
   for (int i = 0; i < value->index_count; i++)
     if (value->indices[i]->has_values)
