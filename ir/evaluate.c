@@ -2,7 +2,7 @@
 #include <assert.h>
 #include <math.h>
 
-#include "ir/prims.h"
+#include "ir/matrix_units.h"
 
 static long double sigmoid(long double x) {
   return 1 / (1 + expl(-x));
@@ -145,10 +145,10 @@ static bool compare(Prim prim, Scalar a, Scalar b) {
                   : integer_less(a.type, a.bits, b.bits);
 }
 
-static Scalar evaluate_dot(Prim prim, const Scalar operands[]) {
+static Scalar evaluate_dot(const MatrixUnit *unit, const Scalar operands[]) {
   Scalar sum = operands[2];
-  DType left = prim == PRIM_DOT4 ? TYPE_U8 : sum.type == TYPE_F32 ? TYPE_BF16 : TYPE_I16;
-  DType right = prim == PRIM_DOT4 ? TYPE_I8 : left;
+  DType left = unit->factors.items[0].left;
+  DType right = unit->factors.items[0].right;
   int width = 8 * type_bytes(left);
   for (int shift = 32 - width; shift >= 0; shift -= width) {
     Scalar a = scalar_cast(scalar_from_bits(left, operands[0].bits >> shift), sum.type);
@@ -166,8 +166,9 @@ Scalar prim_evaluate(Prim prim, DType result, const Scalar operands[]) {
     return scalar_from_bits(result, operands[0].bits);
   if (prim == PRIM_SELECT)
     return operands[operands[0].bits ? 1 : 2];
-  if (prim == PRIM_DOT2 || prim == PRIM_DOT4)
-    return evaluate_dot(prim, operands);
+  const MatrixUnit *unit = matrix_unit_of_dot(prim, result);
+  if (unit)
+    return evaluate_dot(unit, operands);
   if (prim_is_comparison(prim))
     return (Scalar){TYPE_BOOL, compare(prim, operands[0], operands[1])};
   if (type_is_float(result))

@@ -72,9 +72,8 @@ static Target gpu_target(const char *name, const char *isa, int level) {
                   .shared_bytes = shared_kibibytes * 1024,
                   .largest_team = 256,
                   .busy_threads = 128 * 1024,
-                  .has_matrix_units = level >= 80,
+                  .units = matrix_units_at(true, level, is_hopper),
                   .has_async_copies = level >= 80,
-                  .has_group_matrix = is_hopper,
                   .is_exact = is_hopper};
 }
 
@@ -91,9 +90,8 @@ Target target_of_level(int level) {
     target.level = level;
     target.name = level == LEVEL_BF16 ? "x86-64-v4-bf16" : "x86-64-v4-vnni";
     target.features = level == LEVEL_BF16 ? "+avx512vnni,+avx512bf16" : "+avx512vnni";
-    target.has_byte_dots = true;
-    target.has_bf16_dots = level == LEVEL_BF16;
   }
+  target.units = matrix_units_at(false, level, false);
   return target;
 }
 

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "ir/matrix_units.h"
 #include "ir/support/diagnostics.h"
 
 typedef struct Target {
@@ -21,25 +22,19 @@ typedef struct Target {
   bool has_bf16_casts;   // and between bf16 and f32
   bool has_masked_loads; // for elements of 4 and 8 bytes
   bool has_lane_masks;   // loads and stores of any element take a mask at no cost
-  bool has_byte_dots;    // `dot4` is one instruction
-  bool has_bf16_dots;    // so is `dot2` of f32, and it is faster than two of `fma`
+  MatrixUnits units;
   // GPUs only. These hold for every GPU that the code runs on.
   int shared_bytes;      // that a block may have
   int largest_team;      // of threads that share a row
   int busy_threads;      // are enough to keep the memory busy
-  bool has_matrix_units; // for f16 and bf16
   bool has_async_copies; // into shared memory
-  bool has_group_matrix; // four warps can multiply matrices that lie in shared memory
   bool is_exact;         // unlike the others, its code runs on no later GPU
 } Target;
 
 // Beyond the four levels of the x86-64 psABI, these add only instructions for dot products.
 enum { LEVEL_AVX2 = 3, LEVEL_AVX512, LEVEL_VNNI, LEVEL_BF16 };
 
-enum { WARP_THREADS = 32, GROUP_THREADS = 128, LARGEST_BLOCK = 1024 };
-
-// A group multiplies 64 rows of 64 halves by as many rows of up to 256.
-enum { GROUP_SIDE = 64, MOST_GROUP_COLUMNS = 256 };
+enum { WARP_THREADS = 32, WARPGROUP_THREADS = 128, LARGEST_BLOCK = 1024 };
 
 // The target of an ISA level's, a CPU's or a GPU's name; false if there is none.
 bool target_from_name(const char *name, Target *target);

@@ -22,7 +22,7 @@ typedef struct Variant {
 
 // Dumps start with these. A later version reads every earlier one.
 #define TEXT_HEADING "kiln-ir"
-enum { TEXT_VERSION = 1 };
+enum { TEXT_VERSION = 2 };
 
 // How far a unit has come.
 typedef enum UnitLevel { LEVEL_FUNCTION, LEVEL_VARIANTS, LEVEL_SCHEDULE, LEVEL_LOOPS } UnitLevel;

@@ -33,21 +33,26 @@ static void unsafe_teams_are_refused(void) {
     const char *op, *old, *new, *message;
   } edits[] = {
       {"center", "step 512 count 4", "step 512 count 2", "does not cover its range"},
-      {"center", "step 4 count 128 spacing 1", "step 4 count 128 spacing 3", "no power of two"},
-      {"center", "step 4 count 128 spacing 1", "step 4 count 128 spacing 2",
-       "needs the whole team"},
-      {"center", "step 512 count 4", "step 512 count 4 overruns", "touches buffers"},
+      {"center", "step 4 count 128 stride 1", "step 4 count 128 stride 3", "no power of two"},
+      {"center", "step 4 count 128 stride 1", "step 4 count 128 stride 2", "needs the whole team"},
+      {"center", "step 512 count 4", "step 512 count 4 tail round_up", "touches buffers"},
       {"center", "step 512 count 4\n            threads j step 4 count 128",
        "step 256 count 8\n            threads j step 4 count 64", "another's points"},
       {"center", "compute 1", "compute 1 shared", "only a map can be shared"},
       {"center", "compute 2", "compute 2 atomic", "can be atomic"},
-      {"running", "count 32 spacing 1", "count 32 spacing 2", "neighbours in one warp"},
-      {"product", "padding 8 shared", "padding 8", "must be shared locals"},
-      {"product", "padding 8 shared", "padding 4 shared", "with aligned rows"},
-      {"product", "depth 3", "depth 1", "a depth is at least 2"},
-      {"product", "count 8 spacing 4 overruns", "count 8 spacing 4", "the units' own loops"},
-      {"product", "count 2 spacing 32", "count 2 spacing 64", "the same threads"},
-      {"product", "depth 3", "depth 30", "at most 101376 bytes"},
+      {"running", "count 32 stride 1", "count 32 stride 2", "neighbours in one warp"},
+      {"product", "shared padded 8", "padded 8", "must be shared locals"},
+      {"product", "shared padded 8", "shared padded 4", "with aligned rows"},
+      {"product", "pipeline 3", "pipeline 1", "at least 2 stages"},
+      {"product", "count 8 stride 4 tail round_up", "count 8 stride 4", "the unit's own loops"},
+      {"product", "unit mma", "unit wgmma", "lacks this matrix unit"},
+      {"product", "unit mma", "unit pmaddwd", "lacks this matrix unit"},
+      {"product", "unit mma", "unit amx", "there is no matrix unit 'amx'"},
+      {"product", " unit mma", "", "expected 'unit'"},
+      {"product", "shared padded 8", "shared swizzled 64", "swizzled for its warpgroups"},
+      {"product", "shared padded 8", "shared panels 0", "at least one element"},
+      {"product", "count 2 stride 32", "count 2 stride 64", "the same threads"},
+      {"product", "pipeline 3", "pipeline 30", "at most 101376 bytes"},
   };
   write_file("ops.yaml", ops);
   EXPECT_STATUS(KILN("build", "ops.yaml", "-o", "out", "--target", "sm_80", "--emit", "ptx",
@@ -113,7 +118,7 @@ static void expect_same_as_interpreter(const char *target, const char *option) {
 
 // With less than no room for `late`, the locals before and after it would overlap.
 static void backward_ranges_take_no_room(void) {
-  write_file("k.kir", "kiln-ir 1\nlevel schedule\ntargets x86-64\nfunction f\n"
+  write_file("k.kir", "kiln-ir 2\nlevel schedule\ntargets x86-64\nfunction f\n"
                       "  input x: f32[1, N]\n  output y: f32[N]\n  dimension N\n"
                       "  variant x86-64\n    buffer x: f32[N]\n    buffer y: f32[N]\n    kernel\n"
                       "      map a: f32[N] over i in 0..N\n        a = x[i]\n"

@@ -144,23 +144,54 @@ static void a_build_resumes_with_the_dumps_library(void) {
 
 #define FUNCTION "function f\n  input x: f32[N]\n  output y: f32[N]\n  dimension N\n"
 #define MAP "  map y: f32[N] into y over i in 0..N\n"
-#define TENSORS(value) "kiln-ir 1\n" FUNCTION MAP "    y = " value "\n"
-#define AT(level) "kiln-ir 1\nlevel " level "\ntargets x86-64\n" FUNCTION "  variant x86-64\n"
+#define TENSORS(value) "kiln-ir 2\n" FUNCTION MAP "    y = " value "\n"
+#define AT(level) "kiln-ir 2\nlevel " level "\ntargets x86-64\n" FUNCTION "  variant x86-64\n"
 #define KERNEL AT("schedule") "    kernel\n      store y over i in 0..N\n"
 #define NESTS(nests) KERNEL "        y[i] = x[i]\n      loops work N\n" nests
 #define LOOPS(body) AT("loops") "  routine f.r(%0: ptr, %1: i64): i64\n" body "    return %1\n"
 
 // A later release may have passes that this one lacks, and the other way round.
 static void resuming_goes_by_the_names_of_passes(void) {
-  write_file("f.kir", "kiln-ir 1\nsymbol k_f\npasses dead-code unheard-of inline\n" FUNCTION MAP
+  write_file("f.kir", "kiln-ir 2\nsymbol k_f\npasses dead-code unheard-of inline\n" FUNCTION MAP
                       "    y = x[i]\n");
   REQUIRE_SUCCESS(KILN("build", "f.kir", "-oout", "--target=x86-64", "--dump-ir=dumps"));
   EXPECT_CONTAINS(file_text(dumps_of("k_f").items[1]),
                   "passes dead-code unheard-of inline views\n");
 
-  write_file("f.kir", "kiln-ir 1\nlevel variants\ntargets x86-64\npasses math legalize\n" FUNCTION
+  write_file("f.kir", "kiln-ir 2\nlevel variants\ntargets x86-64\npasses math legalize\n" FUNCTION
                       "  variant x86-64\n  " MAP "      y = exp(x[i])\n");
   EXPECT_SUCCESS(KILN("build", "f.kir", "-oout"));
+}
+
+// Every name here is one that version 1 also had as a keyword.
+#define OLD_SCHEDULE(loops)                                                                        \
+  "kiln-ir 1\nlevel schedule\ntargets x86-64\nfunction f\n  input x: f32[depth]\n"                 \
+  "  output y: f32[]\n  dimension depth\n  variant x86-64\n    buffer x: f32[depth]\n"             \
+  "    buffer y: f32[1]\n    kernel\n      reduce online: f32[] across masked in 0..depth\n"       \
+  "        online = add(state(f32, 0), x[masked])\n          initial f32(0.0)\n"                   \
+  "          merge add(state(f32, 0), other(f32, 0))\n      store y\n        y[0] = online[]\n"    \
+  "      loops work depth\n" loops
+
+static void version_1_is_upgraded(void) {
+  write_file("old.kir", OLD_SCHEDULE("        serial masked step max(depth, 1) masked# merges\n"
+                                     "          serial masked step 1 depth 0 restarts merges\n"
+                                     "            compute 0 masked\n        compute 1"));
+  Outcome outcome = KILN("opt", "old.kir");
+  EXPECT_SUCCESS(outcome);
+  EXPECT_CONTAINS(outcome.out, "kiln-ir 2\n");
+  EXPECT_CONTAINS(outcome.out,
+                  " tail predicate\n          serial masked step 1 accumulator accurate\n"
+                  "            compute 0  # online\n");
+
+  write_file("old.kir", OLD_SCHEDULE("        serial masked step 1 restarts\n"
+                                     "          compute 0\n        compute 1 bypasses\n"));
+  outcome = KILN("opt", "old.kir");
+  EXPECT_STATUS(outcome, 1);
+  EXPECT_CONTAINS(outcome.err, "old.kir:21:9: error: invalid schedule");
+  EXPECT_CONTAINS(outcome.err, "\n        compute 1 bypasses\n");
+
+  write_file("old.kir", OLD_SCHEDULE("        serial masked step 1 count\n"));
+  EXPECT_CONTAINS(KILN("opt", "old.kir").err, "old.kir:19:35: error: expected a number");
 }
 
 static void opt_refuses_what_it_cannot_do(void) {
@@ -195,20 +226,20 @@ static void opt_refuses_what_it_cannot_do(void) {
 
 static void mistakes_are_located(void) {
   static const char *const cases[][2] = {
-      {"kiln-ir 2\nanything at all",
-       "1:9: error: this IR has version 2, and this kiln reads up to 1"},
+      {"kiln-ir 3\nanything at all",
+       "1:9: error: this IR has version 3, and this kiln reads up to 2"},
       {"", "1:1: error: expected 'kiln-ir', but there is no text"},
-      {"kiln-ir 1\nlevel machine\n", "2:7: error: expected function, variants, schedule or loops"},
-      {"kiln-ir 1\ntargets haswel\n",
+      {"kiln-ir 2\nlevel machine\n", "2:7: error: expected function, variants, schedule or loops"},
+      {"kiln-ir 2\ntargets haswel\n",
        "2:9: error: unknown target 'haswel'; did you mean 'haswell'?"},
-      {"kiln-ir 1\nfunction f\n   input x: f32[]\n", "3:4: error: indent each level by 2 spaces"},
-      {"kiln-ir 1\nfunction f\n  doc \"é\\q\"\n", "3:9: error: unknown escape"},
-      {"kiln-ir 1\nfunction f\n  doc \"\xff\"\n", "3:8: error: expected UTF-8 text"},
-      {"kiln-ir 1\nfunction f\n  input x: f32[x.address]\n", "3:16: error: a size may use only"},
-      {"kiln-ir 1\n" FUNCTION "  dimension x\n", "6:13: error: 'x' is defined twice"},
-      {"kiln-ir 1\n" FUNCTION "  guard \"g\" lt(x[0], x[1])\n",
+      {"kiln-ir 2\nfunction f\n   input x: f32[]\n", "3:4: error: indent each level by 2 spaces"},
+      {"kiln-ir 2\nfunction f\n  doc \"é\\q\"\n", "3:9: error: unknown escape"},
+      {"kiln-ir 2\nfunction f\n  doc \"\xff\"\n", "3:8: error: expected UTF-8 text"},
+      {"kiln-ir 2\nfunction f\n  input x: f32[x.address]\n", "3:16: error: a size may use only"},
+      {"kiln-ir 2\n" FUNCTION "  dimension x\n", "6:13: error: 'x' is defined twice"},
+      {"kiln-ir 2\n" FUNCTION "  guard \"g\" lt(x[0], x[1])\n",
        "6:13: error: this is tested before"},
-      {"kiln-ir 1\n" FUNCTION, "4:10: error: invalid IR in 'f': no stage computes 'y'"},
+      {"kiln-ir 2\n" FUNCTION, "4:10: error: invalid IR in 'f': no stage computes 'y'"},
       {TENSORS("add(x[i], i32(1))"), "7:9: error: 'add' cannot make i32 from (f32, i32)"},
       {TENSORS("sqr(x[i])"), "7:9: error: unknown primitive 'sqr'; did you mean 'sqrt'?"},
       {TENSORS("x[i, i]"), "7:12: error: 'x' takes 1 subscript"},
@@ -253,8 +284,8 @@ static void nesting_is_limited(void) {
   enum { MANY = 100000 };
   Text brackets = {.arena = test_arena()};
   Text chain = brackets;
-  text_put(&brackets, "kiln-ir 1\n" FUNCTION MAP "    y = ");
-  text_put(&chain, "kiln-ir 1\n" FUNCTION MAP "    %0 = x[i]\n");
+  text_put(&brackets, "kiln-ir 2\n" FUNCTION MAP "    y = ");
+  text_put(&chain, "kiln-ir 2\n" FUNCTION MAP "    %0 = x[i]\n");
   for (int i = 0; i < MANY; i++) {
     text_put(&brackets, "neg(");
     text_format(&chain, "    %%%d = neg(%%%d)\n", i + 1, i);
@@ -348,6 +379,6 @@ static void mutated_dumps_compile_or_are_refused(void) {
 
 TEST_MAIN(TEST(every_dump_prints_as_it_was_read), TEST(a_pass_on_a_dump_gives_the_next_dump),
           TEST(every_dump_runs), TEST(a_build_resumes_with_the_dumps_library),
-          TEST(resuming_goes_by_the_names_of_passes), TEST(opt_refuses_what_it_cannot_do),
-          TEST(mistakes_are_located), TEST(nesting_is_limited),
+          TEST(resuming_goes_by_the_names_of_passes), TEST(version_1_is_upgraded),
+          TEST(opt_refuses_what_it_cannot_do), TEST(mistakes_are_located), TEST(nesting_is_limited),
           TEST(mutated_dumps_compile_or_are_refused))

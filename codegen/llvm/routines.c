@@ -215,7 +215,7 @@ static LLVMValueRef emit_instr(Emitter *emitter, const Instr *instr) {
     return emit_if(emitter, instr);
   case OP_PREFETCH:
     return emit_prefetch(emitter, first);
-  case OP_STREAM:
+  case OP_NON_TEMPORAL_STORE:
     emit_stream(emitter, first, operand_value(emitter, instr, 1));
     return NULL;
   case OP_FENCE:

@@ -102,7 +102,7 @@ static LLVMValueRef emit_fragments(const Emitter *emitter, const Instr *instr) {
                         (Arguments){&address, 1, 0});
 }
 
-static LLVMValueRef emit_matrix(const Emitter *emitter, const Instr *instr) {
+static LLVMValueRef emit_mma(const Emitter *emitter, const Instr *instr) {
   Arguments arguments = {0};
   push_words(emitter, &arguments, operand_value(emitter, instr, 0), VECTOR(TYPE_I32, 4));
   push_words(emitter, &arguments, operand_value(emitter, instr, 1), VECTOR(TYPE_I32, 2));
@@ -132,7 +132,7 @@ static LLVMValueRef emit_copy(const Emitter *emitter, const Instr *instr) {
 }
 
 // The value travels as one or two words.
-static LLVMValueRef emit_exchange(const Emitter *emitter, const Instr *instr) {
+static LLVMValueRef emit_warp_shuffle(const Emitter *emitter, const Instr *instr) {
   LLVMBuilderRef builder = emitter->builder;
   DType type = instr->type.element;
   LLVMTypeRef bits =
@@ -244,8 +244,8 @@ LLVMValueRef emit_gpu_instr(const Emitter *emitter, const Instr *instr) {
   case OP_BARRIER:
     return first ? emit_ptx(emitter, "bar.warp.sync $0;", "r,~{memory}", NULL, &first, 1)
                  : emit_ptx(emitter, "bar.sync 0;", "~{memory}", NULL, NULL, 0);
-  case OP_EXCHANGE:
-    return emit_exchange(emitter, instr);
+  case OP_WARP_SHUFFLE:
+    return emit_warp_shuffle(emitter, instr);
   case OP_ATOMIC:
     emit_atomic(emitter, instr);
     return NULL;
@@ -259,14 +259,14 @@ LLVMValueRef emit_gpu_instr(const Emitter *emitter, const Instr *instr) {
                     "~{memory}", NULL, NULL, 0);
   case OP_FENCE:
     return emit_ptx(emitter, "fence.proxy.async.shared::cta;", "~{memory}", NULL, NULL, 0);
-  case OP_GROUP_MATRIX:
-  case OP_SETTLE:
-    emit_group_instr(emitter, instr);
+  case OP_WGMMA:
+  case OP_WGMMA_WAIT:
+    emit_wgmma(emitter, instr);
     return NULL;
   case OP_FRAGMENTS:
     return emit_fragments(emitter, instr);
   default:
-    assert(instr->opcode == OP_MATRIX);
-    return emit_matrix(emitter, instr);
+    assert(instr->opcode == OP_MMA);
+    return emit_mma(emitter, instr);
   }
 }

@@ -27,7 +27,7 @@ LLVMValueRef shared_address(const Emitter *emitter, const Instr *pointer);
 // shorts.c. Appends the PTX, with other instructions for those that NVIDIA assembles wrongly.
 void widen_shorts(const char *ptx, Text *out);
 
-// groups.c
-void emit_group_instr(const Emitter *emitter, const Instr *instr);
+// wgmma.c
+void emit_wgmma(const Emitter *emitter, const Instr *instr);
 
 #endif

@@ -2,20 +2,21 @@
 // instruction, the parts are taken out of the words and multiplied one by one.
 #include "codegen/x86/dots.h"
 
+#include <string.h>
+
 enum { WORD_BITS = 32 };
 
 // The widest first. Those that take two operands leave the addition to us.
 static const struct Instruction {
-  Prim prim;
-  DType type;
+  const char *unit;
   int level, lanes;
   const char *name;
 } instructions[] = {
-    {PRIM_DOT2, TYPE_F32, LEVEL_BF16, 16, "llvm.x86.avx512bf16.dpbf16ps.512"},
-    {PRIM_DOT4, TYPE_I32, LEVEL_VNNI, 16, "llvm.x86.avx512.vpdpbusd.512"},
-    {PRIM_DOT2, TYPE_I32, LEVEL_AVX512, 16, "llvm.x86.avx512.pmaddw.d.512"},
-    {PRIM_DOT2, TYPE_I32, LEVEL_AVX2, 8, "llvm.x86.avx2.pmadd.wd"},
-    {PRIM_DOT2, TYPE_I32, 1, 4, "llvm.x86.sse2.pmadd.wd"},
+    {"vdpbf16ps", LEVEL_BF16, 16, "llvm.x86.avx512bf16.dpbf16ps.512"},
+    {"vpdpbusd", LEVEL_VNNI, 16, "llvm.x86.avx512.vpdpbusd.512"},
+    {"pmaddwd", LEVEL_AVX512, 16, "llvm.x86.avx512.pmaddw.d.512"},
+    {"pmaddwd", LEVEL_AVX2, 8, "llvm.x86.avx2.pmadd.wd"},
+    {"pmaddwd", 1, 4, "llvm.x86.sse2.pmadd.wd"},
 };
 
 static LLVMValueRef slice(const Emitter *emitter, LLVMValueRef vector, int first, int lanes) {
@@ -47,10 +48,11 @@ static LLVMValueRef call_on_lanes(const Emitter *emitter, const Instr *instr,
   return count == 2 ? LLVMBuildAdd(builder, sum, result, "") : result;
 }
 
-static LLVMValueRef part_of(const Emitter *emitter, const Instr *instr, int operand, int part) {
+static LLVMValueRef part_of(const Emitter *emitter, const Instr *instr, const MatrixUnit *unit,
+                            int operand, int part) {
   LLVMBuilderRef builder = emitter->builder;
   int lanes = instr->type.lanes;
-  int width = instr->prim == PRIM_DOT2 ? WORD_BITS / 2 : WORD_BITS / 4;
+  int width = WORD_BITS / unit->k;
   LLVMValueRef rest = llvm_int(emitter, TYPE_I32, WORD_BITS - width, lanes);
   LLVMValueRef word =
       LLVMBuildBitCast(builder, operand_value(emitter, instr, operand), LLVMTypeOf(rest), "");
@@ -59,17 +61,19 @@ static LLVMValueRef part_of(const Emitter *emitter, const Instr *instr, int oper
   word = LLVMBuildShl(builder, word, rest, "");
   if (instr->type.element == TYPE_F32)
     return LLVMBuildBitCast(builder, word, llvm_type(emitter, instr->type), "");
-  bool is_unsigned = instr->prim == PRIM_DOT4 && operand == 0;
-  return LLVMBuildBinOp(builder, is_unsigned ? LLVMLShr : LLVMAShr, word, rest, "");
+  FactorTypes types = unit->factors.items[0];
+  bool is_signed = type_is_signed(operand ? types.right : types.left);
+  return LLVMBuildBinOp(builder, is_signed ? LLVMAShr : LLVMLShr, word, rest, "");
 }
 
-static LLVMValueRef emit_by_parts(const Emitter *emitter, const Instr *instr) {
+static LLVMValueRef emit_by_parts(const Emitter *emitter, const Instr *instr,
+                                  const MatrixUnit *unit) {
   LLVMBuilderRef builder = emitter->builder;
   LLVMValueRef sum = operand_value(emitter, instr, 2);
   LLVMTypeRef type = LLVMTypeOf(sum);
-  for (int part = instr->prim == PRIM_DOT2 ? 1 : 3; part >= 0; part--) {
-    LLVMValueRef arguments[] = {part_of(emitter, instr, 0, part), part_of(emitter, instr, 1, part),
-                                sum};
+  for (int part = unit->k - 1; part >= 0; part--) {
+    LLVMValueRef arguments[] = {part_of(emitter, instr, unit, 0, part),
+                                part_of(emitter, instr, unit, 1, part), sum};
     sum =
         instr->type.element == TYPE_F32
             ? emit_call(emitter, intrinsic(emitter, "llvm.fma", &type, 1), arguments,
@@ -81,13 +85,13 @@ static LLVMValueRef emit_by_parts(const Emitter *emitter, const Instr *instr) {
 
 LLVMValueRef emit_dot(const Emitter *emitter, const Instr *instr) {
   const Target *target = emitter->routine->target;
+  const MatrixUnit *unit = matrix_unit_of_dot(instr->prim, instr->type.element);
   int lanes = instr->type.lanes;
   for (int i = 0; target && !target->is_gpu && i < COUNT_OF(instructions); i++) {
     const struct Instruction *instruction = &instructions[i];
-    if (instruction->prim == instr->prim && instruction->type == instr->type.element &&
-        instruction->level <= target->level && instruction->lanes <= lanes &&
-        !(lanes & (lanes - 1)))
+    if (strcmp(instruction->unit, unit->name) == 0 && instruction->level <= target->level &&
+        instruction->lanes <= lanes && !(lanes & (lanes - 1)))
       return call_on_lanes(emitter, instr, instruction, 0, lanes);
   }
-  return emit_by_parts(emitter, instr);
+  return emit_by_parts(emitter, instr, unit);
 }

@@ -26,7 +26,7 @@ bool opcode_is_pure(Opcode opcode) {
 
 bool opcode_has_number(Opcode opcode) {
   return opcode == OP_PRIVATE || opcode == OP_DATA || opcode == OP_COPY || opcode == OP_AWAIT ||
-         opcode == OP_FRAGMENTS || opcode == OP_GROUP_MATRIX || opcode == OP_SETTLE;
+         opcode == OP_FRAGMENTS || opcode == OP_WGMMA || opcode == OP_WGMMA_WAIT;
 }
 
 bool routine_is_kernel(const Routine *routine) {

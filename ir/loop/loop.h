@@ -43,8 +43,8 @@ enum { MAX_LANES = 64, MAX_JOINED_LANES = 256 };
   X(LOAD, "load", false)                                                                           \
   X(STORE, "store", false)       /* pointer, offset, value, [active] */                            \
   X(PREFETCH, "prefetch", false) /* pointer, to a cache line that is wanted soon */                \
-  X(STREAM, "stream", false) /* pointer, vector: a store round the caches, aligned to 16 bytes */  \
-  X(FENCE, "fence", false)   /* shows streams to other threads, or shared memory to groups */      \
+  X(NON_TEMPORAL_STORE, "non_temporal_store", false) /* pointer aligned to 16 bytes, vector */     \
+  X(FENCE, "fence", false) /* shows those to other threads, or shared memory to wgmma */           \
   X(LOOP, "for", false) /* begin, end, [step]; its value is the counter, seen only in its body */  \
   X(BREAK, "break", false) /* condition: leaves the loop that it stands directly in */             \
   X(IF, "if", false)       /* condition; its value is the result of the block that ran */          \
@@ -62,10 +62,10 @@ enum { MAX_LANES = 64, MAX_JOINED_LANES = 256 };
   X(THREAD, "thread", false) /* its number in the block */                                         \
   X(BLOCK, "block", true)                                                                          \
   X(BLOCKS, "blocks", true)                                                                        \
-  X(HIGH_PRODUCT, "high_product", true) /* the upper half of the product of two u64 */             \
-  X(SHARED, "shared", true)             /* a pointer to the block's shared memory */               \
-  X(BARRIER, "barrier", false)          /* [members]; without, for the whole block */              \
-  X(EXCHANGE, "exchange", false) /* value, thread of the warp, members: that thread's value */     \
+  X(HIGH_PRODUCT, "high_product", true)  /* the upper half of the product of two u64 */            \
+  X(SHARED, "shared", true)              /* a pointer to the block's shared memory */              \
+  X(BARRIER, "barrier", false)           /* [members]; without, for the whole block */             \
+  X(WARP_SHUFFLE, "warp_shuffle", false) /* value, thread of the warp, members: its value */       \
   X(ATOMIC, "atomic", false) /* pointer, value: applies `prim`, add or integer max, in memory */   \
   /* shared pointer, pointer, condition. Starts to copy `number` bytes, or zeros if false. */      \
   X(COPY, "copy", false)                                                                           \
@@ -75,11 +75,11 @@ enum { MAX_LANES = 64, MAX_JOINED_LANES = 256 };
   /* elements of each, which are transposed if `number` is 1. */                                   \
   X(FRAGMENTS, "fragments", false)                                                                 \
   /* a, b, c: a thread's part of the warp's product of 16 by 16 and 16 by 8 halves, plus c */      \
-  X(MATRIX, "matrix", false)                                                                       \
-  /* See GroupOperand. Starts to add a product with `number` columns to the sums, and waits for */ \
+  X(MMA, "mma", false)                                                                             \
+  /* See WgmmaOperand. Starts to add a product with `number` columns to the sums, and waits for */ \
   /* the one before it. */                                                                         \
-  X(GROUP_MATRIX, "group_matrix", false)                                                           \
-  X(SETTLE, "settle", false) /* sums: waits for the last such product */
+  X(WGMMA, "wgmma", false)                                                                         \
+  X(WGMMA_WAIT, "wgmma_wait", false) /* sums: waits for the last such product */
 
 typedef enum Opcode {
 #define X(id, ...) OP_##id,
@@ -91,15 +91,15 @@ typedef enum Opcode {
 // The sums are private: two rows of `number / 4` f32. The factors are swizzled panels in shared
 // memory, whose rows run along the terms unless the constant bool says that they are transposed.
 // The last operand is a constant of the factors' type.
-typedef enum GroupOperand {
-  GROUP_SUMS,
-  GROUP_LEFT,
-  GROUP_RIGHT,
-  GROUP_LEFT_TRANSPOSED,
-  GROUP_RIGHT_TRANSPOSED,
-  GROUP_TYPE,
-  GROUP_OPERANDS
-} GroupOperand;
+typedef enum WgmmaOperand {
+  WGMMA_SUMS,
+  WGMMA_LEFT,
+  WGMMA_RIGHT,
+  WGMMA_LEFT_TRANSPOSED,
+  WGMMA_RIGHT_TRANSPOSED,
+  WGMMA_TYPE,
+  WGMMA_OPERANDS
+} WgmmaOperand;
 
 enum { STREAM_ALIGNMENT = 16, SWIZZLE_BYTES = 1024 };
 enum { LAUNCH_OPERANDS = 5, TASK_PARAMETERS = 3, GPU_LAUNCH_OPERANDS = 2 };

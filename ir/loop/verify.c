@@ -160,29 +160,40 @@ static bool has_signature(const Instr *instr, Type result, const Type *operands,
          has_types(instr->operands, operands, count);
 }
 
-static bool has_group_sums(const Instr *instr, const Target *target) {
-  const Instr *sums = instr->operands.count ? instr->operands.items[GROUP_SUMS] : NULL;
-  return target->has_group_matrix && sums && sums->opcode == OP_PRIVATE && instr->number &&
-         instr->number % GROUP_SIDE == 0 && instr->number <= MOST_GROUP_COLUMNS &&
-         sums->number == instr->number / 2 * sizeof(float);
+static bool has_wgmma_sums(const Instr *instr, const Target *target) {
+  const Instr *sums = instr->operands.count ? instr->operands.items[WGMMA_SUMS] : NULL;
+  const MatrixUnit *unit = matrix_unit_with(target->units, FACTORS_IN_PANELS);
+  return unit && sums && sums->opcode == OP_PRIVATE && instr->number &&
+         instr->number % (uint64_t)unit->n == 0 && instr->number <= (uint64_t)unit->widest &&
+         sums->number ==
+             instr->number * (uint64_t)(unit->m * type_bytes(unit->sum)) / (uint64_t)unit->threads;
 }
 
-static bool is_valid_group_matrix(const Instr *instr) {
+static bool is_valid_mma(const Instr *instr, const MatrixUnit *unit, DType factor) {
+  Type sums = VECTOR(unit->sum, unit->m * unit->n / unit->threads);
+  Type operands[] = {VECTOR(factor, unit->m * unit->k / unit->threads),
+                     VECTOR(factor, unit->k * unit->n / unit->threads), sums};
+  return matrix_unit_takes(unit, factor, factor) &&
+         has_signature(instr, sums, operands, COUNT_OF(operands));
+}
+
+static bool is_valid_wgmma(const Instr *instr) {
   FOR_EACH (operand, instr->operands)
-    if (operand_at > GROUP_RIGHT && operand->opcode != OP_CONSTANT)
+    if (operand_at > WGMMA_RIGHT && operand->opcode != OP_CONSTANT)
       return false;
   DType half = LAST(instr->operands)->type.element;
   Type flag = SCALAR(TYPE_BOOL);
   return type_is_half(half) &&
          has_signature(instr, NO_VALUE,
                        (Type[]){POINTER, POINTER, POINTER, flag, flag, SCALAR(half)},
-                       GROUP_OPERANDS);
+                       WGMMA_OPERANDS);
 }
 
 static bool is_valid_on_gpu(const Instr *instr, const Target *target) {
   Type members = SCALAR(TYPE_U32);
   int count = instr->operands.count;
   Type second = count > 1 ? instr->operands.items[1]->type : NO_VALUE;
+  const MatrixUnit *mma = matrix_unit_with(target->units, FACTORS_IN_FRAGMENTS);
   switch (instr->opcode) {
   case OP_THREAD:
   case OP_BLOCK:
@@ -194,7 +205,7 @@ static bool is_valid_on_gpu(const Instr *instr, const Target *target) {
     return has_signature(instr, POINTER, NULL, 0);
   case OP_BARRIER:
     return has_signature(instr, NO_VALUE, &members, count > 0);
-  case OP_EXCHANGE:
+  case OP_WARP_SHUFFLE:
     return !instr->type.is_pointer && instr->type.lanes == 1 &&
            has_signature(instr, instr->type, (Type[]){instr->type, members, members}, 3);
   case OP_ATOMIC:
@@ -209,18 +220,14 @@ static bool is_valid_on_gpu(const Instr *instr, const Target *target) {
   case OP_AWAIT:
     return target->has_async_copies && has_signature(instr, NO_VALUE, NULL, 0);
   case OP_FRAGMENTS:
-    return target->has_matrix_units && type_is_half(instr->type.element) && instr->number <= 1 &&
+    return mma && type_is_half(instr->type.element) && instr->number <= 1 &&
            has_signature(instr, VECTOR(instr->type.element, 8), &POINTER, 1);
-  case OP_MATRIX:
-    return target->has_matrix_units && type_is_half(second.element) &&
-           has_signature(
-               instr, VECTOR(TYPE_F32, 4),
-               (Type[]){VECTOR(second.element, 8), VECTOR(second.element, 4), VECTOR(TYPE_F32, 4)},
-               3);
-  case OP_GROUP_MATRIX:
-    return has_group_sums(instr, target) && is_valid_group_matrix(instr);
-  case OP_SETTLE:
-    return has_group_sums(instr, target) && has_signature(instr, NO_VALUE, &POINTER, 1);
+  case OP_MMA:
+    return mma && is_valid_mma(instr, mma, second.element);
+  case OP_WGMMA:
+    return has_wgmma_sums(instr, target) && is_valid_wgmma(instr);
+  case OP_WGMMA_WAIT:
+    return has_wgmma_sums(instr, target) && has_signature(instr, NO_VALUE, &POINTER, 1);
   default:
     return false;
   }
@@ -270,11 +277,11 @@ static bool is_well_typed(const Verifier *verifier, const Instr *instr) {
            (count == 2 || (count == 3 && has_type(instr, 2, SCALAR(TYPE_I64))));
   case OP_PREFETCH:
     return !on_gpu && has_signature(instr, NO_VALUE, &POINTER, 1);
-  case OP_STREAM:
+  case OP_NON_TEMPORAL_STORE:
     return !on_gpu && count == 2 && !type.lanes && has_type(instr, 0, POINTER) &&
            can_stream(instr->operands.items[1]->type);
   case OP_FENCE:
-    return (!on_gpu || verifier->routine->target->has_group_matrix) &&
+    return (!on_gpu || matrix_unit_with(verifier->routine->target->units, FACTORS_IN_PANELS)) &&
            has_signature(instr, NO_VALUE, NULL, 0);
   case OP_BREAK:
     return !type.lanes && has_type(instr, 0, SCALAR(TYPE_BOOL)) && instr->block->is_loop;

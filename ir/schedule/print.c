@@ -1,11 +1,23 @@
 // The text form of a schedule: each kernel's stages, then its loops, which name stages by number.
 #include "ir/schedule/schedule.h"
 
-const char *role_name(Role role) {
-  static const char *const names[] = {
-      [ROLE_SERIAL] = "serial", [ROLE_PARALLEL] = "parallel", [ROLE_UNROLLED] = "unrolled",
-      [ROLE_LANES] = "lanes",   [ROLE_THREADS] = "threads",   [ROLE_MATRIX] = "matrix"};
-  return names[role];
+const char *const role_names[] = {
+    [ROLE_SERIAL] = "serial", [ROLE_PARALLEL] = "parallel", [ROLE_UNROLLED] = "unrolled",
+    [ROLE_LANES] = "lanes",   [ROLE_THREADS] = "threads",   [ROLE_MATRIX] = "matrix"};
+const char *const tail_names[] = {
+    [TAIL_PREDICATE] = "predicate", [TAIL_ROUND_UP] = "round_up", [TAIL_CLAMP] = "clamp"};
+const char *const accumulator_names[] = {
+    [ACCUMULATOR_PARTIAL] = "partial", [ACCUMULATOR_ACCURATE] = "accurate"};
+const char *const access_names[] = {[ACCESS_ATOMIC] = "atomic",
+                                    [ACCESS_NON_TEMPORAL] = "non_temporal",
+                                    [ACCESS_PREFETCH] = "prefetch"};
+const char *const memory_names[] = {[MEMORY_SHARED] = "shared"};
+const char *const local_layout_names[] = {
+    [LOCAL_PADDED] = "padded", [LOCAL_PANELS] = "panels", [LOCAL_SWIZZLED] = "swizzled"};
+
+static void put_word(Text *text, const char *before, const char *word) {
+  if (word)
+    text_format(text, " %s%s", before, word);
 }
 
 static void put_number(Text *text, const char *word, int number) {
@@ -14,12 +26,10 @@ static void put_number(Text *text, const char *word, int number) {
 }
 
 static void print_compute(Printer *printer, const Kernel *kernel, const Compute *leaf) {
-  static const char *const accesses[] = {"", " atomic", " bypasses", " prefetch"};
   Text options = {.arena = printer->out->arena};
-  put_number(&options, leaf->local.layout == LOCAL_PADDED ? "padding" : "panel",
-             leaf->local.elements);
-  text_put(&options, leaf->local.space == MEMORY_SHARED ? " shared" : "");
-  text_put(&options, accesses[leaf->access]);
+  put_word(&options, "", memory_names[leaf->local.space]);
+  put_number(&options, local_layout_names[leaf->local.layout], leaf->local.elements);
+  put_word(&options, "", access_names[leaf->access]);
   FOR_EACH (stage, kernel->stages)
     if (stage == leaf->stage)
       printer_line(printer, "compute %d%s  # %s", stage_at, text_string(&options),
@@ -27,17 +37,15 @@ static void print_compute(Printer *printer, const Kernel *kernel, const Compute 
 }
 
 static void print_loop(Printer *printer, const Nest *loop) {
-  static const char *const accumulators[] = {"", " merges", " restarts"};
-  static const char *const tails[] = {"", " masked", " overruns", " repeats"};
   Text options = {.arena = printer->out->arena};
   put_number(&options, "count", loop->count);
-  put_number(&options, "spacing", loop->thread_stride);
-  put_number(&options, "depth", loop->pipeline_stages);
-  text_put(&options, accumulators[loop->accumulator]);
-  text_put(&options, tails[loop->tail]);
-  text_put(&options, loop->is_grouped ? " grouped" : "");
+  put_number(&options, "stride", loop->thread_stride);
+  put_number(&options, "pipeline", loop->pipeline_stages);
+  put_word(&options, "unit ", loop->unit ? loop->unit->name : NULL);
+  put_word(&options, "tail ", tail_names[loop->tail]);
+  put_word(&options, "accumulator ", accumulator_names[loop->accumulator]);
   const char *axis = printer_name(printer, loop->axis, loop->axis->name);
-  printer_line(printer, "%s %s step %s%s", role_name(loop->role), axis,
+  printer_line(printer, "%s %s step %s%s", role_names[loop->role], axis,
                print_index(printer, loop->step), text_string(&options));
 }
 

@@ -141,10 +141,6 @@ int nest_thread_bits(const Nest *nest, const Nest *outermost, Axes axes) {
   return bits;
 }
 
-bool nest_has_groups(const Nest *loop) {
-  return loop->body.count && LAST(loop->body).loop && LAST(loop->body).loop->is_grouped;
-}
-
 int nest_team(const Nest *root) {
   int team = root->role == ROLE_THREADS ? root->count * root->thread_stride : 1;
   FOR_EACH (child, root->body) {
@@ -187,17 +183,6 @@ bool stage_is_store(const Stage *stage) {
 
 bool stage_has_f32_sum(const Stage *stage) {
   return stage->field_count == 1 && field_is_f32_sum(&stage->fields[0]);
-}
-
-bool matrix_operands(const Stage *stage, const Expr *operands[2]) {
-  if (!stage_has_f32_sum(stage) || !summed_factors(stage, operands))
-    return false;
-  for (int i = 0; i < 2; i++) {
-    if (!expr_is_prim(operands[i], PRIM_CAST))
-      return false;
-    operands[i] = operands[i]->operands[0];
-  }
-  return type_is_half(operands[0]->type) && operands[0]->type == operands[1]->type;
 }
 
 const Expr *atomic_update(const Stage *store) {

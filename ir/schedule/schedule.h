@@ -27,7 +27,7 @@ typedef enum Role {
   ROLE_LANES,    // runs its stages at the whole range at once, as a vector that is a power of two
                  // times `step` lanes wide; more than one register interleaves their work
   ROLE_THREADS,  // each piece goes to one thread of the team
-  ROLE_MATRIX,   // the warp takes a whole step of a contraction at once; see `matrix_operands`
+  ROLE_MATRIX,   // a GPU's matrix unit takes a whole step of a contraction: see matrix.h
   ROLE_COUNT
 } Role;
 
@@ -130,8 +130,8 @@ struct Nest {
   // Software pipelining of a GPU's serial loop, if not 0: its shared locals have this many copies,
   // and are computed that many pieces ahead, less those in use.
   int pipeline_stages;
-  int thread_stride; // of threads: thread t takes the piece t / thread_stride % count
-  bool is_grouped;   // of a matrix loop: it is a warpgroup's asynchronous wgmma
+  int thread_stride;      // of threads: thread t takes the piece t / thread_stride % count
+  const MatrixUnit *unit; // of a matrix loop
   Nest *parent;
   LIST(Child) body;
   Position position; // if it was read from text
@@ -223,9 +223,6 @@ const Nest *nest_around(const Nest *nest, Role role);
 // to `outermost`, which may be NULL.
 int nest_thread_bits(const Nest *nest, const Nest *outermost, Axes axes);
 
-// Whether a matrix loop right inside this one is still at work when a piece ends.
-bool nest_has_groups(const Nest *loop);
-
 // The threads that share each piece of the parallel loops under `root`.
 int nest_team(const Nest *root);
 
@@ -238,9 +235,6 @@ bool tensor_is_local(const Tensor *tensor);
 bool stage_is_store(const Stage *stage);
 
 bool stage_has_f32_sum(const Stage *stage); // as a reduction or as a scan
-
-// Whether a stage sums the f32 products of two halves of one type, and if so which.
-bool matrix_operands(const Stage *stage, const Expr *operands[2]);
 
 // A store's value as `state + x` or `max(state, x)`, if a GPU can do that atomically; else NULL.
 const Expr *atomic_update(const Stage *store);
@@ -258,7 +252,13 @@ const void *buffer_memory(const Tensor *buffer);
 
 Stage *store_create(Tensor *buffer, Axes axes, const Index *offset, const Expr *value);
 
-const char *role_name(Role role);
+// Their words in the text, by value. Those that go without saying are NULL.
+extern const char *const role_names[ROLE_COUNT],
+    *const tail_names[TAIL_COUNT], *const accumulator_names[ACCUMULATOR_COUNT],
+                                       *const access_names[ACCESS_COUNT],
+                                           *const memory_names[MEMORY_COUNT],
+                                               *const local_layout_names[LOCAL_LAYOUT_COUNT];
+
 void print_schedule(Printer *printer, const Schedule *schedule, const Function *function);
 bool schedule_verify(const Variant *variant);
 

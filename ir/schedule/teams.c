@@ -3,6 +3,7 @@
 #include "ir/schedule/teams.h"
 
 #include "ir/index/prove.h"
+#include "ir/schedule/matrix.h"
 
 static bool is_power_of_two(int number) {
   return number > 0 && (number & (number - 1)) == 0;
@@ -22,7 +23,7 @@ static const char *count_problem(const Nest *loop) {
     return NULL;
   if (!is_power_of_two(loop->count) || !is_power_of_two(loop->thread_stride) ||
       loop->count * loop->thread_stride > LARGEST_BLOCK)
-    return "a count or spacing of threads is no power of two, or too large";
+    return "a count or stride of threads is no power of two, or too large";
   for (const Nest *around = loop->parent; around; around = around->parent)
     if (around->role == ROLE_THREADS &&
         ((around->count - 1) * around->thread_stride & (loop->count - 1) * loop->thread_stride))
@@ -30,70 +31,24 @@ static const char *count_problem(const Nest *loop) {
   return NULL;
 }
 
-static bool is_loop(const Nest *nest, Role role, int64_t step, int count, int spacing) {
-  return nest->axis && nest->role == role && index_is(nest->step, step) &&
-         nest->thread_stride == spacing && (count ? nest->count == count : nest->count % 2 == 0);
+static bool has_neighbours(const Nest *threads, int count) {
+  return index_is(threads->step, 1) && threads->count == count && threads->thread_stride == 1;
 }
 
-// The loops that give each thread the states that the hardware does, from the lanes outwards.
-static bool has_matrix_loops(const Compute *leaf) {
-  static const struct {
-    Role role;
-    int step, count, spacing;
-  } loops[] = {{ROLE_LANES, 2, 0, 0},
-               {ROLE_THREADS, 2, 4, 1},
-               {ROLE_UNROLLED, 8, 0, 0},
-               {ROLE_THREADS, 1, 8, 4},
-               {ROLE_UNROLLED, 8, 0, 0}};
-  const Nest *nest = leaf->parent;
-  for (int i = 0; i < COUNT_OF(loops); i++, nest = nest->parent)
-    if (!is_loop(nest, loops[i].role, loops[i].step, loops[i].count, loops[i].spacing) ||
-        (nest->axis == leaf->parent->axis) != (i < 3) || (i && nest->tail != TAIL_ROUND_UP) ||
-        (i == 3 && nest->parent->axis != nest->axis))
-      return false;
-  return true;
+static bool is_swizzled_for_unit(const Target *target, const Compute *leaf) {
+  enum { PIECE = 8 }; // of a row, which stays together
+  const MatrixUnit *unit = matrix_unit_with(target->units, FACTORS_IN_PANELS);
+  DType type = leaf->stage->fields[0].tensor->type;
+  return unit && leaf->local.layout == LOCAL_SWIZZLED && leaf->local.elements == unit->panel &&
+         leaf->local.space == MEMORY_SHARED && matrix_unit_takes(unit, type, type) &&
+         leaf->parent->step->range.high <= PIECE;
 }
 
-// Each warp has 16 rows of all the columns, and the loop around has a slot to spare.
-static bool has_group_loops(const Compute *leaf, const Nest *matrix) {
-  const Nest *columns = leaf->parent->parent->parent;
-  const Nest *rows = columns->parent->parent;
-  const Nest *warps = rows->parent;
-  return columns->count * 8 % GROUP_SIDE == 0 && columns->count * 8 <= MOST_GROUP_COLUMNS &&
-         rows->count == 2 && is_loop(warps, ROLE_THREADS, 16, 0, WARP_THREADS) &&
-         warps->axis == rows->axis && warps->count * 16 % GROUP_SIDE == 0 &&
-         warps->parent == matrix && matrix->parent->pipeline_stages > 2 &&
-         matrix->parent->axis == matrix->axis && matrix->parent->step == matrix->step &&
-         LAST(matrix->parent->body).loop == matrix;
-}
-
-static bool suits_matrix(const Kernel *kernel, const Expr *operand, const Nest *matrix) {
-  const Stage *pack = operand->kind == EXPR_LOAD ? operand->tensor->stage : NULL;
-  const Compute *copy = pack ? nest_find(kernel->root, pack) : NULL;
-  if (!copy || copy->local.space != MEMORY_SHARED || !axes_contain(pack->axes, matrix->axis))
-    return false;
-  if (!matrix->is_grouped)
-    return !local_has_panels(copy->local) && copy->local.elements % 8 == 0;
-  return copy->local.layout == LOCAL_SWIZZLED && kernel_home(kernel, pack) == matrix->parent;
-}
-
-static const char *matrix_problem(const Target *target, const Kernel *kernel, const Compute *leaf,
-                                  const Nest *matrix) {
-  const Expr *operands[2];
-  if (!target->has_matrix_units || !matrix_operands(leaf->stage, operands) ||
-      !has_matrix_loops(leaf))
-    return "a matrix loop needs matrix units, a sum of products of halves, and the units' own "
-           "loops";
-  if (matrix->is_grouped && (!target->has_group_matrix || !has_group_loops(leaf, matrix)))
-    return "a grouped matrix loop needs such units, their own loops, and a depth of 3 around it";
-  if (!index_is(matrix->step, matrix->is_grouped ? GROUP_SIDE : 16) ||
-      !index_exact_div(axis_extent(matrix->axis), matrix->step) ||
-      !axes_same(leaf->stage->reduced, axes_of(matrix->axis)))
-    return "a matrix loop takes the one reduced axis in whole steps of 16, or 64 if grouped";
-  return suits_matrix(kernel, operands[0], matrix) && suits_matrix(kernel, operands[1], matrix)
-             ? NULL
-             : "a matrix loop's operands must be shared locals with aligned rows, or in panels if "
-               "it is grouped";
+static bool has_unit(const Target *target, const MatrixUnit *wanted) {
+  FOR_EACH (unit, target->units)
+    if (unit == wanted)
+      return true;
+  return false;
 }
 
 static const char *states_problem(const Kernel *kernel, const Compute *leaf) {
@@ -108,8 +63,7 @@ static const char *states_problem(const Kernel *kernel, const Compute *leaf) {
   if (leaf->parent->role == ROLE_LANES && !axes_contain(stage->reduced, leaf->parent->axis))
     return "threads cannot merge states that are in lanes";
   if (stage->kind == STAGE_SCAN &&
-      (bits >= WARP_THREADS ||
-       !is_loop(nest_around(leaf->parent, ROLE_THREADS), ROLE_THREADS, 1, bits + 1, 1)))
+      (bits >= WARP_THREADS || !has_neighbours(nest_around(leaf->parent, ROLE_THREADS), bits + 1)))
     return "a scan's threads must be neighbours in one warp, with a point each";
   return bits >= WARP_THREADS && bits != nest_team(kernel->root) - 1
              ? "a reduction across warps needs the whole team"
@@ -123,13 +77,14 @@ static const char *leaf_problem(const Target *target, const Kernel *kernel, cons
     if (loop->role == ROLE_THREADS && !axes_contain(domain, loop->axis))
       return "a stage lacks its threads' axis";
     if (loop->tail == TAIL_ROUND_UP && !stage_may_overrun(stage, loop->axis))
-      return "a loop overruns a stage that touches buffers, or a reduced axis";
+      return "a loop rounds up a reduced axis, or around a stage that touches buffers";
     if (loop->tail == TAIL_CLAMP &&
         (stage->kind != STAGE_REDUCE || axes_contain(stage->reduced, loop->axis)))
-      return "only the results of a reduction can be repeated";
+      return "only a tail along the results of a reduction can be clamped";
   }
-  if (!target->is_gpu && (leaf->access == ACCESS_ATOMIC || leaf->local.space == MEMORY_SHARED ||
-                          leaf->local.layout == LOCAL_PADDED))
+  if (!target->is_gpu &&
+      (leaf->access == ACCESS_ATOMIC || leaf->local.space == MEMORY_SHARED ||
+       leaf->local.layout == LOCAL_PADDED || leaf->local.layout == LOCAL_SWIZZLED))
     return "this is only for GPUs";
   if (leaf->access == ACCESS_ATOMIC &&
       (!stage_is_store(stage) || !atomic_update(stage) || leaf->parent->role == ROLE_LANES))
@@ -137,24 +92,22 @@ static const char *leaf_problem(const Target *target, const Kernel *kernel, cons
   if (leaf->local.space == MEMORY_SHARED &&
       (stage->kind != STAGE_MAP || nest_team(kernel->root) <= WARP_THREADS))
     return "only a map can be shared, and only by more than a warp";
-  if (local_has_panels(leaf->local) && target->is_gpu &&
-      (leaf->local.layout != LOCAL_SWIZZLED || leaf->local.elements != GROUP_SIDE ||
-       leaf->local.space != MEMORY_SHARED || !type_is_half(stage->fields[0].tensor->type) ||
-       leaf->parent->step->range.high > 8))
-    return "a GPU's panel is 64 shared halves without padding, written 8 or fewer at a time";
-  const Nest *matrix = nest_around(leaf->parent, ROLE_MATRIX);
-  return matrix ? matrix_problem(target, kernel, leaf, matrix) : states_problem(kernel, leaf);
+  if (local_has_panels(leaf->local) && target->is_gpu && !is_swizzled_for_unit(target, leaf))
+    return "a GPU's panels are shared and swizzled for its warpgroups' unit, and written 8 or "
+           "fewer at a time";
+  return nest_around(leaf->parent, ROLE_MATRIX) ? matrix_problem(kernel, leaf)
+                                                : states_problem(kernel, leaf);
 }
 
 static const char *loop_problem(const Target *target, const Kernel *kernel, const Nest *loop) {
   if (!target->is_gpu &&
       (loop->pipeline_stages || loop->role == ROLE_THREADS || loop->role == ROLE_MATRIX))
     return "this is only for GPUs";
-  if (loop->is_grouped && loop->role != ROLE_MATRIX)
-    return "only a matrix loop can be grouped";
+  if (loop->role == ROLE_MATRIX && !has_unit(target, loop->unit))
+    return "the target lacks this matrix unit";
   if (loop->tail == TAIL_CLAMP &&
       (loop->role != ROLE_UNROLLED || !loop->count || !index_is(loop->step, 1)))
-    return "only an unrolled loop with a count and a step of 1 can repeat";
+    return "only an unrolled loop with a count and a step of 1 can clamp its tail";
   bool is_counted = (loop->role == ROLE_THREADS || loop->role == ROLE_UNROLLED) &&
                     (target->is_gpu || loop->count);
   if (!is_counted && (loop->count || loop->tail == TAIL_ROUND_UP))
@@ -162,7 +115,8 @@ static const char *loop_problem(const Target *target, const Kernel *kernel, cons
   if (loop->pipeline_stages &&
       (loop->pipeline_stages < 2 || loop->role != ROLE_SERIAL || nest_around(loop, ROLE_THREADS) ||
        nest_team(kernel->root) <= WARP_THREADS))
-    return "a depth is at least 2, for a serial loop that the whole of a large team runs";
+    return "a pipeline has at least 2 stages, and is for a serial loop that the whole of a large "
+           "team runs";
   return is_counted ? count_problem(loop) : NULL;
 }
 

@@ -143,7 +143,7 @@ static void verify_leaf(Verifier *verifier, const Compute *leaf) {
   expect(verifier,
          leaf->access != ACCESS_NON_TEMPORAL ||
              (stage_is_store(stage) && verifier->kernel->is_large && !verifier->target->is_gpu),
-         "only a CPU's store, in a kernel that may be large, can bypass the caches");
+         "only a CPU's store, in a kernel that may be large, can be non-temporal");
   expect(verifier, count_copies(leaf) <= MAX_COPIES_IN_ALL, "a stage is unrolled too often");
   Tensors inputs = stage_inputs(stage);
   FOR_EACH (input, inputs)

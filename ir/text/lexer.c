@@ -21,8 +21,9 @@ static void advance(Lexer *lexer, size_t length) {
     lexer->at += strcspn(lexer->at, "\n");
 }
 
-Lexer lexer_create(const Source *source, Diagnostics *diagnostics) {
-  return (Lexer){diagnostics, source, source->text, source->text, 0};
+Lexer lexer_create(const Source *source, const char *text, size_t length,
+                   Diagnostics *diagnostics) {
+  return (Lexer){diagnostics, source, text + length, text, text, 0};
 }
 
 Position lexer_position(const Lexer *lexer) {
@@ -59,7 +60,7 @@ static bool find_line(Lexer *lexer) {
   if (lexer->line && !lexer_at_line_end(lexer))
     lexer_expected(lexer, "the end of the line");
   do {
-    if (!*lexer->at && lexer->at < lexer->source->text + lexer->source->length)
+    if (!*lexer->at && lexer->at < lexer->end)
       fail(lexer->diagnostics, lexer_position(lexer), "IR text cannot hold a NUL byte");
     if (!*lexer->at)
       return false;

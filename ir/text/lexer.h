@@ -8,14 +8,16 @@
 
 typedef struct Lexer {
   Diagnostics *diagnostics;
-  const Source *source;
+  const Source *source; // of its positions
+  const char *end;
   const char *at;     // the next token, or the end of the line
   const char *origin; // where column 1 would be if each character before `at` were one byte
   int line;
 } Lexer;
 
-// A lexer that stands before the first line.
-Lexer lexer_create(const Source *source, Diagnostics *diagnostics);
+// A lexer that stands before the first line of `text`: the source's own, or what that was upgraded
+// to.
+Lexer lexer_create(const Source *source, const char *text, size_t length, Diagnostics *diagnostics);
 
 Position lexer_position(const Lexer *lexer);
 

@@ -97,9 +97,6 @@ static void parse_detail(RoutineParser *state, Instr *instr) {
     instr->number = lexer_scalar(lexer, instr->type.element).bits;
   if (instr->opcode == OP_CALL || instr->opcode == OP_LAUNCH)
     instr->callee = lexer_name(lexer, "a routine's name");
-  if (instr->opcode == OP_CALL &&
-      strcmp(instr->callee, "cuda_level") == 0) // as stored dumps have it
-    instr->callee = "cuda_begin";
   instr->is_rare =
       (instr->opcode == OP_IF || instr->opcode == OP_LOOP) && lexer_accept(lexer, "rarely");
 }

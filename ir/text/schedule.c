@@ -9,44 +9,52 @@ static int parse_number(Lexer *lexer, const char *word) {
   return lexer_accept(lexer, word) ? (int)lexer_number(lexer, LARGEST_BLOCK) : 0;
 }
 
+// The value that the next word names, or else 0.
+static int accept_name(Lexer *lexer, const char *const *names, int count) {
+  for (int value = 1; value < count; value++)
+    if (lexer_accept(lexer, names[value]))
+      return value;
+  return 0;
+}
+
+static const MatrixUnit *parse_unit(Lexer *lexer) {
+  lexer_expect(lexer, "unit");
+  Position position = lexer_position(lexer);
+  const char *name = lexer_name(lexer, "a matrix unit");
+  const MatrixUnit *unit = matrix_unit_named(name);
+  if (!unit)
+    fail(lexer->diagnostics, position, "there is no matrix unit '%s'", name);
+  return unit;
+}
+
 static void parse_loop_options(Lexer *lexer, Nest *loop) {
   loop->count = parse_number(lexer, "count");
-  loop->thread_stride = parse_number(lexer, "spacing");
-  loop->pipeline_stages = parse_number(lexer, "depth");
-  loop->accumulator = lexer_accept(lexer, "restarts") ? ACCUMULATOR_ACCURATE
-                      : lexer_accept(lexer, "merges") ? ACCUMULATOR_PARTIAL
-                                                      : ACCUMULATOR_OUTER;
-  loop->tail = lexer_accept(lexer, "masked")     ? TAIL_PREDICATE
-               : lexer_accept(lexer, "overruns") ? TAIL_ROUND_UP
-               : lexer_accept(lexer, "repeats")  ? TAIL_CLAMP
-                                                 : TAIL_AUTO;
-  loop->is_grouped = lexer_accept(lexer, "grouped");
+  loop->thread_stride = parse_number(lexer, "stride");
+  loop->pipeline_stages = parse_number(lexer, "pipeline");
+  loop->unit = loop->role == ROLE_MATRIX ? parse_unit(lexer) : NULL;
+  if (lexer_accept(lexer, "tail"))
+    loop->tail = (Tail)lexer_choice(lexer, tail_names, TAIL_COUNT, "predicate, round_up or clamp");
+  if (lexer_accept(lexer, "accumulator"))
+    loop->accumulator = (Accumulator)lexer_choice(lexer, accumulator_names, ACCUMULATOR_COUNT,
+                                                  "partial or accurate");
 }
 
 static void parse_compute_options(Lexer *lexer, Compute *leaf) {
-  int padding = parse_number(lexer, "padding");
-  int panel = padding ? 0 : parse_number(lexer, "panel");
-  bool is_shared = lexer_accept(lexer, "shared");
-  LocalLayout panels = is_shared ? LOCAL_SWIZZLED : LOCAL_PANELS;
-  leaf->local = (Local){is_shared ? MEMORY_SHARED : MEMORY_PRIVATE,
-                        padding ? LOCAL_PADDED
-                        : panel ? panels
-                                : LOCAL_DENSE,
-                        padding + panel};
-  leaf->access = lexer_accept(lexer, "atomic")     ? ACCESS_ATOMIC
-                 : lexer_accept(lexer, "bypasses") ? ACCESS_NON_TEMPORAL
-                 : lexer_accept(lexer, "prefetch") ? ACCESS_PREFETCH
-                                                   : ACCESS_PLAIN;
+  Local *local = &leaf->local;
+  local->space = (MemorySpace)accept_name(lexer, memory_names, MEMORY_COUNT);
+  local->layout = (LocalLayout)accept_name(lexer, local_layout_names, LOCAL_LAYOUT_COUNT);
+  Position position = lexer_position(lexer);
+  local->elements = local->layout == LOCAL_DENSE ? 0 : (int)lexer_number(lexer, LARGEST_BLOCK);
+  if (local->layout != LOCAL_DENSE && !local->elements)
+    fail(lexer->diagnostics, position, "a layout needs at least one element here");
+  leaf->access = (AccessKind)accept_name(lexer, access_names, ACCESS_COUNT);
 }
 
 static void parse_loop(TextParser *parser, int depth, const Kernel *kernel, Nest *parent) {
   Lexer *lexer = &parser->lexer;
-  const char *names[ROLE_COUNT];
-  for (int role = 0; role < COUNT_OF(names); role++)
-    names[role] = role_name((Role)role);
   Position position = parser_mark(parser);
   Role role = (Role)lexer_choice(
-      lexer, names, COUNT_OF(names),
+      lexer, role_names, ROLE_COUNT,
       "compute, or a loop: serial, parallel, unrolled, lanes, threads or matrix");
   const Var *axis = parse_axis_name(parser);
   lexer_expect(lexer, "step");

@@ -4,6 +4,7 @@
 
 #include "ir/text/parser.h"
 #include "ir/text/text.h"
+#include "ir/text/upgrade.h"
 
 bool text_is_ir(const Source *source) {
   const char *at = source->text;
@@ -12,7 +13,7 @@ bool text_is_ir(const Source *source) {
   return strncmp(at, TEXT_HEADING, strlen(TEXT_HEADING)) == 0 && at[strlen(TEXT_HEADING)] != ':';
 }
 
-static void parse_version(TextParser *parser) {
+static int parse_version(TextParser *parser) {
   lexer_expect_line(&parser->lexer, 0, TEXT_HEADING);
   Position position = parser_mark(parser);
   int version = (int)lexer_number(&parser->lexer, INT_MAX);
@@ -22,6 +23,7 @@ static void parse_version(TextParser *parser) {
          TEXT_VERSION);
   if (!version)
     fail(parser->ir->diagnostics, position, "versions of the IR start at 1");
+  return version;
 }
 
 static UnitLevel parse_level(Lexer *lexer) {
@@ -144,10 +146,14 @@ static void parse_body(TextParser *parser, Unit *unit, UnitLevel level) {
 
 Unit *unit_parse(const Source *source, Diagnostics *diagnostics) {
   Ir *ir = ir_create(diagnostics);
-  TextParser parser = {lexer_create(source, diagnostics), ir, .values = {.arena = ir->arena},
-                       .heights = {.arena = ir->arena}};
+  TextParser parser = {lexer_create(source, source->text, source->length, diagnostics), ir,
+                       .values = {.arena = ir->arena}, .heights = {.arena = ir->arena}};
   Unit *unit = NEW(ir->arena, Unit);
-  parse_version(&parser);
+  if (parse_version(&parser) == 1) {
+    Text text = upgrade_version_1(ir->arena, source);
+    parser.lexer = lexer_create(source, text_string(&text), text.length, diagnostics);
+    parse_version(&parser);
+  }
   UnitLevel level = parse_level(&parser.lexer);
   parse_header(&parser, unit);
   lexer_expect_line(&parser.lexer, 0, "function");

@@ -64,20 +64,23 @@ Place place_of_result(Lowering *lowering, const Stage *stage, const Storage *sto
 
 // Each row of a panel has eight pieces of 8 halves. Their numbers are exclusive-ored with the
 // row's, so that a column of pieces touches every bank. The pattern repeats after eight rows.
-static Instr *swizzle(Lowering *lowering, const Index *offset) {
-  enum { PIECE = 8, PERIOD = PIECE * GROUP_SIDE };
+static Instr *swizzle(Lowering *lowering, const Storage *storage, const Index *offset) {
+  enum { PIECE = 8 };
+  int panel = storage->leaf->local.elements;
+  int period = PIECE * panel;
   Builder *builder = &lowering->builder;
   int64_t constant = offset->count && !LAST(*offset).degree ? LAST(*offset).coefficient : 0;
-  int64_t periods = constant / PERIOD * PERIOD;
+  int64_t periods = constant / period * period;
   Instr *plain = lower_index(lowering, index_plus(offset, -periods));
   Instr *row = build_binary(builder, PRIM_SHR, plain, build_int(builder, TYPE_I64, 3));
-  row = build_binary(builder, PRIM_AND, row, build_int(builder, TYPE_I64, GROUP_SIDE - PIECE));
+  row = build_binary(builder, PRIM_AND, row, build_int(builder, TYPE_I64, panel - PIECE));
   return build_binary(builder, PRIM_ADD, build_binary(builder, PRIM_XOR, plain, row),
                       build_int(builder, TYPE_I64, periods));
 }
 
 static Instr *element_offset(Lowering *lowering, Access access, const Index *offset) {
-  return access.storage->is_swizzled ? swizzle(lowering, offset) : lower_index(lowering, offset);
+  return access.storage->is_swizzled ? swizzle(lowering, access.storage, offset)
+                                     : lower_index(lowering, offset);
 }
 
 Instr *place_offset(Lowering *lowering, Place place) {
@@ -90,7 +93,8 @@ static Instr *address_of(Lowering *lowering, Access access) {
   assert(access.first);
   return build_advance(builder, access.storage->pointer,
                        access.storage->is_swizzled
-                           ? build_binary(builder, PRIM_MUL, swizzle(lowering, access.first),
+                           ? build_binary(builder, PRIM_MUL,
+                                          swizzle(lowering, access.storage, access.first),
                                           build_int(builder, TYPE_I64, size))
                            : lower_index(lowering, index_times(access.first, size)));
 }
@@ -407,7 +411,7 @@ void stream_place(Lowering *lowering, Place place, Instr *value) {
                                                  build_binary(builder, PRIM_AND, number, bits),
                                                  build_int(builder, TYPE_I64, 0)));
   branch->is_rare = true;
-  BUILD(builder, (Instr){.opcode = OP_STREAM}, address, value);
+  BUILD(builder, (Instr){.opcode = OP_NON_TEMPORAL_STORE}, address, value);
   begin_else(builder, branch, NULL);
   store(lowering, access, value, NULL);
   end_if(builder, branch, NULL);

@@ -1,4 +1,6 @@
-// A GPU's serial loop that computes its shared locals some pieces ahead of their use.
+// Software pipelining: a GPU's serial loop that computes its shared locals some pieces ahead of
+// their use.
+#include "ir/schedule/matrix.h"
 #include "passes/loop/walk.h"
 
 // Facts do not reach a counter, so one that lets its subscripts fit in 32 bits is made a constant.
@@ -47,12 +49,12 @@ static Instr *take_slot(Builder *builder, Instr *variable, int slots) {
 }
 
 // One barrier in each round is enough: it shows this piece's locals to all, and frees the last
-// piece's slot for the one that is started next. Groups are still at work on the last piece, so
-// with them it is the slot before that.
-void walk_with_depth(Lowering *lowering, const Nest *loop, Range range) {
+// piece's slot for the one that is started next. An asynchronous matrix unit is still at work on
+// the last piece, so with one it is the slot before that.
+void walk_pipelined(Lowering *lowering, const Nest *loop, Range range) {
   Builder *builder = &lowering->builder;
-  bool has_groups = nest_has_groups(loop);
-  int ahead = loop->pipeline_stages - 1 - has_groups;
+  bool is_async = nest_ends_in_flight(loop);
+  int ahead = loop->pipeline_stages - 1 - is_async;
   Instr *zero = build_int(builder, TYPE_I64, 0);
   Instr *lead = build_int(builder, TYPE_I64, ahead);
   Instr *early = begin_loop(builder, zero, lead);
@@ -63,7 +65,7 @@ void walk_with_depth(Lowering *lowering, const Nest *loop, Range range) {
   Instr *number =
       begin_loop(builder, zero, lower_index(lowering, index_ceil_div(range.size, loop->step)));
   build_if_async(builder, OP_AWAIT, ahead - 1);
-  if (has_groups)
+  if (is_async)
     build(builder, (Instr){.opcode = OP_FENCE}, NULL, 0);
   build_barrier(lowering);
   compute_ahead(lowering, loop, range, build_binary(builder, PRIM_ADD, number, lead),
@@ -71,7 +73,7 @@ void walk_with_depth(Lowering *lowering, const Nest *loop, Range range) {
   walk_piece_in_slot(lowering, loop, range, number,
                      take_slot(builder, to_use, loop->pipeline_stages), false);
   end_loop(builder, number);
-  if (has_groups)
-    settle_products(lowering);
+  if (is_async)
+    wait_for_products(lowering);
   lowering->team.unsettled++;
 }

@@ -158,7 +158,7 @@ static void add_nest(KeyWriter *writer, const Nest *nest) {
   add(writer, nest->accumulator);
   add(writer, nest->pipeline_stages);
   add(writer, nest->thread_stride);
-  add(writer, nest->is_grouped);
+  add(writer, nest->unit ? nest->unit->place : 0);
   add(writer, nest->body.count);
   FOR_EACH (child, nest->body) {
     add(writer, child.loop != NULL);

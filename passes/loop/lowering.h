@@ -84,7 +84,7 @@ typedef struct Team {
   Instr *slot;
   int slots;
   Map fragments;        // those that are loaded, in a matrix loop
-  const Instr *product; // the last that a group has started
+  const Instr *product; // the last that a warpgroup has started
 } Team;
 
 typedef struct Lowering {
@@ -203,7 +203,7 @@ void lower_stage(Lowering *lowering, const Compute *leaf);
 
 // matrix.c. Updates the states of a stage in a matrix loop.
 void update_by_matrix(Lowering *lowering, const Compute *leaf, const Storage *states);
-void settle_products(Lowering *lowering); // after the loop around a grouped one
+void wait_for_products(Lowering *lowering); // after a loop that `nest_ends_in_flight`
 
 // remainder.c
 Instr *lower_fmod(Lowering *lowering, Instr *x, Instr *y);
@@ -212,7 +212,7 @@ Instr *lower_fmod(Lowering *lowering, Instr *x, Instr *y);
 const Index *thread_piece(Lowering *lowering, const Nest *loop);
 Instr *thread_bits(Lowering *lowering, int bits); // as a u32
 Instr *group_members(Lowering *lowering, int bits);
-Instr *build_exchange(Lowering *lowering, Instr *value, Instr *thread, Instr *members);
+Instr *build_warp_shuffle(Lowering *lowering, Instr *value, Instr *thread, Instr *members);
 void build_barrier(Lowering *lowering);
 Instr *begin_leader(Lowering *lowering, int bits); // a branch for the first of a group, or NULL
 // Puts a barrier before a child if it may meet other threads' accesses in `pending`, and adds its

@@ -1,15 +1,10 @@
-// Updates by the matrix units. The loops inside a matrix loop give each thread the states that the
-// hardware does: of a tile of 16 by 8, two neighbouring columns in two rows that are 8 apart. So
-// the states start and end like any others, and only the update takes a whole tile at once.
+// Updates by a GPU's matrix units. The walk visits each thread's states as for any reduction, and
+// the first of those that one instruction covers does the work for all.
+#include "ir/schedule/matrix.h"
+
 #include "passes/loop/lowering.h"
 
-enum { SIDE = 8 }; // of the small matrices that fragments are made of
-
-typedef struct Product {
-  const Stage *stage;
-  const Var *rows, *columns, *reduced;
-  const Expr *left, *right; // loads of shared locals
-} Product;
+enum { SIDE = 8 }; // of the small matrices that `ldmatrix` loads
 
 static bool is_transposed(Lowering *lowering, const Expr *load, const Var *reduced) {
   int dimension = axes_find(load->tensor->stage->axes, reduced);
@@ -59,21 +54,24 @@ static Instr *load_fragments(Lowering *lowering, const Expr *load, const Var *ax
   return fragments;
 }
 
-static void multiply_in_warp(Lowering *lowering, Product product, const Storage *states) {
+static void multiply_in_warp(Lowering *lowering, MatrixProduct product, const Storage *states) {
   Builder *builder = &lowering->builder;
   const Stage *stage = product.stage;
-  const Var *rows = product.rows;
-  Instr *a = load_fragments(lowering, product.left, rows, product.reduced, true);
-  Instr *b = load_fragments(lowering, product.right, product.columns, product.reduced, false);
-  b = build_slice(builder, b, 4 * (matrices_along(lowering, product.columns)->copy % 2), 4);
+  const Var *rows = product.rows->axis;
+  const Var *columns = product.columns->axis;
+  const Var *reduced = product.matrix->axis;
+  Instr *a = load_fragments(lowering, product.left, rows, reduced, true);
+  Instr *b = load_fragments(lowering, product.right, columns, reduced, false);
+  b = build_slice(builder, b, 4 * (matrices_along(lowering, columns)->copy % 2), 4);
 
   Place places[] = {place_of_result(lowering, stage, states),
                     place_of_result(lowering, stage, states)};
   ((const Index **)places[1].subscripts)[axes_find(stage->axes, rows)] =
       index_plus(rows->index, SIDE);
   Instr *halves[] = {read_place(lowering, places[0], NULL), read_place(lowering, places[1], NULL)};
-  Instr *sums = BUILD(builder, ((Instr){.opcode = OP_MATRIX, .type = VECTOR(TYPE_F32, 4)}), a, b,
-                      build_join(builder, halves, 2));
+  Instr *sums =
+      BUILD(builder, ((Instr){.opcode = OP_MMA, .type = VECTOR(product.matrix->unit->sum, 4)}), a,
+            b, build_join(builder, halves, 2));
   for (int i = 0; i < 2; i++)
     write_place(lowering, places[i], build_slice(builder, sums, 2 * i, 2), NULL);
 }
@@ -92,43 +90,38 @@ static Instr *corner_address(Lowering *lowering, const Expr *load, const Var *ax
   return place_address(lowering, (Place){&plain, subscripts, axes.count});
 }
 
-static void multiply_in_group(Lowering *lowering, Product product, const Storage *states) {
+static void multiply_in_warpgroup(Lowering *lowering, MatrixProduct product,
+                                  const Storage *states) {
   Builder *builder = &lowering->builder;
-  const Index *group = thread_part(lowering, lowering->team.size / GROUP_THREADS, GROUP_THREADS);
-  Instr *operands[GROUP_OPERANDS] = {
-      [GROUP_SUMS] = states->pointer,
-      [GROUP_LEFT] =
-          corner_address(lowering, product.left, product.rows, index_times(group, GROUP_SIDE)),
-      [GROUP_RIGHT] = corner_address(lowering, product.right, NULL, NULL),
-      [GROUP_LEFT_TRANSPOSED] =
-          build_int(builder, TYPE_BOOL, is_transposed(lowering, product.left, product.reduced)),
-      [GROUP_RIGHT_TRANSPOSED] =
-          build_int(builder, TYPE_BOOL, is_transposed(lowering, product.right, product.reduced)),
-      [GROUP_TYPE] = build_int(builder, product.left->type, 0)};
-  uint64_t columns = (uint64_t)matrices_along(lowering, product.columns)->copies * SIDE;
-  lowering->team.product = build(builder, (Instr){.opcode = OP_GROUP_MATRIX, .number = columns},
-                                 operands, GROUP_OPERANDS);
+  const MatrixUnit *unit = product.matrix->unit;
+  const Index *group = thread_part(lowering, lowering->team.size / unit->threads, unit->threads);
+  Instr *operands[WGMMA_OPERANDS] = {
+      [WGMMA_SUMS] = states->pointer,
+      [WGMMA_LEFT] =
+          corner_address(lowering, product.left, product.rows->axis, index_times(group, unit->m)),
+      [WGMMA_RIGHT] = corner_address(lowering, product.right, NULL, NULL),
+      [WGMMA_LEFT_TRANSPOSED] = build_int(
+          builder, TYPE_BOOL, is_transposed(lowering, product.left, product.matrix->axis)),
+      [WGMMA_RIGHT_TRANSPOSED] = build_int(
+          builder, TYPE_BOOL, is_transposed(lowering, product.right, product.matrix->axis)),
+      [WGMMA_TYPE] = build_int(builder, product.left->type, 0)};
+  uint64_t columns = (uint64_t)product.columns->count * (uint64_t)owners_period(unit->columns);
+  lowering->team.product =
+      build(builder, (Instr){.opcode = OP_WGMMA, .number = columns}, operands, WGMMA_OPERANDS);
 }
 
-void settle_products(Lowering *lowering) {
+void wait_for_products(Lowering *lowering) {
   const Instr *last = lowering->team.product;
-  BUILD(&lowering->builder, ((Instr){.opcode = OP_SETTLE, .number = last->number}),
-        last->operands.items[GROUP_SUMS]);
+  BUILD(&lowering->builder, ((Instr){.opcode = OP_WGMMA_WAIT, .number = last->number}),
+        last->operands.items[WGMMA_SUMS]);
 }
 
-// The first of the states that one instruction covers does the work for all.
 void update_by_matrix(Lowering *lowering, const Compute *leaf, const Storage *states) {
-  const Nest *matrix = nest_around(leaf->parent, ROLE_MATRIX);
-  const Var *rows = leaf->parent->parent->parent->parent->axis;
-  const Expr *operands[2];
-  matrix_operands(leaf->stage, operands);
-  int left = axes_contain(operands[0]->axes, rows) ? 0 : 1;
-  Product product = {leaf->stage,  rows,           leaf->parent->axis,
-                     matrix->axis, operands[left], operands[1 - left]};
-  if (matrices_along(lowering, rows)->copy % 2)
+  MatrixProduct product = matrix_product(leaf);
+  if (matrices_along(lowering, product.rows->axis)->copy % 2)
     return;
-  if (!matrix->is_grouped)
+  if (product.matrix->unit->place == FACTORS_IN_FRAGMENTS)
     multiply_in_warp(lowering, product, states);
-  else if (matrices_along(lowering, product.columns)->copy == 0)
-    multiply_in_group(lowering, product, states);
+  else if (matrices_along(lowering, product.columns->axis)->copy == 0)
+    multiply_in_warpgroup(lowering, product, states);
 }

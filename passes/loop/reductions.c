@@ -189,7 +189,7 @@ static State merge(Lowering *lowering, const Stage *stage, State a, State b) {
 static State exchange(Lowering *lowering, const Stage *stage, State own, Instr *thread,
                       Instr *members) {
   for (int i = 0; i < stage->field_count; i++)
-    own.fields[i] = build_exchange(lowering, own.fields[i], thread, members);
+    own.fields[i] = build_warp_shuffle(lowering, own.fields[i], thread, members);
   return own;
 }
 

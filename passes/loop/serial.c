@@ -146,7 +146,7 @@ void walk_serial(Lowering *lowering, const Nest *loop, Walk walk, Range range) {
   int64_t finer = finer_step(loop, loop->axis);
   int64_t step = 0;
   if (loop->pipeline_stages && !walk.action) {
-    walk_with_depth(lowering, loop, range);
+    walk_pipelined(lowering, loop, range);
     return;
   }
   if (!finer || loop->tail == TAIL_PREDICATE || !index_as_constant(loop->step, &step)) {

@@ -28,8 +28,8 @@ Instr *group_members(Lowering *lowering, int bits) {
                       thread_bits(lowering, (WARP_THREADS - 1) & ~bits));
 }
 
-Instr *build_exchange(Lowering *lowering, Instr *value, Instr *thread, Instr *members) {
-  return BUILD(&lowering->builder, ((Instr){.opcode = OP_EXCHANGE, .type = value->type}), value,
+Instr *build_warp_shuffle(Lowering *lowering, Instr *value, Instr *thread, Instr *members) {
+  return BUILD(&lowering->builder, ((Instr){.opcode = OP_WARP_SHUFFLE, .type = value->type}), value,
                thread, members);
 }
 

@@ -20,7 +20,7 @@ void walk_serial(Lowering *lowering, const Nest *loop, Walk walk, Range range);
 const Index *bind_size(Lowering *lowering, const Index *size, int64_t least, int64_t most);
 
 // ahead.c
-void walk_with_depth(Lowering *lowering, const Nest *loop, Range range);
+void walk_pipelined(Lowering *lowering, const Nest *loop, Range range);
 
 // overlap.c. Whether running some of a loop's points twice does no harm.
 bool may_overlap(const Lowering *lowering, const Nest *loop);

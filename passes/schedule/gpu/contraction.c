@@ -8,13 +8,12 @@ enum { FEWEST_ROWS = 8, MOST_PACKS = 4 };
 
 // The larger a tile, the less memory traffic it needs. But unless the units work while the threads
 // go on, several teams must fit side by side, to fill each other's waits at barriers.
-static const Tile large_tiles[] = {{PLAIN_UNITS, 128, 64, 16, 128, 16},
-                                   {PLAIN_UNITS, 64, 128, 16, 128, 8},
-                                   {WARP_UNITS, 128, 128, 32, 128, 2},
-                                   {GROUP_UNITS, 128, 256, GROUP_SIDE, 256, 8},
-                                   {GROUP_UNITS, 128, 128, GROUP_SIDE, 256, 8}};
-static const Tile small_tiles[] = {{PLAIN_UNITS, 64, 64, 16, 256, 16},
-                                   {WARP_UNITS, 64, 64, 32, 128, 2}};
+static const Tile large_tiles[] = {{1, 128, 64, 16, 128, 16},
+                                   {1, 64, 128, 16, 128, 8},
+                                   {WARP_THREADS, 128, 128, 32, 128, 2},
+                                   {WARPGROUP_THREADS, 128, 256, 64, 256, 8},
+                                   {WARPGROUP_THREADS, 128, 128, 64, 256, 8}};
+static const Tile small_tiles[] = {{1, 64, 64, 16, 256, 16}, {WARP_THREADS, 64, 64, 32, 128, 2}};
 
 static const Index *count_tiles(const Kernel *kernel, Contraction contraction, Tile tile) {
   const Index *count = index_constant(contraction.rows->end->ir, 1);
@@ -47,12 +46,10 @@ static void split_reduction(Case chosen, Kernel *kernel) {
 
 static bool may_be_large(Case chosen, Contraction contraction, Tile tile) {
   const Stage *stage = contraction.stage;
-  Multiplier units = !contraction.uses_matrix          ? PLAIN_UNITS
-                     : chosen.target->has_group_matrix ? GROUP_UNITS
-                                                       : WARP_UNITS;
+  int issuers = contraction.units.count ? contraction.units.items[0]->threads : 1;
   bool has_small_states = stage->field_count == 1 && type_bytes(stage->fields[0].tensor->type) <= 4;
-  return tile.units == units && has_small_states && tile_fits(chosen, contraction, tile) &&
-         (chosen.lanes > 1 || units == PLAIN_UNITS);
+  return tile.issuers == issuers && has_small_states && tile_fits(chosen, contraction, tile) &&
+         (chosen.lanes > 1 || issuers == 1);
 }
 
 static const Expr *is_over_half_of(const Var *axis, int extent) {
@@ -82,7 +79,7 @@ static void choose_tile(Case rest, Kernel *kernel) {
         !plan_if(&rest, fills_large_tiles(rest, kernel, contraction), plan_tiles, kernel))
       return;
   }
-  rest.tile = &small_tiles[contraction.uses_matrix];
+  rest.tile = &small_tiles[contraction.units.count > 0];
   const Index *enough = index_constant(rest.ir, rest.target->busy_threads / BUSY_TEAM / 2);
   const Expr *is_deep =
       expr_both(condition_less(count_tiles(kernel, contraction, *rest.tile), enough),
@@ -132,7 +129,7 @@ bool plan_tiled_contraction(Case *rest, const Kernel *kernel) {
   Contraction contraction =
       flatten(*rest, flat) ? describe_contraction(*rest, flat) : (Contraction){0};
   if (!contraction.reduced || contraction.parts.count > MOST_PACKS ||
-      !tile_fits(*rest, contraction, small_tiles[contraction.uses_matrix]))
+      !tile_fits(*rest, contraction, small_tiles[contraction.units.count > 0]))
     return true;
   FOR_EACH (part, contraction.parts)
     if (part->axes.count == MAX_RANK) // its pack may need one more, for a chunk of the terms

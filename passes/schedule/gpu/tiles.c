@@ -3,12 +3,22 @@
 // halves go to the matrix units; anything else runs as the update says.
 #include "passes/schedule/gpu/tiles.h"
 
+#include "ir/schedule/matrix.h"
 #include "passes/schedule/contraction.h"
 
-enum { PACK_BYTES = 16, UNROLLED_STEPS = 4, MATRIX_STEP = 16 };
+enum { PACK_BYTES = 16, UNROLLED_STEPS = 4 };
 
-static int depth_of(const Target *target, Tile tile) {
-  return tile.units == GROUP_UNITS ? 4 : target->has_async_copies ? 3 : 2;
+// NULL if each thread multiplies by itself.
+static const MatrixUnit *unit_of(Contraction contraction, Tile tile) {
+  FOR_EACH (unit, contraction.units)
+    if (unit->threads == tile.issuers)
+      return unit;
+  return NULL;
+}
+
+// A unit that reads shared memory by itself holds on to one more.
+static int pipeline_stages(const Target *target, const MatrixUnit *unit) {
+  return 2 + target->has_async_copies + (unit && unit->place == FACTORS_IN_PANELS);
 }
 
 Contraction describe_contraction(Case chosen, const Kernel *kernel) {
@@ -22,10 +32,11 @@ Contraction describe_contraction(Case chosen, const Kernel *kernel) {
       summed_factors(contraction.stage, operands) && contraction.parts.count == 2;
   FOR_EACH (part, contraction.parts)
     contraction.is_product = contraction.is_product && (part == operands[0] || part == operands[1]);
-  contraction.uses_matrix = contraction.is_product && chosen.target->has_matrix_units &&
-                            matrix_operands(contraction.stage, operands);
+  FOR_EACH (unit, chosen.target->units)
+    if (contraction.is_product && matrix_operands(unit, contraction.stage, operands))
+      contraction.units.items[contraction.units.count++] = unit;
   FOR_EACH (part, contraction.parts)
-    contraction.parts.items[part_at] = contraction.uses_matrix ? part->operands[0] : part;
+    contraction.parts.items[part_at] = contraction.units.count ? part->operands[0] : part;
   return contraction;
 }
 
@@ -107,8 +118,9 @@ static Stage *add_pack(Case chosen, Nest *nest, Contraction contraction, Tile ti
   Compute *leaf = add_stages(
       add_share(add_share(nest, (Share){outer, lines / threads, threads, 1, along.threads}), along),
       along, stages_of(pack));
-  leaf->local = tile.units == GROUP_UNITS ? (Local){MEMORY_SHARED, LOCAL_SWIZZLED, GROUP_SIDE}
-                                          : (Local){MEMORY_SHARED, LOCAL_PADDED, padding};
+  const MatrixUnit *unit = unit_of(contraction, tile);
+  leaf->local = unit && unit->panel ? (Local){MEMORY_SHARED, LOCAL_SWIZZLED, unit->panel}
+                                    : (Local){MEMORY_SHARED, LOCAL_PADDED, padding};
   return pack;
 }
 
@@ -130,9 +142,14 @@ static Share add_even_states(Nest **nest, Contraction contraction, Tile tile, in
   return (Share){contraction.columns, tile.columns / threads / lanes, threads, lanes, PAIR};
 }
 
-// Each thread has the points that the matrix units give it.
+static Share owned_share(const Var *axis, int extent, Owners owners) {
+  return (Share){axis, extent / owners_period(owners), owners.threads, owners.run,
+                 owners.thread_stride};
+}
+
+// Each thread has the points that the matrix unit gives it.
 static Share add_matrix_states(Nest **nest, Contraction contraction, Tile tile) {
-  enum { SIDE = 8, PAIR = 2 };
+  const MatrixUnit *unit = unit_of(contraction, tile);
   int column_warps = tile.team / WARP_THREADS / tile.row_sharers;
   int height = tile.rows / tile.row_sharers;
   int width = tile.columns / column_warps;
@@ -140,15 +157,15 @@ static Share add_matrix_states(Nest **nest, Contraction contraction, Tile tile) 
       *nest, (Share){contraction.rows, 1, tile.row_sharers, height, WARP_THREADS * column_warps});
   if (column_warps > 1)
     *nest = add_share(*nest, (Share){contraction.columns, 1, column_warps, width, WARP_THREADS});
-  *nest = add_share(*nest, (Share){contraction.rows, height / SIDE, SIDE, 1, SIDE / PAIR});
-  return (Share){contraction.columns, width / SIDE, SIDE / PAIR, PAIR, 1};
+  *nest = add_share(*nest, owned_share(contraction.rows, height, unit->rows));
+  return owned_share(contraction.columns, width, unit->columns);
 }
 
 static void add_states(Nest *parent, Contraction contraction, Tile tile, int lanes, Stages stages,
                        bool overruns) {
   Nest *nest = parent;
-  Share columns = tile.units == PLAIN_UNITS ? add_even_states(&nest, contraction, tile, lanes)
-                                            : add_matrix_states(&nest, contraction, tile);
+  Share columns = tile.issuers == 1 ? add_even_states(&nest, contraction, tile, lanes)
+                                    : add_matrix_states(&nest, contraction, tile);
   add_stages(overrun(add_share(nest, columns), parent, overruns), columns, stages);
 }
 
@@ -157,14 +174,15 @@ static void add_states(Nest *parent, Contraction contraction, Tile tile, int lan
 static Nest *add_terms(Nest *slice, Contraction contraction, Tile tile) {
   const Var *reduced = slice->axis;
   int steps = contraction.is_product ? tile.slice : UNROLLED_STEPS;
-  if (tile.units == PLAIN_UNITS)
+  if (tile.issuers == 1)
     return add_share(add_step(slice, reduced, steps, ROLE_SERIAL),
                      (Share){reduced, steps, 1, 1, 0});
-  if (tile.units == WARP_UNITS)
-    return add_step(add_share(slice, (Share){reduced, tile.slice / MATRIX_STEP, 1, MATRIX_STEP, 0}),
-                    reduced, MATRIX_STEP, ROLE_MATRIX);
-  Nest *matrix = add_step(slice, reduced, tile.slice, ROLE_MATRIX);
-  matrix->is_grouped = true;
+  const MatrixUnit *unit = unit_of(contraction, tile);
+  int step = matrix_unit_step(unit);
+  if (step < tile.slice)
+    slice = add_share(slice, (Share){reduced, tile.slice / step, 1, step, 0});
+  Nest *matrix = add_step(slice, reduced, step, ROLE_MATRIX);
+  matrix->unit = unit;
   return matrix;
 }
 
@@ -183,7 +201,7 @@ void plan_tiles(Case chosen, Kernel *kernel) {
   item = add_step(item, contraction.rows, tile.rows, ROLE_PARALLEL);
   item = add_step(item, contraction.columns, tile.columns, ROLE_PARALLEL);
   Nest *slice = add_step(item, contraction.reduced, tile.slice, ROLE_SERIAL);
-  slice->pipeline_stages = depth_of(chosen.target, tile);
+  slice->pipeline_stages = pipeline_stages(chosen.target, unit_of(contraction, tile));
   Rewriter rewriter = rewriter_create(chosen.ir, NULL, NULL);
   int lanes =
       least(PACK_BYTES / type_bytes(contraction.stage->fields[0].tensor->type), UNROLLED_STEPS);
@@ -211,5 +229,6 @@ bool tile_fits(Case chosen, Contraction contraction, Tile tile) {
     int lines = inner_axis(contraction, part) == contraction.reduced ? side : tile.slice;
     bytes += side * tile.slice * type_bytes(part->type) + lines * PACK_BYTES;
   }
-  return bytes * depth_of(chosen.target, tile) <= chosen.target->shared_bytes;
+  return bytes * pipeline_stages(chosen.target, unit_of(contraction, tile)) <=
+         chosen.target->shared_bytes;
 }

@@ -4,10 +4,8 @@
 
 #include "passes/schedule/gpu/gpu.h"
 
-typedef enum Multiplier { PLAIN_UNITS, WARP_UNITS, GROUP_UNITS } Multiplier;
-
 struct Tile {
-  Multiplier units;
+  int issuers; // the threads that issue one multiplication: 1, or those of a matrix unit
   int rows, columns, slice, team;
   int row_sharers; // threads, or warps with matrix units
 };
@@ -15,9 +13,9 @@ struct Tile {
 typedef struct Contraction {
   Stage *stage;
   const Var *rows, *columns, *reduced; // `reduced` is NULL if the stage is no contraction
-  Exprs parts;     // of the update, which each depend on only one of the two axes
-  bool is_product; // it sums the products of its two parts
-  bool uses_matrix;
+  Exprs parts;       // of the update, which each depend on only one of the two axes
+  bool is_product;   // it sums the products of its two parts
+  MatrixUnits units; // those of the target that take it
 } Contraction;
 
 Contraction describe_contraction(Case chosen, const Kernel *kernel);

@@ -74,7 +74,7 @@ static int fit_copies(const Var *rows, int most, int vectors) {
 
 // The registers that an update needs, besides its state and the right operand.
 static int temporaries_of(const Expr *update) {
-  if (expr_is_prim(update, PRIM_DOT2) || expr_is_prim(update, PRIM_DOT4))
+  if (update->kind == EXPR_PRIM && matrix_unit_of_dot(update->prim, update->type))
     return 2;
   return expr_is_prim(update, PRIM_FMA) ? 1 : 4;
 }

@@ -1,5 +1,5 @@
-// Some instructions multiply the two or four narrow numbers in each 32 bits, and add the products.
-// So a factor's neighbouring terms are joined into words, which its pack then holds.
+// VNNI packing. Some matrix units multiply the two or four narrow numbers in each 32 bits, and add
+// the products. So a factor's neighbouring terms are joined into words, which its pack then holds.
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/rewrite.h"
 #include "passes/estimate.h"
@@ -30,28 +30,34 @@ static Interval range_of(const Expr *factor, int depth) {
                                   : (Interval){a.low - b.high, a.high - b.low};
 }
 
-static bool fits(const Expr *factor, DType type) {
+// The factor's bits in a narrower type, as a u32; NULL if that may not hold it.
+static const Expr *narrow_bits(const Expr *factor, DType type) {
+  if (type == TYPE_BF16)
+    return bits_of_bf16(factor);
   Interval range = range_of(factor, DEEPEST_SUM);
-  return range.low >= type_range(type).low && range.high <= type_range(type).high;
+  return range.low >= type_range(type).low && range.high <= type_range(type).high
+             ? expr_cast(TYPE_U32, expr_cast(type_bytes(type) == 1 ? TYPE_U8 : TYPE_U16, factor))
+             : NULL;
 }
 
-// Replaces the factors by their bits, as u32, and returns how many go into a word; or else 1.
-static int narrow_factors(const Product *product, const Expr *factors[2]) {
-  const Target *target = product->target;
-  if (factors[0]->type == TYPE_F32) {
-    factors[0] = bits_of_bf16(factors[0]);
-    factors[1] = bits_of_bf16(factors[1]);
-    bool is_fused = expr_is_prim(product->stage->fields[0].value, PRIM_FMA);
-    return target->has_bf16_dots && is_fused && factors[0] && factors[1] ? 2 : 1;
-  }
-  if (factors[0]->type != TYPE_I32 || !fits(factors[0], TYPE_I16) || !fits(factors[1], TYPE_I16))
-    return 1;
-  int first = !fits(factors[0], TYPE_U8);
-  const Expr *ordered[] = {factors[first], factors[1 - first]};
-  bool are_bytes = target->has_byte_dots && fits(ordered[0], TYPE_U8) && fits(ordered[1], TYPE_I8);
-  for (int i = 0; i < 2; i++)
-    factors[i] = expr_cast(TYPE_U32, expr_cast(are_bytes ? TYPE_U8 : TYPE_U16, ordered[i]));
-  return are_bytes ? 4 : 2;
+// The first unit that takes the factors, which are replaced by their bits in its order; or NULL.
+// Floats must be free to fuse.
+static const MatrixUnit *choose_unit(const Product *product, const Expr *factors[2]) {
+  const Expr *update = product->stage->fields[0].value;
+  if (type_is_float(update->type) && !expr_is_prim(update, PRIM_FMA))
+    return NULL;
+  FOR_EACH (unit, product->target->units)
+    for (int left = 0; left < 2 && unit->place == FACTORS_IN_WORDS && unit->sum == update->type;
+         left++) {
+      const Expr *a = narrow_bits(factors[left], unit->factors.items[0].left);
+      const Expr *b = narrow_bits(factors[1 - left], unit->factors.items[0].right);
+      if (a && b) {
+        factors[0] = a;
+        factors[1] = b;
+        return unit;
+      }
+    }
+  return NULL;
 }
 
 // Terms past the end are 0.
@@ -81,20 +87,19 @@ void join_terms_in_words(Product *product) {
   if (!summed_factors(stage, factors) || !is_one_sided(product, factors[0]) ||
       !is_one_sided(product, factors[1]) || !axes_are_plain(stage->reduced))
     return;
-  DType type = factors[0]->type;
-  int count = narrow_factors(product, factors);
+  const MatrixUnit *unit = choose_unit(product, factors);
+  if (!unit)
+    return;
   const Var *terms = stage->reduced.items[0];
   FOR_EACH (axis, stage->reduced)
     terms = estimate_extent(axis) >= estimate_extent(terms) ? axis : terms;
-  if (count == 1)
-    return;
   Ir *ir = terms->end->ir;
   const Var *words =
-      axis_create(terms->name, index_ceil_div(terms->end, index_constant(ir, count)));
+      axis_create(terms->name, index_ceil_div(terms->end, index_constant(ir, unit->k)));
   for (int i = 0; i < 2; i++)
-    factors[i] = expr_bitcast(type, join_terms(factors[i], terms, words, count));
-  stage->fields[0].value = expr_ternary(count == 2 ? PRIM_DOT2 : PRIM_DOT4, factors[0], factors[1],
-                                        expr_state(ir, type, 0));
+    factors[i] = expr_bitcast(unit->sum, join_terms(factors[i], terms, words, unit->k));
+  stage->fields[0].value =
+      expr_ternary(unit->prim, factors[0], factors[1], expr_state(ir, unit->sum, 0));
   Axes reduced = stage->reduced;
   stage->reduced = (Axes){0};
   FOR_EACH (axis, reduced)

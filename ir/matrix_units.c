@@ -1,0 +1,71 @@
+// The matrix units of all targets.
+#include "ir/matrix_units.h"
+
+#include <string.h>
+
+#include "ir/target.h"
+
+// clang-format off
+static const MatrixUnit units[] = {
+  // Intel's is slower than two of `fma`, so their CPUs stay a level below it.
+  {"vdpbf16ps", .m = 1, .n = 1, .k = 2, .factors = {{{TYPE_BF16, TYPE_BF16}}, 1}, .sum = TYPE_F32,
+   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT2, .level = LEVEL_BF16},
+  {"vpdpbusd", .m = 1, .n = 1, .k = 4, .factors = {{{TYPE_U8, TYPE_I8}}, 1}, .sum = TYPE_I32,
+   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT4, .level = LEVEL_VNNI},
+  {"pmaddwd", .m = 1, .n = 1, .k = 2, .factors = {{{TYPE_I16, TYPE_I16}}, 1}, .sum = TYPE_I32,
+   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT2, .level = 1},
+  {"wgmma", .m = 64, .n = 64, .k = 16, .widest = 256,
+   .factors = {{{TYPE_F16, TYPE_F16}, {TYPE_BF16, TYPE_BF16}}, 2}, .sum = TYPE_F32,
+   .threads = WARPGROUP_THREADS, .place = FACTORS_IN_PANELS, .panel = 64,
+   .rows = {1, 8, 4}, .columns = {2, 4, 1}, .is_gpu = true, .is_exact = true, .level = 90},
+  {"mma", .m = 16, .n = 8, .k = 16,
+   .factors = {{{TYPE_F16, TYPE_F16}, {TYPE_BF16, TYPE_BF16}}, 2}, .sum = TYPE_F32,
+   .threads = WARP_THREADS, .place = FACTORS_IN_FRAGMENTS,
+   .rows = {1, 8, 4}, .columns = {2, 4, 1}, .is_gpu = true, .level = 80},
+};
+// clang-format on
+
+MatrixUnits matrix_units_at(bool is_gpu, int level, bool is_exact) {
+  MatrixUnits found = {0};
+  for (const MatrixUnit *unit = units; unit < units + COUNT_OF(units); unit++)
+    if (unit->is_gpu == is_gpu && found.count < COUNT_OF(found.items) &&
+        (unit->is_exact ? is_exact && level == unit->level : level >= unit->level))
+      found.items[found.count++] = unit;
+  return found;
+}
+
+const MatrixUnit *matrix_unit_named(const char *name) {
+  for (const MatrixUnit *unit = units; unit < units + COUNT_OF(units); unit++)
+    if (strcmp(unit->name, name) == 0)
+      return unit;
+  return NULL;
+}
+
+const MatrixUnit *matrix_unit_of_dot(Prim prim, DType sum) {
+  for (const MatrixUnit *unit = units; unit < units + COUNT_OF(units); unit++)
+    if (unit->place == FACTORS_IN_WORDS && unit->prim == prim && unit->sum == sum)
+      return unit;
+  return NULL;
+}
+
+const MatrixUnit *matrix_unit_with(MatrixUnits among, FactorPlace place) {
+  FOR_EACH (unit, among)
+    if (unit->place == place)
+      return unit;
+  return NULL;
+}
+
+bool matrix_unit_takes(const MatrixUnit *unit, DType left, DType right) {
+  FOR_EACH (types, unit->factors)
+    if (types.left == left && types.right == right)
+      return true;
+  return false;
+}
+
+int matrix_unit_step(const MatrixUnit *unit) {
+  return unit->panel ? unit->panel : unit->k;
+}
+
+int owners_period(Owners owners) {
+  return owners.run * owners.threads;
+}
