@@ -10,6 +10,7 @@
 
 #include "codegen/c_names.h"
 #include "codegen/const_symbol.h"
+#include "codegen/perf_map.h"
 #include "codegen/runtime/cuda.h"
 #include "codegen/runtime/sort.h"
 #include "codegen/x86/machine.h"
@@ -21,6 +22,7 @@ struct Jit {
   LLVMOrcLLJITRef engine;
   Map entries; // from a unit to its JitEntries
   Text errors;
+  CodeRange named; // for perf; else empty
 };
 
 static void record_error(void *state, LLVMErrorRef error) {
@@ -122,6 +124,12 @@ static bool find_entries(Jit *jit, Units units) {
   return true;
 }
 
+static void name_for_perf(Jit *jit, const Unit *unit, Text object, Diagnostics *diagnostics) {
+  if (perf_map_is_wanted())
+    jit->named = perf_map_add(object, arena_format(jit->arena, "%s" PACKED_SUFFIX, unit->symbol),
+                              (uintptr_t)jit_entries(jit, unit).call, diagnostics);
+}
+
 static RuntimeConst *lay_out_const(Arena *arena, const Array *data) {
   void *room = arena_alloc_aligned(arena, array_bytes(data), CONST_ALIGNMENT);
   RuntimeConst record = {.bytes = memcpy(room, data->data, array_bytes(data)),
@@ -152,8 +160,10 @@ Jit *jit_link(Units units, Text object, JitImports imports, Diagnostics *diagnos
   *jit = (Jit){.arena = arena, .entries = {.arena = arena}, .errors = {.arena = arena}};
   x86_register();
   if (start_engine(jit) && define_runtime(jit, launch) && define_consts(jit, imports.consts) &&
-      add_object(jit, &object) && find_entries(jit, units))
+      add_object(jit, &object) && find_entries(jit, units)) {
+    name_for_perf(jit, units.items[0], object, diagnostics);
     return jit;
+  }
   if (jit->errors.length)
     report(diagnostics, SEVERITY_ERROR, NOWHERE, "cannot load the compiled code: %s",
            text_string(&jit->errors));
@@ -204,5 +214,6 @@ int jit_call(const Jit *jit, const Unit *unit, const Argument *arguments,
 void jit_destroy(Jit *jit) {
   if (jit->engine)
     LLVMConsumeError(LLVMOrcDisposeLLJIT(jit->engine));
+  perf_map_retire(jit->named);
   arena_destroy(jit->arena);
 }

@@ -1,6 +1,10 @@
 // Remarks are kept in the order they were made, with their repeats.
 #include "ir/remarks.h"
 
+#include <string.h>
+
+#include "ir/origins.h"
+
 void remark_add(Ir *ir, RemarkKind kind, Position position, const char *subject, const char *format,
                 ...) {
   va_list arguments;
@@ -28,9 +32,13 @@ void remarks_withdraw(Ir *ir, RemarkKind kind) {
 }
 
 const char *stage_reference(const Stage *stage) {
+  Ir *ir = stage_context(stage);
+  const char *name = stage_name(stage);
+  const char *node = origin_node(ir, stage->position);
+  if (node && strcmp(node, name) != 0)
+    return arena_format(ir->arena, "%s of node %s", name, node);
   int line = stage->position.line;
-  return line ? arena_format(stage_context(stage)->arena, "%s of line %d", stage_name(stage), line)
-              : stage_name(stage);
+  return line ? arena_format(ir->arena, "%s of line %d", name, line) : name;
 }
 
 const char *remark_kind_name(RemarkKind kind) {

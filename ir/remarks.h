@@ -44,7 +44,7 @@ void remarks_enter(Ir *ir, const Variant *variant);
 // Takes back what was said of the current variant, or of all, for a pass that decides afresh.
 void remarks_withdraw(Ir *ir, RemarkKind kind);
 
-// How a remark names another stage: `max of line 14`.
+// How a remark names another stage: `max of line 14`, or `conv of node stem`.
 const char *stage_reference(const Stage *stage);
 
 const char *remark_kind_name(RemarkKind kind);

@@ -10,6 +10,7 @@
 #include "codegen/interface/formulas.h"
 #include "codegen/interface/variant_key.h"
 #include "ir/loop/loop.h"
+#include "ir/origins.h"
 #include "ir/support/json.h"
 #include "ir/tensor/print.h"
 #include "ir/tensor/signature.h"
@@ -32,16 +33,17 @@ static void hash_block(Digest *digest, const Block *block);
 
 // Printing the instructions would take a thirtieth of a cold build.
 static void hash_instr(Digest *digest, const Instr *instr) {
-  int64_t fields[] = {instr->id,      instr->type.element,    instr->type.lanes,
-                      instr->prim,    (int64_t)instr->number, instr->alignment,
-                      instr->is_rare, instr->operands.count,  instr->opcode};
+  uint64_t number = instr->opcode == OP_LAUNCH ? 0 : instr->number; // which a dump leaves out
+  int64_t fields[] = {instr->id,      instr->type.element,   instr->type.lanes,
+                      instr->prim,    (int64_t)number,       instr->alignment,
+                      instr->is_rare, instr->operands.count, instr->opcode};
   digest_add(digest, fields, sizeof fields);
   FOR_EACH (operand, instr->operands)
     digest_add(digest, &operand->id, sizeof operand->id);
   if (instr->picks)
     digest_add(digest, instr->picks, (size_t)instr->type.lanes);
   if (instr->callee)
-    hash_string(digest, instr->callee);
+    digest_add(digest, instr->callee, length_without_origins(instr->callee));
   for (int i = 0; i < COUNT_OF(instr->blocks) && instr->blocks[i]; i++)
     hash_block(digest, instr->blocks[i]);
 }

@@ -1,6 +1,7 @@
 // One compilation unit, a subprogram for each function and a location on each instruction. It
 // claims to be C, since that is how debuggers should treat its frames.
 #include "codegen/llvm/debug.h"
+#include "ir/origins.h"
 
 #include <limits.h>
 #include <llvm-c/DebugInfo.h>
@@ -49,8 +50,8 @@ void debug_describe(Emitter *emitter, LLVMValueRef function, Position position) 
   Debug *debug = emitter->debug;
   if (!debug)
     return;
-  size_t length = 0;
-  const char *name = LLVMGetValueName2(function, &length);
+  const char *name = LLVMGetValueName2(function, &(size_t){0});
+  size_t length = length_without_origins(name); // a debugger knows a kernel by its number
   LLVMMetadataRef file = file_of(debug, position.source);
   LLVMMetadataRef type =
       LLVMDIBuilderCreateSubroutineType(debug->builder, file, NULL, 0, LLVMDIFlagZero);

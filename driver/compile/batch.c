@@ -4,10 +4,12 @@
 
 #include "codegen/const_object.h"
 #include "codegen/const_symbol.h"
+#include "codegen/perf_map.h"
 #include "driver/cache/unit_key.h"
 #include "driver/compile/jobs.h"
 #include "driver/compile/kernels.h"
 #include "driver/compile/steps.h"
+#include "ir/origins.h"
 
 // What is known of one unit.
 typedef struct Member {
@@ -44,12 +46,19 @@ static bool must_run_passes(const Pipeline *pipeline) {
          pipeline->plugins.passes.count;
 }
 
+static void name_kernels(Units units) {
+  FOR_EACH (unit, units)
+    origins_put_in_symbols(unit->function->ir);
+}
+
 Batch *batch_create(Pipeline *pipeline, Units units, bool debug_info) {
   Diagnostics *diagnostics = pipeline->diagnostics;
   Arena *arena = diagnostics->arena;
   if (units.count)
     dump_check_ops(&pipeline->dump, units, diagnostics);
   pipeline_stop_after_errors(pipeline);
+  if (debug_info)
+    name_kernels(units);
   Batch *batch = NEW(arena, Batch);
   *batch = (Batch){.pipeline = pipeline,
                    .units = units,
@@ -227,5 +236,7 @@ const Summary *batch_summary(Batch *batch, int position) {
 }
 
 Text compile_through_cache(Pipeline *pipeline, Units units, CodeOptions options) {
+  if (options.packed_entries && perf_map_is_wanted())
+    name_kernels(units);
   return batch_module(batch_create(pipeline, units, options.debug_info), options, NULL);
 }

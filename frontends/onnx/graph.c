@@ -8,6 +8,7 @@
 #include "frontends/onnx/survey.h"
 #include "frontends/onnx/tensors.h"
 #include "ir/functions/promotion.h"
+#include "ir/origins.h"
 
 enum { DEEPEST_FRAME = 32, MOST_ERRORS = 20 };
 
@@ -135,6 +136,14 @@ static Objects call_function(Frame *caller, const NodeProto *node, const Functio
   return outputs;
 }
 
+// A tensor that the node has made takes the name of the output that it is.
+static void name_result(Frame *frame, const char *name, Position node) {
+  Object object = frame_find(frame, name);
+  Tensor *tensor = object.kind == OBJECT_VALUE ? object.value.tensor : NULL;
+  if (tensor && tensor->stage && tensor->stage->position.source == node.source)
+    tensor->name = arena_format(tensor->ir->arena, "%s", name);
+}
+
 typedef struct Visit {
   Frame *frame;
   const NodeProto *node;
@@ -145,6 +154,7 @@ static void visit_node(void *state) {
   const NodeProto *node = ((Visit *)state)->node;
   Importer *importer = frame->importer;
   Map attributes = {.arena = frame->entries.arena};
+  Position position = importer->ir->position;
   Objects inputs = {0};
   for (size_t i = 0; i < node->n_input; i++)
     PUSH(attributes.arena, inputs, frame_find(frame, node->input[i]));
@@ -153,12 +163,15 @@ static void visit_node(void *state) {
     resolve_attributes(frame, node, &attributes);
   Objects outputs = row ? apply_row(frame, node, row, inputs, &attributes)
                         : call_function(frame, node, find_function(importer->model, node), inputs);
+  importer->ir->position = position;
   for (int i = 0; i < (int)node->n_output; i++)
-    if (i < outputs.count)
+    if (i < outputs.count) {
       define(frame, node->output[i], outputs.items[i]);
-    else if (*node->output[i])
+      name_result(frame, node->output[i], position);
+    } else if (*node->output[i]) {
       importer_refuse(importer, "it has %zu outputs, but kiln can give it only %d", node->n_output,
                       outputs.count);
+    }
 }
 
 static void locate_failure(Importer *importer, const NodeProto *node, int first_message) {
@@ -177,6 +190,13 @@ static void locate_failure(Importer *importer, const NodeProto *node, int first_
   importer->failure = FAILURE_LOCATED;
 }
 
+// One without a name goes by what it gives.
+static const char *node_name(const NodeProto *node) {
+  return *or_empty(node->name)                ? node->name
+         : node->n_output && *node->output[0] ? node->output[0]
+                                              : or_empty(node->op_type);
+}
+
 static bool try_node(Frame *frame, const NodeProto *node) {
   Importer *importer = frame->importer;
   Diagnostics *diagnostics = importer->ir->diagnostics;
@@ -185,8 +205,11 @@ static bool try_node(Frame *frame, const NodeProto *node) {
   int first_check = function->checks.count;
   importer->nodes_left--;
   importer->failure = FAILURE_PLAIN;
-  importer->ir->position = importer->model->position;
+  Position outer = importer->ir->position;
+  importer->ir->position =
+      origin_note_node(importer->ir, node_name(node), importer->model->position);
   bool succeeded = diagnostics_try(diagnostics, visit_node, &(Visit){frame, node});
+  importer->ir->position = outer;
   if (diagnostics->list.count > first_message)
     locate_failure(importer, node, first_message);
   for (int i = first_check; !frame->depth && i < function->checks.count; i++)

@@ -52,7 +52,8 @@ enum { MAX_LANES = 64, MAX_JOINED_LANES = 256 };
   X(CALL, "call", false) /* of `callee`: a routine, or else a function of the runtime */           \
   /* context, count, work, scratch, scratch size, arguments... Calls the routine `callee` as */    \
   /* (begin, end, scratch, arguments...) over the items [0, count) on the context's threads. */    \
-  /* For a GPU's kernel: context, blocks, arguments... */                                          \
+  /* For a GPU's kernel: context, blocks, arguments... `number` is the kernel's in the schedule.   \
+   */                                                                                              \
   X(LAUNCH, "launch", false)                                                                       \
   GPU_OPCODES(X)
 

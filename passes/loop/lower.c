@@ -3,6 +3,7 @@
 
 #include <assert.h>
 
+#include "ir/origins.h"
 #include "kiln/runtime.h"
 #include "passes/loop/alike.h"
 #include "passes/loop/entry.h"
@@ -119,7 +120,8 @@ static Lowered lower_with_kernels(Module *module, const Variant *variant, const 
   Lowered lowered = {.variant = variant};
   Map originals = {.arena = arena};
   for (int at = 0; at < kernels.count; at = lowered.tasks.count) {
-    const char *own = arena_format(arena, "%s.kernel%d", name, at);
+    const char *own =
+        arena_format(arena, "%s.kernel%d%s", name, at, origins_suffix(kernels.items[at]->stages));
     const Rounds *serial = find_serial_loop(kernels, at, &variant->target);
     variant->body->ir->facts =
         rounds_facts(serial ? serial->outer : kernels.items[at]->rounds, variant->facts);

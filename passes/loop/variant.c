@@ -87,7 +87,10 @@ static void launch(Entry *entry, Kernel *kernel, int number, const void *state) 
   }
   for (int i = 0; i < task.routine->parameters.count - (entry->is_gpu ? 0 : TASK_PARAMETERS); i++)
     PUSH(arena, operands, captured_value(entry, task.captured[i]));
-  Instr fields = {.opcode = OP_LAUNCH, .type = SCALAR(TYPE_I32), .callee = task.routine->name};
+  Instr fields = {.opcode = OP_LAUNCH,
+                  .type = SCALAR(TYPE_I32),
+                  .number = (uint64_t)number,
+                  .callee = task.routine->name};
   entry_return_failure(entry, build(builder, fields, operands.items, operands.count));
 }
 

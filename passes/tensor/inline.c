@@ -29,6 +29,8 @@ typedef struct Uses {
   int last_read, overwritten; // by the stages of these numbers, which count from 1
   bool is_operand;
   bool is_shifted;
+  bool is_gathered;
+  bool overlaps;    // it has more points to serve than elements, though perhaps not twice as many
   bool is_windowed; // a reduction slides over it
   bool is_large;    // it is inlined, and too large to have more than one reader
 } Uses;
@@ -84,8 +86,11 @@ static void count_uses(Inliner *inliner, const Stage *stage, int number) {
     uses->sites++;
     uses->last_read = number;
     uses->repeats += width > 1 ? share_read(node, domain, width) : count_repeats(node, domain);
+    uses->overlaps |= !load_guard(node) && estimate_points(axes_among(domain, node->axes)) >
+                                               estimate_index(tensor_size(node->tensor));
     for (int i = 0; i < node->index_count; i++) {
       Axes axes = node->indices[i]->axes;
+      uses->is_gathered |= node->indices[i]->has_values;
       uses->is_shifted |= !index_as_var(node->indices[i]) && !index_is(node->tensor->shape[i], 1);
       uses->is_windowed |=
           axes_meet(axes, stage->reduced) && axes_without(axes, stage->reduced).count;
@@ -206,7 +211,10 @@ static Decision decide_inlining(const Inliner *inliner, const Stage *stage, Expr
   if (nodes.count > (uses->sites == 1 ? LARGEST_EXPRESSION : LARGEST_REPEATED))
     return (Decision){false, "its expression is too large"};
   if (uses->sites == 1 && uses->repeats <= 1)
-    return (Decision){true, "each element is used once"};
+    return (Decision){true, uses->is_gathered  ? "it is computed only where the data looks it up"
+                            : uses->overlaps   ? "it has one use, which repeats few elements"
+                            : uses->is_shifted ? "no element is used twice"
+                                               : "each element is used once"};
   if (!inliner->may_repeat)
     return (Decision){!arithmetic && !multiplies && streams <= 1,
                       "only a view or a conversion of data"};

@@ -1,0 +1,605 @@
+// An abstract interpreter that follows sizes, counters and addresses, and takes all data to be 0.
+// It weights what it meets as in Knuth's estimate of a search tree: a loop of 1000 rounds that is
+// left 4 samples runs one round from each quarter, and each counts 250 times. So tails, borders and
+// triangles weigh in as often as they occur, and a loop with no more rounds than samples is exact.
+//
+// Where data decides a branch, each side counts half, and a rare one not at all. On a GPU a whole
+// warp is followed at once, with a mask of the threads that are active.
+#include "driver/explain/tally.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "ir/schedule/schedule.h"
+#include "ir/tensor/signature.h"
+
+enum { SECTOR_BYTES = 32, SOME_ADDRESS = 1 << 20 };
+
+typedef enum Memory { MEMORY_OF_BUFFER, MEMORY_OF_SCRATCH, MEMORY_OF_STACK } Memory;
+
+typedef struct Abstract {
+  bool is_data, is_open; // it depends on a load; on that or on a size that was not given
+  bool varies;           // between the threads of a warp; else only the first has its bits
+  bool is_free;          // LLVM leaves no instruction of it
+  Memory memory;         // of a pointer
+  const char *buffer;
+  uint64_t bits[WARP_THREADS];
+} Abstract;
+
+// How a block is reached.
+typedef struct Path {
+  double weight;
+  int samples;
+  uint32_t active;
+} Path;
+
+typedef struct Walker {
+  const Unit *unit;
+  const Target *target;
+  Arena *arena;
+  Map frames;
+  Tally *tallies, *tally;
+  Abstract *values; // of the current routine, by id
+  bool in_warp;
+  int64_t block, blocks, first_thread;
+  uint64_t dice;
+} Walker;
+
+const char *counted_name(Counted counted) {
+  static const char *const names[] = {
+      [COUNT_VECTOR] = "vector",   [COUNT_SCALAR] = "scalar", [COUNT_INDEX] = "index",
+      [COUNT_SHUFFLE] = "shuffle", [COUNT_LOAD] = "load",     [COUNT_STORE] = "store",
+      [COUNT_MATRIX] = "matrix",   [COUNT_SYNC] = "sync",     [COUNT_READ] = "read",
+      [COUNT_WRITTEN] = "written", [COUNT_LOCAL] = "local"};
+  return names[counted];
+}
+
+static Abstract *operand(const Walker *walker, const Instr *instr, int place) {
+  return &walker->values[instr->operands.items[place]->id];
+}
+
+static int64_t in_thread(const Abstract *value, int thread) {
+  return (int64_t)value->bits[value->varies ? thread : 0];
+}
+
+static void set_uniform(Abstract *value, int64_t bits) {
+  value->is_data = value->is_open = value->varies = false;
+  value->bits[0] = (uint64_t)bits;
+}
+
+static void set_pointer(Abstract *value, Memory memory, const char *buffer) {
+  set_uniform(value, SOME_ADDRESS);
+  value->memory = memory;
+  value->buffer = buffer;
+}
+
+static void count(Walker *walker, Path path, Counted counted, double amount) {
+  walker->tally->counts[counted] += path.weight * amount;
+}
+
+static int type_size(Type type) {
+  return type.lanes * type_bytes(type.element);
+}
+
+// A GPU computes a vector element by element, but moves it whole.
+static int registers(const Walker *walker, Type type) {
+  int bytes = walker->target->vector_bytes;
+  return (type_size(type) + bytes - 1) / bytes;
+}
+
+static uint64_t evaluate_in_thread(const Walker *walker, const Instr *instr, int thread) {
+  Scalar operands[MAX_OPERANDS] = {0};
+  FOR_EACH (given, instr->operands)
+    operands[given_at] =
+        (Scalar){given->type.element, (uint64_t)in_thread(&walker->values[given->id], thread)};
+  switch (instr->opcode) {
+  case OP_PRIM:
+    return prim_evaluate(instr->prim, instr->type.element, operands).bits;
+  case OP_HIGH_PRODUCT:
+    return (uint64_t)(__extension__(unsigned __int128) operands[0].bits * operands[1].bits >> 64);
+  case OP_ADDRESS:
+  case OP_ADVANCE:
+    return operands[0].bits + operands[1].bits;
+  default:
+    return 0;
+  }
+}
+
+// Vectors and floats get no bits, since no address or count of rounds is made of them.
+static void derive(Walker *walker, const Instr *instr) {
+  Abstract *value = &walker->values[instr->id];
+  bool has_bits = instr->type.lanes == 1 && !type_is_float(instr->type.element) &&
+                  instr->operands.count <= MAX_OPERANDS;
+  set_uniform(value, 0);
+  FOR_EACH (given, instr->operands) {
+    const Abstract *source = &walker->values[given->id];
+    value->is_data |= source->is_data;
+    value->is_open |= source->is_open;
+    value->varies |= has_bits && source->varies;
+  }
+  value->is_open |= !has_bits;
+  if (instr->opcode == OP_ADVANCE) {
+    value->memory = operand(walker, instr, 0)->memory;
+    value->buffer = operand(walker, instr, 0)->buffer;
+  }
+  for (int thread = 0; has_bits && thread < (value->varies ? WARP_THREADS : 1); thread++)
+    value->bits[thread] = evaluate_in_thread(walker, instr, thread);
+}
+
+static void count_matrix(Walker *walker, Path path, const Instr *instr, int amount) {
+  count(walker, path, COUNT_MATRIX, amount);
+  walker->tally->matrix = walker->tally->matrix ? walker->tally->matrix : instr;
+}
+
+static void count_prim(Walker *walker, Path path, const Instr *instr) {
+  Type type = LAST(instr->operands)->type;
+  type = type_size(instr->type) > type_size(type) ? instr->type : type;
+  bool is_data = walker->values[instr->id].is_data || type_is_float(type.element);
+  int amount = walker->values[instr->id].is_free ? 0
+               : walker->in_warp                 ? type.lanes
+                                                 : registers(walker, type);
+  if (instr->prim == PRIM_DOT2 || instr->prim == PRIM_DOT4) {
+    count_matrix(walker, path, instr, amount);
+    return;
+  }
+  bool is_vector = walker->in_warp ? is_data : type.lanes > 1;
+  count(walker, path, is_vector ? COUNT_VECTOR : is_data ? COUNT_SCALAR : COUNT_INDEX, amount);
+  walker->tally->arithmetic[type.element] += is_data ? path.weight * amount : 0;
+}
+
+// One load or store.
+typedef struct Transfer {
+  const Instr *instr;
+  bool is_store;
+  const Abstract *pointer;
+  const Instr *offset, *active; // either may be NULL
+  Type type;
+} Transfer;
+
+static void note_detour(Walker *walker, Transfer transfer, Detour detour, double elements) {
+  Tally *tally = walker->tally;
+  const char *buffer = transfer.pointer->buffer;
+  int at = 0;
+  while (at < tally->slow.count && (tally->slow.items[at].detour != detour ||
+                                    strcmp(tally->slow.items[at].buffer, buffer) != 0))
+    at++;
+  if (at == tally->slow.count)
+    PUSH(walker->arena, tally->slow, (SlowAccess){detour, buffer, transfer.instr->position, 0});
+  tally->slow.items[at].elements += elements;
+}
+
+static int count_sectors(const Walker *walker, Path path, Transfer transfer) {
+  int64_t sectors[WARP_THREADS];
+  int found = 0;
+  for (int thread = 0; thread < WARP_THREADS; thread++) {
+    if (!(path.active >> thread & 1))
+      continue;
+    int64_t offset = transfer.offset ? in_thread(&walker->values[transfer.offset->id], thread) : 0;
+    sectors[found] = (int64_t)(((uint64_t)in_thread(transfer.pointer, thread) +
+                                (uint64_t)offset * type_bytes(transfer.type.element)) /
+                               SECTOR_BYTES);
+    int first = 0;
+    while (sectors[first] != sectors[found])
+      first++;
+    found += first == found;
+  }
+  return found;
+}
+
+// The bytes that a warp moves to or from the device's memory.
+static double count_warp_traffic(Walker *walker, Path path, Transfer transfer, double lanes) {
+  enum { WASTEFUL = 4 };
+  int threads = __builtin_popcount(path.active);
+  double wanted = threads * lanes * type_bytes(transfer.type.element);
+  bool is_gather = transfer.offset && transfer.offset->type.lanes > 1;
+  int sectors = is_gather ? (int)(threads * lanes) : count_sectors(walker, path, transfer);
+  bool is_open =
+      transfer.pointer->is_open || (transfer.offset && walker->values[transfer.offset->id].is_open);
+  if (!is_open && sectors > WASTEFUL && sectors * SECTOR_BYTES >= WASTEFUL * wanted)
+    note_detour(walker, transfer,
+                transfer.is_store ? DETOUR_UNCOALESCED_STORE : DETOUR_UNCOALESCED_LOAD,
+                path.weight * threads * lanes);
+  return sectors * SECTOR_BYTES;
+}
+
+static double active_lanes(const Walker *walker, Transfer transfer) {
+  const Instr *active = transfer.active;
+  if (!active || active->type.element == TYPE_BOOL || walker->values[active->id].is_open)
+    return transfer.type.lanes;
+  return fmin(transfer.type.lanes, (double)in_thread(&walker->values[active->id], 0));
+}
+
+// A private array is registers where its subscripts are constants.
+static bool is_register(const Walker *walker, Transfer transfer) {
+  return transfer.pointer->memory == MEMORY_OF_STACK &&
+         (walker->in_warp || !transfer.offset || transfer.offset->opcode == OP_CONSTANT);
+}
+
+static void count_transfer(Walker *walker, Path path, Transfer transfer) {
+  if (is_register(walker, transfer))
+    return;
+  double lanes = active_lanes(walker, transfer);
+  int threads = walker->in_warp ? __builtin_popcount(path.active) : 1;
+  double bytes = threads * lanes * type_bytes(transfer.type.element);
+  bool is_gather = transfer.offset && transfer.offset->type.lanes > 1;
+  count(walker, path, transfer.is_store ? COUNT_STORE : COUNT_LOAD,
+        is_gather ? transfer.type.lanes : registers(walker, transfer.type));
+  if (is_gather)
+    note_detour(walker, transfer, transfer.is_store ? DETOUR_SCATTER : DETOUR_GATHER,
+                path.weight * threads * lanes);
+  if (transfer.pointer->memory != MEMORY_OF_BUFFER) {
+    count(walker, path, COUNT_LOCAL, bytes);
+    return;
+  }
+  count(walker, path, transfer.is_store ? COUNT_WRITTEN : COUNT_READ,
+        walker->in_warp ? count_warp_traffic(walker, path, transfer, lanes) : bytes);
+  Occupancy *occupancy = transfer.is_store ? &walker->tally->stores : &walker->tally->loads;
+  if (walker->in_warp || transfer.type.lanes > 1) {
+    occupancy->busy += path.weight * (walker->in_warp ? threads : lanes);
+    occupancy->all += path.weight * (walker->in_warp ? WARP_THREADS : transfer.type.lanes);
+  }
+}
+
+// Of a load or a store.
+static Transfer transfer_of(const Walker *walker, const Instr *instr) {
+  bool is_store = instr->opcode == OP_STORE;
+  Instrs operands = instr->operands;
+  return (Transfer){instr,
+                    is_store,
+                    operand(walker, instr, 0),
+                    operands.items[1],
+                    operands.count > 2 + is_store ? LAST(operands) : NULL,
+                    is_store ? operands.items[2]->type : instr->type};
+}
+
+// The pointers in memory are those of a list's items, of a const, and of the workspace.
+static void walk_load(Walker *walker, Path path, const Instr *load) {
+  Abstract *value = &walker->values[load->id];
+  const Abstract *from = operand(walker, load, 0);
+  if (load->type.is_pointer) {
+    set_pointer(value, MEMORY_OF_BUFFER,
+                from->memory == MEMORY_OF_STACK ? "a temporary or const" : from->buffer);
+    return;
+  }
+  if (!value->is_free)
+    count_transfer(walker, path, transfer_of(walker, load));
+  set_uniform(value, 0);
+  value->is_data = value->is_open = true;
+}
+
+// The lowering stores with a stride by picking each lane from the vector.
+static void walk_store(Walker *walker, Path path, const Instr *store) {
+  Transfer transfer = transfer_of(walker, store);
+  count_transfer(walker, path, transfer);
+  if (!walker->in_warp && transfer.type.lanes == 1 &&
+      transfer.pointer->memory == MEMORY_OF_BUFFER &&
+      store->operands.items[2]->opcode == OP_SHUFFLE)
+    note_detour(walker, transfer, DETOUR_STRIDED_STORE, path.weight);
+}
+
+// And it loads with a stride by joining single elements.
+static void count_shuffle(Walker *walker, Path path, const Instr *instr) {
+  const Instr *first = instr->operands.items[0];
+  if (walker->in_warp || (instr->opcode == OP_BROADCAST && first->opcode != OP_PRIM))
+    return;
+  bool inserts = instr->opcode == OP_JOIN && type_size(first->type) < walker->target->vector_bytes;
+  count(walker, path, COUNT_SHUFFLE,
+        inserts ? instr->operands.count - 1
+                : (instr->opcode != OP_JOIN) * registers(walker, instr->type));
+  if (inserts && first->opcode == OP_LOAD && !walker->values[first->id].is_free &&
+      first->type.lanes == 1 && !is_register(walker, transfer_of(walker, first)))
+    note_detour(walker, transfer_of(walker, first), DETOUR_STRIDED_LOAD,
+                path.weight * instr->operands.count);
+}
+
+static void walk_block(Walker *walker, Path path, const Block *block);
+
+// The path of each of the samples that are taken of so many rounds.
+static Path sampled_path(Path path, int64_t rounds, int *samples) {
+  *samples = rounds < path.samples ? (int)rounds : path.samples;
+  return *samples
+             ? (Path){path.weight * (double)rounds / *samples, path.samples / *samples, path.active}
+             : path;
+}
+
+static int64_t draw_round(Walker *walker, int64_t rounds, int sample, int samples) {
+  walker->dice = hash_mix(walker->dice, 1);
+  double place = (sample + (double)(walker->dice >> 11) * 0x1p-53) / samples;
+  return samples == rounds ? sample : (int64_t)fmin(place * (double)rounds, (double)rounds - 1);
+}
+
+static bool may_break(const Block *body) {
+  FOR_EACH (instr, body->instrs)
+    if (instr->opcode == OP_BREAK)
+      return true;
+  return false;
+}
+
+static int64_t count_rounds(const Walker *walker, const Instr *loop, int thread, int64_t *step) {
+  *step = loop->operands.count > 2 ? in_thread(operand(walker, loop, 2), thread) : 1;
+  int64_t length = (int64_t)((uint64_t)in_thread(operand(walker, loop, 1), thread) -
+                             (uint64_t)in_thread(operand(walker, loop, 0), thread));
+  return length > 0 && *step > 0 ? (length - 1) / *step + 1 : 0;
+}
+
+static void walk_loop(Walker *walker, Path path, const Instr *loop) {
+  Abstract *counter = &walker->values[loop->id];
+  derive(walker, loop);
+  counter->is_data = false;
+  bool is_guessed = counter->is_open || may_break(loop->blocks[0]);
+  walker->tally->is_guessed |= is_guessed;
+  int threads = counter->varies ? WARP_THREADS : 1;
+  int64_t own[WARP_THREADS] = {0}, rounds = 0, step = 1;
+  for (int thread = 0; thread < threads; thread++) {
+    own[thread] = is_guessed ? 1 : count_rounds(walker, loop, thread, &step);
+    if (own[thread] > rounds && (threads == 1 || path.active >> thread & 1))
+      rounds = own[thread];
+  }
+  int samples = 0;
+  Path each = sampled_path(path, rounds, &samples);
+  for (int sample = 0; sample < samples; sample++) {
+    int64_t round = draw_round(walker, rounds, sample, samples);
+    each.active = path.active;
+    for (int thread = 0; thread < threads; thread++) {
+      counter->bits[thread] =
+          (uint64_t)in_thread(operand(walker, loop, 0), thread) + (uint64_t)(round * step);
+      each.active &= ~((uint32_t)(round >= own[thread]) << thread);
+    }
+    count(walker, each, COUNT_INDEX, 1);
+    walk_block(walker, each, loop->blocks[0]);
+  }
+}
+
+static void walk_branch(Walker *walker, Path path, const Instr *branch) {
+  const Abstract *condition = operand(walker, branch, 0);
+  Abstract *value = &walker->values[branch->id];
+  uint32_t holds = 0;
+  for (int thread = 0; thread < WARP_THREADS; thread++)
+    holds |= (uint32_t)(in_thread(condition, thread) != 0) << thread;
+  Path sides[2] = {path, path};
+  if (!condition->is_open) {
+    sides[0].active &= holds;
+    sides[1].active &= ~holds;
+  } else if (branch->is_rare) {
+    sides[0].active = 0;
+  } else {
+    sides[0].weight = sides[1].weight = path.weight / 2;
+  }
+  count(walker, path, COUNT_INDEX, 1);
+  for (int i = 1; i >= 0; i--) {
+    const Block *block = sides[i].active ? branch->blocks[i] : NULL;
+    if (block)
+      walk_block(walker, sides[i], block);
+    if (block && block->result)
+      *value = walker->values[block->result->id];
+  }
+  if (sides[0].active && sides[1].active && !branch->type.is_pointer)
+    value->is_open = true;
+}
+
+// A constant that is added to an index goes into the address that is made of it.
+static bool is_free_prim(const Instr *prim) {
+  return !prim_info(prim->prim)->cost ||
+         (prim->prim == PRIM_ADD && type_equal(prim->type, SCALAR(TYPE_I64)) &&
+          LAST(prim->operands)->opcode == OP_CONSTANT);
+}
+
+// The lowering leaves it to LLVM to reuse a load, until the next store through that pointer.
+static void find_free(Arena *arena, Abstract *frame, const Block *block) {
+  Map loaded = {.arena = arena};
+  Map stores = loaded;
+  FOR_EACH (instr, block->instrs) {
+    Instr *const *operands = instr->operands.items;
+    if (instr->opcode == OP_PRIM)
+      frame[instr->id].is_free = is_free_prim(instr);
+    if (instr->opcode == OP_STORE)
+      ++*MAP_RECORD(&stores, operands[0], int);
+    if (instr->opcode == OP_LOAD)
+      frame[instr->id].is_free = !map_add_named(
+          &loaded, arena_format(arena, "%d %d %d %d %d", operands[0]->id, operands[1]->id,
+                                LAST(instr->operands)->id, instr->type.lanes,
+                                *MAP_RECORD(&stores, operands[0], int)));
+    for (int i = 0; i < 2 && instr->blocks[i]; i++)
+      find_free(arena, frame, instr->blocks[i]);
+  }
+}
+
+// Routines do not recurse, so one frame serves all the calls of each.
+static Abstract *frame_of(Walker *walker, const Routine *routine) {
+  Abstract *frame = map_get(&walker->frames, routine);
+  if (!frame) {
+    frame = NEW_ARRAY(walker->frames.arena, Abstract, routine->id_count);
+    map_put(&walker->frames, routine, frame);
+    find_free(walker->frames.arena, frame, routine->body);
+  }
+  return frame;
+}
+
+// Gives the routine's last parameters the instruction's last operands.
+static Abstract *pass_arguments(Walker *walker, const Instr *instr, const Routine *routine,
+                                int skipped) {
+  Abstract *frame = frame_of(walker, routine);
+  for (int i = skipped; i < routine->parameters.count; i++)
+    frame[routine->parameters.items[i]->id] =
+        *operand(walker, instr, instr->operands.count - routine->parameters.count + i);
+  return frame;
+}
+
+static void walk_warps(Walker *kernel, Path path, const Routine *routine) {
+  int warps = (routine->threads + WARP_THREADS - 1) / WARP_THREADS;
+  int samples = 0;
+  Path each = sampled_path(path, kernel->blocks * warps, &samples);
+  kernel->in_warp = true;
+  for (int sample = 0; sample < samples; sample++) {
+    int64_t warp = draw_round(kernel, kernel->blocks * warps, sample, samples);
+    kernel->block = warp / warps;
+    kernel->first_thread = warp % warps * WARP_THREADS;
+    walk_block(kernel, each, routine->body);
+  }
+  kernel->in_warp = false;
+}
+
+// One thread of a CPU takes all the items.
+static void walk_launch(Walker *walker, Path path, const Instr *launch) {
+  const Routine *routine = module_find(walker->unit->module, launch->callee);
+  const Abstract *items = operand(walker, launch, 1);
+  bool is_gpu = routine_is_gpu(routine);
+  Abstract *host_values = walker->values;
+  Tally *host_tally = walker->tally;
+  set_uniform(&host_values[launch->id], 0);
+  walker->values = pass_arguments(walker, launch, routine, is_gpu ? 0 : TASK_PARAMETERS);
+  walker->tally = &walker->tallies[launch->number];
+  walker->tally->launches += path.weight;
+  walker->tally->is_guessed |= items->is_open;
+  if (is_gpu) {
+    walker->blocks = items->is_open ? 1 : (int64_t)fmin((double)in_thread(items, 0), 0x1p48);
+    walk_warps(walker, path, routine);
+  } else {
+    set_uniform(&walker->values[routine->parameters.items[0]->id], 0);
+    walker->values[routine->parameters.items[1]->id] = *items;
+    set_pointer(&walker->values[routine->parameters.items[2]->id], MEMORY_OF_SCRATCH, "scratch");
+    walk_block(walker, path, routine->body);
+  }
+  walker->values = host_values;
+  walker->tally = host_tally;
+}
+
+// The runtime succeeds in all that it is asked.
+static void walk_call(Walker *walker, Path path, const Instr *call) {
+  const Routine *routine = module_find(walker->unit->module, call->callee);
+  Abstract *values = walker->values;
+  if (!routine) {
+    set_uniform(&values[call->id], 0);
+    walker->tally->function = call->callee;
+    return;
+  }
+  derive(walker, call);
+  values[call->id].is_open = true;
+  walker->values = pass_arguments(walker, call, routine, 0);
+  walk_block(walker, path, routine->body);
+  walker->values = values;
+}
+
+static void walk_gpu_instr(Walker *walker, Path path, const Instr *instr) {
+  Abstract *value = &walker->values[instr->id];
+  derive(walker, instr);
+  switch (instr->opcode) {
+  case OP_THREAD:
+    value->varies = true;
+    for (int thread = 0; thread < WARP_THREADS; thread++)
+      value->bits[thread] = (uint64_t)(walker->first_thread + thread);
+    break;
+  case OP_BLOCK:
+  case OP_BLOCKS:
+    set_uniform(value, instr->opcode == OP_BLOCK ? walker->block : walker->blocks);
+    break;
+  case OP_SHARED:
+    set_pointer(value, MEMORY_OF_SCRATCH, "shared memory");
+    break;
+  case OP_ATOMIC:
+    count(walker, path, COUNT_SYNC, 1);
+    count_transfer(
+        walker, path,
+        (Transfer){instr, true, operand(walker, instr, 0), .type = LAST(instr->operands)->type});
+    break;
+  case OP_BARRIER:
+    count(walker, path, COUNT_SYNC, 1);
+    break;
+  case OP_WARP_SHUFFLE:
+    count(walker, path, COUNT_SHUFFLE, 1);
+    value->is_open = true;
+    break;
+  case OP_COPY:
+    count_transfer(walker, path,
+                   (Transfer){instr, false, operand(walker, instr, 1),
+                              .type = VECTOR(TYPE_U8, (int)instr->number)});
+    break;
+  case OP_FRAGMENTS:
+    count_transfer(walker, path,
+                   (Transfer){instr, false, operand(walker, instr, 0), .type = instr->type});
+    value->is_data = true;
+    break;
+  case OP_MMA:
+  case OP_WGMMA:
+    count_matrix(walker, path, instr, 1);
+    break;
+  default:
+    break;
+  }
+}
+
+static void walk_instr(Walker *walker, Path path, const Instr *instr) {
+  Abstract *value = &walker->values[instr->id];
+  switch (instr->opcode) {
+  case OP_CONSTANT:
+    set_uniform(value, (int64_t)scalar_from_bits(instr->type.element, instr->number).bits);
+    break;
+  case OP_PRIM:
+    derive(walker, instr);
+    count_prim(walker, path, instr);
+    break;
+  case OP_BROADCAST:
+  case OP_JOIN:
+  case OP_SHUFFLE:
+    derive(walker, instr);
+    count_shuffle(walker, path, instr);
+    break;
+  case OP_DATA:
+    set_pointer(value, MEMORY_OF_BUFFER, walker->unit->function->consts.items[instr->number]->name);
+    break;
+  case OP_PRIVATE:
+    set_pointer(value, MEMORY_OF_STACK, "the stack");
+    break;
+  case OP_NON_TEMPORAL_STORE:
+    count_transfer(
+        walker, path,
+        (Transfer){instr, true, operand(walker, instr, 0), .type = LAST(instr->operands)->type});
+    break;
+  default:
+    walk_gpu_instr(walker, path, instr);
+  }
+}
+
+static void walk_block(Walker *walker, Path path, const Block *block) {
+  static void (*const walkers[OP_COUNT])(Walker *, Path, const Instr *) = {
+      [OP_LOAD] = walk_load, [OP_STORE] = walk_store, [OP_LOOP] = walk_loop,
+      [OP_IF] = walk_branch, [OP_CALL] = walk_call,   [OP_LAUNCH] = walk_launch};
+  FOR_EACH (instr, block->instrs)
+    (walkers[instr->opcode] ? walkers[instr->opcode] : walk_instr)(walker, path, instr);
+}
+
+// After the context come the function's arguments. Every tensor is present, and well aligned.
+static void bind_arguments(Walker *walker, const Routine *routine, Sizes sizes) {
+  Instr *const *parameter = routine->parameters.items + 1;
+  FOR_EACH (param, walker->unit->function->params) {
+    if (!param_is_argument(param))
+      continue;
+    Abstract *value = &walker->values[(*parameter++)->id];
+    int64_t size = 0;
+    bool is_given = param->symbol && sizes_evaluate(sizes, param->symbol->index, &size);
+    set_uniform(value, size);
+    value->is_open = !is_given;
+    if (param_is_tensor(param))
+      set_pointer(value, MEMORY_OF_BUFFER, param_argument_name(param));
+  }
+}
+
+const Tally *tally_variant(const Unit *unit, const Variant *variant, Sizes sizes, int samples) {
+  Arena *arena = unit->function->ir->arena;
+  Walker walker = {unit,
+                   &variant->target,
+                   arena,
+                   {.arena = arena_create()},
+                   NEW_ARRAY(arena, Tally, variant->schedule->kernels.count),
+                   .tally = NEW(arena, Tally)};
+  int number = 0;
+  while (unit->variants.items[number] != variant)
+    number++;
+  const Routine *routine =
+      module_find(unit->module, arena_format(arena, "%s.variant%d", unit->symbol, number));
+  walker.values = frame_of(&walker, routine);
+  bind_arguments(&walker, routine, sizes);
+  walk_block(&walker, (Path){1, samples, UINT32_MAX}, routine->body);
+  arena_destroy(walker.frames.arena);
+  return walker.tallies;
+}

@@ -1,0 +1,42 @@
+// What the user calls each part of a function: the values that a line of a description assigns, or
+// a node of a model. Passes keep the positions of stages and expressions, so these names outlast
+// inlining and fusion without any pass knowing of them.
+#ifndef KILN_IR_ORIGINS_H
+#define KILN_IR_ORIGINS_H
+
+#include "ir/tensor/stage.h"
+
+typedef struct Origin {
+  const char *name;
+  bool is_node;
+  int number; // in the order they were noted
+} Origin;
+
+typedef LIST(const Origin *) OriginList;
+
+typedef struct Origins {
+  OriginList all;
+  Map by_source;
+  bool are_in_symbols; // of kernels
+} Origins;
+
+// Notes that a value is assigned by the lines from that of `first` to `last_line`.
+void origin_note_value(Ir *ir, const char *name, Position first, int last_line);
+
+// Gives a position in the model's file that stands for just this node.
+Position origin_note_node(Ir *ir, const char *name, Position model);
+
+const char *origin_node(const Ir *ir, Position position); // its name, or NULL
+
+// Those that the stages are made of, in order and without repeats.
+OriginList origins_of_stages(Stages stages);
+
+// For debuggers and profilers. A model's nodes are there anyway, but values are not, so that a
+// build comes from the cache when only they have been renamed.
+void origins_put_in_symbols(Ir *ir);
+
+// The end of the symbol of a kernel with these stages: `.stem.act`, or "".
+const char *origins_suffix(Stages stages);
+size_t length_without_origins(const char *symbol);
+
+#endif

@@ -1,0 +1,185 @@
+// Holds the plans of the ops in ops.yaml to what their code executes, so that a slow plan fails
+// without a clock. counts.txt has a heading, and then a line for each op, target and sizes, with
+// the counts of driver/explain/tally.h. To add a case, add a line with just those three words.
+//
+// A failure leaves a counts.txt with today's counts in the test's folder. Where the change is
+// meant, copy that over the one beside this file.
+#include <stdlib.h>
+#include <string.h>
+
+#include "driver/compile/steps.h"
+#include "driver/compile/units.h"
+#include "driver/explain/tally.h"
+#include "driver/read/sources.h"
+#include "ir/schedule/schedule.h"
+#include "tests/support/harness.h"
+
+enum { SAMPLES = 1024 };
+
+// A count may move by a quarter, or else by a twentieth of all the instructions or all the bytes.
+static const double leeway = 1.25, trifle = 0.05;
+
+typedef struct Case {
+  const char *op, *target, *sizes;
+  double counts[COUNT_KINDS];
+} Case;
+
+typedef LIST(Case) Cases;
+
+static Names split(const char *text, const char *dividers) {
+  Names words = {0};
+  while (*(text += strspn(text, dividers))) {
+    PUSH(test_arena(), words, arena_string(test_arena(), text, strcspn(text, dividers)));
+    text += strlen(LAST(words));
+  }
+  return words;
+}
+
+static Cases recorded_cases(void) {
+  Names lines = split(file_text(source_path("tests/plans/counts.txt")), "\n");
+  Cases cases = {0};
+  for (int i = 1; i < lines.count; i++) {
+    Names words = split(lines.items[i], " ");
+    REQUIRE(words.count >= 3 && words.count <= 3 + COUNT_KINDS);
+    Case read = {words.items[0], words.items[1], .sizes = words.items[2]};
+    for (int kind = 0; 3 + kind < words.count; kind++)
+      read.counts[kind] = strtod(words.items[3 + kind], NULL);
+    PUSH(test_arena(), cases, read);
+  }
+  return cases;
+}
+
+static const char *heading(void) {
+  Text line = {.arena = test_arena()};
+  text_format(&line, "%-13s %-14s %-20s", "op", "target", "sizes");
+  for (Counted kind = 0; kind < COUNT_KINDS; kind++)
+    text_format(&line, " %8s", counted_name(kind));
+  return text_string(&line);
+}
+
+static const char *case_text(const Case *shown) {
+  Text line = {.arena = test_arena()};
+  text_format(&line, "%-13s %-14s %-20s", shown->op, shown->target, shown->sizes);
+  for (Counted kind = 0; kind < COUNT_KINDS; kind++)
+    text_format(&line, " %8.3g", shown->counts[kind]);
+  return text_string(&line);
+}
+
+typedef struct Counting {
+  Case found;
+  const char *disabled_pass; // may be NULL
+} Counting;
+
+static Function *read_op(Pipeline *pipeline, const char *op) {
+  const char *path = source_path("tests/plans/ops.yaml");
+  Functions functions = pipeline_read(pipeline, (Names){&path, 1, 0});
+  FOR_EACH (function, functions)
+    if (strcmp(function->op, op) == 0)
+      return function;
+  abandon_test(HERE, "ops.yaml has no op '%s'", op);
+}
+
+static void count_case(void *state) {
+  Counting *counting = state;
+  Case *found = &counting->found;
+  Pipeline pipeline = pipeline_create(test_diagnostics());
+  if (counting->disabled_pass)
+    PUSH(test_arena(), pipeline.disabled_passes, counting->disabled_pass);
+  Target *target = NEW(test_arena(), Target);
+  REQUIRE(target_from_name(found->target, target));
+  Unit *unit =
+      pipeline_make_unit(&pipeline, read_op(&pipeline, found->op), "ops", (Targets){target, 1, 0});
+  pipeline_lower_unit(&pipeline, unit);
+  Names words = split(found->sizes, "=,-");
+  Bindings sizes = {0};
+  for (int i = 0; i + 1 < words.count; i += 2)
+    PUSH(test_arena(), sizes, (Binding){words.items[i], words.items[i + 1]});
+  const Variant *variant = unit->variants.items[0];
+  const Tally *tallies = tally_variant(unit, variant, sizes_create(unit->function, sizes), SAMPLES);
+  for (int i = 0; i < variant->schedule->kernels.count; i++) {
+    EXPECT_THAT(!tallies[i].is_guessed, "the sizes of %s do not settle its loops", found->op);
+    for (Counted kind = 0; kind < COUNT_KINDS; kind++)
+      found->counts[kind] += tallies[i].counts[kind];
+  }
+}
+
+static Case counted_without(const Case *like, const char *pass) {
+  Counting counting = {{like->op, like->target, .sizes = like->sizes}, pass};
+  EXPECT_STRING(messages_of(count_case, &counting), "");
+  return counting.found;
+}
+
+// The counts of `a` that are clearly above those of `b`, as " load read"; or "".
+static const char *excess(const Case *a, const Case *b) {
+  double sums[2] = {0}; // of instructions, and of bytes
+  for (Counted kind = 0; kind < COUNT_KINDS; kind++)
+    sums[kind >= COUNT_READ] += b->counts[kind];
+  Text names = {.arena = test_arena()};
+  for (Counted kind = 0; kind < COUNT_KINDS; kind++) {
+    double more = a->counts[kind] - b->counts[kind];
+    if (a->counts[kind] > leeway * b->counts[kind] && more > trifle * sums[kind >= COUNT_READ])
+      text_format(&names, " %s", counted_name(kind));
+  }
+  return text_string(&names);
+}
+
+// A gain fails too, since counts that are left too high would let it be lost again unseen.
+static void plans_keep_to_their_counts(void) {
+  Cases cases = recorded_cases();
+  Text renewed = {.arena = test_arena()};
+  text_format(&renewed, "%s\n", heading());
+  bool all_hold = true;
+  FOR_EACH (recorded, cases) {
+    Case found = counted_without(&recorded, NULL);
+    const char *more = excess(&found, &recorded);
+    const char *less = excess(&recorded, &found);
+    all_hold &= EXPECT_THAT(!*more && !*less, "a plan has%s%s%s%s\n     %s\n was %s\n now %s",
+                            *more ? " more of:" : "", more, *less ? " less of:" : "", less,
+                            heading(), case_text(&recorded), case_text(&found));
+    text_format(&renewed, "%s\n", case_text(&found));
+  }
+  write_file("counts.txt", text_string(&renewed));
+  EXPECT_THAT(all_hold, "if that is meant, copy counts.txt from this test's files to tests/plans/");
+}
+
+static Case recorded_case(const char *op, const char *target) {
+  Cases cases = recorded_cases();
+  FOR_EACH (each, cases)
+    if (strcmp(each.op, op) == 0 && strcmp(each.target, target) == 0)
+      return each;
+  abandon_test(HERE, "counts.txt has no line for %s on %s", op, target);
+}
+
+static void a_bad_plan_exceeds_its_counts(void) {
+  static const struct {
+    const char *op, *target, *disabled_pass, *count;
+  } cases[] = {
+      {"soft_rows", "x86-64-v3", "group-stages", "written"},
+      {"norm", "sm_80", "group-stages", "read"},
+      {"momentum", "x86-64-v3", "overwrite", "store"},
+      {"double", "x86-64-v3", "split-axes", "load"},
+  };
+  for (int i = 0; i < COUNT_OF(cases); i++) {
+    Case recorded = recorded_case(cases[i].op, cases[i].target);
+    Case found = counted_without(&recorded, cases[i].disabled_pass);
+    EXPECT_CONTAINS(excess(&found, &recorded), cases[i].count);
+  }
+}
+
+// Whatever the plan, these can be worked out by hand.
+static void counts_match_arithmetic(void) {
+  Case step = counted_without(&(Case){"momentum", "x86-64-v3", .sizes = "N=1000003"}, NULL);
+  EXPECT_NEAR(step.counts[COUNT_READ] / (12 * 1000003.0), 1, 0.01);
+  EXPECT_NEAR(step.counts[COUNT_WRITTEN] / (8 * 1000003.0), 1, 0.01);
+  step = counted_without(&(Case){"momentum", "sm_80", .sizes = "N=1000003"}, NULL);
+  EXPECT_NEAR(step.counts[COUNT_READ] / (12 * 1000003.0), 1, 0.01);
+  EXPECT_NEAR(step.counts[COUNT_WRITTEN] / (8 * 1000003.0), 1, 0.01);
+  Case product =
+      counted_without(&(Case){"product", "x86-64-v3", .sizes = "M=600,K=512,N=512"}, NULL);
+  EXPECT_NEAR(product.counts[COUNT_VECTOR] / (600.0 * 512 * 512 / 8), 1, 0.06);
+  Case halves = counted_without(&(Case){"halves", "sm_80", .sizes = "-"}, NULL);
+  EXPECT_NEAR(halves.counts[COUNT_MATRIX] / (2048.0 * 2048 * 1024 / (16 * 8 * 16)), 1, 0.03);
+}
+
+TEST_MAIN(TEST(plans_keep_to_their_counts), TEST(a_bad_plan_exceeds_its_counts),
+          TEST(counts_match_arithmetic))
