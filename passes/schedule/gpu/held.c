@@ -26,7 +26,7 @@ static Row describe_row(const Kernel *kernel) {
     Axes inner = list == &row.body ? axes_without(domain, kernel->rows) : (Axes){0};
     is_uniform &= inner.count <= 1 && (stage->kind == STAGE_REDUCE || !stage->reduced.count);
     FOR_EACH (axis, inner) {
-      is_uniform &= axis_is_plain(axis) && (!row.along || axis->end == row.along->end);
+      is_uniform &= !row.along || (axis->begin == row.along->begin && axis->end == row.along->end);
       row.along = axis;
     }
   }
@@ -196,8 +196,9 @@ bool plan_held_rows(Case *rest, const Kernel *kernel) {
   if (rest->is_split)
     return true;
   Row row = describe_row(kernel);
-  if (!row.along || row.passes < (row.crossed.count ? 1 : 2) || !keeps_to_own_points(kernel) ||
-      !rows_suit_teams(kernel, row.body))
+  // Only here is the axis sure to be proved plain: the cases below rewrite the sizes in its range.
+  if (!row.along || !axis_is_plain(row.along) || row.passes < (row.crossed.count ? 1 : 2) ||
+      !keeps_to_own_points(kernel) || !rows_suit_teams(kernel, row.body))
     return true;
   const Index *longest =
       index_constant(rest->ir, longest_row(rest->target, points_held(kernel, row)));
