@@ -203,7 +203,20 @@ static void reports_a_failed_kernel(void) {
                "accumulate failed: an index is out of range");
 }
 
+static void locates_a_failure_in_a_loop(void) {
+  write_file("late.yaml",
+             "ops:\n  late:\n    inputs: {x: 'f32[N]'}\n    outputs: [y]\n    body: |\n"
+             "      y, at = 0, 0\n      for i in range(N):\n"
+             "        y += sum(x[at:at + 2])\n        at += 2\n");
+  SAVE("x.npy", TYPE_F32, 5);
+  Outcome outcome = KILN("run", "late.yaml", "x=x.npy", "-o", "out");
+  EXPECT_STATUS(outcome, 1);
+  EXPECT_CONTAINS(outcome.err, "late.yaml:8:18: error: late failed");
+  EXPECT_CONTAINS(outcome.err, "in round 2 of the loop on line 7");
+}
+
 TEST_MAIN(TEST(applies_defaults_and_optional_inputs), TEST(picks_the_generic),
           TEST(solves_dimensions), TEST(saves_inouts), TEST(runs_the_only_op_natively_by_default),
           TEST(explains_wrong_names), TEST(explains_wrong_types_and_shapes),
-          TEST(explains_wrong_numbers), TEST(reports_a_failed_kernel))
+          TEST(explains_wrong_numbers), TEST(reports_a_failed_kernel),
+          TEST(locates_a_failure_in_a_loop))

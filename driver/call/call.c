@@ -225,6 +225,19 @@ static const char *numbers_text(const Call *call) {
   return text_string(&text);
 }
 
+static const char *failure_text(Arena *arena, Failure found) {
+  Text text = {.arena = arena};
+  if (found.reason)
+    text_format(&text, ": '%s' does not hold", found.reason);
+  else if (found.status == KILN_FAILED_CHECK)
+    text_put(&text,
+             ": a size, bound or step from the data does not fit here, or a name has no value");
+  if (found.loop)
+    text_format(&text, ", in round %" PRId64 " of the loop on line %d", found.round,
+                found.loop->position.line);
+  return text_string(&text);
+}
+
 void fail_call(const Call *call, int status, Diagnostics *diagnostics) {
   const Function *function = call->function;
   const Check *check = find_failed_check(function, call->arguments);
@@ -233,10 +246,17 @@ void fail_call(const Call *call, int status, Diagnostics *diagnostics) {
   if (check && check->status == status)
     fail(diagnostics, check->position, "%s: '%s' does not hold%s", failure, check->reason,
          numbers_text(call));
+  Failure found = find_failure(function, call->arguments);
+  Position position = function->position;
+  if (found.status == status && found.position.source) {
+    position = found.position;
+    failure =
+        arena_format(diagnostics->arena, "%s%s", failure, failure_text(diagnostics->arena, found));
+  }
   FOR_EACH (param, function->params)
     if (status == KILN_FAILED_CHECK && param_is_capacity(param))
-      fail(diagnostics, function->position,
+      fail(diagnostics, position,
            "%s; if the data gives a size above %" PRId64 ", raise that with %s=SIZE", failure,
            (int64_t)call->arguments[param_at].scalar.bits, param->name);
-  fail(diagnostics, function->position, "%s", failure);
+  fail(diagnostics, position, "%s", failure);
 }

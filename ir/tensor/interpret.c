@@ -14,6 +14,11 @@ typedef struct Storage {
   const int64_t *strides; // NULL if it is dense
 } Storage;
 
+typedef struct Inquiry {
+  Failure failure;
+  int64_t effort; // what is left, in expressions to evaluate
+} Inquiry;
+
 typedef struct Machine {
   const Function *function;
   const Argument *arguments;
@@ -23,7 +28,21 @@ typedef struct Machine {
   Scalar state[MAX_FIELDS];
   long double sums[MAX_FIELDS];
   bool overflowed, bad_index, failed_check;
+  Inquiry *inquiry; // NULL unless it looks for a failure
 } Machine;
+
+// An inquiry that has no effort left ends as a bad index does, but notes nothing.
+static void spend(Machine *machine, int64_t effort) {
+  if (machine->inquiry && (machine->inquiry->effort -= effort) < 0)
+    machine->bad_index = true;
+}
+
+static int note_failure(const Machine *machine, int status, Position position, const char *reason) {
+  Inquiry *inquiry = machine->inquiry;
+  if (inquiry && inquiry->effort >= 0 && inquiry->failure.status == KILN_OK)
+    inquiry->failure = (Failure){status, position, .reason = reason};
+  return status;
+}
 
 static int64_t leaf_value(void *state, const Atom *leaf) {
   const Machine *machine = state;
@@ -94,6 +113,7 @@ static uint64_t evaluate(Machine *machine, const Expr *expr) {
 }
 
 static void evaluate_all(Machine *machine, Exprs nodes) {
+  spend(machine, nodes.count + 1);
   FOR_EACH (node, nodes)
     machine->values[node->id] = evaluate(machine, node);
 }
@@ -333,6 +353,7 @@ static int allocate_results(Machine *machine, const Stage *stage) {
     Storage *storage = add_storage(machine, result, result);
     if (!storage)
       return KILN_BAD_SIZE;
+    spend(machine, 100 + storage->bytes / 64);
     storage->data = calloc(1, (size_t)storage->bytes + 1);
     if (!storage->data)
       return KILN_OUT_OF_MEMORY;
@@ -357,13 +378,15 @@ static int run_stages(Machine *machine, Stages stages);
 
 // A round has a machine of its own, so that its tensors are freed when it ends.
 static int run_round(const Machine *outer, const Repeat *repeat) {
-  Machine machine = {outer->function, outer->arguments, arena_create(), .values = outer->values};
+  Machine machine = {outer->function, outer->arguments, arena_create(), .values = outer->values,
+                     .inquiry = outer->inquiry};
   machine.storage.arena = machine.arena;
   FOR_EACH (link, repeat->links)
     map_put(&machine.storage, link.param,
             storage_of(outer, link.result ? link.result : link.given));
   const Check *failed = first_failed_check(&machine, repeat->checks);
-  int status = failed ? failed->status : run_stages(&machine, repeat->stages);
+  int status = failed ? note_failure(outer, failed->status, failed->position, failed->reason)
+                      : run_stages(&machine, repeat->stages);
   arena_destroy(machine.arena);
   return status;
 }
@@ -385,7 +408,13 @@ static int run_rounds(Machine *machine, const Stage *loop) {
     if (repeat->stop && linked_number(machine, repeat, repeat->stop))
       break;
     machine->values[repeat->counter->id] = (uint64_t)round;
-    status = run_round(machine, repeat);
+    spend(machine, 100);
+    status = machine->bad_index ? KILN_BAD_INDEX : run_round(machine, repeat);
+    Failure *failure = machine->inquiry ? &machine->inquiry->failure : NULL;
+    if (failure && failure->status != KILN_OK && !failure->loop && !repeat_is_once(repeat)) {
+      failure->loop = loop;
+      failure->round = round;
+    }
   }
   return status;
 }
@@ -411,7 +440,10 @@ static int run_stage(Machine *machine, const Stage *stage) {
     return KILN_OUT_OF_MEMORY;
   if (has_points(machine, stage))
     run_loops(machine, &run, 0);
-  return machine->bad_index ? KILN_BAD_INDEX : machine->failed_check ? KILN_FAILED_CHECK : KILN_OK;
+  status = machine->bad_index      ? KILN_BAD_INDEX
+           : machine->failed_check ? KILN_FAILED_CHECK
+                                   : KILN_OK;
+  return note_failure(machine, status, stage->position, NULL);
 }
 
 static Machine machine_create(const Function *function, const Argument *arguments) {
@@ -512,6 +544,17 @@ const Check *find_failed_check(const Function *function, const Argument *argumen
   const Check *failed = first_failed_check(&machine, function->checks);
   arena_destroy(machine.arena);
   return failed;
+}
+
+Failure find_failure(const Function *function, const Argument *arguments) {
+  Inquiry inquiry = {.effort = 50000000};
+  Machine machine = machine_create(function, arguments);
+  int status = enter(&machine);
+  machine.inquiry = &inquiry;
+  for (int i = 0; status == KILN_OK && i < function->stages.count; i++)
+    status = run_stage(&machine, function->stages.items[i]);
+  arena_destroy(machine.arena);
+  return inquiry.failure;
 }
 
 bool interpret_index(const Function *function, const Argument *arguments, const Index *index,
