@@ -114,19 +114,19 @@ Op *find_op(Op *caller, const Token *name) {
   return included ? included : own;
 }
 
-static void suggest_from(const OpFile *file, Suggestion *suggestion) {
+static void suggest_from(const OpFile *file, const Op *caller, Suggestion *suggestion) {
   FOR_EACH (op, file->ops)
-    if (!op_is_standard(op) || *op->name != '_')
+    if (op != caller && (!op_is_standard(op) || *op->name != '_'))
       suggestion_offer(suggestion, op->name);
 }
 
 void suggest_op(const Op *caller, Suggestion *suggestion) {
   const OpFile *file = caller->file;
-  suggest_from(file, suggestion);
+  suggest_from(file, caller, suggestion);
   FOR_EACH (included, file->includes)
-    suggest_from(included, suggestion);
+    suggest_from(included, caller, suggestion);
   if (file->includes_standard)
-    suggest_from(catalog_standard(file->catalog), suggestion);
+    suggest_from(catalog_standard(file->catalog), caller, suggestion);
 }
 
 const OpSyntax *op_syntax(Op *op) {

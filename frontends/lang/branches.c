@@ -3,7 +3,9 @@
 #include "frontends/lang/branches.h"
 
 #include "frontends/lang/choices.h"
+#include "frontends/lang/counters.h"
 #include "frontends/lang/indices.h"
+#include "frontends/lang/loops.h"
 #include "frontends/lang/statements.h"
 #include "frontends/lang/stores.h"
 #include "ir/functions/loops.h"
@@ -116,6 +118,31 @@ static bool is_same_number(const Object *a, const Object *b) {
          a->value.is_literal == b->value.is_literal && a->value.imaginary == b->value.imaginary;
 }
 
+// The target of a loop is seldom read after it, so one that no choice suits is only left
+// unreadable.
+static bool may_choose(const Binding *a, const Binding *b) {
+  if (!a || !b || !a->has_object || !b->has_object)
+    return false;
+  if (!a->counted_by && !b->counted_by)
+    return true;
+  if (a->object.kind != OBJECT_VALUE || b->object.kind != OBJECT_VALUE || presence_of(&a->object) ||
+      presence_of(&b->object))
+    return false;
+  Shape first = value_shape(a->object.value);
+  Shape second = value_shape(b->object.value);
+  bool is_alike = first.count == second.count && a->object.value.type == b->object.value.type;
+  for (int i = 0; is_alike && i < first.count; i++)
+    is_alike = first.items[i] == second.items[i];
+  return is_alike;
+}
+
+static const Expr *either_assigned(const Expr *condition, const Expr *then, const Expr *otherwise) {
+  const Expr *always = expr_bool(condition->ir, true);
+  return then == otherwise
+             ? then
+             : expr_select(condition, then ? then : always, otherwise ? otherwise : always);
+}
+
 // One of the bindings is NULL if its side left the name alone.
 static void merge(Scope *scope, const char *name, const Expr *condition, const Binding *then,
                   const Binding *otherwise) {
@@ -124,10 +151,12 @@ static void merge(Scope *scope, const char *name, const Expr *condition, const B
   otherwise = otherwise ? otherwise : scope_find(scope, name);
   if (then == otherwise)
     return;
-  merged.has_object = then && then->has_object && otherwise && otherwise->has_object;
+  merged.has_object = may_choose(then, otherwise);
   merged.is_partial = !merged.has_object;
   if (merged.has_object) {
     scope->ir->position = merged.assigned_at;
+    merged.is_assigned = either_assigned(condition, then->is_assigned, otherwise->is_assigned);
+    merged.hides_index = then->hides_index && otherwise->hides_index;
     if (may_be_absent(scope, then, condition) ||
         may_be_absent(scope, otherwise, negation(scope, condition)))
       builder_fail(&scope->builder, "'%s' may be absent after this 'if'; use another name", name);
@@ -176,6 +205,8 @@ void elaborate_if(Scope *scope, const Statement *statement) {
   int stores = 0;
   FOR_EACH (leaf, leaves)
     stores += is_store(leaf);
+  if (stores && stores == leaves.count)
+    refuse_counter_as_index(scope, statement);
   FreeNames names = {0};
   find_free_names(scope, statement->value, &names);
   if (scope->filters || names.uses.count || (names.unbound.count && stores)) {
@@ -183,6 +214,9 @@ void elaborate_if(Scope *scope, const Statement *statement) {
     return;
   }
   const Expr *condition = evaluate_condition(scope, statement->value);
+  FOR_EACH (leaf, leaves)
+    if (leaf->then.count && !statement->otherwise.count && condition->kind != EXPR_CONSTANT)
+      start_declared_as_zeros(scope, leaf);
   if (condition->kind == EXPR_CONSTANT || stores < leaves.count) {
     elaborate_choice(scope, condition, statement->then, statement->otherwise);
     return;

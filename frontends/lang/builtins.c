@@ -37,6 +37,10 @@ static const struct {
   const char *name, *advice;
 } missing[] = {
     {"range", "range belongs after 'for ... in'; arange makes a tensor"},
+    {"reversed", "reversed belongs after the 'for ... in' of a loop; x[::-1] reverses anywhere"},
+    {"enumerate", "enumerate belongs after the 'for ... in' of a loop"},
+    {"zip", "zip belongs after the 'for ... in' of a loop"},
+    {"append", "only a list has append, as a statement of its own; concatenate joins tensors"},
     {"array", "there is no array; stack([a, b]) makes a tensor of numbers"},
     {"float", "a cast names its type, as in f32(x) or f64(x)"},
     {"int", "a cast names its type, as in i32(x) or i64(x)"},

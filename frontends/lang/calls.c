@@ -126,7 +126,7 @@ static Object result_of(Scope *scope, Declaration declaration, const Binding *bi
 }
 
 // The body may assign to any name, but the results' types are made of those of the signature.
-static Objects results_of(Scope *signature, const Scope *body, Declarations declarations) {
+static Objects results_of(Scope *signature, Scope *body, Declarations declarations) {
   Objects results = {0};
   FOR_EACH (declaration, declarations) {
     const Binding *binding = final_binding(body, declaration.name, declaration.position);
@@ -148,7 +148,7 @@ static void invoke(void *state) {
   FOR_EACH (output, op->outputs)
     declare_result(scope, output, PARAM_OUTPUT);
   Scope body = scope_copy(scope);
-  elaborate_block(&body, op->body);
+  elaborate_op_body(&body, op->body);
   invocation->results.outputs = results_of(scope, &body, op->outputs);
   invocation->results.inouts = results_of(scope, &body, op->inouts);
 }
@@ -161,7 +161,7 @@ static _Noreturn void explain_failure(const Scope *caller, const Match *match, i
   if (diagnostics->list.count == first || match->blames_caller)
     give_up(diagnostics);
   if (!op_is_standard(op)) {
-    op->is_broken |= op->file == catalog->files.items[0];
+    op->is_broken |= !caller->on_trial && op->file == catalog->files.items[0];
     report(diagnostics, SEVERITY_NOTE, match->position, "in this call of '%s'", op->name);
   } else if (!op_is_standard(caller->op)) {
     Diagnostic *error = &diagnostics->list.items[first];
@@ -186,6 +186,7 @@ static Scope callee_scope(const Scope *caller, Op *op, Operands operands) {
   Scope scope = scope_create(op, caller->builder);
   scope.caller = caller;
   scope.nesting = caller->nesting;
+  scope.on_trial = caller->on_trial;
   FOR_EACH (operand, operands)
     scope.on_elements |= varies(&operand.object);
   Path path = caller->builder.path;

@@ -14,6 +14,7 @@ typedef struct LoopPlan {
   const char *stop;   // the name of a bool that ends the loop once it is true, or NULL
   Round *round;
   const void *state;
+  bool may_write_out; // so it fails rather than leave a name without its value
 } LoopPlan;
 
 // Appends the loop, and binds each name that a round assigns to its value after the last.

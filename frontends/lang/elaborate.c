@@ -285,8 +285,7 @@ static void store_result(Scope *scope, Param *param, Declaration declaration) {
   store_output(builder, param, value);
 }
 
-// A loop gives a value to every name that it assigns, with a check that it had a round. The
-// interpreter would make that check even where the name is never read.
+// A loop carries every name that it assigns, and its targets too, in case they are read after it.
 static void drop_unread_results(Function *function) {
   Stages all = stages_and_bodies(function->ir->arena, function->stages);
   bool has_loop = false;
@@ -312,7 +311,7 @@ static void elaborate_instance(void *state) {
   share_places(&instance->scope, op);
   add_requirements(instance);
   add_guards(instance);
-  elaborate_block(&instance->scope, op->body);
+  elaborate_op_body(&instance->scope, op->body);
   FOR_EACH (param, instance->function->params)
     if (param_is_written(param) && !param->is_length)
       store_result(&instance->scope, param, instance->tensors.items[param_at]);

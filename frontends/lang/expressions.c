@@ -14,6 +14,7 @@
 #include "ir/functions/complex.h"
 #include "ir/functions/elementwise.h"
 #include "ir/functions/literals.h"
+#include "ir/functions/loops.h"
 #include "ir/functions/movement.h"
 #include "ir/functions/reductions.h"
 
@@ -114,7 +115,7 @@ static Object evaluate_name(Scope *scope, const Node *node) {
     fail_at(scope, name->position,
             "'%s' is optional and may be absent here; write 'a if %s is None else b'", name->text,
             name->text);
-  return binding->object;
+  return checked_object(scope, binding);
 }
 
 Object inspect(Scope *scope, const Node *node) {
@@ -152,6 +153,26 @@ static Value evaluate_unary(Scope *scope, const Node *node) {
   return value_unary(&scope->builder, operations[node->token.kind], operand);
 }
 
+// With a loop's numbers, `2 ** -i` is the fraction that Python gives. An integer power would
+// truncate it, so an exponent whose sign is not known is checked.
+static Value base_of_power(Scope *scope, Value base, Value exponent) {
+  Builder *builder = &scope->builder;
+  if (!type_is_integer(base.type) || !type_is_signed(exponent.type) || value_rank(exponent) ||
+      value_varies(exponent))
+    return base;
+  const Expr *power = value_element(exponent).expr;
+  if (!(scope->in_loop ? may_change_with_round(power) : reads_number_from_loop(power)))
+    return base;
+  const Expr *zero = expr_int(scope->ir, power->type, 0);
+  const Expr *is_natural = expr_binary(PRIM_LE, zero, power);
+  if (builder_knows(builder, is_natural))
+    return base;
+  if (expr_is_prim(power, PRIM_NEG) || builder_knows(builder, expr_binary(PRIM_LE, power, zero)))
+    return value_binary(builder, OP_MULTIPLY, base, literal_float(builder, 1));
+  builder_require(builder, is_natural, "an integer's exponent is at least 0");
+  return base;
+}
+
 Value apply_operator(Scope *scope, const Token *token, Value a, Value b) {
   static const Operation operations[] = {
       [TOKEN_PLUS] = OP_ADD,
@@ -176,6 +197,8 @@ Value apply_operator(Scope *scope, const Token *token, Value a, Value b) {
   scope->ir->position = token->position;
   if (token->kind == TOKEN_AT)
     return value_matmul(&scope->builder, a, b);
+  if (token->kind == TOKEN_POWER)
+    a = base_of_power(scope, a, b);
   return value_binary(&scope->builder, operations[token->kind], a, b);
 }
 

@@ -81,17 +81,22 @@ static Object evaluate_range(Scope *scope, Range range) {
   return object_of_tuple(scope, items);
 }
 
-Objects evaluate_items(Scope *scope, const Node *node) {
+void count_iterations(Scope *scope, const Node *node, int64_t count) {
+  if (count > 0 && (scope->op->file->catalog->iterations += (int)count) > MAX_ITERATIONS)
+    fail_at(scope, node->token.position,
+            "the 'for's over lists in one file may have %d steps in all; stack the tensors",
+            MAX_ITERATIONS);
+}
+
+// The items of a list, or of a range that is known at compile time.
+static Objects evaluate_items(Scope *scope, const Node *node) {
   Object list =
       is_range(node) ? evaluate_range(scope, read_range(scope, node)) : evaluate(scope, node);
   if (list.kind != OBJECT_TUPLE)
     fail_at(scope, node->token.position,
             "'for' runs over a list, or over range(stop), range(start, stop) or range(start, stop, "
             "step)");
-  if ((scope->op->file->catalog->iterations += list.tuple.count) > MAX_ITERATIONS)
-    fail_at(scope, node->token.position,
-            "the 'for's over lists in one file may have %d steps in all; stack the tensors",
-            MAX_ITERATIONS);
+  count_iterations(scope, node, list.tuple.count);
   return list.tuple;
 }
 
@@ -140,7 +145,7 @@ void bind_first_items(Scope *scope, const BoundName *locals) {
     scope_define(scope, locals->clause->token.text, items.items[0]);
 }
 
-static const Index *evaluate_range_bound(Scope *scope, const Node *node) {
+const Index *evaluate_range_bound(Scope *scope, const Node *node) {
   Value bound = evaluate_value(scope, node);
   if (!type_is_integer(bound.type) || value_rank(bound))
     builder_fail(&scope->builder, "a range's bound must be an integer, but this is %s",
@@ -151,7 +156,7 @@ static const Index *evaluate_range_bound(Scope *scope, const Node *node) {
   return expr_to_subscript(number);
 }
 
-Progression evaluate_progression(Scope *scope, const Node *call) {
+static Progression evaluate_progression(Scope *scope, const Node *call) {
   Range range = read_range(scope, call);
   const Index *start =
       range.start ? evaluate_range_bound(scope, range.start) : index_constant(scope->ir, 0);
@@ -164,6 +169,15 @@ Progression evaluate_progression(Scope *scope, const Node *call) {
       !index_fits(index_sub(stop, start)))
     stop = step->range.high < 0 ? index_min(start, stop) : index_max(start, stop);
   return (Progression){start, stop, step};
+}
+
+Progression evaluate_loop_range(Scope *scope, const Node *call) {
+  Range range = read_range(scope, call);
+  const Index *step = range.step ? evaluate_range_bound(scope, range.step) : NULL;
+  if (!step || !step->has_values)
+    return evaluate_progression(scope, call);
+  const Index *start = evaluate_range_bound(scope, range.start);
+  return (Progression){start, evaluate_range_bound(scope, range.stop), step};
 }
 
 // Binds the name of a `for`, and returns the axis that it runs along.

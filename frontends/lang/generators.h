@@ -22,9 +22,11 @@ typedef struct Progression {
   const Index *start, *stop, *step;
 } Progression;
 
-Progression evaluate_progression(Scope *scope, const Node *call);
+// For a statement, whose step may read tensors too.
+Progression evaluate_loop_range(Scope *scope, const Node *call);
+const Index *evaluate_range_bound(Scope *scope, const Node *node);
 
-// The items of a list, or of a range that is known at compile time.
-Objects evaluate_items(Scope *scope, const Node *node);
+// Fails once a file has written out too many rounds.
+void count_iterations(Scope *scope, const Node *node, int64_t count);
 
 #endif

@@ -347,18 +347,32 @@ static Statement *add_statement(const Parser *parser, Block *block, Statement st
   return copy;
 }
 
-static void check_target(const Parser *parser, const Node *target) {
-  if (target->kind == NODE_TUPLE) {
-    FOR_EACH (item, target->parts)
-      if (item->kind == NODE_SUBSCRIPT)
-        fail(parser->diagnostics, item->token.position,
-             "only names can be unpacked into; give this store a statement of its own");
-      else
-        check_target(parser, item);
-  } else if ((target->kind == NODE_SUBSCRIPT ? node_part(target, 0) : target)->kind != NODE_NAME) {
-    fail(parser->diagnostics, target->token.position,
-         "only a name, a tuple of names, or a name with subscripts can be assigned to");
+// `y[i][j]` becomes `y[i, j]`.
+static const Node *join_subscripts(const Parser *parser, const Node *target) {
+  if (target->kind != NODE_SUBSCRIPT || node_part(target, 0)->kind != NODE_SUBSCRIPT)
+    return target;
+  const Node *first = join_subscripts(parser, node_part(target, 0));
+  Node *whole = make(parser, NODE_SUBSCRIPT, first->token, NULL);
+  whole->joined = first->parts.count - 1;
+  FOR_EACH (part, first->parts)
+    add_part(parser, whole, part);
+  for (int i = 1; i < target->parts.count; i++)
+    add_part(parser, whole, node_part(target, i));
+  return whole;
+}
+
+static const Node *as_target(const Parser *parser, const Node *node) {
+  if (node->kind == NODE_TUPLE) {
+    Node *tuple = make(parser, NODE_TUPLE, node->token, NULL);
+    FOR_EACH (item, node->parts)
+      add_part(parser, tuple, as_target(parser, item));
+    return tuple;
   }
+  node = join_subscripts(parser, node);
+  if ((node->kind == NODE_SUBSCRIPT ? node_part(node, 0) : node)->kind != NODE_NAME)
+    fail(parser->diagnostics, node->token.position,
+         "only a name, a name with subscripts, or a tuple of those can be assigned to");
+  return node;
 }
 
 static void refuse_python_statement(const Parser *parser) {
@@ -379,13 +393,17 @@ static void refuse_python_statement(const Parser *parser) {
 }
 
 // These words are no keywords, so a description may have a tensor that is called `break`.
-static bool accept_jump(Parser *parser, Block *block) {
-  bool is_break = strcmp(parser->token.text, "break") == 0;
-  if (!sees(parser, TOKEN_NAME) || (!is_break && strcmp(parser->token.text, "continue") != 0))
+static bool sees_alone(const Parser *parser, const char *word) {
+  if (!sees(parser, TOKEN_NAME) || strcmp(parser->token.text, word) != 0)
     return false;
   Lexer ahead = parser->lexer;
   TokenKind next = lexer_next(&ahead).kind;
-  if (next != TOKEN_NEWLINE && next != TOKEN_SEMICOLON)
+  return next == TOKEN_NEWLINE || next == TOKEN_SEMICOLON;
+}
+
+static bool accept_jump(Parser *parser, Block *block) {
+  bool is_break = sees_alone(parser, "break");
+  if (!is_break && !sees_alone(parser, "continue"))
     return false;
   if (!parser->in_loop)
     fail(parser->diagnostics, parser->token.position, "'%s' is outside a loop", parser->token.text);
@@ -395,7 +413,21 @@ static bool accept_jump(Parser *parser, Block *block) {
   return true;
 }
 
+static void assignment(Parser *parser, Block *block, const Node *first) {
+  Node *targets = make(parser, NODE_TARGETS, first->token, as_target(parser, first));
+  Token sign = advance(parser);
+  const Node *value = expressions(parser);
+  for (; !sign.assigns && accept(parser, TOKEN_ASSIGN); value = expressions(parser))
+    add_part(parser, targets, as_target(parser, value));
+  const Node *target = targets->parts.count > 1 ? targets : node_part(targets, 0);
+  add_statement(parser, block, (Statement){STATEMENT_ASSIGN, sign, target, .value = value});
+}
+
 static void simple_statement(Parser *parser, Block *block) {
+  if (sees_alone(parser, "pass")) {
+    advance(parser);
+    return;
+  }
   if (accept_jump(parser, block))
     return;
   refuse_python_statement(parser);
@@ -414,10 +446,7 @@ static void simple_statement(Parser *parser, Block *block) {
   }
   if (!sees(parser, TOKEN_ASSIGN) && (!parser->token.assigns || target->kind == NODE_TUPLE))
     unexpected(parser, "'='");
-  check_target(parser, target);
-  Token sign = advance(parser);
-  add_statement(parser, block,
-                (Statement){STATEMENT_ASSIGN, sign, target, .value = expressions(parser)});
+  assignment(parser, block, target);
 }
 
 static void simple_line(Parser *parser, Block *block) {
@@ -473,8 +502,7 @@ static const Node *loop_target(Parser *parser) {
   Node *tuple = make(parser, NODE_TUPLE, first->token, first);
   while (accept(parser, TOKEN_COMMA))
     add_part(parser, tuple, atom(parser));
-  const Node *target = tuple->parts.count > 1 ? tuple : first;
-  check_target(parser, target);
+  const Node *target = as_target(parser, tuple->parts.count > 1 ? tuple : first);
   expect(parser, TOKEN_IN, "'in'");
   return target;
 }

@@ -33,11 +33,16 @@ struct Object {
 typedef struct Binding {
   bool has_object;
   Object object;
-  Position assigned_at;  // nowhere until the body assigns it
-  bool is_partial;       // it was assigned on only one side of an `if`
-  Tensor *declared;      // the type of an output, an inout or a declared temporary
-  const Param *argument; // the output or inout that it ends up in
-  bool is_input;         // until it is assigned
+  Position assigned_at;        // nowhere until the body assigns it
+  bool is_partial;             // it was assigned on only one side of an `if`
+  Tensor *declared;            // the type of an output, an inout or a declared temporary
+  const Param *argument;       // the output or inout that it ends up in
+  bool is_input;               // until it is assigned
+  const char *refusal;         // why a partial one cannot be read, if a loop would change its form
+  const Expr *is_assigned;     // whether a loop had the round that gives it a value; NULL is always
+  const Statement *counted_by; // the finished loop that it is a target of
+  bool hides_index;            // it would be unbound but for such loops
+  const Node *untyped_at;      // where it was given weak floats, if only updates have followed
 } Binding;
 
 typedef struct Change {
@@ -63,6 +68,10 @@ typedef struct Scope {
   int index_depth;            // of index statements and generators
   Store *store;               // the index statement being elaborated
   const Filter *filters;      // the `if`s around it that use its indices
+  bool in_loop;               // of this body
+  bool checks_slices;         // as outside loops, since clipping them lost a size that is needed
+  bool on_trial;              // a failure may be taken back
+  Map *widened;               // the `untyped_at` of tensors that a loop needs as f64, or NULL
 } Scope;
 
 // A scope without names.

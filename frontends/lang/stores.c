@@ -301,6 +301,21 @@ static Value scatter_part(Scope *scope, const Store *store, const View *view, Va
   return scatter_real(scope, &own, view, element);
 }
 
+static bool has_f64_argument(const Function *function) {
+  FOR_EACH (param, function->params)
+    if (param->tensor && param->type == TYPE_F64)
+      return true;
+  return false;
+}
+
+// A store would fix the type of `zeros(N)` as f32, and so round what a loop computes in f64.
+static void widen_if_untyped(Scope *scope, const Store *store, Value element) {
+  const Node *untyped_at = store->binding ? store->binding->untyped_at : NULL;
+  if (untyped_at && scope->in_loop && scope->widened && store->type == TYPE_F32 &&
+      (element.type == TYPE_F64 || has_f64_argument(scope->builder.function)))
+    map_add(scope->widened, untyped_at);
+}
+
 static Value scatter(Scope *scope, Store *store, const View *view, Value element) {
   Builder *builder = &scope->builder;
   const Token *sign = &store->statement->token;
@@ -382,10 +397,25 @@ static Value store_by_index(Scope *scope, Store *store, const StoreNames *names)
       plain && store->is_injective && !store->has_old && !store->statement->token.assigns;
   int first_stage = builder->function->stages.count;
   Value element = evaluate_element(scope, store);
+  widen_if_untyped(scope, store, element);
   if (store->self)
     return recur(scope, store, first_stage, element);
   bool covers = plain && store->is_injective && !view.guard && !store->statement->token.assigns;
   return covers ? cover(scope, store, element) : scatter(scope, store, &view, element);
+}
+
+// `y[i][j]` is `y[i, j]` if `i` is one number, and does not move the axes of later positions.
+static void check_joined(const Scope *scope, const Node *target, const Selector *selectors) {
+  bool follows_slice = false;
+  for (int i = 0; target->joined && i < target->parts.count - 1; i++) {
+    bool is_slice = selectors[i].kind != SELECT_AT;
+    bool is_tensor = !is_slice && value_rank(selectors[i].at);
+    if (i < target->joined ? is_slice || is_tensor : is_tensor && follows_slice)
+      fail_at(
+          scope, node_part(target, i + 1)->token.position,
+          "a store with this subscript needs them all in one pair of brackets, as in 'y[i, j]'");
+    follows_slice |= is_slice;
+  }
 }
 
 // NumPy's assignment to slices and positions.
@@ -395,6 +425,8 @@ static Value store_by_view(Scope *scope, Store *store) {
     refuse_untyped(scope, store);
   Value value = evaluate_value(scope, store->statement->value);
   const Selector *selectors = evaluate_selectors(scope, store->target);
+  check_joined(scope, store->target, selectors);
+  widen_if_untyped(scope, store, value);
   int count = store->target->parts.count - 1;
   if (!count)
     check_subscript_count(scope, store->target, &store->shape);

@@ -27,6 +27,7 @@ static Selector evaluate_selector(Scope *scope, const Node *node) {
   Selector slice = {.kind = SELECT_SLICE, .start = evaluate_bound(scope, node_part(node, 0))};
   slice.stop = evaluate_bound(scope, node_part(node, 1));
   slice.step = evaluate_bound(scope, node_part(node, 2));
+  slice.clips = scope->in_loop && !scope->checks_slices;
   return slice;
 }
 

@@ -27,6 +27,7 @@ typedef enum NodeKind {
   NODE_SLICE,       // start, stop, step, each a None literal if left out
   NODE_GENERATOR,   // the element, then a NODE_FOR or a filter for each clause
   NODE_FOR,         // what its name runs over
+  NODE_TARGETS,     // the `a` and `b` of `a = b = 0`
 } NodeKind;
 
 typedef struct Node Node;
@@ -36,6 +37,7 @@ struct Node {
   NodeKind kind;
   Token token;  // its literal, name or operator, which is where messages point
   bool negated; // `not in`, `is not`
+  int joined;   // of a target: its subscripts before the last brackets, 1 in `y[i][j, k]`
   int depth;
   Nodes parts;
 };

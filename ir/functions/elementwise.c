@@ -126,6 +126,20 @@ static DType working_type(const Builder *builder, const OperationInfo *info,
   return type == TYPE_BOOL && counts ? TYPE_I8 : type;
 }
 
+// Such a result is no float, so nothing that it meets later could widen it.
+static bool compares_python_floats(const Builder *builder, Operation operation, Value a, Value b) {
+  static const Operation comparisons[] = {OP_EQUAL,      OP_NOT_EQUAL, OP_LESS,
+                                          OP_LESS_EQUAL, OP_GREATER,   OP_GREATER_EQUAL};
+  Function *function = builder->function;
+  for (int i = 0; i < COUNT_OF(comparisons); i++)
+    if (operation == comparisons[i])
+      return (weak_is_python_float(function, a.expr) &&
+              (b.is_literal || weak_admits(function, b.expr))) ||
+             (weak_is_python_float(function, b.expr) &&
+              (a.is_literal || weak_admits(function, a.expr)));
+  return false;
+}
+
 static Value apply_to_elements(const Builder *builder, Operation operation, const Value *elements) {
   const OperationInfo *info = operation_info(operation);
   DType type = working_type(builder, info, elements);
@@ -138,7 +152,8 @@ static Value apply_to_elements(const Builder *builder, Operation operation, cons
   if (operation == OP_POWER && !type_is_float(type) && literal_as_integer(b, &exponent) &&
       exponent < 0)
     builder_fail(builder, "an integer has no negative powers; cast it, as in f32(x)");
-  DType held = type_for_arithmetic(type);
+  DType held =
+      compares_python_floats(builder, operation, a, b) ? TYPE_F64 : type_for_arithmetic(type);
   const Expr *left = operand_convert(builder, a, b, held);
   const Expr *result = operation_expand(operation, left, operand_convert(builder, b, a, held));
   if (is_constant && !type_is_float(type))
@@ -221,6 +236,8 @@ Value value_cast(Builder *builder, Value value, DType type) {
   value = value_rounded(value, type);
   Lifted lifted = broadcast(builder, &value, 1);
   Value element = lifted.elements[0];
+  if (!type_is_float(type) && weak_is_python_float(builder->function, element.expr))
+    element = value_promote(builder, element, TYPE_F64);
   bool is_known = element.is_literal || (value_is_constant(element) && !type_is_float(value.type));
   bool widens_float = type == TYPE_F64 && element.expr->type == TYPE_F32;
   const Expr *cast = is_known || widens_float ? value_convert(builder, element, type)
@@ -254,6 +271,13 @@ Value value_bitcast(Builder *builder, Value value, DType type) {
   Lifted lifted = broadcast(builder, &value, 1);
   const Expr *stored = value_convert(builder, lifted.elements[0], value.type);
   return finish(builder, "bitcast", &lifted, value_of_expr(expr_bitcast(type, stored)));
+}
+
+bool value_is_weak_float(Builder *builder, Value value) {
+  if (value.type != TYPE_F32 || value.is_literal)
+    return false;
+  Axes axes = value.tensor ? tensor_axes(value.tensor) : (Axes){0};
+  return weak_is_float(builder->function, value_at(value, axes).expr);
 }
 
 Value value_retype(Builder *builder, Value value, DType type) {

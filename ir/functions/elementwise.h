@@ -18,4 +18,7 @@ Value value_coerce(Builder *builder, Value value, DType type);
 // The value as one that is declared to have this type. f16 and bf16 are not rounded.
 Value value_retype(Builder *builder, Value value, DType type);
 
+// Whether it is an f32 that would be computed as an f64 if it met one. A literal is not.
+bool value_is_weak_float(Builder *builder, Value value);
+
 #endif

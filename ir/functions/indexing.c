@@ -6,12 +6,36 @@
 #include "ir/functions/data_sizes.h"
 #include "ir/functions/hoist.h"
 #include "ir/functions/literals.h"
+#include "ir/functions/loops.h"
 #include "ir/functions/movement.h"
 #include "ir/functions/promotion.h"
 #include "ir/functions/sizes.h"
 #include "ir/functions/weak.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/print.h"
+
+// Adds the extent where the position is negative.
+static const Index *from_either_end(const Builder *builder, const Index *position,
+                                    const Index *extent) {
+  const Index *zero = index_constant(builder->ir, 0);
+  if (builder_knows(builder, condition_at_most(zero, position)))
+    return position;
+  if (builder_knows(builder, condition_less(position, zero)))
+    return index_add(position, extent);
+  const Index *is_negative =
+      index_min(index_max(index_times(position, -1), zero), index_constant(builder->ir, 1));
+  return index_add(position, index_mul(is_negative, extent));
+}
+
+// As `x[-i]` and `x[i - 1]` are. Any other stays linear, and is checked not to be negative.
+static bool is_negative_in_some_round(const Index *position) {
+  const Var *counter = index_innermost_counter(position);
+  if (!counter || !index_is_fixed(position))
+    return false;
+  const Index *zero = index_constant(position->ir, 0);
+  return prove_at_most(NULL, position, zero) ||
+         prove_less(NULL, index_substitute(position, counter, counter->begin), zero);
+}
 
 const Index *element_as_subscript(const Builder *builder, Value element, const Index *extent) {
   if (element.type == TYPE_BOOL)
@@ -27,12 +51,16 @@ const Index *element_as_subscript(const Builder *builder, Value element, const I
   if (literal_as_integer(element, &literal) && literal < 0)
     return index_plus(extent, (int64_t)literal);
   bool is_element = element.expr->kind == EXPR_LOAD || element.expr->kind == EXPR_STATE;
-  if (is_element && type_is_signed(element.type)) {
+  bool is_negated = builder->path.loop_depth && expr_is_prim(element.expr, PRIM_NEG) &&
+                    element.expr->has_loads && !value_varies(element);
+  if ((is_element || is_negated) && type_is_signed(element.type)) {
     const Expr *is_negative = expr_binary(PRIM_LT, position, expr_int(builder->ir, TYPE_I64, 0));
     position =
         expr_select(is_negative, expr_binary(PRIM_ADD, position, expr_index(extent)), position);
   }
-  return expr_to_subscript(position);
+  const Index *subscript = expr_to_subscript(position);
+  return is_negative_in_some_round(subscript) ? from_either_end(builder, subscript, extent)
+                                              : subscript;
 }
 
 typedef struct Slice {
@@ -57,6 +85,31 @@ static const Index *slice_bound(Builder *builder, Value bound, const Index *exte
   builder_require(builder, is_inside, "the slice's bound %s is between 0 and %s",
                   index_text(position), index_text(extent));
   return position;
+}
+
+// As in NumPy. `low` is the first position that a bound can stand for, which is -1 if the slice
+// falls.
+static const Index *clipped_bound(Builder *builder, Value bound, const Index *extent,
+                                  const Index *low) {
+  const Expr *number = value_convert(builder, value_element(bound), TYPE_I64);
+  const Index *position = expr_to_subscript(number);
+  if (!position->has_values && !index_has_length(position))
+    return from_either_end(builder, position, extent);
+  const Expr *zero = expr_int(builder->ir, TYPE_I64, 0);
+  const Expr *size = expr_index(extent);
+  number = expr_select(expr_binary(PRIM_LT, number, zero), expr_binary(PRIM_ADD, number, size),
+                       expr_binary(PRIM_MIN, number, size));
+  if (!index_is(low, 0))
+    number = expr_binary(PRIM_MIN, expr_binary(PRIM_SUB, number, expr_index(low)), size);
+  Value inside = value_of_expr(expr_binary(PRIM_MAX, number, zero));
+  return index_add(length_from_value(builder, inside, extent), low);
+}
+
+static const Index *read_bound(Builder *builder, const Selector *selector, Value bound,
+                               const Index *extent, const Index *low) {
+  bool clips = selector->clips && type_is_integer(bound.type) && !value_rank(bound) &&
+               !value_varies(bound) && may_change_with_round(value_element(bound).expr);
+  return clips ? clipped_bound(builder, bound, extent, low) : slice_bound(builder, bound, extent);
 }
 
 // x[s:s + 3] has a size that is known, wherever the data puts it.
@@ -88,12 +141,13 @@ static Slice read_slice(Builder *builder, const Selector *selector, const Index 
   bool falls = slice.step->range.high < 0;
   const Value *low_bound = falls ? selector->stop : selector->start;
   const Value *high_bound = falls ? selector->start : selector->stop;
-  const Index *low = index_constant(ir, falls ? -1 : 0);
+  const Index *first = index_constant(ir, falls ? -1 : 0);
+  const Index *low = first;
   const Index *high = index_add(extent, low);
   if (low_bound)
-    low = index_max(low, slice_bound(builder, *low_bound, extent));
+    low = index_max(low, read_bound(builder, selector, *low_bound, extent, first));
   if (high_bound)
-    high = index_min(high, slice_bound(builder, *high_bound, extent));
+    high = index_min(high, read_bound(builder, selector, *high_bound, extent, first));
   slice.start = falls ? high : low;
   slice.length = range_length(builder, slice.start, falls ? low : high, slice.step);
   if (!falls) // its check holds only on the builder's path

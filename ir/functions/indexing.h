@@ -11,6 +11,7 @@ typedef struct Selector {
   SelectorKind kind;
   Value at;                         // an integer, a tensor of them, or a mask
   const Value *start, *stop, *step; // NULL where they are left out
+  bool clips; // bounds that change from round to round of a loop do, and may count from the end
 } Selector;
 
 // Some elements of a tensor: one for each point of `axes`.
@@ -21,7 +22,8 @@ typedef struct View {
   Trust trust;
 } View;
 
-// An integer element as a subscript. A negative literal or tensor element counts from the end.
+// An integer element as a subscript. A negative literal or tensor element counts from the end,
+// and so does a counter's formula that is seen to be negative in some round.
 const Index *element_as_subscript(const Builder *builder, Value element, const Index *extent);
 
 View view_select(Builder *builder, const Shape *shape, const Selector *selectors, int count);

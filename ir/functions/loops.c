@@ -9,6 +9,7 @@
 #include "ir/functions/movement.h"
 #include "ir/functions/outputs.h"
 #include "ir/functions/promotion.h"
+#include "ir/functions/weak.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/print.h"
 #include "ir/tensor/repeat.h"
@@ -196,6 +197,39 @@ void loop_end(Looping *looping, Carried *carried, int count, const Carried *stop
   loop->repeat->limit = looping->limit ? repeat_input(loop, looping->limit)->param : NULL;
   repeat_close(loop);
   builder_append(builder, loop, TRUSTED);
+}
+
+Value value_as_python_float(Builder *builder, Value carried) {
+  Axes axes = tensor_axes(carried.tensor);
+  Value element = value_of_expr(expr_cast(TYPE_F32, value_at(carried, axes).expr));
+  Value weak = value_map(builder, carried.tensor->name, axes, element, TRUSTED);
+  weak_note_python_float(builder->function, weak.tensor);
+  return weak;
+}
+
+bool may_change_with_round(const Expr *expr) {
+  Exprs nodes = expr_nodes(expr);
+  FOR_EACH (node, nodes)
+    if (node->kind == EXPR_INDEX && index_innermost_counter(node->indices[0]))
+      return true;
+  return expr->has_loads;
+}
+
+static bool reaches_loop(const Expr *expr, int *effort) {
+  Exprs nodes = expr_nodes(expr);
+  FOR_EACH (node, nodes) {
+    const Stage *stage =
+        node->kind == EXPR_LOAD && !node->tensor->rank ? node->tensor->stage : NULL;
+    if (stage && (stage->repeat || (stage->kind == STAGE_MAP && --*effort > 0 &&
+                                    reaches_loop(stage->fields[0].value, effort))))
+      return true;
+  }
+  return false;
+}
+
+bool reads_number_from_loop(const Expr *expr) {
+  enum { MOST_MAPS = 64 };
+  return reaches_loop(expr, &(int){MOST_MAPS});
 }
 
 bool loop_runs_only_if(const Tensor *result, const Expr *condition) {

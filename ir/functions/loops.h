@@ -36,6 +36,15 @@ void loop_restart(Looping *looping);
 // `stop` is one of the carried values, a bool that ends the loop once it is true, or NULL.
 void loop_end(Looping *looping, Carried *carried, int count, const Carried *stop);
 
+// A carried f64 as a weak f32, which is that f64 again wherever it meets one.
+Value value_as_python_float(Builder *builder, Value carried);
+
+// Whether the expression has a counter or reads a tensor.
+bool may_change_with_round(const Expr *expr);
+
+// Whether it reads a number that a loop carried out, or one that is made of it in a few statements.
+bool reads_number_from_loop(const Expr *expr);
+
 // Whether a tensor is the result of a loop that has no rounds unless the condition holds.
 bool loop_runs_only_if(const Tensor *result, const Expr *condition);
 

@@ -10,6 +10,7 @@
 // A bitcast to a value's own type fixes that type. These marks go when the function is complete.
 #include "ir/functions/weak.h"
 
+#include "ir/tensor/conditions.h"
 #include "ir/tensor/repeat.h"
 #include "ir/tensor/rewrite.h"
 
@@ -19,6 +20,7 @@ typedef enum Traits {
   WEAK_PRODUCT = 2,
   DIVIDES = 4, // the product is shifted or floored, which only integers can do
   FIXED = 8,
+  FROM_LOOP = 16,
 } Traits;
 
 enum { WEAK = WEAK_FLOAT | WEAK_PRODUCT };
@@ -37,6 +39,11 @@ static bool is_narrow(DType type) {
   return type_is_integer(type) && type_bytes(type) <= 2;
 }
 
+static bool is_made_of_counter(const Expr *expr) {
+  const Index *index = expr_as_index(expr);
+  return index && !index->axes.count && index_innermost_counter(index);
+}
+
 static Traits traits_of(WeakValues *weak, const Expr *expr);
 
 static Traits joined_traits(WeakValues *weak, const Expr *const *operands, int count) {
@@ -52,10 +59,9 @@ static Traits prim_traits(WeakValues *weak, const Expr *expr) {
   case PRIM_CAST:
     if (is_narrow(expr->type) && operands[0]->type == TYPE_BOOL)
       return FIXED | (traits_of(weak, operands[0]) & ~WEAK_FLOAT);
-    return expr->type == TYPE_F32 && !type_is_half(operands[0]->type) &&
-                   operands[0]->type != TYPE_F32
-               ? WEAK_FLOAT
-               : FIXED;
+    if (expr->type != TYPE_F32 || type_is_half(operands[0]->type) || operands[0]->type == TYPE_F32)
+      return FIXED;
+    return WEAK_FLOAT | (is_made_of_counter(operands[0]) ? FROM_LOOP : 0);
   case PRIM_SELECT:
     return joined_traits(weak, operands + 1, 2) | (traits_of(weak, operands[0]) & DIVIDES);
   case PRIM_MUL:
@@ -107,6 +113,19 @@ void weak_note_stage(Function *function, const Stage *stage) {
 bool weak_admits(Function *function, const Expr *expr) {
   return function->weak && (!type_is_float(expr->type) || expr->kind == EXPR_CONSTANT ||
                             !(traits_of(function->weak, expr) & FIXED));
+}
+
+bool weak_is_float(Function *function, const Expr *expr) {
+  return expr->type == TYPE_F32 && traits_of(function->weak, expr) & WEAK_FLOAT;
+}
+
+void weak_note_python_float(Function *function, const Tensor *tensor) {
+  if (function->weak)
+    *MAP_RECORD(&function->weak->traits, tensor, Traits) = WEAK_FLOAT | FROM_LOOP;
+}
+
+bool weak_is_python_float(Function *function, const Expr *expr) {
+  return weak_is_float(function, expr) && traits_of(function->weak, expr) & FROM_LOOP;
 }
 
 const Expr *weak_constant(const Expr *constant) {

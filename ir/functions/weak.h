@@ -17,6 +17,13 @@ void weak_note_stage(Function *function, const Stage *stage);
 // Whether f32 arithmetic on it could be weak: it is a weak f32, a constant, or no float at all.
 bool weak_admits(Function *function, const Expr *expr);
 
+bool weak_is_float(Function *function, const Expr *expr);
+
+// A weak tensor that a loop carries as f64 is a Python float, and so is what is made of it or of a
+// counter. Those are also compared, and cast to integers, as f64.
+void weak_note_python_float(Function *function, const Tensor *tensor);
+bool weak_is_python_float(Function *function, const Expr *expr);
+
 // A constant that is used as an f32, and keeps all its digits for an f64.
 const Expr *weak_constant(const Expr *constant);
 

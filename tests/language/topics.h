@@ -14,6 +14,11 @@ void fourier_functions_follow_numpy(void);
 // loops.c
 void loops_carry_values(void);
 void loops_jump(void);
+void counters_outlive_loops(void);
+void loops_keep_python_floats(void);
+void declared_tensors_start_as_zeros(void);
+void loops_subscript_as_numpy_does(void);
+void loops_take_pythons_spellings(void);
 
 // products.c
 void einsum_follows_numpy(void);

@@ -45,6 +45,21 @@ static const HardProgram programs[] = {
      "inputs: {x: 'f32[M, N]', n: 'i32[]'}, outputs: {y: 'f32[K <= M]', z: 'f32[N]'}",
      "rows = x[sum(x, axis=1) > 0]\npart = rows[:, :min(abs(n), N)]\n"
      "s = sum(part @ part.T > 0, axis=1)\ny = f32(s[s > 1])\nz = sum(rows, axis=0) + len(y)"},
+    {"a swap, and a counter that is read after its loop",
+     "inputs: {x: 'i32[N]'}, outputs: {y: 'i32[N]', z: 'i64[N]'}",
+     "y = copy(x)\nfor i in reversed(range(N)):\n  j = -1\n  for j in range(i):\n"
+     "    if y[j] > y[j + 1]: y[j], y[j + 1] = y[j + 1], y[j]\n    if y[j] == 3: break\n  z[i] = "
+     "j"},
+    {"slices that clip, and count from the end", "inputs: {x: 'i32[N]'}, outputs: [y, z]",
+     "y, z, d = copy(x), copy(x), 1\nwhile d < N:\n  y[d:] = y[d:] + y[:-d]\n  d *= 2\n"
+     "for i in range(N):\n  z[i * i::i + 1] += x[i - 1]\n  z[i] += i32(sum(x[i - 2:i + 2]))"},
+    {"a step from the data, and a Python float", "inputs: {x: 'f64[N]'}, outputs: [y]",
+     "y, w, scale = zeros(N), 1, 1.0\nwhile w < N:\n  scale *= 0.9\n"
+     "  for i in range(0, N, 2 * w): y[i] += x[i] * scale\n  w *= 2"},
+    {"rows whose length falls with the counter",
+     "inputs: {a: 'f32[N, K]', w: 'f32[K]'}, outputs: [y, z]",
+     "y, z = zeros((K, K)), zeros((K, N))\nfor j in range(K):\n  part = a[:, :K - 1 - j]\n"
+     "  y[j, :K - 1 - j] = a[:, j] @ part\n  z[j] = part @ w[:K - 1 - j]"},
     {"a name that only the loop assigns", "inputs: {x: 'f16[M, N]'}, outputs: [y]",
      "for i in range(M): y = x[i] + i"},
 };
