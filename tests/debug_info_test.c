@@ -84,11 +84,13 @@ static void instructions_have_their_own_statements_lines(void) {
   EXPECT(lines_of(assembly, "movups") & 1 << LAST_LINE);
 }
 
+// Those that name a kernel are left out, since its symbol grows with -g.
 static const char *instructions_of(const char *assembly) {
   Text code = {.arena = test_arena()};
-  for (const char *at = assembly; (at = strstr(at, "\n\t")); at++)
-    if (at[2] != '.')
-      text_append(&code, at, strcspn(at + 1, "\n") + 1);
+  for (const char *at = assembly; (at = strstr(at, "\n\t")); at++) {
+    const char *line = arena_string(test_arena(), at, strcspn(at + 1, "\n") + 1);
+    text_put(&code, at[2] == '.' || strstr(line, ".kernel") ? "" : line);
+  }
   return text_string(&code);
 }
 
@@ -96,6 +98,7 @@ static void only_adds_to_the_output(void) {
   build("asm,ll");
   REQUIRE_SUCCESS(KILN("build", "ops/k.yaml", "-oplain", "--target=x86-64", "--emit=asm,ll"));
   EXPECT_CONTAINS(file_text("out/k.ll"), "!DISubprogram(name: \"k_norm.variant0.kernel0\"");
+  EXPECT_CONTAINS(file_text("out/k.ll"), "@k_norm.variant0.kernel0.mu.s.y(");
   EXPECT_LACKS(file_text("plain/k.ll"), "!DI");
   EXPECT_LACKS(file_text("plain/k.s"), "k.yaml");
   EXPECT_STRING(instructions_of(file_text("out/k.s")), instructions_of(file_text("plain/k.s")));

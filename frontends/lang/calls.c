@@ -16,6 +16,7 @@
 #include "ir/functions/movement.h"
 #include "ir/functions/promotion.h"
 #include "ir/functions/sizes.h"
+#include "ir/tensor/repeat.h"
 
 typedef struct Results {
   Objects outputs, inouts;
@@ -197,6 +198,18 @@ static Scope callee_scope(const Scope *caller, Op *op, Operands operands) {
   return scope;
 }
 
+// What the standard library has made since the node `first_id` belongs to the user's call of it.
+static void move_to_call(Stages made, int first_id, Position call) {
+  Stages all = stages_and_bodies(stage_context(made.items[0])->arena, made);
+  FOR_EACH (stage, all) {
+    stage->position = call;
+    Exprs nodes = stage_nodes(stage);
+    FOR_EACH (node, nodes)
+      if (node->id >= first_id)
+        ((Expr *)node)->position = call;
+  }
+}
+
 // The call is at the context's position.
 static Results call_op(Scope *scope, Op *op, Operands operands) {
   Diagnostics *diagnostics = scope->ir->diagnostics;
@@ -208,10 +221,13 @@ static Results call_op(Scope *scope, Op *op, Operands operands) {
   int first_message = diagnostics->list.count;
   int first_stage = function->stages.count;
   int first_check = function->checks.count;
+  int first_id = scope->ir->next_id;
   if (!diagnostics_try(diagnostics, invoke, &invocation))
     explain_failure(scope, &invocation.match, first_message);
-  for (int i = first_stage; op_is_standard(op) && i < function->stages.count; i++)
-    function->stages.items[i]->position = position;
+  if (op_is_standard(op) && !op_is_standard(scope->op) && function->stages.count > first_stage)
+    move_to_call(
+        (Stages){function->stages.items + first_stage, function->stages.count - first_stage, 0},
+        first_id, position);
   for (int i = first_check; op_is_standard(op) && i < function->checks.count; i++)
     function->checks.items[i].position = position;
   scope->ir->position = position;

@@ -16,6 +16,7 @@
 #include "ir/functions/indexing.h"
 #include "ir/functions/literals.h"
 #include "ir/functions/promotion.h"
+#include "ir/origins.h"
 
 void check_declared(Scope *scope, Value value, const Tensor *declared) {
   Shape shape = value_shape(value);
@@ -221,9 +222,33 @@ void find_assigned(Arena *arena, Block block, AssignedNames *names) {
   }
 }
 
+static int last_line(const Node *node) {
+  int last = node->token.position.line;
+  FOR_EACH (part, node->parts) {
+    int line = part ? last_line(part) : 0;
+    last = line > last ? line : last;
+  }
+  return last;
+}
+
+// A value of an op that is called has that op's name before its own.
+static void note_origins(const Scope *scope, const Node *target, int end) {
+  if (target->kind == NODE_NAME)
+    origin_note_value(
+        scope->ir,
+        scope->caller ? arena_format(scope->ir->arena, "%s.%s", scope->op->name, target->token.text)
+                      : target->token.text,
+        target->token.position, end);
+  FOR_EACH (part, target->parts)
+    if (target->kind != NODE_SUBSCRIPT || !part_at)
+      note_origins(scope, part, end);
+}
+
 static void elaborate_assignment(Scope *scope, const Statement *statement) {
   const Node *target = statement->target;
   Object object;
+  if (!op_is_standard(scope->op))
+    note_origins(scope, target, last_line(statement->value));
   scope->whole_value =
       statement->token.assigns || target->kind == NODE_SUBSCRIPT ? NULL : statement->value;
   if (target->kind == NODE_SUBSCRIPT) {
