@@ -95,9 +95,9 @@ static bool match_softmax(Match *match, const Expr *weights, const Expr *divisor
 // Starts a match with one of the sum's factors as the weight.
 static bool match_sum(Match *match, Stage *sum, int side) {
   const Expr *factors[2];
-  if (sum->kind != STAGE_REDUCE || sum->is_online || sum->reduced.count != 1 ||
-      !axis_is_plain(sum->reduced.items[0]) || !type_is_float(sum->fields[0].tensor->type) ||
-      !summed_factors(sum, factors))
+  if (sum->kind != STAGE_REDUCE || sum->is_online || sum->directives.count ||
+      sum->reduced.count != 1 || !axis_is_plain(sum->reduced.items[0]) ||
+      !type_is_float(sum->fields[0].tensor->type) || !summed_factors(sum, factors))
     return false;
   *match = (Match){match->readers,
                    sum,

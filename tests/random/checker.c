@@ -49,8 +49,29 @@ static void note_work(const Checker *checker, int level, const char *work) {
            work);
 }
 
+// If the first error is about a line of the schedule, makes a comment of that and forgets the
+// error.
+static bool drop_refused_directives(Checker *checker) {
+  const Diagnostic *error = checker->diagnostics.list.items;
+  while (error->severity != SEVERITY_ERROR)
+    error++;
+  char *yaml = arena_format(checker->diagnostics.arena, "%s", checker->program.yaml);
+  char *line = yaml;
+  for (int i = 1; i < error->position.line && strchr(line, '\n'); i++)
+    line = strchr(line, '\n') + 1;
+  if (!checker->program.may_be_refused || !strstr(yaml, "schedule:") ||
+      line < strstr(yaml, "schedule:") || *line == '#')
+    return false;
+  *line = '#';
+  checker->program.yaml = yaml;
+  checker->diagnostics.list.count = checker->diagnostics.error_count = 0;
+  return true;
+}
+
 static Function *read_program(Checker *checker) {
   Function *function = read_function(checker->program.yaml, &checker->diagnostics);
+  if (!function && drop_refused_directives(checker))
+    return read_program(checker);
   if (!function && checker->program.may_be_empty &&
       strstr(checker->diagnostics.list.items[0].message, "needs that 0 > 0 for"))
     _exit(EXIT_SUCCESS);
@@ -196,6 +217,8 @@ static Unit *lower_program(Checker *checker, Target target) {
   Function *function = read_program(checker);
   pins_require(checker->pins, function);
   Unit *unit = lower_function(function, target, checker->variation);
+  if (!unit && drop_refused_directives(checker))
+    return lower_program(checker, target);
   if (!unit)
     give_verdict(checker, "the passes failed");
   return unit;

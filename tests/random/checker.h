@@ -20,6 +20,8 @@ typedef struct Program {
   bool may_skip_indices;
   // A slice may leave an axis that is always empty, and a `max` along that is rightly refused.
   bool may_be_empty;
+  // It ends with a schedule that has a line for each value, and those may be refused.
+  bool may_be_refused;
 } Program;
 
 // The seed chooses sizes, data and a pass to leave out. `level` is an x86-64 level, or 0 for all.
