@@ -9,6 +9,7 @@
 #include "frontends/lang/expressions.h"
 #include "frontends/lang/indices.h"
 #include "frontends/lang/loops.h"
+#include "frontends/lang/steering.h"
 #include "frontends/lang/stores.h"
 #include "frontends/lang/types.h"
 #include "ir/functions/complex.h"
@@ -322,7 +323,10 @@ void elaborate_block(Scope *scope, Block block) {
       [STATEMENT_CONTINUE] = elaborate_jump};
   scope->nesting++;
   FOR_EACH (statement, block) {
+    int first_stage = scope->builder.function->stages.count;
     elaborators[statement->kind](scope, statement);
+    if (statement->kind == STATEMENT_ASSIGN)
+      steer_assignment(scope, statement, first_stage);
     if (!may_jump(statement) || statement_at + 1 == block.count)
       continue;
     if (scope->nesting > 2 * MAX_NESTING)

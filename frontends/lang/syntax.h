@@ -5,6 +5,7 @@
 #include "frontends/lang/lexer.h"
 #include "ir/array.h"
 #include "ir/support/map.h"
+#include "ir/tensor/directives.h"
 
 // No tree is deeper, so that whatever walks one may recurse.
 enum { MAX_NESTING = 256 };
@@ -103,6 +104,24 @@ typedef struct Sharing {
   Position position;
 } Sharing;
 
+typedef struct AxisSyntax {
+  const char *name; // or NULL, if it goes by its place
+  int place;
+  const Node *size; // may be NULL
+  Position position;
+} AxisSyntax;
+
+// What the `schedule` says about a value. The axis of a `compute_at` is its consumer's.
+typedef struct DirectiveSyntax {
+  const char *value, *consumer;
+  Position value_position, position;
+  DirectiveKind kind;
+  Device device;
+  LIST(AxisSyntax) axes;
+} DirectiveSyntax;
+
+typedef LIST(DirectiveSyntax) ScheduleSyntax;
+
 typedef struct OpSyntax {
   const char *name, *doc;
   Position position;
@@ -114,7 +133,9 @@ typedef struct OpSyntax {
   Predicates requirements, guards;
   Declarations gradients; // only their names
   Block body;
-  Map names; // a set of all that the signature declares; its dimensions are not among them
+  ScheduleSyntax schedule;
+  Map steered; // a set of the assigned names, as nodes, that the schedule is about
+  Map names;   // a set of all that the signature declares; its dimensions are not among them
 } OpSyntax;
 
 static inline const Node *node_part(const Node *node, int at) {

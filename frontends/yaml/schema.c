@@ -5,8 +5,10 @@
 
 #include "frontends/lang/declarations.h"
 #include "frontends/lang/parser.h"
+#include "frontends/lang/steering.h"
 #include "frontends/yaml/body.h"
 #include "frontends/yaml/consts.h"
+#include "frontends/yaml/schedule.h"
 #include "frontends/yaml/settings.h"
 #include "ir/tensor/function.h"
 
@@ -269,6 +271,12 @@ static void read_helper(Description *description, const Yaml *value) {
   description->op.is_helper = node_is_literal(flag, TOKEN_TRUE);
 }
 
+static void read_schedule(Description *description, const Yaml *value) {
+  expect_mapping(description, value, "values with their directives, as in {t: store}");
+  limit_entries(description, value);
+  description->op.schedule = schedule_read(description->diagnostics, value);
+}
+
 static const Key op_keys[] = {
     {"doc", .read = read_doc},           {"generic", .read = read_generics},
     {"inputs", .read = read_inputs},     {"inouts", .read = read_inouts},
@@ -277,6 +285,7 @@ static const Key op_keys[] = {
     {"specialize", .read = read_guards}, {"grad", .read = read_gradients},
     {"consts", .read = read_consts},     {"params", .read = read_params},
     {"in_place", .read = read_in_place}, {"helper", .read = read_helper},
+    {"schedule", .read = read_schedule},
 };
 
 const OpSyntax *read_op(Diagnostics *diagnostics, Shelf *shelf, Entry entry) {
@@ -303,6 +312,7 @@ const OpSyntax *read_op(Diagnostics *diagnostics, Shelf *shelf, Entry entry) {
     fail(description->diagnostics, op->guards.items[MAX_GUARDS].position,
          "an op may have at most %d guards; cover several sizes with one, such as N %% 16 == 0",
          MAX_GUARDS);
+  resolve_schedule(description->diagnostics, op);
   return op;
 }
 
