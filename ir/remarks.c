@@ -35,7 +35,7 @@ const char *stage_reference(const Stage *stage) {
   Ir *ir = stage_context(stage);
   const char *name = stage_name(stage);
   const char *node = origin_node(ir, stage->position);
-  if (node && strcmp(node, name) != 0)
+  if (node && strncmp(name, node, strlen(node)) != 0)
     return arena_format(ir->arena, "%s of node %s", name, node);
   int line = stage->position.line;
   return line ? arena_format(ir->arena, "%s of line %d", name, line) : name;

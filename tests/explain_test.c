@@ -64,6 +64,14 @@ static void gives_the_reason_for_each_decision(void) {
        "y = a.T.reshape(6, 10, 14).T.reshape(14, 6, 10).T.reshape(35, 24).T.reshape(4, 210)",
        "inputs: {x: 'f32[6, 10, 14]'}\noutputs: [y]", "its subscripts are too long"},
       {"h[k[i]] += 1", "inputs: {k: 'i32[N]'}\noutputs: {h: 'i32[8]'}", "h: a scatter"},
+      {"t = exp(x)\ny = t[k]", "inputs: {x: 'f32[256]', k: 'u8[N]'}\noutputs: [y]",
+       "t: it is computed only where the data looks it up"},
+      {"t = exp(x)\ny = t[1:]", "inputs: {x: 'f32[9]'}\noutputs: [y]",
+       "t: no element is used twice"},
+      {"h = exp(x)\nfor t in range(N):\n  h = h @ h\ny = h",
+       "inputs: {x: 'f32[N, N]'}\noutputs: [y]", "h: a loop carries it from round to round"},
+      {"x = x[::-1]", "inouts: {x: 'f32[N]'}",
+       "copied        x: its new value goes to a temporary"},
       {"y = f32(f64(x))", MATRIX "outputs: [y]", "cast removed  f32 to f64: the next cast gives"},
       {"y = f32(f16(x))", MATRIX "outputs: [y]", "f32 to f16: rounds  (line 4)"},
       {"y = f32(f16(x))", MATRIX "outputs: [y]", "f16 to f32: widens for arithmetic"},
@@ -86,6 +94,10 @@ static void is_silent_about_what_did_not_happen(void) {
   for (int i = 0; i < COUNT_OF(absent); i++)
     EXPECT_LACKS(text, absent[i]);
   EXPECT_CONTAINS(EXPLAIN("--disable-pass=casts,inline,recompute"), "fused");
+  write_op("y = argmax(x)", "inputs: {x: 'f32[99]'}\noutputs: [y]");
+  EXPECT_LACKS(EXPLAIN("--op=f"), "wraps");
+  write_op("y = -x", MATRIX "outputs: [y]");
+  EXPECT_LACKS(EXPLAIN("--op=f"), "inlined");
   write_op("h[k[i]] += 1", "inputs: {k: 'u8[N]'}\noutputs: {h: 'i32[256]'}");
   EXPECT_LACKS(EXPLAIN("--op=f"), "check kept");
 }

@@ -238,7 +238,8 @@ static const char *objection_to_joining(const Fuser *fuser, const Stage *stage, 
   if (group->members.items[0]->stage->only_if != stage->only_if)
     return "they run under different conditions";
   if (group->is_closed)
-    return "a scatter or a copy of an inout stands alone";
+    return LAST(group->members)->stage->kind == STAGE_SCATTER ? "a scatter ends that kernel"
+                                                              : "a copy of an inout stands alone";
   const Member *base = stage->base ? producer_of(fuser, stage->base) : NULL;
   if (base && (base->group == group || map_get(&dependents, base->group)))
     return "the tensor that it updates is not complete before that kernel starts";
@@ -431,9 +432,12 @@ static const char *reason_to_stand_alone(const Stage *stage, bool is_contraction
     return "a sort starts a kernel of its own";
   if (is_contraction)
     return "a contraction starts a kernel of its own";
-  if ((stage->kind == STAGE_SCATTER && (!stage->is_injective || axes_are_ragged(stage->axes))) ||
-      copies_inout(stage))
-    return "a scatter or a copy of an inout stands alone";
+  if (stage->kind == STAGE_SCATTER && !stage->is_injective)
+    return "a scatter that may store to one element twice stands alone";
+  if (stage->kind == STAGE_SCATTER && axes_are_ragged(stage->axes))
+    return "its range varies from row to row";
+  if (copies_inout(stage))
+    return "a copy of an inout stands alone";
   return axes_are_ragged(stage->reduced) ? "its range varies from row to row" : NULL;
 }
 

@@ -1,6 +1,7 @@
 // Removes the casts that cannot change a value: to the same type, and through a type that holds
 // every value of the source. A cast that rounds, wraps or saturates always stays.
 #include "ir/remarks.h"
+#include "ir/tensor/conditions.h"
 #include "ir/tensor/rewrite.h"
 #include "passes/tensor/tensor.h"
 
@@ -53,12 +54,20 @@ static const char *effect_of_cast(DType source, DType result) {
   return type_is_float(source) ? "truncates and saturates" : "wraps";
 }
 
+// Such a cast is of the compiler's own making, or changes nothing.
+static bool keeps_an_index(const Expr *cast) {
+  const Expr *operand = cast->operands[0];
+  return operand->kind == EXPR_INDEX && type_is_integer(cast->type) &&
+         operand->indices[0]->range.low >= type_range(cast->type).low &&
+         operand->indices[0]->range.high <= type_range(cast->type).high;
+}
+
 static void remark_on_kept_casts(const Function *function) {
   remarks_withdraw(function->ir, REMARK_CAST_KEPT);
   FOR_EACH (stage, function->stages) {
     Exprs nodes = stage_nodes(stage);
     FOR_EACH (node, nodes)
-      if (expr_is_prim(node, PRIM_CAST))
+      if (expr_is_prim(node, PRIM_CAST) && !keeps_an_index(node))
         remark_on_cast(node, REMARK_CAST_KEPT, effect_of_cast(node->operands[0]->type, node->type));
   }
 }

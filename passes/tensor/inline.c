@@ -28,8 +28,10 @@ typedef struct Uses {
   double repeats;             // evaluations of each element, if it were inlined
   int last_read, overwritten; // by the stages of these numbers, which count from 1
   bool is_operand;
+  bool is_carried; // what overwrites it is a loop
   bool is_shifted;
   bool is_gathered;
+  bool is_returned; // an argument is a plain copy of it
   bool overlaps;    // it has more points to serve than elements, though perhaps not twice as many
   bool is_windowed; // a reduction slides over it
   bool is_large;    // it is inlined, and too large to have more than one reader
@@ -69,13 +71,23 @@ static double share_read(const Expr *load, Axes domain, int width) {
   return estimate_points(domain) / width / fmax(estimate_index(tensor_size(load->tensor)), 1);
 }
 
+static bool returns(const Stage *stage, const Expr *load) {
+  bool is_copy = stage->kind == STAGE_MAP && stage->fields[0].tensor->param &&
+                 stage->fields[0].value == load && load->index_count == stage->axes.count;
+  FOR_EACH (axis, stage->axes)
+    is_copy = is_copy && load->indices[axis_at] == axis->index;
+  return is_copy;
+}
+
 static void count_uses(Inliner *inliner, const Stage *stage, int number) {
   Tensors operands = stage_operands(stage);
   FOR_EACH (operand, operands)
     uses_of(inliner, operand)->is_operand = true;
   Updates updates = stage_updates(stage);
-  FOR_EACH (update, updates)
+  FOR_EACH (update, updates) {
     uses_of(inliner, *update.base)->overwritten = number;
+    uses_of(inliner, *update.base)->is_carried = stage->repeat != NULL;
+  }
   Axes domain = stage->kind == STAGE_SORT ? sort_key_axes(stage) : stage_domain(stage);
   int width = butterfly_width(stage);
   Exprs nodes = stage_nodes(stage);
@@ -85,6 +97,7 @@ static void count_uses(Inliner *inliner, const Stage *stage, int number) {
     Uses *uses = uses_of(inliner, node->tensor);
     uses->sites++;
     uses->last_read = number;
+    uses->is_returned |= returns(stage, node);
     uses->repeats += width > 1 ? share_read(node, domain, width) : count_repeats(node, domain);
     uses->overlaps |= !load_guard(node) && estimate_points(axes_among(domain, node->axes)) >
                                                estimate_index(tensor_size(node->tensor));
@@ -186,12 +199,13 @@ static Decision decide_inlining(const Inliner *inliner, const Stage *stage, Expr
   if (stage->directives.count)
     return obey_directives(stage, uses);
   if (uses->is_operand)
-    return (Decision){false,
-                      uses->overwritten ? "a scatter or a loop updates it" : "a loop reads it"};
+    return (Decision){false, !uses->overwritten ? "a loop reads it"
+                             : uses->is_carried ? "a loop carries it from round to round"
+                                                : "a scatter updates it"};
   if (butterfly_axis(stage))
     return (Decision){false, "its elements share their work"};
   if (is_read_past_scatter(inliner, nodes, uses))
-    return (Decision){false, "a scatter overwrites what it reads"};
+    return (Decision){false, "what it reads is overwritten before its last use"};
   int arithmetic = 0;
   int streams = 0; // loads that are as large as the stage
   bool multiplies = false;
@@ -220,7 +234,7 @@ static Decision decide_inlining(const Inliner *inliner, const Stage *stage, Expr
                       "only a view or a conversion of data"};
   if (arithmetic && (uses->is_shifted || uses->repeats > uses->sites) &&
       finishes_contraction(inliner, stage, nodes))
-    return (Decision){false, "it is computed for nothing where the contraction ends"};
+    return (Decision){false, "it costs next to nothing where the contraction ends"};
   bool fits_in_kernel = !uses->is_shifted && uses->repeats <= uses->sites;
   double each =
       arithmetic + (streams > 1 ? (fits_in_kernel ? KEPT_IN_KERNEL : 1) * (streams - 1) : 0);
@@ -237,7 +251,9 @@ static bool is_worth_inlining(const Inliner *inliner, const Stage *stage, Uses *
   Decision decision = decide_inlining(inliner, stage, walk.order, uses);
   uses->is_large = decision.inlines && walk.order.count > LARGEST_REPEATED && uses->sites == 1;
   arena_destroy(walk.seen.arena);
-  if (decision.inlines || inliner->may_repeat)
+  bool only_takes_its_place =
+      uses->is_returned && uses->sites == 1; // to the user it is that argument
+  if ((decision.inlines || inliner->may_repeat) && !only_takes_its_place)
     REMARK_ON_STAGE(stage, decision.inlines ? REMARK_INLINED : REMARK_NOT_INLINED, "%s",
                     decision.reason);
   return decision.inlines;
