@@ -190,7 +190,7 @@ static void store_state(Machine *machine, const Run *run) {
 static void run_point(Machine *machine, const Run *run) {
   const Stage *stage = run->stage;
   double *sum = NULL;
-  if (stage->kind == STAGE_SCATTER) {
+  if (stage->base) {
     evaluate_all(machine, run->place);
     if (stage->condition && !value_of(machine, stage->condition).bits)
       return;
