@@ -13,6 +13,7 @@ typedef struct Ir {
   const struct Facts *facts; // hold wherever the nodes made from now on are evaluated
   struct Remarks *remarks;   // NULL unless someone wants them
   struct Chooser *chooser;   // NULL unless the function is tuned
+  struct Trial *trial;       // while the planners for CPUs are at work on a kernel
   struct Origins *origins;   // NULL unless a frontend has noted any
   bool keeps_kernels_apart;  // each is lowered, even if another is alike
   Map atoms, indices, exprs;

@@ -5,6 +5,44 @@
 #include <assert.h>
 #include <string.h>
 
+// Fitted to a Zen 3.
+static const CoreCosts narrow_costs = {
+    .instructions = 5,
+    .vector_operations = 3.2,
+    .multiplies = 2,
+    .shuffles = 1.7,
+    .loads = 2,
+    .stores = 1,
+    .window = 60,
+    .long_body = 3000,
+    .float_latency = 4,
+    .gathered_lane = 0.9,
+    .masked_store = 10,
+    .loop_entry = 3,
+    .mispredicted_branch = 12,
+    .fork_and_join = 2000,
+    .store_factor = 1.6,
+    .caches = {{32 << 10, 2, 0.5}, {512 << 10, 2, 5}, {16 << 20, 6, 25}}};
+
+// The same, with the published ports and caches of cores that have AVX-512.
+static const CoreCosts wide_costs = {
+    .instructions = 4.5,
+    .vector_operations = 2,
+    .multiplies = 2,
+    .shuffles = 1,
+    .loads = 2,
+    .stores = 1,
+    .window = 60,
+    .long_body = 3000,
+    .float_latency = 4,
+    .gathered_lane = 0.9,
+    .masked_store = 0.5,
+    .loop_entry = 3,
+    .mispredicted_branch = 12,
+    .fork_and_join = 2000,
+    .store_factor = 1.6,
+    .caches = {{32 << 10, 2, 0.5}, {1 << 20, 3, 5}, {16 << 20, 6, 25}}};
+
 static const Target levels[] = {
     {.name = "x86-64", .level = 1, .vector_bytes = 16, .vector_registers = 16},
     {.name = "x86-64-v2",
@@ -86,6 +124,7 @@ Target target_of_level(int level) {
   Target target = levels[(level < LEVEL_AVX512 ? level : LEVEL_AVX512) - 1];
   target.isa = target.name;
   target.tuning = "generic";
+  target.costs = level < LEVEL_AVX512 ? &narrow_costs : &wide_costs;
   if (level > LEVEL_AVX512) {
     target.level = level;
     target.name = level == LEVEL_BF16 ? "x86-64-v4-bf16" : "x86-64-v4-vnni";

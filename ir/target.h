@@ -7,6 +7,25 @@
 #include "ir/matrix_units.h"
 #include "ir/support/diagnostics.h"
 
+enum { CACHE_LEVELS = 3 };
+
+// A core's share of a cache, and the cycles that it loses for each line that is not there, and
+// again for each run of such lines. They add to those of the caches before it.
+typedef struct CacheCosts {
+  double bytes, line_miss, run_miss;
+} CacheCosts;
+
+// What the cost model knows of a CPU's core.
+typedef struct CoreCosts {
+  double instructions, vector_operations, multiplies, shuffles, loads, stores; // in a cycle
+  double window;    // the instructions that may wait for their operands
+  double long_body; // the instructions in a loop that would make it twice as dear
+  // In cycles.
+  double float_latency, gathered_lane, masked_store, loop_entry, mispredicted_branch, fork_and_join;
+  double store_factor; // of a miss, since the line must also be written back
+  CacheCosts caches[CACHE_LEVELS];
+} CoreCosts;
+
 typedef struct Target {
   const char *name;     // as the user spells it
   const char *isa;      // the instructions that code may use, as LLVM names them
@@ -23,6 +42,7 @@ typedef struct Target {
   bool has_masked_loads; // for elements of 4 and 8 bytes
   bool has_lane_masks;   // loads and stores of any element take a mask at no cost
   MatrixUnits units;
+  const CoreCosts *costs; // CPUs only
   // GPUs only. These hold for every GPU that the code runs on.
   int shared_bytes;      // that a block may have
   int largest_team;      // of threads that share a row

@@ -53,7 +53,11 @@ static const Pass
   accumulate_pass = {"accumulate", "Gather a scatter's long f32 sums in f64", .level = LEVEL_SCHEDULE, .on_variant = accumulate_scatters},
   axes_pass       = {"split-axes", "Split axes that subscripts divide", .level = LEVEL_SCHEDULE, .on_variant = split_axes},
   merge_pass      = {"merge-axes", "Join axes that every access walks as one", .level = LEVEL_SCHEDULE, .on_variant = merge_axes},
-  plan_pass       = {"plan", "Choose each kernel's loops, lanes and threads", .required = true, .level = LEVEL_SCHEDULE, .on_variant = plan},
+  choose_pass     = {"choose", "Price each kernel's candidate plans, and take the cheapest", .level = LEVEL_SCHEDULE, .on_variant = choose_plans},
+  chunks_pass     = {"split-reductions", "Cut reductions across rows into chunks for the threads", .level = LEVEL_SCHEDULE, .on_variant = split_reductions_into_chunks},
+  dots_pass       = {"dot-products", "Join a contraction's narrow terms for a dot product instruction", .level = LEVEL_SCHEDULE, .on_variant = form_dot_products},
+  pack_pass       = {"pack", "Copy a contraction's operands into the order that its tiles read", .level = LEVEL_SCHEDULE, .on_variant = add_packs},
+  plan_pass       = {"plan", "Give each kernel its loops, lanes and threads", .required = true, .level = LEVEL_SCHEDULE, .on_variant = plan},
   consts_pass     = {"pack-consts", "Pack the constant operands of contractions now", .level = LEVEL_SCHEDULE, .on_unit = pack_consts},
   skip_pass       = {"skip-absent", "Skip what only absent outputs need", .required = true, .level = LEVEL_SCHEDULE, .on_variant = skip_absent_outputs},
   lower_pass      = {"lower", "Turn schedules into loop IR", .required = true, .level = LEVEL_SCHEDULE, .on_unit = lower},
@@ -72,7 +76,8 @@ Passes default_pipeline(void) {
     &validate_pass, &place_pass, &forward_pass, &narrow_pass, &amp_pass, &casts_pass, &online_pass,
     &softmax_pass, &fast_pass, &math_pass, &divisions_pass, &legalize_pass, &branches_pass,
     &bases_pass, &group_pass, &overwrite_pass, &fuse_pass,
-    &accumulate_pass, &axes_pass, &merge_pass, &plan_pass, &consts_pass, &skip_pass, &lower_pass,
+    &accumulate_pass, &axes_pass, &merge_pass, &choose_pass, &chunks_pass, &dots_pass, &pack_pass,
+    &plan_pass, &consts_pass, &skip_pass, &lower_pass,
     &sweep_pass, &offsets_pass, &kernels_pass,
   };
   return (Passes){passes, COUNT_OF(passes)};

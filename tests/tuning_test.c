@@ -86,8 +86,8 @@ static void an_entry_is_for_one_variant_and_one_set_of_instructions(void) {
                          entry("znver3\n group 0 vectors=2"),
                          entry("x86-64 when N%64 == 0 # even\n group 0 vectors=2"),
                          entry("x86-64-v2 math=fast\n group 0 vectors=2")));
-  EXPECT_CONTAINS(explained("--target=znver3"), "group 0 vectors=2 (tuned)");
-  EXPECT_CONTAINS(explained("--target=x86-64-v3"), "group 0 vectors=1 (tuned)");
+  EXPECT_CONTAINS(explained("--target=znver3"), "vectors=2 (tuned)");
+  EXPECT_CONTAINS(explained("--target=x86-64-v3"), "vectors=1 (tuned)");
   EXPECT_LACKS(explained("--target=x86-64-v4"), "(tuned)");
   EXPECT_LACKS(explained("--target=x86-64-v2"), "(tuned)");
   const char *text = explained("--target=x86-64");
@@ -300,7 +300,7 @@ static void the_search_keeps_only_clear_gains(void) {
   EXPECT_STRING(search_with(favours_any_change_a_little), "");
   EXPECT_LACKS(file_text("t"), "group");
   EXPECT_STRING(search_with(favours_one_vector), "");
-  EXPECT_CONTAINS(file_text("t"), "with these\n  group 0 vectors=1\n");
+  EXPECT_CONTAINS(file_text("t"), "with these\n  group 0 lanes=1 vectors=1\n");
   EXPECT_STRING(search_with(favours_the_usual), "");
   EXPECT_LACKS(file_text("t"), "group");
 }
@@ -309,7 +309,7 @@ static void the_search_keeps_only_clear_gains(void) {
 static void the_search_drops_what_changes_a_result(void) {
   write_op("y = bitcast(sum(x / 3), i32) + bitcast(sum(x / 7), i32)", "");
   const char *messages = search_with(favours_one_vector);
-  EXPECT_CONTAINS(messages, "warning: 'group 0 vectors=1' is left out, since f then disagrees with "
+  EXPECT_CONTAINS(messages, " vectors=1' is left out, since f then disagrees with "
                             "the usual code: 'y' at");
   EXPECT_LACKS(file_text("t"), "vectors=1");
 }
@@ -339,9 +339,10 @@ static void the_manual_lists_every_choice(void) {
   for (Choice choice = 0; choice < CHOICE_COUNT; choice++) {
     Text row = {.arena = test_arena()};
     text_format(&row, "\n| `%s` | ", choice_info(choice)->name);
-    FOR_EACH (value, *choice_info(choice))
-      text_format(&row, "%s%d", value_at ? ", " : "", value);
-    text_put(&row, " |");
+    for (int i = 0; i < choice_info(choice)->count && !choice_is_axis(choice); i++)
+      text_format(&row, "%s%s", i ? ", " : "",
+                  choice_value_text(test_arena(), choice, choice_info(choice)->items[i]));
+    text_put(&row, choice_is_axis(choice) ? "an axis |" : " |");
     EXPECT_THAT(strstr(page, text_string(&row)), "docs/tuning.md lacks %s", text_string(&row));
   }
 }

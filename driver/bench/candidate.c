@@ -52,6 +52,7 @@ static void keep_one_variant(void *state, const Unit *seen, const char *step) {
 typedef struct Planning {
   Candidate *candidate;
   const Settings *settings;
+  bool wants_rivals;
 } Planning;
 
 static void lower_candidate(void *state) {
@@ -70,17 +71,27 @@ static void lower_candidate(void *state) {
     FOR_EACH (setting, *planning->settings)
       PUSH(ir->arena, ir->chooser->given, setting);
   }
+  ir->chooser->wants_rivals = planning->wants_rivals;
   candidate->chooser = ir->chooser;
   pipeline.watcher = (Watcher){keep_one_variant, candidate};
   pipeline_lower_unit(&pipeline, candidate->unit);
 }
 
-Candidate *candidate_plan(const Subject *subject, const Settings *settings) {
+static Candidate *plan_candidate(const Subject *subject, const Settings *settings,
+                                 bool wants_rivals) {
   Candidate *candidate = NEW(subject->arena, Candidate);
   *candidate = (Candidate){subject, .diagnostics = {.arena = arena_create()}};
   arena_defer(subject->arena, release, candidate);
-  attempt(candidate, lower_candidate, &(Planning){candidate, settings});
+  attempt(candidate, lower_candidate, &(Planning){candidate, settings, wants_rivals});
   return candidate;
+}
+
+Candidate *candidate_plan(const Subject *subject, const Settings *settings) {
+  return plan_candidate(subject, settings, false);
+}
+
+Candidate *candidate_plan_with_rivals(const Subject *subject, const Settings *settings) {
+  return plan_candidate(subject, settings, true);
 }
 
 static int32_t launch_timed(const kiln_context *context, RuntimeTask *task, const void *arguments,

@@ -24,6 +24,7 @@ typedef struct Stopwatch {
 // Runs the passes with these settings or, for NULL, those of the pipeline's tuning. Fails if they
 // do. The result lasts as long as the subject's arrays, unless it is released sooner.
 Candidate *candidate_plan(const Subject *subject, const Settings *settings);
+Candidate *candidate_plan_with_rivals(const Subject *subject, const Settings *settings);
 
 void candidate_load(Candidate *candidate);
 void candidate_release(Candidate *candidate);

@@ -49,6 +49,7 @@ static void add_settings(Text *record, const Chooser *chooser) {
     record_add_string(record, setting.target);
     record_add_string(record, setting.guard);
     record_add_number(record, setting.group);
+    record_add_number(record, setting.part);
     record_add_number(record, setting.choice);
     record_add_number(record, setting.value);
   }

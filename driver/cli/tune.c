@@ -2,6 +2,7 @@
 #include <math.h>
 #include <sys/stat.h>
 
+#include "driver/bench/samples.h"
 #include "driver/cli/commands.h"
 #include "driver/cli/help.h"
 #include "driver/cli/messages.h"
@@ -11,12 +12,13 @@
 #include "driver/cli/subject_options.h"
 #include "driver/tuning/search.h"
 
-enum { OUTPUT, BUDGET };
+enum { OUTPUT, BUDGET, VERBOSE };
 
 static const Option options[] = {
     [OUTPUT] = {"--output", 'o', "FILE", .help = "The tuning file to make or bring up to date"},
     [BUDGET] = {"--budget", .value_name = "SECONDS",
                 .help = "The most time to spend, on all the functions together", .fallback = "60"},
+    [VERBOSE] = {"--verbose", .help = "List each candidate, with its estimated and measured time"},
     DIAGNOSTICS_OPTION,
     HELP_OPTION,
 };
@@ -27,6 +29,17 @@ static void show_search(const Search *search) {
   draw_progress(arena_format(search->subject->arena, "%s: %d tried, %.0f s left, %s",
                              search->subject->name, search->tried,
                              fmax(search->deadline - timings_now(), 0), search_gain_text(search)));
+}
+
+static void tell_measurement(const Search *search, const Measurement *measurement) {
+  Diagnostics *diagnostics = search->subject->pipeline->diagnostics;
+  Text text = {.arena = diagnostics->arena};
+  text_format(&text, "%s: estimated %.2f, measured %.2f (%s): %s\n",
+              setting_place_text(text.arena, measurement->selection->place),
+              measurement->rival.price / measurement->selection->winner.price,
+              measurement->seconds / measurement->best_seconds,
+              seconds_text(text.arena, measurement->seconds), measurement->rival.text);
+  write_output(NULL, &text, diagnostics);
 }
 
 static void run_search(void *search) {
@@ -68,7 +81,9 @@ static void tune(CommandLine *line) {
            "from the frontend's dump");
     double now = timings_now();
     Search search = {subject, path, now + (end - now) / (subjects.count - subject_at),
-                     time_candidate, .show = can_draw_progress() ? show_search : NULL};
+                     .time = time_candidate};
+    search.tell = option_given(line, &options[VERBOSE]) ? tell_measurement : NULL;
+    search.show = can_draw_progress() && !search.tell ? show_search : NULL;
     bool searched = diagnostics_try(diagnostics, run_search, &search);
     if (search.show)
       draw_progress("");

@@ -277,23 +277,12 @@ static void say_workspace(Writer writer, const Schedule *schedule) {
 
 // A line for each group that has any.
 static void say_choices(Writer writer, const Variant *variant) {
-  const Chooser *chooser = writer.ir->chooser;
   const char *guard = guard_line(variant);
-  LIST(Text) lines = {0};
-  int group = -1;
-  FOR_EACH (asked, chooser->asked) {
-    if (strcmp(asked.target, variant->target.name) != 0 || strcmp(asked.guard, guard) != 0)
-      continue;
-    if (asked.group != group) {
-      PUSH(writer.arena, lines, (Text){.arena = writer.arena});
-      text_format(&LAST(lines), "group %d", group = asked.group);
-    }
-    const Setting *given = settings_find(chooser->given, asked);
-    text_format(&LAST(lines), " %s=%d%s", choice_info(asked.choice)->name,
-                given ? given->value : asked.value, given ? " (tuned)" : "");
-  }
-  FOR_EACH (line, lines)
-    say(writer, "choices", NOWHERE, "%s", text_string(&line));
+  FOR_EACH (selection, writer.ir->chooser->selections)
+    if (strcmp(selection->place.target, variant->target.name) == 0 &&
+        strcmp(selection->place.guard, guard) == 0 && *selection->winner.text)
+      say(writer, "choices", NOWHERE, "%s %s", setting_place_text(writer.arena, selection->place),
+          selection->winner.text);
 }
 
 // Whether it is the first of its target's variants whose guard holds.

@@ -177,9 +177,9 @@ void tuning_warn_of_unused(const Unit *unit) {
       report(ir->diagnostics, SEVERITY_WARNING, setting.position,
              "'%s' has no effect, since %s has no %s%s", name, function_name(unit->function),
              *setting.guard ? "variant for " : "general variant", setting.guard);
-    else if (!settings_find(ir->chooser->asked, setting))
+    else if (!chooser_was_asked(ir->chooser, setting))
       report(ir->diagnostics, SEVERITY_WARNING, setting.position,
-             "'%s' has no effect on group %d of %s; 'kiln explain' lists the choices that it has",
-             name, setting.group, function_name(unit->function));
+             "'%s' has no effect on %s of %s; 'kiln explain' lists the choices that it has", name,
+             setting_place_text(ir->arena, setting), function_name(unit->function));
   }
 }

@@ -79,11 +79,12 @@ static TuningEntry parse_entry(Scanner *scanner) {
   return entry;
 }
 
-static int parse_value(const Scanner *scanner, const ChoiceInfo *info, const char *word) {
+static int parse_value(const Scanner *scanner, Choice choice, const char *word) {
   Arena *arena = scanner->diagnostics->arena;
+  const ChoiceInfo *info = choice_info(choice);
   Names values = {0};
   FOR_EACH (value, *info) {
-    PUSH(arena, values, arena_format(arena, "%d", value));
+    PUSH(arena, values, choice_value_text(arena, choice, value));
     if (strcmp(word, LAST(values)) == 0)
       return value;
   }
@@ -92,30 +93,41 @@ static int parse_value(const Scanner *scanner, const ChoiceInfo *info, const cha
 }
 
 // `seen` has the entry's settings so far.
-static void parse_setting(const Scanner *scanner, Pair pair, int group, TuningEntry *entry,
+static void parse_setting(const Scanner *scanner, Pair pair, Setting setting, TuningEntry *entry,
                           Map *seen) {
   Diagnostics *diagnostics = scanner->diagnostics;
-  Setting setting = {"", "", group, .position = scanner->position};
+  setting.position = scanner->position;
   while (setting.choice < CHOICE_COUNT && strcmp(choice_info(setting.choice)->name, pair.name) != 0)
     setting.choice++;
   if (setting.choice == CHOICE_COUNT) {
     PUSH(diagnostics->arena, entry->strays, (StrayChoice){pair.name, scanner->position});
     return;
   }
-  if (!map_add_named(seen, arena_format(seen->arena, "%d %s", group, pair.name)))
+  if (!map_add_named(seen,
+                     arena_format(seen->arena, "%d %d %s", setting.group, setting.part, pair.name)))
     fail(diagnostics, scanner->position, "'%s' is given twice for group %d; keep one value",
-         pair.name, group);
-  setting.value = parse_value(scanner, choice_info(setting.choice), pair.value);
+         pair.name, setting.group);
+  setting.value = parse_value(scanner, setting.choice, pair.value);
   PUSH(diagnostics->arena, entry->settings, setting);
 }
 
-static void parse_group(Scanner *scanner, TuningEntry *entry, Map *seen) {
-  int64_t group = 0;
-  if (!word_as_integer(scanner_next_word(scanner), &group) || group < 0 || group > INT_MAX)
+static int parse_number_of(Scanner *scanner, const char *what) {
+  int64_t number = 0;
+  if (!word_as_integer(scanner_next_word(scanner), &number) || number < 0 || number > INT_MAX)
     fail(scanner->diagnostics, scanner->position,
-         "expected the group's number, as in 'group 0 vectors=2'");
-  for (const char *word; (word = scanner_next_word(scanner));)
-    parse_setting(scanner, parse_pair(scanner, word), (int)group, entry, seen);
+         "expected the %s's number, as in 'group 0 vectors=2' or 'group 0 case 1 vectors=2'", what);
+  return (int)number;
+}
+
+static void parse_group(Scanner *scanner, TuningEntry *entry, Map *seen) {
+  Setting place = {"", "", .group = parse_number_of(scanner, "group")};
+  const char *word = scanner_next_word(scanner);
+  if (word && strcmp(word, "case") == 0) {
+    place.part = parse_number_of(scanner, "case");
+    word = scanner_next_word(scanner);
+  }
+  for (; word; word = scanner_next_word(scanner))
+    parse_setting(scanner, parse_pair(scanner, word), place, entry, seen);
 }
 
 // Past the line, and the indented comments straight after it.
@@ -157,7 +169,9 @@ const char *entry_place(Arena *arena, const TuningEntry *entry, const char *targ
 static int compare_settings(const void *first, const void *second) {
   const Setting *a = first;
   const Setting *b = second;
-  return a->group != b->group ? a->group - b->group : (int)a->choice - (int)b->choice;
+  if (a->group != b->group)
+    return a->group - b->group;
+  return a->part != b->part ? a->part - b->part : (int)a->choice - (int)b->choice;
 }
 
 const char *settings_text(Arena *arena, Settings settings, const char *between) {
@@ -168,9 +182,10 @@ const char *settings_text(Arena *arena, Settings settings, const char *between) 
   if (sorted.count)
     qsort(sorted.items, (size_t)sorted.count, sizeof(Setting), compare_settings);
   FOR_EACH (setting, sorted) {
-    if (!setting_at || sorted.items[setting_at - 1].group != setting.group)
-      text_format(&text, "%sgroup %d", setting_at ? between : "", setting.group);
-    text_format(&text, " %s=%d", choice_info(setting.choice)->name, setting.value);
+    if (!setting_at || !settings_share_place(sorted.items[setting_at - 1], setting))
+      text_format(&text, "%s%s", setting_at ? between : "", setting_place_text(arena, setting));
+    text_format(&text, " %s=%s", choice_info(setting.choice)->name,
+                choice_value_text(arena, setting.choice, setting.value));
   }
   return text_string(&text);
 }

@@ -5,10 +5,11 @@
 //   function rms_norm_f32 key=5d1c0e7a9b3f2e41 kiln=0.1.0 target=znver3 math=fast when N == 4096
 //     # what the search measured
 //     group 0 vectors=2 copies=4
+//     group 0 case 1 plan=dots
 #ifndef KILN_DRIVER_TUNING_FILE_H
 #define KILN_DRIVER_TUNING_FILE_H
 
-#include "ir/schedule/choices.h"
+#include "ir/schedule/settings.h"
 
 // A word that names no choice of this kiln.
 typedef struct StrayChoice {

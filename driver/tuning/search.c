@@ -1,11 +1,17 @@
-// The search changes one choice at a time, and goes round again while that finds anything. A
-// candidate must give the results of the usual code, and then beat the best so far in a duel.
+// The search measures the planners' own candidates, the cost model's best guess first, and after
+// each gain goes on from the winner's. A candidate must give the results of the usual code, and
+// then beat the best so far in a duel.
 #include "driver/tuning/search.h"
+
+#include <math.h>
+#include <stdlib.h>
 
 #include "codegen/digest.h"
 #include "codegen/host.h"
 #include "driver/bench/samples.h"
+#include "driver/call/execute.h"
 #include "driver/call/results.h"
+#include "ir/schedule/schedule.h"
 
 // In each round of a duel the two are timed back to back, so what slows the machine slows both. A
 // challenger that is no faster wins fewer than half of the rounds, and so fewer than one duel in
@@ -13,6 +19,9 @@
 enum { FOR_WIN = 1, FOR_LOSS = -2, WINNING_SCORE = 12, LOSING_SCORE = -5, MOST_ROUNDS = 60 };
 enum { COMPARING_ROUNDS = 9 };
 static const double least_gain = 1.02, sample_seconds = 2e-3, warm_seconds = 2e-2;
+
+// How far the cost model is often out, and how far it hardly ever is.
+static const double usual_error = 1.25, largest_error = 3;
 
 typedef struct Searcher {
   Search *search;
@@ -67,10 +76,13 @@ static Round time_both(const Searcher *searcher, const Candidate *first, const C
   return round;
 }
 
-static bool wins_duel(const Searcher *searcher, const Candidate *challenger) {
+// `least` is set to each one's best time.
+static bool wins_duel(const Searcher *searcher, const Candidate *challenger, Round *least) {
   int score = 0;
+  *least = (Round){INFINITY, INFINITY};
   for (int i = 0; i < MOST_ROUNDS && score > LOSING_SCORE && has_time(searcher); i++) {
     Round round = time_both(searcher, challenger, searcher->best, i);
+    *least = (Round){fmin(least->first, round.first), fmin(least->second, round.second)};
     score += round.first * least_gain < round.second ? FOR_WIN : FOR_LOSS;
     if (score >= WINNING_SCORE)
       return true;
@@ -99,9 +111,9 @@ static void compare_with_usual(const Searcher *searcher) {
   searcher->search->best_seconds = samples_quantile(best, 0.5);
 }
 
-static Setting setting_of(const Searcher *searcher, Setting like, int value) {
+static Setting setting_of(const Searcher *searcher, Setting place, Choice choice, int value) {
   const TuningEntry *entry = &searcher->search->entry;
-  return (Setting){entry->target, entry->guard, like.group, like.choice, .value = value};
+  return (Setting){entry->target, entry->guard, place.group, choice, value, .part = place.part};
 }
 
 static void save_best(const Searcher *searcher) {
@@ -109,8 +121,9 @@ static void save_best(const Searcher *searcher) {
   const Chooser *chooser = searcher->best->chooser;
   search->entry.settings = (Settings){0};
   FOR_EACH (setting, chooser->given)
-    if (settings_find(chooser->asked, setting))
-      PUSH(searcher->arena, search->entry.settings, setting_of(searcher, setting, setting.value));
+    if (chooser_was_asked(chooser, setting))
+      PUSH(searcher->arena, search->entry.settings,
+           setting_of(searcher, setting, setting.choice, setting.value));
   compare_with_usual(searcher);
   const char *sizes = subject_sizes_text(search->subject);
   int threads = host_core_count();
@@ -134,17 +147,43 @@ static bool has_new_code(Searcher *searcher, const Candidate *candidate) {
   return map_add_named(&searcher->codes, digest_of(searcher->arena, text.data, text.length));
 }
 
-static bool try_settings(Searcher *searcher, Settings settings) {
+// Other choices for one kernel.
+typedef struct Challenge {
+  const Selection *selection;
+  Rival rival;
+} Challenge;
+
+typedef LIST(Challenge) Challenges;
+
+static Settings settings_with(const Searcher *searcher, Challenge challenge) {
+  Settings settings = {0};
+  Setting place = challenge.selection->place;
+  FOR_EACH (setting, searcher->search->entry.settings)
+    if (setting.group != place.group || setting.part != place.part)
+      PUSH(searcher->arena, settings, setting);
+  for (Choice choice = 0; choice < CHOICE_COUNT; choice++)
+    if (challenge.rival.choices.has[choice])
+      PUSH(searcher->arena, settings,
+           setting_of(searcher, place, choice, challenge.rival.choices.values[choice]));
+  return settings;
+}
+
+static bool try_challenge(Searcher *searcher, Challenge challenge) {
   Search *search = searcher->search;
   if (search->show)
     search->show(search);
+  Settings settings = settings_with(searcher, challenge);
   Candidate *candidate = candidate_plan(searcher->subject, &settings);
   bool wins = false;
+  Round least = {INFINITY, INFINITY};
   if (has_new_code(searcher, candidate)) {
     search->tried++;
     candidate_load(candidate);
-    wins = is_right(searcher, candidate) && wins_duel(searcher, candidate);
+    wins = is_right(searcher, candidate) && wins_duel(searcher, candidate, &least);
   }
+  if (search->tell && isfinite(least.first))
+    search->tell(search,
+                 &(Measurement){challenge.selection, challenge.rival, least.first, least.second});
   if (wins)
     crown(searcher, candidate);
   else
@@ -152,44 +191,46 @@ static bool try_settings(Searcher *searcher, Settings settings) {
   return wins;
 }
 
-// The best settings without this choice, and then with it at `value` unless that is NULL.
-static Settings with_value(const Searcher *searcher, Setting question, const int *value) {
-  Settings settings = {0};
-  FOR_EACH (setting, searcher->search->entry.settings)
-    if (setting.group != question.group || setting.choice != question.choice)
-      PUSH(searcher->arena, settings, setting);
-  if (value)
-    PUSH(searcher->arena, settings, setting_of(searcher, question, *value));
-  return settings;
+// What it would gain if the model were out by as much as usual, so dear kernels come first.
+static double hoped_gain(const Challenge *challenge) {
+  return challenge->selection->winner.price * usual_error - challenge->rival.price;
 }
 
-// The values nearest to the usual one come first, in case time runs out.
-static bool try_values(Searcher *searcher, Setting question) {
-  const ChoiceInfo *info = choice_info(question.choice);
-  bool gained = settings_find(searcher->search->entry.settings, question) &&
-                try_settings(searcher, with_value(searcher, question, NULL));
-  int above = 0;
-  while (above < info->count && info->items[above] < question.value)
-    above++;
-  for (int step = 0; step < 2 * info->count && has_time(searcher); step++) {
-    int at = step % 2 ? above - 1 - step / 2 : above + step / 2;
-    if (at >= 0 && at < info->count)
-      gained |= try_settings(searcher, with_value(searcher, question, &info->items[at]));
+static int compare_challenges(const void *a, const void *b) {
+  return (hoped_gain(a) < hoped_gain(b)) - (hoped_gain(a) > hoped_gain(b));
+}
+
+// Only the kernels that the subject's sizes reach can be measured.
+static Challenges list_challenges(const Searcher *searcher, const Candidate *planned) {
+  Challenges challenges = {0};
+  Kernels kernels = planned->variant->schedule ? planned->variant->schedule->kernels : (Kernels){0};
+  Map seen = {.arena = searcher->arena};
+  FOR_EACH (kernel, kernels) {
+    const Selection *selection = kernel->selection;
+    if (!selection ||
+        !holds_on_entry(planned->variant->body, kernel->when, searcher->subject->call.arguments) ||
+        !map_add(&seen, selection))
+      continue;
+    FOR_EACH (rival, selection->rivals)
+      if (rival.price < selection->winner.price * largest_error)
+        PUSH(searcher->arena, challenges, (Challenge){selection, rival});
   }
-  return gained;
+  if (challenges.count)
+    qsort(challenges.items, (size_t)challenges.count, sizeof(Challenge), compare_challenges);
+  return challenges;
 }
 
-// A gain may change which questions are asked, so they are looked up afresh for each choice.
-static bool try_each_choice(Searcher *searcher) {
+// Says whether one of them won.
+static bool try_rivals(Searcher *searcher) {
+  if (!has_time(searcher))
+    return false;
+  Candidate *planned =
+      candidate_plan_with_rivals(searcher->subject, &searcher->search->entry.settings);
+  Challenges challenges = list_challenges(searcher, planned);
   bool gained = false;
-  for (Choice choice = 0; choice < CHOICE_COUNT; choice++) {
-    Settings questions = {0};
-    FOR_EACH (asked, searcher->best->chooser->asked)
-      if (asked.choice == choice)
-        PUSH(searcher->arena, questions, setting_of(searcher, asked, asked.value));
-    FOR_EACH (question, questions)
-      gained |= has_time(searcher) && try_values(searcher, question);
-  }
+  for (int i = 0; i < challenges.count && !gained && has_time(searcher); i++)
+    gained = try_challenge(searcher, challenges.items[i]);
+  candidate_release(planned);
   return gained;
 }
 
@@ -201,7 +242,7 @@ static void resume(Searcher *searcher) {
     searcher->best = is_right(searcher, earlier) ? earlier : searcher->usual;
   }
   save_best(searcher);
-  if (searcher->best != searcher->usual && wins_duel(searcher, searcher->usual))
+  if (searcher->best != searcher->usual && wins_duel(searcher, searcher->usual, &(Round){0}))
     crown(searcher, searcher->usual);
 }
 
@@ -223,7 +264,7 @@ void search_run(Search *search) {
   subject_calls_for(subject, usual->entries, warm_seconds);
   searcher.calls = subject_calls_for(subject, usual->entries, sample_seconds);
   resume(&searcher);
-  while (try_each_choice(&searcher))
+  while (try_rivals(&searcher))
     continue;
   search->is_complete = has_time(&searcher);
 }

@@ -6,6 +6,13 @@
 
 typedef struct Search Search;
 
+// A rival's duel with the best code so far.
+typedef struct Measurement {
+  const Selection *selection;
+  Rival rival;
+  double seconds, best_seconds; // of a whole call, at the least
+} Measurement;
+
 struct Search {
   Subject *subject;
   const char *path; // of the tuning file, which is brought up to date at each gain
@@ -13,12 +20,13 @@ struct Search {
   // The seconds for each of this many calls.
   double (*time)(Subject *subject, const Candidate *candidate, int calls);
   void (*show)(const Search *search); // before each candidate; may be NULL
+  void (*tell)(const Search *search, const Measurement *measurement); // after each; may be NULL
 
   // What it has found so far. Its texts are in the pipeline's arena.
   TuningEntry entry;
   int tried;
   double usual_seconds, best_seconds;
-  bool is_complete; // no change of one choice is left to try
+  bool is_complete; // no candidate is left to try
 };
 
 double time_candidate(Subject *subject, const Candidate *candidate, int calls);

@@ -158,7 +158,7 @@ Value value_transpose(Builder *builder, Value value, const int *order) {
 
 Value value_join_last(Builder *builder, Value value, AxisSet axes) {
   Shape shape = value_shape(value);
-  int order[MAX_RANK];
+  int order[MAX_RANK] = {0};
   Shape kept = {0};
   Shape joined = {0};
   int first_joined = shape.count - __builtin_popcount(axes);

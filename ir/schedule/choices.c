@@ -1,9 +1,8 @@
-// Unless the context has a chooser, every choice is the usual.
+// The table of choices, and the answers of a trial.
 #include "ir/schedule/choices.h"
 
-#include <string.h>
-
-#define BLANKS " \t\r\n"
+#include <assert.h>
+#include <stdlib.h>
 
 #define X(constant, name, ...) static const int constant##_VALUES[] = {__VA_ARGS__};
 CHOICES(X)
@@ -16,48 +15,106 @@ const ChoiceInfo *choice_info(Choice choice) {
   return &infos[choice];
 }
 
-void chooser_enter(Ir *ir, const Variant *variant, int group) {
-  if (ir->chooser)
-    ir->chooser->current = (Setting){variant->target.name, guard_line(variant), .group = group};
+bool choice_is_structural(Choice choice) {
+  return choice < CHOICE_VECTORS;
 }
 
-const char *guard_line(const Variant *variant) {
-  Text line = {.arena = variant->body->ir->arena};
-  for (const char *at = variant->guard ? variant->guard->text : ""; *(at += strspn(at, BLANKS));) {
-    size_t length = strcspn(at, *at == '#' ? "\n" : BLANKS "#");
-    if (*at != '#')
-      text_format(&line, "%s%.*s", line.length ? " " : "", (int)length, at);
-    at += length;
+bool choice_is_axis(Choice choice) {
+  return choice == CHOICE_LANES || choice == CHOICE_UNROLL;
+}
+
+const char *choice_value_text(Arena *arena, Choice choice, int value) {
+#define X(constant, name) [constant] = (name),
+  static const char *const plans[] = {PLANS(X)};
+#undef X
+  return choice == CHOICE_PLAN ? plans[value] : arena_format(arena, "%d", value);
+}
+
+void choices_set(ChoiceSet *choices, Choice choice, int value) {
+  choices->has[choice] = true;
+  choices->values[choice] = value;
+}
+
+bool choices_are_empty(const ChoiceSet *choices) {
+  for (Choice choice = 0; choice < CHOICE_COUNT; choice++)
+    if (choices->has[choice])
+      return false;
+  return true;
+}
+
+ChoiceSet choices_joined(ChoiceSet old, const ChoiceSet *newer) {
+  for (Choice choice = 0; choice < CHOICE_COUNT; choice++)
+    if (newer->has[choice])
+      choices_set(&old, choice, newer->values[choice]);
+  return old;
+}
+
+const char *choices_text(Arena *arena, const ChoiceSet *choices) {
+  Text text = {.arena = arena};
+  for (Choice choice = 0; choice < CHOICE_COUNT; choice++)
+    if (choices->has[choice])
+      text_format(&text, " %s=%s", choice_info(choice)->name,
+                  choice_value_text(arena, choice, choices->values[choice]));
+  return text_string(&text);
+}
+
+static bool options_contain(const Options *options, int value) {
+  FOR_EACH (option, *options)
+    if (option == value)
+      return true;
+  return false;
+}
+
+void options_add(Options *options, int value) {
+  if (options->count < MOST_OPTIONS && !options_contain(options, value))
+    options->items[options->count++] = value;
+}
+
+Options options_between(Choice choice, int least, int most) {
+  Options options = {0};
+  FOR_EACH (value, *choice_info(choice))
+    if (value >= least && (value <= most || !options.count))
+      options_add(&options, value);
+  return options;
+}
+
+static int nearest_option(const Options *options, int value) {
+  int nearest = options->items[0];
+  FOR_EACH (option, *options)
+    nearest = abs(option - value) < abs(nearest - value) ? option : nearest;
+  return nearest;
+}
+
+int ask(Ir *ir, Choice choice, Finder finder, Options options, int guess) {
+  Trial *trial = ir->trial;
+  assert(trial && options.count);
+  int value = trial->given.has[choice] ? trial->given.values[choice] : guess;
+  if (choice_is_structural(choice) && !options_contain(&options, value))
+    value = guess;
+  if (finder != FINDER_TUNER || trial->given.has[choice])
+    value = nearest_option(&options, value);
+  if (!trial->taken.has[choice]) {
+    choices_set(&trial->taken, choice, value);
+    trial->options[choice] = options;
+    trial->finders[choice] = finder;
   }
-  return text_string(&line);
+  return value;
 }
 
-bool guard_lines_match(const char *a, const char *b) {
-  for (;; a++, b++) {
-    a += strspn(a, " ");
-    b += strspn(b, " ");
-    if (*a != *b || !*a)
-      return *a == *b;
-  }
-}
-
-Setting *settings_find(Settings settings, Setting like) {
-  FOR_EACH (setting, settings)
-    if (setting.choice == like.choice && setting.group == like.group &&
-        guard_lines_match(setting.guard, like.guard) && strcmp(setting.target, like.target) == 0)
-      return &settings.items[setting_at];
-  return NULL;
+int pick(Ir *ir, Choice choice, Options options, int guess) {
+  return ask(ir, choice, FINDER_SEARCH, options, guess);
 }
 
 int tuned(Ir *ir, Choice choice, int usual) {
-  Chooser *chooser = ir->chooser;
-  if (!chooser)
-    return usual;
-  Setting question = chooser->current;
-  question.choice = choice;
-  question.value = usual;
-  if (!settings_find(chooser->asked, question))
-    PUSH(ir->arena, chooser->asked, question);
-  const Setting *given = settings_find(chooser->given, question);
-  return given ? given->value : usual;
+  return ir->trial ? ask(ir, choice, FINDER_TUNER, options_between(choice, 0, INT32_MAX), usual)
+                   : usual;
+}
+
+const Var *numbered_axis(Axes axes, int number) {
+  return number > 0 && number <= axes.count ? axes.items[number - 1] : NULL;
+}
+
+int axis_number(Axes axes, const Var *axis) {
+  int number = axes_find(axes, axis) + 1;
+  return number < MOST_OPTIONS ? number : 0;
 }

@@ -1,36 +1,54 @@
-// The numbers that planners would otherwise fix, and that a tuning file may set for each kernel.
-// Planners call `tuned`; so one plain compilation tells the search what it can vary.
+// The decisions that make a plan, in one vocabulary for planners, the cost model, the tuner and the
+// user. A planner lists what is legal at each decision and is told the answer, so to run it again
+// with other answers gives another candidate.
 #ifndef KILN_IR_SCHEDULE_CHOICES_H
 #define KILN_IR_SCHEDULE_CHOICES_H
 
 #include "ir/unit.h"
 
-// X(constant, name in tuning files, the values...), in the order that the search takes them.
+// X(constant, name in text).
+#define PLANS(X)                                                                                   \
+  X(PLAN_ROWS, "rows")       /* each row goes through the kernel's phases */                       \
+  X(PLAN_TILES, "tiles")     /* a contraction, in register tiles over packed blocks */             \
+  X(PLAN_DOTS, "dots")       /* a contraction, with the lanes along its reduction */               \
+  X(PLAN_STREAMS, "streams") /* a contraction, whose right operand streams past the sums */
+
+#define X(constant, name) constant,
+typedef enum PlanKind { PLANS(X) PLAN_COUNT } PlanKind;
+#undef X
+
+// An axis is its place in `kernel_axes`, from 1; 0 is none.
+#define AXIS_NUMBERS 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+
+// X(constant, name in text, the values...). Those before `vectors` make a plan's structure.
 //
-// Every value must give right code wherever the choice is asked, so a planner cuts down one that
-// does not fit. Files are kept for ever: a row may gain values or go, but never lose a value.
+// A planner takes the nearest number that is legal, so every value gives right code. Tuning files
+// are kept for ever: a row may gain values or go, but never lose a value.
 // clang-format off
 #define CHOICES(X) \
+  X(CHOICE_PLAN, "plan", PLAN_ROWS, PLAN_TILES, PLAN_DOTS, PLAN_STREAMS) \
+  X(CHOICE_LANES, "lanes", AXIS_NUMBERS) \
+  X(CHOICE_UNROLL, "unroll", AXIS_NUMBERS) \
+  X(CHOICE_JOINED, "joined", 1, 2, 3, 4) \
   X(CHOICE_VECTORS, "vectors", 1, 2, 4, 8) \
-  X(CHOICE_COPIES, "copies", 1, 2, 4, 8, 16) \
-  X(CHOICE_PREFETCH, "prefetch", 0, 1) \
-  X(CHOICE_CACHE, "cache_mebibytes", 0, 8, 48, 1000000) \
+  X(CHOICE_COPIES, "copies", 1, 2, 3, 4, 5, 6, 7, 8, 16) \
+  X(CHOICE_CHUNK, "chunk", 0, 32, 128, 512, 2048, 16384) \
   X(CHOICE_LANE_BLOCK, "lane_block", 16, 32, 64, 128, 256, 512, 1024) \
   X(CHOICE_COPY_BLOCK, "copy_block", 16, 32, 64, 128, 256, 512, 1024) \
-  X(CHOICE_TILE_ROWS, "tile_rows", 2, 3, 4, 5, 6, 8, 12) \
   X(CHOICE_TILE_VECTORS, "tile_vectors", 1, 2, 4) \
+  X(CHOICE_TILE_ROWS, "tile_rows", 1, 2, 3, 4, 5, 6, 7, 8, 12) \
+  X(CHOICE_PACK_RIGHT, "pack_right", 0, 1) \
+  X(CHOICE_PACK_LEFT, "pack_left", 0, 1) \
   X(CHOICE_BLOCK_TERMS, "block_terms", 64, 128, 256, 512) \
-  X(CHOICE_BLOCK_COLUMNS, "block_columns", 16, 32, 64, 128, 256) \
-  X(CHOICE_BLOCK_TILES, "block_tiles", 16, 32, 64, 96, 128, 192)
+  X(CHOICE_BLOCK_COLUMNS, "block_columns", 16, 32, 64, 128, 256, 512) \
+  X(CHOICE_BLOCK_TILES, "block_tiles", 2, 4, 8, 16, 32, 64, 96, 128, 192) \
+  X(CHOICE_PREFETCH, "prefetch", 0, 1) \
+  X(CHOICE_CACHE, "cache_mebibytes", 0, 8, 48, 1000000)
 // clang-format on
 
 #define X(constant, ...) constant,
 typedef enum Choice { CHOICES(X) CHOICE_COUNT } Choice;
 #undef X
-
-// The value that is set for the kernel being planned, or else `usual`, which may be any number.
-// A kernel has one value for a choice, however often it asks.
-int tuned(Ir *ir, Choice choice, int usual);
 
 typedef struct ChoiceInfo {
   const char *name;
@@ -39,36 +57,66 @@ typedef struct ChoiceInfo {
 } ChoiceInfo;
 
 const ChoiceInfo *choice_info(Choice choice);
+bool choice_is_structural(Choice choice);
+bool choice_is_axis(Choice choice);
+const char *choice_value_text(Arena *arena, Choice choice, int value);
 
-// One choice of one group: a kernel as fusion made it, of which planners may make several.
-typedef struct Setting {
-  const char *target;
-  const char *guard; // the variant's, as from `guard_line`
-  int group;
-  Choice choice;
-  int value;
-  Position position; // in a tuning file
-} Setting;
+// Values for some of the choices.
+typedef struct ChoiceSet {
+  bool has[CHOICE_COUNT];
+  int values[CHOICE_COUNT];
+} ChoiceSet;
 
-typedef LIST(Setting) Settings;
+void choices_set(ChoiceSet *choices, Choice choice, int value);
+bool choices_are_empty(const ChoiceSet *choices);
+ChoiceSet choices_joined(ChoiceSet old, const ChoiceSet *newer);
+const char *choices_text(Arena *arena, const ChoiceSet *choices); // ` plan=tiles lanes=2`
 
-typedef struct Chooser {
-  Settings given;
-  Settings asked;  // each with its first usual value
-  Setting current; // the group being planned
-  bool is_strict;  // what is given but never asked deserves a warning
-} Chooser;
+enum { MOST_OPTIONS = 16 };
 
-// Says which group the following choices are for.
-void chooser_enter(Ir *ir, const Variant *variant, int group);
+typedef struct Options {
+  int items[MOST_OPTIONS];
+  int count;
+} Options;
 
-// A variant's guard as it was written, on one line and without comments; "" if it has none.
-const char *guard_line(const Variant *variant);
+void options_add(Options *options, int value);               // unless it is there, or they are full
+Options options_between(Choice choice, int least, int most); // of its values; at least the lowest
 
-// Whether two such lines differ only in spaces.
-bool guard_lines_match(const char *a, const char *b);
+// Who finds the best value of a choice that is not given.
+typedef enum Finder {
+  FINDER_NONE,    // it was not asked
+  FINDER_SEARCH,  // the pass `choose`, by pricing whole plans
+  FINDER_PLANNER, // the planner, by pricing its loops
+  FINDER_TUNER,   // only a measurement can
+} Finder;
 
-// The setting of the same choice of the same group, or NULL.
-Setting *settings_find(Settings settings, Setting like);
+// Which tile was cheapest at each place in a kernel, so that an equal kernel need not price them.
+typedef struct Winners {
+  LIST(int) list;
+  int next;
+} Winners;
+
+// One run of the planners on one kernel. The context has it while they run.
+typedef struct Trial {
+  ChoiceSet given;
+  ChoiceSet taken; // the first answer to each question
+  Options options[CHOICE_COUNT];
+  Finder finders[CHOICE_COUNT];
+  Axes axes;        // of the kernel
+  Map symbols;      // their typical values, as doubles
+  Winners *winners; // may be NULL
+} Trial;
+
+const Var *numbered_axis(Axes axes, int number); // NULL if there is none
+int axis_number(Axes axes, const Var *axis);
+
+// Answers with the option that is given, or else with `guess`. For a number that is no option it is
+// the nearest one. A kernel has one given value for a choice, however often it asks.
+int pick(Ir *ir, Choice choice, Options options, int guess);
+int ask(Ir *ir, Choice choice, Finder finder, Options options, int guess);
+
+// A choice that the cost model is blind to. All its values are legal, and `usual` may be any
+// number.
+int tuned(Ir *ir, Choice choice, int usual);
 
 #endif

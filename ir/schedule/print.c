@@ -119,6 +119,8 @@ static void print_kernel(Printer printer, const Kernel *kernel) {
     text_format(&rows, "%s%s", row_at ? ", " : "", printer_name(&printer, row, row->name));
   if (rows.length)
     printer_line(&printer, "rows %s", text_string(&rows));
+  if (!choices_are_empty(&kernel->choices))
+    printer_line(&printer, "choices%s", choices_text(printer.out->arena, &kernel->choices));
   if (kernel->root) {
     printer_line(&printer, "loops work %s%s%s", print_index(&printer, kernel->work),
                  kernel->is_large ? " large " : "",
@@ -149,7 +151,7 @@ static void print_kernels(Printer *printer, Kernels kernels) {
   const Rounds *open = NULL;
   int depth = printer->depth;
   FOR_EACH (kernel, kernels) {
-    for (; !rounds_contain(open, kernel->rounds); open = open->outer)
+    for (; open && !rounds_contain(open, kernel->rounds); open = open->outer)
       printer->depth--;
     while (open != kernel->rounds)
       print_rounds(printer, open = rounds_towards(open, kernel->rounds));

@@ -53,7 +53,30 @@ Tensors kernel_buffers(const Kernel *kernel) {
   return buffers;
 }
 
-bool rebuild_kernels(Variant *variant, KernelVisitor *visit) {
+const Var *chunk_of(const Var *axis) {
+  return axis->begin->axes.count == 1 && !axis_is_from_data(axis) ? axis->begin->axes.items[0]
+                                                                  : NULL;
+}
+
+Axes kernel_axes(const Kernel *kernel) {
+  Axes axes = kernel->rows;
+  FOR_EACH (stage, kernel->stages)
+    axes = axes_joined(axes, axes_without(stage_domain(stage), axes));
+  FOR_EACH (row, kernel->rows)
+    axes = axes_contain(kernel->rows, chunk_of(row)) ? axes
+                                                     : axes_without(axes, axes_of(chunk_of(row)));
+  return axes;
+}
+
+int count_packs(const Kernel *kernel) {
+  int count = 0;
+  while (kernel->choices.values[CHOICE_PLAN] == PLAN_TILES && count + 1 < kernel->stages.count &&
+         kernel->stages.items[count]->kind == STAGE_MAP)
+    count++;
+  return count;
+}
+
+bool rebuild_kernels(Variant *variant, KernelVisitor *visit, void *state) {
   Ir *ir = variant->body->ir;
   const Facts *facts = ir->facts;
   Kernels *kernels = &variant->schedule->kernels;
@@ -63,7 +86,7 @@ bool rebuild_kernels(Variant *variant, KernelVisitor *visit) {
   FOR_EACH (kernel, all) {
     int first = kernels->count;
     ir->facts = rounds_facts(kernel->rounds, facts);
-    changed |= visit(variant, kernel, kernel_at);
+    changed |= visit(variant, kernel, state);
     for (int i = first; i < kernels->count; i++) {
       kernels->items[i]->rounds = kernel->rounds;
       kernels->items[i]->only_if = kernel->only_if;

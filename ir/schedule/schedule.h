@@ -15,6 +15,7 @@
 #ifndef KILN_IR_SCHEDULE_SCHEDULE_H
 #define KILN_IR_SCHEDULE_SCHEDULE_H
 
+#include "ir/schedule/settings.h"
 #include "ir/tensor/print.h"
 #include "ir/unit.h"
 
@@ -168,7 +169,9 @@ typedef struct Kernel {
   Axes rows;            // every stage has these axes, and no point of them reads another's locals
   const Index *work;    // an estimate of its cycles on one core
   const Expr *is_large; // whether it outgrows the caches; NULL if that does not matter
+  ChoiceSet choices;    // on a CPU, from when they are made until it is planned
   Nest *root;           // NULL until it is planned
+  const Selection *selection; // how the choices were made, if the context has a chooser
   // What the lowering found: the bytes that each thread needs, and the widest arithmetic on vectors
   // of indices, which is 0 if there is none.
   const Index *scratch_size;
@@ -197,8 +200,17 @@ Tensors kernel_buffers(const Kernel *kernel);
 
 // Empties the list of kernels, and has `visit` append what becomes of each, under its loop's facts.
 // Those inherit its loop and its `only_if`. Says whether any call returned true.
-typedef bool KernelVisitor(Variant *variant, Kernel *kernel, int number);
-bool rebuild_kernels(Variant *variant, KernelVisitor *visit);
+typedef bool KernelVisitor(Variant *variant, Kernel *kernel, void *state);
+bool rebuild_kernels(Variant *variant, KernelVisitor *visit, void *state);
+
+// Its rows, then its stages' other axes. The one that numbers the chunks of a row is left out.
+Axes kernel_axes(const Kernel *kernel);
+
+// The axis that says which chunk of a longer axis this one runs over, or NULL.
+const Var *chunk_of(const Var *axis);
+
+// The maps that stand before the contraction of a kernel whose plan is `tiles`.
+int count_packs(const Kernel *kernel);
 
 Nest *nest_add_loop(Nest *parent, const Var *axis, const Index *step, Role role);
 Compute *nest_add_stage(Nest *parent, const Stage *stage);

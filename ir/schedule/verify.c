@@ -221,7 +221,8 @@ static void verify_rows(Verifier *verifier) {
            axes_find(kernel->rows, row) == row_at && !row->begin->has_values &&
                !row->end->has_values,
            "a row is listed twice, or its range depends on data");
-  expect(verifier, has_every_row(kernel, kernel->stages.items[0]), "the first stage lacks a row");
+  expect(verifier, has_every_row(kernel, kernel->stages.items[count_packs(kernel)]),
+         "the first stage lacks a row");
   expect(verifier, stage_is_store(LAST(kernel->stages)), "the last stage stores nothing");
   FOR_EACH (stage, kernel->stages) {
     verifier->position = stage->position;
@@ -232,7 +233,8 @@ static void verify_rows(Verifier *verifier) {
     FOR_EACH (input, inputs)
       FOR_EACH (row, kernel->rows)
         expect(verifier,
-               !input->stage || axes_contain(input->stage->axes, row) == axes_contain(domain, row),
+               !input->stage || stage_at == count_packs(kernel) ||
+                   axes_contain(input->stage->axes, row) == axes_contain(domain, row),
                "a local and its reader do not have the same rows");
   }
 }
@@ -242,7 +244,10 @@ static void verify_kernel(Verifier *verifier) {
   const Diagnostics *diagnostics = verifier->function->ir->diagnostics;
   int errors_before = diagnostics->error_count;
   verifier->position = kernel->stages.items[0]->position;
-  if (!kernel_stages_verify(kernel->stages, verifier->function, kernel->root))
+  bool is_cut = kernel->root || count_packs(kernel);
+  FOR_EACH (row, kernel->rows)
+    is_cut |= chunk_of(row) && !axes_contain(kernel->rows, chunk_of(row));
+  if (!kernel_stages_verify(kernel->stages, verifier->function, is_cut))
     return;
   if (!kernel->root) {
     verify_rows(verifier);

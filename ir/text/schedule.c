@@ -79,6 +79,22 @@ static void parse_nests(TextParser *parser, int depth, const Kernel *kernel, Nes
   }
 }
 
+static void parse_choice(TextParser *parser, ChoiceSet *choices) {
+  Lexer *lexer = &parser->lexer;
+  const char *names[CHOICE_COUNT];
+  for (Choice choice = 0; choice < CHOICE_COUNT; choice++)
+    names[choice] = choice_info(choice)->name;
+  Choice choice =
+      (Choice)lexer_choice(lexer, names, CHOICE_COUNT, "a choice, such as plan or lanes");
+  const ChoiceInfo *info = choice_info(choice);
+  const char *values[MOST_OPTIONS];
+  FOR_EACH (value, *info)
+    values[value_at] = choice_value_text(parser->ir->arena, choice, value);
+  lexer_expect(lexer, "=");
+  const char *what = arena_format(parser->ir->arena, "a value of %s", info->name);
+  choices_set(choices, choice, info->items[lexer_choice(lexer, values, info->count, what)]);
+}
+
 static Kernel *parse_kernel(TextParser *parser, int depth) {
   Lexer *lexer = &parser->lexer;
   Kernel *kernel = NEW(parser->ir->arena, Kernel);
@@ -98,6 +114,9 @@ static Kernel *parse_kernel(TextParser *parser, int depth) {
   for (bool more = lexer_accept_line(lexer, depth, "rows"); more; more = lexer_accept(lexer, ","))
     PUSH(parser->ir->arena, kernel->rows, parse_axis_name(parser));
   kernel->rows.capacity = 0;
+  for (bool more = lexer_accept_line(lexer, depth, "choices"); more;
+       more = !lexer_at_line_end(lexer))
+    parse_choice(parser, &kernel->choices);
   if (lexer_accept_line(lexer, depth, "loops")) {
     lexer_expect(lexer, "work");
     kernel->work = parse_size(parser);
@@ -105,7 +124,7 @@ static Kernel *parse_kernel(TextParser *parser, int depth) {
     kernel->root = NEW(parser->ir->arena, Nest);
     parse_nests(parser, depth + 1, kernel, kernel->root);
   }
-  lexer_end_block(lexer, depth, "stages, then rows, then loops");
+  lexer_end_block(lexer, depth, "stages, then rows, then choices or loops");
   parser_close_scope(parser);
   return kernel;
 }

@@ -178,7 +178,19 @@ static void add_kernel(KeyWriter *writer, const Kernel *kernel) {
   FOR_EACH (stage, kernel->stages)
     add_stage(writer, stage);
   add_axes(writer, kernel->rows);
-  add_nest(writer, kernel->root);
+  if (kernel->root)
+    add_nest(writer, kernel->root);
+}
+
+const char *kernel_key(const Kernel *kernel, const Target *target) {
+  Arena *arena = stage_context(kernel->stages.items[0])->arena;
+  KeyWriter writer = {{.arena = arena}, target, .numbers = {.arena = arena}};
+  add_kernel(&writer, kernel);
+  Tensors buffers = kernel_buffers(kernel);
+  FOR_EACH (buffer, buffers)
+    add(&writer, buffer->param && buffer->param->kind == PARAM_CONST);
+  text_put(&writer.key, choices_text(arena, &kernel->choices));
+  return text_string(&writer.key);
 }
 
 // The first kernel with some key.

@@ -119,10 +119,9 @@ static void end_rounds(Entry *entry, OpenLoop open) {
   Lowering *lowering = &entry->lowering;
   end_loop(&lowering->builder, open.loop);
   lowering->ir->facts = open.facts;
-  Instr **pointer = open.pointers.items;
-  FOR_EACH (swap, open.rounds->swaps) {
-    map_put(&lowering->bound, swap.buffer, *pointer++);
-    map_put(&lowering->bound, swap.spare, *pointer++);
+  FOR_EACH (pointer, open.pointers) {
+    Swap swap = open.rounds->swaps.items[pointer_at / 2];
+    map_put(&lowering->bound, pointer_at % 2 ? swap.spare : swap.buffer, pointer);
   }
   if (!open.is_odd)
     return;

@@ -205,8 +205,8 @@ static bool may_add_many(const Stage *store) {
          (!is_view || axes_are_plain(store->axes)) && decide(NULL, has_few_terms(store)) != ALWAYS;
 }
 
-static bool accumulate_in(Variant *variant, Kernel *kernel, int number) {
-  (void)number;
+static bool accumulate_in(Variant *variant, Kernel *kernel, void *state) {
+  (void)state;
   Ir *ir = variant->body->ir;
   const Stage *store = kernel->root ? NULL : lone_scatter(kernel);
   if (!store || !may_add_many(store)) {
@@ -219,5 +219,5 @@ static bool accumulate_in(Variant *variant, Kernel *kernel, int number) {
 }
 
 bool accumulate_scatters(Variant *variant) {
-  return rebuild_kernels(variant, accumulate_in);
+  return rebuild_kernels(variant, accumulate_in, NULL);
 }

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "passes/estimate.h"
+#include "passes/schedule/cost/cost.h"
 
 // The mean logarithm of the strides along an axis, weighted by the size of each access.
 static double typical_stride(Accesses accesses, const Var *axis) {
@@ -107,9 +108,38 @@ Nest *add_tile(Nest *parent, Stages stages, Tiling tiling) {
   return parent;
 }
 
+typedef struct Draft {
+  Nest *parent;
+  Stages stages;
+  Axes axes;
+  const Target *target;
+  NestBuilder *build;
+} Draft;
+
+static double price_draft(void *state, Tiling tiling) {
+  const Draft *draft = state;
+  Nest *parent = draft->parent;
+  int count = parent->body.count;
+  draft->build(parent, draft->stages, draft->axes,
+               tiling_within(tiling, draft->stages, draft->axes));
+  double price = price_nest(LAST(parent->body).loop, draft->target);
+  parent->body.count = count;
+  return price;
+}
+
+Nest *add_cheapest_nest(Nest *parent, TileSpace space, NestBuilder *build) {
+  Draft draft = {parent, space.stages, space.jams, space.target, build};
+  space.price = price_draft;
+  space.state = &draft;
+  Tiling tiling = space.jams.count ? cheapest_tiling(&space) : space.fixed;
+  return build(parent, space.stages, space.jams, tiling_within(tiling, space.stages, space.jams));
+}
+
+static Nest *add_ordered_loops(Nest *parent, Stages stages, Axes axes, Tiling tiling) {
+  return add_tile(add_loops(parent, stages, order_loops(stages, axes, tiling), tiling, SUM_CHAIN),
+                  stages, tiling);
+}
+
 void add_nest(Nest *parent, Stages stages, Axes axes, const Target *target) {
-  Tiling tiling =
-      choose_tiling(stages, cheapest_lane(stages, axes, count_lanes(stages, target)), axes, target);
-  add_tile(add_loops(parent, stages, order_loops(stages, axes, tiling), tiling, SUM_CHAIN), stages,
-           tiling);
+  add_cheapest_nest(parent, (TileSpace){stages, target, axes, .jams = axes}, add_ordered_loops);
 }

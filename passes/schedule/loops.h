@@ -14,6 +14,12 @@ Nest *add_step(Nest *parent, const Var *axis, int64_t step, Role role);
 Nest *add_loops(Nest *parent, Stages stages, Axes axes, Tiling tiling, int chain);
 Nest *add_tile(Nest *parent, Stages stages, Tiling tiling); // returns the stages' parent
 
+// Adds loops over these axes and the stages in them, and returns the stages' parent.
+typedef Nest *NestBuilder(Nest *parent, Stages stages, Axes axes, Tiling tiling);
+
+// Builds each of a space's tilings over its `jams`, and keeps the one that costs least here.
+Nest *add_cheapest_nest(Nest *parent, TileSpace space, NestBuilder *build);
+
 // Chooses a tiling over the axes that are still ranges at `parent`, and adds its loops and stages.
 void add_nest(Nest *parent, Stages stages, Axes axes, const Target *target);
 

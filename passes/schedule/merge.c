@@ -36,8 +36,8 @@ static bool merge_a_pair(Kernel *kernel) {
   return false;
 }
 
-static bool merge_in(Variant *variant, Kernel *kernel, int number) {
-  (void)number;
+static bool merge_in(Variant *variant, Kernel *kernel, void *state) {
+  (void)state;
   bool changed = false;
   while (!kernel->root && merge_a_pair(kernel))
     changed = true;
@@ -46,5 +46,5 @@ static bool merge_in(Variant *variant, Kernel *kernel, int number) {
 }
 
 bool merge_axes(Variant *variant) {
-  return rebuild_kernels(variant, merge_in);
+  return rebuild_kernels(variant, merge_in, NULL);
 }

@@ -25,6 +25,15 @@ bool split_axes(Variant *variant);
 // Joins neighbouring axes that every access walks as one.
 bool merge_axes(Variant *variant);
 
+// Gives each of a CPU's kernels the choices of its cheapest plan. With open sizes, copies of it may
+// take some of its calls.
+bool choose_plans(Variant *variant);
+
+// The rewrites that those choices call for.
+bool split_reductions_into_chunks(Variant *variant);
+bool form_dot_products(Variant *variant);
+bool add_packs(Variant *variant);
+
 // Gives each kernel its loop tree.
 bool plan(Variant *variant);
 

@@ -55,8 +55,8 @@ static bool split_an_axis(Kernel *kernel) {
   return false;
 }
 
-static bool split_in(Variant *variant, Kernel *kernel, int number) {
-  (void)number;
+static bool split_in(Variant *variant, Kernel *kernel, void *state) {
+  (void)state;
   bool changed = false;
   while (!kernel->root && split_an_axis(kernel))
     changed = true;
@@ -65,5 +65,5 @@ static bool split_in(Variant *variant, Kernel *kernel, int number) {
 }
 
 bool split_axes(Variant *variant) {
-  return rebuild_kernels(variant, split_in);
+  return rebuild_kernels(variant, split_in, NULL);
 }

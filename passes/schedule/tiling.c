@@ -1,54 +1,27 @@
-// The cost model for vectors.
+// A tile has vectors along one axis, and copies along another (unroll and jam). Each axis that may
+// take the lanes is first priced with one plain tile. Those that come near the best are then priced
+// with every count of vectors, and with every jam that has something to offer.
 #include "passes/schedule/tiling.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-#include "ir/schedule/choices.h"
 #include "ir/tensor/butterflies.h"
-#include "passes/estimate.h"
+#include "passes/schedule/cost/cost.h"
 
-enum {
-  SMALL_STRIDE = 4,
-  TINY_AXIS = 4,
-  COPIED_ROWS = 16,
-  LIGHT_BODY = 4,
-  HORIZONTAL_CYCLES = 6,
-  WIDEST_TILE = 64,
-  POLYNOMIAL_FMAS = 4,
-  LONG_CHAIN = 28,
-  SMALL_TENSOR = 4096,
-  LONG_STREAM = 512,
-  HEAVY_BODY = 48
-};
+enum { WIDEST_TILE = 64, MOST_BODIES = 16, MOST_NODES = 1200, MOST_JAMS = 3, USUAL_COPIES = 4 };
 
-// Cycles for each element.
-static double access_cost(Access access, const Var *axis, double lanes) {
-  const Index *stride = axis ? index_stride(access.offset, axis) : NULL;
-  int64_t constant = 0;
-  if (!stride)
-    return axis ? 1.5 : 0.7;
-  if (index_as_constant(stride, &constant) && constant >= -SMALL_STRIDE && constant <= SMALL_STRIDE)
-    return (constant == 0 ? 0.5 : constant == 1 ? 1 : 3) * (access.is_store ? 1.2 : 1) / lanes;
-  bool can_transpose = false;
-  FOR_EACH (other, access.offset->axes)
-    can_transpose |= is_contiguous(access.offset, other);
-  return (can_transpose ? 0.45 : 1) * (access.is_store ? 1.2 : 1);
-}
+static const double NEAR_THE_BEST = 1.6;
 
-// The cycles that one vector spends on guarded loads whose lanes lie apart. Those go lane by lane,
-// with branches, and copies of the loop share none of that work.
-static int lanewise_cost(Accesses accesses, Tiling tiling) {
-  int cost = 0;
-  FOR_EACH (access, accesses)
-    if (access.is_guarded && index_uses(access.offset, tiling.lane) &&
-        !is_contiguous(access.offset, tiling.lane))
-      cost += 2 * tiling.lanes;
-  return cost;
-}
+typedef LIST(Tiling) Tilings;
 
-// Whether its points can be computed side by side.
-static bool is_free(Stages stages, const Var *axis) {
+typedef struct Tiler {
+  const TileSpace *space;
+  Ir *ir;
+  Accesses accesses;
+  int lanes, nodes;
+} Tiler;
+
+bool is_free(Stages stages, const Var *axis) {
   FOR_EACH (stage, stages) {
     if ((stage->kind != STAGE_REDUCE && axes_contain(stage->reduced, axis)) ||
         axis == butterfly_axis(stage))
@@ -70,68 +43,7 @@ static bool branches_in_each_lane(Stages stages, const Var *axis) {
   return false;
 }
 
-// An unknown number of large things, as in a batch, is likely to be small.
-static double likely_extent(Stages stages, const Var *axis) {
-  int64_t least = INT64_MAX;
-  Accesses accesses = accesses_of(stages);
-  FOR_EACH (access, accesses) {
-    const Index *stride = index_stride(access.offset, axis);
-    int64_t constant = 1;
-    if (!stride || !index_as_constant(stride, &constant) || constant)
-      least = llabs(constant) < least ? llabs(constant) : least;
-  }
-  bool is_known = index_as_constant(axis_extent(axis), &(int64_t){0}) || least == INT64_MAX;
-  return fmin(estimate_extent(axis), is_known ? INFINITY : fmax(1, SMALL_TENSOR / (double)least));
-}
-
-// A butterfly's local is laid out to suit the lanes only if they run across the rows.
-static double cost_of_reading_butterflies(const Stage *stage, const Var *axis, double lanes) {
-  double cost = 0;
-  Exprs nodes = stage_nodes(stage);
-  FOR_EACH (node, nodes) {
-    const Index *position = butterfly_position(node);
-    if (position && axes_contain(node->tensor->stage->axes, axis))
-      cost += 1 / lanes;
-    else if (position)
-      cost += access_cost((Access){.offset = position}, axis, lanes);
-  }
-  return cost;
-}
-
-double lane_cost(Stages stages, const Var *axis, int lanes) {
-  if (axis && (!is_free(stages, axis) || branches_in_each_lane(stages, axis)))
-    return INFINITY;
-  double extent = axis ? likely_extent(stages, axis) : 1;
-  double useful = extent / (ceil(extent / lanes) + (axis && fmod(extent, lanes) > 0 ? 0.5 : 0));
-  double total = 0;
-  FOR_EACH (stage, stages) {
-    double each = (1 + estimate_cost(stage_nodes(stage))) / 2.0 / useful;
-    Accesses accesses = accesses_of(stages_of(stage));
-    FOR_EACH (access, accesses)
-      each += access_cost(access, axis, useful);
-    each += cost_of_reading_butterflies(stage, axis, useful);
-    total += each * estimate_points(stage_domain(stage)) / butterfly_width(stage);
-    if (stage->kind == STAGE_REDUCE && axes_contain(stage->reduced, axis))
-      total += HORIZONTAL_CYCLES * estimate_points(stage->axes);
-  }
-  return total;
-}
-
-const Var *cheapest_lane(Stages stages, Axes candidates, int lanes) {
-  const Var *best = NULL;
-  double least = lane_cost(stages, NULL, lanes);
-  FOR_EACH (axis, candidates) {
-    double cost = lane_cost(stages, axis, lanes);
-    if (cost <= least) {
-      least = cost;
-      best = axis;
-    }
-  }
-  return best;
-}
-
-// Whether the next point along `axis` loads something that this one does, as in a stencil.
-static bool overlaps_along(Accesses accesses, const Var *axis) {
+bool overlaps_along(Accesses accesses, const Var *axis) {
   FOR_EACH (access, accesses) {
     const Index *stride = index_stride(access.offset, axis);
     const Index *next = stride && stride->count && !access.is_store && !access.is_guarded
@@ -144,113 +56,257 @@ static bool overlaps_along(Accesses accesses, const Var *axis) {
   return false;
 }
 
-// Sets the tiling's jam to `axis` if some access is contiguous along it but not along the lanes.
-static bool jam_to_transpose(Tiling *tiling, Accesses accesses, const Var *axis) {
+bool needs_transposes(Accesses accesses, const Var *lane, const Var *jam) {
   FOR_EACH (access, accesses) {
-    const Index *stride = index_stride(access.offset, tiling->lane);
-    if (stride && !index_is(stride, 0) && !index_is(stride, 1) &&
-        is_contiguous(access.offset, axis)) {
-      tiling->jam = axis;
-      tiling->transposes = true;
-    }
-  }
-  return tiling->transposes;
-}
-
-static int choose_copies(const Var *axis, int usual) {
-  int copies = tuned(axis->end->ir, CHOICE_COPIES, usual);
-  int64_t extent = 0;
-  return index_as_constant(axis_extent(axis), &extent) && extent > 0 && extent < copies
-             ? (int)extent
-             : copies;
-}
-
-// Says whether the stages have a butterfly. No other axis is jammed then, since its own must be.
-static bool jam_butterfly(Tiling *tiling, Stages stages, Axes candidates) {
-  FOR_EACH (stage, stages) {
-    const Var *axis = butterfly_axis(stage);
-    if (!axis)
-      continue;
-    tiling->jam = axes_contain(candidates, axis) ? axis : NULL;
-    // Many streams that lie far apart evict one another, so each takes more of its line at once.
-    bool is_spread = tiling->jam && tiling->lane && estimate_extent(tiling->lane) >= LONG_STREAM &&
-                     tiling->lanes * type_bytes(stage->fields[0].value->type) < LINE_BYTES;
-    tiling->vectors = is_spread ? 2 : 1;
-    tiling->copies = butterfly_width(stage);
-    return true;
+    const Index *stride = index_uses(access.offset, lane) && index_uses(access.offset, jam)
+                              ? index_stride(access.offset, lane)
+                              : NULL;
+    if (stride && !index_is(stride, 1) && is_contiguous(access.offset, jam))
+      return true;
   }
   return false;
 }
 
-Tiling with_jam(Tiling tiling, Stages stages, Axes candidates) {
-  if (tiling.jam || jam_butterfly(&tiling, stages, candidates) || !tiling.lane)
-    return tiling;
-  Accesses accesses = accesses_of(stages);
-  int lanewise = lanewise_cost(accesses, tiling);
-  int cost = body_cost(stages) + lanewise;
-  FOR_EACH (axis, candidates) {
-    bool is_scanned =
-        stages.items[0]->kind == STAGE_SCAN && axes_contain(stages.items[0]->reduced, axis);
-    if (axis != tiling.lane && (is_free(stages, axis) || is_scanned) &&
-        jam_to_transpose(&tiling, accesses, axis)) {
-      // A plain copy takes more of each cache line at once, since strides of a power of two evict
-      // the rest.
-      bool is_copy = cost <= LIGHT_BODY && estimate_extent(axis) >= 2 * COPIED_ROWS &&
-                     stages.items[0]->kind != STAGE_SCAN;
-      int copies = lanewise > HEAVY_BODY ? 1 : TINY_AXIS;
-      tiling.copies = choose_copies(axis, is_copy ? COPIED_ROWS : copies);
-      tiling.vectors = is_copy ? 1 : tiling.vectors > 2 ? 2 : tiling.vectors;
-      return tiling;
-    }
-  }
-  FOR_EACH_REVERSED (axis, candidates)
-    if (axis != tiling.lane && is_free(stages, axis) && cost <= 4 * HEAVY_BODY &&
-        overlaps_along(accesses, axis)) {
-      tiling.jam = axis;
-      tiling.copies = choose_copies(axis, cost <= 2 * HEAVY_BODY ? 4 : 2);
-      tiling.vectors = 1;
-      return tiling;
-    }
+Tiling tiling_within(Tiling tiling, Stages stages, Axes axes) {
+  if (!axes_contain(axes, tiling.jam))
+    tiling = (Tiling){tiling.lane, tiling.lanes, .vectors = tiling.vectors};
+  FOR_EACH (stage, stages)
+    if (axes_contain(axes, butterfly_axis(stage)))
+      return (Tiling){tiling.lane, tiling.lanes, tiling.vectors, butterfly_axis(stage),
+                      .copies = butterfly_width(stage)};
   return tiling;
 }
 
-static int count_polynomial_steps(Stages stages) {
-  int count = 0;
-  FOR_EACH (stage, stages) {
-    Exprs nodes = stage_nodes(stage);
-    FOR_EACH (node, nodes)
-      count += expr_is_prim(node, PRIM_FMA) && node->operands[2]->kind == EXPR_CONSTANT;
-  }
-  return count;
+static bool has_butterfly(Stages stages) {
+  FOR_EACH (stage, stages)
+    if (butterfly_axis(stage))
+      return true;
+  return false;
 }
 
-// Several registers at once keep long chains of arithmetic, and the states of reductions, from
-// waiting on themselves. Bodies that are heavy enough to run out of registers take fewer.
-Tiling choose_tiling(Stages stages, const Var *lane, Axes candidates, const Target *target) {
-  Tiling tiling = {.lane = lane, .lanes = lane ? count_lanes(stages, target) : 1, .vectors = 1};
-  if (!lane)
-    return with_jam(tiling, stages, candidates);
+// A scan's own axis may be unrolled, if that lets its loads be transposed.
+static bool may_jam(const Tiler *tiler, const Var *lane, const Var *axis) {
+  const Stage *first = tiler->space->stages.items[0];
+  bool is_scanned = first->kind == STAGE_SCAN && axes_contain(first->reduced, axis);
+  return lane && axis != lane && !tiler->space->is_compact && typical_extent(axis) > 1 &&
+         !has_butterfly(tiler->space->stages) &&
+         (is_free(tiler->space->stages, axis) ||
+          (is_scanned && needs_transposes(tiler->accesses, lane, axis)));
+}
+
+// Copies can share a transpose or loads, or have states of their own that need not wait.
+static bool offers_something(const Tiler *tiler, const Var *lane, const Var *axis) {
+  FOR_EACH (stage, tiler->space->stages)
+    if (stage->reduced.count && !stage_is_store(stage))
+      return true;
+  return needs_transposes(tiler->accesses, lane, axis) || overlaps_along(tiler->accesses, axis);
+}
+
+// The axis that is given for a choice, if it is among these. A contraction's are for its own tile.
+static const Var *given_axis(const Tiler *tiler, Choice choice, Axes axes) {
+  const Trial *trial = tiler->ir->trial;
+  const Var *axis = numbered_axis(trial->axes, trial->given.values[choice]);
+  return trial->taken.values[CHOICE_PLAN] == PLAN_ROWS && axes_contain(axes, axis) ? axis : NULL;
+}
+
+static bool is_given_none(const Tiler *tiler, Choice choice) {
+  const ChoiceSet *given = &tiler->ir->trial->given;
+  return tiler->space->is_whole && given->has[choice] && !given->values[choice];
+}
+
+static Axes legal_jams(const Tiler *tiler, const Var *lane) {
+  Axes jams = {0};
+  FOR_EACH_REVERSED (axis, tiler->space->jams)
+    if (may_jam(tiler, lane, axis))
+      PUSH(tiler->ir->arena, jams, axis);
+  return jams;
+}
+
+// NULL stands for no jam. Those that transpose come first.
+static Axes list_jams(const Tiler *tiler, const Var *lane) {
+  Axes legal = is_given_none(tiler, CHOICE_UNROLL) ? (Axes){0} : legal_jams(tiler, lane);
+  if (given_axis(tiler, CHOICE_UNROLL, legal))
+    return axes_of(given_axis(tiler, CHOICE_UNROLL, legal));
+  Axes jams = {0};
+  FOR_EACH (axis, legal)
+    if (jams.count < MOST_JAMS && needs_transposes(tiler->accesses, lane, axis))
+      PUSH(tiler->ir->arena, jams, axis);
+  PUSH(tiler->ir->arena, jams, NULL);
+  FOR_EACH (axis, legal)
+    if (jams.count <= MOST_JAMS && !axes_contain(jams, axis) && offers_something(tiler, lane, axis))
+      PUSH(tiler->ir->arena, jams, axis);
+  return jams;
+}
+
+static Options legal_vectors(const Tiler *tiler, const Var *lane) {
+  double widest = lane && !tiler->space->is_compact
+                      ? fmin((double)axis_extent(lane)->range.high, WIDEST_TILE)
+                      : 0;
+  return options_between(CHOICE_VECTORS, 1, (int)widest / tiler->lanes);
+}
+
+static Options legal_copies(const Var *jam) {
+  double most = jam ? fmin((double)axis_extent(jam)->range.high, MOST_BODIES) : 1;
+  return options_between(CHOICE_COPIES, most > 1 ? 2 : 1, (int)most);
+}
+
+// Only the largest option up to the given value, if there is one.
+static Options narrowed(const Tiler *tiler, Choice choice, Options options) {
+  const ChoiceSet *given = &tiler->ir->trial->given;
+  int largest = options.items[0];
+  FOR_EACH (option, options)
+    largest = option <= given->values[choice] ? option : largest;
+  return given->has[choice] ? (Options){{largest}, 1} : options;
+}
+
+static void list_tilings(const Tiler *tiler, const Var *lane, const Var *jam, Tilings *tilings) {
+  const TileSpace *space = tiler->space;
+  Options vectors = space->fixed.lane ? (Options){{space->fixed.vectors}, 1}
+                                      : narrowed(tiler, CHOICE_VECTORS, legal_vectors(tiler, lane));
+  Options copies = narrowed(tiler, CHOICE_COPIES, legal_copies(jam));
+  bool transposes = jam && needs_transposes(tiler->accesses, lane, jam);
+  FOR_EACH (count, copies)
+    FOR_EACH (width, vectors) {
+      bool is_even = (count & (count - 1)) == 0 || index_is(axis_extent(jam), count);
+      bool is_small = count * width <= MOST_BODIES && count * tiler->nodes <= MOST_NODES &&
+                      (count <= 8 || transposes);
+      if ((is_even && is_small) || (!count_at && !width_at))
+        PUSH(tiler->ir->arena, *tilings,
+             (Tiling){lane, lane ? tiler->lanes : 1, width, jam, count, transposes});
+    }
+}
+
+static Tiling plain_tiling(const Tiler *tiler, const Var *lane) {
+  Tilings tilings = {0};
+  list_tilings(tiler, lane, list_jams(tiler, lane).items[0], &tilings);
+  Tiling plain = tilings.items[0];
+  FOR_EACH (tiling, tilings)
+    plain = tiling.copies <= USUAL_COPIES && tiling.vectors <= 2 ? tiling : plain;
+  return plain;
+}
+
+// NULL stands for none.
+static Axes legal_lanes(const Tiler *tiler) {
+  const TileSpace *space = tiler->space;
+  Axes lanes = {0};
+  FOR_EACH_REVERSED (axis, space->lanes)
+    if (is_free(space->stages, axis) && !branches_in_each_lane(space->stages, axis))
+      PUSH(tiler->ir->arena, lanes, axis);
+  PUSH(tiler->ir->arena, lanes, NULL);
+  return lanes;
+}
+
+static Axes list_lanes(const Tiler *tiler) {
+  if (tiler->space->fixed.lane)
+    return axes_of(tiler->space->fixed.lane);
+  Axes lanes = legal_lanes(tiler);
+  const Var *given = given_axis(tiler, CHOICE_LANES, lanes);
+  bool is_inside =
+      tiler->space->is_whole &&
+      given_axis(tiler, CHOICE_LANES, axes_without(tiler->space->jams, tiler->space->lanes));
+  if (given || is_inside || is_given_none(tiler, CHOICE_LANES))
+    lanes = (Axes){&lanes.items[axes_find(lanes, given)], 1, 0};
+  return lanes;
+}
+
+static double price_tiling(const Tiler *tiler, Tiling tiling) {
+  Winners *winners = tiler->ir->trial->winners;
+  tiler->ir->trial->winners = NULL;
+  double price = tiler->space->price(tiler->space->state, tiling);
+  tiler->ir->trial->winners = winners;
+  return price;
+}
+
+// Runs through the candidates, each with its lane's number. Returns the place of the cheapest.
+static int find_cheapest(const Tiler *tiler, Axes lanes, Tilings tilings) {
+  double *plain = NEW_ARRAY(tiler->ir->arena, double, lanes.count);
+  double least_plain = INFINITY;
+  for (int i = 0; lanes.count > 1 && i < lanes.count; i++)
+    least_plain =
+        fmin(least_plain, plain[i] = price_tiling(tiler, plain_tiling(tiler, lanes.items[i])));
+  int best = 0;
+  double least = INFINITY;
+  FOR_EACH (tiling, tilings) {
+    double own = plain[axes_find(lanes, tiling.lane)];
+    if (own > NEAR_THE_BEST * least_plain)
+      continue;
+    double price = !tiling.lane && own > 0 ? own : price_tiling(tiler, tiling);
+    best = price < least ? tiling_at : best;
+    least = fmin(price, least);
+  }
+  return best;
+}
+
+static Options axis_options(const Trial *trial, Axes axes) {
+  Options options = {{0}, 1};
+  FOR_EACH (axis, axes)
+    options_add(&options, axis_number(trial->axes, axis));
+  return options;
+}
+
+// Says what was chosen and what else is legal, for the tuner. Only the kernel's own tile is final.
+static void report_options(const Tiler *tiler, Tiling tiling) {
+  Ir *ir = tiler->ir;
+  Finder finder = tiler->space->is_whole ? FINDER_PLANNER : FINDER_TUNER;
+  if (tiler->space->is_whole)
+    ask(ir, CHOICE_LANES, finder, axis_options(ir->trial, legal_lanes(tiler)),
+        axis_number(ir->trial->axes, tiling.lane));
+  if (tiler->space->is_whole && tiling.lane)
+    ask(ir, CHOICE_UNROLL, finder, axis_options(ir->trial, legal_jams(tiler, tiling.lane)),
+        axis_number(ir->trial->axes, tiling.jam));
+  if (tiling.lane && !tiler->space->fixed.lane)
+    ask(ir, CHOICE_VECTORS, finder, legal_vectors(tiler, tiling.lane), tiling.vectors);
+  if (tiling.jam)
+    ask(ir, CHOICE_COPIES, finder, legal_copies(tiling.jam), tiling.copies);
+}
+
+Tiling cheapest_tiling(const TileSpace *space) {
+  Ir *ir = stages_context(space->stages);
+  Tiler tiler = {space, ir, accesses_of(space->stages),
+                 .lanes = space->fixed.lane ? space->fixed.lanes
+                                            : count_lanes(space->stages, space->target)};
+  FOR_EACH (stage, space->stages)
+    tiler.nodes += stage_nodes(stage).count;
+  Axes lanes = list_lanes(&tiler);
+  Tilings tilings = {0};
+  FOR_EACH (lane, lanes) {
+    Axes jams = list_jams(&tiler, lane);
+    FOR_EACH (jam, jams)
+      list_tilings(&tiler, lane, jam, &tilings);
+  }
+  Winners *winners = ir->trial->winners;
+  int best = 0;
+  if (winners && winners->next < winners->list.count)
+    best = winners->list.items[winners->next];
+  else if (tilings.count > 1)
+    best = find_cheapest(&tiler, lanes, tilings);
+  if (winners && winners->next++ == winners->list.count)
+    PUSH(ir->arena, winners->list, best);
+  report_options(&tiler, tilings.items[best]);
+  return tilings.items[best];
+}
+
+Options block_options(Choice choice, const Var *axis, int unit) {
+  Options options = {0};
+  FOR_EACH (value, *choice_info(choice))
+    if (!options.count || (int64_t)LAST(options) * unit < axis_extent(axis)->range.high)
+      options_add(&options, value);
+  return options;
+}
+
+const Var *cheapest_lane(Stages stages, Axes candidates, int lanes) {
+  (void)lanes;
   Accesses accesses = accesses_of(stages);
-  int cost = body_cost(stages) + lanewise_cost(accesses, tiling);
-  int states = 0;
-  FOR_EACH (stage, stages)
-    states += stage->kind == STAGE_REDUCE ? stage->field_count : 0;
-  // A vector that spans a seam or a border computes both sides, so those are kept narrow.
-  bool is_narrow = cost > HEAVY_BODY || states > 2 || has_seams(accesses);
-  tiling.vectors = cost > 3 * HEAVY_BODY ? 1 : is_narrow ? 2 : 4;
-  // A light reduction down columns jumps about in memory, so it takes more at each place.
-  if (states == 1 && cost <= HEAVY_BODY / 4 && !axes_contain(stages.items[0]->reduced, lane) &&
-      stages.items[0]->kind == STAGE_REDUCE)
-    tiling.vectors = 8;
-  // A polynomial is one long chain, and its constants leave few registers for states.
-  if (tiling.vectors == 4 && target->vector_registers <= 16 &&
-      count_polynomial_steps(stages) >= POLYNOMIAL_FMAS)
-    tiling.vectors = states ? 2 : cost > LONG_CHAIN ? 8 : 4;
-  tiling.vectors = tuned(lane->end->ir, CHOICE_VECTORS, tiling.vectors);
-  while (tiling.vectors > 1 &&
-         tiling.vectors * tiling.lanes > fmin(estimate_extent(lane), WIDEST_TILE))
-    tiling.vectors /= 2;
-  return with_jam(tiling, stages, candidates);
+  FOR_EACH (access, accesses)
+    FOR_EACH (axis, candidates)
+      if (is_contiguous(access.offset, axis) && is_free(stages, axis))
+        return axis;
+  return NULL;
+}
+
+Tiling choose_tiling(Stages stages, const Var *lane, Axes candidates, const Target *target) {
+  (void)candidates;
+  return (Tiling){lane, lane ? count_lanes(stages, target) : 1, .vectors = 1};
 }
 
 int tile_extent(Tiling tiling, const Var *axis) {

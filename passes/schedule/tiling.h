@@ -1,7 +1,8 @@
-// Choosing the innermost tile of some stages from their strides.
+// The innermost tile of some stages: the candidates for it, and the cheapest of those.
 #ifndef KILN_PASSES_SCHEDULE_TILING_H
 #define KILN_PASSES_SCHEDULE_TILING_H
 
+#include "ir/schedule/choices.h"
 #include "passes/schedule/profile.h"
 
 typedef struct Tiling {
@@ -12,18 +13,39 @@ typedef struct Tiling {
   bool transposes; // some access is contiguous along `jam` and not along `lane`
 } Tiling;
 
-// Estimated cycles for the stages with lanes along an axis, or with none if it is NULL. Infinite if
-// the axis cannot be in lanes.
-double lane_cost(Stages stages, const Var *axis, int lanes);
+typedef struct TileSpace {
+  Stages stages;
+  const Target *target;
+  Axes lanes, jams; // the candidates, legal or not
+  Tiling fixed;     // if it has a lane, only a jam is wanted
+  bool is_whole;    // it is the kernel's own tile, so that no lane leaves that to each phase
+  bool is_compact;  // it has one vector and no jam
+  // Builds the loops of a candidate, and returns their price.
+  double (*price)(void *state, Tiling tiling);
+  void *state;
+} TileSpace;
 
-// The best of the candidates, or NULL for scalar code.
+// Keeps to the trial's given lanes, unrolled axis and counts, as far as they are legal.
+Tiling cheapest_tiling(const TileSpace *space);
+
+// The tiling for those of its stages that have only these axes. A butterfly jams its own axis.
+Tiling tiling_within(Tiling tiling, Stages stages, Axes axes);
+
+// Whether the points of an axis can be computed side by side.
+bool is_free(Stages stages, const Var *axis);
+
+// Whether some access is contiguous along `jam`, and has its lanes apart.
+bool needs_transposes(Accesses accesses, const Var *lane, const Var *jam);
+
+// Whether the next point along `axis` loads something that this one does, as in a stencil.
+bool overlaps_along(Accesses accesses, const Var *axis);
+
+// The values of a choice, in units of so many points, up to the first that covers an axis.
+Options block_options(Choice choice, const Var *axis, int unit);
+
+// One vector along the axis that most accesses run along.
 const Var *cheapest_lane(Stages stages, Axes candidates, int lanes);
-
-// Chooses how far to unroll `lane`, and which of the candidates to jam.
 Tiling choose_tiling(Stages stages, const Var *lane, Axes candidates, const Target *target);
-
-// Adds a jam from the candidates to a tiling that has none.
-Tiling with_jam(Tiling tiling, Stages stages, Axes candidates);
 
 int tile_extent(Tiling tiling, const Var *axis);
 

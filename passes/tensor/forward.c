@@ -46,14 +46,14 @@ static bool is_updated_in_place(const Tensor *result) {
     inout = link.result == result ? link.param : inout;
   const Tensor *first = repeat_next(repeat, inout);
   first = first->stage && copied_tensor(first->stage) ? copied_tensor(first->stage) : first;
-  for (; tensor_base(first); first = tensor_base(first))
+  for (; first->stage && tensor_base(first); first = tensor_base(first))
     if (loads_its_base(first->stage))
       return false;
   return first->param == inout && !first->stage;
 }
 
 static bool may_lie_in(const Tensor *source, const Param *param, const Map *reread) {
-  if (!source || !source->stage || source->param)
+  if (!source->stage || source->param)
     return false;
   if (source->stage->repeat)
     return !param->present &&
@@ -67,7 +67,7 @@ bool forward_results(Function *function) {
   FOR_EACH (stage, function->stages) {
     Tensor *result = stage->fields[0].tensor;
     Tensor *source = result->param ? copied_tensor(stage) : NULL;
-    if (!may_lie_in(source, result->param, &reread))
+    if (!source || !may_lie_in(source, result->param, &reread))
       continue;
     source->param = result->param;
     result->param = NULL;

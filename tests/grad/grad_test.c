@@ -245,10 +245,10 @@ static void makes_few_kernels(void) {
   };
   for (int i = 0; i < COUNT_OF(cases); i++) {
     EXPECT_INT(count_in(dump_after(cases[i].body, UP_TO_FUSE), "  kernel\n"), cases[i].kernels);
-    // Only a contraction's plan packs an operand.
+    // Only a contraction's plan clamps the last tile of its rows.
     const char *plan = dump_after(cases[i].body, UP_TO_FUSE ",plan");
     int contractions = 0;
-    for (const char *at = plan; (at = strstr(at, "map packed")); at = strstr(at, "  loops"))
+    for (const char *at = plan; at && (at = strstr(at, "tail clamp")); at = strstr(at, "  loops"))
       contractions++;
     EXPECT_INT(contractions, cases[i].contractions);
   }

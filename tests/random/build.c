@@ -77,14 +77,16 @@ static void run_passes(void *state) {
 }
 
 static void draw_choices(Ir *ir, Target target, Dice dice) {
-  enum { GROUPS = 8 };
+  enum { GROUPS = 8, MOST_AXES = 5 };
   ir->chooser = NEW(ir->arena, Chooser);
   for (int group = 0; group < GROUPS; group++)
     for (Choice choice = 0; choice < CHOICE_COUNT; choice++)
       if (!one_in(&dice, 3))
         PUSH(ir->arena, ir->chooser->given,
              (Setting){target.name, "", group, choice,
-                       .value = PICK_FROM(&dice, *choice_info(choice))});
+                       .value = choice_is_axis(choice) ? roll(&dice, MOST_AXES)
+                                                       : PICK_FROM(&dice, *choice_info(choice)),
+                       .part = one_in(&dice, 4)});
 }
 
 Unit *lower_function(Function *function, Target target, Variation variation) {

@@ -156,5 +156,6 @@ Program generate_program(Arena *arena, uint64_t seed) {
     }
     update_inouts(&draft, 1);
   } while (draft.is_too_large);
-  return (Program){write_description(&draft), draft.may_skip_indices, draft.may_be_empty};
+  return (Program){write_description(&draft), draft.may_skip_indices,
+                   .may_be_empty = draft.may_be_empty};
 }

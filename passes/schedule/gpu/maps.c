@@ -1,6 +1,8 @@
 // Kernels that compute each point by itself. Each thread is an item, so neighbouring threads go
 // along the last parallel axis and on into the next row, however short rows are. Loads that run
 // along another axis than the stores go through a tile of shared memory.
+#include <math.h>
+
 #include "passes/schedule/gpu/gpu.h"
 
 enum { SCALAR_COPIES = 4, TILE = 32, TILE_TEAM = 256, SHORTEST_TILE = 12, MOST_TILES = 4 };
@@ -18,12 +20,26 @@ static Axes order_rows(const Kernel *kernel, const Var *last) {
   return order_loops(kernel->stages, kernel->rows, (Tiling){.lane = last});
 }
 
+// The axis along which a thread's points share their loads or a butterfly's work, if there is one.
+static Share sharing_axis(const Kernel *kernel, Axes order) {
+  enum { HEAVY_BODY = 96 };
+  Tiling butterfly = tiling_within((Tiling){0}, kernel->stages, order);
+  Accesses accesses = accesses_of(kernel->stages);
+  int cost = body_cost(kernel->stages);
+  FOR_EACH_REVERSED (axis, order)
+    if (!butterfly.jam && axis != LAST(order) && is_free(kernel->stages, axis) &&
+        cost <= 2 * HEAVY_BODY &&
+        (needs_transposes(accesses, LAST(order), axis) || overlaps_along(accesses, axis)))
+      return (Share){axis, (int)fmin(estimate_extent(axis), cost <= HEAVY_BODY ? SCALAR_COPIES : 2),
+                     1, 1, 0};
+  return (Share){butterfly.jam, butterfly.copies, 1, 1, 0};
+}
+
 // A thread without lanes takes several points, to have enough loads in flight.
 static Share second_axis(Case chosen, const Kernel *kernel, Axes order) {
-  Tiling tiling = with_jam((Tiling){.lane = LAST(order), .lanes = chosen.lanes, .vectors = 1},
-                           kernel->stages, order);
-  if (tiling.jam && tiling.copies <= SCALAR_COPIES)
-    return (Share){tiling.jam, tiling.copies, 1, 1, 0};
+  Share share = sharing_axis(kernel, order);
+  if (share.axis && share.copies <= SCALAR_COPIES)
+    return share;
   const Var *outer = order.count > 1 ? order.items[order.count - 2] : NULL;
   bool is_long = outer && estimate_extent(outer) >= 2 * SCALAR_COPIES;
   return (Share){chosen.lanes == 1 && is_long ? outer : NULL, SCALAR_COPIES, 1, 1, 0};

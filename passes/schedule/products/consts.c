@@ -15,10 +15,6 @@ typedef struct View {
   int64_t panel, points; // along the lanes, and along the other axes together
 } View;
 
-bool is_const_load(const Expr *part) {
-  return is_plain_load(part) && part->tensor->param && part->tensor->param->kind == PARAM_CONST;
-}
-
 // A pack that is much larger than its const, as that of a window is, is left for run time.
 static bool find_view(const Compute *leaf, View *view) {
   const Expr *load = leaf->stage->fields[0].value;

@@ -1,103 +1,156 @@
-// Which side of a contraction gets the lanes. The other side is only broadcast, so it may have any
-// layout and several axes: a convolution does best with its pixels there, and its filters in lanes.
-#include <math.h>
-
-#include "passes/estimate.h"
+// The structures that are legal for a contraction. In `tiles` and `streams` one side gets the
+// lanes. The other side is only broadcast, so it may have any layout and several axes: a
+// convolution often does best with its pixels joined there, and its filters in the lanes.
 #include "passes/schedule/contraction.h"
 #include "passes/schedule/products/products.h"
 #include "passes/schedule/reindex.h"
 
-// In units of the time that one row of a tile takes for one term.
-enum { PACK_COST = 12, TRANSPOSED_PACK_COST = 16, TRANSPOSED_STORE_COST = 12, LONGEST_BLOCK = 512 };
-
-// A window's vectors are unaligned, and an unknown width is likely to be small.
-static const double WINDOW_FACTOR = 1.1, UNKNOWN_WIDTH_FACTOR = 1.2;
-static const double STRIDED_LEFT_FACTOR = 1.15; // each term is in another cache line
-
-static bool walks_as_one(Accesses accesses, const Var *outer, const Var *inner) {
-  FOR_EACH (access, accesses) {
-    const Index *stride = index_stride(access.offset, inner);
-    if (!stride || index_stride(access.offset, outer) != index_mul(stride, inner->end))
-      return false;
-  }
-  return axis_is_plain(outer) && axis_is_plain(inner);
+static bool walks_as_one(Access access, const Var *outer, const Var *inner) {
+  const Index *stride = index_stride(access.offset, inner);
+  return stride && index_stride(access.offset, outer) == index_mul(stride, inner->end);
 }
 
-// The rows, with the axes of their side before them that the epilogue need not tell apart.
-static Axes flat_rows(const Product *product, Accesses epilogue) {
+// The most axes that can be joined, ending with the rows. An access of the epilogue that tells them
+// apart divides once for each row of a tile, so it must not need the rows in its lanes or copies.
+static int count_joinable(const Product *product, Accesses epilogue) {
   Axes axes = product->stage->axes;
   int last = axes_find(axes, product->rows);
   int first = last;
-  while (first > 0 && splits_operands(product->stage, axes.items[first - 1], product->columns) &&
-         walks_as_one(epilogue, axes.items[first - 1], axes.items[first]))
-    first--;
-  return (Axes){axes.items + first, last - first + 1, 0};
+  for (; first > 0 && splits_operands(product->stage, axes.items[first - 1], product->columns) &&
+         axis_is_plain(axes.items[first - 1]) && axis_is_plain(axes.items[first]);
+       first--)
+    FOR_EACH (access, epilogue)
+      if (!walks_as_one(access, axes.items[first - 1], axes.items[first]) &&
+          index_uses(access.offset, product->columns) &&
+          !is_contiguous(access.offset, product->columns) &&
+          is_contiguous(access.offset, product->rows) && first < last)
+        return last - first + 1;
+  return last - first + 1;
 }
 
-static bool slides(const Product *product, const Expr *load) {
-  const Index *own = index_stride(load->indices[0], product->columns);
-  int64_t step = 0;
-  FOR_EACH (axis, product->stage->reduced)
-    if (own && index_as_constant(own, &step) && (double)step < estimate_extent(axis) &&
-        is_contiguous(load->indices[0], axis))
+// Whether all that it reads runs along an axis, or stays put.
+static bool runs_along(const Stage *stage, const Var *axis) {
+  Accesses accesses = accesses_of(stages_of((Stage *)stage));
+  FOR_EACH (access, accesses)
+    if (index_uses(access.offset, axis) && !is_contiguous(access.offset, axis))
+      return false;
+  return true;
+}
+
+static bool is_legal(PlanKind kind, const Stage *stage, const Var *rows, const Var *columns) {
+  if (!rows || !columns || rows == columns || !axes_contain(stage->axes, rows) ||
+      !axes_contain(stage->axes, columns) || !splits_operands(stage, rows, columns))
+    return false;
+  return kind == PLAN_TILES ||
+         (stage->reduced.count == 1 && stage->field_count == 1 &&
+          runs_along(stage, kind == PLAN_DOTS ? stage->reduced.items[0] : columns));
+}
+
+const Expr *large_const_of(const Stage *stage) {
+  enum { LARGE_ELEMENTS = 1 << 14 };
+  Exprs nodes = stage_nodes(stage);
+  FOR_EACH (node, nodes)
+    if (is_const_load(node) && node->tensor->shape[0]->range.low >= LARGE_ELEMENTS)
+      return node;
+  return NULL;
+}
+
+static bool splits_with_any(const Stage *stage, const Var *columns) {
+  FOR_EACH (rows, stage->axes)
+    if (is_legal(PLAN_TILES, stage, rows, columns))
       return true;
   return false;
 }
 
-static double right_factor(const Product *product, const Expr *part, double rows) {
-  if (is_const_load(part))
-    return 1;
-  double factor = is_unpacked_window(product, part) ? WINDOW_FACTOR : 1;
-  Exprs nodes = factor == 1 ? expr_nodes(part) : (Exprs){0};
-  FOR_EACH (node, nodes)
-    if (node->kind == EXPR_LOAD && axes_contain(node->axes, product->columns))
-      factor +=
-          (is_contiguous(node->indices[0], product->columns) ? PACK_COST : TRANSPOSED_PACK_COST) /
-          fmin(rows, LONGEST_BLOCK);
-  bool is_unknown = !index_as_constant(axis_extent(product->columns), &(int64_t){0});
-  return is_unknown && is_plain_load(part) && slides(product, part) ? factor * UNKNOWN_WIDTH_FACTOR
-                                                                    : factor;
+// A library should hold a large const once, so all cases and targets pack it on the right.
+static bool keeps_consts_alike(PlanKind kind, const Stage *stage, const Var *columns) {
+  const Expr *weights = large_const_of(stage);
+  const Var *along = NULL;
+  FOR_EACH (axis, stage->axes)
+    along = weights && axes_contain(weights->axes, axis) ? axis : along;
+  return !along || axis_extent(along)->range.high < LINE_BYTES / 4 ||
+         !splits_with_any(stage, along) || (kind == PLAN_TILES && columns == along);
 }
 
-// The time for each point, where 1 is the peak. A tile of one vector is no faster than one of 1.5.
-static double relative_time(const Product *product, Axes flat, Accesses epilogue) {
-  double lanes = count_lanes(stages_of(product->stage), product->target);
-  double columns = estimate_extent(product->columns);
-  double rows = estimate_points(flat);
-  double vectors = ceil(columns / lanes);
-  double time = (vectors + fmod(vectors, 2) / 2) * lanes / columns * fmax(rows, 4) / rows;
-  Exprs parts = contraction_parts(product->stage, product->rows, product->columns);
-  FOR_EACH (part, parts)
-    if (axes_contain(part->axes, product->columns))
-      time *= right_factor(product, part, rows);
-    else if (is_plain_load(part) && !runs_along_terms(product, part))
-      time *= STRIDED_LEFT_FACTOR;
-  FOR_EACH (access, epilogue)
-    if (access.is_store && !is_contiguous(access.offset, product->columns))
-      time += TRANSPOSED_STORE_COST / estimate_points(product->stage->reduced);
-  return time;
+// The rows that go with these columns, the innermost first.
+static Options list_rows(const Kernel *kernel, PlanKind kind, const Var *columns) {
+  const Stage *stage = kernel->stages.items[0];
+  Options options = {0};
+  FOR_EACH_REVERSED (rows, stage->axes)
+    if (is_legal(kind, stage, rows, columns))
+      options_add(&options, axis_number(kernel->rows, rows));
+  return options;
 }
 
-Product orient_product(Kernel *kernel, const Target *target) {
-  Stage *stage = kernel->stages.items[0];
-  Accesses epilogue = accesses_of(epilogue_of(kernel));
-  Product best = {0};
-  Axes best_rows = {0};
-  double least = INFINITY;
-  FOR_EACH_REVERSED (columns, stage->axes)
-    FOR_EACH_REVERSED (rows, stage->axes) {
-      Product product = {stage, rows, columns, .target = target};
-      Axes flat = splits_operands(stage, rows, columns) ? flat_rows(&product, epilogue) : (Axes){0};
-      double time = flat.count ? relative_time(&product, flat, epilogue) : INFINITY;
-      if (time < least) {
-        least = time;
-        best = product;
-        best_rows = flat;
-      }
-    }
-  if (best_rows.count > 1 && flatten_axes(kernel, best_rows)) {
-    best.stage = kernel->stages.items[0];
-    best.rows = best.stage->axes.items[axes_find(stage->axes, best_rows.items[0])];
+static Options list_columns(const Kernel *kernel, PlanKind kind) {
+  Options options = {0};
+  FOR_EACH_REVERSED (columns, kernel->stages.items[0]->axes)
+    if (list_rows(kernel, kind, columns).count &&
+        keeps_consts_alike(kind, kernel->stages.items[0], columns))
+      options_add(&options, axis_number(kernel->rows, columns));
+  return options;
+}
+
+Options product_plans(const Kernel *kernel) {
+  Options kinds = {0};
+  const Var *unused = NULL;
+  if (!is_finished_in_place(kernel) || !find_contraction(kernel->stages.items[0], &unused, &unused))
+    return (Options){{PLAN_ROWS}, 1};
+  for (PlanKind kind = PLAN_TILES; kind < PLAN_COUNT; kind++)
+    if (list_columns(kernel, kind).count)
+      options_add(&kinds, kind);
+  if (keeps_consts_alike(PLAN_ROWS, kernel->stages.items[0], NULL))
+    options_add(&kinds, PLAN_ROWS);
+  return kinds;
+}
+
+static const Var *choose_axis(const Kernel *kernel, Choice choice, Options options) {
+  Ir *ir = stages_context(kernel->stages);
+  return numbered_axis(kernel->rows, pick(ir, choice, options, options.items[0]));
+}
+
+void orient_product(Kernel *kernel) {
+  PlanKind kind = (PlanKind)kernel->choices.values[CHOICE_PLAN];
+  Product product = {.stage = kernel->stages.items[0]};
+  product.columns = choose_axis(kernel, CHOICE_LANES, list_columns(kernel, kind));
+  product.rows = choose_axis(kernel, CHOICE_UNROLL, list_rows(kernel, kind, product.columns));
+  int most = kind == PLAN_TILES ? count_joinable(&product, accesses_of(epilogue_of(kernel))) : 1;
+  int joined =
+      pick(product.rows->end->ir, CHOICE_JOINED, options_between(CHOICE_JOINED, 1, most), 1);
+  int first = axes_find(product.stage->axes, product.rows) - joined + 1;
+  if (joined > 1 && flatten_axes(kernel, (Axes){product.stage->axes.items + first, joined, 0}))
+    product.rows = kernel->stages.items[0]->axes.items[first];
+  choices_set(&kernel->choices, CHOICE_LANES, axis_number(kernel->rows, product.columns));
+  choices_set(&kernel->choices, CHOICE_UNROLL, axis_number(kernel->rows, product.rows));
+  choices_set(&kernel->choices, CHOICE_JOINED, 1);
+}
+
+// A dump may have been edited since its choices were made.
+Product product_of(const Kernel *kernel, const Target *target) {
+  const int *values = kernel->choices.values;
+  Product product = {NULL, numbered_axis(kernel->rows, values[CHOICE_UNROLL]),
+                     numbered_axis(kernel->rows, values[CHOICE_LANES]), .target = target};
+  Kernel rest = *kernel;
+  for (int i = count_packs(kernel); i > 0; i--, rest.stages.items++, rest.stages.count--) {
+    Stage *pack = rest.stages.items[0];
+    Stages *side = axes_contain(pack->axes, product.columns) ? &product.right : &product.left;
+    *side = stages_joined(*side, stages_of(pack));
   }
-  return best;
+  product.stage = rest.stages.items[0];
+  Ir *ir = stage_context(product.stage);
+  bool is_valid =
+      product.stage->kind == STAGE_REDUCE && is_finished_in_place(&rest) &&
+      !axes_are_ragged(product.stage->reduced) &&
+      is_legal((PlanKind)values[CHOICE_PLAN], product.stage, product.rows, product.columns);
+  FOR_EACH (pack, kernel->stages)
+    is_valid &=
+        pack_at >= count_packs(kernel) ||
+        (!axes_without(pack->axes, stage_domain(product.stage)).count &&
+         axes_contain(pack->axes, product.rows) != axes_contain(pack->axes, product.columns));
+  if (!is_valid)
+    fail(ir->diagnostics, product.stage->position,
+         "the choices%s do not fit this kernel; leave them out",
+         choices_text(ir->arena, &kernel->choices));
+  ir->position = product.stage->position;
+  return product;
 }

@@ -7,7 +7,7 @@
 // No f32 state of a contraction takes more terms in a row.
 enum { CONTRACTION_CHAIN = 512 };
 
-enum { FEW_ROWS = 16, WIDEST_TILE = 64 };
+enum { WIDEST_TILE = 64 };
 
 // A contraction, with the lanes along its columns and copies along its rows.
 typedef struct Product {
@@ -18,36 +18,37 @@ typedef struct Product {
   Tiling tile;
 } Product;
 
-// blocks.c. Plans a kernel whose first stage is a contraction, and whose other stages only finish
-// its result. Says whether it was one.
-bool plan_contraction(Schedule *schedule, Kernel *kernel, const Target *target);
+// blocks.c
+void plan_blocks(Kernel *kernel, Product product);
+int64_t choose_columns(const Product *product, int guess); // in an item
 Stages epilogue_of(const Kernel *kernel);
 Axes batch_of(const Product *product);
 // A new root, and the parallel loops over all axes but the rows.
 Nest *add_items(Kernel *kernel, const Product *product, int64_t columns);
 
-// consts.c
-bool is_const_load(const Expr *part);
-
 // words.c. Where the target gains by it, rewrites the stage to take several terms at each point.
-void join_terms_in_words(Product *product);
+bool join_terms_in_words(Product *product);
 
 // few_rows.c
-bool can_read_in_place(const Product *product); // the right operand, without a pack
-bool suits_few_rows(const Product *product);
-void plan_few_rows(Kernel *kernel, Product product, int most_rows);
+void plan_dots(Kernel *kernel, Product product);
+void plan_streams(Kernel *kernel, Product product);
 
 // online.c. Plans a kernel of online stages. Says whether that covers all sizes; if not, the
 // kernel is left to plan for the rest.
 bool plan_online_softmax(Schedule *schedule, Kernel *kernel, const Target *target, MathMode math);
 
-// orient.c. Chooses the rows and columns, which may flatten some of the kernel's axes.
-Product orient_product(Kernel *kernel, const Target *target);
+// orient.c
+// The kinds of plan for a kernel whose first stage is a contraction, and whose other stages only
+// finish its result. Any other kernel has only `rows`.
+Options product_plans(const Kernel *kernel);
+const Expr *large_const_of(const Stage *stage); // a load of one, or NULL
+// Chooses the rows and columns for the kernel's kind of plan, which may join some of its axes.
+void orient_product(Kernel *kernel);
+Product product_of(const Kernel *kernel, const Target *target); // as its choices have it
 
 // tiles.c
-bool is_plain_load(const Expr *part);
-bool runs_along_terms(const Product *product, const Expr *load);
-bool is_unpacked_window(const Product *product, const Expr *part);
+bool pack_kernel(Kernel *kernel, const Target *target);   // puts packs before its contraction
+Tiling vector_tile(const Product *product, int widest);   // without its copies
 Tiling register_tile(const Product *product, int widest); // in lanes
 Tiling tile_lanes(const Product *product);                // without the rows
 void pack_operands(Product *product);                     // rewrites the stage to read the packs

@@ -7,34 +7,30 @@
 #include "ir/tensor/rewrite.h"
 #include "passes/estimate.h"
 #include "passes/schedule/contraction.h"
+#include "passes/schedule/cost/cost.h"
 #include "passes/schedule/products/products.h"
 
 enum { SMALL_WINDOW = 9, MOST_COPIES = 8, BUSY_STATES = 8 };
 
-bool is_plain_load(const Expr *part) {
-  return part->kind == EXPR_LOAD && !load_guard(part) && !part->indices[0]->has_values;
-}
-
-bool runs_along_terms(const Product *product, const Expr *load) {
+static bool runs_along_terms(const Product *product, const Expr *load) {
   FOR_EACH (axis, product->stage->reduced)
     if (is_contiguous(load->indices[0], axis))
       return true;
   return false;
 }
 
-// A reduced axis slides along the same elements as the columns, so a pack would repeat each.
-bool is_unpacked_window(const Product *product, const Expr *part) {
-  return is_plain_load(part) && is_contiguous(part->indices[0], product->columns) &&
-         runs_along_terms(product, part);
-}
-
-// What is on the left is broadcast, which it can be from where it lies.
+// A load can be taken from where it lies if it is broadcast, or if it runs along the lanes. That is
+// the guess on the left if it runs along the terms. On the right it is for a window, which slides
+// along the same elements as the columns, so that a pack would repeat each.
 static bool needs_pack(const Product *product, const Expr *part) {
   if (part->kind == EXPR_LOAD && tensor_is_local(part->tensor))
     return false;
-  return axes_contain(part->axes, product->columns)
-             ? !is_unpacked_window(product, part)
-             : !is_plain_load(part) || !runs_along_terms(product, part);
+  bool is_right = axes_contain(part->axes, product->columns);
+  if (!is_plain_load(part) ||
+      (is_right && (is_const_load(part) || !is_contiguous(part->indices[0], product->columns))))
+    return true;
+  Choice choice = is_right ? CHOICE_PACK_RIGHT : CHOICE_PACK_LEFT;
+  return pick(part->ir, choice, options_between(choice, 0, 1), !runs_along_terms(product, part));
 }
 
 static const Expr *pack(Product *product, const Expr *part) {
@@ -56,16 +52,25 @@ void pack_operands(Product *product) {
   rewrite_stage(&rewriter, product->stage);
 }
 
+bool pack_kernel(Kernel *kernel, const Target *target) {
+  if (count_packs(kernel))
+    return false;
+  Product product = product_of(kernel, target);
+  pack_operands(&product);
+  kernel->stages = stages_joined(stages_joined(product.right, product.left), kernel->stages);
+  return product.right.count + product.left.count > 0;
+}
+
 // The last tile repeats its last row, so fewer copies may waste less. Too few wait on themselves.
 static int fit_copies(const Var *rows, int most, int vectors) {
-  int64_t extent = 0;
-  if (!index_as_constant(axis_extent(rows), &extent))
+  double extent = typical_extent(rows);
+  if (!index_as_constant(axis_extent(rows), &(int64_t){0}) && extent > most)
     return most;
   int best = most;
   double least = INFINITY;
   for (int copies = most; copies >= 1; copies--) {
     double each = fmax(copies, (double)BUSY_STATES / vectors) + 0.4 + 0.01 * copies;
-    double cost = ceil((double)extent / copies) * each;
+    double cost = ceil(extent / copies) * each;
     best = cost < least ? copies : best;
     least = fmin(cost, least);
   }
@@ -79,17 +84,25 @@ static int temporaries_of(const Expr *update) {
   return expr_is_prim(update, PRIM_FMA) ? 1 : 4;
 }
 
-// The states fill the registers that the operands leave free.
-Tiling register_tile(const Product *product, int widest) {
+Tiling vector_tile(const Product *product, int widest) {
   const Target *target = product->target;
-  Ir *ir = product->rows->end->ir;
   Tiling tile = {.lane = product->columns,
                  .lanes = count_lanes(stages_of(product->stage), target),
                  .jam = product->rows};
-  tile.vectors = tuned(ir, CHOICE_TILE_VECTORS, target->vector_registers >= 32 ? 4 : 2);
-  while (tile.vectors > 1 &&
-         tile.vectors * tile.lanes > fmin(2 * estimate_extent(tile.lane) - 1, widest))
-    tile.vectors /= 2;
+  double most = fmin(2 * (double)axis_extent(tile.lane)->range.high - 1, widest) / tile.lanes;
+  Options options = options_between(CHOICE_TILE_VECTORS, 1, (int)most);
+  int guess = (int)fmin(target->vector_registers >= 32 ? 4 : 2, LAST(options));
+  // A large const has one width of panels, whatever the sizes.
+  FOR_EACH (pack, product->right)
+    options = large_const_of(pack) ? (Options){{guess}, 1} : options;
+  tile.vectors = pick(product->rows->end->ir, CHOICE_TILE_VECTORS, options, guess);
+  return tile;
+}
+
+// The guess is that the states fill the registers that the operands leave free.
+Tiling register_tile(const Product *product, int widest) {
+  const Target *target = product->target;
+  Tiling tile = vector_tile(product, widest);
   const Field *field = &product->stage->fields[0];
   int spare = tile.vectors + temporaries_of(field->value);
   int registers = (tile.lanes * type_bytes(field->tensor->type) + target->vector_bytes - 1) /
@@ -97,7 +110,10 @@ Tiling register_tile(const Product *product, int widest) {
   int states = product->stage->field_count > 1 ? 3 * registers : registers;
   int most = (target->vector_registers - spare) / (tile.vectors * states);
   most = most > MOST_COPIES ? MOST_COPIES : most < 2 ? 2 : most;
-  tile.copies = tuned(ir, CHOICE_TILE_ROWS, fit_copies(tile.jam, most, tile.vectors));
+  double rows = fmin((double)axis_extent(tile.jam)->range.high, 2 * MOST_COPIES);
+  tile.copies =
+      pick(tile.jam->end->ir, CHOICE_TILE_ROWS, options_between(CHOICE_TILE_ROWS, 1, (int)rows),
+           fit_copies(tile.jam, most, tile.vectors));
   return tile;
 }
 
@@ -112,18 +128,17 @@ void add_left_packs(Nest *parent, const Product *product, Axes points) {
 }
 
 // Memory that runs along another axis is transposed a strip of columns at a time.
-Nest *add_along_columns(Nest *parent, const Product *product, Stages stages, Axes axes) {
-  Arena *arena = product->rows->end->ir->arena;
-  Axes others = axes_without(axes, axes_of(product->columns));
-  Tiling tiling = with_jam(tile_lanes(product), stages, others);
-  tiling.vectors = product->tile.vectors;
-  tiling.copies = tiling.copies > MOST_COPIES ? MOST_COPIES : tiling.copies;
-  Axes order = tiling.jam ? axes_of(product->columns) : (Axes){0};
-  FOR_EACH (axis, others)
-    PUSH(arena, order, axis);
-  if (!tiling.jam)
-    PUSH(arena, order, product->columns);
+static Nest *add_strips(Nest *parent, Stages stages, Axes axes, Tiling tiling) {
+  Axes lane = axes_of(tiling.lane);
+  Axes others = order_loops(stages, axes_without(axes, lane), tiling);
+  Axes order = tiling.jam ? axes_joined(lane, others) : axes_joined(others, lane);
   return add_tile(add_loops(parent, stages, order, tiling, 0), stages, tiling);
+}
+
+Nest *add_along_columns(Nest *parent, const Product *product, Stages stages, Axes axes) {
+  return add_cheapest_nest(
+      parent, (TileSpace){stages, product->target, .jams = axes, .fixed = tile_lanes(product)},
+      add_strips);
 }
 
 void add_right_packs(Nest *parent, const Product *product, Axes points) {

@@ -81,15 +81,15 @@ static bool is_one_sided(const Product *product, const Expr *factor) {
          axes_contain(factor->axes, product->rows) != axes_contain(factor->axes, product->columns);
 }
 
-void join_terms_in_words(Product *product) {
+bool join_terms_in_words(Product *product) {
   Stage *stage = product->stage;
   const Expr *factors[2];
   if (!summed_factors(stage, factors) || !is_one_sided(product, factors[0]) ||
       !is_one_sided(product, factors[1]) || !axes_are_plain(stage->reduced))
-    return;
+    return false;
   const MatrixUnit *unit = choose_unit(product, factors);
   if (!unit)
-    return;
+    return false;
   const Var *terms = stage->reduced.items[0];
   FOR_EACH (axis, stage->reduced)
     terms = estimate_extent(axis) >= estimate_extent(terms) ? axis : terms;
@@ -104,4 +104,5 @@ void join_terms_in_words(Product *product) {
   stage->reduced = (Axes){0};
   FOR_EACH (axis, reduced)
     PUSH(ir->arena, stage->reduced, axis == terms ? words : axis);
+  return true;
 }

@@ -1,0 +1,236 @@
+// Gives each of a CPU's kernels the choices of its cheapest plan. Where sizes are open, that plan
+// is for middling ones, and is priced again where an axis is short. If another is then much
+// cheaper, a copy of the kernel takes those calls (multiversioning):
+//
+//   kernel when M < 2             plan=dots tile_rows=1
+//   kernel when 2 <= M < 16       plan=dots tile_rows=4
+//   kernel when 16 <= M           plan=tiles tile_rows=6
+#include "ir/tensor/conditions.h"
+#include "passes/guards/logic.h"
+#include "passes/loop/alike.h"
+#include "passes/schedule/copies.h"
+#include "passes/schedule/cost/cost.h"
+#include "passes/schedule/rows.h"
+#include "passes/schedule/schedule.h"
+#include "passes/schedule/search.h"
+#include "passes/schedule/steps.h"
+#include "passes/schedule/tiling.h"
+
+enum { MOST_CASES = 2, MOST_QUESTIONS = 6, FEW_ROWS = 3, MANY_POINTS = 1 << 16 };
+
+static const double WORTH_A_CASE = 1.4; // which takes about as long to compile as the kernel
+
+typedef struct Case {
+  const Expr *condition;  // of those calls that no earlier case takes; NULL for all
+  const PricedPlan *plan; // NULL if it is cut into passes, whose rows the threads can share
+} Case;
+
+typedef LIST(Case) Cases;
+
+typedef struct Picker {
+  Variant *variant;
+  Ir *ir;
+  Map cases; // by the kernel's key
+  Setting place;
+} Picker;
+
+static void add_question(Exprs *questions, const Expr *condition) {
+  FOR_EACH (question, *questions)
+    if (question == condition)
+      return;
+  if (questions->count < MOST_QUESTIONS && decide(NULL, condition) == UNKNOWN)
+    PUSH(condition->ir->arena, *questions, condition);
+}
+
+static bool is_open(const Var *axis) {
+  const Index *extent = axis_extent(axis);
+  return index_is_fixed(extent) && !index_innermost_counter(extent) &&
+         extent->range.high > 2 * (int64_t)SHORT_AXIS &&
+         !index_exact_div(extent, index_constant(extent->ir, SHORT_AXIS + 1));
+}
+
+// A batch is often 1. The length of a row seldom is, nor a side of an image that windows slide
+// over.
+static bool may_be_batch(const Kernel *kernel, const Var *axis) {
+  Accesses accesses = accesses_of(kernel->stages);
+  FOR_EACH (access, accesses) {
+    const Index *stride =
+        index_uses(access.offset, axis) ? index_stride(access.offset, axis) : NULL;
+    FOR_EACH (other, access.offset->axes)
+      if (stride &&
+          (index_is(stride, 1) || (other != axis && index_stride(access.offset, other) == stride)))
+        return false;
+  }
+  return axes_contain(kernel->rows, axis) && !overlaps_along(accesses, axis);
+}
+
+// The narrower question about an axis comes second.
+static Exprs list_questions(const Kernel *kernel, const PricedPlan *usual) {
+  Ir *ir = stages_context(kernel->stages);
+  Exprs questions = {0};
+  Axes axes = kernel_axes(kernel);
+  bool is_product = usual->trial.taken.values[CHOICE_PLAN] != PLAN_ROWS;
+  FOR_EACH (axis, axes) {
+    if (!is_open(axis) || (is_product && !axes_contain(kernel->rows, axis)))
+      continue;
+    add_question(&questions, condition_less(axis_extent(axis), index_constant(ir, SHORT_AXIS + 1)));
+    if (may_be_batch(kernel, axis))
+      add_question(&questions, condition_less(axis_extent(axis), index_constant(ir, 2)));
+  }
+  return questions;
+}
+
+static ChoiceSet given_at(const Picker *picker, int part) {
+  Setting place = picker->place;
+  place.part = part;
+  return picker->ir->chooser ? settings_at(picker->ir->chooser->given, place) : (ChoiceSet){0};
+}
+
+static Kernel under(const Picker *picker, const Kernel *kernel, const Expr *condition) {
+  Kernel narrower = *kernel;
+  narrower.when = expr_both(kernel->when, condition);
+  picker->ir->facts = facts_assume(picker->ir->facts, condition, true);
+  return narrower;
+}
+
+// A plan of its own for the calls that meet a condition, if the one that has them is much dearer.
+static const PricedPlan *answer(const Picker *picker, const Kernel *kernel, const Expr *question,
+                                const PricedPlan *wider, const PricedPlan *usual) {
+  const Facts *facts = picker->ir->facts;
+  Kernel narrower = under(picker, kernel, question);
+  const PricedPlan *kept = price_plan(picker->variant, &narrower, wider->choices);
+  bool suffers = kept->price / kept->points > WORTH_A_CASE * usual->price / usual->points;
+  const PricedPlan *own = suffers ? search_plans(picker->variant, &narrower, (ChoiceSet){0}) : kept;
+  picker->ir->facts = facts;
+  return own->price * WORTH_A_CASE < kept->price ? own : NULL;
+}
+
+static bool implies(const Expr *narrow, const Expr *wide) {
+  return decide(facts_assume(NULL, narrow, true), wide) == ALWAYS;
+}
+
+// A running sum of open length is cut into blocks for accuracy, which a short one does without.
+static const Expr *has_short_scan(const Kernel *kernel) {
+  FOR_EACH (stage, kernel->stages)
+    if (stage->kind == STAGE_SCAN && stage_has_f32_sum(stage) && is_open(stage->reduced.items[0]))
+      return condition_at_most(axis_extent(stage->reduced.items[0]),
+                               index_constant(stage_context(stage), LONE_SUM_CHAIN));
+  return NULL;
+}
+
+static void add_case(const Picker *picker, Cases *cases, Case added) {
+  if (!added.condition || decide(NULL, added.condition) != UNKNOWN)
+    return;
+  PUSH(picker->ir->arena, *cases, added);
+  for (int i = cases->count - 1; i && implies(added.condition, cases->items[i - 1].condition);
+       i--) {
+    cases->items[i] = cases->items[i - 1];
+    cases->items[i - 1] = added;
+  }
+}
+
+// The usual case comes last. Cases depend on no settings, so their numbers hold while it is tuned.
+static Cases list_cases(const Picker *picker, const Kernel *kernel) {
+  const PricedPlan *usual = search_plans(picker->variant, kernel, (ChoiceSet){0});
+  Cases cases = {0};
+  Exprs questions =
+      usual->trial.taken.has[CHOICE_PLAN] ? list_questions(kernel, usual) : (Exprs){0};
+  FOR_EACH (question, questions) {
+    const PricedPlan *wider = usual;
+    FOR_EACH_REVERSED (earlier, cases)
+      wider = implies(question, earlier.condition) ? earlier.plan : wider;
+    const PricedPlan *own =
+        cases.count < MOST_CASES ? answer(picker, kernel, question, wider, usual) : NULL;
+    if (own)
+      add_case(picker, &cases, (Case){question, own});
+  }
+  add_case(picker, &cases, (Case){has_short_scan(kernel), usual});
+  PUSH(picker->ir->arena, cases, (Case){NULL, usual});
+  return cases;
+}
+
+static void record(Picker *picker, Kernel *kernel, const PricedPlan *plan, ChoiceSet given) {
+  Chooser *chooser = picker->ir->chooser;
+  Selection selection = {picker->place, given, plan->trial.taken,
+                         .winner = {given, describe_plan(kernel, plan, &given), plan->price}};
+  if (chooser->wants_rivals)
+    selection.rivals = list_rivals(picker->variant, kernel, plan);
+  kernel->selection = arena_copy(picker->ir->arena, &selection, sizeof selection);
+  PUSH(picker->ir->arena, chooser->selections, kernel->selection);
+}
+
+// `plan` may be NULL. The context's facts include the kernel's `when`.
+static void settle(Picker *picker, Kernel *kernel, const PricedPlan *plan) {
+  ChoiceSet given = given_at(picker, picker->place.part);
+  if (!plan || !choices_are_empty(&given))
+    plan = search_plans(picker->variant, kernel, given);
+  if (picker->ir->chooser)
+    record(picker, kernel, plan, given);
+  Trial trial;
+  start_trial(&trial, kernel, plan->choices);
+  settle_structure(kernel);
+  kernel->choices = choices_joined(plan->choices, &kernel->choices);
+  picker->ir->trial = NULL;
+  PUSH(picker->ir->arena, picker->variant->schedule->kernels, kernel);
+}
+
+static void settle_case(Picker *picker, Kernel *kernel, Case own, const Expr *when, int *parts) {
+  Ir *ir = picker->ir;
+  const Facts *facts = ir->facts;
+  Rewriter copier = rewriter_create(ir, NULL, NULL);
+  Kernel *copy = when != kernel->when ? kernel_rewrite(&copier, kernel) : kernel;
+  ir->facts = facts_assume(facts, when, true);
+  Kernels pieces = {&copy, 1, 0};
+  FOR_EACH (piece, pieces) {
+    piece->when = when;
+    picker->place.part = own.condition ? ++*parts : 0;
+    settle(picker, piece, own.plan);
+  }
+  ir->facts = facts;
+}
+
+// Leaves out an earlier part that the new one implies.
+static const Expr *without(const Expr *calls, const Expr *condition) {
+  const Expr *others = expr_unary(PRIM_NOT, condition);
+  Exprs parts = calls ? parts_of(calls, PRIM_AND) : (Exprs){0};
+  FOR_EACH (part, parts)
+    parts.items[part_at] = decide(NULL, part) != ALWAYS && implies(others, part) ? NULL : part;
+  return expr_both(all_of(parts), others);
+}
+
+static bool choose_for(Variant *variant, Kernel *kernel, void *state) {
+  Picker *picker = state;
+  Ir *ir = picker->ir;
+  picker->place.group++;
+  if (kernel->root || !choices_are_empty(&kernel->choices)) {
+    PUSH(ir->arena, variant->schedule->kernels, kernel);
+    return false;
+  }
+  const Facts *facts = ir->facts;
+  ir->facts = facts_assume(facts, kernel->when, true);
+  ir->position = kernel->stages.items[0]->position;
+  const char *key = kernel_key(kernel, &variant->target);
+  Cases *cases = map_get_named(&picker->cases, key);
+  if (!cases) {
+    map_put_named(&picker->cases, key, cases = NEW(ir->arena, Cases));
+    *cases = list_cases(picker, kernel);
+  }
+  const Expr **whens = NEW_ARRAY(ir->arena, const Expr *, cases->count);
+  const Expr *rest = kernel->when;
+  FOR_EACH (own, *cases) {
+    whens[own_at] = own.condition ? expr_both(rest, own.condition) : rest;
+    rest = own.condition ? without(rest, own.condition) : rest;
+  }
+  int parts = 0;
+  FOR_EACH_REVERSED (own, *cases)
+    settle_case(picker, kernel, own, whens[own_at], &parts);
+  ir->facts = facts;
+  return true;
+}
+
+bool choose_plans(Variant *variant) {
+  Ir *ir = variant->body->ir;
+  Picker picker = {
+      variant, ir, {.arena = ir->arena}, {variant->target.name, guard_line(variant), .group = -1}};
+  return !variant->target.is_gpu && rebuild_kernels(variant, choose_for, &picker);
+}

@@ -1,0 +1,219 @@
+// The instructions of loads and stores. `vector_access` names them, for the lowering too.
+#include <math.h>
+
+#include "ir/schedule/vector_access.h"
+#include "ir/tensor/butterflies.h"
+#include "passes/schedule/cost/tally.h"
+
+enum { GUARDED_LANE = 6 }; // instructions, with a branch, that LLVM makes for each
+enum { FAR = 1 << 20 };    // stands for a stride that is not a constant
+
+// The change of an offset along an axis, without making an index of it.
+typedef struct Stride {
+  bool is_even;
+  int64_t elements;
+} Stride;
+
+static Stride stride_of_index(const Index *index, const Var *axis) {
+  Stride stride = {true, 0};
+  for (int at = 0; axis && index_uses(index, axis) && at < index->count; at++) {
+    Term term = index->items[at];
+    int uses = 0;
+    for (int i = 0; i < term.degree; i++)
+      if (axes_contain(term.factors[i]->axes, axis))
+        stride.is_even &= term.factors[i]->var && !uses++;
+    if (uses || !stride.is_even)
+      stride.elements += term.degree > 1 ? FAR : term.coefficient;
+  }
+  return stride;
+}
+
+// The dimension of a local that lies innermost, as `allocate` has it; -1 if it is in row-major
+// order.
+static int innermost_dimension(const Tally *tally, const Stage *stage) {
+  const Compute *producer = nest_find(tally->model->root, stage);
+  const Nest *lanes = producer && producer->parent->role == ROLE_LANES ? producer->parent : NULL;
+  bool is_across_rows = false;
+  for (const Nest *loop = lanes; loop; loop = loop->parent)
+    is_across_rows |= loop->axis == lanes->axis && loop->role == ROLE_PARALLEL;
+  if (!is_across_rows && butterfly_axis(stage))
+    return -1;
+  int dimension = lanes ? axes_find(stage->axes, lanes->axis) : -1;
+  return dimension < 0 ? stage->axes.count - 1 : dimension;
+}
+
+static Stride stride_of(const Tally *tally, Reference reference, const Var *axis) {
+  const Tensor *tensor = reference.tensor;
+  if (!tensor_is_local(tensor))
+    return stride_of_index(reference.subscripts[0], axis);
+  int innermost = innermost_dimension(tally, tensor->stage);
+  if (innermost < 0)
+    return stride_of_index(
+        index_flatten(tensor->ir, reference.subscripts, tensor->shape, tensor->rank), axis);
+  Stride stride = {true, 0};
+  for (int i = 0; i < reference.rank; i++) {
+    Stride own = stride_of_index(reference.subscripts[i], axis);
+    stride.is_even &= own.is_even;
+    stride.elements += i == innermost || !own.elements ? own.elements : FAR;
+  }
+  return stride;
+}
+
+// The copies of the innermost unrolled loop that touch neighbouring elements; 1 if there is none.
+static int neighbouring_copies(const Tally *tally, Reference reference) {
+  for (const Loop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
+    if (loop->nest->role != ROLE_UNROLLED || loop->nest->axis == tally->lane)
+      continue;
+    Stride stride = stride_of(tally, reference, loop->nest->axis);
+    if (stride.is_even && stride.elements == 1)
+      return (int)round(loop->trips);
+  }
+  return 1;
+}
+
+static AccessShape shape_of(const Tally *tally, Reference reference) {
+  Stride stride = stride_of(tally, reference, tally->lane);
+  const Param *param = reference.tensor->param;
+  bool is_strided = stride.is_even && stride.elements != 0 && stride.elements != 1;
+  return (AccessShape){reference.tensor->type,
+                       tally->lanes,
+                       stride.is_even,
+                       stride.elements,
+                       is_strided ? neighbouring_copies(tally, reference) : 1,
+                       .is_store = reference.is_store,
+                       .is_partial = tally->is_partial,
+                       .has_gaps = param && param->strides,
+                       .may_change = tensor_is_local(reference.tensor)};
+}
+
+static bool has_masks(const Tally *tally, AccessShape shape) {
+  const Target *target = tally->model->target;
+  return target->has_lane_masks || (target->has_masked_loads && type_bytes(shape.type) >= 4);
+}
+
+static void tally_contiguous(Tally *tally, AccessShape shape, double count, bool is_masked) {
+  const Target *target = tally->model->target;
+  double *accesses = shape.is_store ? &tally->stores : &tally->loads;
+  *accesses += count;
+  if (is_masked && !has_masks(tally, shape))
+    tally->stalls += count * shape.lanes;
+  else if (is_masked)
+    tally->stalls += count * (shape.is_store ? target->costs->masked_store : 0.5);
+}
+
+static void tally_vectors(Tally *tally, AccessShape shape, double count, bool is_local) {
+  double *accesses = shape.is_store ? &tally->stores : &tally->loads;
+  VectorAccess access = vector_access(shape);
+  double parts = fabs((double)shape.stride);
+  switch (access.kind) {
+  case VECTOR_BROADCAST:
+    *accesses += count;
+    tally->shuffles += type_bytes(shape.type) < 4 && shape.lanes > 1 ? count : 0;
+    break;
+  case VECTOR_CONTIGUOUS:
+    tally_contiguous(tally, shape, count, (shape.is_partial && !is_local) || shape.is_guarded);
+    break;
+  case VECTOR_SHUFFLED:
+    *accesses += access.copies > 1 ? count : count * parts;
+    tally->shuffles += count * parts * (shape.lanes * type_bytes(shape.type) > 16 ? 1.5 : 1);
+    break;
+  case VECTOR_TRANSPOSED:
+    parts = (double)shape.lanes / access.copies;
+    *accesses += count * parts;
+    tally->shuffles += count * (log2(access.copies) + (parts - 1) / 2);
+    tally->scalars += count * parts * (shape.is_partial ? 3 : shape.stride >= FAR ? 0.5 : 0);
+    tally->registers += access.copies > 1 ? access.copies * tally->vectors / 2 : 0;
+    break;
+  case VECTOR_GATHERED:
+    tally->stalls += count * shape.lanes * tally->model->target->costs->gathered_lane *
+                     (shape.is_store || (shape.is_guarded && !has_masks(tally, shape)) ? 2 : 1);
+    break;
+  }
+}
+
+static void tally_access(Tally *tally, Reference reference, double count, const Expr *guard) {
+  PUSH(tally->model->arena, tally->block->references, reference);
+  for (int i = 0; i < reference.rank; i++)
+    tally_index(tally, reference.subscripts[i]);
+  AccessShape shape = shape_of(tally, reference);
+  bool is_local = tensor_is_local(reference.tensor);
+  double masked = !guard || !varies_in_lanes(tally, guard->axes) ? 0
+                  : guard->has_loads || reference.is_store       ? 1
+                                                                 : tally->border_share;
+  tally->scalars += tally->lane ? 0 : count; // each point has its own address
+  tally->scalars += guard ? 2 * count / tally->vectors : 0;
+  tally_vectors(tally, shape, count * (1 - masked), is_local);
+  shape.is_guarded = true;
+  if (masked <= 0)
+    return;
+  tally_vectors(tally, shape, count * masked, is_local);
+  tally->code += count * (has_masks(tally, shape) ? GUARDED_LANE : GUARDED_LANE * shape.lanes);
+}
+
+// Whether a load is the other one's, a step further along an axis.
+static bool follows(const Expr *load, const Expr *other, const Var *axis) {
+  if (other == load || other->kind != EXPR_LOAD || other->tensor != load->tensor ||
+      load_guard(other) || other->axes.count != load->axes.count)
+    return false;
+  return index_sub(load->indices[0], other->indices[0]) == index_stride(load->indices[0], axis);
+}
+
+// The copies of a stencil or a window come upon the same elements, which are loaded once.
+static double share_of_new_loads(const Tally *tally, const Expr *load, Exprs nodes) {
+  double share = 1;
+  if (load_guard(load) || tensor_is_local(load->tensor))
+    return share;
+  const Index *offset = load->indices[0];
+  for (const Loop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
+    const Var *axis = loop->nest->axis;
+    if (loop->nest->role != ROLE_UNROLLED || !index_uses(offset, axis) || loop->trips < 2)
+      continue;
+    bool is_shared = false;
+    for (int i = 0; i < nodes.count && !is_shared; i++)
+      is_shared = follows(load, nodes.items[i], axis);
+    share /= is_shared ? loop->trips : 1;
+    for (const Loop *outer = loop->outer; outer->outer; outer = outer->outer)
+      if (outer->nest->role == ROLE_UNROLLED && index_uses(offset, outer->nest->axis) &&
+          index_stride(offset, axis) &&
+          index_stride(offset, axis) == index_stride(offset, outer->nest->axis))
+        share *= (loop->trips + outer->trips - 1) / (loop->trips * outer->trips);
+  }
+  return share;
+}
+
+static bool is_in_block(const Tally *tally, const Stage *stage) {
+  FOR_EACH (own, tally->block->stages)
+    if (own == stage)
+      return true;
+  return false;
+}
+
+void tally_load(Tally *tally, const Expr *load, Exprs nodes) {
+  if (!is_in_block(tally, load->tensor->stage))
+    tally_access(tally, (Reference){load->tensor, load->indices, .rank = load->index_count},
+                 count_evaluations(tally, load->axes) * share_of_new_loads(tally, load, nodes),
+                 load_guard(load));
+}
+
+// A local that its own block reads is taken to stay in a register.
+void tally_result(Tally *tally, const Stage *stage, Exprs nodes) {
+  const Tensor *tensor = stage->fields[0].tensor;
+  double count = count_evaluations(tally, stage->axes);
+  if (stage_is_store(stage)) {
+    if (stage->fields[0].value->has_state)
+      tally_access(tally, (Reference){tensor, stage->subscripts, .rank = 1}, count,
+                   stage->condition);
+    tally_access(tally, (Reference){tensor, stage->subscripts, 1, true}, count, stage->condition);
+    return;
+  }
+  FOR_EACH (node, nodes)
+    if (node->kind == EXPR_LOAD && node->tensor->stage == stage)
+      return;
+  const Index **subscripts = NEW_ARRAY(tally->model->arena, const Index *, stage->axes.count);
+  axes_as_subscripts(stage->axes, subscripts);
+  Reference reference = {tensor, subscripts, stage->axes.count, true};
+  if (stage->kind == STAGE_REDUCE)
+    PUSH(tally->model->arena, tally->block->references, reference);
+  else
+    tally_access(tally, reference, count, NULL);
+}

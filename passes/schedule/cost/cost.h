@@ -1,0 +1,27 @@
+// The cost model for CPUs. It prices a tree of loops, so it knows no planner and no op:
+//   sizes.c         gives open sizes typical values;
+//   instructions.c  counts what the innermost bodies execute, and finds the bottleneck;
+//   traffic.c       finds the lines that each cache misses, from the loops' footprints;
+//   price.c         walks the tree, adds those up, and shares the sum among threads.
+// Prices are for comparing plans of one kernel. The machine's figures are in `Target.costs`.
+#ifndef KILN_PASSES_SCHEDULE_COST_COST_H
+#define KILN_PASSES_SCHEDULE_COST_COST_H
+
+#include "ir/schedule/schedule.h"
+
+// The cycles that a call waits for a planned kernel, as a mean over machines of 1 to 16 cores.
+double price_kernel(const Kernel *kernel, const Target *target);
+
+// The cycles of one core for all that is in a loop, as often as the loops around it run that.
+double price_nest(const Nest *nest, const Target *target);
+
+// Values for the symbols of a kernel that make it of a middling size, and meet the context's facts.
+// The functions above and below use those of the context's trial.
+Map typical_symbols(const Kernel *kernel);
+
+double typical_value(const Index *index); // with each axis in the middle of its range
+double typical_atom(Ir *ir, const Atom *atom);
+double typical_extent(const Var *axis); // at least 1
+double typical_points(Axes axes);
+
+#endif

@@ -1,0 +1,368 @@
+// What one trip of a block's innermost serial loop executes, and how long a superscalar core takes
+// for it: the busiest of its ports, or its longest chain of dependences, whichever is slower.
+//
+// A node is computed once for each unrolled copy and each vector that it depends on, and is hoisted
+// out of the loops that it does not depend on. So in a tile of 6 rows by 2 vectors,
+// `sum += x[i, k] * w[k, j]` is 6 broadcasts, 2 loads and 12 multiply-adds.
+#include <math.h>
+
+#include "passes/estimate.h"
+#include "passes/schedule/cost/tally.h"
+
+enum { SLOW_INDEX_OPERATIONS = 4 };
+
+// The latency of a node's result, and the last node that uses it.
+typedef struct Visit {
+  double latency, state_latency;
+  int last_use;
+} Visit;
+
+typedef struct Walker {
+  Tally *tally;
+  Map visits;
+  Exprs order;
+} Walker;
+
+double count_evaluations(const Tally *tally, Axes axes) {
+  double count = 1;
+  bool is_hoisted = true;
+  for (const Loop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
+    bool is_used = axes_contain(axes, loop->nest->axis);
+    if (loop->nest->role == ROLE_LANES)
+      count *= is_used ? tally->vectors : 1;
+    else if (loop->nest->role == ROLE_UNROLLED)
+      count *= is_used ? loop->trips : 1;
+    else if (loop->trips > 1 && (is_hoisted &= !is_used))
+      count /= loop->trips;
+  }
+  return count;
+}
+
+// The values side by side in one trip, but for those of an unrolled reduction.
+static double count_copies(const Tally *tally, Axes axes, Axes reduced) {
+  double count = varies_in_lanes(tally, axes) ? tally->vectors : 1;
+  for (const Loop *loop = tally->block->loop; loop->outer; loop = loop->outer)
+    if (loop->nest->role == ROLE_UNROLLED && axes_contain(axes, loop->nest->axis) &&
+        !axes_contain(reduced, loop->nest->axis))
+      count *= loop->trips;
+  return count;
+}
+
+bool varies_in_lanes(const Tally *tally, Axes axes) {
+  return tally->lane && axes_contain(axes, tally->lane);
+}
+
+// The registers that one vector of a type takes.
+static double registers_of(const Tally *tally, DType type) {
+  return fmax((double)tally->lanes * type_bytes(type) / tally->model->target->vector_bytes, 1);
+}
+
+static double own_latency(const Tally *tally, const Expr *node) {
+  int cost = estimate_node_cost(node);
+  if (node->kind != EXPR_PRIM || !type_is_float(node->type))
+    return cost;
+  if (node->prim == PRIM_SELECT || node->prim == PRIM_NEG || node->prim == PRIM_ABS)
+    return 1;
+  return tally->model->target->costs->float_latency * (cost > 1 ? cost / 2.0 : cost);
+}
+
+static const Visit *visit(Walker *walker, const Expr *node);
+
+static void visit_value(void *walker, const Atom *leaf) {
+  if (leaf->value)
+    visit(walker, leaf->value);
+}
+
+static const Visit *visit(Walker *walker, const Expr *node) {
+  Visit *known = map_get(&walker->visits, node);
+  if (known)
+    return known;
+  Visit own = {.state_latency = node->kind == EXPR_STATE ? 0 : -INFINITY};
+  bool is_rare = expr_is_prim(node, PRIM_SELECT) && expr_is_prim(node->operands[0], PRIM_RARELY);
+  const Visit *parts[MAX_OPERANDS] = {0};
+  for (int i = 0; i < node->count; i++)
+    parts[i] = is_rare && i == 1 ? NULL : visit(walker, node->operands[i]);
+  for (int i = 0; i < node->index_count; i++)
+    if (node->indices[i]->has_values)
+      index_visit(node->indices[i], visit_value, walker);
+  for (int i = 0; i < node->count; i++)
+    if (parts[i]) {
+      ((Visit *)parts[i])->last_use = walker->order.count;
+      own.latency = fmax(own.latency, parts[i]->latency);
+      own.state_latency = fmax(own.state_latency, parts[i]->state_latency);
+    }
+  double latency = node->has_loads || node->has_state ? own_latency(walker->tally, node) : 0;
+  own.latency += latency;
+  own.state_latency += latency;
+  own.last_use = walker->order.count;
+  PUSH(walker->visits.arena, walker->order, node);
+  *(known = MAP_RECORD(&walker->visits, node, Visit)) = own;
+  return known;
+}
+
+// Quotients, remainders and bounds. A sum of products is left to the addressing.
+void tally_index(Tally *tally, const Index *index) {
+  FOR_EACH (term, *index)
+    for (int i = 0; i < term.degree; i++) {
+      const Atom *atom = term.factors[i];
+      if (!atom->left || !atom->axes.count)
+        continue;
+      bool divides = atom->kind == ATOM_DIV || atom->kind == ATOM_MOD;
+      bool is_vector = varies_in_lanes(tally, atom->axes);
+      double operations = divides ? SLOW_INDEX_OPERATIONS : 2;
+      if (divides && !index_as_constant(atom->right, &(int64_t){0}))
+        operations *= is_vector ? 4 * tally->lanes : 8;
+      *(is_vector ? &tally->arithmetic : &tally->scalars) +=
+          operations * (is_vector ? 2 : 1) * count_evaluations(tally, atom->axes);
+      tally_index(tally, atom->left);
+    }
+}
+
+static void tally_arithmetic(Tally *tally, const Expr *node, Axes axes) {
+  double count = count_evaluations(tally, axes);
+  double operations = count * estimate_node_cost(node);
+  bool is_data = node->has_loads || node->has_state || type_is_float(node->type);
+  if (!is_data && !varies_in_lanes(tally, axes)) {
+    tally->scalars += operations;
+    return;
+  }
+  // A condition on positions is tested for all lanes at once, and computed only at a border.
+  if (!is_data && node->type == TYPE_BOOL) {
+    tally->scalars += 2 * operations / tally->vectors;
+    operations *= 2 * tally->border_share;
+  }
+  operations *= varies_in_lanes(tally, axes) ? registers_of(tally, node->type) : 1;
+  tally->arithmetic += operations;
+  if (node->prim == PRIM_MUL || node->prim == PRIM_FMA || node->prim == PRIM_DOT2 ||
+      node->prim == PRIM_DOT4 || node->prim == PRIM_DIV || node->prim == PRIM_SQRT ||
+      prim_info(node->prim)->is_math)
+    tally->multiplies += prim_info(node->prim)->is_math ? operations * 0.6 : operations;
+}
+
+static void tally_nodes(Tally *tally, Exprs nodes, const Stage *stage) {
+  FOR_EACH (node, nodes) {
+    if (node->kind == EXPR_LOAD)
+      tally_load(tally, node, nodes);
+    else if (node->kind == EXPR_INDEX)
+      tally_index(tally, node->indices[0]);
+    else if (node->kind == EXPR_PRIM)
+      tally_arithmetic(tally, node, node->has_state ? stage_domain(stage) : node->axes);
+  }
+}
+
+// The trips for which a state stays in its register.
+static double trips_in_register(const Tally *tally, const Stage *stage) {
+  double trips = 1;
+  for (const Loop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
+    if (loop->nest->role == ROLE_LANES || loop->nest->role == ROLE_UNROLLED)
+      continue;
+    if (loop->trips > 1 && !axes_contain(stage->reduced, loop->nest->axis))
+      break;
+    trips *= loop->trips;
+    if (loop->nest->accumulator != ACCUMULATOR_OUTER)
+      break;
+  }
+  return trips;
+}
+
+// Sets how many states a stage has side by side, and returns how often each is updated in a trip.
+static double count_states(const Tally *tally, const Stage *stage, double *states) {
+  double updates = 1;
+  *states = tally->vectors;
+  for (const Loop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
+    bool is_shared = axes_contain(stage->reduced, loop->nest->axis) &&
+                     (loop->nest->count || stage->kind != STAGE_REDUCE);
+    if (loop->nest->role == ROLE_UNROLLED)
+      *(is_shared ? &updates : states) *= loop->trips;
+  }
+  return updates;
+}
+
+static void tally_states(Tally *tally, const Stage *stage, double latency) {
+  double states = 1;
+  double updates = count_states(tally, stage, &states);
+  double trips = trips_in_register(tally, stage);
+  double registers = 0;
+  for (int i = 0; i < stage->field_count; i++)
+    registers += states * (tally->lane ? registers_of(tally, stage->fields[i].tensor->type) : 1);
+  tally->loads += registers / trips;
+  tally->stores += registers / trips;
+  tally->arithmetic += registers / trips;
+  if (varies_in_lanes(tally, stage->reduced)) {
+    double steps = log2(tally->lanes) * states / tally->vectors / trips;
+    tally->shuffles += steps * stage->field_count;
+    tally->arithmetic += steps * (2 + estimate_cost(expr_nodes(stage->fields[0].merge)));
+    tally->latency += log2(tally->lanes * tally->vectors) * (latency + 2) / trips;
+  }
+  tally->registers += trips > 1 ? registers : 0;
+  tally->updates = fmax(tally->updates, updates);
+  if (trips > 1 && latency * updates > tally->recurrence) {
+    tally->recurrence = latency * updates;
+    tally->recurrence_trips = trips;
+  }
+}
+
+// The most values that are alive at once, in the order that they are lowered.
+static double count_temporaries(const Walker *walker) {
+  const Tally *tally = walker->tally;
+  double *freed = NEW_ARRAY(walker->visits.arena, double, walker->order.count + 1);
+  double alive = 0;
+  double most = 0;
+  FOR_EACH (node, walker->order) {
+    int last_use = ((const Visit *)map_get(&walker->visits, node))->last_use;
+    bool is_held = node->has_loads && !node->has_state && last_use > node_at &&
+                   (node->kind != EXPR_LOAD || last_use > node_at + MAX_OPERANDS);
+    double size = !is_held ? 0
+                  : varies_in_lanes(tally, node->axes)
+                      ? tally->vectors * registers_of(tally, node->type)
+                      : 1;
+    freed[last_use] += size;
+    most = fmax(most, alive += size - freed[node_at]);
+  }
+  return most;
+}
+
+// Of the operands that copies share, the fewer are held while the others pass by one at a time.
+static double count_shared_operands(const Tally *tally, Exprs nodes) {
+  Axes reduced = tally->block->stages.items[0]->reduced;
+  double fewest = INFINITY;
+  int sides = 0;
+  for (const Loop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
+    const Nest *nest = loop->nest;
+    double operands = 0;
+    if ((nest->role != ROLE_UNROLLED && nest->role != ROLE_LANES) ||
+        axes_contain(reduced, nest->axis))
+      continue;
+    FOR_EACH (node, nodes)
+      if (node->kind == EXPR_LOAD && !axes_contain(node->axes, nest->axis) &&
+          axes_meet(node->axes, reduced))
+        operands += count_copies(tally, node->axes, reduced);
+    sides += operands > 0;
+    fewest = operands > 0 ? fmin(fewest, operands) : fewest;
+  }
+  return sides > 1 ? fewest + 1 : 1;
+}
+
+static double count_invariants(const Tally *tally, Exprs nodes) {
+  double count = 0;
+  FOR_EACH (node, nodes)
+    if (node->kind == EXPR_CONSTANT
+            ? type_is_float(node->type)
+            : node->kind == EXPR_LOAD && count_evaluations(tally, node->axes) < 0.9)
+      count += count_copies(tally, node->axes, (Axes){0});
+  return count;
+}
+
+// Invariants that find no register are loaded in each trip, and other values are spilled.
+static void tally_spills(Tally *tally, const Walker *walker) {
+  double room = tally->model->target->vector_registers - tally->registers -
+                count_temporaries(walker) - count_shared_operands(tally, walker->order);
+  tally->loads += fmax(count_invariants(tally, walker->order) - fmax(room, 0), 0);
+  double spilled = fmax(-room, 0) * tally->updates;
+  tally->loads += 2 * spilled;
+  tally->stores += 2 * spilled;
+  tally->recurrence += spilled > 0 && tally->recurrence > 0 ? 8 : 0;
+}
+
+static void tally_block(Tally *tally) {
+  Walker walker = {tally, .visits = {.arena = tally->model->arena}};
+  FOR_EACH (stage, tally->block->stages) {
+    int first = walker.order.count;
+    double state_latency = 0;
+    for (int i = 0; i < stage->field_count; i++) {
+      const Visit *value = visit(&walker, stage->fields[i].value);
+      tally->latency = fmax(tally->latency, value->latency);
+      state_latency = fmax(state_latency, value->state_latency);
+    }
+    if (stage->condition)
+      visit(&walker, stage->condition);
+    if (stage_is_store(stage))
+      index_visit(stage->subscripts[0], visit_value, &walker);
+    tally_nodes(tally, (Exprs){walker.order.items + first, walker.order.count - first, 0}, stage);
+    if (stage->kind == STAGE_REDUCE || stage->kind == STAGE_SCAN)
+      tally_states(tally, stage, state_latency);
+  }
+  FOR_EACH (stage, tally->block->stages)
+    tally_result(tally, stage, walker.order);
+  tally_spills(tally, &walker);
+}
+
+// A chain of dependences overlaps with as many later ones as the core's window holds.
+static double cycles_of(const Tally *tally) {
+  const CoreCosts *costs = tally->model->target->costs;
+  double all =
+      tally->arithmetic + tally->shuffles + tally->loads + tally->stores + tally->scalars + 2;
+  double ports[] = {all / costs->instructions,
+                    (tally->arithmetic + tally->shuffles) / costs->vector_operations,
+                    tally->multiplies / costs->multiplies,
+                    tally->shuffles / costs->shuffles,
+                    tally->loads / costs->loads,
+                    tally->stores / costs->stores,
+                    tally->latency / (1 + costs->window / all),
+                    tally->recurrence / (1 + costs->window / (all * tally->recurrence_trips))};
+  // The ports are not scheduled perfectly, so those that come near the busiest add a little.
+  double sum = 0;
+  for (int i = 0; i < COUNT_OF(ports); i++)
+    sum += pow(ports[i], 8);
+  // More code takes longer to compile, and at last outgrows the decoded instructions' cache.
+  return (pow(sum, 1.0 / 8) + tally->stalls) * (1 + (all + tally->code) / costs->long_body);
+}
+
+static double price_trip(Tally tally, double vectors, bool is_partial) {
+  tally.block->references.count = 0;
+  tally.vectors = vectors;
+  tally.is_partial = is_partial;
+  tally.recurrence_trips = tally.updates = 1;
+  tally.border_share =
+      tally.lane ? fmin(2 * vectors * tally.lanes / typical_extent(tally.lane), 1) : 0;
+  tally_block(&tally);
+  return cycles_of(&tally);
+}
+
+// What the lowering does with the end of a range is in `walk_serial`.
+static double price_vectors(Tally tally, const Loop *tiles) {
+  double width = typical_value(tiles->nest->step);
+  bool overlaps = tiles->nest->tail == TAIL_AUTO &&
+                  !axes_contain(tally.block->stages.items[0]->reduced, tally.lane);
+  bool has_inner_loops = false;
+  for (const Loop *loop = tally.block->loop; loop != tiles; loop = loop->outer)
+    has_inner_loops |= loop->nest->role == ROLE_SERIAL;
+  double counts[2][2] = {0}; // by whether they are narrow, and partial
+  double pieces = 0;
+  FOR_EACH (piece, tiles->pieces) {
+    double singles = piece.size / tally.lanes;
+    bool has_mask = singles != floor(singles) && !(overlaps && tiles->range >= tally.lanes);
+    pieces += piece.count;
+    if (piece.size == width || tiles->nest->tail == TAIL_PREDICATE) {
+      counts[0][piece.size < width] += piece.count;
+    } else if (overlaps && has_inner_loops && tiles->range >= width && piece.size > width / 4 &&
+               singles != floor(singles)) {
+      counts[0][0] += piece.count;
+    } else {
+      counts[1][0] += piece.count * (ceil(singles) - has_mask);
+      counts[1][1] += piece.count * has_mask;
+    }
+  }
+  double cycles = 0;
+  for (int i = 0; i < 4; i++)
+    if (counts[i / 2][i % 2] > 0)
+      cycles +=
+          counts[i / 2][i % 2] / pieces * price_trip(tally, i / 2 ? 1 : width / tally.lanes, i % 2);
+  return cycles;
+}
+
+void price_instructions(const Model *model, Block *block) {
+  const Loop *inner = block->loop;
+  Tally tally = {model, block, .lanes = 1};
+  double cycles = 0;
+  if (inner->nest->role == ROLE_LANES) {
+    tally.lane = inner->nest->axis;
+    tally.lanes = (int)typical_value(inner->nest->step);
+    cycles = price_vectors(tally, loop_over(inner->outer, tally.lane));
+  } else {
+    cycles = price_trip(tally, 1, false);
+  }
+  for (const Loop *loop = inner; loop; loop = loop->outer)
+    cycles *= loop->nest->role == ROLE_LANES || loop->nest->role == ROLE_UNROLLED ? 1 : loop->trips;
+  block->core_cycles = cycles;
+}

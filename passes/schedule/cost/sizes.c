@@ -1,0 +1,131 @@
+// A plan is priced at one point. All open sizes grow together until some buffer is of a middling
+// size, and then shrink or grow until the facts hold. So `N <= 15` is priced at N = 7.
+#include <math.h>
+
+#include "passes/schedule/cost/cost.h"
+
+enum { MIDDLING_ELEMENTS = 1 << 19, MOST_DOUBLINGS = 16, MOST_ADJUSTMENTS = 24 };
+enum { USUAL_SYMBOL = 228, USUAL_FROM_DATA = 32 };
+
+typedef struct Symbols {
+  LIST(const Atom *) list;
+  Map values; // by Var, as doubles
+} Symbols;
+
+static double within(Interval range, double value) {
+  return fmax(fmin(value, (double)range.high), (double)range.low);
+}
+
+static double index_at(const Map *values, const Index *index);
+
+static double extent_at(const Map *values, const Var *axis) {
+  if (axis_is_from_data(axis))
+    return within(axis_extent(axis)->range, USUAL_FROM_DATA);
+  return fmax(index_at(values, axis->end) - index_at(values, axis->begin), 1);
+}
+
+static double variable_at(const Map *values, const Atom *atom) {
+  const Var *var = atom->var;
+  if (var->is_axis || var->is_counter)
+    return index_at(values, var->begin) + floor((extent_at(values, var) - 1) / 2);
+  const double *value = map_get(values, var);
+  return value ? *value : within(atom->range, USUAL_SYMBOL);
+}
+
+static double atom_at(const Map *values, const Atom *atom) {
+  if (!atom->left)
+    return atom->var ? variable_at(values, atom) : within(atom->range, USUAL_FROM_DATA);
+  double left = index_at(values, atom->left);
+  double right = index_at(values, atom->right);
+  if (atom->kind == ATOM_MIN || atom->kind == ATOM_MAX)
+    return atom->kind == ATOM_MIN ? fmin(left, right) : fmax(left, right);
+  double quotient = floor(left / fmax(right, 1));
+  return atom->kind == ATOM_DIV ? quotient : left - quotient * fmax(right, 1);
+}
+
+static double index_at(const Map *values, const Index *index) {
+  double sum = 0;
+  FOR_EACH (term, *index) {
+    double product = (double)term.coefficient;
+    for (int i = 0; i < term.degree; i++)
+      product *= atom_at(values, term.factors[i]);
+    sum += product;
+  }
+  return sum;
+}
+
+static void note_symbol(void *state, const Atom *leaf) {
+  Symbols *symbols = state;
+  const Var *var = leaf->var;
+  if (!var || var->is_axis || map_get(&symbols->values, var))
+    return;
+  *MAP_RECORD(&symbols->values, var, double) = 0;
+  if (var->is_counter)
+    index_visit(var->end, note_symbol, symbols);
+  else
+    PUSH(symbols->values.arena, symbols->list, leaf);
+}
+
+// Halves or doubles each symbol that brings a fact nearer to holding. Says whether any did.
+static bool approach(Symbols *symbols, const Index *fact) {
+  bool changed = false;
+  FOR_EACH (symbol, symbols->list) {
+    double *value = map_get(&symbols->values, symbol->var);
+    double before = index_at(&symbols->values, fact);
+    double old = *value;
+    for (int grows = 0; grows < 2 && before < 0 && *value == old; grows++) {
+      *value = within(symbol->range, grows ? 2 * old : fmax(floor(old / 2), 1));
+      *value = index_at(&symbols->values, fact) > before ? *value : old;
+    }
+    // A bound is not yet typical of what lies under it.
+    if (*value < old && index_at(&symbols->values, fact) >= 0)
+      *value = within(symbol->range, ceil(*value / 2));
+    changed |= *value != old;
+  }
+  return changed;
+}
+
+static void meet_facts(Symbols *symbols, const Facts *facts) {
+  for (; facts; facts = facts->next)
+    for (int i = 0; i < MOST_ADJUSTMENTS && approach(symbols, facts->nonnegative); i++)
+      continue;
+}
+
+Map typical_symbols(const Kernel *kernel) {
+  Ir *ir = stage_context(kernel->stages.items[0]);
+  Symbols symbols = {.values = {.arena = ir->arena}};
+  Tensors buffers = kernel_buffers(kernel);
+  FOR_EACH (buffer, buffers)
+    index_visit(buffer->shape[0], note_symbol, &symbols);
+  bool is_small = symbols.list.count > 0;
+  for (int doublings = 0; doublings < MOST_DOUBLINGS && is_small; doublings++) {
+    // No power of two, nor a multiple of a vector, since an open size need be neither.
+    FOR_EACH (symbol, symbols.list)
+      *(double *)map_get(&symbols.values, symbol->var) =
+          within(symbol->range, (56 << doublings) + 4);
+    meet_facts(&symbols, ir->facts);
+    FOR_EACH (buffer, buffers)
+      is_small &= index_as_constant(buffer->shape[0], &(int64_t){0}) ||
+                  index_at(&symbols.values, buffer->shape[0]) < MIDDLING_ELEMENTS;
+  }
+  return symbols.values;
+}
+
+double typical_value(const Index *index) {
+  return index_at(&index->ir->trial->symbols, index);
+}
+
+double typical_atom(Ir *ir, const Atom *atom) {
+  return atom_at(&ir->trial->symbols, atom);
+}
+
+double typical_extent(const Var *axis) {
+  return extent_at(&axis->end->ir->trial->symbols, axis);
+}
+
+double typical_points(Axes axes) {
+  double points = 1;
+  FOR_EACH (axis, axes)
+    points *= typical_extent(axis);
+  return points;
+}

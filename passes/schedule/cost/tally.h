@@ -1,0 +1,35 @@
+// The instructions of one trip of a block, by kind.
+#ifndef KILN_PASSES_SCHEDULE_COST_TALLY_H
+#define KILN_PASSES_SCHEDULE_COST_TALLY_H
+
+#include "passes/schedule/cost/model.h"
+
+typedef struct Tally {
+  const Model *model;
+  Block *block;
+  const Var *lane; // NULL for scalar code
+  int lanes;
+  double vectors;
+  bool is_partial;     // some lanes are masked
+  double border_share; // of the trips, those whose lanes span a border of the row
+
+  double arithmetic, multiplies; // the second are among the first
+  double shuffles, loads, stores, scalars;
+  double code;                      // instructions that are seldom run, but must be compiled
+  double stalls;                    // cycles that nothing else overlaps
+  double registers;                 // that states and transposes hold
+  double latency;                   // of the longest chain in the trip
+  double recurrence;                // the latency from one trip's states to the next's
+  double recurrence_trips, updates; // for which a state stays in its register, and in each of them
+} Tally;
+
+// instructions.c
+double count_evaluations(const Tally *tally, Axes axes); // of what depends on these, in a trip
+bool varies_in_lanes(const Tally *tally, Axes axes);
+void tally_index(Tally *tally, const Index *index);
+
+// accesses.c. `nodes` are those around the access.
+void tally_load(Tally *tally, const Expr *load, Exprs nodes);
+void tally_result(Tally *tally, const Stage *stage, Exprs nodes);
+
+#endif
