@@ -10,12 +10,15 @@
 #include "driver/cli/pipeline_options.h"
 #include "driver/cli/progress.h"
 #include "driver/cli/subject_options.h"
+#include "driver/tuning/finding.h"
 #include "driver/tuning/search.h"
 
-enum { OUTPUT, BUDGET, VERBOSE };
+enum { OUTPUT, SCHEDULE, BUDGET, VERBOSE };
 
 static const Option options[] = {
     [OUTPUT] = {"--output", 'o', "FILE", .help = "The tuning file to make or bring up to date"},
+    [SCHEDULE] = {"--schedule",
+                  .help = "Print the best loops as a 'schedule:'; -o may then be left out"},
     [BUDGET] = {"--budget", .value_name = "SECONDS",
                 .help = "The most time to spend, on all the functions together", .fallback = "60"},
     [VERBOSE] = {"--verbose", .help = "List each candidate, with its estimated and measured time"},
@@ -46,13 +49,16 @@ static void run_search(void *search) {
   search_run(search);
 }
 
-static void print_outcome(const Search *search, Diagnostics *diagnostics) {
+static void print_outcome(const Search *search, bool as_schedule, Diagnostics *diagnostics) {
   Text text = {.arena = diagnostics->arena};
   const char *sizes = subject_sizes_text(search->subject);
+  text_put(&text, as_schedule ? "# " : "");
   text_format(&text, "%s%s%s: %d tried%s; %s\n", search->subject->name, *sizes ? " " : "", sizes,
               search->tried, search->is_complete ? "" : " when time ran out",
               search_gain_text(search));
-  if (search->entry.settings.count)
+  if (as_schedule)
+    print_finding(candidate_plan(search->subject, &search->entry.settings), &text);
+  else if (search->entry.settings.count)
     text_format(&text, "  %s\n", settings_text(text.arena, search->entry.settings, "\n  "));
   write_output(NULL, &text, diagnostics);
 }
@@ -61,7 +67,7 @@ static void print_outcome(const Search *search, Diagnostics *diagnostics) {
 static Tuning earlier_tuning(const char *path, Diagnostics *diagnostics) {
   Tuning tuning = {.is_quiet = true};
   struct stat status;
-  if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+  if (path && stat(path, &status) == 0 && S_ISREG(status.st_mode))
     PUSH(diagnostics->arena, tuning.paths, path);
   return tuning;
 }
@@ -69,7 +75,10 @@ static Tuning earlier_tuning(const char *path, Diagnostics *diagnostics) {
 static void tune(CommandLine *line) {
   Diagnostics *diagnostics = line->diagnostics;
   command_line_files(line);
-  const char *path = output_path(line, &options[OUTPUT]);
+  bool as_schedule = option_given(line, &options[SCHEDULE]);
+  const char *path = as_schedule && !option_given(line, &options[OUTPUT])
+                         ? NULL
+                         : output_path(line, &options[OUTPUT]);
   double end = timings_now() + option_seconds(line, &options[BUDGET]);
   Pipeline pipeline = pipeline_from_options(line);
   pipeline.tuning = earlier_tuning(path, diagnostics);
@@ -89,7 +98,7 @@ static void tune(CommandLine *line) {
       draw_progress("");
     if (!searched)
       return;
-    print_outcome(&search, diagnostics);
+    print_outcome(&search, as_schedule, diagnostics);
     subject_release(subject);
   }
 }

@@ -125,6 +125,8 @@ static void save_best(const Searcher *searcher) {
       PUSH(searcher->arena, search->entry.settings,
            setting_of(searcher, setting, setting.choice, setting.value));
   compare_with_usual(searcher);
+  if (!search->path)
+    return;
   const char *sizes = subject_sizes_text(search->subject);
   int threads = host_core_count();
   const char *comment =

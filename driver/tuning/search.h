@@ -15,7 +15,7 @@ typedef struct Measurement {
 
 struct Search {
   Subject *subject;
-  const char *path; // of the tuning file, which is brought up to date at each gain
+  const char *path; // of the tuning file, which is brought up to date at each gain; or NULL
   double deadline;  // by `timings_now`
   // The seconds for each of this many calls.
   double (*time)(Subject *subject, const Candidate *candidate, int calls);

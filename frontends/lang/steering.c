@@ -130,11 +130,17 @@ static bool is_spelt(const Subject *subject, const Var *axis) {
           node_mentions(subject->statement->value, axis->name));
 }
 
+static const char *axis_label(const Subject *subject, Axes axes, int place) {
+  return is_spelt(subject, axes.items[place])
+             ? axes.items[place]->name
+             : arena_format(subject->scope->ir->arena, "%d", place);
+}
+
 static _Noreturn void refuse_axis(const Subject *subject, AxisSyntax wanted, Axes axes) {
   Text known = {.arena = subject->scope->ir->arena};
-  FOR_EACH (axis, axes) {
-    text_put(&known, !axis_at ? "; it has " : axis_at + 1 < axes.count ? ", " : " and ");
-    is_spelt(subject, axis) ? text_put(&known, axis->name) : text_format(&known, "%d", axis_at);
+  for (int i = 0; i < axes.count; i++) {
+    text_put(&known, !i ? "; it has " : i + 1 < axes.count ? ", " : " and ");
+    text_put(&known, axis_label(subject, axes, i));
   }
   fail_at(subject->scope, wanted.position, "'%s' has no axis %s%s", subject->name,
           wanted.name ? arena_format(known.arena, "'%s'", wanted.name)
@@ -272,6 +278,26 @@ static bool is_blocked(const Subject *subject, const Var *axis) {
   return false;
 }
 
+// What no kernel could obey.
+static void check_tile(const Subject *subject, const DirectiveSyntax *syntax, int size) {
+  enum { MOST_LANES = 64, MOST_COPIES = 16 };
+  const DirectiveSyntax *lanes = find_own(subject, DIRECTIVE_VECTORIZE, syntax->device);
+  AxisSyntax axis = syntax->axes.items[0];
+  if (syntax->kind == DIRECTIVE_VECTORIZE &&
+      (size == 1 || size > MOST_LANES || (size & (size - 1))))
+    fail_at(subject->scope, axis.size->token.position,
+            "'vectorize' takes a power of two of points at once, from 2 to %d", MOST_LANES);
+  if (syntax->kind != DIRECTIVE_UNROLL)
+    return;
+  if (size == 1 || size > MOST_COPIES)
+    fail_at(subject->scope, axis.size->token.position, "'unroll' makes from 2 to %d copies",
+            MOST_COPIES);
+  if (lanes && find_axis(subject, lanes->axes.items[0]) == find_axis(subject, axis))
+    fail_at(subject->scope, axis.position,
+            "this axis is in the lanes; for several vectors at once, give 'vectorize' their "
+            "points, as in {x: 32}");
+}
+
 static void add_directive(const Subject *subject, const DirectiveSyntax *syntax) {
   const DirectiveInfo *info = directive_info(syntax->kind);
   Directive directive = start_directive(syntax);
@@ -286,6 +312,7 @@ static void add_directive(const Subject *subject, const DirectiveSyntax *syntax)
   for (int i = 0; info->has_size && i < axes.count; i++) {
     directive.axes = axes_of(axes.items[i]);
     directive.size = evaluate_size(subject, syntax->axes.items[i].size);
+    check_tile(subject, syntax, directive.size);
     if (syntax->kind != DIRECTIVE_TILE || !is_blocked(subject, axes.items[i]))
       stage_add_directive(stage, directive);
   }
@@ -303,24 +330,48 @@ static void forget_directives(Stage *stage) {
       stage_add_directive(stage, directive);
 }
 
+// Says whether the statement made the tensor's stage, and for that tensor alone.
+static bool find_stages(Subject *subject, const Tensor *tensor, int first_stage) {
+  const Function *function = subject->scope->builder.function;
+  subject->fresh = (Map){.arena = function->ir->arena};
+  for (int i = first_stage; i < function->stages.count; i++)
+    map_add(&subject->fresh, function->stages.items[i]);
+  if (!map_get(&subject->fresh, tensor->stage) || tensor->stage->repeat ||
+      tensor->stage->field_count > 1)
+    return false;
+  subject->last = tensor->stage;
+  if (subject->last->kind == STAGE_MAP || subject->last->kind == STAGE_SCATTER)
+    find_reductions(subject, subject->last);
+  subject->main = subject->reductions.count == 1 ? subject->reductions.items[0] : subject->last;
+  return true;
+}
+
+static void add_handle(Subject subject, const Node *name, int first_stage) {
+  Function *function = subject.scope->builder.function;
+  const Object *object = &scope_find(subject.scope, subject.name)->object;
+  Handle handle = {subject.name, .position = name->token.position};
+  if (object->kind == OBJECT_VALUE && object->value.tensor &&
+      find_stages(&subject, object->value.tensor, first_stage)) {
+    handle.stage_name = stage_name(subject.main);
+    handle.stage_position = subject.main->position;
+    Axes axes = stage_domain(subject.main);
+    for (int i = 0; i < axes.count; i++)
+      PUSH(function->ir->arena, handle.labels, axis_label(&subject, axes, i));
+  }
+  PUSH(function->ir->arena, function->handles, handle);
+}
+
 // Gives the tensor that the name then stands for. One that is older than the statement, or that
 // comes with other results, has a copy steered in its place.
 static Tensor *steer_tensor(Subject subject, Tensor *tensor, int first_stage) {
   Function *function = subject.scope->builder.function;
-  subject.fresh = (Map){.arena = function->ir->arena};
-  for (int i = first_stage; i < function->stages.count; i++)
-    map_add(&subject.fresh, function->stages.items[i]);
-  if (!map_get(&subject.fresh, tensor->stage) || tensor->stage->repeat ||
-      tensor->stage->field_count > 1) {
+  if (!find_stages(&subject, tensor, first_stage)) {
     function->ir->position = subject.statement->token.position;
     builder_append(&subject.scope->builder, stage_copy(tensor), TRUSTED);
     tensor = LAST(function->stages)->fields[0].tensor;
     tensor->name = subject.name;
+    find_stages(&subject, tensor, first_stage);
   }
-  subject.last = subject.main = tensor->stage;
-  if (subject.last->kind == STAGE_MAP || subject.last->kind == STAGE_SCATTER)
-    find_reductions(&subject, subject.last);
-  subject.main = subject.reductions.count == 1 ? subject.reductions.items[0] : subject.last;
   forget_directives(subject.last);
   forget_directives(subject.main);
   FOR_EACH (syntax, subject.schedule)
@@ -360,11 +411,15 @@ static void steer_name(Subject subject, int first_stage) {
 
 void steer_assignment(Scope *scope, const Statement *statement, int first_stage) {
   const OpSyntax *op = scope->op->syntax; // a formula has none
-  if (!op || !op->schedule.count || scope->on_elements || builder_is_for_gradient(&scope->builder))
+  if (!op || scope->on_elements || builder_is_for_gradient(&scope->builder))
     return;
   Nodes names = {0};
   list_targets(scope->ir->arena, statement->target, &names);
-  FOR_EACH (name, names)
+  FOR_EACH (name, names) {
+    Subject subject = {scope, op->schedule, statement, .name = name->token.text};
     if (map_get(&op->steered, name))
-      steer_name((Subject){scope, op->schedule, statement, .name = name->token.text}, first_stage);
+      steer_name(subject, first_stage);
+    if (!scope->caller)
+      add_handle(subject, name, first_stage);
+  }
 }

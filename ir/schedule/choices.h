@@ -11,7 +11,8 @@
   X(PLAN_ROWS, "rows")       /* each row goes through the kernel's phases */                       \
   X(PLAN_TILES, "tiles")     /* a contraction, in register tiles over packed blocks */             \
   X(PLAN_DOTS, "dots")       /* a contraction, with the lanes along its reduction */               \
-  X(PLAN_STREAMS, "streams") /* a contraction, whose right operand streams past the sums */
+  X(PLAN_STREAMS, "streams") /* a contraction, whose right operand streams past the sums */        \
+  X(PLAN_STEERED, "steered") /* the loops that a schedule's directives spell out */
 
 #define X(constant, name) constant,
 typedef enum PlanKind { PLANS(X) PLAN_COUNT } PlanKind;
@@ -26,7 +27,7 @@ typedef enum PlanKind { PLANS(X) PLAN_COUNT } PlanKind;
 // are kept for ever: a row may gain values or go, but never lose a value.
 // clang-format off
 #define CHOICES(X) \
-  X(CHOICE_PLAN, "plan", PLAN_ROWS, PLAN_TILES, PLAN_DOTS, PLAN_STREAMS) \
+  X(CHOICE_PLAN, "plan", PLAN_ROWS, PLAN_TILES, PLAN_DOTS, PLAN_STREAMS, PLAN_STEERED) \
   X(CHOICE_LANES, "lanes", AXIS_NUMBERS) \
   X(CHOICE_UNROLL, "unroll", AXIS_NUMBERS) \
   X(CHOICE_JOINED, "joined", 1, 2, 3, 4) \

@@ -86,6 +86,13 @@ typedef struct Spectrum {
   int axis;
 } Spectrum;
 
+// An assignment of a description that a schedule could steer, and the stage that has its loops.
+typedef struct Handle {
+  const char *name, *stage_name;
+  Position position, stage_position;
+  LIST(const char *) labels; // what a schedule calls each axis of that stage
+} Handle;
+
 typedef struct WeakValues WeakValues;
 
 typedef struct Function {
@@ -103,6 +110,7 @@ typedef struct Function {
   const Repeat *repeat;    // whose body it is; else NULL
   struct Lengths *lengths; // that depend on the data, until they are settled; else NULL
   WeakValues *weak;        // while it is being built from a description; else NULL
+  LIST(Handle) handles;    // in order; only tools read them
   WantedInputs gradients;  // a frontend's order to make this function into its gradient
   LIST(Spectrum) spectra;  // with those, the transforms that can be differentiated whole
 } Function;

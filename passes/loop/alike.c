@@ -139,6 +139,12 @@ static void add_stage(KeyWriter *writer, const Stage *stage) {
   }
   add_index(writer, stage->subscripts[0]);
   add_expr(writer, stage->condition);
+  add(writer, stage->directives.count);
+  FOR_EACH (directive, stage->directives) {
+    add(writer, directive.kind);
+    add(writer, directive.size);
+    add_axes(writer, directive.axes);
+  }
 }
 
 static void add_compute(KeyWriter *writer, const Compute *leaf) {

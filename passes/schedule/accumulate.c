@@ -49,6 +49,8 @@ static void add_unordered(const Accumulation *self, Stage *store) {
 // Its points are in the order of the scatter's.
 static void add_ordered(const Accumulation *self, Stage *store) {
   store->reduced = axes_among(self->store->reduced, store->axes);
+  if (axes_same(store->axes, self->store->axes))
+    store->directives = self->store->directives;
   add_kernel(self, stages_of(store), axes_among(self->kernel->rows, store->axes));
 }
 

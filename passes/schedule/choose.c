@@ -5,6 +5,8 @@
 //   kernel when M < 2             plan=dots tile_rows=1
 //   kernel when 2 <= M < 16       plan=dots tile_rows=4
 //   kernel when 16 <= M           plan=tiles tile_rows=6
+#include <math.h>
+
 #include "ir/tensor/conditions.h"
 #include "passes/guards/logic.h"
 #include "passes/loop/alike.h"
@@ -13,6 +15,7 @@
 #include "passes/schedule/rows.h"
 #include "passes/schedule/schedule.h"
 #include "passes/schedule/search.h"
+#include "passes/schedule/steered.h"
 #include "passes/schedule/steps.h"
 #include "passes/schedule/tiling.h"
 
@@ -164,6 +167,9 @@ static void settle(Picker *picker, Kernel *kernel, const PricedPlan *plan) {
   ChoiceSet given = given_at(picker, picker->place.part);
   if (!plan || !choices_are_empty(&given))
     plan = search_plans(picker->variant, kernel, given);
+  if (isinf(
+          plan->price)) // the directives come before a tuning file, and before a wider case's plan
+    plan = search_plans(picker->variant, kernel, (ChoiceSet){0});
   if (picker->ir->chooser)
     record(picker, kernel, plan, given);
   Trial trial;

@@ -51,6 +51,7 @@ static void split_stage(Splitter *splitter, Stage *stage, const Var *merged) {
   for (int i = 0; i < stage->field_count; i++)
     stage->fields[i].value = rewrite_expr(&rewriter, stage->fields[i].merge);
   stage->reduced = axes_of(merged);
+  stage->directives = (Directives){0};
 }
 
 // A factor of both the axis and the length is kept in sight, which spares a chunk its tails.

@@ -19,7 +19,7 @@ static double typical_stride(Accesses accesses, const Var *axis) {
   return sum / weights;
 }
 
-static bool must_precede(Stages stages, const Var *first, const Var *second) {
+bool must_precede(Stages stages, const Var *first, const Var *second) {
   // A range from data may be read only inside the ragged axes before it.
   bool may_fail_early = axis_is_ragged(first) && axis_is_from_data(second);
   FOR_EACH (stage, stages)

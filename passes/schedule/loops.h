@@ -4,6 +4,9 @@
 
 #include "passes/schedule/tiling.h"
 
+// Whether ranges or ordered axes need the loop over `first` outside that over `second`.
+bool must_precede(Stages stages, const Var *first, const Var *second);
+
 // By falling stride, with the tile's axes last, as far as ranges and ordered axes allow.
 Axes order_loops(Stages stages, Axes axes, Tiling tiling);
 

@@ -7,6 +7,7 @@
 #include "passes/schedule/rows.h"
 #include "passes/schedule/schedule.h"
 #include "passes/schedule/sorts.h"
+#include "passes/schedule/steered.h"
 #include "passes/schedule/steps.h"
 
 void start_trial(Trial *trial, const Kernel *kernel, ChoiceSet given) {
@@ -32,9 +33,11 @@ void settle_structure(Kernel *kernel) {
   if (kernel->choices.has[CHOICE_PLAN] || has_own_planner(kernel))
     return;
   Options kinds = product_plans(kernel);
+  int guess = kernel_is_steered(kernel) ? PLAN_STEERED : kinds.items[0];
+  options_add(&kinds, guess);
   choices_set(&kernel->choices, CHOICE_PLAN,
-              pick(stages_context(kernel->stages), CHOICE_PLAN, kinds, kinds.items[0]));
-  if (!has_plan(kernel, PLAN_ROWS))
+              pick(stages_context(kernel->stages), CHOICE_PLAN, kinds, guess));
+  if (!has_plan(kernel, PLAN_ROWS) && !has_plan(kernel, PLAN_STEERED))
     orient_product(kernel);
 }
 
@@ -83,8 +86,12 @@ static bool loops_step(Variant *variant, Kernel *kernel) {
     plan_dots(kernel, product_of(kernel, target));
   else if (has_plan(kernel, PLAN_STREAMS))
     plan_streams(kernel, product_of(kernel, target));
+  else if (has_plan(kernel, PLAN_STEERED))
+    plan_steered_loops(kernel, target);
   else
     plan_row_loops(kernel, target);
+  if (kernel_is_steered(kernel))
+    steer_items(kernel);
   return true;
 }
 
@@ -161,7 +168,9 @@ static bool plan_kernel(Variant *variant, Kernel *kernel, void *winners) {
 
 bool plan(Variant *variant) {
   rebuild_kernels(variant, plan_kernel, &(Map){.arena = variant->body->ir->arena});
-  FOR_EACH (kernel, variant->schedule->kernels)
+  FOR_EACH (kernel, variant->schedule->kernels) {
     kernel->choices = (ChoiceSet){0};
+    settle_directives(kernel);
+  }
   return true;
 }

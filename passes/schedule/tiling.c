@@ -192,7 +192,8 @@ static Axes legal_lanes(const Tiler *tiler) {
   FOR_EACH_REVERSED (axis, space->lanes)
     if (is_free(space->stages, axis) && !branches_in_each_lane(space->stages, axis))
       PUSH(tiler->ir->arena, lanes, axis);
-  PUSH(tiler->ir->arena, lanes, NULL);
+  if (!space->needs_lanes || !lanes.count)
+    PUSH(tiler->ir->arena, lanes, NULL);
   return lanes;
 }
 

@@ -19,6 +19,7 @@ typedef struct TileSpace {
   Axes lanes, jams; // the candidates, legal or not
   Tiling fixed;     // if it has a lane, only a jam is wanted
   bool is_whole;    // it is the kernel's own tile, so that no lane leaves that to each phase
+  bool needs_lanes; // unless none of the candidates is legal
   bool is_compact;  // it has one vector and no jam
   // Builds the loops of a candidate, and returns their price.
   double (*price)(void *state, Tiling tiling);

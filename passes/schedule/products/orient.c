@@ -96,7 +96,7 @@ Options product_plans(const Kernel *kernel) {
   const Var *unused = NULL;
   if (!is_finished_in_place(kernel) || !find_contraction(kernel->stages.items[0], &unused, &unused))
     return (Options){{PLAN_ROWS}, 1};
-  for (PlanKind kind = PLAN_TILES; kind < PLAN_COUNT; kind++)
+  for (PlanKind kind = PLAN_TILES; kind <= PLAN_STREAMS; kind++)
     if (list_columns(kernel, kind).count)
       options_add(&kinds, kind);
   if (keeps_consts_alike(PLAN_ROWS, kernel->stages.items[0], NULL))
