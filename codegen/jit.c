@@ -70,21 +70,17 @@ static bool define(Jit *jit, LLVMOrcCSymbolMapPair *symbols, int count) {
   return false;
 }
 
-static bool define_runtime(Jit *jit, JitLaunch *launch) {
+static bool define_runtime(Jit *jit, JitProbe *probe) {
 #define BIND(name) symbol_at(jit, RUNTIME_PREFIX #name, (uintptr_t)RUNTIME_SYMBOL(name))
-  LLVMOrcCSymbolMapPair symbols[] = {BIND(cpu_level),
-                                     BIND(workers),
-                                     symbol_at(jit, RUNTIME_PREFIX "launch", (uintptr_t)launch),
-                                     BIND(acquire),
-                                     BIND(release),
-                                     BIND(sort),
+  LLVMOrcCSymbolMapPair symbols[] = {
+      BIND(cpu_level),    BIND(workers),
+      BIND(launch),       symbol_at(jit, RUNTIME_PREFIX "probe", (uintptr_t)probe),
+      BIND(acquire),      BIND(release),
+      BIND(sort),
 
-                                     BIND(cuda_begin),
-                                     BIND(cuda_launch),
-                                     BIND(cuda_acquire),
-                                     BIND(cuda_release),
-                                     BIND(cuda_read),
-                                     BIND(cuda_constant)};
+      BIND(cuda_begin),   BIND(cuda_launch),
+      BIND(cuda_acquire), BIND(cuda_release),
+      BIND(cuda_read),    BIND(cuda_constant)};
 #undef BIND
   return define(jit, symbols, COUNT_OF(symbols));
 }
@@ -154,13 +150,12 @@ JitConsts jit_share_consts(const Function *function, Map *records) {
 }
 
 Jit *jit_link(Units units, Text object, JitImports imports, Diagnostics *diagnostics) {
-  JitLaunch *launch = imports.launch ? imports.launch : RUNTIME_SYMBOL(launch);
   Arena *arena = arena_create();
   Jit *jit = NEW(arena, Jit);
   *jit = (Jit){.arena = arena, .entries = {.arena = arena}, .errors = {.arena = arena}};
   x86_register();
-  if (start_engine(jit) && define_runtime(jit, launch) && define_consts(jit, imports.consts) &&
-      add_object(jit, &object) && find_entries(jit, units)) {
+  if (start_engine(jit) && define_runtime(jit, imports.probe) &&
+      define_consts(jit, imports.consts) && add_object(jit, &object) && find_entries(jit, units)) {
     name_for_perf(jit, units.items[0], object, diagnostics);
     return jit;
   }

@@ -28,11 +28,11 @@ typedef LIST(JitConst) JitConsts;
 // symbol. So all the code that is linked to them shares one copy, and one on each GPU.
 JitConsts jit_share_consts(const Function *function, Map *records);
 
-typedef __typeof__(RUNTIME_SYMBOL(launch)) JitLaunch;
+typedef void JitProbe(const kiln_context *context, int64_t place);
 
 typedef struct JitImports {
-  JitConsts consts;  // that the code leaves out; they must outlive it
-  JitLaunch *launch; // unless NULL, is called in place of the runtime's own
+  JitConsts consts; // that the code leaves out; they must outlive it
+  JitProbe *probe;  // for code that has been given calls of `probe`; else NULL
 } JitImports;
 
 // As `jit_load`, for units at any level, given the object that they have been compiled to.

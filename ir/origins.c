@@ -19,6 +19,10 @@ static OriginList origins_at(const Ir *ir, Position position) {
   return lines && position.line < lines->count ? lines->items[position.line] : (OriginList){0};
 }
 
+static int64_t place_of(Position position) {
+  return (int64_t)position.line << 32 | position.column;
+}
+
 static bool has_name(OriginList list, const char *name) {
   FOR_EACH (origin, list)
     if (strcmp(origin->name, name) == 0)
@@ -36,6 +40,7 @@ static void add_to_history(Ir *ir, const char *name) {
 static void note(Ir *ir, Origin fields, Position first, int last_line) {
   Origins *origins = origins_of(ir);
   fields.name = arena_format(ir->arena, "%s", fields.name);
+  fields.start = first;
   fields.number = origins->all.count;
   PUSH(ir->arena, origins->all, arena_copy(ir->arena, &fields, sizeof fields));
   Lines *lines = MAP_RECORD(&origins->by_source, first.source, Lines);
@@ -46,7 +51,11 @@ static void note(Ir *ir, Origin fields, Position first, int last_line) {
 }
 
 void origin_note_value(Ir *ir, const char *name, Position first, int last_line) {
-  if (first.line && !has_name(origins_at(ir, first), name))
+  OriginList here = origins_at(ir, first);
+  FOR_EACH (origin, here)
+    if (place_of(origin->start) == place_of(first) && strcmp(origin->name, name) == 0)
+      return;
+  if (first.line)
     note(ir, (Origin){.name = name}, first, last_line);
 }
 
@@ -63,10 +72,15 @@ const char *origin_node(const Ir *ir, Position position) {
   return list.count && list.items[0]->is_node ? list.items[0]->name : NULL;
 }
 
+// A line of the file may hold several statements, as a quoted body does.
 static void add_position(Ir *ir, OriginList *list, Position position) {
   OriginList here = origins_at(ir, position);
+  int64_t start = 0;
+  FOR_EACH (origin, here)
+    if (place_of(origin->start) > start && place_of(origin->start) <= place_of(position))
+      start = place_of(origin->start);
   FOR_EACH (origin, here) {
-    if (has_name(*list, origin->name))
+    if (place_of(origin->start) != start || has_name(*list, origin->name))
       continue;
     PUSH(ir->arena, *list, origin);
     int at = list->count - 1;
@@ -78,17 +92,13 @@ static void add_position(Ir *ir, OriginList *list, Position position) {
 
 // Only what depends on both data and axes is sure to be the stage's own. The rest may be shared
 // with any other stage, and then has the position of the first.
-OriginList origins_of_stages(Stages stages) {
-  OriginList list = {0};
-  FOR_EACH (stage, stages) {
-    Ir *ir = stage_context(stage);
-    add_position(ir, &list, stage->position);
-    Exprs nodes = ir->origins ? stage_nodes(stage) : (Exprs){0};
-    FOR_EACH (node, nodes)
-      if (node->has_loads && node->axes.count)
-        add_position(ir, &list, node->position);
-  }
-  return list;
+void origins_add_stage(OriginList *list, const Stage *stage) {
+  Ir *ir = stage_context(stage);
+  add_position(ir, list, stage->position);
+  Exprs nodes = ir->origins ? stage_nodes(stage) : (Exprs){0};
+  FOR_EACH (node, nodes)
+    if (node->has_loads && node->axes.count)
+      add_position(ir, list, node->position);
 }
 
 void origins_put_in_symbols(Ir *ir) {
@@ -111,12 +121,10 @@ static void put_word(Text *out, const char *name) {
   }
 }
 
-const char *origins_suffix(Stages stages) {
+const char *origins_suffix(const Ir *ir, OriginList list) {
   enum { LONGEST = 80 };
-  const Ir *ir = stage_context(stages.items[0]);
   if (!ir->origins || !ir->origins->are_in_symbols)
     return "";
-  OriginList list = origins_of_stages(stages);
   Text suffix = {.arena = ir->arena};
   FOR_EACH (origin, list)
     if (suffix.length < LONGEST / 2)

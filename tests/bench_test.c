@@ -47,8 +47,8 @@ static void gives_a_row_to_each_kernel_that_runs(void) {
   EXPECT_CONTAINS(table, "centre M=8 N=100, for x86-64, on ");
   EXPECT_CONTAINS(table, "scale_f32 K=64, for x86-64, when K == 64, on ");
   EXPECT_CONTAINS(table, "scale_f64 K=64");
-  EXPECT_CONTAINS(table, "time  spread     GB/s  ceiling  GFLOP/s  ceiling  writes\n  whole call");
-  EXPECT_CONTAINS(table, "  temporary ");
+  EXPECT_CONTAINS(table, "launches  spread    GB/s  ceiling  GFLOP/s  ceiling  computes\n  whole");
+  EXPECT_CONTAINS(table, "  kernel 1 ");
   EXPECT_CONTAINS(table, "  y\n");
   EXPECT_LACKS(table, " - ");
   EXPECT_LACKS(output_of(BENCH("--op=scale", "K=8", "T=float64")), "scale_f32");
@@ -99,13 +99,59 @@ static void times_every_kind_of_function(void) {
       {"inputs: {x: 'f16[N] strides(ld)'}, attrs: {ld: i64 = 3}, outputs: [y], body: y = -x",
        "N=99"},
       {"inputs: {x: 'f32[..., 4]'}, outputs: [y], body: y = -x", "leading=9"},
-      {"inputs: {x: 'f32[N]'}, outputs: [y], body: y = -x", "N=0"},
       {"inouts: {at: 'i64[1]', ring: 'f32[N]'}, body: \"ring[at[i]] = 1\\nat = at + 1\"", "N=3"},
   };
   for (int i = 0; i < COUNT_OF(cases); i++) {
     write_op(cases[i][0]);
-    EXPECT_CONTAINS(output_of(BENCH(cases[i][1])), "  kernel 0 ");
+    EXPECT_CONTAINS(output_of(BENCH(cases[i][1])), "  kernel ");
   }
+  write_op("inputs: {x: 'f32[N]'}, outputs: [y], body: y = -x");
+  EXPECT_CONTAINS(output_of(BENCH("N=0")), "  whole call ");
+}
+
+// The JSON from the kernel that computes just this value.
+static const char *kernel_of(const char *json, const char *value) {
+  const char *kernel = strstr(json, FORMAT("\"computes\": [\"%s\"]", value));
+  REQUIRE(EXPECT_THAT(kernel, "no kernel computes %s:\n%s", value, json));
+  return kernel;
+}
+
+static void counts_the_launches_of_loops_and_branches(void) {
+  write_op(
+      "inputs: {x: 'f32[N, N]'}, attrs: {n: i64}, inouts: {h: 'f32[N, N]', g: 'f32[N]'}, body: \""
+      "for t in range(n):\\n  h = h @ x\\n"
+      "if x[0, 0] > 5:\\n  g = sum(x, axis=0)\"");
+  const char *json = output_of(BENCH("N=64", "n=7", "--format=json"));
+  const char *product = strstr(json, "\"launches\": 7,");
+  REQUIRE(product);
+  EXPECT_INT(number_after(product, "operations"), 7 * 2 * 64 * 64 * 64);
+  EXPECT(number_after(product, "seconds") > 0);
+  EXPECT_NEAR(number_after(json, "operations"), 7 * 2 * 64 * 64 * 64, 1000); // the sum is skipped
+}
+
+static void a_loop_that_is_one_routine_counts_its_rounds(void) {
+  write_op("inputs: {x: 'f32[T, 8]'}, inouts: {h: 'f32[8]'}, body: \""
+           "for t in range(T):\\n  h = h * x[t]\"");
+  const char *json = output_of(BENCH("T=100", "--format=json"));
+  EXPECT_LACKS(json, "\"launches\": 100");
+  EXPECT_INT(number_after(json, "operations"), 800);
+}
+
+static void equal_kernels_share_a_row_and_the_slowest_is_first(void) {
+  write_op("inputs: {x: 'f32[64, 64]', w: 'f32[64, 64]', v: 'f32[9]'}, outputs: [u, c], body: \""
+           "u = -v\\na = x @ w\\nb = a @ w\\nc = b @ w\"");
+  const char *table = output_of(BENCH("--target=x86-64"));
+  EXPECT_CONTAINS(table, "  a; with kernels 1 and 2\n");
+  EXPECT_LACKS(table, "kernel 2 ");
+  double last_share = 100;
+  for (const char *row = table; (row = strstr(row + 1, "\n  kernel "));) {
+    const char *share = strchr(row, '%');
+    while (share[-1] != ' ')
+      share--;
+    EXPECT(strtod(share, NULL) <= last_share);
+    last_share = strtod(share, NULL);
+  }
+  EXPECT_INT(number_after(kernel_of(output_of(BENCH("--format=json")), "c"), "launches"), 1);
 }
 
 static void times_the_whole_of_lowered_ir(void) {
@@ -228,6 +274,9 @@ static void sums_up_samples(void) {
 
 TEST_MAIN(TEST(gives_a_row_to_each_kernel_that_runs), TEST(counts_bytes_and_operations),
           TEST(json_has_attrs_as_they_were_given), TEST(takes_sizes_and_generics_from_arrays),
-          TEST(times_every_kind_of_function), TEST(times_the_whole_of_lowered_ir),
-          TEST(makes_up_data_that_suits_its_use), TEST(makes_up_offsets_that_cover_the_rows),
-          TEST(refuses_what_it_cannot_time), TEST(sums_up_samples))
+          TEST(times_every_kind_of_function), TEST(counts_the_launches_of_loops_and_branches),
+          TEST(a_loop_that_is_one_routine_counts_its_rounds),
+          TEST(equal_kernels_share_a_row_and_the_slowest_is_first),
+          TEST(times_the_whole_of_lowered_ir), TEST(makes_up_data_that_suits_its_use),
+          TEST(makes_up_offsets_that_cover_the_rows), TEST(refuses_what_it_cannot_time),
+          TEST(sums_up_samples))

@@ -1,4 +1,5 @@
 // Tests of `kiln explain` in each of its formats, and of variants' keys.
+#include <stdlib.h>
 #include <string.h>
 
 #include "tests/support/process.h"
@@ -90,7 +91,8 @@ static void gives_the_reason_for_each_decision(void) {
 static void is_silent_about_what_did_not_happen(void) {
   write_op("t = f64(x)\ny = f32(t)", MATRIX "outputs: [y]");
   const char *text = EXPLAIN("--op=f");
-  static const char *const absent[] = {"cast kept", "check kept", "not inlined", "fused", "sizes"};
+  static const char *const absent[] = {"cast kept", "check kept", "not inlined", "fused",
+                                       "these sizes"};
   for (int i = 0; i < COUNT_OF(absent); i++)
     EXPECT_LACKS(text, absent[i]);
   EXPECT_CONTAINS(EXPLAIN("--disable-pass=casts,inline,recompute"), "fused");
@@ -147,6 +149,69 @@ static void tells_what_runs_for_the_sizes(void) {
   text = EXPLAIN("M=1", "N=64");
   EXPECT_CONTAINS(text, "M > 1, which fails for these sizes");
   EXPECT_LACKS(text, "runs for");
+}
+
+static void names_the_values_of_each_kernel(void) {
+  write_op("shifted = (x -\n  1)\ntotal = sum(exp(shifted), axis=0)\ny = x / total",
+           MATRIX "outputs: [y]");
+  const char *text = EXPLAIN("--op=f");
+  EXPECT_CONTAINS(text, "values        shifted and total\n");
+  EXPECT_CONTAINS(text, "values        y\n");
+  EXPECT_CONTAINS(text, "store y as f32");
+}
+
+static void no_two_axes_or_temporaries_share_a_name(void) {
+  write_op("y = repeat(repeat(x, 2, axis=0), 2, axis=1)", MATRIX "outputs: [y]");
+  const char *text = EXPLAIN("--op=f");
+  EXPECT_INT(count(text, " i in 0.."), count(text, " i.1 in 0.."));
+  EXPECT_LACKS(text, "i,i,");
+  write_op("y = (x @ x) @ (x.T @ x)", "inputs: {x: 'f32[64, 64]'}\noutputs: [y]");
+  EXPECT_CONTAINS(EXPLAIN("--op=f"), "temporary matmul and temporary matmul.1\n");
+}
+
+// Each of these is slow whatever the plan.
+static void points_out_what_is_slow(void) {
+  static const struct {
+    const char *body, *keys, *target, *finding;
+  } cases[] = {
+      {"y = x[k]", "inputs: {x: 'f32[256]', k: 'u8[8000]'}", "x86-64-v3",
+       "gather        x is loaded with an address for each lane, about 8,000 elements  (line 4)"},
+      {"y = x[k]", "inputs: {x: 'f32[256]', k: 'u8[N]'}", "x86-64-v3",
+       "lane, in some of the loops"},
+      {"y = exp(x[::9])", "inputs: {x: 'f32[72000]'}", "x86-64-v3",
+       "stride        x is loaded lane by lane, about 8,000 elements"},
+      {"y = exp(x[::9])", "inputs: {x: 'f32[72000]'}", "sm_80", "uncoalesced   x is loaded by"},
+      {"y[t] = x[t] + (sqrt(y[t - 1]) if t > 0 else 0)", "inputs: {x: 'f32[N]'}", "x86-64-v3",
+       "scalar        most of its work"},
+      {"y = x\nfor t in range(1000):\n  y = exp(y * w[t])",
+       "inputs: {x: 'f32[5]', w: 'f32[1000, 5]'}", "x86-64-v3", "idle lanes    about 38%"},
+      {"y = a @ a", "inputs: {a: 'f16[512, 512]'}", "sm_80",
+       "mma m16n8k16, which adds products of f16 to f32"},
+      {"y = i32(a) @ i32(b)", "inputs: {a: 'u8[256, 256]', b: 'i8[256, 256]'}", "x86-64-v4-vnni",
+       "vpdpbusd, which adds 4 products of u8 and i8 to each i32"},
+      {"y = x * x", "inputs: {x: 'f64[4000]'}", "x86-64-v3", "instructions  about 1,000 vector"},
+  };
+  for (int i = 0; i < COUNT_OF(cases); i++) {
+    write_op(cases[i].body, FORMAT("%s\noutputs: [y]", cases[i].keys));
+    EXPECT_CONTAINS(KILN("explain", "k.yaml", "--target", cases[i].target).out, cases[i].finding);
+  }
+  static const char *const absent[] = {"gather", "stride", "scalar", "idle", "uncoalesced"};
+  for (int i = 0; i < COUNT_OF(absent); i++)
+    EXPECT_LACKS(KILN("explain", "k.yaml", "--target=x86-64-v3,sm_80").out, absent[i]);
+}
+
+static void tells_what_was_chosen_and_what_came_second(void) {
+  write_op("y = a @ a", "inputs: {a: 'f32[300, 300]'}\noutputs: [y]");
+  const char *text = EXPLAIN("--op=f");
+  EXPECT_CONTAINS(text, "choices       group 0 plan=tiles lanes=");
+  EXPECT_CONTAINS(text, "000 cycles\n      second        ");
+  const char *other = strstr(text, "other plan    plan=");
+  REQUIRE(other);
+  EXPECT(strtod(strstr(other, ", at ") + strlen(", at "), NULL) > 1);
+  EXPECT_CONTAINS(EXPLAIN("--format=html"), "<th>second</th>");
+  write_op("y = sum(x)", "inputs: {x: 'f32[N]'}\noutputs: [y]");
+  EXPECT_CONTAINS(EXPLAIN("--op=f"), "cycles, at the middling sizes");
+  EXPECT_CONTAINS(EXPLAIN("--op=f"), "part of the plan of kernel 0");
 }
 
 static void the_manifest_has_the_same_keys(void) {
@@ -266,6 +331,8 @@ static void explains_the_examples_in_every_format(void) {
 
 TEST_MAIN(TEST(gives_the_reason_for_each_decision), TEST(is_silent_about_what_did_not_happen),
           TEST(counts_bytes_and_operations), TEST(tells_what_runs_for_the_sizes),
+          TEST(names_the_values_of_each_kernel), TEST(no_two_axes_or_temporaries_share_a_name),
+          TEST(points_out_what_is_slow), TEST(tells_what_was_chosen_and_what_came_second),
           TEST(the_manifest_has_the_same_keys), TEST(refuses_bad_requests),
           TEST(draws_kernels_as_clusters), TEST(the_page_links_everything_to_the_source),
           TEST(the_users_text_stays_text), TEST(explains_the_examples_in_every_format))

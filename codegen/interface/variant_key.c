@@ -9,9 +9,9 @@ static bool is_in_tile(const Nest *nest) {
   return nest->axis && nest->role != ROLE_SERIAL && nest->role != ROLE_PARALLEL;
 }
 
-static void print_tile(const Nest *loop, Text *out) {
+static void print_tile(Printer *names, const Nest *loop, Text *out) {
   if (is_in_tile(loop->parent)) {
-    print_tile(loop->parent, out);
+    print_tile(names, loop->parent, out);
     text_put(out, ",");
   }
   const Nest *outer = nest_outer_loop(loop);
@@ -19,39 +19,41 @@ static void print_tile(const Nest *loop, Text *out) {
   int64_t step = 1;
   index_as_constant(outer ? outer->step : axis_extent(loop->axis), &whole);
   index_as_constant(loop->step, &step);
-  text_format(out, "%s:%" PRId64 "%s", loop->axis->name,
+  text_format(out, "%s:%" PRId64 "%s", printer_name(names, loop->axis, loop->axis->name),
               loop->count ? loop->count : (whole + step - 1) / step,
               loop->role == ROLE_THREADS ? "t" : "");
   if (loop->role == ROLE_LANES || loop->role == ROLE_MATRIX)
     text_format(out, "x%" PRId64, step);
 }
 
-const char *tile_text(Arena *arena, const Compute *leaf) {
+const char *tile_text(Printer *names, const Compute *leaf) {
   if (!is_in_tile(leaf->parent))
     return NULL;
-  Text tile = {.arena = arena};
-  print_tile(leaf->parent, &tile);
+  Text tile = {.arena = names->out->arena};
+  print_tile(names, leaf->parent, &tile);
   return text_string(&tile);
 }
 
-static void print_tiles(const Nest *nest, Text *out) {
+static void print_tiles(Printer *names, const Nest *nest, Text *out) {
   Map seen = {.arena = out->arena};
   Computes leaves = nest_computes(nest);
   FOR_EACH (leaf, leaves) {
-    const char *tile = tile_text(out->arena, leaf);
+    const char *tile = tile_text(names, leaf);
     if (tile && map_add_named(&seen, tile))
       text_format(out, " tile(%s)", tile);
   }
 }
 
 static void print_kernel(const Kernel *kernel, Text *out) {
+  Printer names = kernel_axis_names(out->arena, kernel);
   const Nest *nest = kernel->root;
   while (nest_parallel_child(nest)) {
     nest = nest_parallel_child(nest);
-    text_format(out, "%s%s", nest->parent->axis ? "," : "threads(", nest->axis->name);
+    text_format(out, "%s%s", nest->parent->axis ? "," : "threads(",
+                printer_name(&names, nest->axis, nest->axis->name));
   }
   text_put(out, nest->axis ? ")" : "serial");
-  print_tiles(nest, out);
+  print_tiles(&names, nest, out);
 }
 
 // Scalar indices always have 64 bits, so a variant counts as narrow only by its vectors of them.

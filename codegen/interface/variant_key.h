@@ -9,6 +9,6 @@
 const char *variant_key(const Unit *unit, const Variant *variant);
 
 // The points that a leaf computes at once, as in `j:2x16`; NULL if there is only one.
-const char *tile_text(Arena *arena, const Compute *leaf);
+const char *tile_text(Printer *names, const Compute *leaf);
 
 #endif

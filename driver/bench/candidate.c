@@ -2,6 +2,7 @@
 // search does not grow. The cache is of no use here, since it keeps no schedules.
 #include "driver/bench/candidate.h"
 
+#include "driver/bench/stopwatch.h"
 #include "driver/call/execute.h"
 #include "driver/compile/steps.h"
 #include "driver/compile/units.h"
@@ -94,23 +95,12 @@ Candidate *candidate_plan_with_rivals(const Subject *subject, const Settings *se
   return plan_candidate(subject, settings, true);
 }
 
-static int32_t launch_timed(const kiln_context *context, RuntimeTask *task, const void *arguments,
-                            int64_t count, int64_t work, char *scratch, int64_t scratch_size) {
-  Stopwatch *stopwatch = context ? context->user : NULL;
-  double start = stopwatch ? timings_now() : 0;
-  int32_t status =
-      RUNTIME_SYMBOL(launch)(context, task, arguments, count, work, scratch, scratch_size);
-  if (stopwatch)
-    stopwatch->seconds[stopwatch->launches++ % stopwatch->count] += timings_now() - start;
-  return status;
-}
-
 static void load(void *state) {
   Candidate *candidate = state;
   Diagnostics *diagnostics = &candidate->diagnostics;
   Units alone = {&candidate->unit, 1, 0};
   Text object = {.arena = diagnostics->arena};
-  JitImports imports = {candidate->subject->consts, launch_timed};
+  JitImports imports = {candidate->subject->consts, stopwatch_probe};
   if (compile_units(alone, JIT_CODE_WITHOUT_CONSTS, diagnostics, &object))
     candidate->code = jit_link(alone, object, imports, diagnostics);
   if (candidate->code)

@@ -14,13 +14,6 @@ typedef struct Candidate {
   JitEntries entries;
 } Candidate;
 
-// A call adds the time of each launch to `seconds`, if its context has this as its `user`.
-typedef struct Stopwatch {
-  double *seconds; // for each launch of one call
-  int count;
-  int64_t launches; // so far
-} Stopwatch;
-
 // Runs the passes with these settings or, for NULL, those of the pipeline's tuning. Fails if they
 // do. The result lasts as long as the subject's arrays, unless it is released sooner.
 Candidate *candidate_plan(const Subject *subject, const Settings *settings);

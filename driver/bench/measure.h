@@ -12,9 +12,14 @@ typedef struct Figures {
   double peak_bytes; // in each second, for a bare pass over as many
 } Figures;
 
+// Of a kernel, or of those whose loop is one routine. They are numbered as in `kiln explain`.
 typedef struct KernelMeasurement {
-  int number; // as in `kiln explain`
-  Names results;
+  int number, last_number;
+  int original;    // the first kernel with the same routine
+  Names results;   // buffers
+  Names origins;   // the user's values or nodes
+  double launches; // in a call, on average; the figures are of them all
+  double rounds;   // in each launch: 1, or those of its loop
   Figures figures;
 } KernelMeasurement;
 
@@ -24,7 +29,7 @@ typedef struct Measurement {
   int samples;
   double peak_operations; // in each second
   Figures whole;
-  LIST(KernelMeasurement) kernels; // those that run
+  LIST(KernelMeasurement) kernels; // those that ran, in their order
 } Measurement;
 
 typedef LIST(Measurement) Measurements;

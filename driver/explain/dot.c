@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "driver/explain/summary.h"
+#include "ir/origins.h"
 
 // In bytes. Graphviz refuses very long strings.
 enum { LINE_LENGTH = 48, LONGEST_TEXT = 1024 };
@@ -86,7 +87,8 @@ static void draw_buffers(Graph *graph, const Kernel *kernel) {
 }
 
 static bool is_about(const Remark *remark, const Stage *stage) {
-  return remark->position.line == stage->position.line &&
+  return remark->position.source == stage->position.source &&
+         remark->position.line == stage->position.line &&
          remark->position.column == stage->position.column &&
          strcmp(remark->subject, stage_name(stage)) == 0;
 }
@@ -97,6 +99,9 @@ static const char *draw_stage_node(Graph *graph, const Stage *stage) {
       begin_node(graph, "shape=box, style=\"rounded,filled\", fillcolor=white", stage_title(stage));
   if (stage->position.line)
     text_format(graph->out, "line %d\\n", stage->position.line);
+  const char *model_node = origin_node(stage_context(stage), stage->position);
+  if (model_node)
+    put_lines(graph->out, arena_format(graph->out->arena, "node %s", model_node), "\\n");
   const Remarks *remarks = stage->fields[0].tensor->ir->remarks;
   for (int i = 0; i < remarks->list.count; i++) {
     const Remark *remark = &remarks->list.items[i];

@@ -46,6 +46,7 @@ Explanations explain_units(Pipeline *pipeline, Units units, Bindings sizes, bool
     Ir *ir = unit->function->ir;
     ir->remarks = NEW(arena, Remarks);
     ir->chooser = ir->chooser ? ir->chooser : NEW(arena, Chooser);
+    ir->chooser->wants_rivals = true;
     Recorder *recorder = NEW(arena, Recorder);
     recorder->latest = (MemoryFile){"", "", 0};
     map_put(&recorders, unit, recorder);

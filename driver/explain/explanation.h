@@ -11,6 +11,7 @@ typedef struct Row {
   const char *label; // "" continues the row before
   const char *text;  // on one line; leading spaces show nesting
   Position position;
+  const char *node; // of a model, which has no lines; may be NULL
 } Row;
 
 typedef LIST(Row) Rows;

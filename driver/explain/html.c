@@ -86,7 +86,7 @@ static void write_rows(Page page, Rows rows, const char *style) {
     put_element(page, "", row.text + indent, "</td><td>");
     if (line_of(page, row.position))
       text_format(page.out, "%d", row.position.line);
-    text_put(page.out, "</td></tr>\n");
+    put_element(page, "", row.node ? row.node : "", "</td></tr>\n");
   }
   text_put(page.out, "</table>\n");
 }

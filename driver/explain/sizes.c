@@ -2,6 +2,7 @@
 #include "driver/explain/sizes.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "driver/names.h"
@@ -103,6 +104,12 @@ const char *number_text(Arena *arena, int64_t number) {
   if (number < 1000)
     return arena_format(arena, "%" PRId64, number);
   return arena_format(arena, "%s,%03" PRId64, number_text(arena, number / 1000), number % 1000);
+}
+
+const char *estimate_text(Arena *arena, double number) {
+  number = fmin(number, 1e18);
+  double unit = number < 100 ? 1 : pow(10, floor(log10(number)) - 1);
+  return number_text(arena, (int64_t)(round(number / unit) * unit));
 }
 
 const char *sizes_amount_text(Sizes sizes, const Index *amount) {

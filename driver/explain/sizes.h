@@ -23,7 +23,8 @@ Verdict sizes_decide(Sizes sizes, const Expr *condition);
 // False if the sizes do not decide it, or if it overflows.
 bool sizes_evaluate(Sizes sizes, const Index *amount, int64_t *value);
 
-const char *number_text(Arena *arena, int64_t number); // 16,384
+const char *number_text(Arena *arena, int64_t number);  // 16,384
+const char *estimate_text(Arena *arena, double number); // 16,000, with the two digits it deserves
 
 // `4 * M * N`, or with the sizes `4 * M * N = 16,384`.
 const char *sizes_amount_text(Sizes sizes, const Index *amount);

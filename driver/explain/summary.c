@@ -6,6 +6,10 @@
 #include "codegen/c_names.h"
 #include "codegen/interface/variant_key.h"
 #include "driver/explain/costs.h"
+#include "driver/explain/findings.h"
+#include "driver/explain/launches.h"
+#include "driver/explain/selection.h"
+#include "ir/origins.h"
 #include "ir/schedule/slots.h"
 #include "ir/tensor/signature.h"
 
@@ -14,16 +18,18 @@ typedef struct Writer {
   Arena *arena;
   Sizes sizes;
   Section *section;
+  Printer *axes; // has the names of those of the current kernel
 } Writer;
 
 // A label that repeats the one before it is left out.
-static void add_row(Arena *arena, Rows *rows, Row row) {
+static void add_row(Writer writer, Rows *rows, Row row) {
+  row.node = origin_node(writer.ir, row.position);
   FOR_EACH_REVERSED (earlier, *rows)
     if (earlier.label[0]) {
       row.label = strcmp(earlier.label, row.label) == 0 ? "" : row.label;
       break;
     }
-  PUSH(arena, *rows, row);
+  PUSH(writer.arena, *rows, row);
 }
 
 PRINTF_LIKE(4, 5)
@@ -32,7 +38,7 @@ static void say(Writer writer, const char *label, Position position, const char 
   va_start(arguments, format);
   const char *text = arena_vformat(writer.arena, format, arguments);
   va_end(arguments);
-  add_row(writer.arena, &writer.section->rows, (Row){label, text, position});
+  add_row(writer, &writer.section->rows, (Row){label, text, .position = position});
 }
 
 static Writer begin_part(Writer whole, const char *noun, Position position, Verdict runs) {
@@ -83,8 +89,8 @@ static void add_remarks(Writer writer, const Variant *variant) {
       continue;
     const char *text = arena_format(writer.arena, "%s: %s",
                                     names_text(writer.arena, subjects, "and"), remark.reason);
-    add_row(writer.arena, &writer.section->remarks,
-            (Row){remark_kind_name(remark.kind), text, remark.position});
+    add_row(writer, &writer.section->remarks,
+            (Row){remark_kind_name(remark.kind), text, .position = remark.position});
   }
 }
 
@@ -154,27 +160,38 @@ const char *stage_title(const Stage *stage) {
                       stage_is_store(stage) ? buffer_name(result) : stage_name(stage));
 }
 
+static const char *leaf_title(const Compute *leaf) {
+  const Field *field = &leaf->stage->fields[0];
+  Arena *arena = field->tensor->ir->arena;
+  if (leaf->access == ACCESS_PREFETCH)
+    return arena_format(arena, "prefetch %s", buffer_name(field->value->tensor));
+  return arena_format(arena, "%s as %s", stage_title(leaf->stage), type_name(field->tensor->type));
+}
+
 static void say_stage(Writer writer, const Compute *leaf, int depth) {
-  const char *tile = tile_text(writer.arena, leaf);
-  const char *manner = leaf->local.space == MEMORY_SHARED       ? " into shared memory"
-                       : leaf->access == ACCESS_ATOMIC          ? " atomically"
-                       : nest_around(leaf->parent, ROLE_MATRIX) ? " on the matrix units"
-                                                                : "";
-  say(writer, "loops", leaf->stage->position, "%*s%s%s%s%s", 2 * depth, "",
-      stage_title(leaf->stage), manner, tile ? ", tile " : "", tile ? tile : "");
+  const char *tile = tile_text(writer.axes, leaf);
+  const Nest *matrix = nest_around(leaf->parent, ROLE_MATRIX);
+  const char *manner = leaf->local.space == MEMORY_SHARED ? " into shared memory"
+                       : leaf->access == ACCESS_ATOMIC    ? " atomically"
+                       : matrix ? arena_format(writer.arena, " by %s", matrix->unit->name)
+                                : "";
+  say(writer, "loops", leaf->stage->position, "%*s%s%s%s%s", 2 * depth, "", leaf_title(leaf),
+      manner, tile ? ", tile " : "", tile ? tile : "");
 }
 
 // The loops of a tile are told with the stages in it.
 static void say_loops(Writer writer, const Nest *nest, int depth) {
   if (nest->axis && (nest->role == ROLE_SERIAL || nest->role == ROLE_PARALLEL)) {
-    const char *range = nest_outer_loop(nest) ? ""
-                                              : arena_format(writer.arena, " in %s..%s",
-                                                             index_text(nest->axis->begin),
-                                                             index_text(nest->axis->end));
+    const char *range =
+        nest_outer_loop(nest)
+            ? ""
+            : arena_format(writer.arena, " in %s..%s", print_index(writer.axes, nest->axis->begin),
+                           print_index(writer.axes, nest->axis->end));
     const char *step =
         index_is(nest->step, 1) ? "" : arena_format(writer.arena, " by %s", index_text(nest->step));
     say(writer, "loops", NOWHERE, "%*s%s %s%s%s%s", 2 * depth++, "",
-        nest->role == ROLE_PARALLEL ? "parallel" : "for", nest->axis->name, range, step,
+        nest->role == ROLE_PARALLEL ? "parallel" : "for",
+        printer_name(writer.axes, nest->axis, nest->axis->name), range, step,
         nest->accumulator == ACCUMULATOR_ACCURATE ? ", with fresh partial sums" : "");
   }
   FOR_EACH (child, nest->body)
@@ -209,7 +226,26 @@ static void say_rounds(Writer writer, const Rounds *rounds) {
         rounds->limit || rounds->stop ? ", unless the data ends the loop sooner" : "");
 }
 
-static void add_kernel(Writer variant, const Kernel *kernel) {
+static void say_origins(Writer writer, const Kernel *kernel) {
+  if (kernel->origins.count)
+    say(writer, kernel->origins.items[0]->is_node ? "nodes" : "values", NOWHERE, "%s",
+        names_text(writer.arena, kernel_origin_names(kernel), "and"));
+}
+
+static void say_rows(Writer writer, Rows rows) {
+  FOR_EACH (row, rows)
+    add_row(writer, &writer.section->rows, row);
+}
+
+// The number of an earlier kernel that a planner made of the same group and case, or -1.
+static int first_of_plan(const Section *variant, const Kernel *kernel) {
+  int first = variant->parts.count - 1;
+  while (first && variant->parts.items[first - 1]->kernel->selection == kernel->selection)
+    first--;
+  return first < variant->parts.count - 1 ? first : -1;
+}
+
+static void add_kernel(Writer variant, const Kernel *kernel, Rows findings) {
   Verdict runs = kernel->when ? sizes_decide(variant.sizes, kernel->when) : UNKNOWN;
   Writer writer = begin_part(variant, "kernel", NOWHERE, runs);
   writer.section->kernel = kernel;
@@ -219,6 +255,7 @@ static void add_kernel(Writer variant, const Kernel *kernel) {
   if (runs == NEVER &&
       variant.section->variant->target.is_gpu) // where most kernels are for other cases
     return;
+  say_origins(writer, kernel);
   say_rounds(writer, kernel->rounds);
   if (kernel->only_if)
     say(writer, "runs", NOWHERE, "only if %s", condition_text(kernel->only_if, true, NULL));
@@ -232,6 +269,10 @@ static void add_kernel(Writer variant, const Kernel *kernel) {
   if (nest_team(kernel->root) > 1)
     say(writer, "team", NOWHERE, "%d threads share each piece of the parallel loops",
         nest_team(kernel->root));
+  say_rows(writer, findings);
+  say_rows(writer, selection_rows(kernel, first_of_plan(variant.section, kernel)));
+  Printer axes = kernel_axis_names(writer.arena, kernel);
+  writer.axes = &axes;
   say_loops(writer, kernel->root, 0);
   FOR_EACH (stage, kernel->stages)
     remark_on_checks(writer.ir, stage);
@@ -275,16 +316,6 @@ static void say_workspace(Writer writer, const Schedule *schedule) {
     say(writer, "workspace", NOWHERE, "none");
 }
 
-// A line for each group that has any.
-static void say_choices(Writer writer, const Variant *variant) {
-  const char *guard = guard_line(variant);
-  FOR_EACH (selection, writer.ir->chooser->selections)
-    if (strcmp(selection->place.target, variant->target.name) == 0 &&
-        strcmp(selection->place.guard, guard) == 0 && *selection->winner.text)
-      say(writer, "choices", NOWHERE, "%s %s", setting_place_text(writer.arena, selection->place),
-          selection->winner.text);
-}
-
 // Whether it is the first of its target's variants whose guard holds.
 static Verdict is_chosen(Sizes sizes, const Unit *unit, const Variant *variant) {
   Verdict verdict = sizes_decide(sizes, variant->guard ? variant->guard->condition : NULL);
@@ -310,10 +341,11 @@ static void add_variant(Writer function, const Unit *unit, const Variant *varian
   writer.ir->facts = variant->facts;
   remarks_enter(writer.ir, variant);
   if (variant->schedule) {
-    say_choices(writer, variant);
+    rename_temporaries(variant->schedule);
     say_workspace(writer, variant->schedule);
+    const Rows *findings = variant_findings(unit, variant, writer.sizes);
     FOR_EACH (kernel, variant->schedule->kernels)
-      add_kernel(writer, kernel);
+      add_kernel(writer, kernel, findings[kernel_at]);
   }
   remarks_enter(writer.ir, NULL);
   writer.ir->facts = facts;
@@ -348,7 +380,8 @@ static void say_signature(Writer writer, const Function *function) {
 
 Section *summarize(const Unit *unit, Sizes sizes) {
   const Function *function = unit->function;
-  Writer writer = {function->ir, function->ir->arena, sizes, NEW(function->ir->arena, Section)};
+  Writer writer = {function->ir, function->ir->arena, sizes,
+                   .section = NEW(function->ir->arena, Section)};
   const char *title = arena_format(writer.arena, "%s%s", function_name(function),
                                    unit_is_gpu(unit) ? GPU_SUFFIX : "");
   *writer.section = (Section){title, function->position, .doc = function->doc};
@@ -358,7 +391,7 @@ Section *summarize(const Unit *unit, Sizes sizes) {
   writer.sizes = is_refused ? (Sizes){0} : sizes;
   say_signature(writer, function);
   FOR_EACH (check, function->checks)
-    say(writer, "checks", check.position, "%s%s", check.reason,
+    say(writer, "checks", check.position.line ? check.position : NOWHERE, "%s%s", check.reason,
         sizes_decide(sizes, check.condition) == NEVER ? ", which fails for these sizes" : "");
   add_remarks(writer, NULL);
   FOR_EACH (variant, unit->variants)

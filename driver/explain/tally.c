@@ -10,10 +10,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "ir/schedule/schedule.h"
+#include "driver/explain/launches.h"
 #include "ir/tensor/signature.h"
 
-enum { SECTOR_BYTES = 32, SOME_ADDRESS = 1 << 20 };
+enum { SECTOR_BYTES = 32, SOME_ADDRESS = 1 << 20, GUESSED_ROUNDS = 16 };
 
 typedef enum Memory { MEMORY_OF_BUFFER, MEMORY_OF_SCRATCH, MEMORY_OF_STACK } Memory;
 
@@ -135,9 +135,9 @@ static void count_prim(Walker *walker, Path path, const Instr *instr) {
   Type type = LAST(instr->operands)->type;
   type = type_size(instr->type) > type_size(type) ? instr->type : type;
   bool is_data = walker->values[instr->id].is_data || type_is_float(type.element);
-  int amount = walker->values[instr->id].is_free ? 0
-               : walker->in_warp                 ? type.lanes
-                                                 : registers(walker, type);
+  int amount = !prim_info(instr->prim)->cost || (walker->values[instr->id].is_free && !is_data) ? 0
+               : walker->in_warp ? type.lanes
+                                 : registers(walker, type);
   if (instr->prim == PRIM_DOT2 || instr->prim == PRIM_DOT4) {
     count_matrix(walker, path, instr, amount);
     return;
@@ -161,10 +161,12 @@ static void note_detour(Walker *walker, Transfer transfer, Detour detour, double
   const char *buffer = transfer.pointer->buffer;
   int at = 0;
   while (at < tally->slow.count && (tally->slow.items[at].detour != detour ||
+                                    tally->slow.items[at].is_store != transfer.is_store ||
                                     strcmp(tally->slow.items[at].buffer, buffer) != 0))
     at++;
   if (at == tally->slow.count)
-    PUSH(walker->arena, tally->slow, (SlowAccess){detour, buffer, transfer.instr->position, 0});
+    PUSH(walker->arena, tally->slow,
+         (SlowAccess){detour, transfer.is_store, buffer, transfer.instr->position, 0});
   tally->slow.items[at].elements += elements;
 }
 
@@ -196,9 +198,7 @@ static double count_warp_traffic(Walker *walker, Path path, Transfer transfer, d
   bool is_open =
       transfer.pointer->is_open || (transfer.offset && walker->values[transfer.offset->id].is_open);
   if (!is_open && sectors > WASTEFUL && sectors * SECTOR_BYTES >= WASTEFUL * wanted)
-    note_detour(walker, transfer,
-                transfer.is_store ? DETOUR_UNCOALESCED_STORE : DETOUR_UNCOALESCED_LOAD,
-                path.weight * threads * lanes);
+    note_detour(walker, transfer, DETOUR_UNCOALESCED, path.weight * threads * lanes);
   return sectors * SECTOR_BYTES;
 }
 
@@ -225,18 +225,16 @@ static void count_transfer(Walker *walker, Path path, Transfer transfer) {
   count(walker, path, transfer.is_store ? COUNT_STORE : COUNT_LOAD,
         is_gather ? transfer.type.lanes : registers(walker, transfer.type));
   if (is_gather)
-    note_detour(walker, transfer, transfer.is_store ? DETOUR_SCATTER : DETOUR_GATHER,
-                path.weight * threads * lanes);
+    note_detour(walker, transfer, DETOUR_GATHER, path.weight * threads * lanes);
   if (transfer.pointer->memory != MEMORY_OF_BUFFER) {
     count(walker, path, COUNT_LOCAL, bytes);
     return;
   }
   count(walker, path, transfer.is_store ? COUNT_WRITTEN : COUNT_READ,
         walker->in_warp ? count_warp_traffic(walker, path, transfer, lanes) : bytes);
-  Occupancy *occupancy = transfer.is_store ? &walker->tally->stores : &walker->tally->loads;
   if (walker->in_warp || transfer.type.lanes > 1) {
-    occupancy->busy += path.weight * (walker->in_warp ? threads : lanes);
-    occupancy->all += path.weight * (walker->in_warp ? WARP_THREADS : transfer.type.lanes);
+    walker->tally->busy_lanes += path.weight * (walker->in_warp ? threads : lanes);
+    walker->tally->lanes += path.weight * (walker->in_warp ? WARP_THREADS : transfer.type.lanes);
   }
 }
 
@@ -252,19 +250,21 @@ static Transfer transfer_of(const Walker *walker, const Instr *instr) {
                     is_store ? operands.items[2]->type : instr->type};
 }
 
-// The pointers in memory are those of a list's items, of a const, and of the workspace.
+// An i64 variable is taken for a counter. The pointers in memory are those of a list's items, of a
+// const, and of the workspace.
 static void walk_load(Walker *walker, Path path, const Instr *load) {
   Abstract *value = &walker->values[load->id];
   const Abstract *from = operand(walker, load, 0);
   if (load->type.is_pointer) {
     set_pointer(value, MEMORY_OF_BUFFER,
-                from->memory == MEMORY_OF_STACK ? "a temporary or const" : from->buffer);
+                from->memory == MEMORY_OF_STACK ? UNNAMED_BUFFER : from->buffer);
     return;
   }
   if (!value->is_free)
     count_transfer(walker, path, transfer_of(walker, load));
   set_uniform(value, 0);
-  value->is_data = value->is_open = true;
+  value->is_open = true;
+  value->is_data = from->memory != MEMORY_OF_STACK || !type_equal(load->type, SCALAR(TYPE_I64));
 }
 
 // The lowering stores with a stride by picking each lane from the vector.
@@ -274,7 +274,7 @@ static void walk_store(Walker *walker, Path path, const Instr *store) {
   if (!walker->in_warp && transfer.type.lanes == 1 &&
       transfer.pointer->memory == MEMORY_OF_BUFFER &&
       store->operands.items[2]->opcode == OP_SHUFFLE)
-    note_detour(walker, transfer, DETOUR_STRIDED_STORE, path.weight);
+    note_detour(walker, transfer, DETOUR_STRIDE, path.weight);
 }
 
 // And it loads with a stride by joining single elements.
@@ -288,7 +288,7 @@ static void count_shuffle(Walker *walker, Path path, const Instr *instr) {
                 : (instr->opcode != OP_JOIN) * registers(walker, instr->type));
   if (inserts && first->opcode == OP_LOAD && !walker->values[first->id].is_free &&
       first->type.lanes == 1 && !is_register(walker, transfer_of(walker, first)))
-    note_detour(walker, transfer_of(walker, first), DETOUR_STRIDED_LOAD,
+    note_detour(walker, transfer_of(walker, first), DETOUR_STRIDE,
                 path.weight * instr->operands.count);
 }
 
@@ -337,6 +337,7 @@ static void walk_loop(Walker *walker, Path path, const Instr *loop) {
   }
   int samples = 0;
   Path each = sampled_path(path, rounds, &samples);
+  each.weight *= is_guessed ? GUESSED_ROUNDS : 1;
   for (int sample = 0; sample < samples; sample++) {
     int64_t round = draw_round(walker, rounds, sample, samples);
     each.active = path.active;
@@ -379,9 +380,8 @@ static void walk_branch(Walker *walker, Path path, const Instr *branch) {
 
 // A constant that is added to an index goes into the address that is made of it.
 static bool is_free_prim(const Instr *prim) {
-  return !prim_info(prim->prim)->cost ||
-         (prim->prim == PRIM_ADD && type_equal(prim->type, SCALAR(TYPE_I64)) &&
-          LAST(prim->operands)->opcode == OP_CONSTANT);
+  return prim->prim == PRIM_ADD && type_equal(prim->type, SCALAR(TYPE_I64)) &&
+         LAST(prim->operands)->opcode == OP_CONSTANT;
 }
 
 // The lowering leaves it to LLVM to reuse a load, until the next store through that pointer.
@@ -592,11 +592,7 @@ const Tally *tally_variant(const Unit *unit, const Variant *variant, Sizes sizes
                    {.arena = arena_create()},
                    NEW_ARRAY(arena, Tally, variant->schedule->kernels.count),
                    .tally = NEW(arena, Tally)};
-  int number = 0;
-  while (unit->variants.items[number] != variant)
-    number++;
-  const Routine *routine =
-      module_find(unit->module, arena_format(arena, "%s.variant%d", unit->symbol, number));
+  const Routine *routine = variant_routine(unit, variant);
   walker.values = frame_of(&walker, routine);
   bind_arguments(&walker, routine, sizes);
   walk_block(&walker, (Path){1, samples, UINT32_MAX}, routine->body);

@@ -25,34 +25,25 @@ typedef enum Counted {
 } Counted;
 
 // A way to reach memory that costs an access for each lane.
-typedef enum Detour {
-  DETOUR_GATHER,
-  DETOUR_SCATTER,
-  DETOUR_STRIDED_LOAD,
-  DETOUR_STRIDED_STORE,
-  DETOUR_UNCOALESCED_LOAD,
-  DETOUR_UNCOALESCED_STORE,
-} Detour;
+typedef enum Detour { DETOUR_GATHER, DETOUR_STRIDE, DETOUR_UNCOALESCED } Detour;
+
+#define UNNAMED_BUFFER "" // a temporary, or on a GPU perhaps a const
 
 typedef struct SlowAccess {
   Detour detour;
+  bool is_store;
   const char *buffer;
   Position position;
   double elements;
 } SlowAccess;
 
-// Lanes of a CPU's vectors, or threads of a GPU's warps.
-typedef struct Occupancy {
-  double busy, all;
-} Occupancy;
-
 // Of all the times that a kernel is launched.
 typedef struct Tally {
   double launches;
-  bool is_guessed; // some loop's length is up to the data or an open size, and counts as 1
+  bool is_guessed; // some loop's length is up to the data or an open size, and is made up
   double counts[COUNT_KINDS];
   double arithmetic[TYPE_COUNT]; // the `vector` and `scalar` counts on data, by type
-  Occupancy loads, stores;       // of arguments and temporaries
+  double lanes, busy_lanes; // of the vectors or warps that load and store arguments and temporaries
   LIST(SlowAccess) slow;
   const Instr *matrix;  // the first such instruction, or NULL
   const char *function; // of the runtime, if it calls one, whose work is not counted

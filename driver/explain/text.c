@@ -27,6 +27,11 @@ static void print_rows(Text *out, Rows rows, int depth, const Source *home) {
   FOR_EACH (row, rows) {
     text_format(out, "%*s%-*s ", INDENT * depth, "", LABEL_WIDTH, row.label);
     put_plain(out, row.text, strlen(row.text));
+    if (row.node) {
+      text_put(out, "  (node ");
+      put_plain(out, row.node, strlen(row.node));
+      text_put(out, ")");
+    }
     end_line(out, row.position, home);
   }
 }

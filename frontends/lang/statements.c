@@ -232,24 +232,32 @@ static int last_line(const Node *node) {
   return last;
 }
 
-// A value of an op that is called has that op's name before its own.
-static void note_origins(const Scope *scope, const Node *target, int end) {
+static void list_assigned(Arena *arena, const Node *target, Nodes *names) {
   if (target->kind == NODE_NAME)
-    origin_note_value(
-        scope->ir,
-        scope->caller ? arena_format(scope->ir->arena, "%s.%s", scope->op->name, target->token.text)
-                      : target->token.text,
-        target->token.position, end);
+    PUSH(arena, *names, target);
   FOR_EACH (part, target->parts)
     if (target->kind != NODE_SUBSCRIPT || !part_at)
-      note_origins(scope, part, end);
+      list_assigned(arena, part, names);
+}
+
+// A value of an op that is called has that op's name before its own.
+static void note_origins(const Scope *scope, const Statement *assignment) {
+  Arena *arena = scope->ir->arena;
+  Nodes names = {0};
+  list_assigned(arena, assignment->target, &names);
+  FOR_EACH (name, names)
+    origin_note_value(scope->ir,
+                      scope->caller
+                          ? arena_format(arena, "%s.%s", scope->op->name, name->token.text)
+                          : name->token.text,
+                      names.items[0]->token.position, last_line(assignment->value));
 }
 
 static void elaborate_assignment(Scope *scope, const Statement *statement) {
   const Node *target = statement->target;
   Object object;
   if (!op_is_standard(scope->op))
-    note_origins(scope, target, last_line(statement->value));
+    note_origins(scope, statement);
   scope->whole_value =
       statement->token.assigns || target->kind == NODE_SUBSCRIPT ? NULL : statement->value;
   if (target->kind == NODE_SUBSCRIPT) {

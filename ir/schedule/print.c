@@ -61,6 +61,16 @@ static void print_nest(Printer *printer, const Kernel *kernel, const Nest *nest)
   printer->depth--;
 }
 
+Printer kernel_axis_names(Arena *arena, const Kernel *kernel) {
+  Text *unused = NEW(arena, Text);
+  unused->arena = arena;
+  Printer names = printer_create(unused);
+  Axes axes = kernel_axes(kernel);
+  FOR_EACH (axis, axes)
+    printer_name(&names, axis, axis->name);
+  return names;
+}
+
 static Axes axes_in_range(Arena *arena, const Var *axis) {
   return axes_union(arena, axis->begin->axes, axis->end->axes);
 }

@@ -15,6 +15,7 @@
 #ifndef KILN_IR_SCHEDULE_SCHEDULE_H
 #define KILN_IR_SCHEDULE_SCHEDULE_H
 
+#include "ir/origins.h"
 #include "ir/schedule/settings.h"
 #include "ir/tensor/print.h"
 #include "ir/unit.h"
@@ -171,6 +172,7 @@ typedef struct Kernel {
   const Expr *is_large; // whether it outgrows the caches; NULL if that does not matter
   ChoiceSet choices;    // on a CPU, from when they are made until it is planned
   Nest *root;           // NULL until it is planned
+  OriginList origins;   // the values or nodes of its group, which a dump leaves out
   const Selection *selection; // how the choices were made, if the context has a chooser
   // What the lowering found: the bytes that each thread needs, and the widest arithmetic on vectors
   // of indices, which is 0 if there is none.
@@ -270,6 +272,9 @@ extern const char *const role_names[ROLE_COUNT],
                                        *const access_names[ACCESS_COUNT],
                                            *const memory_names[MEMORY_COUNT],
                                                *const local_layout_names[LOCAL_LAYOUT_COUNT];
+
+// Tells apart the axes of a kernel that have one name, as `i` and `i.1`.
+Printer kernel_axis_names(Arena *arena, const Kernel *kernel);
 
 void print_schedule(Printer *printer, const Schedule *schedule, const Function *function);
 bool schedule_verify(const Variant *variant);

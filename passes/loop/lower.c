@@ -3,7 +3,6 @@
 
 #include <assert.h>
 
-#include "ir/origins.h"
 #include "kiln/runtime.h"
 #include "passes/loop/alike.h"
 #include "passes/loop/entry.h"
@@ -120,8 +119,8 @@ static Lowered lower_with_kernels(Module *module, const Variant *variant, const 
   Lowered lowered = {.variant = variant};
   Map originals = {.arena = arena};
   for (int at = 0; at < kernels.count; at = lowered.tasks.count) {
-    const char *own =
-        arena_format(arena, "%s.kernel%d%s", name, at, origins_suffix(kernels.items[at]->stages));
+    const char *own = arena_format(arena, "%s.kernel%d%s", name, at,
+                                   origins_suffix(variant->body->ir, kernels.items[at]->origins));
     const Rounds *serial = find_serial_loop(kernels, at, &variant->target);
     variant->body->ir->facts =
         rounds_facts(serial ? serial->outer : kernels.items[at]->rounds, variant->facts);

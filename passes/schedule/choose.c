@@ -35,6 +35,7 @@ typedef struct Picker {
   Ir *ir;
   Map cases; // by the kernel's key
   Setting place;
+  Map rivals; // by the plan, which equal kernels share
 } Picker;
 
 static void add_question(Exprs *questions, const Expr *condition) {
@@ -156,8 +157,10 @@ static void record(Picker *picker, Kernel *kernel, const PricedPlan *plan, Choic
   Chooser *chooser = picker->ir->chooser;
   Selection selection = {picker->place, given, plan->trial.taken,
                          .winner = {given, describe_plan(kernel, plan, &given), plan->price}};
-  if (chooser->wants_rivals)
-    selection.rivals = list_rivals(picker->variant, kernel, plan);
+  Rivals *rivals = MAP_RECORD(&picker->rivals, plan, Rivals);
+  if (chooser->wants_rivals && !rivals->count)
+    *rivals = list_rivals(picker->variant, kernel, plan);
+  selection.rivals = *rivals;
   kernel->selection = arena_copy(picker->ir->arena, &selection, sizeof selection);
   PUSH(picker->ir->arena, chooser->selections, kernel->selection);
 }
@@ -236,7 +239,10 @@ static bool choose_for(Variant *variant, Kernel *kernel, void *state) {
 
 bool choose_plans(Variant *variant) {
   Ir *ir = variant->body->ir;
-  Picker picker = {
-      variant, ir, {.arena = ir->arena}, {variant->target.name, guard_line(variant), .group = -1}};
+  Picker picker = {variant,
+                   ir,
+                   {.arena = ir->arena},
+                   {variant->target.name, guard_line(variant), .group = -1},
+                   {.arena = ir->arena}};
   return !variant->target.is_gpu && rebuild_kernels(variant, choose_for, &picker);
 }

@@ -154,9 +154,10 @@ static void assemble_member(Assembler *assembler, const Member *member, Stages *
   }
 }
 
-static void add_kernel(const Assembler *assembler, Stages stages, Axes rows, const Expr *only_if) {
+static void add_kernel(const Assembler *assembler, Stages stages, Axes rows, const Expr *only_if,
+                       OriginList origins) {
   Arena *arena = assembler->ir->arena;
-  Kernel kernel = {assembler->rounds, only_if, .stages = stages, .rows = rows};
+  Kernel kernel = {assembler->rounds, only_if, .stages = stages, .rows = rows, .origins = origins};
   if (stages.count)
     PUSH(arena, assembler->buffers.schedule->kernels, arena_copy(arena, &kernel, sizeof kernel));
 }
@@ -173,7 +174,7 @@ static void add_copy(Assembler *assembler, Tensor *to, Tensor *from, const Tenso
   PUSH(assembler->ir->arena, stages,
        store_create(to, axes, buffer_offset(&assembler->buffers, to, like, subscripts),
                     expr_load(from, &source, NULL)));
-  add_kernel(assembler, stages, axes, only_if);
+  add_kernel(assembler, stages, axes, only_if, (OriginList){0});
 }
 
 static bool may_swap(const Assembler *assembler, const Tensor *home) {
@@ -266,11 +267,14 @@ static void assemble_group(Assembler *assembler, const Group *group) {
   const Expr *only_if = condition_on_buffers(assembler, first->only_if);
   Stages stages = {0};
   Stages last = {0};
-  FOR_EACH (member, group->members)
+  OriginList origins = {0};
+  FOR_EACH (member, group->members) {
     assemble_member(assembler, member, &stages, &last);
+    origins_add_stage(&origins, member->stage);
+  }
   FOR_EACH (store, last)
     PUSH(assembler->ir->arena, stages, store);
-  add_kernel(assembler, stages, group->has_windows ? (Axes){0} : group->rows, only_if);
+  add_kernel(assembler, stages, group->has_windows ? (Axes){0} : group->rows, only_if, origins);
 }
 
 static void assemble(Assembler *assembler) {

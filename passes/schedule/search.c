@@ -132,12 +132,14 @@ const PricedPlan *search_plans(const Variant *variant, const Kernel *kernel, Cho
 const char *describe_plan(const Kernel *kernel, const PricedPlan *plan, const ChoiceSet *tuned) {
   Arena *arena = stage_context(kernel->stages.items[0])->arena;
   Text text = {.arena = arena};
+  Printer names = kernel_axis_names(arena, kernel);
   for (Choice choice = 0; choice < CHOICE_COUNT; choice++) {
     int value = plan->trial.taken.values[choice];
     const Var *axis = choice_is_axis(choice) ? numbered_axis(kernel_axes(kernel), value) : NULL;
     if (plan->trial.taken.has[choice])
       text_format(&text, "%s%s=%s%s%s%s", text.length ? " " : "", choice_info(choice)->name,
-                  choice_value_text(arena, choice, value), axis ? ":" : "", axis ? axis->name : "",
+                  choice_value_text(arena, choice, value), axis ? ":" : "",
+                  axis ? printer_name(&names, axis, NULL) : "",
                   tuned && tuned->has[choice] ? " (tuned)" : "");
   }
   return text_string(&text);

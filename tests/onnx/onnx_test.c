@@ -115,6 +115,27 @@ static void attention_stores_no_scores(void) {
   EXPECT_CONTAINS(list_folder("ir/model_model"), "online");
 }
 
+static void kernels_have_the_names_of_nodes(void) {
+  Fixture fixture = model_of("input x f32[1,8,32,32]; const w f32[8,8,3,3]; c = Conv(x, w)\n"
+                             "r = Relu(c); y = Conv(r, w); output y f32[1,8,28,28]");
+  char stem[] = "/stem/0 \033", act[] = "act";
+  fixture.model->graph->node[0]->name = stem;
+  fixture.model->graph->node[1]->name = act;
+  save_model(&fixture);
+  const char *text = KILN("explain", "model.onnx").out;
+  EXPECT_CONTAINS(text, "nodes         /stem/0   and act\n");
+  EXPECT_CONTAINS(text, "store temporary r as f32");
+  EXPECT_CONTAINS(text, "  (node y)\n");
+  EXPECT_LACKS(text, "line 0");
+  EXPECT_CONTAINS(KILN("bench", "model.onnx", "--seconds=1e-3").out, "  /stem/0   and act");
+  for (int i = 0; i < 2; i++) { // the second must not come from the cache
+    act[0] = "Ab"[i];
+    save_model(&fixture);
+    REQUIRE_SUCCESS(KILN("build", "model.onnx", "-oout", "--target=x86-64", "--emit=ll"));
+    EXPECT_CONTAINS(file_text("out/model.ll"), FORMAT(".kernel0.stem_0.%s(", act));
+  }
+}
+
 static void inputs_that_decide_shapes_are_bound(void) {
   static const char text[] =
       "input x f32[N=4]{1 2 3 4}; input shape i64[K=2]{-1 2}; input axis i64[]{1}\n"
@@ -264,8 +285,8 @@ static void bad_indices_fail_the_call(void) {
 
 TEST_MAIN(TEST(operators_give_their_results), TEST(operators_take_symbolic_sizes),
           TEST(each_row_has_a_case), TEST(the_manual_lists_the_operators), TEST(sizes_stay_symbols),
-          TEST(attention_stores_no_scores), TEST(open_sizes_of_one_broadcast),
-          TEST(sizes_that_do_not_broadcast_fail_the_call),
+          TEST(attention_stores_no_scores), TEST(kernels_have_the_names_of_nodes),
+          TEST(open_sizes_of_one_broadcast), TEST(sizes_that_do_not_broadcast_fail_the_call),
           TEST(the_usual_sizes_have_a_body_of_their_own),
           TEST(sizes_that_cannot_differ_need_one_body),
           TEST(run_binds_sizes_that_a_library_would_refuse), TEST(scales_keep_sizes_open),

@@ -17,7 +17,8 @@
 enum { SAMPLES = 1024 };
 
 // A count may move by a quarter, or else by a twentieth of all the instructions or all the bytes.
-static const double leeway = 1.25, trifle = 0.05;
+// That of indices may double, since LLVM does away with much of their arithmetic.
+static const double leeway = 1.25, index_leeway = 2, trifle = 0.05;
 
 typedef struct Case {
   const char *op, *target, *sizes;
@@ -65,9 +66,16 @@ static const char *case_text(const Case *shown) {
   return text_string(&line);
 }
 
+// What makes a plan bad on purpose: a pass that is left out, or else a choice that is forced.
+typedef struct Handicap {
+  const char *disabled_pass;
+  Choice choice;
+  int value;
+} Handicap;
+
 typedef struct Counting {
   Case found;
-  const char *disabled_pass; // may be NULL
+  const Handicap *handicap; // may be NULL
 } Counting;
 
 static Function *read_op(Pipeline *pipeline, const char *op) {
@@ -79,16 +87,27 @@ static Function *read_op(Pipeline *pipeline, const char *op) {
   abandon_test(HERE, "ops.yaml has no op '%s'", op);
 }
 
+static void apply_handicap(Pipeline *pipeline, const Unit *unit, Handicap handicap) {
+  Ir *ir = unit->function->ir;
+  if (handicap.disabled_pass) {
+    PUSH(test_arena(), pipeline->disabled_passes, handicap.disabled_pass);
+    return;
+  }
+  ir->chooser = NEW(test_arena(), Chooser);
+  PUSH(test_arena(), ir->chooser->given,
+       (Setting){unit->targets.items[0].name, "", 0, handicap.choice, .value = handicap.value});
+}
+
 static void count_case(void *state) {
   Counting *counting = state;
   Case *found = &counting->found;
   Pipeline pipeline = pipeline_create(test_diagnostics());
-  if (counting->disabled_pass)
-    PUSH(test_arena(), pipeline.disabled_passes, counting->disabled_pass);
   Target *target = NEW(test_arena(), Target);
   REQUIRE(target_from_name(found->target, target));
   Unit *unit =
       pipeline_make_unit(&pipeline, read_op(&pipeline, found->op), "ops", (Targets){target, 1, 0});
+  if (counting->handicap)
+    apply_handicap(&pipeline, unit, *counting->handicap);
   pipeline_lower_unit(&pipeline, unit);
   Names words = split(found->sizes, "=,-");
   Bindings sizes = {0};
@@ -103,8 +122,8 @@ static void count_case(void *state) {
   }
 }
 
-static Case counted_without(const Case *like, const char *pass) {
-  Counting counting = {{like->op, like->target, .sizes = like->sizes}, pass};
+static Case counted(const Case *like, const Handicap *handicap) {
+  Counting counting = {{like->op, like->target, .sizes = like->sizes}, handicap};
   EXPECT_STRING(messages_of(count_case, &counting), "");
   return counting.found;
 }
@@ -117,7 +136,8 @@ static const char *excess(const Case *a, const Case *b) {
   Text names = {.arena = test_arena()};
   for (Counted kind = 0; kind < COUNT_KINDS; kind++) {
     double more = a->counts[kind] - b->counts[kind];
-    if (a->counts[kind] > leeway * b->counts[kind] && more > trifle * sums[kind >= COUNT_READ])
+    if (a->counts[kind] > (kind == COUNT_INDEX ? index_leeway : leeway) * b->counts[kind] &&
+        more > trifle * sums[kind >= COUNT_READ])
       text_format(&names, " %s", counted_name(kind));
   }
   return text_string(&names);
@@ -130,7 +150,7 @@ static void plans_keep_to_their_counts(void) {
   text_format(&renewed, "%s\n", heading());
   bool all_hold = true;
   FOR_EACH (recorded, cases) {
-    Case found = counted_without(&recorded, NULL);
+    Case found = counted(&recorded, NULL);
     const char *more = excess(&found, &recorded);
     const char *less = excess(&recorded, &found);
     all_hold &= EXPECT_THAT(!*more && !*less, "a plan has%s%s%s%s\n     %s\n was %s\n now %s",
@@ -152,32 +172,35 @@ static Case recorded_case(const char *op, const char *target) {
 
 static void a_bad_plan_exceeds_its_counts(void) {
   static const struct {
-    const char *op, *target, *disabled_pass, *count;
+    const char *op, *target;
+    Handicap handicap;
+    const char *count;
   } cases[] = {
-      {"soft_rows", "x86-64-v3", "group-stages", "written"},
-      {"norm", "sm_80", "group-stages", "read"},
-      {"momentum", "x86-64-v3", "overwrite", "store"},
-      {"double", "x86-64-v3", "split-axes", "load"},
+      {"product", "x86-64-v3", {NULL, CHOICE_PLAN, PLAN_ROWS}, "load"},
+      {"product", "x86-64-v3", {NULL, CHOICE_TILE_ROWS, 1}, "load"},
+      {"turn", "x86-64-v3", {NULL, CHOICE_COPIES, 1}, "shuffle"},
+      {"soft_rows", "x86-64-v3", {.disabled_pass = "group-stages"}, "written"},
+      {"norm", "sm_80", {.disabled_pass = "group-stages"}, "read"},
+      {"momentum", "x86-64-v3", {.disabled_pass = "overwrite"}, "store"},
   };
   for (int i = 0; i < COUNT_OF(cases); i++) {
     Case recorded = recorded_case(cases[i].op, cases[i].target);
-    Case found = counted_without(&recorded, cases[i].disabled_pass);
+    Case found = counted(&recorded, &cases[i].handicap);
     EXPECT_CONTAINS(excess(&found, &recorded), cases[i].count);
   }
 }
 
 // Whatever the plan, these can be worked out by hand.
 static void counts_match_arithmetic(void) {
-  Case step = counted_without(&(Case){"momentum", "x86-64-v3", .sizes = "N=1000003"}, NULL);
+  Case step = counted(&(Case){"momentum", "x86-64-v3", .sizes = "N=1000003"}, NULL);
   EXPECT_NEAR(step.counts[COUNT_READ] / (12 * 1000003.0), 1, 0.01);
   EXPECT_NEAR(step.counts[COUNT_WRITTEN] / (8 * 1000003.0), 1, 0.01);
-  step = counted_without(&(Case){"momentum", "sm_80", .sizes = "N=1000003"}, NULL);
+  step = counted(&(Case){"momentum", "sm_80", .sizes = "N=1000003"}, NULL);
   EXPECT_NEAR(step.counts[COUNT_READ] / (12 * 1000003.0), 1, 0.01);
   EXPECT_NEAR(step.counts[COUNT_WRITTEN] / (8 * 1000003.0), 1, 0.01);
-  Case product =
-      counted_without(&(Case){"product", "x86-64-v3", .sizes = "M=600,K=512,N=512"}, NULL);
+  Case product = counted(&(Case){"product", "x86-64-v3", .sizes = "M=600,K=512,N=512"}, NULL);
   EXPECT_NEAR(product.counts[COUNT_VECTOR] / (600.0 * 512 * 512 / 8), 1, 0.06);
-  Case halves = counted_without(&(Case){"halves", "sm_80", .sizes = "-"}, NULL);
+  Case halves = counted(&(Case){"halves", "sm_80", .sizes = "-"}, NULL);
   EXPECT_NEAR(halves.counts[COUNT_MATRIX] / (2048.0 * 2048 * 1024 / (16 * 8 * 16)), 1, 0.03);
 }
 
