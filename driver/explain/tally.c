@@ -8,42 +8,12 @@
 #include "driver/explain/tally.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "driver/explain/launches.h"
+#include "driver/explain/walker.h"
 #include "ir/tensor/signature.h"
 
-enum { SECTOR_BYTES = 32, SOME_ADDRESS = 1 << 20, GUESSED_ROUNDS = 16 };
-
-typedef enum Memory { MEMORY_OF_BUFFER, MEMORY_OF_SCRATCH, MEMORY_OF_STACK } Memory;
-
-typedef struct Abstract {
-  bool is_data, is_open; // it depends on a load; on that or on a size that was not given
-  bool varies;           // between the threads of a warp; else only the first has its bits
-  bool is_free;          // LLVM leaves no instruction of it
-  Memory memory;         // of a pointer
-  const char *buffer;
-  uint64_t bits[WARP_THREADS];
-} Abstract;
-
-// How a block is reached.
-typedef struct Path {
-  double weight;
-  int samples;
-  uint32_t active;
-} Path;
-
-typedef struct Walker {
-  const Unit *unit;
-  const Target *target;
-  Arena *arena;
-  Map frames;
-  Tally *tallies, *tally;
-  Abstract *values; // of the current routine, by id
-  bool in_warp;
-  int64_t block, blocks, first_thread;
-  uint64_t dice;
-} Walker;
+enum { SOME_ADDRESS = 1 << 20, GUESSED_ROUNDS = 16 };
 
 const char *counted_name(Counted counted) {
   static const char *const names[] = {
@@ -52,14 +22,6 @@ const char *counted_name(Counted counted) {
       [COUNT_MATRIX] = "matrix",   [COUNT_SYNC] = "sync",     [COUNT_READ] = "read",
       [COUNT_WRITTEN] = "written", [COUNT_LOCAL] = "local"};
   return names[counted];
-}
-
-static Abstract *operand(const Walker *walker, const Instr *instr, int place) {
-  return &walker->values[instr->operands.items[place]->id];
-}
-
-static int64_t in_thread(const Abstract *value, int thread) {
-  return (int64_t)value->bits[value->varies ? thread : 0];
 }
 
 static void set_uniform(Abstract *value, int64_t bits) {
@@ -71,20 +33,6 @@ static void set_pointer(Abstract *value, Memory memory, const char *buffer) {
   set_uniform(value, SOME_ADDRESS);
   value->memory = memory;
   value->buffer = buffer;
-}
-
-static void count(Walker *walker, Path path, Counted counted, double amount) {
-  walker->tally->counts[counted] += path.weight * amount;
-}
-
-static int type_size(Type type) {
-  return type.lanes * type_bytes(type.element);
-}
-
-// A GPU computes a vector element by element, but moves it whole.
-static int registers(const Walker *walker, Type type) {
-  int bytes = walker->target->vector_bytes;
-  return (type_size(type) + bytes - 1) / bytes;
 }
 
 static uint64_t evaluate_in_thread(const Walker *walker, const Instr *instr, int thread) {
@@ -126,130 +74,6 @@ static void derive(Walker *walker, const Instr *instr) {
     value->bits[thread] = evaluate_in_thread(walker, instr, thread);
 }
 
-static void count_matrix(Walker *walker, Path path, const Instr *instr, int amount) {
-  count(walker, path, COUNT_MATRIX, amount);
-  walker->tally->matrix = walker->tally->matrix ? walker->tally->matrix : instr;
-}
-
-static void count_prim(Walker *walker, Path path, const Instr *instr) {
-  Type type = LAST(instr->operands)->type;
-  type = type_size(instr->type) > type_size(type) ? instr->type : type;
-  bool is_data = walker->values[instr->id].is_data || type_is_float(type.element);
-  int amount = !prim_info(instr->prim)->cost || (walker->values[instr->id].is_free && !is_data) ? 0
-               : walker->in_warp ? type.lanes
-                                 : registers(walker, type);
-  if (instr->prim == PRIM_DOT2 || instr->prim == PRIM_DOT4) {
-    count_matrix(walker, path, instr, amount);
-    return;
-  }
-  bool is_vector = walker->in_warp ? is_data : type.lanes > 1;
-  count(walker, path, is_vector ? COUNT_VECTOR : is_data ? COUNT_SCALAR : COUNT_INDEX, amount);
-  walker->tally->arithmetic[type.element] += is_data ? path.weight * amount : 0;
-}
-
-// One load or store.
-typedef struct Transfer {
-  const Instr *instr;
-  bool is_store;
-  const Abstract *pointer;
-  const Instr *offset, *active; // either may be NULL
-  Type type;
-} Transfer;
-
-static void note_detour(Walker *walker, Transfer transfer, Detour detour, double elements) {
-  Tally *tally = walker->tally;
-  const char *buffer = transfer.pointer->buffer;
-  int at = 0;
-  while (at < tally->slow.count && (tally->slow.items[at].detour != detour ||
-                                    tally->slow.items[at].is_store != transfer.is_store ||
-                                    strcmp(tally->slow.items[at].buffer, buffer) != 0))
-    at++;
-  if (at == tally->slow.count)
-    PUSH(walker->arena, tally->slow,
-         (SlowAccess){detour, transfer.is_store, buffer, transfer.instr->position, 0});
-  tally->slow.items[at].elements += elements;
-}
-
-static int count_sectors(const Walker *walker, Path path, Transfer transfer) {
-  int64_t sectors[WARP_THREADS];
-  int found = 0;
-  for (int thread = 0; thread < WARP_THREADS; thread++) {
-    if (!(path.active >> thread & 1))
-      continue;
-    int64_t offset = transfer.offset ? in_thread(&walker->values[transfer.offset->id], thread) : 0;
-    sectors[found] = (int64_t)(((uint64_t)in_thread(transfer.pointer, thread) +
-                                (uint64_t)offset * type_bytes(transfer.type.element)) /
-                               SECTOR_BYTES);
-    int first = 0;
-    while (sectors[first] != sectors[found])
-      first++;
-    found += first == found;
-  }
-  return found;
-}
-
-// The bytes that a warp moves to or from the device's memory.
-static double count_warp_traffic(Walker *walker, Path path, Transfer transfer, double lanes) {
-  enum { WASTEFUL = 4 };
-  int threads = __builtin_popcount(path.active);
-  double wanted = threads * lanes * type_bytes(transfer.type.element);
-  bool is_gather = transfer.offset && transfer.offset->type.lanes > 1;
-  int sectors = is_gather ? (int)(threads * lanes) : count_sectors(walker, path, transfer);
-  bool is_open =
-      transfer.pointer->is_open || (transfer.offset && walker->values[transfer.offset->id].is_open);
-  if (!is_open && sectors > WASTEFUL && sectors * SECTOR_BYTES >= WASTEFUL * wanted)
-    note_detour(walker, transfer, DETOUR_UNCOALESCED, path.weight * threads * lanes);
-  return sectors * SECTOR_BYTES;
-}
-
-static double active_lanes(const Walker *walker, Transfer transfer) {
-  const Instr *active = transfer.active;
-  if (!active || active->type.element == TYPE_BOOL || walker->values[active->id].is_open)
-    return transfer.type.lanes;
-  return fmin(transfer.type.lanes, (double)in_thread(&walker->values[active->id], 0));
-}
-
-// A private array is registers where its subscripts are constants.
-static bool is_register(const Walker *walker, Transfer transfer) {
-  return transfer.pointer->memory == MEMORY_OF_STACK &&
-         (walker->in_warp || !transfer.offset || transfer.offset->opcode == OP_CONSTANT);
-}
-
-static void count_transfer(Walker *walker, Path path, Transfer transfer) {
-  if (is_register(walker, transfer))
-    return;
-  double lanes = active_lanes(walker, transfer);
-  int threads = walker->in_warp ? __builtin_popcount(path.active) : 1;
-  double bytes = threads * lanes * type_bytes(transfer.type.element);
-  bool is_gather = transfer.offset && transfer.offset->type.lanes > 1;
-  count(walker, path, transfer.is_store ? COUNT_STORE : COUNT_LOAD,
-        is_gather ? transfer.type.lanes : registers(walker, transfer.type));
-  if (is_gather)
-    note_detour(walker, transfer, DETOUR_GATHER, path.weight * threads * lanes);
-  if (transfer.pointer->memory != MEMORY_OF_BUFFER) {
-    count(walker, path, COUNT_LOCAL, bytes);
-    return;
-  }
-  count(walker, path, transfer.is_store ? COUNT_WRITTEN : COUNT_READ,
-        walker->in_warp ? count_warp_traffic(walker, path, transfer, lanes) : bytes);
-  if (walker->in_warp || transfer.type.lanes > 1) {
-    walker->tally->busy_lanes += path.weight * (walker->in_warp ? threads : lanes);
-    walker->tally->lanes += path.weight * (walker->in_warp ? WARP_THREADS : transfer.type.lanes);
-  }
-}
-
-// Of a load or a store.
-static Transfer transfer_of(const Walker *walker, const Instr *instr) {
-  bool is_store = instr->opcode == OP_STORE;
-  Instrs operands = instr->operands;
-  return (Transfer){instr,
-                    is_store,
-                    operand(walker, instr, 0),
-                    operands.items[1],
-                    operands.count > 2 + is_store ? LAST(operands) : NULL,
-                    is_store ? operands.items[2]->type : instr->type};
-}
-
 // An i64 variable is taken for a counter. The pointers in memory are those of a list's items, of a
 // const, and of the workspace.
 static void walk_load(Walker *walker, Path path, const Instr *load) {
@@ -265,31 +89,6 @@ static void walk_load(Walker *walker, Path path, const Instr *load) {
   set_uniform(value, 0);
   value->is_open = true;
   value->is_data = from->memory != MEMORY_OF_STACK || !type_equal(load->type, SCALAR(TYPE_I64));
-}
-
-// The lowering stores with a stride by picking each lane from the vector.
-static void walk_store(Walker *walker, Path path, const Instr *store) {
-  Transfer transfer = transfer_of(walker, store);
-  count_transfer(walker, path, transfer);
-  if (!walker->in_warp && transfer.type.lanes == 1 &&
-      transfer.pointer->memory == MEMORY_OF_BUFFER &&
-      store->operands.items[2]->opcode == OP_SHUFFLE)
-    note_detour(walker, transfer, DETOUR_STRIDE, path.weight);
-}
-
-// And it loads with a stride by joining single elements.
-static void count_shuffle(Walker *walker, Path path, const Instr *instr) {
-  const Instr *first = instr->operands.items[0];
-  if (walker->in_warp || (instr->opcode == OP_BROADCAST && first->opcode != OP_PRIM))
-    return;
-  bool inserts = instr->opcode == OP_JOIN && type_size(first->type) < walker->target->vector_bytes;
-  count(walker, path, COUNT_SHUFFLE,
-        inserts ? instr->operands.count - 1
-                : (instr->opcode != OP_JOIN) * registers(walker, instr->type));
-  if (inserts && first->opcode == OP_LOAD && !walker->values[first->id].is_free &&
-      first->type.lanes == 1 && !is_register(walker, transfer_of(walker, first)))
-    note_detour(walker, transfer_of(walker, first), DETOUR_STRIDE,
-                path.weight * instr->operands.count);
 }
 
 static void walk_block(Walker *walker, Path path, const Block *block);
@@ -346,7 +145,7 @@ static void walk_loop(Walker *walker, Path path, const Instr *loop) {
           (uint64_t)in_thread(operand(walker, loop, 0), thread) + (uint64_t)(round * step);
       each.active &= ~((uint32_t)(round >= own[thread]) << thread);
     }
-    count(walker, each, COUNT_INDEX, 1);
+    count_as(walker, each, COUNT_INDEX, 1);
     walk_block(walker, each, loop->blocks[0]);
   }
 }
@@ -366,7 +165,7 @@ static void walk_branch(Walker *walker, Path path, const Instr *branch) {
   } else {
     sides[0].weight = sides[1].weight = path.weight / 2;
   }
-  count(walker, path, COUNT_INDEX, 1);
+  count_as(walker, path, COUNT_INDEX, 1);
   for (int i = 1; i >= 0; i--) {
     const Block *block = sides[i].active ? branch->blocks[i] : NULL;
     if (block)
@@ -376,32 +175,6 @@ static void walk_branch(Walker *walker, Path path, const Instr *branch) {
   }
   if (sides[0].active && sides[1].active && !branch->type.is_pointer)
     value->is_open = true;
-}
-
-// A constant that is added to an index goes into the address that is made of it.
-static bool is_free_prim(const Instr *prim) {
-  return prim->prim == PRIM_ADD && type_equal(prim->type, SCALAR(TYPE_I64)) &&
-         LAST(prim->operands)->opcode == OP_CONSTANT;
-}
-
-// The lowering leaves it to LLVM to reuse a load, until the next store through that pointer.
-static void find_free(Arena *arena, Abstract *frame, const Block *block) {
-  Map loaded = {.arena = arena};
-  Map stores = loaded;
-  FOR_EACH (instr, block->instrs) {
-    Instr *const *operands = instr->operands.items;
-    if (instr->opcode == OP_PRIM)
-      frame[instr->id].is_free = is_free_prim(instr);
-    if (instr->opcode == OP_STORE)
-      ++*MAP_RECORD(&stores, operands[0], int);
-    if (instr->opcode == OP_LOAD)
-      frame[instr->id].is_free = !map_add_named(
-          &loaded, arena_format(arena, "%d %d %d %d %d", operands[0]->id, operands[1]->id,
-                                LAST(instr->operands)->id, instr->type.lanes,
-                                *MAP_RECORD(&stores, operands[0], int)));
-    for (int i = 0; i < 2 && instr->blocks[i]; i++)
-      find_free(arena, frame, instr->blocks[i]);
-  }
 }
 
 // Routines do not recurse, so one frame serves all the calls of each.
@@ -497,16 +270,16 @@ static void walk_gpu_instr(Walker *walker, Path path, const Instr *instr) {
     set_pointer(value, MEMORY_OF_SCRATCH, "shared memory");
     break;
   case OP_ATOMIC:
-    count(walker, path, COUNT_SYNC, 1);
+    count_as(walker, path, COUNT_SYNC, 1);
     count_transfer(
         walker, path,
         (Transfer){instr, true, operand(walker, instr, 0), .type = LAST(instr->operands)->type});
     break;
   case OP_BARRIER:
-    count(walker, path, COUNT_SYNC, 1);
+    count_as(walker, path, COUNT_SYNC, 1);
     break;
   case OP_WARP_SHUFFLE:
-    count(walker, path, COUNT_SHUFFLE, 1);
+    count_as(walker, path, COUNT_SHUFFLE, 1);
     value->is_open = true;
     break;
   case OP_COPY:
@@ -562,8 +335,8 @@ static void walk_instr(Walker *walker, Path path, const Instr *instr) {
 
 static void walk_block(Walker *walker, Path path, const Block *block) {
   static void (*const walkers[OP_COUNT])(Walker *, Path, const Instr *) = {
-      [OP_LOAD] = walk_load, [OP_STORE] = walk_store, [OP_LOOP] = walk_loop,
-      [OP_IF] = walk_branch, [OP_CALL] = walk_call,   [OP_LAUNCH] = walk_launch};
+      [OP_LOAD] = walk_load, [OP_STORE] = count_store, [OP_LOOP] = walk_loop,
+      [OP_IF] = walk_branch, [OP_CALL] = walk_call,    [OP_LAUNCH] = walk_launch};
   FOR_EACH (instr, block->instrs)
     (walkers[instr->opcode] ? walkers[instr->opcode] : walk_instr)(walker, path, instr);
 }
