@@ -2,6 +2,9 @@
 // without a clock. counts.txt has a heading, and then a line for each op, target and sizes, with
 // the counts of driver/explain/tally.h. To add a case, add a line with just those three words.
 //
+// Plans that are about as fast trade one kind of instruction for another, and reads of an operand
+// for reads of its pack. So the bounds are on totals, and the single counts only show what moved.
+//
 // A failure leaves a counts.txt with today's counts in the test's folder. Where the change is
 // meant, copy that over the one beside this file.
 #include <stdlib.h>
@@ -15,10 +18,6 @@
 #include "tests/support/harness.h"
 
 enum { SAMPLES = 1024 };
-
-// A count may move by a quarter, or else by a twentieth of all the instructions or all the bytes.
-// That of indices may double, since LLVM does away with much of their arithmetic.
-static const double leeway = 1.25, index_leeway = 2, trifle = 0.05;
 
 typedef struct Case {
   const char *op, *target, *sizes;
@@ -66,7 +65,7 @@ static const char *case_text(const Case *shown) {
   return text_string(&line);
 }
 
-// What makes a plan bad on purpose: a pass that is left out, or else a choice that is forced.
+// What changes a plan on purpose: a pass that is left out, or else a choice that is forced.
 typedef struct Handicap {
   const char *disabled_pass;
   Choice choice;
@@ -128,34 +127,48 @@ static Case counted(const Case *like, const Handicap *handicap) {
   return counting.found;
 }
 
-// The counts of `a` that are clearly above those of `b`, as " load read"; or "".
-static const char *excess(const Case *a, const Case *b) {
-  double sums[2] = {0}; // of instructions, and of bytes
-  for (Counted kind = 0; kind < COUNT_KINDS; kind++)
-    sums[kind >= COUNT_READ] += b->counts[kind];
-  Text names = {.arena = test_arena()};
-  for (Counted kind = 0; kind < COUNT_KINDS; kind++) {
-    double more = a->counts[kind] - b->counts[kind];
-    if (a->counts[kind] > (kind == COUNT_INDEX ? index_leeway : leeway) * b->counts[kind] &&
-        more > trifle * sums[kind >= COUNT_READ])
-      text_format(&names, " %s", counted_name(kind));
-  }
-  return text_string(&names);
+typedef struct Totals {
+  double instructions, traffic, buffer_traffic, written;
+} Totals;
+
+static Totals totals_of(const Case *summed) {
+  const double *counts = summed->counts;
+  Totals totals = {.written = counts[COUNT_WRITTEN]};
+  for (Counted kind = 0; kind < COUNT_READ; kind++) // LLVM does away with much index arithmetic
+    totals.instructions += kind == COUNT_INDEX ? counts[kind] / 2 : counts[kind];
+  totals.buffer_traffic = counts[COUNT_READ] + counts[COUNT_WRITTEN];
+  totals.traffic = totals.buffer_traffic + counts[COUNT_LOCAL];
+  return totals;
 }
 
-// A gain fails too, since counts that are left too high would let it be lost again unseen.
+// The totals of `found` that are above their bounds, as " instructions traffic"; or "".
+static const char *excess(const Case *found, const Case *recorded, double slack) {
+  Totals now = totals_of(found);
+  Totals was = totals_of(recorded);
+  Target target;
+  REQUIRE(target_from_name(found->target, &target));
+  bool has_more_traffic = target.is_gpu ? now.buffer_traffic > 1.5 * slack * was.buffer_traffic
+                                        : now.traffic > 2 * slack * was.traffic;
+  double partial_results = was.buffer_traffic / 20; // which a reduction may keep more of
+  return FORMAT("%s%s%s", now.instructions > 1.5 * slack * was.instructions ? " instructions" : "",
+                has_more_traffic ? " traffic" : "",
+                now.written > 1.5 * slack * was.written + partial_results ? " writes" : "");
+}
+
+// A large gain fails too, since counts that are left too high would let it be lost again unseen.
 static void plans_keep_to_their_counts(void) {
+  static const double slack_for_gains = 1.5;
   Cases cases = recorded_cases();
   Text renewed = {.arena = test_arena()};
   text_format(&renewed, "%s\n", heading());
   bool all_hold = true;
   FOR_EACH (recorded, cases) {
     Case found = counted(&recorded, NULL);
-    const char *more = excess(&found, &recorded);
-    const char *less = excess(&recorded, &found);
-    all_hold &= EXPECT_THAT(!*more && !*less, "a plan has%s%s%s%s\n     %s\n was %s\n now %s",
-                            *more ? " more of:" : "", more, *less ? " less of:" : "", less,
-                            heading(), case_text(&recorded), case_text(&found));
+    const char *more = excess(&found, &recorded, 1);
+    const char *less = excess(&recorded, &found, slack_for_gains);
+    all_hold &= EXPECT_THAT(!*more && !*less, "a plan has %s:%s\n     %s\n was %s\n now %s",
+                            *more ? "too much of" : "far less of", *more ? more : less, heading(),
+                            case_text(&recorded), case_text(&found));
     text_format(&renewed, "%s\n", case_text(&found));
   }
   write_file("counts.txt", text_string(&renewed));
@@ -170,24 +183,40 @@ static Case recorded_case(const char *op, const char *target) {
   abandon_test(HERE, "counts.txt has no line for %s on %s", op, target);
 }
 
+static const char *excess_under(const char *op, const char *target, Handicap handicap) {
+  Case recorded = recorded_case(op, target);
+  Case found = counted(&recorded, &handicap);
+  return excess(&found, &recorded, 1);
+}
+
 static void a_bad_plan_exceeds_its_counts(void) {
   static const struct {
     const char *op, *target;
     Handicap handicap;
-    const char *count;
+    const char *total;
   } cases[] = {
-      {"product", "x86-64-v3", {NULL, CHOICE_PLAN, PLAN_ROWS}, "load"},
-      {"product", "x86-64-v3", {NULL, CHOICE_TILE_ROWS, 1}, "load"},
-      {"turn", "x86-64-v3", {NULL, CHOICE_COPIES, 1}, "shuffle"},
-      {"soft_rows", "x86-64-v3", {.disabled_pass = "group-stages"}, "written"},
-      {"norm", "sm_80", {.disabled_pass = "group-stages"}, "read"},
-      {"momentum", "x86-64-v3", {.disabled_pass = "overwrite"}, "store"},
+      {"product", "x86-64-v3", {NULL, CHOICE_PLAN, PLAN_ROWS}, "instructions"},
+      {"product", "x86-64-v4", {NULL, CHOICE_TILE_ROWS, 1}, "traffic"},
+      {"turn", "x86-64-v3", {NULL, CHOICE_COPIES, 1}, "instructions"},
+      {"norm", "x86-64-v3", {NULL, CHOICE_LANES, 1}, "instructions"},
+      {"bytes", "x86-64-v4-vnni", {.disabled_pass = "dot-products"}, "instructions"},
+      {"soft_rows", "x86-64-v3", {.disabled_pass = "group-stages"}, "writes"},
+      {"attend", "x86-64-v3", {.disabled_pass = "group-stages"}, "writes"},
+      {"momentum", "x86-64-v3", {.disabled_pass = "overwrite"}, "writes"},
+      {"soft_rows", "sm_80", {.disabled_pass = "group-stages"}, "traffic"},
+      {"momentum", "sm_80", {.disabled_pass = "overwrite"}, "traffic"},
   };
   for (int i = 0; i < COUNT_OF(cases); i++) {
-    Case recorded = recorded_case(cases[i].op, cases[i].target);
-    Case found = counted(&recorded, &cases[i].handicap);
-    EXPECT_CONTAINS(excess(&found, &recorded), cases[i].count);
+    const char *over = excess_under(cases[i].op, cases[i].target, cases[i].handicap);
+    EXPECT_THAT(strstr(over, cases[i].total), "the bad plan of %s on %s exceeds only '%s'",
+                cases[i].op, cases[i].target, over);
   }
+}
+
+static void a_plan_near_the_best_keeps_to_them(void) {
+  EXPECT_STRING(excess_under("product", "x86-64-v3", (Handicap){NULL, CHOICE_TILE_ROWS, 4}), "");
+  EXPECT_STRING(excess_under("batched", "x86-64-v3", (Handicap){NULL, CHOICE_PACK_RIGHT, 1}), "");
+  EXPECT_STRING(excess_under("norm", "x86-64-v3", (Handicap){NULL, CHOICE_VECTORS, 2}), "");
 }
 
 // Whatever the plan, these can be worked out by hand.
@@ -205,4 +234,4 @@ static void counts_match_arithmetic(void) {
 }
 
 TEST_MAIN(TEST(plans_keep_to_their_counts), TEST(a_bad_plan_exceeds_its_counts),
-          TEST(counts_match_arithmetic))
+          TEST(a_plan_near_the_best_keeps_to_them), TEST(counts_match_arithmetic))
