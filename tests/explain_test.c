@@ -200,6 +200,14 @@ static void points_out_what_is_slow(void) {
     EXPECT_LACKS(KILN("explain", "k.yaml", "--target=x86-64-v3,sm_80").out, absent[i]);
 }
 
+static void leaves_out_the_conditions_that_always_hold(void) {
+  write_op("y = a @ b", "inputs: {a: 'f32[M, 288]', b: 'f32[288, 32]'}\noutputs: [y]");
+  const char *text = KILN("explain", "k.yaml", "--target=sm_80").out;
+  EXPECT_CONTAINS(text, "8 < M");
+  EXPECT_LACKS(text, "8 < 32");
+  EXPECT_LACKS(text, "288 > ");
+}
+
 static void tells_what_was_chosen_and_what_came_second(void) {
   write_op("y = a @ a", "inputs: {a: 'f32[300, 300]'}\noutputs: [y]");
   const char *text = EXPLAIN("--op=f");
@@ -333,6 +341,7 @@ TEST_MAIN(TEST(gives_the_reason_for_each_decision), TEST(is_silent_about_what_di
           TEST(counts_bytes_and_operations), TEST(tells_what_runs_for_the_sizes),
           TEST(names_the_values_of_each_kernel), TEST(no_two_axes_or_temporaries_share_a_name),
           TEST(points_out_what_is_slow), TEST(tells_what_was_chosen_and_what_came_second),
-          TEST(the_manifest_has_the_same_keys), TEST(refuses_bad_requests),
-          TEST(draws_kernels_as_clusters), TEST(the_page_links_everything_to_the_source),
-          TEST(the_users_text_stays_text), TEST(explains_the_examples_in_every_format))
+          TEST(leaves_out_the_conditions_that_always_hold), TEST(the_manifest_has_the_same_keys),
+          TEST(refuses_bad_requests), TEST(draws_kernels_as_clusters),
+          TEST(the_page_links_everything_to_the_source), TEST(the_users_text_stays_text),
+          TEST(explains_the_examples_in_every_format))

@@ -4,20 +4,26 @@
 
 enum { MOST_LANES = 8 };
 
+// The parts of a conjunction that the context's facts do not prove; NULL if there are none.
+static const Expr *unproved_parts(const Expr *condition) {
+  Exprs parts = condition ? parts_of(condition, PRIM_AND) : (Exprs){0};
+  FOR_EACH (part, parts)
+    parts.items[part_at] = decide(NULL, part) == ALWAYS ? NULL : part;
+  return all_of(parts);
+}
+
 // Leaves out the earlier parts that the new one implies.
 static Case narrowed(Case wider, const Expr *condition) {
   Ir *ir = wider.ir;
   ir->facts = facts_assume(wider.variant->facts, condition, true);
-  Exprs parts = wider.when ? parts_of(wider.when, PRIM_AND) : (Exprs){0};
-  FOR_EACH (part, parts)
-    parts.items[part_at] = decide(NULL, part) == ALWAYS ? NULL : part;
-  wider.when = expr_both(all_of(parts), condition);
+  wider.when = expr_both(unproved_parts(wider.when), condition);
   ir->facts = facts_assume(wider.variant->facts, wider.when, true);
   return wider;
 }
 
 static bool plan_rewritten_if(Case *rest, const Expr *condition, Plan *plan, const Kernel *kernel,
                               Rewriter rewriter) {
+  condition = unproved_parts(condition);
   Verdict verdict = condition ? decide(NULL, condition) : ALWAYS;
   if (verdict == NEVER)
     return true;
