@@ -216,7 +216,7 @@ static Decision decide_inlining(const Inliner *inliner, const Stage *stage, Expr
       return (Decision){false, "its loads are under too many conditions"};
     if (node->kind == EXPR_LOAD && load_guard(node) && load_guard(node)->axes.count &&
         uses->is_windowed && uses->repeats >= MANY_WINDOWS)
-      return (Decision){false, "its borders would be tested in each of many windows"};
+      return (Decision){false, "its borders would be tested at each of its many uses"};
     arithmetic += only_moves(node) ? 0 : estimate_node_cost(node);
     streams +=
         node->kind == EXPR_LOAD && 2 * estimate_points(node->axes) > estimate_points(stage->axes);
