@@ -31,7 +31,7 @@ extern "C" {
 typedef struct kiln_host kiln_host;
 typedef struct kiln_registry kiln_registry;       /* takes what a plugin adds */
 typedef struct kiln_translation kiln_translation; /* takes what a frontend makes of one file */
-typedef struct kiln_body kiln_body;               /* the stages of a function, or of one variant */
+typedef struct kiln_body kiln_body;               /* the stages of a function, variant or loop */
 typedef struct kiln_stage kiln_stage;             /* defines each element of one or more tensors */
 typedef struct kiln_expr kiln_expr; /* a pure scalar expression; equal ones are equal pointers */
 
@@ -80,13 +80,14 @@ struct kiln_host {
   void (*warning)(kiln_body *body, const kiln_expr *expr, const char *message);
 
   /* A stage comes after those that it reads. Its kind is "map", "reduce", "scan", "sort",
-   * "scatter" or "loop". */
+   * "scatter" or "loop". The stages inside a loop are a body of their own, for which the pass is
+   * called again. A branch is no stage, but a "select" between its sides. */
   int32_t (*stage_count)(kiln_body *body);
   kiln_stage *(*stage)(kiln_body *body, int32_t position);
   const char *(*stage_kind)(kiln_body *body, const kiln_stage *stage);
 
   /* A stage has a value for each of its tensors; in a reduction that is the state's update, and
-   * in a sort the key. */
+   * in a sort the key. A loop has one, the most rounds that it runs. */
   int32_t (*value_count)(kiln_body *body, const kiln_stage *stage);
   const kiln_expr *(*value)(kiln_body *body, const kiln_stage *stage, int32_t position);
 
