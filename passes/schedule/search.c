@@ -13,6 +13,7 @@
 
 #include "passes/schedule/copies.h"
 #include "passes/schedule/cost/cost.h"
+#include "passes/schedule/steered.h"
 #include "passes/schedule/steps.h"
 
 enum { MOST_REFINED = 3 };
@@ -45,13 +46,15 @@ const PricedPlan *price_plan(const Variant *variant, const Kernel *kernel, Choic
   Rewriter copier = rewriter_create(ir, NULL, NULL);
   Kernel *copy = kernel_rewrite(&copier, kernel);
   copy->when = kernel->when;
+  ChoiceSet steered = steered_choices(kernel, &variant->target);
+  given = choices_joined(given, &steered);
   start_trial(&plan->trial, copy, given);
   FOR_EACH (stage, copy->stages)
     plan->points = fmax(plan->points, typical_points(stage_domain(stage)));
   settle_structure(copy);
   finish_plan(&scratch, copy);
   FOR_EACH (part, scratch.schedule->kernels)
-    plan->price += price_kernel(part, &variant->target);
+    plan->price += find_breach(part).directive ? INFINITY : price_kernel(part, &variant->target);
   plan->choices = choices_joined(answers(&plan->trial, CHOICE_COUNT, FINDER_PLANNER), &given);
   ir->trial = NULL;
   return plan;
