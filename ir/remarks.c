@@ -43,10 +43,15 @@ const char *stage_reference(const Stage *stage) {
 
 const char *remark_kind_name(RemarkKind kind) {
   static const char *const names[] = {
-      [REMARK_INLINED] = "inlined",     [REMARK_NOT_INLINED] = "not inlined",
-      [REMARK_FUSED] = "fused",         [REMARK_NOT_FUSED] = "not fused",
-      [REMARK_COPIED] = "copied",       [REMARK_CAST_REMOVED] = "cast removed",
-      [REMARK_CAST_KEPT] = "cast kept", [REMARK_CHECK_KEPT] = "check kept",
+      [REMARK_INLINED] = "inlined",
+      [REMARK_NOT_INLINED] = "not inlined",
+      [REMARK_FUSED] = "fused",
+      [REMARK_NOT_FUSED] = "not fused",
+      [REMARK_COPIED] = "copied",
+      [REMARK_LAYOUT] = "layout",
+      [REMARK_CAST_REMOVED] = "cast removed",
+      [REMARK_CAST_KEPT] = "cast kept",
+      [REMARK_CHECK_KEPT] = "check kept",
   };
   return names[kind];
 }

@@ -8,6 +8,7 @@
 #include "passes/guards/guards.h"
 #include "passes/loop/lower.h"
 #include "passes/schedule/schedule.h"
+#include "passes/tensor/layouts/layouts.h"
 #include "passes/tensor/math/math.h"
 #include "passes/tensor/tensor.h"
 
@@ -46,6 +47,8 @@ static const Pass
   math_pass       = {"math", "Expand mathematical functions into polynomials", .required = true, .level = LEVEL_VARIANTS, .on_variant = expand_math},
   divisions_pass  = {"divisions", "Divide by odd constants without the divider, to the same bits", .level = LEVEL_VARIANTS, .on_variant = relieve_divider},
   legalize_pass   = {"legalize", "Expand casts and roundings that the target lacks", .required = true, .level = LEVEL_VARIANTS, .on_variant = legalize},
+  layout_pass     = {"layout", "Order the dimensions of temporaries to suit the lanes", .level = LEVEL_VARIANTS, .on_unit = choose_layouts},
+  halo_pass       = {"halo", "Store straight into padded and concatenated temporaries", .level = LEVEL_VARIANTS, .on_variant = store_into_halos},
   bases_pass      = {"copy-bases", "Copy what a scatter or loop updates, where it is still needed", .required = true, .level = LEVEL_VARIANTS, .on_variant = copy_shared_bases},
   group_pass      = {"group-stages", "Choose the stages that share a kernel", .level = LEVEL_VARIANTS, .only_marks = true, .on_variant = mark_groups},
   overwrite_pass  = {"overwrite", "Write inouts in place, where their old values allow it", .level = LEVEL_VARIANTS, .only_marks = true, .on_variant = mark_overwrites},
@@ -75,6 +78,7 @@ Passes default_pipeline(void) {
     &fold_pass, &fma_pass, &recompute_pass, &casts_pass, &simplify_pass, &accesses_pass, &hoist_pass, &dead_pass,
     &validate_pass, &place_pass, &forward_pass, &narrow_pass, &amp_pass, &casts_pass, &online_pass,
     &softmax_pass, &fast_pass, &math_pass, &divisions_pass, &legalize_pass, &branches_pass,
+    &layout_pass, &halo_pass,
     &bases_pass, &group_pass, &overwrite_pass, &fuse_pass,
     &accumulate_pass, &axes_pass, &merge_pass, &choose_pass, &chunks_pass, &dots_pass, &pack_pass,
     &plan_pass, &consts_pass, &skip_pass, &lower_pass,

@@ -218,6 +218,23 @@ Tensor *function_const(Function *function, const char *name, const Array *data) 
   return param->tensor;
 }
 
+static bool is_same_array(const Array *a, const Array *b) {
+  return a->type == b->type && a->rank == b->rank &&
+         memcmp(a->shape, b->shape, (size_t)a->rank * sizeof *a->shape) == 0 &&
+         memcmp(a->data, b->data, array_bytes(a)) == 0;
+}
+
+Tensor *function_packed_const(Function *function, const char *name, Array data) {
+  Arena *arena = function->ir->arena;
+  FOR_EACH (known, function->consts)
+    if (known->is_packed && is_same_array(known->data, &data))
+      return known->tensor;
+  data.data = arena_copy(arena, data.data, array_bytes(&data));
+  Tensor *tensor = function_const(function, name, arena_copy(arena, &data, sizeof data));
+  LAST(function->consts)->is_packed = true;
+  return tensor;
+}
+
 const char *param_type_text(const Param *param) {
   const Tensor *tensor = param->tensor;
   if (!tensor)

@@ -57,6 +57,10 @@ bool params_coincide(const Param *a, const Param *b);
 // hint, and the data must outlive the function. Complex data gives floats with a last axis of 2.
 Tensor *function_const(Function *function, const char *name, const Array *data);
 
+// The same for a const that a pass has made. Variants mostly want the same ones, so it is found by
+// its elements, which are copied if it is new.
+Tensor *function_packed_const(Function *function, const char *name, Array data);
+
 // For people: `f32[M, N] strides(ld, 1)`, `f32[K <= N]` or `i32`.
 const char *param_type_text(const Param *param);
 

@@ -43,6 +43,10 @@ Stage *load_producer(const Expr *expr, StageKind kind) {
                                                                                              : NULL;
 }
 
+bool stage_never_runs(const Stage *stage) {
+  return stage->only_if && expr_is_number(stage->only_if, 0);
+}
+
 // A minimum that bounds a chunk is dropped where the prover sees that it does nothing.
 const Index *longest_extent(const Var *axis) {
   enum { FIRST_GUESS = 64, LAST_GUESS = 4096 };

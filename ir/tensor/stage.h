@@ -91,6 +91,8 @@ Ir *stage_context(const Stage *stage);
 // directives is not offered, since no pass may take it apart.
 Stage *load_producer(const Expr *expr, StageKind kind);
 
+bool stage_never_runs(const Stage *stage); // so its results have any values
+
 const Index *longest_extent(const Var *axis); // a constant
 
 // Whether a field adds up f32 numbers, and so gathers rounding errors.

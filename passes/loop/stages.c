@@ -59,10 +59,21 @@ static void lower_prefetch(Lowering *lowering, const Expr *load) {
                  load_guard(load) ? lower_expr(lowering, load_guard(load)) : NULL);
 }
 
+// Whether a stage in the same lanes reads it, for which its store cannot wait.
+static bool is_read_at_once(const Compute *leaf) {
+  FOR_EACH (sibling, leaf->parent->body) {
+    Tensors inputs = sibling.compute ? stage_inputs(sibling.compute->stage) : (Tensors){0};
+    FOR_EACH (input, inputs)
+      if (input->stage == leaf->stage)
+        return true;
+  }
+  return false;
+}
+
 static void lower_map(Lowering *lowering, const Compute *leaf) {
   const Field *field = &leaf->stage->fields[0];
   Place place = place_of_result(lowering, leaf->stage, storage_of(lowering, field->tensor));
-  if (place.storage->is_row_major)
+  if (place.storage->is_row_major && !is_read_at_once(leaf))
     write_place_soon(lowering, leaf->stage, place, lower_expr(lowering, field->value));
   else if (leaf->local.space != MEMORY_SHARED || !start_copy(lowering, place, field->value))
     write_place(lowering, place, lower_expr(lowering, field->value), NULL);

@@ -264,6 +264,8 @@ static void assemble_group(Assembler *assembler, const Group *group) {
     assemble_loop(assembler, first);
     return;
   }
+  if (stage_never_runs(first))
+    return;
   const Expr *only_if = condition_on_buffers(assembler, first->only_if);
   Stages stages = {0};
   Stages last = {0};

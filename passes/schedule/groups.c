@@ -170,6 +170,14 @@ static bool may_cross(const Member *member, Axes rows) {
   return member->stage->kind == STAGE_REDUCE && !axes_are_ragged(member->stage->reduced);
 }
 
+// Whether it stores a box of a tensor that starts with any values, as the interior of a halo.
+static bool fills_blank(const Stage *stage) {
+  const Stage *first = stage;
+  while (first && first->base && first->is_injective && !first->condition)
+    first = first->base->stage;
+  return first && first != stage && stage_never_runs(first);
+}
+
 // Decides the group's rows with the member in it, and objects if they will not do.
 static const char *settle_rows(const Fuser *fuser, Member *member, Exprs loads, Axes *rows) {
   const Group *group = member->group;
@@ -184,8 +192,10 @@ static const char *settle_rows(const Fuser *fuser, Member *member, Exprs loads, 
   }
   if (group->contraction) {
     const Member *last = group->contraction;
+    bool is_elementwise =
+        member->stage->kind == STAGE_MAP || (fills_blank(member->stage) && !last->stage->is_online);
     bool is_epilogue =
-        member->stage->kind == STAGE_MAP && rows->count == group->rows.count &&
+        is_elementwise && rows->count == group->rows.count &&
         axes_same(group_axes(member, member->stage->axes), group_axes(last, last->stage->axes));
     return is_epilogue ? NULL : "only elementwise work can follow a contraction in its kernel";
   }

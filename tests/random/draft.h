@@ -119,6 +119,9 @@ void add_join(Draft *draft);
 void add_growth(Draft *draft);
 void add_take(Draft *draft);
 
+// layers.c
+void add_layers(Draft *draft);
+
 // sorting.c
 void add_sort(Draft *draft);
 

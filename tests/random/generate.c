@@ -40,6 +40,7 @@ static const struct {
     {add_sort, 3},
     {add_complex, 1},
     {add_fourier, 2},
+    {add_layers, 3},
 };
 
 // A program that keeps to a few kinds of step makes them meet more often. One bit for each kind.

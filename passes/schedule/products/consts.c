@@ -78,27 +78,11 @@ static Array gather_panels(Arena *arena, const View *view) {
   return packed;
 }
 
-static bool is_same_array(const Array *a, const Array *b) {
-  return a->type == b->type && array_bytes(a) == array_bytes(b) &&
-         memcmp(a->data, b->data, array_bytes(a)) == 0;
-}
-
-// Variants mostly want the same panels.
 static const Param *add_const(Function *function, const View *view) {
   Arena *scratch = arena_create();
-  Array packed = gather_panels(scratch, view);
-  const Param *found = NULL;
-  FOR_EACH (constant, function->consts)
-    found =
-        !found && constant->is_packed && is_same_array(constant->data, &packed) ? constant : found;
-  if (!found) {
-    Arena *arena = function->ir->arena;
-    packed.data = arena_copy(arena, packed.data, array_bytes(&packed));
-    found = function_const(function, "panels", arena_copy(arena, &packed, sizeof packed))->param;
-    LAST(function->consts)->is_packed = true;
-  }
+  const Tensor *panels = function_packed_const(function, "panels", gather_panels(scratch, view));
   arena_destroy(scratch);
-  return found;
+  return panels->param;
 }
 
 static const Index *offset_in_panels(const View *view) {
