@@ -9,13 +9,29 @@ static long double sigmoid(long double x) {
 }
 
 static long double evaluate_math(Prim prim, long double a, long double b) {
-  static long double (*const unary[PRIM_COUNT])(long double) = {
-      [PRIM_EXP] = expl,   [PRIM_EXP2] = exp2l,     [PRIM_EXPM1] = expm1l, [PRIM_LOG] = logl,
-      [PRIM_LOG2] = log2l, [PRIM_LOG10] = log10l,   [PRIM_LOG1P] = log1pl, [PRIM_CBRT] = cbrtl,
-      [PRIM_SIN] = sinl,   [PRIM_COS] = cosl,       [PRIM_TAN] = tanl,     [PRIM_ASIN] = asinl,
-      [PRIM_ACOS] = acosl, [PRIM_ATAN] = atanl,     [PRIM_SINH] = sinhl,   [PRIM_COSH] = coshl,
-      [PRIM_TANH] = tanhl, [PRIM_ASINH] = asinhl,   [PRIM_ACOSH] = acoshl, [PRIM_ATANH] = atanhl,
-      [PRIM_ERF] = erfl,   [PRIM_SIGMOID] = sigmoid};
+  static long double (*const unary[PRIM_COUNT])(long double) = {[PRIM_EXP] = expl,
+                                                                [PRIM_EXP2] = exp2l,
+                                                                [PRIM_EXPM1] = expm1l,
+                                                                [PRIM_LOG] = logl,
+                                                                [PRIM_LOG2] = log2l,
+                                                                [PRIM_LOG10] = log10l,
+                                                                [PRIM_LOG1P] = log1pl,
+                                                                [PRIM_CBRT] = cbrtl,
+                                                                [PRIM_SIN] = sinl,
+                                                                [PRIM_COS] = cosl,
+                                                                [PRIM_TAN] = tanl,
+                                                                [PRIM_ASIN] = asinl,
+                                                                [PRIM_ACOS] = acosl,
+                                                                [PRIM_ATAN] = atanl,
+                                                                [PRIM_SINH] = sinhl,
+                                                                [PRIM_COSH] = coshl,
+                                                                [PRIM_TANH] = tanhl,
+                                                                [PRIM_ASINH] = asinhl,
+                                                                [PRIM_ACOSH] = acoshl,
+                                                                [PRIM_ATANH] = atanhl,
+                                                                [PRIM_ERF] = erfl,
+                                                                [PRIM_SIGMOID] = sigmoid,
+                                                                [PRIM_EXP_NONPOSITIVE] = expl};
   static long double (*const binary[PRIM_COUNT])(long double, long double) = {
       [PRIM_POW] = powl, [PRIM_HYPOT] = hypotl, [PRIM_ATAN2] = atan2l};
   return unary[prim] ? unary[prim](a) : binary[prim](a, b);

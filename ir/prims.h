@@ -63,33 +63,35 @@ typedef enum Takes {
   /* Its operand. In select(rarely(c), a, b), `a` is skipped unless some lane needs it. */         \
   X(RARELY, "rarely", 1, TAKES_BOOLS, 0)
 
-// Mathematical functions, which a pass expands into the primitives above.
+// Mathematical functions, which a pass expands into the primitives above. Each costs what its
+// formula for f32 does on a target with `fma`.
 #define MATH_PRIMS(X)                                                                              \
-  X(EXP, "exp", 1, TAKES_FLOATS, 16)                                                               \
-  X(EXP2, "exp2", 1, TAKES_FLOATS, 16)                                                             \
-  X(EXPM1, "expm1", 1, TAKES_FLOATS, 20)                                                           \
-  X(LOG, "log", 1, TAKES_FLOATS, 24)                                                               \
-  X(LOG2, "log2", 1, TAKES_FLOATS, 24)                                                             \
-  X(LOG10, "log10", 1, TAKES_FLOATS, 24)                                                           \
-  X(LOG1P, "log1p", 1, TAKES_FLOATS, 30)                                                           \
-  X(POW, "pow", 2, TAKES_FLOATS, 90)                                                               \
+  X(EXP, "exp", 1, TAKES_FLOATS, 17)                                                               \
+  X(EXP_NONPOSITIVE, "exp_nonpositive", 1, TAKES_FLOATS, 13) /* any value for a positive one */    \
+  X(EXP2, "exp2", 1, TAKES_FLOATS, 21)                                                             \
+  X(EXPM1, "expm1", 1, TAKES_FLOATS, 21)                                                           \
+  X(LOG, "log", 1, TAKES_FLOATS, 19)                                                               \
+  X(LOG2, "log2", 1, TAKES_FLOATS, 19)                                                             \
+  X(LOG10, "log10", 1, TAKES_FLOATS, 21)                                                           \
+  X(LOG1P, "log1p", 1, TAKES_FLOATS, 36)                                                           \
+  X(POW, "pow", 2, TAKES_FLOATS, 79)                                                               \
   X(CBRT, "cbrt", 1, TAKES_FLOATS, 40)                                                             \
   X(HYPOT, "hypot", 2, TAKES_FLOATS, 24)                                                           \
-  X(SIN, "sin", 1, TAKES_FLOATS, 30)                                                               \
-  X(COS, "cos", 1, TAKES_FLOATS, 30)                                                               \
-  X(TAN, "tan", 1, TAKES_FLOATS, 40)                                                               \
-  X(ASIN, "asin", 1, TAKES_FLOATS, 30)                                                             \
-  X(ACOS, "acos", 1, TAKES_FLOATS, 30)                                                             \
-  X(ATAN, "atan", 1, TAKES_FLOATS, 30)                                                             \
-  X(ATAN2, "atan2", 2, TAKES_FLOATS, 40)                                                           \
-  X(SINH, "sinh", 1, TAKES_FLOATS, 36)                                                             \
+  X(SIN, "sin", 1, TAKES_FLOATS, 24)                                                               \
+  X(COS, "cos", 1, TAKES_FLOATS, 23)                                                               \
+  X(TAN, "tan", 1, TAKES_FLOATS, 30)                                                               \
+  X(ASIN, "asin", 1, TAKES_FLOATS, 24)                                                             \
+  X(ACOS, "acos", 1, TAKES_FLOATS, 28)                                                             \
+  X(ATAN, "atan", 1, TAKES_FLOATS, 24)                                                             \
+  X(ATAN2, "atan2", 2, TAKES_FLOATS, 34)                                                           \
+  X(SINH, "sinh", 1, TAKES_FLOATS, 46)                                                             \
   X(COSH, "cosh", 1, TAKES_FLOATS, 30)                                                             \
-  X(TANH, "tanh", 1, TAKES_FLOATS, 26)                                                             \
-  X(ASINH, "asinh", 1, TAKES_FLOATS, 50)                                                           \
+  X(TANH, "tanh", 1, TAKES_FLOATS, 23)                                                             \
+  X(ASINH, "asinh", 1, TAKES_FLOATS, 57)                                                           \
   X(ACOSH, "acosh", 1, TAKES_FLOATS, 50)                                                           \
-  X(ATANH, "atanh", 1, TAKES_FLOATS, 40)                                                           \
-  X(ERF, "erf", 1, TAKES_FLOATS, 26)                                                               \
-  X(SIGMOID, "sigmoid", 1, TAKES_FLOATS, 24)
+  X(ATANH, "atanh", 1, TAKES_FLOATS, 46)                                                           \
+  X(ERF, "erf", 1, TAKES_FLOATS, 17)                                                               \
+  X(SIGMOID, "sigmoid", 1, TAKES_FLOATS, 21)
 
 typedef enum Prim {
 #define X(id, ...) PRIM_##id,

@@ -62,6 +62,16 @@ int estimate_node_cost(const Expr *node) {
   return node->kind == EXPR_PRIM ? prim_info(node->prim)->cost : 0;
 }
 
+// Most operations of a formula bring a constant.
+int estimate_expanded_count(Exprs nodes) {
+  int count = 0;
+  FOR_EACH (node, nodes)
+    count += node->kind == EXPR_PRIM && prim_info(node->prim)->is_math
+                 ? 2 * estimate_node_cost(node)
+                 : 1;
+  return count;
+}
+
 int estimate_cost(Exprs nodes) {
   int cost = 0;
   FOR_EACH (node, nodes)

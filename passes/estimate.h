@@ -13,4 +13,7 @@ double estimate_points(Axes axes);
 int estimate_node_cost(const Expr *node);
 int estimate_cost(Exprs nodes);
 
+// How many nodes there will be once mathematical functions are expanded.
+int estimate_expanded_count(Exprs nodes);
+
 #endif

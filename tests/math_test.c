@@ -2,6 +2,7 @@
 // primitive that it replaces.
 #include <math.h>
 
+#include "passes/estimate.h"
 #include "passes/tensor/math/math.h"
 #include "tests/support/harness.h"
 
@@ -79,6 +80,8 @@ static bool check(const Expansion *expansion, Scalar a, Scalar b) {
   const Expr *original = expansion->original;
   Scalar values[MAX_NODES];
   Scalar inputs[MAX_OPERANDS] = {a, b};
+  if (original->prim == PRIM_EXP_NONPOSITIVE && scalar_to_double(a) > 0)
+    return true;
   Scalar actual = trace(expansion, inputs, values);
   Scalar expected = prim_evaluate(original->prim, original->type, inputs);
   if (actual.type == expected.type &&
@@ -458,19 +461,26 @@ static void fast_functions_keep_their_bounds(void) {
   }
 }
 
-static void passes_rewrite_a_variant_once(void) {
-  Ir *ir = ir_create(test_diagnostics());
-  Variant variant = {.target = target_of_level(3), .body = function_create(ir, "f", (Position){0})};
-  Stage *stage = stage_create(ir, STAGE_MAP, (Axes){0}, (Axes){0});
-  const Expr *value = expr_cast(TYPE_BF16, expr_unary(PRIM_EXP, expr_float(ir, TYPE_F32, 2)));
-  stage_add_field(stage, "y", value, NULL, NULL);
-  PUSH(ir->arena, variant.body->stages, stage);
-  EXPECT(expand_math(&variant));
-  EXPECT(legalize(&variant));
-  EXPECT(!expand_math(&variant));
-  EXPECT(!legalize(&variant));
-  EXPECT(stage->fields[0].value ==
-         expr_legalize(expr_expand_math(value, &variant.target), &variant.target));
+// Without the side of a select that is rarely taken.
+static int usual_cost(const Expr *node, Map *seen) {
+  if (!map_add(seen, node) || node->kind != EXPR_PRIM)
+    return 0;
+  bool is_rare = expr_is_prim(node, PRIM_SELECT) && expr_is_prim(node->operands[0], PRIM_RARELY);
+  int cost = estimate_node_cost(node);
+  for (int i = 0; i < node->count; i++)
+    cost += is_rare && i == 1 ? 0 : usual_cost(node->operands[i], seen);
+  return cost;
+}
+
+static void functions_cost_what_their_formulas_do(void) {
+  for (Prim prim = 0; prim < PRIM_COUNT; prim++) {
+    if (!prim_info(prim)->is_math)
+      continue;
+    const Expr *formula = LAST(expand(prim, TYPE_F32, TYPE_F32, 3)->nodes);
+    int cost = usual_cost(formula, &(Map){.arena = test_arena()});
+    EXPECT_THAT(cost == prim_info(prim)->cost, "%s costs %d, not %d", prim_info(prim)->name, cost,
+                prim_info(prim)->cost);
+  }
 }
 
 TEST_MAIN(TEST(functions_are_accurate), TEST(functions_take_special_values),
@@ -479,4 +489,4 @@ TEST_MAIN(TEST(functions_are_accurate), TEST(functions_take_special_values),
           TEST(functions_use_only_what_the_target_has), TEST(common_operations_stay_short),
           TEST(casts_of_narrow_types_are_exact), TEST(casts_to_halves_round_once),
           TEST(roundings_are_exact), TEST(fast_functions_keep_their_bounds),
-          TEST(passes_rewrite_a_variant_once))
+          TEST(functions_cost_what_their_formulas_do))

@@ -158,14 +158,16 @@ static void resuming_goes_by_the_names_of_passes(void) {
   EXPECT_CONTAINS(file_text(dumps_of("k_f").items[1]),
                   "passes dead-code unheard-of inline views\n");
 
-  write_file("f.kir", "kiln-ir 2\nlevel variants\ntargets x86-64\npasses math legalize\n" FUNCTION
-                      "  variant x86-64\n  " MAP "      y = exp(x[i])\n");
+  write_file("f.kir", "kiln-ir 2\nlevel schedule\ntargets x86-64\npasses math legalize\n" FUNCTION
+                      "  variant x86-64\n    kernel\n      store y over i in 0..N\n        y[i] = "
+                      "exp(x[i])\n      rows i\n");
   EXPECT_SUCCESS(KILN("build", "f.kir", "-oout"));
 }
 
 // Every name here is one that version 1 also had as a keyword.
 #define OLD_SCHEDULE(loops)                                                                        \
-  "kiln-ir 1\nlevel schedule\ntargets x86-64\nfunction f\n  input x: f32[depth]\n"                 \
+  "kiln-ir 1\nlevel schedule\ntargets x86-64\npasses fast-math math legalize fuse\n"               \
+  "function f\n  input x: f32[depth]\n"                                                            \
   "  output y: f32[]\n  dimension depth\n  variant x86-64\n    buffer x: f32[depth]\n"             \
   "    buffer y: f32[1]\n    kernel\n      reduce online: f32[] across masked in 0..depth\n"       \
   "        online = add(state(f32, 0), x[masked])\n          initial f32(0.0)\n"                   \
@@ -179,6 +181,7 @@ static void version_1_is_upgraded(void) {
   Outcome outcome = KILN("opt", "old.kir");
   EXPECT_SUCCESS(outcome);
   EXPECT_CONTAINS(outcome.out, "kiln-ir 2\n");
+  EXPECT_CONTAINS(outcome.out, "passes fast-math fuse\n");
   EXPECT_CONTAINS(outcome.out,
                   " tail predicate\n          serial masked step 1 accumulator accurate\n"
                   "            compute 0  # online\n");
@@ -187,11 +190,11 @@ static void version_1_is_upgraded(void) {
                                      "          compute 0\n        compute 1 bypasses\n"));
   outcome = KILN("opt", "old.kir");
   EXPECT_STATUS(outcome, 1);
-  EXPECT_CONTAINS(outcome.err, "old.kir:21:9: error: invalid schedule");
+  EXPECT_CONTAINS(outcome.err, "old.kir:22:9: error: invalid schedule");
   EXPECT_CONTAINS(outcome.err, "\n        compute 1 bypasses\n");
 
   write_file("old.kir", OLD_SCHEDULE("        serial masked step 1 count\n"));
-  EXPECT_CONTAINS(KILN("opt", "old.kir").err, "old.kir:19:35: error: expected a number");
+  EXPECT_CONTAINS(KILN("opt", "old.kir").err, "old.kir:20:35: error: expected a number");
 }
 
 static void opt_refuses_what_it_cannot_do(void) {
@@ -258,8 +261,6 @@ static void mistakes_are_located(void) {
       {AT("variants") "  variant x86-64-v2\n",
        "9:11: error: add 'x86-64-v2' to the line of targets"},
       {AT("schedule") "    kernel\n", "9:11: error: a kernel needs at least one stage"},
-      {KERNEL "        y[i] = exp(x[i])\n",
-       "10:7: error: invalid IR in stage 'y' of 'f': a kernel has a mathematical"},
       {NESTS("        compute 1\n"), "13:17: error: 1 is too large here; the most is 0"},
       {NESTS("        compute 0\n"),
        "13:9: error: invalid schedule in kernel 0 of 'f': a stage stands"},

@@ -130,9 +130,9 @@ static void a_wrong_required_pass_is_among_the_suspects(void) {
   write_inputs();
   Sabotage sabotage = {
       "fuse", {"wrong", "", true, LEVEL_SCHEDULE, .on_variant = break_schedule}, 0};
-  EXPECT_CONTAINS(
-      messages_of(verify_with, &sabotage),
-      "the fault is in 'fuse', 'wrong', 'plan', 'skip-absent', 'lower' or code generation");
+  EXPECT_CONTAINS(messages_of(verify_with, &sabotage),
+                  "the fault is in 'fuse', 'wrong', 'plan', 'math', 'legalize', 'skip-absent', "
+                  "'lower' or code generation");
 }
 
 // The interpreter does not look at facts, so only compiled code goes wrong.
@@ -198,7 +198,7 @@ static void an_edited_dump_is_held_to_its_description(void) {
   static const char *const cases[][2] = {
       {"--passes=inline,fold", "the dump differs from the reference before any pass runs"},
       {"--passes=inline,fold,specialize,fuse",
-       "in the dump itself, 'plan', 'skip-absent', 'lower' or code"}};
+       "in the dump itself, 'plan', 'math', 'legalize', 'skip-absent', 'lower' or code"}};
   write_inputs();
   for (int i = 0; i < COUNT_OF(cases); i++) {
     edit_dump(cases[i][0], "add(", "sub(");

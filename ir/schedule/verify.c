@@ -228,6 +228,9 @@ static void verify_rows(Verifier *verifier) {
     verifier->position = stage->position;
     expect(verifier, stage->kind == STAGE_REDUCE || !axes_meet(stage->reduced, kernel->rows),
            "an ordered axis is a row");
+    expect(verifier,
+           stage_at != count_packs(kernel) || stage->kind != STAGE_REDUCE || stage->fields[0].merge,
+           "a reduction that is yet to be planned lacks its merge");
     Axes domain = stage_domain(stage);
     Tensors inputs = stage_inputs(stage);
     FOR_EACH (input, inputs)

@@ -116,12 +116,6 @@ static void verify_node(const Verifier *verifier, const Stage *stage, const Expr
            stage->kind != STAGE_MAP && node->field < stage->field_count &&
                node->type == stage->fields[node->field].tensor->type,
            "it uses state that it does not have");
-  if (verifier->is_kernel && node->kind == EXPR_PRIM)
-    expect(verifier, stage, !prim_info(node->prim)->is_math,
-           "a kernel has a mathematical function, which 'math' must expand before 'fuse'");
-  if (verifier->is_kernel && expr_is_prim(node, PRIM_CAST))
-    expect(verifier, stage, cast_is_legal(node->operands[0]->type, node->type),
-           "a kernel has a cast that 'legalize' must expand before 'fuse'");
   if (verifier->is_kernel && node->kind == EXPR_LOAD)
     expect(verifier, stage, node->tensor->stage || node->tensor->rank == 1,
            "it reads an argument that is not declared as a flat buffer");

@@ -1,5 +1,5 @@
 // Version 1 had other words after a loop's step and a `compute`, other names for some instructions,
-// and the mark `online` on stages:
+// another order of passes, and the mark `online` on stages:
 //
 //   serial k step 32 depth 3          ->  serial k step 32 pipeline 3
 //   compute 0 panel 64 shared         ->  compute 0 shared swizzled 64
@@ -160,6 +160,14 @@ static void upgrade_instruction(Upgrade *upgrade, Word word) {
     replace(upgrade, next(word), "cuda_begin");
 }
 
+// These ran before `fuse`. Left in the list, they would say that planning is done.
+static void upgrade_passes(Upgrade *upgrade, Word word) {
+  for (Word before = word; !is(word, ""); before = word, word = next(word))
+    if ((is(word, "math") || is(word, "divisions") || is(word, "legalize")) &&
+        before.end < word.start && *word.end != '-')
+      replace(upgrade, word, "");
+}
+
 // `KIND name: TYPE [into name], ... online ...`
 static void upgrade_stage(Upgrade *upgrade, Word kind) {
   if (!is(next(next(kind)), ":"))
@@ -193,6 +201,8 @@ Text upgrade_version_1(Arena *arena, const Source *source) {
       loops_indent = indent;
     else if (!indent && is(first, "level"))
       has_instructions = is(next(first), "loops");
+    else if (!indent && is(first, "passes"))
+      upgrade_passes(&upgrade, first);
     else if (has_instructions)
       upgrade_instruction(&upgrade, first);
     else if (is(first, "map") || is(first, "reduce") || is(first, "scan") || is(first, "sort"))

@@ -294,7 +294,7 @@ static void add_member(Fuser *fuser, Member *member, Exprs loads) {
   Arena *arena = fuser->ir->arena;
   Group *group = member->group;
   PUSH(arena, group->members, member);
-  group->node_count += stage_nodes(member->stage).count;
+  group->node_count += estimate_expanded_count(stage_nodes(member->stage));
   map_put(&fuser->members, member->stage, member);
   Tensors inputs = stage_inputs(member->stage);
   FOR_EACH (input, inputs)

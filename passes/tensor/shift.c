@@ -4,6 +4,7 @@
 #include <float.h>
 
 #include "ir/tensor/rewrite.h"
+#include "passes/tensor/tensor.h"
 
 const Expr *through_map(const Expr *expr) {
   return load_producer(expr, STAGE_MAP) ? load_inlined(expr) : expr;
@@ -69,4 +70,18 @@ Map find_unsure_shifts(const Function *function) {
     }
   }
   return unsure;
+}
+
+static const Expr *shorten_exp(Rewriter *rewriter, const Expr *expr) {
+  const Tensor *shift = shift_of_exp(expr);
+  return shift && !map_get(rewriter->state, shift)
+             ? expr_unary(PRIM_EXP_NONPOSITIVE, expr->operands[0])
+             : expr;
+}
+
+// A maximum's exponentials all get the shorter formula, or none does. They may be copies of one
+// value, read through different subscripts, and must then have the same bits.
+bool shorten_shifted_exps(Function *function) {
+  Map unsure = find_unsure_shifts(function);
+  return rewrite_stages(function, shorten_exp, &unsure);
 }

@@ -24,6 +24,9 @@ bool validate_before_updates(Function *function);
 bool forward_results(Function *function);
 bool use_reciprocals(Function *function);
 bool invert_softmax_sums(Function *function);
+
+// Makes `exp(x - max(x))` an `exp_nonpositive`, whose formula has no overflow to fear.
+bool shorten_shifted_exps(Function *function);
 bool mix_precision(Function *function);
 bool pad_lengths(Variant *variant);
 bool form_fma(Variant *variant);

@@ -8,6 +8,7 @@
 
 #include "passes/estimate.h"
 #include "passes/schedule/cost/tally.h"
+#include "passes/tensor/math/math.h"
 
 enum { SLOW_INDEX_OPERATIONS = 4 };
 
@@ -77,6 +78,12 @@ static const Visit *visit(Walker *walker, const Expr *node) {
   Visit *known = map_get(&walker->visits, node);
   if (known)
     return known;
+  // A function or a cast is priced as what it will become, with that chain and those constants.
+  const Expr *expansion = expr_expand_root(node, walker->tally->model->target);
+  if (expansion != node) {
+    map_put(&walker->visits, node, visit(walker, expansion));
+    return map_get(&walker->visits, node);
+  }
   Visit own = {.state_latency = node->kind == EXPR_STATE ? 0 : -INFINITY};
   bool is_rare = expr_is_prim(node, PRIM_SELECT) && expr_is_prim(node->operands[0], PRIM_RARELY);
   const Visit *parts[MAX_OPERANDS] = {0};
@@ -134,9 +141,8 @@ static void tally_arithmetic(Tally *tally, const Expr *node, Axes axes) {
   operations *= varies_in_lanes(tally, axes) ? registers_of(tally, node->type) : 1;
   tally->arithmetic += operations;
   if (node->prim == PRIM_MUL || node->prim == PRIM_FMA || node->prim == PRIM_DOT2 ||
-      node->prim == PRIM_DOT4 || node->prim == PRIM_DIV || node->prim == PRIM_SQRT ||
-      prim_info(node->prim)->is_math)
-    tally->multiplies += prim_info(node->prim)->is_math ? operations * 0.6 : operations;
+      node->prim == PRIM_DOT4 || node->prim == PRIM_DIV || node->prim == PRIM_SQRT)
+    tally->multiplies += operations;
 }
 
 static void tally_nodes(Tally *tally, Exprs nodes, const Stage *stage) {

@@ -7,15 +7,6 @@
 
 enum { WORD_BITS = 32, DEEPEST_SUM = 2 };
 
-// `legalize` has made the widening of a bf16 a shift.
-static const Expr *bits_of_bf16(const Expr *factor) {
-  const Expr *shift = expr_is_prim(factor, PRIM_BITCAST) ? factor->operands[0] : factor;
-  bool is_widened = expr_is_prim(shift, PRIM_SHL) && expr_is_number(shift->operands[1], 16) &&
-                    expr_is_prim(shift->operands[0], PRIM_CAST) &&
-                    shift->operands[0]->operands[0]->type == TYPE_U16;
-  return is_widened ? shift->operands[0] : NULL;
-}
-
 // Of an i32 that is made of narrower numbers, as one with a zero point is.
 static Interval range_of(const Expr *factor, int depth) {
   if (factor->kind == EXPR_CONSTANT)
@@ -32,8 +23,10 @@ static Interval range_of(const Expr *factor, int depth) {
 
 // The factor's bits in a narrower type, as a u32; NULL if that may not hold it.
 static const Expr *narrow_bits(const Expr *factor, DType type) {
-  if (type == TYPE_BF16)
-    return bits_of_bf16(factor);
+  if (type_is_float(type))
+    return expr_is_prim(factor, PRIM_CAST) && factor->operands[0]->type == type
+               ? expr_cast(TYPE_U32, expr_bitcast(TYPE_U16, factor->operands[0]))
+               : NULL;
   Interval range = range_of(factor, DEEPEST_SUM);
   return range.low >= type_range(type).low && range.high <= type_range(type).high
              ? expr_cast(TYPE_U32, expr_cast(type_bytes(type) == 1 ? TYPE_U8 : TYPE_U16, factor))

@@ -3,7 +3,7 @@
 // bits. A GPU has no divider, so there they always do.
 #include <math.h>
 
-#include "ir/tensor/rewrite.h"
+#include "ir/schedule/rewrite.h"
 #include "passes/estimate.h"
 #include "passes/tensor/math/formula.h"
 #include "passes/tensor/math/math.h"
@@ -58,15 +58,26 @@ static bool waits_for_divider(const Stage *stage) {
   return divider > REPLACEMENT_COST + rest / 2;
 }
 
-bool relieve_divider(Variant *variant) {
-  if (!variant->target.has_fma)
+// Only values change, since the loops know the ranges of the axes.
+static bool relieve_stage(Stage *stage, const Target *target) {
+  bool has_divider = !target->is_gpu;
+  if (has_divider && !waits_for_divider(stage))
     return false;
+  int kept = has_divider ? kept_division(stage, target) : 0;
+  Rewriter rewriter = rewriter_create(stage_context(stage), replace_division, &kept);
   bool changed = false;
-  FOR_EACH (stage, variant->body->stages) {
-    bool has_divider = !variant->target.is_gpu;
-    int kept = has_divider ? kept_division(stage, &variant->target) : 0;
-    Rewriter rewriter = rewriter_create(variant->body->ir, replace_division, &kept);
-    changed |= (!has_divider || waits_for_divider(stage)) && rewrite_stage(&rewriter, stage);
+  for (Field *field = stage->fields; field < stage->fields + stage->field_count; field++) {
+    const Expr *old = field->value;
+    field->value = rewrite_expr(&rewriter, old);
+    changed |= field->value != old;
   }
+  return changed;
+}
+
+bool relieve_divider(Variant *variant) {
+  bool changed = false;
+  FOR_EACH (kernel, variant->schedule->kernels)
+    FOR_EACH (stage, kernel->stages)
+      changed |= variant->target.has_fma && relieve_stage(stage, &variant->target);
   return changed;
 }

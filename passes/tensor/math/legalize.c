@@ -2,7 +2,7 @@
 // replacement gives the same bits, except for the payload of a NaN.
 #include <math.h>
 
-#include "ir/tensor/rewrite.h"
+#include "ir/schedule/rewrite.h"
 #include "passes/tensor/math/formula.h"
 #include "passes/tensor/math/math.h"
 
@@ -117,12 +117,11 @@ static Value round_toward_zero(Value x) {
   return times_sign(round_down(magnitude(x)), x);
 }
 
-static const Expr *legalize_node(Rewriter *rewriter, const Expr *expr) {
+const Expr *expr_legalize_root(const Expr *expr, const Target *target) {
   static Value (*const roundings[PRIM_COUNT])(Value) = {[PRIM_FLOOR] = round_down,
                                                         [PRIM_CEIL] = round_up,
                                                         [PRIM_TRUNC] = round_toward_zero,
                                                         [PRIM_ROUND] = round_to_even};
-  const Target *target = rewriter->state;
   if (expr->kind != EXPR_PRIM)
     return expr;
   Value x = expr->operands[0];
@@ -131,11 +130,15 @@ static const Expr *legalize_node(Rewriter *rewriter, const Expr *expr) {
   return roundings[expr->prim] && !target->has_rounding ? roundings[expr->prim](x) : expr;
 }
 
+static const Expr *legalize_node(Rewriter *rewriter, const Expr *expr) {
+  return expr_legalize_root(expr, rewriter->state);
+}
+
 const Expr *expr_legalize(const Expr *expr, const Target *target) {
   Rewriter rewriter = rewriter_create(expr->ir, legalize_node, (void *)target);
   return rewrite_expr(&rewriter, expr);
 }
 
 bool legalize(Variant *variant) {
-  return rewrite_stages(variant->body, legalize_node, &variant->target);
+  return rewrite_kernels(variant, legalize_node, &variant->target);
 }

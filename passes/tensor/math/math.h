@@ -1,4 +1,5 @@
-// The passes that leave a target only primitives that it has instructions for.
+// The passes that leave a target only primitives that it has instructions for. All but the first
+// take planned kernels, so planners see functions and casts as they were written.
 #ifndef KILN_PASSES_TENSOR_MATH_MATH_H
 #define KILN_PASSES_TENSOR_MATH_MATH_H
 
@@ -15,12 +16,16 @@ bool expand_math(Variant *variant);
 bool relieve_divider(Variant *variant);
 
 // Runs after `expand_math`, and replaces the casts and roundings that the target lacks by exact
-// equivalents. The only casts of half types that remain are f16 to and from f32, if it has them.
+// equivalents. The only casts of half types that remain are to and from f32, if it has them.
 bool legalize(Variant *variant);
 
 // The same for one expression.
 const Expr *expr_fast_math(const Expr *expr, const Target *target); // only at its root
 const Expr *expr_expand_math(const Expr *expr, const Target *target);
 const Expr *expr_legalize(const Expr *expr, const Target *target);
+const Expr *expr_legalize_root(const Expr *expr, const Target *target);
+
+// What `expand_math` or `legalize` will make of one node, with its operands as they are.
+const Expr *expr_expand_root(const Expr *expr, const Target *target);
 
 #endif
