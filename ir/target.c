@@ -7,22 +7,28 @@
 
 // Fitted to a Zen 3.
 static const CoreCosts narrow_costs = {
-    .instructions = 5,
-    .vector_operations = 3.2,
+    .instructions = 5.1,
+    .vector_operations = 2.6,
     .multiplies = 2,
-    .shuffles = 1.7,
+    .shuffles = 1.3,
     .loads = 2,
     .stores = 1,
-    .window = 60,
-    .long_body = 3000,
+    .window = 130,
+    .long_body = 2400,
     .float_latency = 4,
     .gathered_lane = 0.9,
     .masked_store = 10,
     .loop_entry = 3,
     .mispredicted_branch = 12,
     .fork_and_join = 2000,
-    .store_factor = 1.6,
-    .caches = {{32 << 10, 2, 0.5}, {512 << 10, 2, 5}, {16 << 20, 6, 25}}};
+    .spill = 0.6,
+    .transpose = 0.95,
+    .unaligned = 1.5,
+    .overlap = 2.6,
+    .short_trip = 0.06,
+    .stream = 0.01,
+    .store_factor = 1.3,
+    .caches = {{32 << 10, 1.4, 0.57}, {512 << 10, 2, 4.9}, {23 << 20, 8.1, 24}}};
 
 // The same, with the published ports and caches of cores that have AVX-512.
 static const CoreCosts wide_costs = {
@@ -40,6 +46,12 @@ static const CoreCosts wide_costs = {
     .loop_entry = 3,
     .mispredicted_branch = 12,
     .fork_and_join = 2000,
+    .spill = 0.5,
+    .transpose = 1,
+    .unaligned = 1.3,
+    .overlap = 3,
+    .short_trip = 0.06,
+    .stream = 0.01,
     .store_factor = 1.6,
     .caches = {{32 << 10, 2, 0.5}, {1 << 20, 3, 5}, {16 << 20, 6, 25}}};
 

@@ -115,7 +115,7 @@ static void a_row_stays_in_one_kernel(void) {
                        "    outputs: [y]\n    grad: [x]\n    body: y = abs(rfft(x * w))\n");
   Outcome outcome = KILN("explain", "f.yaml", "--target", "x86-64-v3");
   REQUIRE_SUCCESS(outcome);
-  EXPECT_CONTAINS(outcome.out, "tile k:16,l:1x8");
+  EXPECT_CONTAINS(outcome.out, "tile k:16,j:1x8");
   EXPECT(!strstr(outcome.out, "kernel 1"));
 }
 

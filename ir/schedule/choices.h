@@ -38,6 +38,7 @@ typedef enum PlanKind { PLANS(X) PLAN_COUNT } PlanKind;
   X(CHOICE_COPY_BLOCK, "copy_block", 16, 32, 64, 128, 256, 512, 1024) \
   X(CHOICE_TILE_VECTORS, "tile_vectors", 1, 2, 4) \
   X(CHOICE_TILE_ROWS, "tile_rows", 1, 2, 3, 4, 5, 6, 7, 8, 12) \
+  X(CHOICE_TILE_TERMS, "tile_terms", 1, 4, 9) \
   X(CHOICE_PACK_RIGHT, "pack_right", 0, 1) \
   X(CHOICE_PACK_LEFT, "pack_left", 0, 1) \
   X(CHOICE_BLOCK_TERMS, "block_terms", 64, 128, 256, 512) \

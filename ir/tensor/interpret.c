@@ -317,7 +317,7 @@ static Storage *add_storage(Machine *machine, const void *key, const Tensor *ten
 static void copy_elements(const Tensor *tensor, const Storage *to, const Storage *from) {
   Array dense = {tensor->type, tensor->rank, .data = to->strides ? from->data : to->data};
   memcpy(dense.shape, (to->strides ? to : from)->shape, sizeof dense.shape);
-  if (!to->bytes || !from->data)
+  if (!to->bytes || !to->data || !from->data)
     return;
   if (to->strides)
     array_scatter(&dense, to->data, to->strides);

@@ -129,7 +129,7 @@ static Lowered lower_with_kernels(Module *module, const Variant *variant, const 
     else
       PUSH(arena, lowered.tasks,
            lower_kernel_once(&originals, kernels.items[at], own, &variant->target));
-    if (LAST(lowered.tasks).routine->name == own)
+    if (lowered.tasks.items && LAST(lowered.tasks).routine->name == own)
       PUSH(arena, module->routines, LAST(lowered.tasks).routine);
   }
   variant->body->ir->facts = variant->facts;

@@ -19,9 +19,10 @@
 #include "passes/schedule/steps.h"
 #include "passes/schedule/tiling.h"
 
-enum { MOST_CASES = 2, MOST_QUESTIONS = 6, FEW_ROWS = 3, MANY_POINTS = 1 << 16 };
+enum { MOST_CASES = 2, MOST_QUESTIONS = 6 };
 
-static const double WORTH_A_CASE = 1.4; // which takes about as long to compile as the kernel
+// A case takes about as long to compile as the kernel, so it must save a share and some cycles.
+static const double WORTH_A_CASE = 1.3, LEAST_SAVING = 200;
 
 typedef struct Case {
   const Expr *condition;  // of those calls that no earlier case takes; NULL for all
@@ -38,12 +39,24 @@ typedef struct Picker {
   Map rivals; // by the plan, which equal kernels share
 } Picker;
 
-static void add_question(Exprs *questions, const Expr *condition) {
+// Whether an extent is less than a bound.
+typedef struct Question {
+  const Index *extent;
+  int bound;
+} Question;
+
+typedef LIST(Question) Questions;
+
+static const Expr *condition_of(Question question) {
+  return condition_less(question.extent, index_constant(question.extent->ir, question.bound));
+}
+
+static void add_question(Questions *questions, Question added) {
   FOR_EACH (question, *questions)
-    if (question == condition)
+    if (condition_of(question) == condition_of(added))
       return;
-  if (questions->count < MOST_QUESTIONS && decide(NULL, condition) == UNKNOWN)
-    PUSH(condition->ir->arena, *questions, condition);
+  if (questions->count < MOST_QUESTIONS && decide(NULL, condition_of(added)) == UNKNOWN)
+    PUSH(added.extent->ir->arena, *questions, added);
 }
 
 static bool is_open(const Var *axis) {
@@ -65,21 +78,20 @@ static bool may_be_batch(const Kernel *kernel, const Var *axis) {
           (index_is(stride, 1) || (other != axis && index_stride(access.offset, other) == stride)))
         return false;
   }
-  return axes_contain(kernel->rows, axis) && !overlaps_along(accesses, axis);
+  return axis_number(kernel->rows, axis) == 1 && !overlaps_along(accesses, axis);
 }
 
 // The narrower question about an axis comes second.
-static Exprs list_questions(const Kernel *kernel, const PricedPlan *usual) {
-  Ir *ir = stages_context(kernel->stages);
-  Exprs questions = {0};
+static Questions list_questions(const Kernel *kernel, const PricedPlan *usual) {
+  Questions questions = {0};
   Axes axes = kernel_axes(kernel);
   bool is_product = usual->trial.taken.values[CHOICE_PLAN] != PLAN_ROWS;
   FOR_EACH (axis, axes) {
     if (!is_open(axis) || (is_product && !axes_contain(kernel->rows, axis)))
       continue;
-    add_question(&questions, condition_less(axis_extent(axis), index_constant(ir, SHORT_AXIS + 1)));
+    add_question(&questions, (Question){axis_extent(axis), SHORT_AXIS + 1});
     if (may_be_batch(kernel, axis))
-      add_question(&questions, condition_less(axis_extent(axis), index_constant(ir, 2)));
+      add_question(&questions, (Question){axis_extent(axis), 2});
   }
   return questions;
 }
@@ -106,7 +118,22 @@ static const PricedPlan *answer(const Picker *picker, const Kernel *kernel, cons
   bool suffers = kept->price / kept->points > WORTH_A_CASE * usual->price / usual->points;
   const PricedPlan *own = suffers ? search_plans(picker->variant, &narrower, (ChoiceSet){0}) : kept;
   picker->ir->facts = facts;
-  return own->price * WORTH_A_CASE < kept->price ? own : NULL;
+  return own->price * WORTH_A_CASE + LEAST_SAVING < kept->price ? own : NULL;
+}
+
+// The plan for a batch of 1 also takes those of 2 to 3, 4 to 7 and 8 to 15, while it is the
+// cheaper.
+static const Expr *widened(const Picker *picker, const Kernel *kernel, Question question,
+                           const PricedPlan *own, const PricedPlan *wider) {
+  const Facts *facts = picker->ir->facts;
+  for (bool wins = true; wins && question.bound <= SHORT_AXIS; question.bound *= wins ? 2 : 1) {
+    Kernel more = under(picker, kernel, expr_unary(PRIM_NOT, condition_of(question)));
+    more = under(picker, &more, condition_of((Question){question.extent, 2 * question.bound}));
+    wins = price_plan(picker->variant, &more, own->choices)->price * WORTH_A_CASE <
+           price_plan(picker->variant, &more, wider->choices)->price;
+    picker->ir->facts = facts;
+  }
+  return condition_of(question);
 }
 
 static bool implies(const Expr *narrow, const Expr *wide) {
@@ -125,6 +152,11 @@ static const Expr *has_short_scan(const Kernel *kernel) {
 static void add_case(const Picker *picker, Cases *cases, Case added) {
   if (!added.condition || decide(NULL, added.condition) != UNKNOWN)
     return;
+  FOR_EACH (earlier, *cases)
+    if (earlier.condition == added.condition) {
+      cases->items[earlier_at] = added;
+      return;
+    }
   PUSH(picker->ir->arena, *cases, added);
   for (int i = cases->count - 1; i && implies(added.condition, cases->items[i - 1].condition);
        i--) {
@@ -137,16 +169,17 @@ static void add_case(const Picker *picker, Cases *cases, Case added) {
 static Cases list_cases(const Picker *picker, const Kernel *kernel) {
   const PricedPlan *usual = search_plans(picker->variant, kernel, (ChoiceSet){0});
   Cases cases = {0};
-  Exprs questions =
-      usual->trial.taken.has[CHOICE_PLAN] ? list_questions(kernel, usual) : (Exprs){0};
+  Questions questions =
+      usual->trial.taken.has[CHOICE_PLAN] ? list_questions(kernel, usual) : (Questions){0};
   FOR_EACH (question, questions) {
     const PricedPlan *wider = usual;
     FOR_EACH_REVERSED (earlier, cases)
-      wider = implies(question, earlier.condition) ? earlier.plan : wider;
-    const PricedPlan *own =
-        cases.count < MOST_CASES ? answer(picker, kernel, question, wider, usual) : NULL;
+      wider = implies(condition_of(question), earlier.condition) ? earlier.plan : wider;
+    const PricedPlan *own = cases.count < MOST_CASES
+                                ? answer(picker, kernel, condition_of(question), wider, usual)
+                                : NULL;
     if (own)
-      add_case(picker, &cases, (Case){question, own});
+      add_case(picker, &cases, (Case){widened(picker, kernel, question, own, wider), own});
   }
   add_case(picker, &cases, (Case){has_short_scan(kernel), usual});
   PUSH(picker->ir->arena, cases, (Case){NULL, usual});
@@ -170,8 +203,8 @@ static void settle(Picker *picker, Kernel *kernel, const PricedPlan *plan) {
   ChoiceSet given = given_at(picker, picker->place.part);
   if (!plan || !choices_are_empty(&given))
     plan = search_plans(picker->variant, kernel, given);
-  if (isinf(
-          plan->price)) // the directives come before a tuning file, and before a wider case's plan
+  // The directives come before a tuning file, and before a wider case's plan.
+  if (isinf(plan->price))
     plan = search_plans(picker->variant, kernel, (ChoiceSet){0});
   if (picker->ir->chooser)
     record(picker, kernel, plan, given);

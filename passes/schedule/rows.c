@@ -136,17 +136,20 @@ static Nest *add_parallel_loops(const Planner *planner, Axes rows, Tiling tiling
   return nest;
 }
 
-static void add_phases(const Planner *planner, Nest *nest, Tiling tiling) {
+// A row that is a butterfly's axis steps by whole butterflies, so any other phase must walk those.
+static void add_phases(const Planner *planner, Nest *row, Tiling tiling) {
   int chain = planner->has_short_rows ? 0 : SUM_CHAIN;
+  const Var *jam = tiling_within(tiling, planner->body, planner->kernel->rows).jam;
   FOR_EACH (phase, planner->phases) {
-    if (!tiling.lane) {
-      add_nest(nest, phase.stages, phase.axes, planner->target);
-      continue;
-    }
     Tiling own =
         tiling_within(tiling, phase.stages, axes_joined(planner->kernel->rows, phase.axes));
-    add_tile(add_loops(nest, phase.stages, order_loops(phase.stages, phase.axes, own), own, chain),
-             phase.stages, own);
+    Nest *nest = jam && own.jam != jam ? add_step(row, jam, 1, ROLE_SERIAL) : row;
+    if (tiling.lane || (jam && own.jam == jam))
+      add_tile(
+          add_loops(nest, phase.stages, order_loops(phase.stages, phase.axes, own), own, chain),
+          phase.stages, own);
+    else
+      add_nest(nest, phase.stages, phase.axes, planner->target);
   }
 }
 

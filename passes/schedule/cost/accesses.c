@@ -42,14 +42,21 @@ static int innermost_dimension(const Tally *tally, const Stage *stage) {
   return dimension < 0 ? stage->axes.count - 1 : dimension;
 }
 
-static Stride stride_of(const Tally *tally, Reference reference, const Var *axis) {
+// NULL for a local whose dimensions are in an order of their own.
+static const Index *flat_position(const Tally *tally, Reference reference) {
   const Tensor *tensor = reference.tensor;
   if (!tensor_is_local(tensor))
-    return stride_of_index(reference.subscripts[0], axis);
-  int innermost = innermost_dimension(tally, tensor->stage);
-  if (innermost < 0)
-    return stride_of_index(
-        index_flatten(tensor->ir, reference.subscripts, tensor->shape, tensor->rank), axis);
+    return reference.subscripts[0];
+  return innermost_dimension(tally, tensor->stage) < 0
+             ? index_flatten(tensor->ir, reference.subscripts, tensor->shape, tensor->rank)
+             : NULL;
+}
+
+static Stride stride_of(const Tally *tally, Reference reference, const Var *axis) {
+  const Index *position = flat_position(tally, reference);
+  if (position)
+    return stride_of_index(position, axis);
+  int innermost = innermost_dimension(tally, reference.tensor->stage);
   Stride stride = {true, 0};
   for (int i = 0; i < reference.rank; i++) {
     Stride own = stride_of_index(reference.subscripts[i], axis);
@@ -91,10 +98,11 @@ static bool has_masks(const Tally *tally, AccessShape shape) {
   return target->has_lane_masks || (target->has_masked_loads && type_bytes(shape.type) >= 4);
 }
 
-static void tally_contiguous(Tally *tally, AccessShape shape, double count, bool is_masked) {
+static void tally_contiguous(Tally *tally, AccessShape shape, double count, bool is_local) {
+  bool is_masked = (shape.is_partial && !is_local) || shape.is_guarded;
   const Target *target = tally->model->target;
   double *accesses = shape.is_store ? &tally->stores : &tally->loads;
-  *accesses += count;
+  *accesses += count * (is_local ? 1 : target->costs->unaligned);
   if (is_masked && !has_masks(tally, shape))
     tally->stalls += count * shape.lanes;
   else if (is_masked)
@@ -111,7 +119,7 @@ static void tally_vectors(Tally *tally, AccessShape shape, double count, bool is
     tally->shuffles += type_bytes(shape.type) < 4 && shape.lanes > 1 ? count : 0;
     break;
   case VECTOR_CONTIGUOUS:
-    tally_contiguous(tally, shape, count, (shape.is_partial && !is_local) || shape.is_guarded);
+    tally_contiguous(tally, shape, count, is_local);
     break;
   case VECTOR_SHUFFLED:
     *accesses += access.copies > 1 ? count : count * parts;
@@ -120,9 +128,10 @@ static void tally_vectors(Tally *tally, AccessShape shape, double count, bool is
   case VECTOR_TRANSPOSED:
     parts = (double)shape.lanes / access.copies;
     *accesses += count * parts;
-    tally->shuffles += count * (log2(access.copies) + (parts - 1) / 2);
-    tally->scalars += count * parts * (shape.is_partial ? 3 : shape.stride >= FAR ? 0.5 : 0);
-    tally->registers += access.copies > 1 ? access.copies * tally->vectors / 2 : 0;
+    tally->shuffles +=
+        count * (log2(access.copies) + (parts - 1) * tally->model->target->costs->transpose);
+    tally->scalars += count * parts * (shape.stride < FAR ? 0 : shape.is_partial ? 3 : 0.5);
+    tally->registers += (access.copies - 1) * tally->vectors;
     break;
   case VECTOR_GATHERED:
     tally->stalls += count * shape.lanes * tally->model->target->costs->gathered_lane *
@@ -133,8 +142,9 @@ static void tally_vectors(Tally *tally, AccessShape shape, double count, bool is
 
 static void tally_access(Tally *tally, Reference reference, double count, const Expr *guard) {
   PUSH(tally->model->arena, tally->block->references, reference);
-  for (int i = 0; i < reference.rank; i++)
-    tally_index(tally, reference.subscripts[i]);
+  const Index *position = flat_position(tally, reference);
+  for (int i = 0; i < (position ? 1 : reference.rank); i++)
+    tally_index(tally, position ? position : reference.subscripts[i]);
   AccessShape shape = shape_of(tally, reference);
   bool is_local = tensor_is_local(reference.tensor);
   double masked = !guard || !varies_in_lanes(tally, guard->axes) ? 0
@@ -159,9 +169,11 @@ static bool follows(const Expr *load, const Expr *other, const Var *axis) {
 }
 
 // The copies of a stencil or a window come upon the same elements, which are loaded once.
-static double share_of_new_loads(const Tally *tally, const Expr *load, Exprs nodes) {
+static double share_of_new_loads(Tally *tally, const Expr *load, Exprs nodes) {
   double share = 1;
-  if (load_guard(load) || tensor_is_local(load->tensor))
+  Reference reference = {load->tensor, load->indices, .rank = load->index_count};
+  if (load_guard(load) || tensor_is_local(load->tensor) ||
+      vector_access(shape_of(tally, reference)).kind >= VECTOR_TRANSPOSED)
     return share;
   const Index *offset = load->indices[0];
   for (const Loop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
@@ -172,11 +184,16 @@ static double share_of_new_loads(const Tally *tally, const Expr *load, Exprs nod
     for (int i = 0; i < nodes.count && !is_shared; i++)
       is_shared = follows(load, nodes.items[i], axis);
     share /= is_shared ? loop->trips : 1;
+    tally->registers += is_shared ? tally->vectors : 0;
     for (const Loop *outer = loop->outer; outer->outer; outer = outer->outer)
       if (outer->nest->role == ROLE_UNROLLED && index_uses(offset, outer->nest->axis) &&
           index_stride(offset, axis) &&
-          index_stride(offset, axis) == index_stride(offset, outer->nest->axis))
+          index_stride(offset, axis) == index_stride(offset, outer->nest->axis)) {
+        // LLVM keeps each element in a register from its first use to its last.
         share *= (loop->trips + outer->trips - 1) / (loop->trips * outer->trips);
+        tally->registers +=
+            (loop->trips - 1) * (varies_in_lanes(tally, load->axes) ? tally->vectors : 1);
+      }
   }
   return share;
 }
@@ -188,11 +205,12 @@ static bool is_in_block(const Tally *tally, const Stage *stage) {
   return false;
 }
 
-void tally_load(Tally *tally, const Expr *load, Exprs nodes) {
+double tally_load(Tally *tally, const Expr *load, Exprs nodes) {
+  double share = share_of_new_loads(tally, load, nodes);
   if (!is_in_block(tally, load->tensor->stage))
     tally_access(tally, (Reference){load->tensor, load->indices, .rank = load->index_count},
-                 count_evaluations(tally, load->axes) * share_of_new_loads(tally, load, nodes),
-                 load_guard(load));
+                 count_evaluations(tally, load->axes) * share, load_guard(load));
+  return share;
 }
 
 // A local that its own block reads is taken to stay in a register.

@@ -15,6 +15,7 @@ enum { SLOW_INDEX_OPERATIONS = 4 };
 // The latency of a node's result, and the last node that uses it.
 typedef struct Visit {
   double latency, state_latency;
+  double share; // of its copies, those that no other copy of a stencil has computed
   int last_use;
 } Visit;
 
@@ -99,7 +100,7 @@ static const Visit *visit(Walker *walker, const Expr *node) {
       own.state_latency = fmax(own.state_latency, parts[i]->state_latency);
     }
   double latency = node->has_loads || node->has_state ? own_latency(walker->tally, node) : 0;
-  own.latency += latency;
+  own.latency += node->has_state ? 0 : latency; // the recurrence has that
   own.state_latency += latency;
   own.last_use = walker->order.count;
   PUSH(walker->visits.arena, walker->order, node);
@@ -125,8 +126,19 @@ void tally_index(Tally *tally, const Index *index) {
     }
 }
 
-static void tally_arithmetic(Tally *tally, const Expr *node, Axes axes) {
-  double count = count_evaluations(tally, axes);
+// Each copy knows its own place on an axis that is unrolled whole, as a butterfly's is.
+static bool is_known_to_copies(const Tally *tally, const Expr *condition) {
+  FOR_EACH (axis, condition->axes) {
+    const Loop *loop = loop_over(tally->block->loop, axis);
+    if (!loop || loop->nest->role != ROLE_UNROLLED ||
+        !index_is(axis_extent(axis), (int64_t)loop->trips))
+      return false;
+  }
+  return !condition->has_loads && !condition->has_state;
+}
+
+static void tally_arithmetic(Tally *tally, const Expr *node, Axes axes, double share) {
+  double count = count_evaluations(tally, axes) * share;
   double operations = count * estimate_node_cost(node);
   bool is_data = node->has_loads || node->has_state || type_is_float(node->type);
   if (!is_data && !varies_in_lanes(tally, axes)) {
@@ -145,14 +157,22 @@ static void tally_arithmetic(Tally *tally, const Expr *node, Axes axes) {
     tally->multiplies += operations;
 }
 
-static void tally_nodes(Tally *tally, Exprs nodes, const Stage *stage) {
+static void tally_nodes(const Walker *walker, Exprs nodes, const Stage *stage) {
+  Tally *tally = walker->tally;
   FOR_EACH (node, nodes) {
-    if (node->kind == EXPR_LOAD)
-      tally_load(tally, node, nodes);
-    else if (node->kind == EXPR_INDEX)
+    Visit *own = map_get(&walker->visits, node);
+    own->share = node->kind == EXPR_LOAD ? tally_load(tally, node, nodes)
+                                         : !node->has_loads || node->has_state;
+    for (int i = 0; node->kind == EXPR_PRIM && i < node->count; i++) {
+      const Visit *part = map_get(&walker->visits, node->operands[i]);
+      own->share =
+          part && node->operands[i]->has_loads ? fmax(own->share, part->share) : own->share;
+    }
+    if (node->kind == EXPR_INDEX)
       tally_index(tally, node->indices[0]);
-    else if (node->kind == EXPR_PRIM)
-      tally_arithmetic(tally, node, node->has_state ? stage_domain(stage) : node->axes);
+    const Expr *condition = expr_is_prim(node, PRIM_SELECT) ? node->operands[0] : node;
+    if (node->kind == EXPR_PRIM && !is_known_to_copies(tally, condition))
+      tally_arithmetic(tally, node, node->has_state ? stage_domain(stage) : node->axes, own->share);
   }
 }
 
@@ -267,7 +287,7 @@ static void tally_spills(Tally *tally, const Walker *walker) {
   double spilled = fmax(-room, 0) * tally->updates;
   tally->loads += 2 * spilled;
   tally->stores += 2 * spilled;
-  tally->recurrence += spilled > 0 && tally->recurrence > 0 ? 8 : 0;
+  tally->stalls += spilled * tally->model->target->costs->spill;
 }
 
 static void tally_block(Tally *tally) {
@@ -284,7 +304,7 @@ static void tally_block(Tally *tally) {
       visit(&walker, stage->condition);
     if (stage_is_store(stage))
       index_visit(stage->subscripts[0], visit_value, &walker);
-    tally_nodes(tally, (Exprs){walker.order.items + first, walker.order.count - first, 0}, stage);
+    tally_nodes(&walker, (Exprs){walker.order.items + first, walker.order.count - first, 0}, stage);
     if (stage->kind == STAGE_REDUCE || stage->kind == STAGE_SCAN)
       tally_states(tally, stage, state_latency);
   }
@@ -298,13 +318,17 @@ static double cycles_of(const Tally *tally) {
   const CoreCosts *costs = tally->model->target->costs;
   double all =
       tally->arithmetic + tally->shuffles + tally->loads + tally->stores + tally->scalars + 2;
+  // The vectors of a tile are interleaved, but its copies follow one another.
+  double copies = 1;
+  for (const Loop *loop = tally->block->loop; loop; loop = loop->outer)
+    copies *= loop->nest->role == ROLE_UNROLLED ? loop->trips : 1;
   double ports[] = {all / costs->instructions,
                     (tally->arithmetic + tally->shuffles) / costs->vector_operations,
                     tally->multiplies / costs->multiplies,
                     tally->shuffles / costs->shuffles,
                     tally->loads / costs->loads,
                     tally->stores / costs->stores,
-                    tally->latency / (1 + costs->window / all),
+                    copies * tally->latency / (1 + costs->window * copies / all),
                     tally->recurrence / (1 + costs->window / (all * tally->recurrence_trips))};
   // The ports are not scheduled perfectly, so those that come near the busiest add a little.
   double sum = 0;

@@ -83,15 +83,15 @@ static double add_blocks(Model *model, Loop *loop) {
 }
 
 // Neither hides the other wholly, least of all where they take about as long.
-static double overlapped(double a, double b) {
-  return sqrt(a * a + b * b);
+static double overlapped(double a, double b, double power) {
+  return pow(pow(a, power) + pow(b, power), 1 / power);
 }
 
 static double price_loop(Model *model, Loop *loop) {
   double cycles = add_blocks(model, loop);
   price_traffic(model);
   FOR_EACH (block, model->blocks)
-    cycles += overlapped(block.core_cycles, block.memory_cycles);
+    cycles += overlapped(block.core_cycles, block.memory_cycles, model->target->costs->overlap);
   return cycles;
 }
 

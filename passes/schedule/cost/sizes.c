@@ -1,5 +1,5 @@
 // A plan is priced at one point. All open sizes grow together until some buffer is of a middling
-// size, and then shrink or grow until the facts hold. So `N <= 15` is priced at N = 7.
+// size, and then shrink or grow until the facts hold. So `N <= 15` is priced at N = 5.
 #include <math.h>
 
 #include "passes/schedule/cost/cost.h"
@@ -20,7 +20,7 @@ static double index_at(const Map *values, const Index *index);
 
 static double extent_at(const Map *values, const Var *axis) {
   if (axis_is_from_data(axis))
-    return within(axis_extent(axis)->range, USUAL_FROM_DATA);
+    return fmax(within(axis_extent(axis)->range, USUAL_FROM_DATA), 1);
   return fmax(index_at(values, axis->end) - index_at(values, axis->begin), 1);
 }
 
@@ -79,7 +79,7 @@ static bool approach(Symbols *symbols, const Index *fact) {
     }
     // A bound is not yet typical of what lies under it.
     if (*value < old && index_at(&symbols->values, fact) >= 0)
-      *value = within(symbol->range, ceil(*value / 2));
+      *value = within(symbol->range, ceil(*value / 3));
     changed |= *value != old;
   }
   return changed;

@@ -29,7 +29,7 @@ bool varies_in_lanes(const Tally *tally, Axes axes);
 void tally_index(Tally *tally, const Index *index);
 
 // accesses.c. `nodes` are those around the access.
-void tally_load(Tally *tally, const Expr *load, Exprs nodes);
+double tally_load(Tally *tally, const Expr *load, Exprs nodes); // gives the share that is new
 void tally_result(Tally *tally, const Stage *stage, Exprs nodes);
 
 #endif

@@ -24,7 +24,8 @@ typedef struct Box {
 // An offset takes `count` values, `stride` apart.
 typedef struct Dimension {
   double stride, count;
-  bool is_exact; // the stride is no guess
+  const Atom *atom; // the last factor that varies
+  bool is_exact;    // the stride is no guess
 } Dimension;
 
 // The lines that a reference touches: some runs of bytes, each perhaps a multiple of `alignment`
@@ -76,20 +77,21 @@ static double count_values(const Box *box, const Atom *atom) {
 
 // Values from data are taken to lie a line or more apart.
 static Dimension dimension_of(const Box *box, Term term) {
-  Dimension dimension = {fabs((double)term.coefficient), 1, true};
+  Dimension dimension = {(double)term.coefficient, 1, .is_exact = true};
   bool is_scattered = false;
   for (int i = 0; i < term.degree; i++) {
     const Atom *atom = term.factors[i];
     if (atom->axes.count) {
       dimension.count *= count_values(box, atom);
+      dimension.atom = atom;
       is_scattered |= atom->kind == ATOM_VALUE;
     } else {
-      dimension.stride *= fabs(typical_atom(box->ir, atom));
+      dimension.stride *= typical_atom(box->ir, atom);
       dimension.is_exact = false;
     }
   }
   if (is_scattered)
-    dimension.stride = fmax(dimension.stride, LINE_BYTES / 4.0);
+    dimension.stride = fmax(fabs(dimension.stride), LINE_BYTES / 4.0);
   return dimension;
 }
 
@@ -97,19 +99,30 @@ static double spread_of(const Box *box, const Index *index) {
   double spread = 1;
   FOR_EACH (term, *index) {
     Dimension dimension = dimension_of(box, term);
-    spread += dimension.stride * (dimension.count - 1);
+    spread += fabs(dimension.stride) * (dimension.count - 1);
   }
   return spread;
 }
 
-// By rising stride.
+// By rising stride. The terms of `(W + 2) * i` make one.
 static int list_dimensions(const Box *box, const Index *offset, Dimension *dimensions) {
   int count = 0;
   FOR_EACH (term, *offset) {
     Dimension dimension = dimension_of(box, term);
-    if (dimension.count <= 1 || count == MOST_DIMENSIONS)
-      continue;
-    int at = count++;
+    int at = 0;
+    while (at < count && dimensions[at].atom != dimension.atom)
+      at++;
+    if (at < count) {
+      dimensions[at].stride += dimension.stride;
+      dimensions[at].is_exact = false;
+    } else if (dimension.count > 1 && count < MOST_DIMENSIONS) {
+      dimensions[count++] = dimension;
+    }
+  }
+  for (int i = 0; i < count; i++) {
+    Dimension dimension = dimensions[i];
+    dimension.stride = fabs(dimension.stride);
+    int at = i;
     for (; at && dimensions[at - 1].stride > dimension.stride; at--)
       dimensions[at] = dimensions[at - 1];
     dimensions[at] = dimension;
@@ -260,6 +273,12 @@ static double fetched_lines(Trace trace, int level, const Loop *shared) {
   return lines * (shared ? shared->misses[level] : level ? loop->misses[level] : 1);
 }
 
+static const Loop *innermost_serial(const Loop *loop) {
+  while (loop->nest->role == ROLE_LANES || loop->nest->role == ROLE_UNROLLED)
+    loop = loop->outer;
+  return loop;
+}
+
 static double price_trace(const Model *model, Trace trace, const Loop *shared) {
   const CoreCosts *costs = model->target->costs;
   double run = followed_lines(trace);
@@ -267,6 +286,10 @@ static double price_trace(const Model *model, Trace trace, const Loop *shared) {
   for (int level = 0; level < CACHE_LEVELS; level++)
     cycles += fetched_lines(trace, level, shared) *
               (costs->caches[level].line_miss + costs->caches[level].run_miss / run);
+  // The more of a run that one trip takes, the more of its misses are in flight at once.
+  Footprint trip = trace.footprints[innermost_serial(trace.block->loop)->depth];
+  cycles *= 1 + costs->short_trip * LINE_BYTES / fmax(trip.run_bytes, LINE_BYTES / 2.0);
+  cycles *= 1 + costs->stream * (trip.runs - 1);
   return trace.reference.is_store ? cycles * costs->store_factor : cycles;
 }
 

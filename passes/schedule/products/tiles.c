@@ -10,7 +10,7 @@
 #include "passes/schedule/cost/cost.h"
 #include "passes/schedule/products/products.h"
 
-enum { SMALL_WINDOW = 9, MOST_COPIES = 8, BUSY_STATES = 8 };
+enum { FEW_TERMS = 4, SMALL_WINDOW = 9, MOST_COPIES = 8, BUSY_STATES = 8 };
 
 static bool runs_along_terms(const Product *product, const Expr *load) {
   FOR_EACH (axis, product->stage->reduced)
@@ -163,18 +163,29 @@ Nest *add_copies(Nest *parent, const Var *axis, int count, Tail tail) {
   return loop;
 }
 
-// The innermost reduced axes are unrolled while they are short, as a window is. The last tile of
-// rows repeats its last row, which spares a slow copy of the loops for the rest.
+// How many of the innermost reduced axes have at most so many points together, as a window has.
+static int count_short_axes(Axes reduced, int most) {
+  int count = 0;
+  for (int64_t extent = 0; count + 1 < reduced.count; count++, most /= (int)extent)
+    if (!index_as_constant(axis_extent(reduced.items[reduced.count - 1 - count]), &extent) ||
+        extent < 1 || extent > most)
+      break;
+  return count;
+}
+
+// The last tile of rows repeats its last row, which spares a slow copy of the loops for the rest.
 Nest *add_terms(Nest *parent, const Product *product) {
   Stages main = stages_of(product->stage);
   Axes reduced = product->stage->reduced;
+  Options options = {{1}, 1};
+  for (int most = FEW_TERMS, before = 0; most <= SMALL_WINDOW; most += SMALL_WINDOW - FEW_TERMS)
+    if (count_short_axes(reduced, most) > before) {
+      options_add(&options, most);
+      before = count_short_axes(reduced, most);
+    }
   Axes looped = reduced;
-  int points = 1;
-  for (int64_t extent = 0;
-       looped.count > 1 && index_as_constant(axis_extent(LAST(looped)), &extent) && extent > 0 &&
-       extent <= SMALL_WINDOW / points;
-       looped.count--)
-    points *= (int)extent;
+  looped.count -= count_short_axes(
+      reduced, pick(LAST(reduced)->end->ir, CHOICE_TILE_TERMS, options, LAST(options)));
   Nest *nest = add_loops(parent, main, looped, product->tile, 0);
   for (int i = looped.count; i < reduced.count; i++)
     nest = add_copies(nest, reduced.items[i], (int)estimate_extent(reduced.items[i]), TAIL_AUTO);
