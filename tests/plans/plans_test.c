@@ -195,7 +195,7 @@ static void a_bad_plan_exceeds_its_counts(void) {
     Handicap handicap;
     const char *total;
   } cases[] = {
-      {"product", "x86-64-v3", {NULL, CHOICE_TILE_ROWS, 1}, "instructions"},
+      {"dense", "x86-64-v3", {NULL, CHOICE_PLAN, PLAN_ROWS}, "instructions"},
       {"product", "x86-64-v4", {NULL, CHOICE_TILE_ROWS, 1}, "traffic"},
       {"turn", "x86-64-v3", {NULL, CHOICE_COPIES, 1}, "instructions"},
       {"norm", "x86-64-v3", {NULL, CHOICE_LANES, 1}, "instructions"},
