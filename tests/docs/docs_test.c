@@ -12,6 +12,7 @@
 
 #include "ir/npy.h"
 #include "ir/support/files.h"
+#include "passes/passes.h"
 #include "tests/docs/page.h"
 #include "tests/onnx/notation.h"
 #include "tests/support/process.h"
@@ -235,5 +236,15 @@ static void the_readme_lists_every_page(void) {
       EXPECT_CONTAINS(readme, FORMAT("](%s) |", page.path));
 }
 
+static void the_architecture_lists_every_pass(void) {
+  const char *section = strstr(file_text(source_path("docs/architecture.md")), "\n## The passes");
+  REQUIRE(section);
+  const char *table = arena_string(test_arena(), section, strstr(section + 1, "\n## ") - section);
+  Passes passes = default_pipeline();
+  FOR_EACH (pass, passes)
+    EXPECT_THAT(strstr(table, FORMAT("`%s`", pass->name)),
+                "the table of passes in docs/architecture.md lacks `%s`", pass->name);
+}
+
 TEST_MAIN(TEST(examples_and_commands_work), TEST(links_lead_somewhere),
-          TEST(the_readme_lists_every_page))
+          TEST(the_readme_lists_every_page), TEST(the_architecture_lists_every_pass))
