@@ -8,6 +8,7 @@
 #include "passes/guards/guards.h"
 #include "passes/loop/lower.h"
 #include "passes/schedule/schedule.h"
+#include "passes/schedule/windows.h"
 #include "passes/tensor/layouts/layouts.h"
 #include "passes/tensor/math/math.h"
 #include "passes/tensor/tensor.h"
@@ -46,11 +47,14 @@ static const Pass
   fast_pass       = {"fast-math", "With --math fast, use plain maxima and shorter formulas", .level = LEVEL_VARIANTS, .on_variant = relax_math},
   exp_pass        = {"shifted-exp", "Mark exp(x - max(x)), which has a shorter formula", .on_function = shorten_shifted_exps},
   layout_pass     = {"layout", "Order the dimensions of temporaries to suit the lanes", .level = LEVEL_VARIANTS, .on_unit = choose_layouts},
+  stencils_pass   = {"stencils", "Compute large stencils in the blocks of those that read them", .level = LEVEL_VARIANTS, .on_variant = chain_stencils},
+  at_pass         = {"compute-at", "Gather the stages that are computed in the blocks of another", .level = LEVEL_VARIANTS, .on_variant = place_producers},
   halo_pass       = {"halo", "Store straight into padded and concatenated temporaries", .level = LEVEL_VARIANTS, .on_variant = store_into_halos},
   bases_pass      = {"copy-bases", "Copy what a scatter or loop updates, where it is still needed", .required = true, .level = LEVEL_VARIANTS, .on_variant = copy_shared_bases},
   group_pass      = {"group-stages", "Choose the stages that share a kernel", .level = LEVEL_VARIANTS, .only_marks = true, .on_variant = mark_groups},
   overwrite_pass  = {"overwrite", "Write inouts in place, where their old values allow it", .level = LEVEL_VARIANTS, .only_marks = true, .on_variant = mark_overwrites},
   fuse_pass       = {"fuse", "Make each group a kernel over flat buffers", .required = true, .level = LEVEL_VARIANTS, .on_variant = fuse},
+  windows_pass    = {"windows", "Cut those kernels into blocks, with a window of each producer", .level = LEVEL_SCHEDULE, .on_variant = cut_into_blocks},
   accumulate_pass = {"accumulate", "Gather a scatter's long f32 sums in f64", .level = LEVEL_SCHEDULE, .on_variant = accumulate_scatters},
   axes_pass       = {"split-axes", "Split axes that subscripts divide", .level = LEVEL_SCHEDULE, .on_variant = split_axes},
   merge_pass      = {"merge-axes", "Join axes that every access walks as one", .level = LEVEL_SCHEDULE, .on_variant = merge_axes},
@@ -78,8 +82,8 @@ Passes default_pipeline(void) {
     &sorts_pass, &pad_pass, &simplify_pass, &rounds_pass, &unroll_pass, &dead_pass, &inline_pass, &share_pass, &simplify_pass,
     &fold_pass, &fma_pass, &recompute_pass, &casts_pass, &simplify_pass, &accesses_pass, &hoist_pass, &dead_pass,
     &validate_pass, &place_pass, &forward_pass, &narrow_pass, &amp_pass, &casts_pass, &online_pass,
-    &softmax_pass, &fast_pass, &exp_pass, &branches_pass, &layout_pass, &halo_pass,
-    &bases_pass, &group_pass, &overwrite_pass, &fuse_pass,
+    &softmax_pass, &fast_pass, &exp_pass, &branches_pass, &layout_pass, &stencils_pass, &at_pass,
+    &halo_pass, &bases_pass, &group_pass, &overwrite_pass, &fuse_pass, &windows_pass,
     &accumulate_pass, &axes_pass, &merge_pass, &choose_pass, &chunks_pass, &dots_pass, &pack_pass,
     &plan_pass, &consts_pass, &math_pass, &divisions_pass, &legalize_pass, &skip_pass, &lower_pass,
     &sweep_pass, &offsets_pass, &kernels_pass,

@@ -79,7 +79,8 @@ static void print_axes(const Match *match, Directive directive, Text *out) {
 }
 
 static void print_kind(const Match *match, Directives directives, DirectiveKind kind, Text *out) {
-  const char *brackets = directive_info(kind)->has_size ? "{}" : "[]";
+  bool is_list = !directive_info(kind)->has_size;
+  bool has_sizes = false;
   Text items = {.arena = out->arena};
   bool is_there = false;
   FOR_EACH (directive, directives) {
@@ -89,10 +90,14 @@ static void print_kind(const Match *match, Directives directives, DirectiveKind 
     text_put(&items, is_there ? ", " : "");
     print_axes(match, directive, &items);
     is_there = true;
+    has_sizes = directive.size > 0;
   }
   if (is_there)
-    text_format(out, "      %s: %c%s%c\n", directive_info(kind)->name, brackets[0],
-                text_string(&items), brackets[1]);
+    text_format(out,
+                is_list     ? "      %s: [%s]\n"
+                : has_sizes ? "      %s: {%s}\n"
+                            : "      %s: %s\n",
+                directive_info(kind)->name, text_string(&items));
 }
 
 static void print_kernel(const Function *body, const Kernel *kernel, int number, Map *done,

@@ -104,16 +104,33 @@ typedef struct Subject {
   Stage *last;       // gives the value
   Stages reductions; // that the statement finishes point by point
   Stage *main;       // has the loops
+  Axes loops;        // what the schedule's axes stand for: the value's, and then the reduced ones
 } Subject;
+
+// Axes of one point have no loops, and a reshape may add or drop them, as `conv2d` does its groups.
+static Axes long_axes(Axes axes) {
+  Axes kept = {0};
+  FOR_EACH (axis, axes)
+    if (!index_is(axis->end, 1))
+      PUSH(axis->end->ir->arena, kept, axis);
+  return kept;
+}
+
+static bool reads_point_by_point(const Stage *reader, const Expr *load) {
+  Axes own = long_axes(reader->axes);
+  int next = 0;
+  for (int i = 0; i < load->index_count; i++)
+    if (!index_is(load->tensor->shape[i], 1) &&
+        (next == own.count || load->indices[i] != own.items[next++]->index))
+      return false;
+  return next == own.count;
+}
 
 static void find_reductions(Subject *subject, const Stage *reader) {
   Exprs nodes = stage_nodes(reader);
   FOR_EACH (node, nodes) {
     Stage *source = node->kind == EXPR_LOAD ? node->tensor->stage : NULL;
-    bool is_aligned = source && node->index_count == reader->axes.count;
-    for (int i = 0; is_aligned && i < node->index_count; i++)
-      is_aligned = node->indices[i] == reader->axes.items[i]->index;
-    if (!is_aligned || !map_get(&subject->fresh, source))
+    if (!source || !map_get(&subject->fresh, source) || !reads_point_by_point(reader, node))
       continue;
     map_put(&subject->fresh, source, NULL);
     if (source->kind == STAGE_REDUCE)
@@ -121,6 +138,17 @@ static void find_reductions(Subject *subject, const Stage *reader) {
     else if (source->kind == STAGE_MAP && !source->directives.count)
       find_reductions(subject, source);
   }
+}
+
+static Axes list_loops(const Stage *last, const Stage *main) {
+  if (main == last)
+    return stage_domain(last);
+  Axes theirs = long_axes(main->axes);
+  Axes loops = {0};
+  int next = 0;
+  FOR_EACH (axis, last->axes)
+    PUSH(axis->end->ir->arena, loops, index_is(axis->end, 1) ? axis : theirs.items[next++]);
+  return axes_joined(loops, main->reduced);
 }
 
 // The axes of a statement without indices have names too, but not the user's.
@@ -148,9 +176,9 @@ static _Noreturn void refuse_axis(const Subject *subject, AxisSyntax wanted, Axe
           text_string(&known));
 }
 
-// Its place among the axes of the main stage, whose first are those of the last stage too.
+// Its place among the loops, which for the value's own axes is also that in the last stage.
 static int find_axis(const Subject *subject, AxisSyntax wanted) {
-  Axes axes = stage_domain(subject->main);
+  Axes axes = subject->loops;
   int place = wanted.name ? -1 : wanted.place + (wanted.place < 0 ? subject->rank : 0);
   FOR_EACH_REVERSED (axis, axes)
     place = same_name(axis->name, wanted.name) && is_spelt(subject, axis) ? axis_at : place;
@@ -162,13 +190,12 @@ static int find_axis(const Subject *subject, AxisSyntax wanted) {
 // `stage` is the main one or the last.
 static Axes find_axes(const Subject *subject, const DirectiveSyntax *syntax, const Stage *stage) {
   Axes axes = {0};
-  Axes domain = stage_domain(stage);
+  Axes domain = stage == subject->main ? subject->loops : stage->axes;
   bool needs_points = syntax->kind == DIRECTIVE_PARALLEL || syntax->kind == DIRECTIVE_LAYOUT ||
                       syntax->kind == DIRECTIVE_COMPUTE_AT;
   FOR_EACH (wanted, syntax->axes) {
     int place = find_axis(subject, wanted);
-    if (needs_points &&
-        axes_contain(subject->main->reduced, stage_domain(subject->main).items[place]))
+    if (needs_points && axes_contain(subject->main->reduced, subject->loops.items[place]))
       fail_at(subject->scope, wanted.position,
               "'%s' cannot take this axis, as '%s' gathers its terms along it",
               directive_info(syntax->kind)->name, subject->name);
@@ -207,7 +234,7 @@ static const DirectiveSyntax *find_own(const Subject *subject, DirectiveKind kin
 // The last stage's axes in the order of the loops: those that `order` names trade places.
 static Axes axes_in_order(const Subject *subject, Device device) {
   const DirectiveSyntax *order = find_own(subject, DIRECTIVE_ORDER, device);
-  Axes own = subject->main->axes;
+  Axes own = {subject->loops.items, subject->last->axes.count, 0};
   Axes named = axes_among(order ? find_axes(subject, order, subject->main) : (Axes){0}, own);
   Axes ordered = {0};
   int next = 0;
@@ -270,9 +297,9 @@ static void add_blocks(const Subject *subject, const DirectiveSyntax *request) {
 }
 
 static bool is_blocked(const Subject *subject, const Var *axis) {
-  int place = axes_find(subject->main->axes, axis);
+  int place = axes_find(subject->loops, axis);
   FOR_EACH (block, subject->last->directives)
-    if (block.kind == DIRECTIVE_BLOCK && place >= 0 &&
+    if (block.kind == DIRECTIVE_BLOCK && place < subject->last->axes.count &&
         axes_contain(block.axes, subject->last->axes.items[place]))
       return true;
   return false;
@@ -280,18 +307,17 @@ static bool is_blocked(const Subject *subject, const Var *axis) {
 
 // What no kernel could obey.
 static void check_tile(const Subject *subject, const DirectiveSyntax *syntax, int size) {
-  enum { MOST_LANES = 64, MOST_COPIES = 16 };
   const DirectiveSyntax *lanes = find_own(subject, DIRECTIVE_VECTORIZE, syntax->device);
   AxisSyntax axis = syntax->axes.items[0];
   if (syntax->kind == DIRECTIVE_VECTORIZE &&
-      (size == 1 || size > MOST_LANES || (size & (size - 1))))
+      (size == 1 || size > MOST_STEERED_LANES || (size & (size - 1))))
     fail_at(subject->scope, axis.size->token.position,
-            "'vectorize' takes a power of two of points at once, from 2 to %d", MOST_LANES);
+            "'vectorize' takes a power of two of points at once, from 2 to %d", MOST_STEERED_LANES);
   if (syntax->kind != DIRECTIVE_UNROLL)
     return;
-  if (size == 1 || size > MOST_COPIES)
+  if (size == 1 || size > MOST_STEERED_COPIES)
     fail_at(subject->scope, axis.size->token.position, "'unroll' makes from 2 to %d copies",
-            MOST_COPIES);
+            MOST_STEERED_COPIES);
   if (lanes && find_axis(subject, lanes->axes.items[0]) == find_axis(subject, axis))
     fail_at(subject->scope, axis.position,
             "this axis is in the lanes; for several vectors at once, give 'vectorize' their "
@@ -306,14 +332,15 @@ static void add_directive(const Subject *subject, const DirectiveSyntax *syntax)
   Stage *stage = info->steers_loops && !shares_blocks ? subject->main : subject->last;
   Axes axes = info->has_consumer ? (Axes){0} : find_axes(subject, syntax, stage);
   if (!info->has_size) {
-    directive.axes = axes;
+    directive.axes = axes_among(axes, stage_domain(stage));
     stage_add_directive(stage, directive);
   }
   for (int i = 0; info->has_size && i < axes.count; i++) {
     directive.axes = axes_of(axes.items[i]);
     directive.size = evaluate_size(subject, syntax->axes.items[i].size);
     check_tile(subject, syntax, directive.size);
-    if (syntax->kind != DIRECTIVE_TILE || !is_blocked(subject, axes.items[i]))
+    if (axes_meet(directive.axes, stage_domain(stage)) &&
+        (syntax->kind != DIRECTIVE_TILE || !is_blocked(subject, axes.items[i])))
       stage_add_directive(stage, directive);
   }
   if (syntax->kind == DIRECTIVE_INLINE || syntax->kind == DIRECTIVE_COMPUTE_AT)
@@ -343,6 +370,7 @@ static bool find_stages(Subject *subject, const Tensor *tensor, int first_stage)
   if (subject->last->kind == STAGE_MAP || subject->last->kind == STAGE_SCATTER)
     find_reductions(subject, subject->last);
   subject->main = subject->reductions.count == 1 ? subject->reductions.items[0] : subject->last;
+  subject->loops = list_loops(subject->last, subject->main);
   return true;
 }
 
@@ -355,8 +383,11 @@ static void add_handle(Subject subject, const Node *name, int first_stage) {
     handle.stage_name = stage_name(subject.main);
     handle.stage_position = subject.main->position;
     Axes axes = stage_domain(subject.main);
-    for (int i = 0; i < axes.count; i++)
-      PUSH(function->ir->arena, handle.labels, axis_label(&subject, axes, i));
+    FOR_EACH (axis, axes) {
+      int place = axes_find(subject.loops, axis);
+      PUSH(function->ir->arena, handle.labels,
+           place < 0 ? NULL : axis_label(&subject, subject.loops, place));
+    }
   }
   PUSH(function->ir->arena, function->handles, handle);
 }

@@ -22,6 +22,28 @@ static const char *expect_text(const Reader *reader, const Yaml *node, const cha
   return node->scalar.text;
 }
 
+static AxisSyntax parse_axis(const Reader *reader, const char *text, Position position) {
+  enum { BEYOND_ANY_RANK = 1000 };
+  char *end = NULL;
+  long place = strtol(text, &end, 10);
+  if (*text && !*end && place > -BEYOND_ANY_RANK && place < BEYOND_ANY_RANK)
+    return (AxisSyntax){.place = (int)place, .position = position};
+  if (!is_identifier(text))
+    fail(reader->diagnostics, position,
+         "'%s' is no axis; give an index of the statement, such as i, or a position from 0", text);
+  return (AxisSyntax){text, .position = position};
+}
+
+static void add_axis(Reader *reader, const Yaml *node, const Yaml *size) {
+  AxisSyntax axis =
+      parse_axis(reader, expect_text(reader, node, "an axis, such as i or 0"), node->position);
+  if (size) {
+    expect_text(reader, size, "a size, such as 32");
+    axis.size = parse_expression(reader->diagnostics, &size->scalar);
+  }
+  PUSH(reader->diagnostics->arena, reader->current.axes, axis);
+}
+
 static void read_flag(Reader *reader, const Yaml *value) {
   const char *text = value ? expect_text(reader, value, "true") : "true";
   if (strcmp(text, "true") != 0 && strcmp(text, "True") != 0)
@@ -29,9 +51,53 @@ static void read_flag(Reader *reader, const Yaml *value) {
          "expected true; leave the key out to let kiln decide");
 }
 
+static void read_loop(Reader *reader, const Yaml *value) {
+  const char *text = expect_text(reader, value, "a value and one of its axes, as in out.y");
+  const char *dot = strchr(text, '.');
+  reader->current.consumer =
+      dot ? arena_string(reader->diagnostics->arena, text, dot - text) : text;
+  if (!is_identifier(reader->current.consumer))
+    fail(reader->diagnostics, value->position, "expected a value and one of its axes, as in out.y");
+  if (dot)
+    PUSH(reader->diagnostics->arena, reader->current.axes,
+         parse_axis(reader, dot + 1, value->position));
+}
+
+static void read_sizes(Reader *reader, const Yaml *value) {
+  if (value->kind != YAML_MAPPING || !value->entries.count)
+    fail(reader->diagnostics, value->position,
+         "expected axes with their sizes, as in {y: 32, x: 256}");
+  FOR_EACH (entry, value->entries)
+    add_axis(reader, entry.key, entry.value);
+}
+
+static void read_one_axis(Reader *reader, const Yaml *value) {
+  if (value->kind == YAML_SCALAR) {
+    add_axis(reader, value, NULL);
+    return;
+  }
+  if (value->kind != YAML_MAPPING || value->entries.count != 1)
+    fail(reader->diagnostics, value->position,
+         "expected one axis, alone or with a size, as in x or {x: 16}");
+  read_sizes(reader, value);
+}
+
+static void read_axes(Reader *reader, const Yaml *value) {
+  if (value->kind == YAML_SCALAR)
+    add_axis(reader, value, NULL);
+  else if (value->kind != YAML_LIST)
+    fail(reader->diagnostics, value->position, "expected a list of axes, as in [y, x]");
+  FOR_EACH (entry, value->entries)
+    add_axis(reader, entry.value, NULL);
+}
+
 // Users cannot write the kinds that have none.
 static void (*const readers[DIRECTIVE_COUNT])(Reader *, const Yaml *) = {
-    [DIRECTIVE_STORE] = read_flag, [DIRECTIVE_INLINE] = read_flag};
+    [DIRECTIVE_STORE] = read_flag,         [DIRECTIVE_INLINE] = read_flag,
+    [DIRECTIVE_COMPUTE_AT] = read_loop,    [DIRECTIVE_TILE] = read_sizes,
+    [DIRECTIVE_VECTORIZE] = read_one_axis, [DIRECTIVE_UNROLL] = read_one_axis,
+    [DIRECTIVE_PARALLEL] = read_axes,      [DIRECTIVE_ORDER] = read_axes,
+    [DIRECTIVE_LAYOUT] = read_axes};
 
 static DirectiveKind find_kind(const Reader *reader, const Yaml *word) {
   Suggestion suggestion = {.word = word->scalar.text};

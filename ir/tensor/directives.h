@@ -25,7 +25,7 @@ typedef enum DirectiveKind {
   DIRECTIVE_COUNT
 } DirectiveKind;
 
-enum { LARGEST_DIRECTIVE_SIZE = 4096 };
+enum { LARGEST_DIRECTIVE_SIZE = 4096, MOST_STEERED_LANES = 64, MOST_STEERED_COPIES = 16 };
 
 typedef enum Device { DEVICE_ANY, DEVICE_CPU, DEVICE_GPU, DEVICE_COUNT } Device;
 

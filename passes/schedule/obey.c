@@ -198,8 +198,9 @@ void settle_directives(Kernel *kernel) {
 // The directive that a loop around a stage spells, if it has a size; else one without axes.
 static Directive sized_directive(const Kernel *kernel, const Stage *stage, const Nest *loop) {
   int64_t tile = tile_points(kernel, stage, loop->axis);
+  int most = loop->role == ROLE_LANES ? MOST_STEERED_LANES : MOST_STEERED_COPIES;
   Directive directive = {loop->role == ROLE_LANES ? DIRECTIVE_VECTORIZE : DIRECTIVE_UNROLL,
-                         axes_of(loop->axis), .size = (int)tile};
+                         axes_of(loop->axis), .size = tile <= most ? (int)tile : 0};
   if (loop->role == ROLE_LANES || loop->role == ROLE_UNROLLED)
     return tile > 1 && !butterfly_axis(stage) ? directive : (Directive){0};
   int64_t step = constant_step(loop);
@@ -210,16 +211,19 @@ static Directive sized_directive(const Kernel *kernel, const Stage *stage, const
   return is_block ? (Directive){DIRECTIVE_TILE, directive.axes, .size = (int)step} : (Directive){0};
 }
 
-// To name another axis in a `tile` or an `order` would take the stage out of its kernel.
+// To name another axis in a `tile` or an `order` would take the stage out of its kernel. An
+// `unroll` has one axis, so it leaves the taps of a window, which lie outside that, to the planner.
 Directives directives_of_loops(const Kernel *kernel, const Stage *stage) {
   Arena *arena = stage_context(stage)->arena;
   Axes domain = stage_domain(stage);
   Axes nameable = axes_among(domain, axes_joined(kernel->rows, stage->reduced));
   Directives directives = {0};
   Directive order = {.kind = DIRECTIVE_ORDER};
+  int unrolled = 0;
   for (const Nest *loop = nest_find(kernel->root, stage)->parent; loop->axis; loop = loop->parent) {
     Directive sized = sized_directive(kernel, stage, loop);
-    if (axes_meet(sized.axes, sized.kind == DIRECTIVE_TILE ? nameable : domain))
+    if (axes_meet(sized.axes, sized.kind == DIRECTIVE_TILE ? nameable : domain) &&
+        (sized.kind != DIRECTIVE_UNROLL || !unrolled++))
       PUSH(arena, directives, sized);
     if ((loop->role == ROLE_SERIAL || loop->role == ROLE_PARALLEL) &&
         axes_contain(nameable, loop->axis) && !axes_contain(order.axes, loop->axis))

@@ -30,7 +30,7 @@ typedef struct Formula {
 typedef struct Value {
   Formula formula; // its name
   Shape shape;
-  bool is_argument, is_inout, is_used, is_output;
+  bool is_argument, is_inout, is_used, is_output, is_steered;
 } Value;
 
 typedef struct Draft {
@@ -43,7 +43,7 @@ typedef struct Draft {
   LIST(Extent) extents;
   LIST(Extent) loose_extents;    // only checks on entry relate them to the others
   LIST(const char *) conditions; // on optional inputs and attrs
-  Text inputs, inouts, attrs, body, outputs;
+  Text inputs, inouts, attrs, body, outputs, schedule;
   int names;
   bool may_skip_indices, may_be_empty, is_too_large;
 } Draft;
@@ -121,6 +121,10 @@ void add_take(Draft *draft);
 
 // layers.c
 void add_layers(Draft *draft);
+
+// schedules.c
+void add_stencil_chain(Draft *draft); // with directives of its own
+void add_directives(Draft *draft);    // to the values that have none
 
 // sorting.c
 void add_sort(Draft *draft);

@@ -128,6 +128,7 @@ static const char *write_description(Draft *draft) {
   text_format(&yaml, "    outputs: [%s]\n", text_string(&draft->outputs));
   write_guards(draft, &yaml);
   text_format(&yaml, "    body: |\n%s", text_string(&draft->body));
+  write_section(&yaml, "schedule", &draft->schedule);
   return text_string(&yaml);
 }
 
@@ -142,9 +143,10 @@ Program generate_program(Arena *arena, uint64_t seed) {
   static const int fixed_shares[] = {0, 0, 2, 4, 8};
   Text empty = {.arena = arena};
   Draft draft = {.dice = dice_create(seed)};
+  bool is_steered = seed % 4 == 0 || setting("KILN_STEERED", 0);
   do {
-    draft = (Draft){arena,          draft.dice,    .inputs = empty, .inouts = empty,
-                    .attrs = empty, .body = empty, .outputs = empty};
+    draft = (Draft){arena,          draft.dice,    .inputs = empty,  .inouts = empty,
+                    .attrs = empty, .body = empty, .outputs = empty, .schedule = empty};
     Dice *dice = &draft.dice;
     draft.usual_type = one_in(dice, 2) ? TYPE_F32 : (DType)roll(dice, TYPE_COUNT);
     draft.fixed_in_8 = PICK(dice, fixed_shares);
@@ -152,11 +154,13 @@ Program generate_program(Arena *arena, uint64_t seed) {
     draft.may_skip_indices = one_in(dice, 2);
     uint64_t kinds = draw_kinds(dice);
     for (int count = PICK(dice, lengths); count; count--) {
-      add_step(&draft, kinds);
+      is_steered &&one_in(dice, 4) ? add_stencil_chain(&draft) : add_step(&draft, kinds);
       update_inouts(&draft, 4);
     }
     update_inouts(&draft, 1);
+    if (is_steered)
+      add_directives(&draft);
   } while (draft.is_too_large);
   return (Program){write_description(&draft), draft.may_skip_indices,
-                   .may_be_empty = draft.may_be_empty};
+                   .may_be_empty = draft.may_be_empty, .may_be_refused = is_steered};
 }

@@ -93,6 +93,9 @@ bool join_terms_in_words(Product *product) {
     factors[i] = expr_bitcast(unit->sum, join_terms(factors[i], terms, words, unit->k));
   stage->fields[0].value =
       expr_ternary(unit->prim, factors[0], factors[1], expr_state(ir, unit->sum, 0));
+  Rewriter renamer = rewriter_create(ir, NULL, NULL);
+  map_put(&renamer.vars, terms, words->index);
+  stage->directives = rewrite_directives(&renamer, stage->directives);
   Axes reduced = stage->reduced;
   stage->reduced = (Axes){0};
   FOR_EACH (axis, reduced)
