@@ -6,7 +6,7 @@
 
 // Line 4 has the schedule.
 static Outcome compile(const char *target, const char *body, const char *schedule) {
-  write_file("f.yaml", FORMAT("include: [helpers.yaml]\nops:\n  f:\n    schedule: %s\n"
+  write_file("f.yaml", FORMAT("include: [std, helpers.yaml]\nops:\n  f:\n    schedule: %s\n"
                               "    inputs: {x: 'f32[M, N]', w: 'f32[N, N]', ids: 'i64[M]'}\n"
                               "    outputs: [y]\n    body: \"%s\"\n",
                               schedule, body));
@@ -63,6 +63,8 @@ static void a_producer_gets_a_window_in_each_block(void) {
   EXPECT_CONTAINS(text, "min(18, M), N]");
   EXPECT_CONTAINS(text, "parallel chunk");
   EXPECT_INT(temporaries(stencil, "{t: {compute_at: y}}"), 0);
+  EXPECT_CONTAINS(planned("t = exp(x); y = sum(t[1:] * t[:-1], 1)", "{t: {compute_at: y}}"),
+                  "min(17, M), N]");
 }
 
 // The loops of the first kernel, from the outermost, have these pieces of lines.
@@ -102,6 +104,43 @@ static void a_row_stays_fused_unless_it_is_tiled(void) {
   static const char body[] = "y = x / sum(x, axis=1, keepdims=True)";
   EXPECT_INT(temporaries(body, "{y: {vectorize: {-1: 16}, parallel: 0}}"), 0);
   EXPECT_INT(temporaries(body, "{y: {tile: {1: 64}}}"), 1);
+}
+
+static void a_call_is_steered_through_its_reshape(void) {
+  EXPECT_LOOPS("y = relu(conv2d(x[None, None], w[:, None, None, :3]))",
+               "{y: {vectorize: {1: 16}, unroll: {3: 4}}}", "step 16", "unrolled j", "lanes o");
+  EXPECT_INT(temporaries("y = conv2d(x[None, None], w[:, None, None, :3])", "{y: {vectorize: 3}}"),
+             0);
+}
+
+static void a_value_with_a_layout_is_stored_in_that_order(void) {
+  static const char body[] = "t[i, j] = exp(x[i, j]); y[i, j] = t[i, j] + 1";
+  EXPECT_CONTAINS(planned(body, "{t: {layout: [j, i]}}"), "t[M * j + i] = ");
+  EXPECT_CONTAINS(planned_for("sm_80", body, "{t: {layout: [i]}}"), "t[M * j + i] = ");
+  EXPECT_INT(temporaries(body, "{t: {layout: [i, j]}}"), 1);
+}
+
+static void explain_counts_each_block_and_halo(void) {
+  write_file("g.yaml", "ops:\n  g:\n    inputs: {x: 'f32[101]'}\n    outputs: [y]\n"
+                       "    body: t = x * x; y = t[1:] + t[:-1]\n"
+                       "    schedule: {t: {compute_at: y}, y: {tile: {0: 7}}}\n");
+  EXPECT_CONTAINS(KILN("explain", "g.yaml").out, FORMAT("operations    %d\n", 100 + 15 * 8));
+}
+
+// What is found depends on the clock, but it must hold whatever it is.
+static void what_the_tuner_prints_can_be_pasted(void) {
+  static const char op[] = "include: std\nops:\n  g:\n    outputs: [y]\n"
+                           "    inputs: {x: 'f32[2, 8, 18, 18]', w: 'f32[16, 8, 3, 3]'}\n"
+                           "    body: h = relu(conv2d(x, w)); y = u8(h[::-1]) + 1\n";
+  write_file("g.yaml", op);
+  Outcome found = KILN("tune", "g.yaml", "--op", "g", "--schedule", "--budget", "0.01");
+  EXPECT_CONTAINS(found.out, "\n  h:\n    cpu:\n");
+  Text pasted = {.arena = test_arena()};
+  text_format(&pasted, "%s    ", op);
+  for (const char *at = found.out; *at; at++)
+    *at == '\n' ? text_put(&pasted, "\n    ") : text_append(&pasted, at, 1);
+  write_file("g.yaml", text_string(&pasted));
+  EXPECT_SUCCESS(KILN("opt", "g.yaml", "--op", "g", "--stop-after", "plan"));
 }
 
 static void each_kind_of_target_has_its_own_directives(void) {
@@ -146,6 +185,10 @@ static const struct {
      "each element along that axis needs the one before"},
     {"y: f32[M, N]; y[ids[i], j] += x[i, j]", "{y: {$parallel: i}}", "may meet"},
     {"y[i] = sum(x[i, k] for k in range(min(i, N)))", "{y: {$order: [k, i]}}", "range of"},
+    {"y = -x", "{y: {$layout: [1, 0]}}", "it is an argument"},
+    {"t = cumsum(x, 0); y = -t", "{t: {$layout: [1, 0]}}", "only a map or a reduction"},
+    {product, "{y: {layout: [$k, i]}}", "gathers its terms along it"},
+    {"t = exp(x); y = sum(t)", "{t: {$compute_at: y}}", "'y' has no axes"},
     {stencil, "{t: {$compute_at: z}}", "no value 'z'"},
     {stencil, "{t: {$compute_at: t}}", "inside its own loops"},
     {stencil, "{t: {compute_at: $y.i}}", "'y' has no axis 'i'; it has 0 and 1"},
@@ -179,7 +222,9 @@ TEST_MAIN(TEST(values_are_stored_or_inlined), TEST(a_name_stands_for_its_last_as
           TEST(a_producer_gets_a_window_in_each_block),
           TEST(a_map_has_the_loops_that_are_asked_for),
           TEST(a_product_keeps_its_register_tiles_where_they_obey),
-          TEST(a_row_stays_fused_unless_it_is_tiled),
+          TEST(a_row_stays_fused_unless_it_is_tiled), TEST(a_call_is_steered_through_its_reshape),
+          TEST(a_value_with_a_layout_is_stored_in_that_order),
+          TEST(explain_counts_each_block_and_halo), TEST(what_the_tuner_prints_can_be_pasted),
           TEST(each_kind_of_target_has_its_own_directives),
           TEST(sizes_may_use_generics_and_gradients_are_left_alone),
           TEST(what_cannot_hold_is_a_located_error))

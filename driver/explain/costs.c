@@ -45,17 +45,31 @@ static const Index *length_of(Counter *counter, const Var *axis) {
   return map_get(&counter->lengths, axis);
 }
 
+// The axis that numbers the blocks, if this one runs over a block of a `compute_at`; or NULL.
+static const Var *block_number(const Var *axis) {
+  const Var *number = axis->begin->axes.count == 1 ? axis->begin->axes.items[0] : NULL;
+  const Index *step = number ? index_stride(axis->begin, number) : NULL;
+  return step && step->range.low > 1 && index_uses(axis_extent(axis), number) &&
+                 prove_at_most(NULL, axis_extent(axis), step)
+             ? number
+             : NULL;
+}
+
 // Of the stage's axes that are among `used`, or that the range of one of those depends on.
 static const Index *count_points(Counter *counter, Axes used) {
   const Index *points = index_constant(counter->ir, 1);
   Axes domain = stage_domain(counter->stage);
-  Axes needed = {0};
-  FOR_EACH_REVERSED (axis, domain)
-    if (axes_contain(used, axis) || axes_contain(needed, axis)) {
-      points = index_times_size(points, length_of(counter, axis));
-      needed = axes_union(counter->ir->arena, needed,
-                          axes_union(counter->ir->arena, axis->begin->axes, axis->end->axes));
-    }
+  Axes counted = {0};
+  FOR_EACH_REVERSED (axis, domain) {
+    if (!axes_contain(used, axis) || axes_contain(counted, axis))
+      continue;
+    const Var *number = block_number(axis);
+    points = index_times_size(points, number ? length_before_split(axis, number)
+                                             : length_of(counter, axis));
+    counted = axes_joined(counted, axes_of(number));
+    used = axes_union(counter->ir->arena, used,
+                      axes_union(counter->ir->arena, axis->begin->axes, axis->end->axes));
+  }
   return points;
 }
 

@@ -191,11 +191,12 @@ static int find_axis(const Subject *subject, AxisSyntax wanted) {
 static Axes find_axes(const Subject *subject, const DirectiveSyntax *syntax, const Stage *stage) {
   Axes axes = {0};
   Axes domain = stage == subject->main ? subject->loops : stage->axes;
-  bool needs_points = syntax->kind == DIRECTIVE_PARALLEL || syntax->kind == DIRECTIVE_LAYOUT ||
-                      syntax->kind == DIRECTIVE_COMPUTE_AT;
+  bool needs_points = syntax->kind == DIRECTIVE_PARALLEL || syntax->kind == DIRECTIVE_COMPUTE_AT;
   FOR_EACH (wanted, syntax->axes) {
     int place = find_axis(subject, wanted);
-    if (needs_points && axes_contain(subject->main->reduced, subject->loops.items[place]))
+    if (syntax->kind == DIRECTIVE_LAYOUT
+            ? place >= subject->last->axes.count
+            : needs_points && axes_contain(subject->main->reduced, subject->loops.items[place]))
       fail_at(subject->scope, wanted.position,
               "'%s' cannot take this axis, as '%s' gathers its terms along it",
               directive_info(syntax->kind)->name, subject->name);
@@ -276,6 +277,10 @@ static Directives list_blocks(const Subject *subject, const DirectiveSyntax *req
 }
 
 static void add_blocks(const Subject *subject, const DirectiveSyntax *request) {
+  if (!subject->last->axes.count)
+    fail_at(subject->scope, request->position,
+            "'%s' has no axes, so it has no blocks to compute '%s' in", subject->name,
+            request->value);
   Directives blocks = list_blocks(subject, request);
   const Directive *innermost = NULL;
   FOR_EACH (earlier, subject->last->directives)
@@ -343,6 +348,10 @@ static void add_directive(const Subject *subject, const DirectiveSyntax *syntax)
         (syntax->kind != DIRECTIVE_TILE || !is_blocked(subject, axes.items[i])))
       stage_add_directive(stage, directive);
   }
+  if (syntax->kind ==
+      DIRECTIVE_LAYOUT) // a value that stayed in its reader's kernel would have none
+    stage_add_directive(stage, (Directive){DIRECTIVE_STORE, .device = syntax->device,
+                                           .position = syntax->position});
   if (syntax->kind == DIRECTIVE_INLINE || syntax->kind == DIRECTIVE_COMPUTE_AT)
     FOR_EACH (reduction, subject->reductions)
       stage_add_directive(reduction, directive);

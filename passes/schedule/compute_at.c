@@ -112,11 +112,15 @@ static void claim_path(Placer *placer, Stage *producer, Directive request) {
 }
 
 // The hardware fetches ahead only along rows that are some pages long. With a few of those the halo
-// is a small part of the work, and the windows still fit in the second cache.
-static void choose_blocks(Stage *consumer, Directive block) {
+// is a small part of the work, and the windows still fit in the second cache. Each point of
+// a vector that sums up an image stands for a whole row.
+static void choose_blocks(Stage *consumer, Stages producers, Directive block) {
   Axes axes = axes_without(consumer->axes, consumer->reduced);
+  bool has_rows = false;
+  FOR_EACH (producer, producers)
+    has_rows |= axes.count == 1 && producer->axes.count > 1;
   FOR_EACH (axis, axes) {
-    int from_end = axes.count - 1 - axis_at;
+    int from_end = axes.count - 1 - axis_at + has_rows;
     block.axes = axes_of(axis);
     block.size = from_end == 0 ? BLOCK_COLUMNS : from_end == 1 ? BLOCK_ROWS : 1;
     stage_add_directive(consumer, block);
@@ -124,14 +128,14 @@ static void choose_blocks(Stage *consumer, Directive block) {
 }
 
 // A consumer whose producers have all gone needs no blocks.
-static void settle_blocks(Stage *consumer, bool has_producers) {
+static void settle_blocks(Stage *consumer, Stages producers) {
   Directives all = consumer->directives;
   consumer->directives = (Directives){0};
   FOR_EACH (directive, all)
-    if (directive.kind != DIRECTIVE_BLOCK || (has_producers && directive.axes.count))
+    if (directive.kind != DIRECTIVE_BLOCK || (producers.count && directive.axes.count))
       stage_add_directive(consumer, directive);
-    else if (has_producers)
-      choose_blocks(consumer, directive);
+    else if (producers.count)
+      choose_blocks(consumer, producers, directive);
 }
 
 bool place_producers(Variant *variant) {
@@ -158,7 +162,7 @@ bool place_producers(Variant *variant) {
     FOR_EACH (producer, *own)
       PUSH(empty.arena, *list, producer);
     PUSH(empty.arena, *list, stage);
-    settle_blocks(stage, own->count > 0);
+    settle_blocks(stage, *own);
   }
   return true;
 }

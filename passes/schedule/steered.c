@@ -107,15 +107,24 @@ static int64_t least_points(Stages stages, const Var *row) {
   return may_have_lanes ? WIDEST_TILE : 1;
 }
 
-// NULL if the row stays whole, as it must to run inside another loop that `order` names.
-static const Index *block_along(Stages stages, const Var *row, const Index *inside) {
+static bool are_free(Stages stages, Axes rows) {
+  FOR_EACH (row, rows)
+    if (!is_free(stages, row))
+      return false;
+  return true;
+}
+
+// NULL if the row stays whole, as it must to run inside another loop that `order` names. The blocks
+// of a `compute_at` are rows that other ranges depend on, and all those have loops of their own.
+static const Index *block_along(Stages stages, Axes rows, const Var *row, const Index *inside) {
   Ir *ir = inside->ir;
   const Directive *tile = find_directive(stages, DIRECTIVE_TILE, row);
   const Directive *order = find_directive(stages, DIRECTIVE_ORDER, row);
   const Index *one = index_constant(ir, 1);
   if (tile)
     return index_constant(ir, tile->size);
-  if (order && order->axes.items[0] != row && !find_directive(stages, DIRECTIVE_PARALLEL, row))
+  if (order && order->axes.items[0] != row && !find_directive(stages, DIRECTIVE_PARALLEL, row) &&
+      are_free(stages, rows))
     return NULL;
   if (!is_free(stages, row))
     return one;
@@ -135,7 +144,7 @@ void plan_steered_loops(Kernel *kernel, const Target *target) {
     inside = index_max(inside, count_points(ir, phase.axes));
   const Index **blocks = NEW_ARRAY(ir->arena, const Index *, rows.count);
   FOR_EACH_REVERSED (row, rows) {
-    blocks[row_at] = block_along(stages, row, inside);
+    blocks[row_at] = block_along(stages, rows, row, inside);
     bool is_tiled = find_directive(stages, DIRECTIVE_TILE, row) != NULL;
     inside = index_times_size(inside, is_tiled ? blocks[row_at] : row->end);
   }

@@ -201,6 +201,10 @@ static const HardProgram programs[] = {
      "inputs: {x: 'i32[T, N, M]'}, outputs: [y], schedule: {a: {cpu: {compute_at: y.0}}}",
      "y = zeros((N, M), i32)\nfor t in range(T):\n"
      "  a = pad(y + x[t], ((1, 1), (0, 0)))\n  y = (a[:-2] + a[2:]) % 17"},
+    {"blocks in an order of their own, around a reduction",
+     "inputs: {x: 'i32[N, M, K]'}, outputs: {y: 'i64[N, M]'}, schedule: {"
+     "a: {cpu: {compute_at: y}}, y: {cpu: {tile: {i: 3, j: 8}, order: [j, i]}}}",
+     "a = x * x\ny[i, j] = sum(a[max(i - 1, 0), j, k] - a[i, j, k] for k in range(K))"},
     {"a product in register tiles of the user's size",
      "inputs: {a: 'f32[M, K]', b: 'f32[K, N]'}, outputs: [y], schedule: {y: {cpu: {"
      "tile: {i: 10, j: 24, k: 64}, vectorize: {j: 16}, unroll: {i: 3}, parallel: i}}}",
