@@ -1,5 +1,5 @@
 // A plan is priced at one point. All open sizes grow together until some buffer is of a middling
-// size, and then shrink or grow until the facts hold. So `N <= 15` is priced at N = 5.
+// size, and then shrink or grow until the facts hold. So `N <= 15` is priced at N = 4.
 #include <math.h>
 
 #include "passes/schedule/cost/cost.h"
@@ -79,7 +79,7 @@ static bool approach(Symbols *symbols, const Index *fact) {
     }
     // A bound is not yet typical of what lies under it.
     if (*value < old && index_at(&symbols->values, fact) >= 0)
-      *value = within(symbol->range, ceil(*value / 3));
+      *value = within(symbol->range, ceil(*value / 4));
     changed |= *value != old;
   }
   return changed;
