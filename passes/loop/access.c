@@ -1,12 +1,10 @@
-// Loads and stores. The stride along the lanes chooses the instructions: a broadcast, one vector
-// access, a few with a shuffle, a register transpose shared with the other copies of an unrolled
-// loop, or one access for each lane.
+// Loads and stores, in the way that `vector_access` gives for the stride along the lanes: a
+// broadcast, one vector access, a few with a shuffle, a register transpose shared with the other
+// copies of an unrolled loop, or one access for each lane.
 #include <assert.h>
 
+#include "ir/schedule/vector_access.h"
 #include "passes/loop/lowering.h"
-
-// The largest stride that is cheaper as whole vectors and shuffles than lane by lane.
-enum { SHUFFLED_STRIDE = 4, GROUP_BYTES = 16 };
 
 typedef struct Access {
   const Storage *storage;
@@ -168,13 +166,24 @@ static const Range *neighbouring_copies(const Lowering *lowering, Access access)
   return NULL;
 }
 
-// How many copies, this one among them, are transposed together; 1 if none.
-static int transposed_group(Access access, const Range *copies) {
-  int group = GROUP_BYTES / type_bytes(access.type.element);
-  while (group > 1 && (!copies || group > access.type.lanes ||
-                       copies->copy / group * group + group > copies->copies))
-    group /= 2;
-  return group;
+// `copies` may be NULL. The copies that are left after whole groups share in smaller ones.
+static VectorAccess way_of(Access access, const Range *copies, bool is_store, bool is_guarded) {
+  AccessShape shape = {access.type.element,
+                       access.type.lanes,
+                       .is_even = access.stride != NULL,
+                       .copies = copies ? copies->copies : 1,
+                       .is_store = is_store,
+                       .is_partial = access.active != NULL,
+                       .is_guarded = is_guarded,
+                       .has_gaps = access.storage->has_gaps,
+                       .may_change = !access.storage->unchanging};
+  if (!access.stride || !index_as_constant(access.stride, &shape.stride))
+    shape.stride = INT64_MAX;
+  VectorAccess way = vector_access(shape);
+  while (copies && way.kind == VECTOR_TRANSPOSED && way.copies > 1 &&
+         copies->copy / way.copies * way.copies + way.copies > copies->copies)
+    way.copies /= 2;
+  return way;
 }
 
 // Transposes each square of `count` by `count` lanes. With squares of 16 bytes every shuffle is one
@@ -183,7 +192,7 @@ static void transpose_squares(Builder *builder, Instr **rows, int count) {
   assert(count > 0);
   int lanes = rows[0]->type.lanes;
   for (int round = 1; round < count; round *= 2) {
-    Instr *zipped[GROUP_BYTES];
+    Instr *zipped[TRANSPOSED_BYTES];
     for (int row = 0; row < count; row++) {
       uint8_t picks[MAX_LANES];
       for (int i = 0; i < lanes; i++)
@@ -197,7 +206,7 @@ static void transpose_squares(Builder *builder, Instr **rows, int count) {
 }
 
 static Instr *load_transposed(Lowering *lowering, Access access, int copy, int group) {
-  Instr *rows[GROUP_BYTES];
+  Instr *rows[TRANSPOSED_BYTES];
   int squares = access.type.lanes / group;
   for (int row = 0; row < group; row++) {
     Instr *parts[MAX_LANES];
@@ -221,7 +230,8 @@ static void store_transposed(Lowering *lowering, Access access, Instr **values, 
 }
 
 // Covers the lanes' elements with whole vectors, none of which passes either end of the span.
-static Instr *load_shuffled(Lowering *lowering, Access access, int stride, const Range *copies) {
+static Instr *load_shuffled(Lowering *lowering, Access access, const Range *copies) {
+  int stride = (int)access.stride->range.low;
   int lanes = access.type.lanes;
   int lowest = stride < 0 ? stride * (lanes - 1) : 0;
   int span = (stride < 0 ? -stride : stride) * (lanes - 1) + 1;
@@ -257,24 +267,6 @@ static void store_interleaved(Lowering *lowering, Access access, Instr **values,
   }
 }
 
-static bool has_small_stride(Access access, int *stride) {
-  int64_t constant = 0;
-  if (access.active || !index_as_constant(access.stride, &constant) ||
-      constant < -SHUFFLED_STRIDE || constant > SHUFFLED_STRIDE)
-    return false;
-  *stride = (int)constant;
-  return true;
-}
-
-static Instr *load_strided(Lowering *lowering, Access access) {
-  const Range *copies = neighbouring_copies(lowering, access);
-  int stride = 0;
-  if (has_small_stride(access, &stride) && (!access.storage->has_gaps || stride == -1))
-    return load_shuffled(lowering, access, stride, copies);
-  int group = access.storage->unchanging ? transposed_group(access, copies) : 1;
-  return load_transposed(lowering, access, group > 1 ? copies->copy % group : 0, group);
-}
-
 // A pointer and offsets for a gather or scatter. In a small buffer every offset that is used fits
 // in 32 bits. Else what all lanes share goes into the pointer, which may leave offsets that do.
 static Instr *scattered_offsets(Lowering *lowering, Access access, Instr **pointer) {
@@ -301,15 +293,17 @@ static Instr *lanes_to_touch(Lowering *lowering, Access access, Instr *guard) {
 }
 
 static Instr *load(Lowering *lowering, Access access, Instr *guard, bool may_read_neighbours) {
-  if (access.stride && index_is(access.stride, 0) && !guard)
+  const Range *copies = may_read_neighbours ? neighbouring_copies(lowering, access) : NULL;
+  VectorAccess way = way_of(access, copies, false, guard != NULL);
+  if (way.kind == VECTOR_BROADCAST)
     return load_run(lowering, access, (Run){0}, 1);
   Instr *active = lanes_to_touch(lowering, access, guard);
-  if (access.stride && index_is(access.stride, 1))
+  if (way.kind == VECTOR_CONTIGUOUS)
     return load_run(lowering, access, (Run){.active = active}, access.type.lanes);
-  if (!may_read_neighbours)
-    access.unresolved = access.offset;
-  if (access.stride && !guard)
-    return load_strided(lowering, access);
+  if (way.kind == VECTOR_SHUFFLED)
+    return load_shuffled(lowering, access, copies);
+  if (way.kind == VECTOR_TRANSPOSED)
+    return load_transposed(lowering, access, copies ? copies->copy % way.copies : 0, way.copies);
   Instr *pointer = NULL;
   Instr *offsets = scattered_offsets(lowering, access, &pointer);
   return build_load(&lowering->builder, access.type, pointer, offsets, active,
@@ -377,9 +371,10 @@ static void store(Lowering *lowering, Access access, Instr *value, Instr *guard)
   Builder *builder = &lowering->builder;
   Instr *pointer = access.storage->pointer;
   Instr *active = lanes_to_touch(lowering, access, guard);
-  if (access.type.lanes == 1 || (access.stride && index_is(access.stride, 1))) {
+  VectorAccessKind kind = way_of(access, NULL, true, guard != NULL).kind;
+  if (kind == VECTOR_CONTIGUOUS) {
     store_run(lowering, access, (Run){.active = active}, value);
-  } else if (access.stride && !guard) {
+  } else if (kind == VECTOR_TRANSPOSED) {
     store_transposed(lowering, access, &value, 1);
   } else {
     Instr *offsets = scattered_offsets(lowering, access, &pointer);
@@ -436,11 +431,9 @@ bool copy_place(Lowering *lowering, Place to, Place from, Instr *guard) {
 void write_place_soon(Lowering *lowering, const Stage *stage, Place place, Instr *value) {
   Access access = locate(lowering, place);
   value = build_broadcast(&lowering->builder, value, access.type.lanes);
-  const Range *copies =
-      access.type.lanes > 1 && access.stride ? neighbouring_copies(lowering, access) : NULL;
-  int stride = 0;
-  bool interleaves = copies && has_small_stride(access, &stride) && stride == copies->copies;
-  int group = interleaves ? stride : transposed_group(access, copies);
+  const Range *copies = neighbouring_copies(lowering, access);
+  VectorAccess way = way_of(access, copies, true, false);
+  int group = way.copies;
   // Copies of a loop further out may be separated by loops that their values cannot leave.
   const Nest *lanes = nest_find(lowering->kernel->root, stage)->parent;
   if (!copies || group == 1 || lanes->parent->axis != copies->axis ||
@@ -451,8 +444,9 @@ void write_place_soon(Lowering *lowering, const Stage *stage, Place place, Instr
   Instr **values = (Instr **)map_get(&lowering->held_back, stage);
   if (!values)
     map_put(&lowering->held_back, stage,
-            (void *)(values = NEW_ARRAY(lowering->ir->arena, Instr *, GROUP_BYTES)));
+            (void *)(values = NEW_ARRAY(lowering->ir->arena, Instr *, TRANSPOSED_BYTES)));
   values[copies->copy % group] = value;
   if (copies->copy % group == group - 1)
-    (interleaves ? store_interleaved : store_transposed)(lowering, access, values, group);
+    (way.kind == VECTOR_SHUFFLED ? store_interleaved : store_transposed)(lowering, access, values,
+                                                                         group);
 }

@@ -103,7 +103,11 @@ static void tally_contiguous(Tally *tally, AccessShape shape, double count, bool
   const Target *target = tally->model->target;
   double *accesses = shape.is_store ? &tally->stores : &tally->loads;
   *accesses += count * (is_local ? 1 : target->costs->unaligned);
-  if (is_masked && !has_masks(tally, shape))
+  if (is_masked && !shape.is_guarded && tally->known_rest && !target->has_lane_masks) {
+    // It goes in pieces whose sizes are powers of two.
+    *accesses += count * (__builtin_popcount((unsigned)tally->known_rest) - 1);
+    tally->shuffles += count * (__builtin_popcount((unsigned)tally->known_rest) - 1);
+  } else if (is_masked && !has_masks(tally, shape))
     tally->stalls += count * shape.lanes;
   else if (is_masked)
     tally->stalls += count * (shape.is_store ? target->costs->masked_store : 0.5);
@@ -126,6 +130,12 @@ static void tally_vectors(Tally *tally, AccessShape shape, double count, bool is
     tally->shuffles += count * parts * (shape.lanes * type_bytes(shape.type) > 16 ? 1.5 : 1);
     break;
   case VECTOR_TRANSPOSED:
+    if (shape.copies % access.copies) { // the last copies share in smaller groups
+      AccessShape rest = shape;
+      rest.copies %= access.copies;
+      tally_vectors(tally, rest, count * rest.copies / shape.copies, is_local);
+      count -= count * rest.copies / shape.copies;
+    }
     parts = (double)shape.lanes / access.copies;
     *accesses += count * parts;
     tally->shuffles +=
@@ -146,6 +156,7 @@ static void tally_access(Tally *tally, Reference reference, double count, const 
   for (int i = 0; i < (position ? 1 : reference.rank); i++)
     tally_index(tally, position ? position : reference.subscripts[i]);
   AccessShape shape = shape_of(tally, reference);
+  shape.copies = guard ? 1 : shape.copies;
   bool is_local = tensor_is_local(reference.tensor);
   double masked = !guard || !varies_in_lanes(tally, guard->axes) ? 0
                   : guard->has_loads || reference.is_store       ? 1

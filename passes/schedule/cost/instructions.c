@@ -137,6 +137,13 @@ static bool is_known_to_copies(const Tally *tally, const Expr *condition) {
   return !condition->has_loads && !condition->has_state;
 }
 
+// The lanes that a load leaves out are zero already.
+static bool is_masked_load(const Expr *node) {
+  return expr_is_prim(node, PRIM_SELECT) && node->operands[1]->kind == EXPR_LOAD &&
+         load_guard(node->operands[1]) == node->operands[0] &&
+         node->operands[2] == expr_int(node->ir, node->type, 0);
+}
+
 static void tally_arithmetic(Tally *tally, const Expr *node, Axes axes, double share) {
   double count = count_evaluations(tally, axes) * share;
   double operations = count * estimate_node_cost(node);
@@ -171,7 +178,7 @@ static void tally_nodes(const Walker *walker, Exprs nodes, const Stage *stage) {
     if (node->kind == EXPR_INDEX)
       tally_index(tally, node->indices[0]);
     const Expr *condition = expr_is_prim(node, PRIM_SELECT) ? node->operands[0] : node;
-    if (node->kind == EXPR_PRIM && !is_known_to_copies(tally, condition))
+    if (node->kind == EXPR_PRIM && !is_known_to_copies(tally, condition) && !is_masked_load(node))
       tally_arithmetic(tally, node, node->has_state ? stage_domain(stage) : node->axes, own->share);
   }
 }
@@ -285,8 +292,8 @@ static void tally_spills(Tally *tally, const Walker *walker) {
                 count_temporaries(walker) - count_shared_operands(tally, walker->order);
   tally->loads += fmax(count_invariants(tally, walker->order) - fmax(room, 0), 0);
   double spilled = fmax(-room, 0) * tally->updates;
-  tally->loads += 2 * spilled;
-  tally->stores += 2 * spilled;
+  tally->loads += spilled;
+  tally->stores += spilled;
   tally->stalls += spilled * tally->model->target->costs->spill;
 }
 
@@ -388,6 +395,9 @@ void price_instructions(const Model *model, Block *block) {
   if (inner->nest->role == ROLE_LANES) {
     tally.lane = inner->nest->axis;
     tally.lanes = (int)typical_value(inner->nest->step);
+    int64_t extent = 0;
+    tally.known_rest =
+        index_as_constant(axis_extent(tally.lane), &extent) ? (int)(extent % tally.lanes) : 0;
     cycles = price_vectors(tally, loop_over(inner->outer, tally.lane));
   } else {
     cycles = price_trip(tally, 1, false);

@@ -11,6 +11,7 @@ typedef struct Tally {
   int lanes;
   double vectors;
   bool is_partial;     // some lanes are masked
+  int known_rest;      // the others, if their number is a constant; else 0
   double border_share; // of the trips, those whose lanes span a border of the row
 
   double arithmetic, multiplies; // the second are among the first
