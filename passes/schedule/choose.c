@@ -22,7 +22,8 @@
 enum { MOST_CASES = 2, MOST_QUESTIONS = 6 };
 
 // A case takes about as long to compile as the kernel, so it must save a share and some cycles.
-static const double WORTH_A_CASE = 1.3, LEAST_SAVING = 200;
+// A batch of 1 is so usual that less will do.
+static const double WORTH_A_CASE = 1.3, WORTH_A_CASE_FOR_ONE = 1.15, LEAST_SAVING = 200;
 
 typedef struct Case {
   const Expr *condition;  // of those calls that no earlier case takes; NULL for all
@@ -110,15 +111,16 @@ static Kernel under(const Picker *picker, const Kernel *kernel, const Expr *cond
 }
 
 // A plan of its own for the calls that meet a condition, if the one that has them is much dearer.
-static const PricedPlan *answer(const Picker *picker, const Kernel *kernel, const Expr *question,
+static const PricedPlan *answer(const Picker *picker, const Kernel *kernel, Question question,
                                 const PricedPlan *wider, const PricedPlan *usual) {
   const Facts *facts = picker->ir->facts;
-  Kernel narrower = under(picker, kernel, question);
+  Kernel narrower = under(picker, kernel, condition_of(question));
   const PricedPlan *kept = price_plan(picker->variant, &narrower, wider->choices);
   bool suffers = kept->price / kept->points > WORTH_A_CASE * usual->price / usual->points;
   const PricedPlan *own = suffers ? search_plans(picker->variant, &narrower, (ChoiceSet){0}) : kept;
   picker->ir->facts = facts;
-  return own->price * WORTH_A_CASE + LEAST_SAVING < kept->price ? own : NULL;
+  double worth = question.bound == 2 ? WORTH_A_CASE_FOR_ONE : WORTH_A_CASE;
+  return own->price * worth + LEAST_SAVING < kept->price ? own : NULL;
 }
 
 // The plan for a batch of 1 also takes those of 2 to 3, 4 to 7 and 8 to 15, while it is the
@@ -175,9 +177,8 @@ static Cases list_cases(const Picker *picker, const Kernel *kernel) {
     const PricedPlan *wider = usual;
     FOR_EACH_REVERSED (earlier, cases)
       wider = implies(condition_of(question), earlier.condition) ? earlier.plan : wider;
-    const PricedPlan *own = cases.count < MOST_CASES
-                                ? answer(picker, kernel, condition_of(question), wider, usual)
-                                : NULL;
+    const PricedPlan *own =
+        cases.count < MOST_CASES ? answer(picker, kernel, question, wider, usual) : NULL;
     if (own)
       add_case(picker, &cases, (Case){widened(picker, kernel, question, own, wider), own});
   }
