@@ -212,7 +212,9 @@ static void settle(Picker *picker, Kernel *kernel, const PricedPlan *plan) {
   Trial trial;
   start_trial(&trial, kernel, plan->choices);
   settle_structure(kernel);
-  kernel->choices = choices_joined(plan->choices, &kernel->choices);
+  ChoiceSet chosen = plan->choices;
+  chosen.has[CHOICE_PLAN] = false; // a sort has none, whatever it was given
+  kernel->choices = choices_joined(chosen, &kernel->choices);
   picker->ir->trial = NULL;
   PUSH(picker->ir->arena, picker->variant->schedule->kernels, kernel);
 }
