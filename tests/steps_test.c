@@ -87,7 +87,7 @@ static void without_groups_each_stage_is_a_kernel(void) {
   write_square("x.npy");
   const char *stages = KILN("opt", "k.yaml", "--target=x86-64", "--stop-after=copy-bases").out;
   int count = count_of(stages, "\n    map ") + count_of(stages, "\n    reduce ");
-  EXPECT_INT(count_of(fused_without("group-stages"), "\n    kernel"), count);
+  EXPECT_INT(count_of(fused_without("chains,group-stages"), "\n    kernel"), count);
   EXPECT(count_of(fused_without("sweep"), "\n    kernel") < count);
 }
 

@@ -166,7 +166,8 @@ static void resuming_goes_by_the_names_of_passes(void) {
 
 // Every name here is one that version 1 also had as a keyword.
 #define OLD_SCHEDULE(loops)                                                                        \
-  "kiln-ir 1\nlevel schedule\ntargets x86-64\npasses fast-math math legalize fuse\n"               \
+  "kiln-ir 1\nlevel schedule\ntargets x86-64\npasses dead-code online fast-math math legalize "    \
+  "fuse\n"                                                                                         \
   "function f\n  input x: f32[depth]\n"                                                            \
   "  output y: f32[]\n  dimension depth\n  variant x86-64\n    buffer x: f32[depth]\n"             \
   "    buffer y: f32[1]\n    kernel\n      reduce online: f32[] across masked in 0..depth\n"       \
@@ -181,7 +182,7 @@ static void version_1_is_upgraded(void) {
   Outcome outcome = KILN("opt", "old.kir");
   EXPECT_SUCCESS(outcome);
   EXPECT_CONTAINS(outcome.out, "kiln-ir 2\n");
-  EXPECT_CONTAINS(outcome.out, "passes fast-math fuse\n");
+  EXPECT_CONTAINS(outcome.out, "passes dead-code fuse\n");
   EXPECT_CONTAINS(outcome.out,
                   " tail predicate\n          serial masked step 1 accumulator accurate\n"
                   "            compute 0  # online\n");

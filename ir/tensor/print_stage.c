@@ -181,7 +181,6 @@ static const char *print_results(Printer *printer, const Stage *stage, bool in_k
   if (stage->base)
     text_format(&text, " from %s%s", print_tensor_name(printer, stage->base),
                 stage->is_injective ? " injective" : "");
-  text_put(&text, stage->is_online ? " online" : "");
   if (stage->fused)
     text_format(&text, " fused %d", stage->fused);
   text_put(&text, print_only_if(printer, stage));

@@ -159,6 +159,15 @@ static bool is_self_load(const Stage *stage, const Expr *node) {
   return stage->base && node->kind == EXPR_LOAD && node->tensor == stage->fields[0].tensor;
 }
 
+Exprs stage_loads(const Stage *stage) {
+  Exprs nodes = stage_nodes(stage);
+  Exprs loads = {0};
+  FOR_EACH (node, nodes)
+    if (node->kind == EXPR_LOAD)
+      PUSH(node->ir->arena, loads, node);
+  return loads;
+}
+
 Exprs stage_self_loads(const Stage *stage) {
   Exprs nodes = stage->base ? stage_nodes(stage) : (Exprs){0};
   Exprs loads = {0};

@@ -59,9 +59,6 @@ struct Stage {
   const Index *subscripts[MAX_RANK];
   const Expr *condition; // NULL is true
   bool is_injective;     // no two points of the scatter store to one element
-  // It is one of the stages in a row that make a sum weighted by a softmax. Their results may be
-  // scaled alike, since only the quotient of the last two is used.
-  bool is_online;
   int fused; // the stages of a function with the same number, unless it is 0, share a kernel
   Repeat *repeat;
   // The stage is skipped unless this holds, and then leaves any values, or a scatter's base. It
@@ -122,6 +119,7 @@ Axes sort_key_axes(const Stage *sort);
 
 // Every expression that the stage evaluates, in the order of an ExprWalk.
 Exprs stage_nodes(const Stage *stage);
+Exprs stage_loads(const Stage *stage); // those of them that are loads
 
 typedef LIST(Tensor *) Tensors;
 

@@ -261,7 +261,6 @@ Stage *parse_stage(TextParser *parser, int depth, bool in_kernel) {
     stage->base = parse_tensor_name(parser);
     stage->is_injective = lexer_accept(lexer, "injective");
   }
-  stage->is_online = stage->kind != STAGE_SCATTER && lexer_accept(lexer, "online");
   stage->fused = !in_kernel && lexer_accept(lexer, "fused") ? (int)lexer_number(lexer, INT_MAX) : 0;
   stage->only_if = !in_kernel && lexer_accept(lexer, "if") ? parse_condition(parser) : NULL;
   if (!in_kernel)

@@ -161,10 +161,25 @@ static void upgrade_instruction(Upgrade *upgrade, Word word) {
 }
 
 // These ran before `fuse`. Left in the list, they would say that planning is done.
+static bool ran_before_fuse(Word word) {
+  static const char *const names[] = {"online", "fast-math", "math", "divisions", "legalize"};
+  for (int i = 0; i < COUNT_OF(names); i++)
+    if (is(word, names[i]))
+      return true;
+  return false;
+}
+
+// A pass's name may have hyphens.
+static Word pass_name_after(Word before) {
+  Word name = next(before);
+  while (*name.end == '-' && is_in_name(name.end[1]))
+    name.end = word_at(name.end + 1).end;
+  return name;
+}
+
 static void upgrade_passes(Upgrade *upgrade, Word word) {
-  for (Word before = word; !is(word, ""); before = word, word = next(word))
-    if ((is(word, "math") || is(word, "divisions") || is(word, "legalize")) &&
-        before.end < word.start && *word.end != '-')
+  for (; !is(word, ""); word = pass_name_after(word))
+    if (ran_before_fuse(word))
       replace(upgrade, word, "");
 }
 

@@ -127,7 +127,6 @@ static void add_stage(KeyWriter *writer, const Stage *stage) {
   introduce(writer, stage);
   add(writer, stage->kind);
   add(writer, stage->is_injective);
-  add(writer, stage->is_online);
   add_axes(writer, stage->axes);
   add_axes(writer, stage->reduced);
   add(writer, stage->field_count);

@@ -92,17 +92,26 @@ const Index *dealt_position(const Storage *storage, int dimension, const Index *
   return own;
 }
 
+// The copies of a last tile that repeat its last point need their places too.
+static const Index *in_whole_tiles(const Storage *storage, const Var *axis, const Index *capacity) {
+  for (const Nest *loop = storage->leaf->parent; loop != storage->home; loop = loop->parent)
+    if (loop->axis == axis && loop->tail == TAIL_CLAMP)
+      return round_up(capacity, loop->count);
+  return capacity;
+}
+
 static const Index *capacity_along(Lowering *lowering, Storage *storage, int dimension,
                                    bool is_shared) {
   const Var *axis = storage->leaf->stage->axes.items[dimension];
   const Nest *counted = counted_loop(storage->leaf, storage->home, axis);
   const Range *range = range_of(lowering, axis);
   if (!counted && !range)
-    return axis_extent(axis)->axes.count
-               ? longest_extent(axis)
-               : index_max(axis_extent(axis), index_constant(lowering->ir, 0));
+    return in_whole_tiles(storage, axis,
+                          axis_extent(axis)->axes.count
+                              ? longest_extent(axis)
+                              : index_max(axis_extent(axis), index_constant(lowering->ir, 0)));
   if (!counted)
-    return range->capacity;
+    return in_whole_tiles(storage, axis, range->capacity);
   int bits = is_shared ? 0 : nest_thread_bits(storage->leaf->parent, counted, axes_of(axis));
   storage->is_dealt[dimension] = bits != 0;
   return index_div(index_times(counted->step, counted->count),

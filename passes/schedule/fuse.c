@@ -86,7 +86,6 @@ static Stage *rewrite_member(Assembler *assembler, const Member *member) {
       map_put(&rewriter.vars, axis, NULL);
   Stage *stage = arena_copy(assembler->ir->arena, member->stage, sizeof(Stage));
   stage->only_if = NULL;
-  stage->is_online &= stage->fused != 0; // on its own it is an ordinary stage
   stage->fused = 0;
   rewrite_stage(&rewriter, stage);
   guard_ranges(assembler->ir, stage);

@@ -8,6 +8,7 @@
 #include "ir/tensor/butterflies.h"
 #include "passes/estimate.h"
 #include "passes/schedule/buffers.h"
+#include "passes/schedule/chains/find.h"
 #include "passes/schedule/contraction.h"
 #include "passes/schedule/schedule.h"
 
@@ -52,15 +53,6 @@ static Axes group_axes(const Member *member, Axes axes) {
 
 static Member *producer_of(const Fuser *fuser, const Tensor *tensor) {
   return tensor->stage ? map_get(&fuser->members, tensor->stage) : NULL;
-}
-
-static Exprs loads_of(const Stage *stage) {
-  Exprs nodes = stage_nodes(stage);
-  Exprs loads = {0};
-  FOR_EACH (node, nodes)
-    if (node->kind == EXPR_LOAD)
-      PUSH(node->ir->arena, loads, node);
-  return loads;
 }
 
 // A butterfly takes as many elements at each point as it gives.
@@ -183,8 +175,6 @@ static const char *settle_rows(const Fuser *fuser, Member *member, Exprs loads, 
   const Group *group = member->group;
   Axes kept = rows_kept(fuser, member, loads);
   *rows = axes_without(kept, group_axes(member, member->stage->reduced));
-  if (member->stage->is_online)
-    return NULL;
   const Member *first = group->members.items[0];
   if (first->stage->kind == STAGE_SORT) {
     bool follows = member->stage->kind == STAGE_MAP && rows->count == group->rows.count;
@@ -193,7 +183,7 @@ static const char *settle_rows(const Fuser *fuser, Member *member, Exprs loads, 
   if (group->contraction) {
     const Member *last = group->contraction;
     bool is_elementwise =
-        member->stage->kind == STAGE_MAP || (fills_blank(member->stage) && !last->stage->is_online);
+        member->stage->kind == STAGE_MAP || (fills_blank(member->stage) && last == first);
     bool is_epilogue =
         is_elementwise && rows->count == group->rows.count &&
         axes_same(group_axes(member, member->stage->axes), group_axes(last, last->stage->axes));
@@ -262,9 +252,7 @@ static const char *objection_to_joining(const Fuser *fuser, const Stage *stage, 
     return "that kernel is as large as one may be";
   if (is_windowed(stage) != is_producer(LAST(group->members)->stage))
     return "the schedule has only one of them computed in blocks";
-  return shares || is_windowed(stage) || stage->is_online
-             ? NULL
-             : "they share no data as large as this stage";
+  return shares || is_windowed(stage) ? NULL : "they share no data as large as this stage";
 }
 
 static void add_need(Group *group, Group *need) {
@@ -364,7 +352,6 @@ static const char *join(Fuser *fuser, const Stage *stage, Group *group, Exprs lo
       (objection = objection_of_schedule(member, rows)))
     return objection;
   group->rows = rows;
-  group->contraction = stage->is_online ? member : group->contraction;
   group->is_closed = stage->kind == STAGE_SCATTER;
   add_member(fuser, member, loads);
   return NULL;
@@ -414,10 +401,27 @@ static bool separates_stores(const Stage *scatter, const Var *axis) {
   return false;
 }
 
+static Group *add_group(Fuser *fuser) {
+  PUSH(fuser->ir->arena, fuser->groups, NEW(fuser->ir->arena, Group));
+  LAST(fuser->groups)->streams.arena = fuser->ir->arena;
+  return LAST(fuser->groups);
+}
+
+// What follows a chain in its kernel is an epilogue of its last tail.
+static void start_chain(Fuser *fuser, const Linked *linked) {
+  Group *group = add_group(fuser);
+  group->rows = group->order = linked->chain.rows;
+  FOR_EACH (stage, linked->stages) {
+    Member *member = NEW(fuser->ir->arena, Member);
+    *member = (Member){stage, group, *(const Map *)map_get(&linked->axes, stage), false};
+    if (part_of(&linked->chain, linked->chain.stages.items[stage_at]) == PART_TAIL)
+      group->contraction = member;
+    add_member(fuser, member, stage_loads(stage));
+  }
+}
+
 static void start_group(Fuser *fuser, const Stage *stage, Exprs loads, bool is_contraction) {
-  Group *group = NEW(fuser->ir->arena, Group);
-  group->streams.arena = fuser->ir->arena;
-  PUSH(fuser->ir->arena, fuser->groups, group);
+  Group *group = add_group(fuser);
   Member *member = match_axes(fuser, stage, group, loads);
   Axes own = {0};
   FOR_EACH (axis, stage->axes)
@@ -454,15 +458,11 @@ static const char *reason_to_stand_alone(const Stage *stage, bool is_contraction
 static bool leads_as_contraction(const Stage *stage) {
   const Var *rows = NULL;
   const Var *columns = NULL;
-  return stage->is_online || find_contraction(stage, &rows, &columns);
+  return find_contraction(stage, &rows, &columns);
 }
 
-// The stages of an online softmax stay together.
 static void place_stage(Fuser *fuser, const Stage *stage, const Member *previous) {
-  Exprs loads = loads_of(stage);
-  if (stage->is_online && previous && previous->stage->is_online &&
-      try_to_join(fuser, stage, previous->group, loads))
-    return;
+  Exprs loads = stage_loads(stage);
   if (is_windowed(stage) && previous && is_producer(previous->stage) &&
       try_to_join(fuser, stage, previous->group, loads))
     return;
@@ -506,11 +506,23 @@ static Grouping finish_grouping(const Fuser *fuser) {
   return grouping;
 }
 
+static void place_chain(Fuser *fuser, const Linked *linked) {
+  start_chain(fuser, linked);
+  FOR_EACH (stage, linked->stages)
+    if (stage_at)
+      REMARK_ON_STAGE(stage, REMARK_FUSED, "with %s, in a chain of contractions that share rows",
+                      stage_reference(linked->stages.items[0]));
+}
+
 Grouping group_stages(const Function *function) {
   Fuser fuser = fuser_create(function->ir);
+  Map chains = find_marked_chains(function);
   FOR_EACH (stage, function->stages)
-    place_stage(&fuser, stage,
-                stage_at ? map_get(&fuser.members, function->stages.items[stage_at - 1]) : NULL);
+    if (map_get(&chains, stage))
+      place_chain(&fuser, map_get(&chains, stage));
+    else if (!map_get(&fuser.members, stage))
+      place_stage(&fuser, stage,
+                  stage_at ? map_get(&fuser.members, function->stages.items[stage_at - 1]) : NULL);
   return finish_grouping(&fuser);
 }
 
@@ -527,18 +539,21 @@ bool mark_groups(Variant *variant) {
 
 // Only the choice of a group is in the marks. Its axes and rows follow from joining it again, which
 // also holds an edited dump to the same objections.
-static void place_marked_stage(Fuser *fuser, const Stage *stage, Map *groups_by_mark) {
+static void place_marked_stage(Fuser *fuser, const Stage *stage, const Linked *linked,
+                               Map *groups_by_mark) {
   const char *mark = arena_format(fuser->ir->arena, "%d", stage->fused);
   Group *group = stage->fused ? map_get_named(groups_by_mark, mark) : NULL;
-  Exprs loads = loads_of(stage);
+  Exprs loads = stage_loads(stage);
   bool is_contraction = leads_as_contraction(stage);
   if (!group) {
-    start_group(fuser, stage, loads, is_contraction);
+    if (linked)
+      start_chain(fuser, linked);
+    else
+      start_group(fuser, stage, loads, is_contraction);
     map_put_named(groups_by_mark, mark, LAST(fuser->groups));
     return;
   }
-  const char *objection =
-      stage->is_online || is_windowed(stage) ? NULL : reason_to_stand_alone(stage, is_contraction);
+  const char *objection = is_windowed(stage) ? NULL : reason_to_stand_alone(stage, is_contraction);
   if (objection || (objection = join(fuser, stage, group, loads)))
     fail(fuser->ir->diagnostics, stage->position,
          "%s cannot be fused with %s, as %s; remove its 'fused %s'", stage_name(stage),
@@ -548,7 +563,9 @@ static void place_marked_stage(Fuser *fuser, const Stage *stage, Map *groups_by_
 Grouping marked_groups(const Function *function) {
   Fuser fuser = fuser_create(function->ir);
   Map groups_by_mark = {.arena = function->ir->arena};
+  Map chains = find_marked_chains(function);
   FOR_EACH (stage, function->stages)
-    place_marked_stage(&fuser, stage, &groups_by_mark);
+    if (!map_get(&fuser.members, stage))
+      place_marked_stage(&fuser, stage, map_get(&chains, stage), &groups_by_mark);
   return finish_grouping(&fuser);
 }

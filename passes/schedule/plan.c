@@ -1,6 +1,7 @@
 // Sends each kernel to the planner that its choices name. Where it has none, as when `choose` is
 // turned off, the planners' first guesses serve.
 #include "passes/loop/alike.h"
+#include "passes/schedule/chains/blocks.h"
 #include "passes/schedule/cost/cost.h"
 #include "passes/schedule/gpu/gpu.h"
 #include "passes/schedule/products/products.h"
@@ -24,9 +25,9 @@ static bool has_plan(const Kernel *kernel, PlanKind kind) {
 // Sorts and chains of contractions have only one kind of plan.
 static bool has_own_planner(const Kernel *kernel) {
   FOR_EACH (stage, kernel->stages)
-    if (stage->kind == STAGE_SORT || stage->is_online)
+    if (stage->kind == STAGE_SORT)
       return true;
-  return false;
+  return is_taken_in_blocks(kernel, &(Chain){0});
 }
 
 void settle_structure(Kernel *kernel) {
@@ -72,13 +73,19 @@ static bool pack_step(Variant *variant, Kernel *kernel) {
   return has_plan(kernel, PLAN_TILES) && pack_kernel(kernel, &variant->target);
 }
 
+static bool online_step(Variant *variant, Kernel *kernel) {
+  keep(variant, kernel);
+  return plan_online_softmax(kernel, &variant->target, variant->body->numerics.math);
+}
+
 static bool loops_step(Variant *variant, Kernel *kernel) {
   const Target *target = &variant->target;
   keep(variant, kernel);
+  if (kernel->root)
+    return true;
   settle_structure(kernel);
   variant->body->ir->trial->axes = kernel_axes(kernel);
-  if (plan_sort(kernel, target) ||
-      plan_online_softmax(variant->schedule, kernel, target, variant->body->numerics.math))
+  if (plan_sort(kernel, target) || plan_chain(kernel, target))
     return true;
   if (has_plan(kernel, PLAN_TILES))
     plan_blocks(kernel, product_of(kernel, target));
@@ -97,7 +104,7 @@ static bool loops_step(Variant *variant, Kernel *kernel) {
 
 // What a step adds after the kernel has a trial of its own.
 void finish_plan(Variant *variant, Kernel *kernel) {
-  static Step *const rewrites[] = {split_step, dots_step, pack_step};
+  static Step *const rewrites[] = {split_step, dots_step, pack_step, online_step};
   Ir *ir = variant->body->ir;
   Kernels *kernels = &variant->schedule->kernels;
   int first = kernels->count;
@@ -155,6 +162,10 @@ bool form_dot_products(Variant *variant) {
 
 bool add_packs(Variant *variant) {
   return rebuild_kernels(variant, rewrite_kernel, (void *)&(Step *){pack_step});
+}
+
+bool make_softmax_online(Variant *variant) {
+  return rebuild_kernels(variant, rewrite_kernel, (void *)&(Step *){online_step});
 }
 
 static bool plan_kernel(Variant *variant, Kernel *kernel, void *winners) {

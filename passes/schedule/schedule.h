@@ -4,6 +4,10 @@
 
 #include "ir/schedule/schedule.h"
 
+// Brings together the stages of contractions that share rows, and gives them a number as `fused`.
+// What two such chains need is computed in both.
+bool gather_chains(Variant *variant);
+
 // Gives each scatter and loop bases that nothing reads from then on, to be updated in place.
 bool copy_shared_bases(Variant *variant);
 
@@ -25,6 +29,9 @@ bool split_axes(Variant *variant);
 // Joins neighbouring axes that every access walks as one.
 bool merge_axes(Variant *variant);
 
+// Gives the sizes that do not suit a chain's blocks to other kernels.
+bool split_chains_by_sizes(Variant *variant);
+
 // Gives each of a CPU's kernels the choices of its cheapest plan. With open sizes, copies of it may
 // take some of its calls.
 bool choose_plans(Variant *variant);
@@ -33,6 +40,9 @@ bool choose_plans(Variant *variant);
 bool split_reductions_into_chunks(Variant *variant);
 bool form_dot_products(Variant *variant);
 bool add_packs(Variant *variant);
+
+// Has a chain with a softmax take its keys in one sweep, with a running maximum.
+bool make_softmax_online(Variant *variant);
 
 // Gives each kernel its loop tree.
 bool plan(Variant *variant);

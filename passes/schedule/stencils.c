@@ -47,7 +47,7 @@ static bool follows_reduction(const Stage *stage) {
 static bool is_large_map(const Stage *stage) {
   const Tensor *tensor = stage->fields[0].tensor;
   return stage->kind == STAGE_MAP && tensor->rank >= 2 && tensor->rank + 2 <= MAX_RANK &&
-         !stage->directives.count &&
+         !stage->directives.count && !stage->fused &&
          tensor_size(tensor)->range.low >= LARGE_BYTES / type_bytes(tensor->type);
 }
 

@@ -295,21 +295,6 @@ Options block_options(Choice choice, const Var *axis, int unit) {
   return options;
 }
 
-const Var *cheapest_lane(Stages stages, Axes candidates, int lanes) {
-  (void)lanes;
-  Accesses accesses = accesses_of(stages);
-  FOR_EACH (access, accesses)
-    FOR_EACH (axis, candidates)
-      if (is_contiguous(access.offset, axis) && is_free(stages, axis))
-        return axis;
-  return NULL;
-}
-
-Tiling choose_tiling(Stages stages, const Var *lane, Axes candidates, const Target *target) {
-  (void)candidates;
-  return (Tiling){lane, lane ? count_lanes(stages, target) : 1, .vectors = 1};
-}
-
 int tile_extent(Tiling tiling, const Var *axis) {
   if (axis == tiling.lane)
     return tiling.lanes * tiling.vectors;

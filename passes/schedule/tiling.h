@@ -44,10 +44,6 @@ bool overlaps_along(Accesses accesses, const Var *axis);
 // The values of a choice, in units of so many points, up to the first that covers an axis.
 Options block_options(Choice choice, const Var *axis, int unit);
 
-// One vector along the axis that most accesses run along.
-const Var *cheapest_lane(Stages stages, Axes candidates, int lanes);
-Tiling choose_tiling(Stages stages, const Var *lane, Axes candidates, const Target *target);
-
 int tile_extent(Tiling tiling, const Var *axis);
 
 #endif

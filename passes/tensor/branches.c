@@ -306,7 +306,7 @@ static void split_map(Brancher *brancher, Stage *map, Need need) {
 static bool may_split(const Stage *stage) {
   const Param *param = stage->fields[0].tensor->param;
   return stage->kind == STAGE_MAP && !stage->directives.count && stage->axes.count &&
-         !stage->is_online && !(param && (param->kind == PARAM_INOUT || param->in_place));
+         !(param && (param->kind == PARAM_INOUT || param->in_place));
 }
 
 static Stages joined(Arena *arena, Stages stages, const Stages *gaps) {

@@ -36,7 +36,7 @@ const Expr *guarded_divisor(const Expr *expr) {
   return tests_for_zero ? expr->operands[2] : NULL;
 }
 
-static bool starts_from_lowest(const Tensor *maximum) {
+bool starts_from_lowest(const Tensor *maximum) {
   double initial = scalar_to_double(maximum->stage->fields[0].initial->constant);
   return initial <= (maximum->type == TYPE_F64 ? -DBL_MAX : -FLT_MAX);
 }

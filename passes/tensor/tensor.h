@@ -30,7 +30,6 @@ bool shorten_shifted_exps(Function *function);
 bool mix_precision(Function *function);
 bool pad_lengths(Variant *variant);
 bool form_fma(Variant *variant);
-bool make_softmax_online(Variant *variant);
 
 // The tensor that a stage only copies, or NULL.
 Tensor *copied_tensor(const Stage *stage);

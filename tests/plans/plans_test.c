@@ -201,7 +201,7 @@ static void a_bad_plan_exceeds_its_counts(void) {
       {"norm", "x86-64-v3", {NULL, CHOICE_LANES, 1}, "instructions"},
       {"bytes", "x86-64-v4-vnni", {.disabled_pass = "dot-products"}, "instructions"},
       {"soft_rows", "x86-64-v3", {.disabled_pass = "group-stages"}, "writes"},
-      {"attend", "x86-64-v3", {.disabled_pass = "group-stages"}, "writes"},
+      {"attend", "x86-64-v3", {.disabled_pass = "chains"}, "writes"},
       {"momentum", "x86-64-v3", {.disabled_pass = "overwrite"}, "writes"},
       {"soft_rows", "sm_80", {.disabled_pass = "group-stages"}, "traffic"},
       {"momentum", "sm_80", {.disabled_pass = "overwrite"}, "traffic"},

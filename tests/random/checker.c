@@ -274,6 +274,8 @@ static _Noreturn void check_in_child(Checker *checker, int only_level) {
   const Pass *pass = PICK_FROM(&checker->dice, passes);
   checker->variation.disabled_pass =
       one_in(&checker->dice, 3) && !pass->required ? pass->name : NULL;
+  if (checker->program.disabled_pass)
+    checker->variation.disabled_pass = checker->program.disabled_pass;
   checker->variation.tiles_in_item =
       one_in(&checker->dice, 2) ? roll_between(&checker->dice, 1, 3) : 0;
   Dice aside = {~checker->dice.state};

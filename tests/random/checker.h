@@ -22,6 +22,7 @@ typedef struct Program {
   bool may_be_empty;
   // It ends with a schedule that has a line for each value, and those may be refused.
   bool may_be_refused;
+  const char *disabled_pass; // if NULL, the seed may choose one
 } Program;
 
 // The seed chooses sizes, data and a pass to leave out. `level` is an x86-64 level, or 0 for all.

@@ -1,5 +1,6 @@
 // A GPU's thread has no room for a row of unknown length. So what one pass over a row leaves for
 // another is computed again, or else the passes become kernels of their own.
+#include "passes/schedule/fission.h"
 #include "passes/schedule/buffers.h"
 #include "passes/schedule/gpu/gpu.h"
 #include "passes/schedule/groups.h"
@@ -72,7 +73,8 @@ bool streams_its_rows(const Kernel *kernel) {
 }
 
 // Whether a stage can follow the members of a piece, which is then one pass over its rows.
-static bool can_join(const Kernel *piece, const Map *members, const Stage *stage) {
+static bool can_join(const Kernel *whole, Kernel *piece, const Map *members, const Stage *stage) {
+  (void)whole;
   const Stage *first = piece->stages.items[0];
   Axes domain = stage_domain(stage);
   bool finishes = axes_same(domain, piece->rows) && !stage->reduced.count;
@@ -104,50 +106,8 @@ bool makes_one_pass(const Kernel *kernel) {
   return passes == 1;
 }
 
-typedef struct Cutter {
-  Schedule *schedule;
-  Kernels pieces;
-  Map piece_of, members; // by stage; the members are those of the last piece
-  Map buffers;           // by local
-} Cutter;
-
-static const Expr *read_from_buffer(Rewriter *rewriter, const Expr *load) {
-  Cutter *cutter = rewriter->state;
-  const Stage *producer = load->kind == EXPR_LOAD ? load->tensor->stage : NULL;
-  if (!producer || map_get(&cutter->members, producer))
-    return load;
-  Tensor *local = load->tensor;
-  Tensor *buffer = map_get(&cutter->buffers, local);
-  if (!buffer) {
-    Kernel *piece = map_get(&cutter->piece_of, producer);
-    map_put(&cutter->buffers, local, buffer = buffer_create(local, NULL));
-    PUSH(local->ir->arena, cutter->schedule->temporaries, buffer);
-    const Expr *own = tensor_at(local, producer->axes);
-    PUSH(local->ir->arena, piece->stages,
-         store_create(buffer, producer->axes,
-                      index_flatten(local->ir, own->indices, local->shape, local->rank), own));
-  }
-  const Index *offset = index_flatten(local->ir, load->indices, local->shape, local->rank);
-  return expr_load(buffer, &offset, load_guard(load));
-}
-
-// The stages keep their order, so an inout is still read before it is written.
 void plan_in_pieces(Case chosen, Kernel *kernel) {
-  Arena *arena = chosen.ir->arena;
-  Map empty = {.arena = arena};
-  Cutter cutter = {chosen.variant->schedule, {0}, empty, empty, empty};
-  FOR_EACH (stage, kernel->stages) {
-    if (!cutter.pieces.count || !can_join(LAST(cutter.pieces), &cutter.members, stage)) {
-      PUSH(arena, cutter.pieces, NEW(arena, Kernel));
-      LAST(cutter.pieces)->rows = axes_without(stage->axes, stage->reduced);
-      cutter.members = empty;
-    }
-    Rewriter rewriter = rewriter_create(chosen.ir, read_from_buffer, &cutter);
-    rewrite_stage(&rewriter, stage);
-    PUSH(arena, LAST(cutter.pieces)->stages, stage);
-    map_put(&cutter.piece_of, stage, LAST(cutter.pieces));
-    map_add(&cutter.members, stage);
-  }
-  FOR_EACH (piece, cutter.pieces)
+  Kernels pieces = cut_into_pieces(chosen.variant->schedule, kernel, can_join);
+  FOR_EACH (piece, pieces)
     plan_if(&chosen, NULL, plan_for_gpu, piece);
 }

@@ -33,10 +33,6 @@ bool join_terms_in_words(Product *product);
 void plan_dots(Kernel *kernel, Product product);
 void plan_streams(Kernel *kernel, Product product);
 
-// online.c. Plans a kernel of online stages. Says whether that covers all sizes; if not, the
-// kernel is left to plan for the rest.
-bool plan_online_softmax(Schedule *schedule, Kernel *kernel, const Target *target, MathMode math);
-
 // orient.c
 // The kinds of plan for a kernel whose first stage is a contraction, and whose other stages only
 // finish its result. Any other kernel has only `rows`.

@@ -109,7 +109,7 @@ bool store_into_halos(Variant *variant) {
   function->stages = (Stages){0};
   FOR_EACH (stage, all) {
     const Tensor *tensor = stage->fields[0].tensor;
-    bool may_gain = map_get(&stored, tensor) && !tensor->param &&
+    bool may_gain = map_get(&stored, tensor) && !tensor->param && !stage->fused &&
                     estimate_points(stage->axes) >= FEWEST_ELEMENTS;
     Stages stores = may_gain ? split_into_boxes(stage) : (Stages){0};
     if (!stores.count || !is_worth_it(stores)) {

@@ -40,9 +40,9 @@ static void add_reference(Sketch *sketch, Placement *placement, const Index *con
   PUSH(arena, sketch->references, (Reference){placement, subscripts, axes, load});
   if (!placement->users.count || LAST(placement->users) != sketch)
     PUSH(arena, placement->users, sketch);
-  // An online or steered stage has a plan of its own, and a gather may read little of a large
+  // A chain or a steered stage has a plan of its own, and a gather may read little of a large
   // table.
-  bool is_pinned = sketch->stage->is_online || sketch->stage->directives.count;
+  bool is_pinned = sketch->stage->fused || sketch->stage->directives.count;
   placement->is_free &= !is_pinned;
   placement->is_copyable &= !is_pinned && !gathers;
 }

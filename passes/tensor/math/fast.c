@@ -1,6 +1,6 @@
 // The pass for `--math fast`: minima and maxima that need not look for NaN, and shorter
 // formulas for the f32 functions that networks spend their time in.
-#include "ir/tensor/rewrite.h"
+#include "ir/schedule/rewrite.h"
 #include "passes/tensor/math/functions.h"
 #include "passes/tensor/math/math.h"
 
@@ -47,8 +47,13 @@ static Value fast_erf(const Target *target, Value x) {
 }
 
 static UnaryFormula *const formulas[PRIM_COUNT] = {
-    [PRIM_EXP] = fast_exp,   [PRIM_EXP2] = fast_exp2, [PRIM_SIGMOID] = fast_sigmoid,
-    [PRIM_TANH] = fast_tanh, [PRIM_ERF] = fast_erf,   [PRIM_LOG] = log_of_normal,
+    [PRIM_EXP] = fast_exp,
+    [PRIM_EXP2] = fast_exp2,
+    [PRIM_SIGMOID] = fast_sigmoid,
+    [PRIM_TANH] = fast_tanh,
+    [PRIM_ERF] = fast_erf,
+    [PRIM_LOG] = log_of_normal,
+    [PRIM_EXP_NONPOSITIVE] = fast_exp,
 };
 
 const Expr *expr_fast_math(const Expr *expr, const Target *target) {
@@ -69,5 +74,5 @@ static const Expr *relax(Rewriter *rewriter, const Expr *expr) {
 
 bool relax_math(Variant *variant) {
   return variant->body->numerics.math == MATH_FAST &&
-         rewrite_stages(variant->body, relax, &variant->target);
+         rewrite_kernels(variant, relax, &variant->target);
 }

@@ -1,5 +1,5 @@
 // A span may always be wider than it need be, so whatever is not understood gives the whole range.
-#include "passes/schedule/products/spans.h"
+#include "passes/schedule/chains/spans.h"
 
 #include <math.h>
 

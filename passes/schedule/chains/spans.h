@@ -1,6 +1,6 @@
 // Which keys of a masked softmax can have any weight.
-#ifndef KILN_PASSES_SCHEDULE_PRODUCTS_SPANS_H
-#define KILN_PASSES_SCHEDULE_PRODUCTS_SPANS_H
+#ifndef KILN_PASSES_SCHEDULE_CHAINS_SPANS_H
+#define KILN_PASSES_SCHEDULE_CHAINS_SPANS_H
 
 #include "ir/numerics.h"
 #include "ir/tensor/expr.h"
