@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "codegen/device.h"
+#include "ir/tensor/repeat.h"
 #include "tests/random/checker.h"
 
 enum { TRIES = 40, POINTS_FOR_A_KEY = 32, RAGGED_POINTS = 24, RUBBISH = 0x5b };
@@ -31,21 +32,31 @@ static int64_t largest_dimension(const Call *call) {
   return largest;
 }
 
-static double cost_of(const Call *call) {
+static double points_along(const Call *call, const Index *extent) {
+  bool is_ragged = extent->axes.count || extent->has_values || index_innermost_counter(extent);
+  return is_ragged ? fmax(RAGGED_POINTS, (double)largest_dimension(call))
+                   : count_points(call, extent);
+}
+
+static double cost_of_stages(const Call *call, Stages stages) {
   double cost = 0;
-  FOR_EACH (param, call->function->params)
-    cost += param->tensor ? count_points(call, tensor_size(param->tensor)) : 0;
-  FOR_EACH (stage, call->function->stages) {
+  FOR_EACH (stage, stages) {
     Axes domain = stage->kind == STAGE_SORT ? sort_key_axes(stage) : stage_domain(stage);
     double points = stage->kind == STAGE_SORT ? POINTS_FOR_A_KEY : 1;
-    FOR_EACH (axis, domain) {
-      const Index *extent = axis_extent(axis);
-      bool is_ragged = extent->axes.count || extent->has_values;
-      points *= is_ragged ? fmax(RAGGED_POINTS, (double)largest_dimension(call))
-                          : count_points(call, extent);
-    }
-    cost += points;
+    FOR_EACH (axis, domain)
+      points *= points_along(call, axis_extent(axis));
+    const Repeat *repeat = stage->repeat;
+    if (repeat && !repeat_is_once(repeat))
+      points *= fmin(points_along(call, repeat->counter->end), (double)largest_dimension(call));
+    cost += repeat ? points * cost_of_stages(call, repeat->stages) : points;
   }
+  return cost;
+}
+
+static double cost_of(const Call *call) {
+  double cost = cost_of_stages(call, call->function->stages);
+  FOR_EACH (param, call->function->params)
+    cost += param->tensor ? count_points(call, tensor_size(param->tensor)) : 0;
   return cost;
 }
 
