@@ -55,7 +55,6 @@ const PricedPlan *price_plan(const Variant *variant, const Kernel *kernel, Choic
   finish_plan(&scratch, copy);
   FOR_EACH (part, scratch.schedule->kernels)
     plan->price += find_breach(part).directive ? INFINITY : price_kernel(part, &variant->target);
-  given.has[CHOICE_PLAN] &= plan->trial.taken.has[CHOICE_PLAN]; // a sort or a chain does not ask
   plan->choices = choices_joined(answers(&plan->trial, CHOICE_COUNT, FINDER_PLANNER), &given);
   ir->trial = NULL;
   return plan;
