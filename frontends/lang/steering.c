@@ -7,6 +7,7 @@
 // directives about loops go there.
 #include "frontends/lang/steering.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "frontends/lang/expressions.h"
@@ -119,10 +120,13 @@ static Axes long_axes(Axes axes) {
 static bool reads_point_by_point(const Stage *reader, const Expr *load) {
   Axes own = long_axes(reader->axes);
   int next = 0;
-  for (int i = 0; i < load->index_count; i++)
-    if (!index_is(load->tensor->shape[i], 1) &&
-        (next == own.count || load->indices[i] != own.items[next++]->index))
+  for (int i = 0; i < load->index_count; i++) {
+    if (index_is(load->tensor->shape[i], 1))
+      continue;
+    if (next == own.count || load->indices[i] != own.items[next]->index)
       return false;
+    next++;
+  }
   return next == own.count;
 }
 
@@ -146,8 +150,10 @@ static Axes list_loops(const Stage *last, const Stage *main) {
   Axes theirs = long_axes(main->axes);
   Axes loops = {0};
   int next = 0;
-  FOR_EACH (axis, last->axes)
-    PUSH(axis->end->ir->arena, loops, index_is(axis->end, 1) ? axis : theirs.items[next++]);
+  FOR_EACH (axis, last->axes) {
+    bool is_theirs = next < theirs.count && !index_is(axis->end, 1);
+    PUSH(axis->end->ir->arena, loops, is_theirs ? theirs.items[next++] : axis);
+  }
   return axes_joined(loops, main->reduced);
 }
 
@@ -159,6 +165,7 @@ static bool is_spelt(const Subject *subject, const Var *axis) {
 }
 
 static const char *axis_label(const Subject *subject, Axes axes, int place) {
+  assert(place >= 0 && place < axes.count && axes.items);
   return is_spelt(subject, axes.items[place])
              ? axes.items[place]->name
              : arena_format(subject->scope->ir->arena, "%d", place);
@@ -194,6 +201,7 @@ static Axes find_axes(const Subject *subject, const DirectiveSyntax *syntax, con
   bool needs_points = syntax->kind == DIRECTIVE_PARALLEL || syntax->kind == DIRECTIVE_COMPUTE_AT;
   FOR_EACH (wanted, syntax->axes) {
     int place = find_axis(subject, wanted);
+    assert(subject->loops.items && domain.items);
     if (syntax->kind == DIRECTIVE_LAYOUT
             ? place >= subject->last->axes.count
             : needs_points && axes_contain(subject->main->reduced, subject->loops.items[place]))
@@ -282,6 +290,7 @@ static void add_blocks(const Subject *subject, const DirectiveSyntax *request) {
             "'%s' has no axes, so it has no blocks to compute '%s' in", subject->name,
             request->value);
   Directives blocks = list_blocks(subject, request);
+  assert(blocks.items);
   const Directive *innermost = NULL;
   FOR_EACH (earlier, subject->last->directives)
     if (earlier.kind == DIRECTIVE_BLOCK)
@@ -412,6 +421,7 @@ static Tensor *steer_tensor(Subject subject, Tensor *tensor, int first_stage) {
     tensor->name = subject.name;
     find_stages(&subject, tensor, first_stage);
   }
+  assert(subject.last && subject.main);
   forget_directives(subject.last);
   forget_directives(subject.main);
   FOR_EACH (syntax, subject.schedule)

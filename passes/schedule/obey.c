@@ -80,7 +80,7 @@ static int64_t tile_points(const Kernel *kernel, const Stage *stage, const Var *
 
 static int64_t block_points(const Kernel *kernel, const Stage *stage, const Directive *tile) {
   int64_t unit = tile_points(kernel, stage, tile->axes.items[0]);
-  return (tile->size + unit - 1) / unit * unit;
+  return unit ? (tile->size + unit - 1) / unit * unit : tile->size;
 }
 
 static const Index *steered_step(const Kernel *kernel, const Nest *loop) {

@@ -29,7 +29,7 @@ static Tiling with_directives(Tiling tiling, Stages stages, Axes axes) {
     tiling.vectors = lanes->size / tiling.lanes;
   }
   const Var *jam = copies ? copies->axes.items[0] : NULL;
-  if (!axes_contain(axes, jam) || jam == tiling.lane || !is_free(stages, jam))
+  if (!copies || !axes_contain(axes, jam) || jam == tiling.lane || !is_free(stages, jam))
     return tiling;
   tiling.copies = copies->size ? copies->size : tiling.jam == jam ? tiling.copies : USUAL_COPIES;
   tiling.jam = jam;

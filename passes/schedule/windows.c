@@ -127,8 +127,9 @@ static void choose_window(const Cutter *cutter, const Stage *old, Piece *piece, 
   piece->axes[dimension] = axis;
   if (axes_contain(old->reduced, axis)) // a scan starts from the beginning
     return;
-  if (shared_axis(cutter, piece, subscripts, dimension)) {
-    piece->axes[dimension] = index_as_var(subscripts.items[0]);
+  const Var *shared = shared_axis(cutter, piece, subscripts, dimension);
+  if (shared) {
+    piece->axes[dimension] = shared;
     return;
   }
   Footprint footprint = find_footprint(&cutter->frame, subscripts, axis->end);

@@ -3,6 +3,7 @@
 // line that kiln refuses, so refusals are tried as well.
 #include "tests/random/schedules.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "tests/random/draft.h"
@@ -172,6 +173,7 @@ void add_stencil_chain(Draft *draft) {
   Dice *dice = &draft->dice;
   Value *chain[LONGEST] = {draw_value(draft, 1)};
   int count = roll_between(dice, 3, LONGEST);
+  assert(count >= 3);
   for (int i = 1; i < count; i++)
     chain[i] = add_link(draft, chain, i);
   Value *consumer = chain[count - 1];
