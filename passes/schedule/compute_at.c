@@ -5,6 +5,8 @@
 
 #include "passes/schedule/windows.h"
 
+enum { BLOCK_COLUMNS = 4096, BLOCK_ROWS = 16 }; // where the schedule names no sizes
+
 typedef struct Placer {
   Function *function;
   Map readers;   // of each stage, as Stages

@@ -106,7 +106,9 @@ static Footprint footprint_of(const Frame *frame, const Index *index) {
   return sum;
 }
 
-const Index *unclamped(const Index *subscript, const Index *extent) {
+// Takes off the clamps to the tensor's edges. A window that is pushed inside the tensor covers
+// them, and without them the subscripts of a stencil differ by constants.
+static const Index *unclamped(const Index *subscript, const Index *extent) {
   const Atom *atom = index_as_atom(subscript);
   for (int side = 0; atom && side < 2; side++) {
     const Index *edge = side ? atom->left : atom->right;

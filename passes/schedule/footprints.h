@@ -18,10 +18,6 @@ typedef struct Frame {
 
 typedef LIST(const Index *) Subscripts;
 
-// Takes off the clamps to the tensor's edges. A window that is pushed inside the tensor covers
-// them, and without them the subscripts of a stencil differ by constants.
-const Index *unclamped(const Index *subscript, const Index *extent);
-
 // Covers all the values of the subscripts that lie from 0 to before `extent`. Has no `low` if they
 // come from data, or if the spread is not the same for all rows.
 Footprint find_footprint(const Frame *frame, Subscripts subscripts, const Index *extent);

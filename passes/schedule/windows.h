@@ -1,13 +1,8 @@
-// The passes that compute a value inside the loops of another: two before `fuse`, and one after.
+// The passes that compute a value inside the loops of another: one before `fuse`, and one after.
 #ifndef KILN_PASSES_SCHEDULE_WINDOWS_H
 #define KILN_PASSES_SCHEDULE_WINDOWS_H
 
 #include "ir/schedule/schedule.h"
-
-enum { BLOCK_COLUMNS = 4096, BLOCK_ROWS = 16 }; // where the schedule names no sizes
-
-// Has the stencils in a chain computed in the blocks of the last, if they outgrow the caches.
-bool chain_stencils(Variant *variant);
 
 // Moves the stages that are computed in the blocks of another to just before it.
 bool place_producers(Variant *variant);

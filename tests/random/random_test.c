@@ -3,6 +3,7 @@
 //   KILN_PROGRAMS  how many programs, with rising seeds
 //   KILN_CHAINS    the same for random contractions that share rows
 //   KILN_LEVEL     one x86-64 level in place of all, or 5 for emulated GPUs
+//   KILN_STEERED   1 gives every program a schedule, and not only each fourth
 //   KILN_PROGRAM   the full path of a description to check in place of the generated ones
 #include <inttypes.h>
 #include <stdlib.h>
@@ -14,6 +15,7 @@
 #include "tests/random/loops.h"
 #include "tests/random/products.h"
 #include "tests/random/regressions.h"
+#include "tests/random/schedules.h"
 #include "tests/random/sizes.h"
 #include "tests/random/sorting.h"
 #include "tests/support/harness.h"
@@ -37,7 +39,7 @@ static void random_programs_agree(void) {
 
 TEST_MAIN(TEST(random_programs_agree), TEST(known_hard_programs_agree), TEST(loops_agree),
           TEST(sizes_from_data_agree), TEST(products_agree), TEST(sorts_agree),
-          TEST(attention_agrees), TEST(random_chains_agree), TEST(long_sums_are_accurate),
-          TEST(running_and_scattered_sums_are_accurate), TEST(variance_survives_an_offset),
-          TEST(gpu_kernels_are_right_and_efficient), TEST(gpu_atomics_keep_subnormals),
-          TEST(gpu_gives_up_an_endless_range))
+          TEST(schedules_agree), TEST(attention_agrees), TEST(random_chains_agree),
+          TEST(long_sums_are_accurate), TEST(running_and_scattered_sums_are_accurate),
+          TEST(variance_survives_an_offset), TEST(gpu_kernels_are_right_and_efficient),
+          TEST(gpu_atomics_keep_subnormals), TEST(gpu_gives_up_an_endless_range))
