@@ -143,7 +143,7 @@ static void tells_what_runs_for_the_sizes(void) {
   text = EXPLAIN("N=3");
   EXPECT_CONTAINS(text, "when N % 64 == 0: not for these sizes");
   EXPECT_CONTAINS(text, "variant 1, for x86-64-v3: runs for these sizes");
-  EXPECT_CONTAINS(text, "kernel 0, when N >= 16: not for these sizes");
+  EXPECT_CONTAINS(text, " and N >= 16: not for these sizes");
   EXPECT_CONTAINS(text, "kernel 1, when N < 16: runs for these sizes");
   EXPECT_LACKS(EXPLAIN("M=2"), "these sizes");
   text = EXPLAIN("M=1", "N=64");

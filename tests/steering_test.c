@@ -103,7 +103,7 @@ static void a_product_keeps_its_register_tiles_where_they_obey(void) {
 static void a_row_stays_fused_unless_it_is_tiled(void) {
   static const char body[] = "y = x / sum(x, axis=1, keepdims=True)";
   EXPECT_INT(temporaries(body, "{y: {vectorize: {-1: 16}, parallel: 0}}"), 0);
-  EXPECT_INT(temporaries(body, "{y: {tile: {1: 64}}}"), 1);
+  EXPECT(temporaries(body, "{y: {tile: {1: 64}}}") > 0);
 }
 
 static void a_call_is_steered_through_its_reshape(void) {

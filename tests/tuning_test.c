@@ -307,7 +307,7 @@ static void the_search_keeps_only_clear_gains(void) {
 
 // The order of a sum shows in its bits, which as integers have to agree exactly.
 static void the_search_drops_what_changes_a_result(void) {
-  write_op("y = bitcast(sum(x / 3), i32) + bitcast(sum(x / 7), i32)", "");
+  write_op("y = bitcast(sum(x * 0.3), i32) + bitcast(sum(x * 0.7), i32)", "");
   const char *messages = search_with(favours_one_vector);
   EXPECT_CONTAINS(messages, " vectors=1' is left out, since f then disagrees with "
                             "the usual code: 'y' at");

@@ -12,6 +12,7 @@
 #include "passes/loop/alike.h"
 #include "passes/schedule/copies.h"
 #include "passes/schedule/cost/cost.h"
+#include "passes/schedule/row_passes.h"
 #include "passes/schedule/rows.h"
 #include "passes/schedule/schedule.h"
 #include "passes/schedule/search.h"
@@ -19,7 +20,7 @@
 #include "passes/schedule/steps.h"
 #include "passes/schedule/tiling.h"
 
-enum { MOST_CASES = 2, MOST_QUESTIONS = 6 };
+enum { MOST_CASES = 2, MOST_QUESTIONS = 6, FEW_ROWS = 4, LONG_ROW = 1 << 17 };
 
 // A case takes about as long to compile as the kernel, so it must save a share and some cycles.
 // A batch of 1 is so usual that less will do.
@@ -151,6 +152,21 @@ static const Expr *has_short_scan(const Kernel *kernel) {
   return NULL;
 }
 
+// Threads take whole rows, which leaves most of them idle where there are only a few.
+static const Expr *has_few_long_rows(const Kernel *kernel) {
+  Ir *ir = stages_context(kernel->stages);
+  Axes inner = axes_without(stage_domain(kernel->stages.items[0]), kernel->rows);
+  const Expr *parts[] = {
+      condition_less(count_points(ir, kernel->rows), index_constant(ir, FEW_ROWS)),
+      expr_unary(PRIM_NOT, condition_less(count_points(ir, inner), index_constant(ir, LONG_ROW)))};
+  for (int i = 0; i < COUNT_OF(parts); i++) {
+    if (decide(NULL, parts[i]) == NEVER)
+      return NULL;
+    parts[i] = decide(NULL, parts[i]) == ALWAYS ? NULL : parts[i];
+  }
+  return can_share_rows(kernel) ? expr_both(parts[0], parts[1]) : NULL;
+}
+
 static void add_case(const Picker *picker, Cases *cases, Case added) {
   if (!added.condition || decide(NULL, added.condition) != UNKNOWN)
     return;
@@ -171,14 +187,18 @@ static void add_case(const Picker *picker, Cases *cases, Case added) {
 static Cases list_cases(const Picker *picker, const Kernel *kernel) {
   const PricedPlan *usual = search_plans(picker->variant, kernel, (ChoiceSet){0});
   Cases cases = {0};
+  if (usual->trial.taken.has[CHOICE_PLAN] && usual->trial.taken.values[CHOICE_PLAN] == PLAN_ROWS)
+    add_case(picker, &cases, (Case){has_few_long_rows(kernel), NULL});
+  int most = cases.count + MOST_CASES;
   Questions questions =
       usual->trial.taken.has[CHOICE_PLAN] ? list_questions(kernel, usual) : (Questions){0};
   FOR_EACH (question, questions) {
     const PricedPlan *wider = usual;
     FOR_EACH_REVERSED (earlier, cases)
-      wider = implies(condition_of(question), earlier.condition) ? earlier.plan : wider;
+      wider =
+          earlier.plan && implies(condition_of(question), earlier.condition) ? earlier.plan : wider;
     const PricedPlan *own =
-        cases.count < MOST_CASES ? answer(picker, kernel, question, wider, usual) : NULL;
+        cases.count < most ? answer(picker, kernel, question, wider, usual) : NULL;
     if (own)
       add_case(picker, &cases, (Case){widened(picker, kernel, question, own, wider), own});
   }
@@ -225,7 +245,7 @@ static void settle_case(Picker *picker, Kernel *kernel, Case own, const Expr *wh
   Rewriter copier = rewriter_create(ir, NULL, NULL);
   Kernel *copy = when != kernel->when ? kernel_rewrite(&copier, kernel) : kernel;
   ir->facts = facts_assume(facts, when, true);
-  Kernels pieces = {&copy, 1, 0};
+  Kernels pieces = own.plan ? (Kernels){&copy, 1, 0} : share_rows(picker->variant->schedule, copy);
   FOR_EACH (piece, pieces) {
     piece->when = when;
     picker->place.part = own.condition ? ++*parts : 0;
@@ -235,12 +255,11 @@ static void settle_case(Picker *picker, Kernel *kernel, Case own, const Expr *wh
 }
 
 // Leaves out an earlier part that the new one implies.
-static const Expr *without(const Expr *calls, const Expr *condition) {
-  const Expr *others = expr_unary(PRIM_NOT, condition);
+static const Expr *narrowed(const Expr *calls, const Expr *condition) {
   Exprs parts = calls ? parts_of(calls, PRIM_AND) : (Exprs){0};
   FOR_EACH (part, parts)
-    parts.items[part_at] = decide(NULL, part) != ALWAYS && implies(others, part) ? NULL : part;
-  return expr_both(all_of(parts), others);
+    parts.items[part_at] = decide(NULL, part) != ALWAYS && implies(condition, part) ? NULL : part;
+  return expr_both(all_of(parts), condition);
 }
 
 static bool choose_for(Variant *variant, Kernel *kernel, void *state) {
@@ -263,8 +282,8 @@ static bool choose_for(Variant *variant, Kernel *kernel, void *state) {
   const Expr **whens = NEW_ARRAY(ir->arena, const Expr *, cases->count);
   const Expr *rest = kernel->when;
   FOR_EACH (own, *cases) {
-    whens[own_at] = own.condition ? expr_both(rest, own.condition) : rest;
-    rest = own.condition ? without(rest, own.condition) : rest;
+    whens[own_at] = own.condition ? narrowed(rest, own.condition) : rest;
+    rest = own.condition ? narrowed(rest, expr_unary(PRIM_NOT, own.condition)) : rest;
   }
   int parts = 0;
   FOR_EACH_REVERSED (own, *cases)

@@ -56,6 +56,7 @@ static bool split_step(Variant *variant, Kernel *kernel) {
   if (merge) {
     merge->when = kernel->when;
     choices_set(&merge->choices, CHOICE_PLAN, PLAN_ROWS);
+    choices_set(&merge->choices, CHOICE_VECTORS, 1); // it has too little to do to repay more code
     keep(variant, merge);
   }
   return merge;
@@ -117,7 +118,7 @@ void finish_plan(Variant *variant, Kernel *kernel) {
   loops_step(variant, kernel);
   Trial *own = ir->trial;
   if (merge) {
-    ir->trial = &(Trial){.symbols = own->symbols};
+    ir->trial = &(Trial){merge->choices, .symbols = own->symbols};
     loops_step(variant, merge);
   }
   ir->trial = own;

@@ -87,8 +87,10 @@ static const Index *tiles_in_item(const Index *points) {
 
 // The search comes to the blocks once the tile is settled.
 static int choose_block(const Planner *planner, Choice choice, const Var *axis, int guess) {
-  return planner->is_final ? pick(planner->ir, choice, block_options(choice, axis, 1), guess)
-                           : guess;
+  const ChoiceSet *given = &planner->ir->trial->given;
+  if (planner->is_final)
+    return pick(planner->ir, choice, block_options(choice, axis, 1), guess);
+  return given->has[choice] ? given->values[choice] : guess;
 }
 
 static const Index *parallel_step(const Planner *planner, const Var *axis, Tiling tiling,

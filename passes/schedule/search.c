@@ -94,6 +94,7 @@ static const PricedPlan *descend(Subject subject, const PricedPlan *plan, Choice
 }
 
 static const PricedPlan *refine(Subject subject, const PricedPlan *plan, const ChoiceSet *given) {
+  const PricedPlan *guess = plan;
   for (Choice choice = 0; choice < CHOICE_COUNT && plan->trial.taken.has[CHOICE_PLAN]; choice++) {
     if (plan->trial.finders[choice] != FINDER_SEARCH || choice_is_structural(choice) ||
         given->has[choice])
@@ -102,7 +103,12 @@ static const PricedPlan *refine(Subject subject, const PricedPlan *plan, const C
     const PricedPlan *larger = descend(subject, plan, fixed, choice, 1);
     plan = larger != plan ? larger : descend(subject, plan, fixed, choice, -1);
   }
-  return plan;
+  if (plan == guess || plan->trial.taken.values[CHOICE_PLAN] != PLAN_ROWS)
+    return plan;
+  // The planner chose its tile for the guessed blocks, and another may suit these better.
+  ChoiceSet blocks = choices_joined(answers(&plan->trial, CHOICE_COUNT, FINDER_SEARCH), given);
+  const PricedPlan *retiled = price_plan(subject.variant, subject.kernel, blocks);
+  return retiled->price * LEAST_GAIN < plan->price ? retiled : plan;
 }
 
 // Keeps the order of equals, which is that of the planners' lists.

@@ -3,6 +3,7 @@
 // with every count of vectors, and with every jam that has something to offer.
 #include "passes/schedule/tiling.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "ir/tensor/butterflies.h"
@@ -11,6 +12,7 @@
 enum { WIDEST_TILE = 64, MOST_BODIES = 16, MOST_NODES = 1200, MOST_JAMS = 3, USUAL_COPIES = 4 };
 
 static const double NEAR_THE_BEST = 1.6;
+static const double LEAST_GAIN = 1.02; // over a tile that is listed earlier, and so is smaller
 
 typedef LIST(Tiling) Tilings;
 
@@ -232,8 +234,10 @@ static int find_cheapest(const Tiler *tiler, Axes lanes, Tilings tilings) {
     if (own > NEAR_THE_BEST * least_plain)
       continue;
     double price = !tiling.lane && own > 0 ? own : price_tiling(tiler, tiling);
-    best = price < least ? tiling_at : best;
-    least = fmin(price, least);
+    if (price * LEAST_GAIN < least) {
+      best = tiling_at;
+      least = price;
+    }
   }
   return best;
 }
@@ -275,8 +279,9 @@ Tiling cheapest_tiling(const TileSpace *space) {
     FOR_EACH (jam, jams)
       list_tilings(&tiler, lane, jam, &tilings);
   }
-  Winners *winners = ir->trial->winners;
-  int best = 0;
+  assert(tilings.items);
+ Winners *winners = ir->trial->winners;
+ int best = 0;
   if (winners && winners->next < winners->list.count)
     best = winners->list.items[winners->next];
   else if (tilings.count > 1)

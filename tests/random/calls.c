@@ -18,7 +18,10 @@ enum { TRIES = 40, POINTS_FOR_A_KEY = 32, RAGGED_POINTS = 24, RUBBISH = 0x5b };
 
 static double count_points(const Call *call, const Index *extent) {
   int64_t value = RAGGED_POINTS;
-  if (!extent->axes.count && !extent->has_values)
+  FOR_EACH (param, call->function->params)
+    if (param->kind == PARAM_DIMENSION && param->symbol->index == extent)
+      return fmax((double)(int64_t)call->arguments[param_at].scalar.bits, 1);
+  if (!index_as_constant(extent, &value) && !extent->axes.count && !extent->has_values)
     interpret_index(call->function, call->arguments, extent, &value);
   return value > 1 ? (double)value : 1;
 }

@@ -11,6 +11,7 @@
 #include "passes/schedule/phases.h"
 #include "passes/schedule/profile.h"
 #include "passes/schedule/reindex.h"
+#include "passes/schedule/row_passes.h"
 
 typedef struct Tile Tile;
 
@@ -65,21 +66,12 @@ const Var *cheapest_axis(Stages stages, Axes candidates);
 // A shared or held copy of `value` over these axes, whose load takes its place in the rewriter.
 Stage *stage_pack(Rewriter *rewriter, const Expr *value, Axes axes);
 
-// fission.c
-// Recomputes the maps that a later pass over a row reads, so that they need not be kept.
-void recompute_across_phases(Kernel *kernel);
-// Whether nothing but one value for each row goes from one phase to another.
-bool streams_its_rows(const Kernel *kernel);
-// Whether it makes one pass over each row, and after that only finishes the results.
-bool makes_one_pass(const Kernel *kernel);
-// Plans kernels that each make one pass, and meet in temporaries.
-void plan_in_pieces(Case chosen, Kernel *kernel);
-
 // rows.c. Whether a team for each row suits these stages better than a thread.
 bool rows_suit_teams(const Kernel *kernel, Stages stages);
 
 // The planners. Those that return a bool plan the cases that suit them, and say if any are left.
 void plan_for_gpu(Case rest, Kernel *kernel);                          // plan.c
+void plan_in_pieces(Case chosen, Kernel *kernel);                      // plan.c
 void plan_merge(Case chosen, Split split);                             // plan.c
 void plan_map(Case rest, Kernel *kernel);                              // maps.c
 void plan_rows(Case chosen, Kernel *kernel);                           // rows.c

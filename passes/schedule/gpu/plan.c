@@ -19,6 +19,12 @@ static bool crosses_rows(Kernel *kernel) {
   return kept.count < kernel->rows.count;
 }
 
+void plan_in_pieces(Case chosen, Kernel *kernel) {
+  Kernels pieces = cut_into_passes(chosen.variant->schedule, kernel);
+  FOR_EACH (piece, pieces)
+    plan_if(&chosen, NULL, plan_for_gpu, piece);
+}
+
 void plan_for_gpu(Case rest, Kernel *kernel) {
   FOR_EACH (stage, kernel->stages)
     if (stage->is_injective && axes_are_plain(stage->axes))

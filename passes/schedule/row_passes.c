@@ -1,9 +1,13 @@
-// A GPU's thread has no room for a row of unknown length. So what one pass over a row leaves for
-// another is computed again, or else the passes become kernels of their own.
-#include "passes/schedule/fission.h"
+// A GPU's thread has no room for a row of unknown length, and a CPU's threads cannot share a local.
+// So what one pass over a row leaves for another is computed again, or else the passes become
+// kernels of their own.
+#include "passes/schedule/row_passes.h"
+
 #include "passes/schedule/buffers.h"
-#include "passes/schedule/gpu/gpu.h"
-#include "passes/schedule/groups.h"
+#include "passes/schedule/copies.h"
+#include "passes/schedule/fission.h"
+#include "passes/schedule/phases.h"
+#include "passes/schedule/profile.h"
 
 static bool is_inner(const Kernel *kernel, const Stage *stage) {
   return axes_without(stage_domain(stage), kernel->rows).count;
@@ -106,8 +110,34 @@ bool makes_one_pass(const Kernel *kernel) {
   return passes == 1;
 }
 
-void plan_in_pieces(Case chosen, Kernel *kernel) {
-  Kernels pieces = cut_into_pieces(chosen.variant->schedule, kernel, can_join);
+Kernels cut_into_passes(Schedule *schedule, Kernel *kernel) {
+  return cut_into_pieces(schedule, kernel, can_join);
+}
+
+static bool can_be_shared(const Kernel *kernel, const Stage *stage) {
+  if (stage->kind == STAGE_REDUCE)
+    return axes_same(stage->axes, kernel->rows) && stage->fields[0].merge;
+  return !stage->reduced.count && stage->kind != STAGE_SORT && !stores_to_inout(stage);
+}
+
+bool can_share_rows(const Kernel *kernel) {
+  Axes domain = stage_domain(kernel->stages.items[0]);
+  FOR_EACH (stage, kernel->stages)
+    if (!can_be_shared(kernel, stage) ||
+        (is_inner(kernel, stage) && !axes_same(stage_domain(stage), domain)))
+      return false;
+  if (!is_inner(kernel, kernel->stages.items[0]) || !axes_are_plain(domain))
+    return false;
+  Rewriter copier = rewriter_create(stages_context(kernel->stages), NULL, NULL);
+  Kernel *copy = kernel_rewrite(&copier, kernel);
+  recompute_across_phases(copy);
+  return streams_its_rows(copy);
+}
+
+Kernels share_rows(Schedule *schedule, Kernel *kernel) {
+  recompute_across_phases(kernel);
+  Kernels pieces = cut_into_passes(schedule, kernel);
   FOR_EACH (piece, pieces)
-    plan_if(&chosen, NULL, plan_for_gpu, piece);
+    piece->rows = stage_domain(piece->stages.items[0]);
+  return pieces;
 }
