@@ -38,3 +38,14 @@ Stages stages_in_use(Stages stages) {
       PUSH(used.arena, kept, stage);
   return kept;
 }
+
+Stage *stage_pack(Rewriter *rewriter, const Expr *value, Axes axes) {
+  Stage *copy = stage_create(value->ir, STAGE_MAP, axes, (Axes){0});
+  Tensor *local = stage_add_field(copy, "packed", value, NULL, NULL);
+  // Of a chunk, only a tile is ever kept.
+  FOR_EACH (axis, axes)
+    if (axis_is_ragged(axis) && !index_as_constant(local->shape[axis_at], &(int64_t){0}))
+      local->shape[axis_at] = index_constant(value->ir, MAX_DIMENSION);
+  map_put(&rewriter->done, value, tensor_at(local, axes));
+  return copy;
+}

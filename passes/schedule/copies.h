@@ -11,4 +11,7 @@ Kernel *kernel_rewrite(Rewriter *rewriter, const Kernel *kernel);
 // The stores, and the stages that they depend on.
 Stages stages_in_use(Stages stages);
 
+// A local copy of `value` over these axes, whose load takes its place in the rewriter.
+Stage *stage_pack(Rewriter *rewriter, const Expr *value, Axes axes);
+
 #endif

@@ -89,7 +89,7 @@ static bool loops_step(Variant *variant, Kernel *kernel) {
   if (plan_sort(kernel, target) || plan_chain(kernel, target))
     return true;
   if (has_plan(kernel, PLAN_TILES))
-    plan_blocks(kernel, product_of(kernel, target));
+    plan_core_tiles(kernel, product_of(kernel, target));
   else if (has_plan(kernel, PLAN_DOTS))
     plan_dots(kernel, product_of(kernel, target));
   else if (has_plan(kernel, PLAN_STREAMS))

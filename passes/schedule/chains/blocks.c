@@ -104,7 +104,8 @@ static Product *pack_for_sweep(Nest *item, const Blocking *blocking, Stages stag
     products[stage_at] = tiled_product(blocking, stage);
     pack_operands(&products[stage_at]);
     if (is_head(blocking, stage))
-      add_right_packs(item, &products[stage_at], blocking->batch);
+      FOR_EACH (pack, products[stage_at].right)
+        add_pack(item, &products[stage_at], pack, blocking->batch);
   }
   return products;
 }

@@ -40,7 +40,7 @@ static void split_reduction(Case chosen, Kernel *kernel) {
   Split split = split_reductions(chosen.variant->schedule, kernel, contraction.reduced,
                                  index_times(index_max(units, one), SHORTEST_CHUNK));
   PUSH(chosen.ir->arena, kernel->rows, split.chunk);
-  plan_tiles(chosen, kernel);
+  plan_team_tiles(chosen, kernel);
   plan_merge(chosen, split);
 }
 
@@ -76,7 +76,7 @@ static void choose_tile(Case rest, Kernel *kernel) {
   for (int i = 0; i < COUNT_OF(large_tiles); i++) {
     rest.tile = &large_tiles[i];
     if (may_be_large(rest, contraction, *rest.tile) &&
-        !plan_if(&rest, fills_large_tiles(rest, kernel, contraction), plan_tiles, kernel))
+        !plan_if(&rest, fills_large_tiles(rest, kernel, contraction), plan_team_tiles, kernel))
       return;
   }
   rest.tile = &small_tiles[contraction.units.count > 0];
@@ -86,7 +86,7 @@ static void choose_tile(Case rest, Kernel *kernel) {
                 condition_at_most(index_constant(rest.ir, (int64_t)4 * SHORTEST_CHUNK),
                                   contraction.reduced->end));
   if (plan_if(&rest, is_deep, split_reduction, kernel))
-    plan_tiles(rest, kernel);
+    plan_team_tiles(rest, kernel);
 }
 
 static void plan_aligned(Case chosen, Kernel *kernel) {

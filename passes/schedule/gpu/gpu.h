@@ -63,9 +63,6 @@ Compute *add_stages(Nest *parent, Share share, Stages stages);
 double traffic_along(Stages stages, const Var *axis);
 const Var *cheapest_axis(Stages stages, Axes candidates);
 
-// A shared or held copy of `value` over these axes, whose load takes its place in the rewriter.
-Stage *stage_pack(Rewriter *rewriter, const Expr *value, Axes axes);
-
 // rows.c. Whether a team for each row suits these stages better than a thread.
 bool rows_suit_teams(const Kernel *kernel, Stages stages);
 

@@ -61,13 +61,3 @@ const Var *cheapest_axis(Stages stages, Axes candidates) {
       best = axis;
   return best;
 }
-
-Stage *stage_pack(Rewriter *rewriter, const Expr *value, Axes axes) {
-  Stage *copy = stage_create(value->ir, STAGE_MAP, axes, (Axes){0});
-  Tensor *local = stage_add_field(copy, "packed", value, NULL, NULL);
-  FOR_EACH (axis, axes)
-    if (axis_is_ragged(axis)) // a chunk, of which only a tile is ever kept
-      local->shape[axis_at] = index_constant(value->ir, MAX_DIMENSION);
-  map_put(&rewriter->done, value, tensor_at(local, axes));
-  return copy;
-}

@@ -5,6 +5,7 @@
 
 #include "ir/schedule/matrix.h"
 #include "passes/schedule/contraction.h"
+#include "passes/schedule/products/blocks.h"
 
 enum { PACK_BYTES = 16, UNROLLED_STEPS = 4 };
 
@@ -100,16 +101,30 @@ static int least(int a, int b) {
   return a < b ? a : b;
 }
 
-static Stage *add_pack(Case chosen, Nest *nest, Contraction contraction, Tile tile,
-                       const Expr *part, Rewriter *rewriter) {
+typedef struct TeamWorker {
+  Worker worker;
+  Case chosen;
+  Contraction contraction;
+  int lanes; // of a thread's states
+} TeamWorker;
+
+// The axis that its operand runs along comes last.
+static Axes pack_axes(Contraction contraction, const Expr *part) {
   const Var *inner = inner_axis(contraction, part);
   const Var *outer =
       inner == contraction.reduced ? own_axis(contraction, part) : contraction.reduced;
-  Axes axes = axes_without(axes_without(part->axes, axes_of(inner)), axes_of(outer));
-  PUSH(chosen.ir->arena, axes, outer);
-  PUSH(chosen.ir->arena, axes, inner);
-  Stage *pack = stage_pack(rewriter, part, axes);
-  int padding = PACK_BYTES / type_bytes(part->type);
+  Axes sides = axes_joined(axes_of(outer), axes_of(inner));
+  return axes_joined(axes_without(part->axes, sides), sides);
+}
+
+static void add_team_pack(const Worker *worker, Nest *nest, const Product *product, Stage *pack) {
+  (void)product;
+  Case chosen = ((const TeamWorker *)worker)->chosen;
+  Contraction contraction = ((const TeamWorker *)worker)->contraction;
+  Tile tile = *chosen.tile;
+  const Var *inner = LAST(pack->axes);
+  const Var *outer = pack->axes.items[pack->axes.count - 2];
+  int padding = PACK_BYTES / type_bytes(pack->fields[0].tensor->type);
   int lanes = least(chosen.lanes, padding);
   int vectors = extent_in(tile, contraction, inner) / lanes;
   Share along = {inner, vectors / least(vectors, tile.team), least(vectors, tile.team), lanes, 1};
@@ -121,7 +136,6 @@ static Stage *add_pack(Case chosen, Nest *nest, Contraction contraction, Tile ti
   const MatrixUnit *unit = unit_of(contraction, tile);
   leaf->local = unit && unit->panel ? (Local){MEMORY_SHARED, LOCAL_SWIZZLED, unit->panel}
                                     : (Local){MEMORY_SHARED, LOCAL_PADDED, padding};
-  return pack;
 }
 
 static Nest *overrun(Nest *loop, const Nest *parent, bool overruns) {
@@ -186,40 +200,52 @@ static Nest *add_terms(Nest *slice, Contraction contraction, Tile tile) {
   return matrix;
 }
 
-void plan_tiles(Case chosen, Kernel *kernel) {
+static Nest *add_team_update(const Worker *worker, Nest *slice, const Product *product) {
+  const TeamWorker *team = (const TeamWorker *)worker;
+  Tile tile = *team->chosen.tile;
+  bool overruns = stage_may_overrun(product->stage, product->rows) &&
+                  stage_may_overrun(product->stage, product->columns);
+  add_states(add_terms(slice, team->contraction, tile), team->contraction, tile, team->lanes,
+             stages_of(product->stage), overruns);
+  return LAST(slice->body).loop;
+}
+
+static void add_team_epilogue(const Worker *worker, Nest *item, const Product *product) {
+  const TeamWorker *team = (const TeamWorker *)worker;
+  add_states(item, team->contraction, *team->chosen.tile, team->lanes, product->epilogue, false);
+}
+
+// A thread's states are vectors only if the right operand's pack runs along the columns.
+static int count_state_lanes(const Product *product) {
+  FOR_EACH (pack, product->right)
+    if (LAST(pack->axes) != product->columns)
+      return 1;
+  return least(PACK_BYTES / type_bytes(product->stage->fields[0].tensor->type), UNROLLED_STEPS);
+}
+
+void plan_team_tiles(Case chosen, Kernel *kernel) {
   Tile tile = *chosen.tile;
-  Arena *arena = chosen.ir->arena;
   Contraction contraction = describe_contraction(chosen, kernel);
   if (contraction.is_product)
     contraction = pad_with_zeros(chosen, contraction, tile.slice);
-  Stages old = kernel->stages;
-  Nest *item = add_kernel(chosen, kernel);
-  Axes batch = axes_without(axes_without(kernel->rows, axes_of(contraction.rows)),
-                            axes_of(contraction.columns));
-  FOR_EACH (axis, batch)
-    item = add_step(item, axis, 1, ROLE_PARALLEL);
-  item = add_step(item, contraction.rows, tile.rows, ROLE_PARALLEL);
-  item = add_step(item, contraction.columns, tile.columns, ROLE_PARALLEL);
-  Nest *slice = add_step(item, contraction.reduced, tile.slice, ROLE_SERIAL);
-  slice->pipeline_stages = pipeline_stages(chosen.target, unit_of(contraction, tile));
+  add_kernel(chosen, kernel);
+  Product product = {contraction.stage, contraction.rows, contraction.columns, chosen.target,
+                     .epilogue = {kernel->stages.items + 1, kernel->stages.count - 1, 0}};
   Rewriter rewriter = rewriter_create(chosen.ir, NULL, NULL);
-  int lanes =
-      least(PACK_BYTES / type_bytes(contraction.stage->fields[0].tensor->type), UNROLLED_STEPS);
-  kernel->stages = (Stages){0};
-  FOR_EACH (part, contraction.parts) {
-    PUSH(arena, kernel->stages, add_pack(chosen, slice, contraction, tile, part, &rewriter));
-    if (own_axis(contraction, part) == contraction.columns &&
-        inner_axis(contraction, part) != contraction.columns)
-      lanes = 1;
-  }
+  FOR_EACH (part, contraction.parts)
+    pack_part(&product, &rewriter, part, pack_axes(contraction, part));
   rewrite_stage(&rewriter, contraction.stage);
-  FOR_EACH (stage, old)
-    PUSH(arena, kernel->stages, stage);
-  bool overruns = stage_may_overrun(contraction.stage, contraction.rows) &&
-                  stage_may_overrun(contraction.stage, contraction.columns);
-  add_states(add_terms(slice, contraction, tile), contraction, tile, lanes,
-             stages_of(contraction.stage), overruns);
-  add_states(item, contraction, tile, lanes, (Stages){old.items + 1, old.count - 1, 0}, false);
+  kernel->stages = stages_joined(stages_joined(product.right, product.left), kernel->stages);
+  Worker worker = {index_constant(chosen.ir, tile.rows),
+                   tile.columns,
+                   tile.slice,
+                   pipeline_stages(chosen.target, unit_of(contraction, tile)),
+                   .keeps_left = true,
+                   add_team_pack,
+                   add_team_update,
+                   add_team_epilogue};
+  TeamWorker team = {worker, chosen, contraction, count_state_lanes(&product)};
+  plan_blocks(kernel, &product, &team.worker);
 }
 
 bool tile_fits(Case chosen, Contraction contraction, Tile tile) {

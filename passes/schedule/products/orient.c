@@ -109,12 +109,17 @@ static const Var *choose_axis(const Kernel *kernel, Choice choice, Options optio
   return numbered_axis(kernel->rows, pick(ir, choice, options, options.items[0]));
 }
 
+static Stages after_first(Stages stages) {
+  return (Stages){stages.items + 1, stages.count - 1, 0};
+}
+
 void orient_product(Kernel *kernel) {
   PlanKind kind = (PlanKind)kernel->choices.values[CHOICE_PLAN];
   Product product = {.stage = kernel->stages.items[0]};
   product.columns = choose_axis(kernel, CHOICE_LANES, list_columns(kernel, kind));
   product.rows = choose_axis(kernel, CHOICE_UNROLL, list_rows(kernel, kind, product.columns));
-  int most = kind == PLAN_TILES ? count_joinable(&product, accesses_of(epilogue_of(kernel))) : 1;
+  int most =
+      kind == PLAN_TILES ? count_joinable(&product, accesses_of(after_first(kernel->stages))) : 1;
   int joined =
       pick(product.rows->end->ir, CHOICE_JOINED, options_between(CHOICE_JOINED, 1, most), 1);
   int first = axes_find(product.stage->axes, product.rows) - joined + 1;
@@ -137,6 +142,7 @@ Product product_of(const Kernel *kernel, const Target *target) {
     *side = stages_joined(*side, stages_of(pack));
   }
   product.stage = rest.stages.items[0];
+  product.epilogue = after_first(rest.stages);
   Ir *ir = stage_context(product.stage);
   bool is_valid =
       product.stage->kind == STAGE_REDUCE && is_finished_in_place(&rest) &&

@@ -2,29 +2,16 @@
 #ifndef KILN_PASSES_SCHEDULE_PRODUCTS_PRODUCTS_H
 #define KILN_PASSES_SCHEDULE_PRODUCTS_PRODUCTS_H
 
-#include "passes/schedule/loops.h"
+#include "passes/schedule/products/blocks.h"
 
 // No f32 state of a contraction takes more terms in a row.
 enum { CONTRACTION_CHAIN = 512 };
 
 enum { WIDEST_TILE = 64 };
 
-// A contraction, with the lanes along its columns and copies along its rows.
-typedef struct Product {
-  Stage *stage;
-  const Var *rows, *columns;
-  const Target *target;
-  Stages left, right; // the packs
-  Tiling tile;
-} Product;
-
-// blocks.c
-void plan_blocks(Kernel *kernel, Product product);
+// cores.c
+void plan_core_tiles(Kernel *kernel, Product product);
 int64_t choose_columns(const Product *product, int guess); // in an item
-Stages epilogue_of(const Kernel *kernel);
-Axes batch_of(const Product *product);
-// A new root, and the parallel loops over all axes but the rows.
-Nest *add_items(Kernel *kernel, const Product *product, int64_t columns);
 
 // words.c. Where the target gains by it, rewrites the stage to take several terms at each point.
 bool join_terms_in_words(Product *product);
@@ -48,12 +35,10 @@ Tiling vector_tile(const Product *product, int widest);   // without its copies
 Tiling register_tile(const Product *product, int widest); // in lanes
 Tiling tile_lanes(const Product *product);                // without the rows
 void pack_operands(Product *product);                     // rewrites the stage to read the packs
-// Each is for the current ranges, apart from those of `points`.
-void add_left_packs(Nest *parent, const Product *product, Axes points);
-void add_right_packs(Nest *parent, const Product *product, Axes points);
+// For the current ranges, apart from those of `points`.
+void add_pack(Nest *parent, const Product *product, Stage *pack, Axes points);
 // With the tile's lanes, so that locals lie as the tile has them.
 Nest *add_along_columns(Nest *parent, const Product *product, Stages stages, Axes axes);
-Nest *add_row_tiles(Nest *parent, const Product *product);
 Nest *add_copies(Nest *parent, const Var *axis, int count, Tail tail);
 // Each takes the current tile. The first returns the outermost loop over the terms.
 Nest *add_terms(Nest *parent, const Product *product);

@@ -33,22 +33,12 @@ static bool needs_pack(const Product *product, const Expr *part) {
   return pick(part->ir, choice, options_between(choice, 0, 1), !runs_along_terms(product, part));
 }
 
-static const Expr *pack(Product *product, const Expr *part) {
-  Ir *ir = part->ir;
-  bool is_right = axes_contain(part->axes, product->columns);
-  Axes axes = axes_among(stage_domain(product->stage), part->axes);
-  Stage *copy = stage_create(ir, STAGE_MAP, axes, (Axes){0});
-  Stages *side = is_right ? &product->right : &product->left;
-  PUSH(ir->arena, *side, copy);
-  return tensor_at(stage_add_field(copy, "packed", part, NULL, NULL), axes);
-}
-
 void pack_operands(Product *product) {
   Rewriter rewriter = rewriter_create(product->rows->end->ir, NULL, NULL);
   Exprs parts = contraction_parts(product->stage, product->rows, product->columns);
   FOR_EACH (part, parts)
     if (needs_pack(product, part))
-      map_put(&rewriter.done, part, pack(product, part));
+      pack_part(product, &rewriter, part, axes_among(stage_domain(product->stage), part->axes));
   rewrite_stage(&rewriter, product->stage);
 }
 
@@ -122,11 +112,6 @@ Tiling tile_lanes(const Product *product) {
   return (Tiling){.lane = tile.lane, .lanes = tile.lanes, .vectors = tile.vectors};
 }
 
-void add_left_packs(Nest *parent, const Product *product, Axes points) {
-  FOR_EACH (copy, product->left)
-    add_nest(parent, stages_of(copy), axes_without(copy->axes, points), product->target);
-}
-
 // Memory that runs along another axis is transposed a strip of columns at a time.
 static Nest *add_strips(Nest *parent, Stages stages, Axes axes, Tiling tiling) {
   Axes lane = axes_of(tiling.lane);
@@ -141,19 +126,14 @@ Nest *add_along_columns(Nest *parent, const Product *product, Stages stages, Axe
       add_strips);
 }
 
-void add_right_packs(Nest *parent, const Product *product, Axes points) {
-  FOR_EACH (copy, product->right) {
-    Nest *lanes =
-        add_along_columns(parent, product, stages_of(copy), axes_without(copy->axes, points));
-    lanes->body.items[0].compute->local =
-        (Local){MEMORY_PRIVATE, LOCAL_PANELS, tile_extent(product->tile, product->columns)};
+void add_pack(Nest *parent, const Product *product, Stage *pack, Axes points) {
+  Axes axes = axes_without(pack->axes, points);
+  if (!axes_contain(pack->axes, product->columns)) {
+    add_nest(parent, stages_of(pack), axes, product->target);
+    return;
   }
-}
-
-Nest *add_row_tiles(Nest *parent, const Product *product) {
-  Nest *loop = add_step(parent, product->rows, product->tile.copies, ROLE_SERIAL);
-  loop->tail = TAIL_PREDICATE;
-  return loop;
+  add_along_columns(parent, product, stages_of(pack), axes)->body.items[0].compute->local =
+      (Local){MEMORY_PRIVATE, LOCAL_PANELS, tile_extent(product->tile, product->columns)};
 }
 
 Nest *add_copies(Nest *parent, const Var *axis, int count, Tail tail) {
