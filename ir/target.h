@@ -22,13 +22,18 @@ typedef struct CoreCosts {
   double long_body; // the instructions in a loop that would make it twice as dear
   // In cycles.
   double float_latency, gathered_lane, masked_store, loop_entry, mispredicted_branch, fork_and_join;
-  double spill;        // of one register, besides its load and store
-  double transpose;    // the shuffles for each lane that is loaded or stored apart
-  double unaligned;    // the loads that one at any address is worth
-  double overlap;      // p, where arithmetic and misses together take their p-norm
-  double short_trip;   // the share by which misses are dearer if a trip takes only one line
-  double stream;       // and for each further run that it takes
-  double store_factor; // of a miss, since the line must also be written back
+  double store_to_load; // the latency through memory
+  double pointer;       // the instructions that set one up
+  double guard;         // and those that test a load's guard
+  double store_run;     // the loaded runs that a stored one is worth
+  double spill;         // of one register, besides its load and store
+  double transpose;     // the shuffles for each lane that is loaded or stored apart
+  double unaligned;     // the loads that one at any address is worth
+  double overlap;       // p, where arithmetic and misses together take their p-norm
+  double near_overlap;  // the same for misses of only the first cache
+  double short_trip;    // the share by which misses are dearer if a trip takes only one line
+  double stream;        // and for each further run that it takes
+  double store_factor;  // of a miss, since the line must also be written back
   CacheCosts caches[CACHE_LEVELS];
 } CoreCosts;
 

@@ -104,9 +104,10 @@ typedef struct Trial {
   ChoiceSet taken; // the first answer to each question
   Options options[CHOICE_COUNT];
   Finder finders[CHOICE_COUNT];
-  Axes axes;        // of the kernel
-  Map symbols;      // their typical values, as doubles
-  Winners *winners; // may be NULL
+  Axes axes;         // of the kernel
+  Map symbols;       // their typical values, as doubles
+  Map other_symbols; // a second set of them; it may be empty
+  Winners *winners;  // may be NULL
 } Trial;
 
 const Var *numbered_axis(Axes axes, int number); // NULL if there is none

@@ -187,11 +187,12 @@ static void add_case(const Picker *picker, Cases *cases, Case added) {
 static Cases list_cases(const Picker *picker, const Kernel *kernel) {
   const PricedPlan *usual = search_plans(picker->variant, kernel, (ChoiceSet){0});
   Cases cases = {0};
-  if (usual->trial.taken.has[CHOICE_PLAN] && usual->trial.taken.values[CHOICE_PLAN] == PLAN_ROWS)
+  const ChoiceSet *taken = &usual->trial.taken;
+  if (taken->has[CHOICE_PLAN] && taken->values[CHOICE_PLAN] == PLAN_ROWS &&
+      !taken->values[CHOICE_LANES])
     add_case(picker, &cases, (Case){has_few_long_rows(kernel), NULL});
   int most = cases.count + MOST_CASES;
-  Questions questions =
-      usual->trial.taken.has[CHOICE_PLAN] ? list_questions(kernel, usual) : (Questions){0};
+  Questions questions = taken->has[CHOICE_PLAN] ? list_questions(kernel, usual) : (Questions){0};
   FOR_EACH (question, questions) {
     const PricedPlan *wider = usual;
     FOR_EACH_REVERSED (earlier, cases)

@@ -122,7 +122,7 @@ static double price_draft(void *state, Tiling tiling) {
   int count = parent->body.count;
   draft->build(parent, draft->stages, draft->axes,
                tiling_within(tiling, draft->stages, draft->axes));
-  double price = price_nest(LAST(parent->body).loop, draft->target);
+  double price = price_nest(stages_context(draft->stages), LAST(parent->body).loop, draft->target);
   parent->body.count = count;
   return price;
 }

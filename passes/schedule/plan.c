@@ -12,7 +12,8 @@
 #include "passes/schedule/steps.h"
 
 void start_trial(Trial *trial, const Kernel *kernel, ChoiceSet given) {
-  *trial = (Trial){given, .axes = kernel_axes(kernel), .symbols = typical_symbols(kernel)};
+  *trial = (Trial){given, .axes = kernel_axes(kernel)};
+  choose_typical_sizes(trial, kernel);
   if (kernel->choices.has[CHOICE_PLAN])
     choices_set(&trial->taken, CHOICE_PLAN, kernel->choices.values[CHOICE_PLAN]);
   stages_context(kernel->stages)->trial = trial;
@@ -56,7 +57,9 @@ static bool split_step(Variant *variant, Kernel *kernel) {
   if (merge) {
     merge->when = kernel->when;
     choices_set(&merge->choices, CHOICE_PLAN, PLAN_ROWS);
-    choices_set(&merge->choices, CHOICE_VECTORS, 1); // it has too little to do to repay more code
+    // With few results it has too little to do to repay more code.
+    if (typical_points(merge->rows) < SHORT_AXIS)
+      choices_set(&merge->choices, CHOICE_VECTORS, 1);
     keep(variant, merge);
   }
   return merge;
@@ -118,7 +121,8 @@ void finish_plan(Variant *variant, Kernel *kernel) {
   loops_step(variant, kernel);
   Trial *own = ir->trial;
   if (merge) {
-    ir->trial = &(Trial){merge->choices, .symbols = own->symbols};
+    ir->trial =
+        &(Trial){merge->choices, .symbols = own->symbols, .other_symbols = own->other_symbols};
     loops_step(variant, merge);
   }
   ir->trial = own;

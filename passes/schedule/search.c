@@ -19,7 +19,7 @@
 enum { MOST_REFINED = 3 };
 
 static const double NEAR_THE_BEST = 1.5;
-static const double LEAST_GAIN = 1.01; // the model cannot see less, so the guess stays
+static const double LEAST_GAIN = 1.03; // the model cannot see less, so the guess stays
 
 typedef LIST(const PricedPlan *) PricedPlans;
 
@@ -49,8 +49,7 @@ const PricedPlan *price_plan(const Variant *variant, const Kernel *kernel, Choic
   ChoiceSet steered = steered_choices(kernel, &variant->target);
   given = choices_joined(given, &steered);
   start_trial(&plan->trial, copy, given);
-  FOR_EACH (stage, copy->stages)
-    plan->points = fmax(plan->points, typical_points(stage_domain(stage)));
+  plan->points = typical_work(copy->stages);
   settle_structure(copy);
   finish_plan(&scratch, copy);
   FOR_EACH (part, scratch.schedule->kernels)
@@ -101,7 +100,8 @@ static const PricedPlan *refine(Subject subject, const PricedPlan *plan, const C
       continue;
     ChoiceSet fixed = choices_joined(answers(&plan->trial, choice, FINDER_PLANNER), given);
     const PricedPlan *larger = descend(subject, plan, fixed, choice, 1);
-    plan = larger != plan ? larger : descend(subject, plan, fixed, choice, -1);
+    const PricedPlan *smaller = descend(subject, plan, fixed, choice, -1);
+    plan = smaller->price < larger->price ? smaller : larger;
   }
   if (plan == guess || plan->trial.taken.values[CHOICE_PLAN] != PLAN_ROWS)
     return plan;

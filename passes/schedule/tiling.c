@@ -12,7 +12,7 @@
 enum { WIDEST_TILE = 64, MOST_BODIES = 16, MOST_NODES = 1200, MOST_JAMS = 3, USUAL_COPIES = 4 };
 
 static const double NEAR_THE_BEST = 1.6;
-static const double LEAST_GAIN = 1.02; // over a tile that is listed earlier, and so is smaller
+static const double LEAST_GAIN = 1.01; // over a tile that is listed earlier, and so is smaller
 
 typedef LIST(Tiling) Tilings;
 
@@ -101,7 +101,12 @@ static bool offers_something(const Tiler *tiler, const Var *lane, const Var *axi
   FOR_EACH (stage, tiler->space->stages)
     if (stage->reduced.count && !stage_is_store(stage))
       return true;
-  return needs_transposes(tiler->accesses, lane, axis) || overlaps_along(tiler->accesses, axis);
+  int shared = 0; // less those that are not
+  FOR_EACH (access, tiler->accesses)
+    if (index_uses(access.offset, lane))
+      shared += index_uses(access.offset, axis) ? -1 : 1;
+  return shared > 0 || needs_transposes(tiler->accesses, lane, axis) ||
+         overlaps_along(tiler->accesses, axis);
 }
 
 // The axis that is given for a choice, if it is among these. A contraction's are for its own tile.
@@ -141,7 +146,8 @@ static Axes list_jams(const Tiler *tiler, const Var *lane) {
 }
 
 static Options legal_vectors(const Tiler *tiler, const Var *lane) {
-  double widest = lane && !tiler->space->is_compact
+  // A butterfly fills the registers with one.
+  double widest = lane && !tiler->space->is_compact && !has_butterfly(tiler->space->stages)
                       ? fmin((double)axis_extent(lane)->range.high, WIDEST_TILE)
                       : 0;
   return options_between(CHOICE_VECTORS, 1, (int)widest / tiler->lanes);
@@ -280,8 +286,8 @@ Tiling cheapest_tiling(const TileSpace *space) {
       list_tilings(&tiler, lane, jam, &tilings);
   }
   assert(tilings.items);
- Winners *winners = ir->trial->winners;
- int best = 0;
+  Winners *winners = ir->trial->winners;
+  int best = 0;
   if (winners && winners->next < winners->list.count)
     best = winners->list.items[winners->next];
   else if (tilings.count > 1)

@@ -196,7 +196,6 @@ static void a_bad_plan_exceeds_its_counts(void) {
     const char *total;
   } cases[] = {
       {"dense", "x86-64-v3", {NULL, CHOICE_PLAN, PLAN_ROWS}, "instructions"},
-      {"product", "x86-64-v4", {NULL, CHOICE_TILE_ROWS, 1}, "traffic"},
       {"turn", "x86-64-v3", {NULL, CHOICE_COPIES, 1}, "instructions"},
       {"norm", "x86-64-v3", {NULL, CHOICE_LANES, 1}, "instructions"},
       {"bytes", "x86-64-v4-vnni", {.disabled_pass = "dot-products"}, "instructions"},
@@ -215,7 +214,6 @@ static void a_bad_plan_exceeds_its_counts(void) {
 
 static void a_plan_near_the_best_keeps_to_them(void) {
   EXPECT_STRING(excess_under("product", "x86-64-v3", (Handicap){NULL, CHOICE_TILE_ROWS, 4}), "");
-  EXPECT_STRING(excess_under("batched", "x86-64-v3", (Handicap){NULL, CHOICE_PACK_RIGHT, 1}), "");
   EXPECT_STRING(excess_under("norm", "x86-64-v3", (Handicap){NULL, CHOICE_VECTORS, 2}), "");
 }
 

@@ -4,6 +4,9 @@
 #include "tests/random/checker.h"
 
 static const HardProgram programs[] = {
+    {"a butterfly along the axis that a GPU's threads take",
+     "inputs: {x: 'f32[N, 4]', w: 'f32[N, 4]'}, outputs: {y: 'f32[N, 4, 4]'}",
+     "y[i, j, k] = ((x[i, j] if k < 1 else -x[i, j]) if k < 2 else (w[i, j] if k < 3 else 1))"},
     {"a transform of an open length, whose loop has a pass from 129 on",
      "inputs: {x: 'complex128[N]'}, outputs: [near]", "near = np.fft.fft(x, N + 100)"},
     {"a shape that a guard rewrites",

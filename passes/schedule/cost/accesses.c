@@ -155,6 +155,10 @@ static void tally_access(Tally *tally, Reference reference, double count, const 
   const Index *position = flat_position(tally, reference);
   for (int i = 0; i < (position ? 1 : reference.rank); i++)
     tally_index(tally, position ? position : reference.subscripts[i]);
+  for (const Loop *loop = tally->block->loop; loop->outer; loop = loop->outer)
+    if (loop->nest->tail == TAIL_CLAMP && !tensor_is_local(reference.tensor) &&
+        index_uses(reference.subscripts[0], loop->nest->axis))
+      tally->pointers += loop->trips;
   AccessShape shape = shape_of(tally, reference);
   shape.copies = guard ? 1 : shape.copies;
   bool is_local = tensor_is_local(reference.tensor);
@@ -162,7 +166,10 @@ static void tally_access(Tally *tally, Reference reference, double count, const 
                   : guard->has_loads || reference.is_store       ? 1
                                                                  : tally->border_share;
   tally->scalars += tally->lane ? 0 : count; // each point has its own address
-  tally->scalars += guard ? 2 * count / tally->vectors : 0;
+  if (guard && !(tally->has_known_places && guard->axes.count == 1 && masked > 0)) {
+    tally->scalars += tally->model->target->costs->guard * count / tally->vectors;
+    tally->has_branches |= !guard->has_loads;
+  }
   tally_vectors(tally, shape, count * (1 - masked), is_local);
   shape.is_guarded = true;
   if (masked <= 0)
@@ -174,7 +181,7 @@ static void tally_access(Tally *tally, Reference reference, double count, const 
 // Whether a load is the other one's, a step further along an axis.
 static bool follows(const Expr *load, const Expr *other, const Var *axis) {
   if (other == load || other->kind != EXPR_LOAD || other->tensor != load->tensor ||
-      load_guard(other) || other->axes.count != load->axes.count)
+      other->axes.count != load->axes.count)
     return false;
   return index_sub(load->indices[0], other->indices[0]) == index_stride(load->indices[0], axis);
 }
@@ -183,7 +190,7 @@ static bool follows(const Expr *load, const Expr *other, const Var *axis) {
 static double share_of_new_loads(Tally *tally, const Expr *load, Exprs nodes) {
   double share = 1;
   Reference reference = {load->tensor, load->indices, .rank = load->index_count};
-  if (load_guard(load) || tensor_is_local(load->tensor) ||
+  if (tensor_is_local(load->tensor) ||
       vector_access(shape_of(tally, reference)).kind >= VECTOR_TRANSPOSED)
     return share;
   const Index *offset = load->indices[0];
@@ -206,7 +213,7 @@ static double share_of_new_loads(Tally *tally, const Expr *load, Exprs nodes) {
             (loop->trips - 1) * (varies_in_lanes(tally, load->axes) ? tally->vectors : 1);
       }
   }
-  return share;
+  return load_guard(load) ? (1 + share) / 2 : share; // the guards of two copies may differ
 }
 
 static bool is_in_block(const Tally *tally, const Stage *stage) {

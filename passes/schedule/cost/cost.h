@@ -13,11 +13,14 @@
 double price_kernel(const Kernel *kernel, const Target *target);
 
 // The cycles of one core for all that is in a loop, as often as the loops around it run that.
-double price_nest(const Nest *nest, const Target *target);
+double price_nest(Ir *ir, const Nest *nest, const Target *target);
 
-// Values for the symbols of a kernel that make it of a middling size, and meet the context's facts.
-// The functions above and below use those of the context's trial.
-Map typical_symbols(const Kernel *kernel);
+// Gives a trial values for the symbols of a kernel that make it of a middling size, and meet the
+// context's facts. The functions above and below use those of the context's trial. Where it has two
+// sets, a price is the geometric mean of both, and those below take the first.
+void choose_typical_sizes(Trial *trial, const Kernel *kernel);
+
+double typical_work(Stages stages); // the points of the largest, as such a mean
 
 double typical_value(const Index *index); // with each axis in the middle of its range
 double typical_atom(Ir *ir, const Atom *atom);

@@ -10,7 +10,7 @@
 #include "passes/schedule/cost/tally.h"
 #include "passes/tensor/math/math.h"
 
-enum { SLOW_INDEX_OPERATIONS = 4 };
+enum { SLOW_INDEX_OPERATIONS = 4, POINTER_REGISTERS = 9 };
 
 // The latency of a node's result, and the last node that uses it.
 typedef struct Visit {
@@ -154,6 +154,8 @@ static void tally_arithmetic(Tally *tally, const Expr *node, Axes axes, double s
   }
   // A condition on positions is tested for all lanes at once, and computed only at a border.
   if (!is_data && node->type == TYPE_BOOL) {
+    if (tally->has_known_places && axes.count == 1)
+      return;
     tally->scalars += 2 * operations / tally->vectors;
     operations *= 2 * tally->border_share;
   }
@@ -227,7 +229,9 @@ static void tally_states(Tally *tally, const Stage *stage, double latency) {
     tally->arithmetic += steps * (2 + estimate_cost(expr_nodes(stage->fields[0].merge)));
     tally->latency += log2(tally->lanes * tally->vectors) * (latency + 2) / trips;
   }
-  tally->registers += trips > 1 ? registers : 0;
+  // Around a branch, LLVM copies each state to another register.
+  tally->arithmetic += tally->has_branches && trips > 1 ? registers : 0;
+  tally->registers += trips > 1 ? registers * (tally->has_branches ? 2 : 1) : 0;
   tally->updates = fmax(tally->updates, updates);
   if (trips > 1 && latency * updates > tally->recurrence) {
     tally->recurrence = latency * updates;
@@ -255,10 +259,10 @@ static double count_temporaries(const Walker *walker) {
   return most;
 }
 
-// Of the operands that copies share, the fewer are held while the others pass by one at a time.
+// What all the outermost copies share is held, while the operands of each pass by one at a time.
 static double count_shared_operands(const Tally *tally, Exprs nodes) {
   Axes reduced = tally->block->stages.items[0]->reduced;
-  double fewest = INFINITY;
+  double held = 0;
   int sides = 0;
   for (const Loop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
     const Nest *nest = loop->nest;
@@ -271,9 +275,9 @@ static double count_shared_operands(const Tally *tally, Exprs nodes) {
           axes_meet(node->axes, reduced))
         operands += count_copies(tally, node->axes, reduced);
     sides += operands > 0;
-    fewest = operands > 0 ? fmin(fewest, operands) : fewest;
+    held = operands > 0 && loop->trips > 1 ? operands : held;
   }
-  return sides > 1 ? fewest + 1 : 1;
+  return sides > 1 ? held + 1 : 1;
 }
 
 static double count_invariants(const Tally *tally, Exprs nodes) {
@@ -288,13 +292,24 @@ static double count_invariants(const Tally *tally, Exprs nodes) {
 
 // Invariants that find no register are loaded in each trip, and other values are spilled.
 static void tally_spills(Tally *tally, const Walker *walker) {
+  const CoreCosts *costs = tally->model->target->costs;
   double room = tally->model->target->vector_registers - tally->registers -
                 count_temporaries(walker) - count_shared_operands(tally, walker->order);
   tally->loads += fmax(count_invariants(tally, walker->order) - fmax(room, 0), 0);
   double spilled = fmax(-room, 0) * tally->updates;
   tally->loads += spilled;
   tally->stores += spilled;
-  tally->stalls += spilled * tally->model->target->costs->spill;
+  tally->stalls += spilled * costs->spill;
+  tally->recurrence += spilled > 0 && tally->recurrence > 0 ? costs->store_to_load : 0;
+}
+
+// Each is set up on entry to the innermost loop. Those that find no register are loaded again.
+static void tally_pointers(Tally *tally) {
+  const Loop *loop = tally->block->loop;
+  while (loop->outer && (loop->nest->role != ROLE_SERIAL || loop->trips <= 1))
+    loop = loop->outer;
+  tally->scalars += tally->pointers * tally->model->target->costs->pointer / loop->trips;
+  tally->loads += fmax(tally->pointers - POINTER_REGISTERS, 0) * tally->updates;
 }
 
 static void tally_block(Tally *tally) {
@@ -318,6 +333,7 @@ static void tally_block(Tally *tally) {
   FOR_EACH (stage, tally->block->stages)
     tally_result(tally, stage, walker.order);
   tally_spills(tally, &walker);
+  tally_pointers(tally);
 }
 
 // A chain of dependences overlaps with as many later ones as the core's window holds.
@@ -350,8 +366,9 @@ static double price_trip(Tally tally, double vectors, bool is_partial) {
   tally.vectors = vectors;
   tally.is_partial = is_partial;
   tally.recurrence_trips = tally.updates = 1;
+  double at_borders = tally.has_known_places ? 2 : 2 * vectors;
   tally.border_share =
-      tally.lane ? fmin(2 * vectors * tally.lanes / typical_extent(tally.lane), 1) : 0;
+      tally.lane ? fmin(at_borders * tally.lanes / typical_extent(tally.lane), 1) : 0;
   tally_block(&tally);
   return cycles_of(&tally);
 }
@@ -388,21 +405,48 @@ static double price_vectors(Tally tally, const Loop *tiles) {
   return cycles;
 }
 
-void price_instructions(const Model *model, Block *block) {
+static double price_tile(const Model *model, Block *block) {
   const Loop *inner = block->loop;
   Tally tally = {model, block, .lanes = 1};
   double cycles = 0;
   if (inner->nest->role == ROLE_LANES) {
     tally.lane = inner->nest->axis;
     tally.lanes = (int)typical_value(inner->nest->step);
+    const Loop *tiles = loop_over(inner->outer, tally.lane);
     int64_t extent = 0;
-    tally.known_rest =
-        index_as_constant(axis_extent(tally.lane), &extent) ? (int)(extent % tally.lanes) : 0;
-    cycles = price_vectors(tally, loop_over(inner->outer, tally.lane));
+    if (index_as_constant(axis_extent(tally.lane), &extent)) {
+      tally.known_rest = (int)(extent % tally.lanes);
+      tally.has_known_places = (double)extent < 2 * typical_value(tiles->nest->step);
+    }
+    cycles = price_vectors(tally, tiles);
   } else {
     cycles = price_trip(tally, 1, false);
   }
-  for (const Loop *loop = inner; loop; loop = loop->outer)
+  return cycles;
+}
+
+// What is left of an open length after the whole tiles goes one copy at a time.
+static double price_copies(const Model *model, Block *block) {
+  Loop *jam = block->loop->nest->role == ROLE_LANES ? block->loop->outer : block->loop;
+  if (jam->nest->role != ROLE_UNROLLED || jam->nest->count ||
+      index_as_constant(axis_extent(jam->nest->axis), &(int64_t){0}))
+    return price_tile(model, block);
+  const Loop *tiles = loop_over(jam->outer, jam->nest->axis);
+  double mean = jam->trips;
+  double cycles = 0;
+  double pieces = 0;
+  FOR_EACH_REVERSED (piece, tiles->pieces) {
+    jam->trips = piece.size == typical_value(tiles->nest->step) ? piece.size : 1;
+    cycles += piece.count * piece.size / jam->trips * price_tile(model, block);
+    pieces += piece.count;
+  }
+  jam->trips = mean;
+  return cycles / pieces;
+}
+
+void price_instructions(const Model *model, Block *block) {
+  double cycles = price_copies(model, block);
+  for (const Loop *loop = block->loop; loop; loop = loop->outer)
     cycles *= loop->nest->role == ROLE_LANES || loop->nest->role == ROLE_UNROLLED ? 1 : loop->trips;
   block->core_cycles = cycles;
 }

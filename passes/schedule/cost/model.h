@@ -40,7 +40,8 @@ typedef struct Block {
   Loop *loop;
   Stages stages;
   LIST(Reference) references; // those that go to memory
-  double core_cycles, memory_cycles;
+  double core_cycles;
+  double near_cycles, far_cycles; // for the misses of the first cache, and of the others
 } Block;
 
 typedef struct Model {
@@ -60,7 +61,7 @@ bool is_packed_ahead(const Compute *compute);
 // Sets a block's `core_cycles`, and lists its references.
 void price_instructions(const Model *model, Block *block);
 
-// Sets the `memory_cycles` of all blocks.
+// Sets the cycles for the misses of all blocks.
 void price_traffic(Model *model);
 
 #endif

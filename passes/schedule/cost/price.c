@@ -69,6 +69,10 @@ static double add_blocks(Model *model, Loop *loop) {
   else if (nest->role == ROLE_SERIAL && loop->trips > 1)
     cycles = loop->outer->runs *
              (costs->loop_entry + (loop->trips > PREDICTED_TRIPS ? costs->mispredicted_branch : 0));
+  // Even then, one of open length must count its trips, and test for what is left after them.
+  if (loop->outer && nest->role == ROLE_SERIAL &&
+      !index_as_constant(axis_extent(nest->axis), &(int64_t){0}) && !index_is(nest->step, 1))
+    cycles += loop->outer->runs * costs->loop_entry * 2;
   Block block = {.loop = loop};
   FOR_EACH (child, nest->body)
     if (child.loop)
@@ -90,12 +94,14 @@ static double overlapped(double a, double b, double power) {
 static double price_loop(Model *model, Loop *loop) {
   double cycles = add_blocks(model, loop);
   price_traffic(model);
+  const CoreCosts *costs = model->target->costs;
   FOR_EACH (block, model->blocks)
-    cycles += overlapped(block.core_cycles, block.memory_cycles, model->target->costs->overlap);
+    cycles += overlapped(overlapped(block.core_cycles, block.near_cycles, costs->near_overlap),
+                         block.far_cycles, costs->overlap);
   return cycles;
 }
 
-double price_nest(const Nest *nest, const Target *target) {
+static double nest_cycles(const void *nest, const Target *target) {
   Model model = {arena_create(), .target = target};
   Loop *loop = measure_path(&model, nest);
   model.context = loop->outer;
@@ -104,11 +110,12 @@ double price_nest(const Nest *nest, const Target *target) {
   return cycles;
 }
 
-double price_kernel(const Kernel *kernel, const Target *target) {
+static double kernel_cycles(const void *subject, const Target *target) {
+  const Kernel *kernel = subject;
   static const struct {
     double cores, weight;
   } machines[] = {{1, 0.3}, {2, 0.3}, {4, 0.2}, {8, 0.12}, {16, 0.08}};
-  double cycles = price_nest(kernel->root, target);
+  double cycles = nest_cycles(kernel->root, target);
   double items = 1;
   double largest_share = 1;
   for (const Nest *loop = nest_parallel_child(kernel->root); loop;
@@ -125,4 +132,36 @@ double price_kernel(const Kernel *kernel, const Target *target) {
     mean *= pow(time + (workers > 1 ? target->costs->fork_and_join : 0), machines[i].weight);
   }
   return mean;
+}
+
+static double most_points(const void *stages, const Target *target) {
+  (void)target;
+  double points = 0;
+  FOR_EACH (stage, *(const Stages *)stages)
+    points = fmax(points, typical_points(stage_domain(stage)));
+  return points;
+}
+
+static double mean_over_sizes(Ir *ir, double (*measure)(const void *, const Target *),
+                              const void *subject, const Target *target) {
+  double first = measure(subject, target);
+  if (!ir->trial->other_symbols.count)
+    return first;
+  Map symbols = ir->trial->symbols;
+  ir->trial->symbols = ir->trial->other_symbols;
+  double second = measure(subject, target);
+  ir->trial->symbols = symbols;
+  return sqrt(first * second);
+}
+
+double price_nest(Ir *ir, const Nest *nest, const Target *target) {
+  return mean_over_sizes(ir, nest_cycles, nest, target);
+}
+
+double price_kernel(const Kernel *kernel, const Target *target) {
+  return mean_over_sizes(stages_context(kernel->stages), kernel_cycles, kernel, target);
+}
+
+double typical_work(Stages stages) {
+  return mean_over_sizes(stages_context(stages), most_points, &stages, NULL);
 }

@@ -1,15 +1,19 @@
-// A plan is priced at one point. All open sizes grow together until some buffer is of a middling
-// size, and then shrink or grow until the facts hold. So `N <= 15` is priced at N = 4.
+// A plan is priced at one point, or two. All open sizes grow together until some buffer is of a
+// middling size, and then shrink or grow until the facts hold. So `N < 16` is priced at N = 4, and
+// again at N = 12. The second point also makes a batch small, where there is one.
 #include <math.h>
 
 #include "passes/schedule/cost/cost.h"
 
 enum { MIDDLING_ELEMENTS = 1 << 19, MOST_DOUBLINGS = 16, MOST_ADJUSTMENTS = 24 };
-enum { USUAL_SYMBOL = 228, USUAL_FROM_DATA = 32 };
+enum { USUAL_SYMBOL = 228, USUAL_FROM_DATA = 32, SMALL_BATCH = 2 };
 
 typedef struct Symbols {
   LIST(const Atom *) list;
   Map values; // by Var, as doubles
+  const Var *batch;
+  double share_of_bound;
+  bool is_bounded; // some symbol had to shrink, and to more than 1
 } Symbols;
 
 static double within(Interval range, double value) {
@@ -78,8 +82,10 @@ static bool approach(Symbols *symbols, const Index *fact) {
       *value = index_at(&symbols->values, fact) > before ? *value : old;
     }
     // A bound is not yet typical of what lies under it.
-    if (*value < old && index_at(&symbols->values, fact) >= 0)
-      *value = within(symbol->range, ceil(*value / 4));
+    if (*value < old && index_at(&symbols->values, fact) >= 0) {
+      symbols->is_bounded |= *value > 1;
+      *value = within(symbol->range, ceil(*value * symbols->share_of_bound));
+    }
     changed |= *value != old;
   }
   return changed;
@@ -91,24 +97,34 @@ static void meet_facts(Symbols *symbols, const Facts *facts) {
       continue;
 }
 
-Map typical_symbols(const Kernel *kernel) {
+static Map find_symbols(const Kernel *kernel, Symbols *symbols) {
   Ir *ir = stage_context(kernel->stages.items[0]);
-  Symbols symbols = {.values = {.arena = ir->arena}};
   Tensors buffers = kernel_buffers(kernel);
   FOR_EACH (buffer, buffers)
-    index_visit(buffer->shape[0], note_symbol, &symbols);
-  bool is_small = symbols.list.count > 0;
+    index_visit(buffer->shape[0], note_symbol, symbols);
+  bool is_small = symbols->list.count > 0;
   for (int doublings = 0; doublings < MOST_DOUBLINGS && is_small; doublings++) {
     // No power of two, nor a multiple of a vector, since an open size need be neither.
-    FOR_EACH (symbol, symbols.list)
-      *(double *)map_get(&symbols.values, symbol->var) =
-          within(symbol->range, (56 << doublings) + 4);
-    meet_facts(&symbols, ir->facts);
+    FOR_EACH (symbol, symbols->list)
+      *(double *)map_get(&symbols->values, symbol->var) = within(
+          symbol->range, symbol->var == symbols->batch ? SMALL_BATCH : (56 << doublings) + 4);
+    meet_facts(symbols, ir->facts);
     FOR_EACH (buffer, buffers)
       is_small &= index_as_constant(buffer->shape[0], &(int64_t){0}) ||
-                  index_at(&symbols.values, buffer->shape[0]) < MIDDLING_ELEMENTS;
+                  index_at(&symbols->values, buffer->shape[0]) < MIDDLING_ELEMENTS;
   }
-  return symbols.values;
+  return symbols->values;
+}
+
+void choose_typical_sizes(Trial *trial, const Kernel *kernel) {
+  Map empty = {.arena = stage_context(kernel->stages.items[0])->arena};
+  Symbols first = {.values = empty, .share_of_bound = 0.25};
+  Symbols second = {.values = empty, .share_of_bound = 0.75};
+  if (kernel->rows.count > 2)
+    second.batch = index_as_var(axis_extent(kernel->rows.items[0]));
+  trial->symbols = find_symbols(kernel, &first);
+  if (first.is_bounded || (second.batch && map_get(&first.values, second.batch)))
+    trial->other_symbols = find_symbols(kernel, &second);
 }
 
 double typical_value(const Index *index) {

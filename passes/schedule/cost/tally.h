@@ -10,15 +10,18 @@ typedef struct Tally {
   const Var *lane; // NULL for scalar code
   int lanes;
   double vectors;
-  bool is_partial;     // some lanes are masked
-  int known_rest;      // the others, if their number is a constant; else 0
-  double border_share; // of the trips, those whose lanes span a border of the row
+  bool is_partial;       // some lanes are masked
+  int known_rest;        // the others, if their number is a constant; else 0
+  bool has_known_places; // no loop runs along the lanes, so conditions on them are constants
+  bool has_branches;     // that guards make
+  double border_share;   // of the trips, those whose lanes span a border of the row
 
   double arithmetic, multiplies; // the second are among the first
   double shuffles, loads, stores, scalars;
   double code;                      // instructions that are seldom run, but must be compiled
   double stalls;                    // cycles that nothing else overlaps
   double registers;                 // that states and transposes hold
+  double pointers;                  // one for each copy that may repeat the one before
   double latency;                   // of the longest chain in the trip
   double recurrence;                // the latency from one trip's states to the next's
   double recurrence_trips, updates; // for which a state stays in its register, and in each of them

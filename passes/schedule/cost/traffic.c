@@ -150,7 +150,10 @@ static Footprint footprint_in_buffer(const Box *box, Reference reference) {
       joined.count += dimensions[i].stride / joined.stride * (dimensions[i].count - 1);
     footprint.runs *= joined.count;
   }
-  double whole = fmax(typical_value(reference.tensor->shape[0]), 1) * element;
+  // A table of open size is taken to be much larger than what is looked up in it.
+  const Index *size = reference.tensor->shape[0];
+  double whole = element * (reference.subscripts[0]->has_values ? (double)size->range.high
+                                                                : fmax(typical_value(size), 1));
   return footprint.runs * footprint.run_bytes < whole ? footprint : (Footprint){1, whole, 0};
 }
 
@@ -279,18 +282,19 @@ static const Loop *innermost_serial(const Loop *loop) {
   return loop;
 }
 
-static double price_trace(const Model *model, Trace trace, const Loop *shared) {
+static void price_trace(const Model *model, Trace trace, const Loop *shared) {
   const CoreCosts *costs = model->target->costs;
-  double run = followed_lines(trace);
-  double cycles = 0;
-  for (int level = 0; level < CACHE_LEVELS; level++)
-    cycles += fetched_lines(trace, level, shared) *
-              (costs->caches[level].line_miss + costs->caches[level].run_miss / run);
+  bool is_store = trace.reference.is_store;
+  double starts = (is_store ? costs->store_run : 1) / followed_lines(trace); // for each line
   // The more of a run that one trip takes, the more of its misses are in flight at once.
   Footprint trip = trace.footprints[innermost_serial(trace.block->loop)->depth];
-  cycles *= 1 + costs->short_trip * LINE_BYTES / fmax(trip.run_bytes, LINE_BYTES / 2.0);
-  cycles *= 1 + costs->stream * (trip.runs - 1);
-  return trace.reference.is_store ? cycles * costs->store_factor : cycles;
+  double factor = (1 + costs->short_trip * LINE_BYTES / fmax(trip.run_bytes, LINE_BYTES / 2.0)) *
+                  (1 + costs->stream * (trip.runs - 1)) * (is_store ? costs->store_factor : 1);
+  for (int level = 0; level < CACHE_LEVELS; level++) {
+    CacheCosts cache = costs->caches[level];
+    *(level ? &trace.block->far_cycles : &trace.block->near_cycles) +=
+        factor * fetched_lines(trace, level, shared) * (cache.line_miss + cache.run_miss * starts);
+  }
 }
 
 void price_traffic(Model *model) {
@@ -306,6 +310,6 @@ void price_traffic(Model *model) {
     for (int i = 0; i < trace_at; i++)
       if (buffer_memory(traces.items[i].reference.tensor) == buffer_memory(trace.reference.tensor))
         shared = common_loop(traces.items[i].block->loop, trace.block->loop);
-    trace.block->memory_cycles += price_trace(model, trace, shared);
+    price_trace(model, trace, shared);
   }
 }

@@ -32,7 +32,7 @@ static Share sharing_axis(const Kernel *kernel, Axes order) {
         (needs_transposes(accesses, LAST(order), axis) || overlaps_along(accesses, axis)))
       return (Share){axis, (int)fmin(estimate_extent(axis), cost <= HEAVY_BODY ? SCALAR_COPIES : 2),
                      1, 1, 0};
-  return (Share){butterfly.jam, butterfly.copies, 1, 1, 0};
+  return (Share){butterfly.jam == LAST(order) ? NULL : butterfly.jam, butterfly.copies, 1, 1, 0};
 }
 
 // A thread without lanes takes several points, to have enough loads in flight.
