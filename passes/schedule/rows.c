@@ -196,7 +196,7 @@ static void add_row_loops(Planner *planner, Tiling whole) {
 static double price_rows(void *state, Tiling tiling) {
   Planner *planner = state;
   add_row_loops(planner, tiling);
-  return price_kernel(planner->kernel, planner->target);
+  return price_kernel(planner->kernel, planner->target).wait;
 }
 
 static Tiling tile_rows(Planner *planner) {

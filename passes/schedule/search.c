@@ -52,8 +52,12 @@ const PricedPlan *price_plan(const Variant *variant, const Kernel *kernel, Choic
   plan->points = typical_work(copy->stages);
   settle_structure(copy);
   finish_plan(&scratch, copy);
-  FOR_EACH (part, scratch.schedule->kernels)
-    plan->price += find_breach(part).directive ? INFINITY : price_kernel(part, &variant->target);
+  FOR_EACH (part, scratch.schedule->kernels) {
+    Price price = find_breach(part).directive ? (Price){INFINITY, INFINITY}
+                                              : price_kernel(part, &variant->target);
+    plan->price += price.wait;
+    plan->work += price.work;
+  }
   plan->choices = choices_joined(answers(&plan->trial, CHOICE_COUNT, FINDER_PLANNER), &given);
   ir->trial = NULL;
   return plan;
@@ -121,16 +125,27 @@ static void sort_by_price(PricedPlans plans) {
   }
 }
 
+// Blocks decide how well threads share a plan, so one with little work may yet win with others.
+static bool is_promising(PricedPlans sorted, int at, double nearness) {
+  const PricedPlan *plan = sorted.items[at];
+  double most = MOST_REFINED * nearness / NEAR_THE_BEST;
+  int lighter = 0;
+  FOR_EACH (other, sorted)
+    lighter += other->work < plan->work || (other->work == plan->work && other_at < at);
+  return (at < most && plan->price <= sorted.items[0]->price * nearness) ||
+         (lighter < most - 1 && plan->work < sorted.items[0]->work);
+}
+
 static PricedPlans refined_structures(Subject subject, ChoiceSet given, double nearness) {
   PricedPlans plans = {0};
   list_structures(subject, given, &plans);
   sort_by_price(plans);
-  double limit = plans.items[0]->price * nearness;
+  PricedPlans refined = {0};
   FOR_EACH (plan, plans)
-    if (plan_at < MOST_REFINED * nearness / NEAR_THE_BEST && plan->price <= limit)
-      plans.items[plan_at] = refine(subject, plan, &given);
-  sort_by_price(plans);
-  return plans;
+    PUSH(subject.arena, refined,
+         is_promising(plans, plan_at, nearness) ? refine(subject, plan, &given) : plan);
+  sort_by_price(refined);
+  return refined;
 }
 
 const PricedPlan *search_plans(const Variant *variant, const Kernel *kernel, ChoiceSet given) {

@@ -9,6 +9,7 @@ typedef struct PricedPlan {
   Trial trial;
   ChoiceSet choices; // with which the planners make it again
   double price;      // in cycles
+  double work;       // the cycles of one core alone
   double points;     // of its largest stage, at the sizes that it was priced at
 } PricedPlan;
 

@@ -9,8 +9,13 @@
 
 #include "ir/schedule/schedule.h"
 
-// The cycles that a call waits for a planned kernel, as a mean over machines of 1 to 16 cores.
-double price_kernel(const Kernel *kernel, const Target *target);
+// In cycles.
+typedef struct Price {
+  double wait; // of a call, as a mean over machines of 1 to 16 cores
+  double work; // of one core alone
+} Price;
+
+Price price_kernel(const Kernel *kernel, const Target *target);
 
 // The cycles of one core for all that is in a loop, as often as the loops around it run that.
 double price_nest(Ir *ir, const Nest *nest, const Target *target);

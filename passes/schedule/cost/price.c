@@ -101,21 +101,21 @@ static double price_loop(Model *model, Loop *loop) {
   return cycles;
 }
 
-static double nest_cycles(const void *nest, const Target *target) {
+static Price nest_price(const void *nest, const Target *target) {
   Model model = {arena_create(), .target = target};
   Loop *loop = measure_path(&model, nest);
   model.context = loop->outer;
   double cycles = price_loop(&model, loop);
   arena_destroy(model.arena);
-  return cycles;
+  return (Price){cycles, cycles};
 }
 
-static double kernel_cycles(const void *subject, const Target *target) {
+static Price kernel_price(const void *subject, const Target *target) {
   const Kernel *kernel = subject;
   static const struct {
     double cores, weight;
   } machines[] = {{1, 0.3}, {2, 0.3}, {4, 0.2}, {8, 0.12}, {16, 0.08}};
-  double cycles = nest_cycles(kernel->root, target);
+  double cycles = nest_price(kernel->root, target).work;
   double items = 1;
   double largest_share = 1;
   for (const Nest *loop = nest_parallel_child(kernel->root); loop;
@@ -131,37 +131,37 @@ static double kernel_cycles(const void *subject, const Target *target) {
     double time = cycles * fmax(largest_share, ceil(items / workers) / items);
     mean *= pow(time + (workers > 1 ? target->costs->fork_and_join : 0), machines[i].weight);
   }
-  return mean;
+  return (Price){mean, cycles};
 }
 
-static double most_points(const void *stages, const Target *target) {
+static Price most_points(const void *stages, const Target *target) {
   (void)target;
-  double points = 0;
+  Price price = {0};
   FOR_EACH (stage, *(const Stages *)stages)
-    points = fmax(points, typical_points(stage_domain(stage)));
-  return points;
+    price.work = fmax(price.work, typical_points(stage_domain(stage)));
+  return price;
 }
 
-static double mean_over_sizes(Ir *ir, double (*measure)(const void *, const Target *),
-                              const void *subject, const Target *target) {
-  double first = measure(subject, target);
+static Price mean_over_sizes(Ir *ir, Price (*measure)(const void *, const Target *),
+                             const void *subject, const Target *target) {
+  Price first = measure(subject, target);
   if (!ir->trial->other_symbols.count)
     return first;
   Map symbols = ir->trial->symbols;
   ir->trial->symbols = ir->trial->other_symbols;
-  double second = measure(subject, target);
+  Price second = measure(subject, target);
   ir->trial->symbols = symbols;
-  return sqrt(first * second);
+  return (Price){sqrt(first.wait * second.wait), sqrt(first.work * second.work)};
 }
 
 double price_nest(Ir *ir, const Nest *nest, const Target *target) {
-  return mean_over_sizes(ir, nest_cycles, nest, target);
+  return mean_over_sizes(ir, nest_price, nest, target).work;
 }
 
-double price_kernel(const Kernel *kernel, const Target *target) {
-  return mean_over_sizes(stages_context(kernel->stages), kernel_cycles, kernel, target);
+Price price_kernel(const Kernel *kernel, const Target *target) {
+  return mean_over_sizes(stages_context(kernel->stages), kernel_price, kernel, target);
 }
 
 double typical_work(Stages stages) {
-  return mean_over_sizes(stages_context(stages), most_points, &stages, NULL);
+  return mean_over_sizes(stages_context(stages), most_points, &stages, NULL).work;
 }
