@@ -4,6 +4,9 @@
 #include "tests/random/checker.h"
 
 static const HardProgram programs[] = {
+    {"rows that meet, under a condition that varies along them",
+     "inputs: {x: 'i32[M + 17, N]', below_K_at: 'i32[M + 17]'}, inouts: {y: 'i32[K, N]'}",
+     "if x[i, j] > 0: y[below_K_at[i], j] = x[i, j] + i32(i)"},
     {"a butterfly along the axis that a GPU's threads take",
      "inputs: {x: 'f32[N, 4]', w: 'f32[N, 4]'}, outputs: {y: 'f32[N, 4, 4]'}",
      "y[i, j, k] = ((x[i, j] if k < 1 else -x[i, j]) if k < 2 else (w[i, j] if k < 3 else 1))"},

@@ -22,6 +22,9 @@ static void plan_by_vote(Case chosen, Kernel *kernel) {
   Ir *ir = chosen.ir;
   Stage *store = kernel->stages.items[0];
   Destination to = scatter_destination(store);
+  // One ballot serves a whole row, unless its elements are written under different conditions.
+  if (store->condition && axes_meet(store->condition->axes, to.along))
+    to = (Destination){store->subscripts[0], store->fields[0].tensor->shape[0], {0}};
   const Index *ballot = to.row;
   Tensor *winners = tensor_create(ir, "winners", TYPE_I64, &to.row_count, 1);
   PUSH(ir->arena, chosen.variant->schedule->temporaries, winners);
