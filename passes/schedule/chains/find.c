@@ -269,9 +269,10 @@ static bool has_part(const Chain *chain, Part part) {
 
 static bool gains(const Chain *chain, const Target *target) {
   bool has_head = has_part(chain, PART_HEAD);
+  const Expr *has_keys = condition_less(chain->key->begin, chain->key->end);
   return (has_softmax(chain) ? has_head || has_part(chain, PART_FOLD)
                              : has_head && !(target && loses_dot_products(chain, target))) &&
-         decide(NULL, suits_one_kernel(chain)) != NEVER;
+         decide(facts_assume(NULL, has_keys, true), suits_one_kernel(chain)) != NEVER;
 }
 
 // The rows are the axes that the tail has in common with an operand.
