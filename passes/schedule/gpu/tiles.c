@@ -232,10 +232,12 @@ void plan_team_tiles(Case chosen, Kernel *kernel) {
   Product product = {contraction.stage, contraction.rows, contraction.columns, chosen.target,
                      .epilogue = {kernel->stages.items + 1, kernel->stages.count - 1, 0}};
   Rewriter rewriter = rewriter_create(chosen.ir, NULL, NULL);
+  Stages packs = {0};
   FOR_EACH (part, contraction.parts)
-    pack_part(&product, &rewriter, part, pack_axes(contraction, part));
+    PUSH(chosen.ir->arena, packs,
+         pack_part(&product, &rewriter, part, pack_axes(contraction, part)));
   rewrite_stage(&rewriter, contraction.stage);
-  kernel->stages = stages_joined(stages_joined(product.right, product.left), kernel->stages);
+  kernel->stages = stages_joined(packs, kernel->stages);
   Worker worker = {index_constant(chosen.ir, tile.rows),
                    tile.columns,
                    tile.slice,

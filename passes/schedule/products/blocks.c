@@ -3,8 +3,8 @@
 //
 //   parallel j step 64, i step 576             parallel i step 128, j step 64
 //     serial k step 512                          serial k step 16, pipelined
-//       pack right                                 pack right, into shared memory
-//       serial i step 6                            pack left, likewise
+//       pack right                                 pack left, into shared memory
+//       serial i step 6                            pack right, likewise
 //         pack left                                update, by all the team's threads
 //         serial j step 16                       epilogue
 //           update, in registers
@@ -16,9 +16,10 @@
 #include "passes/schedule/contraction.h"
 #include "passes/schedule/copies.h"
 
-void pack_part(Product *product, Rewriter *rewriter, const Expr *part, Axes axes) {
+Stage *pack_part(Product *product, Rewriter *rewriter, const Expr *part, Axes axes) {
   Stages *side = axes_contain(part->axes, product->columns) ? &product->right : &product->left;
   PUSH(part->ir->arena, *side, stage_pack(rewriter, part, axes));
+  return LAST(*side);
 }
 
 static Axes without_sides(Axes axes, const Product *product) {
@@ -92,10 +93,14 @@ void plan_blocks(const Kernel *kernel, const Product *product, const Worker *wor
   bool has_tiles = product->tile.lane;
   Nest *item = add_blocks(kernel, product, worker);
   Nest *block = add_term_blocks(item, product, worker);
-  FOR_EACH (pack, product->right)
+  // The packs are the kernel's first stages. One on the left is made for each tile of rows.
+  Stages packs = {kernel->stages.items, product->left.count + product->right.count, 0};
+  Stages for_blocks = has_tiles ? product->right : packs;
+  Stages for_tiles = has_tiles ? product->left : (Stages){0};
+  FOR_EACH (pack, for_blocks)
     worker->add_pack(worker, block, product, pack);
   Nest *rows = has_tiles ? add_row_tiles(block, product) : block;
-  FOR_EACH (pack, product->left)
+  FOR_EACH (pack, for_tiles)
     worker->add_pack(worker, rows, product, pack);
   int64_t width = tile_extent(product->tile, product->columns);
   Nest *tile = has_tiles ? add_step(rows, product->columns, width, ROLE_SERIAL) : rows;

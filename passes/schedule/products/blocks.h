@@ -35,7 +35,7 @@ struct Worker {
 void plan_blocks(const Kernel *kernel, const Product *product, const Worker *worker);
 
 // A copy of a part of the update over these axes, whose load takes its place in the rewriter.
-void pack_part(Product *product, Rewriter *rewriter, const Expr *part, Axes axes);
+Stage *pack_part(Product *product, Rewriter *rewriter, const Expr *part, Axes axes);
 
 Axes batch_of(const Product *product); // its axes but the rows and columns
 
