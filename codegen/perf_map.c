@@ -74,7 +74,7 @@ CodeRange perf_map_add(Text object, const char *landmark, uintptr_t address,
 void perf_map_retire(CodeRange range) {
   uintptr_t begin = range.begin & -(uintptr_t)sysconf(_SC_PAGESIZE);
   void *place = (void *)begin; // NOLINT(performance-no-int-to-ptr)
-  if (range.end)
-    (void)mmap(place, range.end - begin, PROT_NONE,
-               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
+  if (range.end)               // NOLINTNEXTLINE(bugprone-unused-return-value)
+    mmap(place, range.end - begin, PROT_NONE,
+         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
 }

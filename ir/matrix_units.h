@@ -59,7 +59,7 @@ const MatrixUnit *matrix_unit_named(const char *name); // or NULL
 const MatrixUnit *matrix_unit_of_dot(Prim prim, DType sum);
 
 // The first whose factors lie there, or NULL.
-const MatrixUnit *matrix_unit_with(MatrixUnits units, FactorPlace place);
+const MatrixUnit *matrix_unit_with(MatrixUnits among, FactorPlace place);
 
 bool matrix_unit_takes(const MatrixUnit *unit, DType left, DType right);
 int matrix_unit_step(const MatrixUnit *unit); // the terms that a matrix loop takes at once

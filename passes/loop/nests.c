@@ -284,6 +284,7 @@ static void share_among_copies(Lowering *lowering, const Compute *leaf) {
 
 static void walk_leaf(Lowering *lowering, const Compute *leaf, Walk walk) {
   enum { BUDGET_FOR_EACH_NODE = 4 };
+  assert(leaf->stage);
   lowering->ir->position = leaf->stage->position;
   enter_point(lowering, walk.action ? 0 : BUDGET_FOR_EACH_NODE * stage_nodes(leaf->stage).count);
   share_among_copies(lowering, leaf);

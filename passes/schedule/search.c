@@ -8,6 +8,7 @@
 //   plan=rows
 #include "passes/schedule/search.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -144,6 +145,7 @@ static PricedPlans refined_structures(Subject subject, ChoiceSet given, double n
   FOR_EACH (plan, plans)
     PUSH(subject.arena, refined,
          is_promising(plans, plan_at, nearness) ? refine(subject, plan, &given) : plan);
+  assert(refined.items);
   sort_by_price(refined);
   return refined;
 }

@@ -169,8 +169,8 @@ typedef struct Decision {
 // Why a stage cannot be inlined even if the schedule says so, or NULL.
 static const char *objection_to_directive(const Stage *stage, const Uses *uses) {
   static const char *const objections[] = {
-      [STAGE_REDUCE] = "it reduces over more than 64 points, or a number that is not constant; "
-                       "name the reduction, and inline only what follows it",
+      [STAGE_REDUCE] = ("it reduces over more than 64 points, or a number that is not constant; "
+                        "name the reduction, and inline only what follows it"),
       [STAGE_SCAN] = "each element needs the one before",
       [STAGE_SORT] = "it is a sort",
       [STAGE_SCATTER] = "its statement stores into part of a tensor",

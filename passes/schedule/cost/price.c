@@ -1,5 +1,6 @@
 // A block takes about as long as the slower of its instructions and its traffic, as in a roofline
 // model. The kernel takes the sum of its blocks and loops, shared among threads in whole items.
+#include <assert.h>
 #include <math.h>
 
 #include "passes/schedule/cost/model.h"
@@ -19,6 +20,7 @@ bool is_packed_ahead(const Compute *compute) {
 }
 
 static void cut_pieces(Arena *arena, Loop *loop, const Piece *wholes, int count) {
+  assert(wholes);
   double step = fmax(typical_value(loop->nest->step), 1);
   Piece even = {step, 0};
   double before = 0;
@@ -63,15 +65,16 @@ static Loop *measure_path(Model *model, const Nest *nest) {
 static double add_blocks(Model *model, Loop *loop) {
   const CoreCosts *costs = model->target->costs;
   const Nest *nest = loop->nest;
+  bool is_serial = loop->outer && nest->role == ROLE_SERIAL;
   double cycles = 0;
   if (nest->role == ROLE_PARALLEL && !nest_parallel_child(nest))
     cycles = loop->runs * costs->loop_entry * (loop->depth + 2);
-  else if (nest->role == ROLE_SERIAL && loop->trips > 1)
+  else if (is_serial && loop->trips > 1)
     cycles = loop->outer->runs *
              (costs->loop_entry + (loop->trips > PREDICTED_TRIPS ? costs->mispredicted_branch : 0));
   // Even then, one of open length must count its trips, and test for what is left after them.
-  if (loop->outer && nest->role == ROLE_SERIAL &&
-      !index_as_constant(axis_extent(nest->axis), &(int64_t){0}) && !index_is(nest->step, 1))
+  if (is_serial && !index_as_constant(axis_extent(nest->axis), &(int64_t){0}) &&
+      !index_is(nest->step, 1))
     cycles += loop->outer->runs * costs->loop_entry * 2;
   Block block = {.loop = loop};
   FOR_EACH (child, nest->body)
