@@ -204,8 +204,8 @@ static double share_of_new_loads(Tally *tally, const Expr *load, Exprs nodes) {
     share /= is_shared ? loop->trips : 1;
     tally->registers += is_shared ? tally->vectors : 0;
     for (const Loop *outer = loop->outer; outer->outer; outer = outer->outer)
-      if (outer->nest->role == ROLE_UNROLLED && index_uses(offset, outer->nest->axis) &&
-          index_stride(offset, axis) &&
+      if (outer->nest->role == ROLE_UNROLLED && outer->trips > 1 &&
+          index_uses(offset, outer->nest->axis) && index_stride(offset, axis) &&
           index_stride(offset, axis) == index_stride(offset, outer->nest->axis)) {
         // LLVM keeps each element in a register from its first use to its last.
         share *= (loop->trips + outer->trips - 1) / (loop->trips * outer->trips);
