@@ -308,7 +308,7 @@ static void bad_types_and_shapes(void) {
       {"y = pad(x, $(1, 2, 3))", "a pair for each"},
       {"y = pad(x, 1, $'replicate')", "'constant'"},
       {"y = $x[0, 0, 0]", "too many"},
-      {"y = x $- x[:1]", "a slice may be empty"},
+      {"y = $broadcast_to(x[:1], (M, N))", "does not broadcast"},
       {"y = $x[::0]", "step cannot be 0"},
       {"y = $x[-K:]", "write M - K"},
       {"t: f32[K]\n$t = x", "declared with the shape [K]"},

@@ -14,15 +14,19 @@ typedef struct Lifted {
 } Lifted;
 
 static Lifted broadcast(Builder *builder, const Value *operands, int count) {
+  Shape shapes[MAX_OPERANDS];
+  for (int i = 0; i < count; i++)
+    shapes[i] = value_shape(operands[i]);
   Shape shape = {0};
   for (int i = 0; i < count; i++) {
-    Shape own = value_shape(operands[i]);
-    shape = shape_broadcast(builder, &shape, &own);
+    for (int other = 0; other < count; other++)
+      shape_stretch_slices(builder, &shapes[i], &shapes[other]);
+    shape = shape_broadcast(builder, &shape, &shapes[i]);
   }
   Lifted lifted = {.axes = shape_axes(builder->ir, &shape)};
   for (int i = 0; i < count; i++)
-    lifted.elements[i] =
-        value_at(shape.count ? value_settle(builder, operands[i]) : operands[i], lifted.axes);
+    lifted.elements[i] = value_stretched_at(
+        shape.count ? value_settle(builder, operands[i]) : operands[i], &shapes[i], lifted.axes);
   return lifted;
 }
 

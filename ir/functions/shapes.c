@@ -133,6 +133,22 @@ static const char *broadcast_advice(const Builder *builder, const Index *a, cons
   return "add an axis with None, or equate the sizes under 'require'";
 }
 
+void shape_stretch_slices(Builder *builder, Shape *shape, const Shape *other) {
+  const Index *one = index_constant(builder->ir, 1);
+  for (int back = 1; back <= shape->count && back <= other->count; back++) {
+    const Index **size = &shape->items[shape->count - back];
+    const Index *wanted = other->items[other->count - back];
+    if (*size == wanted || index_is(*size, 1) || index_is(wanted, 1) ||
+        !prove_equal(large_dimensions(builder), *size, one) || prove_equal(NULL, *size, wanted) ||
+        are_meant_to_match(builder, *size, wanted))
+      continue;
+    const Expr *is_one = condition_equal(*size, one);
+    if (builder_require(builder, is_one, "%s == 1", index_text(*size)))
+      builder_rely_on(builder, is_one);
+    *size = one;
+  }
+}
+
 Shape shape_broadcast(Builder *builder, const Shape *a, const Shape *b) {
   const Shape *shorter = a->count < b->count ? a : b;
   Shape result = shorter == a ? *b : *a;

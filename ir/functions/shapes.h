@@ -31,6 +31,10 @@ bool shapes_match(Builder *builder, const Shape *a, const Shape *b);
 // The position of an axis that may count from the end.
 int shape_axis(const Builder *builder, int rank, int64_t axis);
 
+// A slice such as `x[:1]` has one element unless its axis is empty. Where the other shape needs it
+// to stretch, this checks that it has, and makes its size a literal 1.
+void shape_stretch_slices(Builder *builder, Shape *shape, const Shape *other);
+
 // The shape that both stretch to. Only a literal 1 stretches.
 Shape shape_broadcast(Builder *builder, const Shape *a, const Shape *b);
 

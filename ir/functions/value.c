@@ -101,16 +101,20 @@ Value value_load(Value value, const Index *const *subscripts, const Expr *guard)
   return (Value){.type = value.type, .expr = expr_load(tensor, subscripts, guard)};
 }
 
-Value value_at(Value value, Axes axes) {
-  Shape shape = value_shape(value);
-  assert(shape.count <= axes.count);
+Value value_stretched_at(Value value, const Shape *shape, Axes axes) {
+  assert(shape->count <= axes.count);
   const Index *subscripts[MAX_RANK] = {0};
-  FOR_EACH (extent, shape) {
-    const Var *axis = axes.items[axes.count - shape.count + extent_at];
+  FOR_EACH (extent, *shape) {
+    const Var *axis = axes.items[axes.count - shape->count + extent_at];
     bool stretches = index_is(extent, 1) && axis->end != extent;
     subscripts[extent_at] = stretches ? index_constant(extent->ir, 0) : axis->index;
   }
   return value_load(value, subscripts, NULL);
+}
+
+Value value_at(Value value, Axes axes) {
+  Shape shape = value_shape(value);
+  return value_stretched_at(value, &shape, axes);
 }
 
 Value value_element(Value value) {

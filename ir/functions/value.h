@@ -42,6 +42,8 @@ Value value_load(Value value, const Index *const *subscripts, const Expr *guard)
 
 // The element that broadcasts to the point of `axes`.
 Value value_at(Value value, Axes axes);
+// The same, for a value whose sizes are known to equal those of `shape`.
+Value value_stretched_at(Value value, const Shape *shape, Axes axes);
 
 // A value of rank 0, as an expression.
 Value value_element(Value value);

@@ -177,6 +177,8 @@ static void movement_follows_numpy(void) {
       CASE("y = v[:4]", FAILED_CHECK, "outputs y: f32[4]"),
       CASE("y = v + concatenate([zeros(1), v[:-1]])", "f32[3] 10 30 50"),
       CASE("y = none + concatenate([zeros(1), none[:-1]])", FAILED_CHECK),
+      CASE("y = v - v[:1]", "f32[3] 0 10 20"),
+      CASE("y = where(v[-1:] > v, v[-1:], 0)", "f32[3] 30 30 0"),
       CASE("y = v - concatenate([v[:1], v[:-1]])", "f32[3] 0 10 10"),
       CASE("y = v - concatenate([v[-2:], v[:-2]])", "f32[3] -10 -10 20"),
       CASE("y = concatenate([v[1:], v[:-2], v[-9:9], v[2:1], v[5::-2], v[:0:-1]])",
