@@ -51,6 +51,7 @@ static struct {
   int32_t threads; // they are the workers 1 to `threads`; worker 0 is the owner
   uint64_t last_used;
   Worker workers[MOST_WORKERS];
+  _Atomic int32_t owners_core, workers_wanted; // as of the last offer
 } pool;
 
 static uint64_t ticks(void) {
@@ -78,6 +79,20 @@ static void wake_children(int32_t parent, int32_t workers) {
   int32_t first = parent * WAKE_BRANCHES + 1;
   for (int32_t child = first; child < first + WAKE_BRANCHES && child < workers; child++)
     wake(&pool.workers[child]);
+}
+
+// Linux often starts or wakes a thread on its waker's core, above all in a virtual machine, and may
+// leave both there for tens of milliseconds. A narrower mask moves the worker at once.
+static void leave_owners_core(void) {
+  int core = sched_getcpu();
+  cpu_set_t cores;
+  if (core != pool.owners_core || sched_getaffinity(0, sizeof cores, &cores) != 0 ||
+      CPU_COUNT(&cores) < pool.workers_wanted)
+    return;
+  cpu_set_t others = cores;
+  CPU_CLR(core, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0)
+    sched_setaffinity(0, sizeof cores, &cores);
 }
 
 // It yields now and then, in case the thread that will make the next offer is waiting for this
@@ -118,6 +133,7 @@ static void *serve(void *argument) {
   Worker *worker = argument;
   pthread_setname_np(pthread_self(), "kiln");
   for (;;) {
+    leave_owners_core();
     if (!spin_for_offer(worker))
       sleep_for_offer(worker);
     else if (change_state(worker, WORKER_OFFERED, WORKER_RUNNING))
@@ -192,6 +208,11 @@ static void withdraw_or_await(Worker *worker) {
 
 // Returns how many workers got the offer, counting the owner.
 static int32_t make_offers(Offer offer) {
+  int core = sched_getcpu();
+  if (pool.owners_core != core || pool.workers_wanted != offer.workers) {
+    pool.owners_core = core;
+    pool.workers_wanted = offer.workers;
+  }
   if (pool.threads < offer.workers - 1)
     start_threads(offer.workers - 1);
   if (pool.threads < offer.workers - 1)
