@@ -9,6 +9,7 @@
 // The select is split too, so that each side fuses with what only it needs. A skipped stage leaves
 // any values. So a select spares only what flows into it as a value, never a subscript or a check.
 #include "ir/tensor/conditions.h"
+#include "ir/tensor/repeat.h"
 #include "passes/estimate.h"
 #include "passes/guards/logic.h"
 #include "passes/tensor/tensor.h"
@@ -29,7 +30,7 @@ typedef struct Need {
 typedef struct Brancher {
   Ir *ir;
   Map places;   // of each stage, counting from 1
-  Map needs;    // of each stage
+  Map needs;    // of each stage, and of each tensor that has none
   Map worthy;   // the conditions that spare much work
   Map flags;    // from a condition to the host's test of it
   Stages *gaps; // what goes after the stage at each place
@@ -90,12 +91,16 @@ static void add_use(Map *needs, const void *used, Need need) {
   *old = shared;
 }
 
+static const void *source_of(const Tensor *tensor) {
+  return tensor->stage ? (const void *)tensor->stage : tensor;
+}
+
 // `all` are the stage's conditions, under which a subscript or a check is always evaluated.
 static void pass_to_operands(Brancher *brancher, Map *uses, const Expr *node, Need all) {
   const Need *known = map_get(uses, node);
   Need own = known ? *known : all;
   if (node->kind == EXPR_LOAD)
-    add_use(&brancher->needs, node->tensor->stage, narrowed(brancher, own, load_guard(node)));
+    add_use(&brancher->needs, source_of(node->tensor), narrowed(brancher, own, load_guard(node)));
   ExprWalk subscripts = expr_walk(brancher->ir);
   for (int i = 0; i < node->index_count; i++)
     walk_index(&subscripts, node->indices[i]);
@@ -120,6 +125,48 @@ static Need ready_part(const Brancher *brancher, Need need, const Stage *stage) 
   return ready;
 }
 
+static Brancher find_needs(Ir *ir, Stages stages);
+
+// A copy of one number names the same condition as its source.
+static const Expr *skip_copy(Rewriter *rewriter, const Expr *expr) {
+  const Stage *map = load_producer(expr, STAGE_MAP);
+  const Expr *value = map && !expr->index_count && !load_guard(expr) ? map->fields[0].value : NULL;
+  return value && load_producer(value, STAGE_MAP) && !value->index_count && !load_guard(value) &&
+                 !value->tensor->param
+             ? rewrite_expr(rewriter, value)
+             : expr;
+}
+
+// A condition of a loop's body as one around the loop, or NULL if it may change with the rounds.
+static const Expr *outside_of(const Repeat *repeat, const Expr *condition) {
+  Rewriter rewriter = rewriter_create(condition->ir, skip_copy, NULL);
+  Exprs nodes = expr_nodes(condition);
+  FOR_EACH (node, nodes) {
+    for (int i = 0; i < node->index_count; i++)
+      if (index_mentions(node->indices[i], repeat->counter))
+        return NULL;
+    if (node->kind != EXPR_LOAD)
+      continue;
+    const Link *link = node->tensor->stage ? NULL : repeat_find(repeat, node->tensor->param);
+    if (!link || link->result)
+      return NULL;
+    map_put(&rewriter.tensors, node->tensor, link->given);
+  }
+  return rewrite_expr(&rewriter, condition);
+}
+
+// A loop needs an input only where its body does.
+static void pass_through_loop(Brancher *brancher, const Repeat *repeat, Need all) {
+  Brancher body = find_needs(brancher->ir, repeat->stages);
+  FOR_EACH (link, repeat->links) {
+    const Need *inner = map_get(&body.needs, link.param->tensor);
+    Need need = all;
+    for (int i = 0; inner && !link.result && link.param != repeat->limit && i < inner->count; i++)
+      need = narrowed(brancher, need, outside_of(repeat, inner->items[i]));
+    add_use(&brancher->needs, source_of(link.given), need);
+  }
+}
+
 // A scatter leaves its base as it is where its condition fails, so that is needed more widely.
 static void pass_to_inputs(Brancher *brancher, const Stage *stage) {
   Tensors results = stage_results(stage);
@@ -128,9 +175,10 @@ static void pass_to_inputs(Brancher *brancher, const Stage *stage) {
       add_use(&brancher->needs, stage, (Need){0});
   Need *need = MAP_RECORD(&brancher->needs, stage, Need);
   *need = ready_part(brancher, *need, stage);
-  Tensors operands = stage_operands(stage);
-  FOR_EACH (operand, operands)
-    add_use(&brancher->needs, operand->stage, *need);
+  if (stage->repeat)
+    pass_through_loop(brancher, stage->repeat, *need);
+  else if (stage->base)
+    add_use(&brancher->needs, source_of(stage->base), *need);
   Need outer = *need;
   *need = ready_part(brancher, narrowed(brancher, *need, stage->condition), stage);
   Map uses = {.arena = brancher->ir->arena};
@@ -152,6 +200,17 @@ static void pass_to_inputs(Brancher *brancher, const Stage *stage) {
   Exprs nodes = stage_nodes(stage);
   FOR_EACH_REVERSED (node, nodes)
     pass_to_operands(brancher, &uses, node, *need);
+}
+
+static Brancher find_needs(Ir *ir, Stages stages) {
+  Map empty = {.arena = ir->arena};
+  Brancher brancher = {ir,    empty, empty,
+                       empty, empty, NEW_ARRAY(ir->arena, Stages, stages.count + 1)};
+  FOR_EACH (stage, stages)
+    *MAP_RECORD(&brancher.places, stage, int) = stage_at + 1;
+  FOR_EACH_REVERSED (stage, stages)
+    pass_to_inputs(&brancher, stage);
+  return brancher;
 }
 
 static const Expr *test_of_need(Brancher *brancher, Need need);
@@ -343,24 +402,20 @@ static Stages with_conditions_early(Arena *arena, Stages stages) {
 
 bool skip_untaken_branches(Function *function) {
   Arena *arena = function->ir->arena;
-  Stages all = with_conditions_early(arena, function->stages);
-  Map empty = {.arena = arena};
-  Brancher brancher = {function->ir, empty, empty,
-                       empty,        empty, NEW_ARRAY(arena, Stages, all.count + 1)};
-  FOR_EACH (stage, all) {
+  FOR_EACH (stage, function->stages)
     if (stage->only_if)
       return false;
-    *MAP_RECORD(&brancher.places, stage, int) = stage_at + 1;
-  }
-  FOR_EACH_REVERSED (stage, all) {
-    pass_to_inputs(&brancher, stage);
+  bool changed = rewrite_stages(function, skip_copy, NULL);
+  Stages all = with_conditions_early(arena, function->stages);
+  Brancher brancher = find_needs(function->ir, all);
+  FOR_EACH (stage, all) {
     const Need *need = map_get(&brancher.needs, stage);
     FOR_EACH (condition, *need)
       if (stage->repeat || estimate_points(stage_domain(stage)) >= WORTH_A_BRANCH)
         map_add(&brancher.worthy, condition);
   }
   if (!brancher.worthy.count)
-    return false;
+    return changed;
   FOR_EACH (stage, all) {
     Need need = *(const Need *)map_get(&brancher.needs, stage);
     if (may_split(stage))
