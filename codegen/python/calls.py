@@ -10,6 +10,7 @@ import math
 import os
 import sys
 import typing
+import weakref as _weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -135,6 +136,7 @@ class _Library:
         if content_hash.encode() not in self.manifest:
             raise ImportError(f"{path} is not the build that {__file__} was written for")
         self.plans: dict[object, _Plan] = {}
+        self.rooms: dict[int, Any] = {}  # by the identity of the trimmed view that a call returned
 
     @functools.cached_property
     def ops(self) -> dict[str, list[_Record]]:
@@ -158,6 +160,9 @@ class _Library:
 
     def call(self, op: str, arrays: list[Any], sizes: dict[str, Any], attrs: dict[str, Any]) -> _Result:  # type: ignore[type-var]
         """`arrays` has each tensor, `sizes` the numbers that a plan depends on, and `attrs` the rest."""
+        for at, tensor in builtins.enumerate(_tensors(self.ops[op][0]) if self.rooms else ()):
+            if tensor["kind"] == "output":
+                arrays[at] = self.rooms.get(builtins.id(arrays[at]), arrays[at])
         key = (op, *[_KINDS[type(array)].layout(array) for array in arrays], *sizes.values())
         plan = self.plans.get(key)
         if plan is None:
@@ -187,7 +192,10 @@ class _Library:
             raise self.failure(plan.function, status, arguments)
         for position, cuts in plan.trims:
             if arrays[position] is not False:
-                arrays[position] = _trim(arrays[position], {axis: int(arrays[at]) for axis, at in cuts})
+                room = arrays[position]
+                view = arrays[position] = _trim(room, {axis: int(arrays[at]) for axis, at in cuts})
+                self.rooms[builtins.id(view)] = room
+                _weakref.finalize(view, self.rooms.pop, builtins.id(view))
         for position in plan.skipped:
             arrays[position] = None
         if len(plan.results) == 1:

@@ -234,7 +234,7 @@ static void write_function(const OpUnits *op, const char *name, Text *out) {
 static const char imports[] =
     "from __future__ import annotations\n\n"
     "import builtins\nimport ctypes\nimport functools\nimport importlib\nimport json\n"
-    "import math\nimport os\nimport re\nimport sys\nimport typing\n"
+    "import math\nimport os\nimport re\nimport sys\nimport typing\nimport weakref as _weakref\n"
     "from collections.abc import Callable, Sequence\nfrom typing import Any\n\n"
     "if typing.TYPE_CHECKING:\n"
     "    from numpy.typing import NDArray  # type: ignore[import-not-found, unused-ignore]\n"

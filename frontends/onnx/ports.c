@@ -271,9 +271,12 @@ Value import_seed(Importer *importer) {
   const Array *bound = map_get_named(&model->bound, port->name);
   if (bound)
     return import_array(importer, bound, port->name);
-  if (!param_named(function, port->name))
-    PUSH(importer->ir->arena, function->params,
-         param_create(importer->ir, PARAM_ATTR, port->name, TYPE_I64));
+  if (!param_named(function, port->name)) {
+    Param *seed = param_create(importer->ir, PARAM_ATTR, port->name, TYPE_I64);
+    seed->has_default = true;
+    seed->default_value = expr_int(importer->ir, TYPE_I64, 0)->constant;
+    PUSH(importer->ir->arena, function->params, seed);
+  }
   return value_of_index(param_named(function, port->name)->symbol->index);
 }
 

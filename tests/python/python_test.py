@@ -115,6 +115,10 @@ class NumPy(Case):
         room = np.full((2, 3, 5), -1, np.float32)
         assert_equal(m.steps(x, n, y=room), wanted)
         assert_equal(room.ravel()[wanted.size :], -1)
+        short = m.steps(x, np.array(2, np.int32), capacity=5)
+        again = m.steps(x, n, y=short)
+        assert_equal(again, wanted)
+        assert np.shares_memory(short, again)
         self.refuses(m.KilnError, "raise capacity", m.steps, x, n, capacity=3)
 
     def test_gradients(self):
