@@ -66,6 +66,8 @@ static void gives_the_reason_for_each_decision(void) {
        "inputs: {x: 'f32[6, 10, 14]'}\noutputs: [y]", "its subscripts are too long"},
       {"h[k[i]] += 1", "inputs: {k: 'i32[N]'}\noutputs: {h: 'i32[8]'}", "h: a scatter"},
       {"t = exp(x)\ny = t[k]", "inputs: {x: 'f32[256]', k: 'u8[N]'}\noutputs: [y]",
+       "t: cheaper to keep than to compute for each use"},
+      {"t = exp(x)\ny = t[k]", "inputs: {x: 'f32[V]', k: 'u8[N]'}\noutputs: [y]",
        "t: it is computed only where the data looks it up"},
       {"t = exp(x)\ny = t[1:]", "inputs: {x: 'f32[9]'}\noutputs: [y]",
        "t: no element is used twice"},
@@ -80,7 +82,7 @@ static void gives_the_reason_for_each_decision(void) {
       {"y = u8(k)", "inputs: {k: 'i32[N]'}\noutputs: [y]", "cast kept     i32 to u8: wraps"},
       {"y[i] = x[k[i]]", "inputs: {x: 'f32[V]', k: 'i64[N]'}\noutputs: {y: 'f32[N]'}",
        "check kept    x: each read is tested"},
-      {"h[k[i]] += 1", "inputs: {k: 'i32[N]'}\noutputs: {h: 'i32[8]'}", "check kept    h: each"},
+      {"h[k[i]] += 1", "inputs: {k: 'i32[N]'}\noutputs: {h: 'i32[8]'}", "h: each store is tested"},
   };
   for (int i = 0; i < COUNT_OF(cases); i++) {
     write_op(cases[i].body, cases[i].keys);

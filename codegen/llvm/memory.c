@@ -138,6 +138,30 @@ static LLVMValueRef emit_masked(Access access, LLVMValueRef value) {
   return call;
 }
 
+// Before AVX-512 a gather instruction is seldom faster than loads, and none takes narrow elements.
+static bool goes_lane_by_lane(const Emitter *emitter, const Instr *load) {
+  const Target *target = emitter->routine->target;
+  return load->operands.count == 2 && load->operands.items[1]->type.lanes > 1 && target &&
+         !target->is_gpu && (!target->has_lane_masks || type_bytes(load->type.element) < 4);
+}
+
+// LLVM would work out a vector of addresses, where the addressing of each load does that for
+// nothing.
+static LLVMValueRef load_lane_by_lane(Access access, LLVMValueRef pointer, LLVMValueRef offsets) {
+  const Emitter *emitter = access.emitter;
+  LLVMBuilderRef builder = emitter->builder;
+  LLVMTypeRef element = llvm_type(emitter, SCALAR(access.type.element));
+  LLVMValueRef vector = LLVMGetPoison(llvm_type(emitter, access.type));
+  for (int i = 0; i < access.type.lanes; i++) {
+    LLVMValueRef lane = llvm_int(emitter, TYPE_I32, i, 1);
+    LLVMValueRef offset = LLVMBuildExtractElement(builder, offsets, lane, "");
+    LLVMValueRef address = LLVMBuildGEP2(builder, element, pointer, &offset, 1, "");
+    vector = LLVMBuildInsertElement(
+        builder, vector, aligned(LLVMBuildLoad2(builder, element, address, ""), access), lane, "");
+  }
+  return vector;
+}
+
 LLVMValueRef emit_load(const Emitter *emitter, const Instr *instr) {
   Access access = locate(emitter, instr, instr->type, 2);
   LLVMTypeRef type = llvm_type(emitter, access.type);
@@ -148,7 +172,10 @@ LLVMValueRef emit_load(const Emitter *emitter, const Instr *instr) {
     access.active = NULL;
   }
   LLVMValueRef value =
-      access.active || access.is_scattered
+      goes_lane_by_lane(emitter, instr)
+          ? load_lane_by_lane(access, operand_value(emitter, instr, 0),
+                              operand_value(emitter, instr, 1))
+      : access.active || access.is_scattered
           ? emit_masked(access, NULL)
           : aligned_as_stated(LLVMBuildLoad2(emitter->builder, type, access.address, ""), access,
                               instr);

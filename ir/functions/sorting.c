@@ -8,6 +8,7 @@
 #include "ir/functions/lengths.h"
 #include "ir/functions/literals.h"
 #include "ir/functions/movement.h"
+#include "ir/functions/networks.h"
 #include "ir/functions/promotion.h"
 #include "ir/functions/reductions.h"
 #include "ir/tensor/conditions.h"
@@ -124,7 +125,10 @@ Sorted value_sort(Builder *builder, Value value, int axis, const Index *count,
     const Index *place = axes.items[axis]->index;
     const Expr *exists = guard_less(place, extent);
     Value element = value_of_expr(position_at(order, axes, axis, place, exists));
-    if (i == 0)
+    if (i == 0 && !exists && count->range.low > 0 && index_is(count, count->range.low) &&
+        suits_network(value, axis))
+      element = value_of_expr(sorted_by_network(value, axes, axis, place, direction));
+    else if (i == 0)
       element = element_along(value, axes, axis, element.expr, exists);
     if (exists)
       element.expr = expr_select(expr_both(check, exists), element.expr,
@@ -147,8 +151,11 @@ static Value middle_of_rows(Builder *builder, Value rows) {
   Value middle[2];
   for (int i = 0; i < 2; i++) {
     const Expr *position = position_at(order, axes, last, places[i], exists);
-    middle[i] = value_promote(builder, element_along(rows, axes, last, position, exists),
-                              type_is_float(rows.type) ? rows.type : TYPE_F32);
+    Value element =
+        suits_network(rows, last)
+            ? value_of_expr(sorted_by_network(rows, axes, last, places[i], DIRECTION_RISING))
+            : element_along(rows, axes, last, position, exists);
+    middle[i] = value_promote(builder, element, type_is_float(rows.type) ? rows.type : TYPE_F32);
   }
   Value mean =
       value_binary(builder, OP_MULTIPLY, value_binary(builder, OP_ADD, middle[0], middle[1]),

@@ -66,6 +66,15 @@ static Instr *append(Builder *builder, Block *block, Instr *instr) {
   return instr;
 }
 
+// What may fault or return can leave a loop only if that has a first round, which reaches it. A
+// load may owe its safety to an exit before it, and so stays behind that.
+static Block *outermost_safe_place(Builder *builder, int needed, bool is_load) {
+  Block *block = builder->block;
+  while (block->has_round && block->depth > needed && !(is_load && block->has_exit))
+    block = block->parent;
+  return block;
+}
+
 // As a rule this leaves loops but not branches, which exist to skip work.
 static Block *outermost_place(Builder *builder, const Instr *instr) {
   if (!instr->operands.count)
@@ -73,6 +82,8 @@ static Block *outermost_place(Builder *builder, const Instr *instr) {
   int needed = 0;
   FOR_EACH (operand, instr->operands)
     needed = operand->block->depth > needed ? operand->block->depth : needed;
+  if (instr->opcode == OP_LOAD)
+    return outermost_safe_place(builder, needed, true);
   Block *block = builder->block;
   while (block->lets_out && block->depth > needed)
     block = block->parent;
@@ -86,9 +97,7 @@ static Instr *share(Builder *builder, Instr fields) {
     return instr;
   instr = create(builder, fields);
   map_insert(&builder->shared, instr, hash, same_instr, instr);
-  return append(builder,
-                opcode_is_pure(instr->opcode) ? outermost_place(builder, instr) : builder->block,
-                instr);
+  return append(builder, outermost_place(builder, instr), instr);
 }
 
 Instr *build(Builder *builder, Instr fields, Instr *const *operands, int count) {
@@ -212,6 +221,14 @@ Instr *build_cast(Builder *builder, DType type, Instr *a) {
   return build_prim(builder, PRIM_CAST, type, (Instr *[]){a, a, a});
 }
 
+Instr *build_reinterpret(Builder *builder, DType type, Instr *a) {
+  Type result = VECTOR(type, a->type.lanes * type_bytes(a->type.element) / type_bytes(type));
+  return type == a->type.element
+             ? a
+             : BUILD(builder, ((Instr){.opcode = OP_PRIM, .prim = PRIM_BITCAST, .type = result}),
+                     a);
+}
+
 Instr *build_join(Builder *builder, Instr *const *parts, int count) {
   Type type = VECTOR(parts[0]->type.element, parts[0]->type.lanes * count);
   return count == 1 ? parts[0]
@@ -271,6 +288,7 @@ void build_return(Builder *builder, Instr *value) {
 }
 
 void build_break_if(Builder *builder, Instr *condition) {
+  builder->block->has_round = false;
   BUILD(builder, (Instr){.opcode = OP_BREAK}, condition);
 }
 
@@ -327,8 +345,12 @@ Instr *end_if(Builder *builder, Instr *branch, Instr *last_result) {
 void build_exit_if(Builder *builder, Instr *failed, int64_t status) {
   if (instr_is(failed, 0))
     return;
+  Block *current = builder->block;
+  builder->block = outermost_safe_place(builder, failed->block->depth, false);
+  builder->block->has_exit = true;
   Instr *branch = begin_if(builder, failed);
   branch->is_rare = true;
   build_return(builder, build_int(builder, builder->routine->result.element, status));
   end_if(builder, branch, NULL);
+  builder->block = current;
 }

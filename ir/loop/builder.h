@@ -29,6 +29,8 @@ Instr *build_unary(Builder *builder, Prim prim, Instr *a);
 Instr *build_binary(Builder *builder, Prim prim, Instr *a, Instr *b);
 Instr *build_select(Builder *builder, Instr *condition, Instr *a, Instr *b);
 Instr *build_cast(Builder *builder, DType type, Instr *a);
+Instr *build_reinterpret(Builder *builder, DType type,
+                         Instr *a); // a vector, in as many lanes as fit
 Instr *build_join(Builder *builder, Instr *const *parts, int count);
 Instr *build_shuffle(Builder *builder, Instr *a, Instr *b, const uint8_t *picks,
                      int lanes); // b may be NULL
@@ -59,7 +61,7 @@ Instr *begin_if(Builder *builder, Instr *condition);
 void begin_else(Builder *builder, Instr *branch, Instr *first_result);
 Instr *end_if(Builder *builder, Instr *branch, Instr *last_result);
 
-// Returns `status` from the routine if `failed` holds.
+// Returns `status` from the routine if `failed` holds. The test leaves the loops that `has_round`.
 void build_exit_if(Builder *builder, Instr *failed, int64_t status);
 
 bool instr_is(const Instr *instr, uint64_t bits); // a constant with these bits

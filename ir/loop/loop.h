@@ -115,6 +115,7 @@ typedef struct Block {
   int depth;
   bool is_loop;
   bool is_open, lets_out; // for the builder: it is being filled, and what can stand outside it does
+  bool has_round, has_exit; // it is a loop that runs at least once; it may return
 } Block;
 
 // A new field has to go into `routine_key` and the manifest's hash too.

@@ -21,6 +21,11 @@ static bool is_valid_prim(const Instr *instr) {
   if (instr->operands.count != prim_info(instr->prim)->arity || prim_info(instr->prim)->is_math ||
       prim_is_check(instr->prim) || instr->prim == PRIM_RARELY)
     return false;
+  Type source = instr->operands.items[0]->type;
+  if (instr->prim == PRIM_BITCAST && source.lanes != instr->type.lanes)
+    return !source.is_pointer && source.element != TYPE_BOOL && instr->type.element != TYPE_BOOL &&
+           source.lanes * type_bytes(source.element) ==
+               instr->type.lanes * type_bytes(instr->type.element);
   FOR_EACH (operand, instr->operands) {
     types[operand_at] = operand->type.element;
     if (!has_type(instr, operand_at, VECTOR(types[operand_at], instr->type.lanes)))

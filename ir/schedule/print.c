@@ -4,8 +4,10 @@
 const char *const role_names[] = {
     [ROLE_SERIAL] = "serial", [ROLE_PARALLEL] = "parallel", [ROLE_UNROLLED] = "unrolled",
     [ROLE_LANES] = "lanes",   [ROLE_THREADS] = "threads",   [ROLE_MATRIX] = "matrix"};
-const char *const tail_names[] = {
-    [TAIL_PREDICATE] = "predicate", [TAIL_ROUND_UP] = "round_up", [TAIL_CLAMP] = "clamp"};
+const char *const tail_names[] = {[TAIL_PREDICATE] = "predicate",
+                                  [TAIL_ROUND_UP] = "round_up",
+                                  [TAIL_CLAMP] = "clamp",
+                                  [TAIL_PEEL] = "peel"};
 const char *const accumulator_names[] = {
     [ACCUMULATOR_PARTIAL] = "partial", [ACCUMULATOR_ACCURATE] = "accurate"};
 const char *const access_names[] = {[ACCESS_ATOMIC] = "atomic",

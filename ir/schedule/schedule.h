@@ -50,6 +50,9 @@ typedef enum Tail {
   // past the end compute the last point again, each into a place of its own. It gains and wastes
   // the same as rounding up, and may read buffers, for a `min` in each copy's subscripts.
   TAIL_CLAMP,
+  // For a CPU's serial loop around lanes. Vectors cover only the interior, where clamps and padding
+  // fall away, and the borders go point by point. Unless `nest_may_overlap`, it is TAIL_AUTO.
+  TAIL_PEEL,
   TAIL_COUNT
 } Tail;
 
@@ -101,6 +104,7 @@ typedef struct Local {
 } Local;
 
 typedef struct Nest Nest;
+typedef struct Interior Interior;
 
 // A leaf of the tree: the place where a stage is computed.
 typedef struct Compute {
@@ -134,6 +138,7 @@ struct Nest {
   int pipeline_stages;
   int thread_stride;      // of threads: thread t takes the piece t / thread_stride % count
   const MatrixUnit *unit; // of a matrix loop
+  Interior *interior;     // of a peeled loop, while it is priced
   Nest *parent;
   LIST(Child) body;
   Position position; // if it was read from text
@@ -223,6 +228,9 @@ Compute *nest_find(const Nest *nest, const Stage *stage);
 // All the leaves under it, in order.
 Computes nest_computes(const Nest *nest);
 Computes child_computes(Child child);
+
+// Whether running some of a loop's points twice, and in any order, does no harm.
+bool nest_may_overlap(const Nest *loop);
 
 // The nearest loop over the same axis around a loop, or NULL.
 const Nest *nest_outer_loop(const Nest *loop);

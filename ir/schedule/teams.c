@@ -110,6 +110,8 @@ static const char *loop_problem(const Target *target, const Kernel *kernel, cons
     return "only an unrolled loop with a count and a step of 1 can clamp its tail";
   bool is_counted = (loop->role == ROLE_THREADS || loop->role == ROLE_UNROLLED) &&
                     (target->is_gpu || loop->count);
+  if (loop->tail == TAIL_PEEL && loop->role != ROLE_SERIAL)
+    return "only a serial loop can be peeled";
   if (!is_counted && (loop->count || loop->tail == TAIL_ROUND_UP))
     return "only unrolled loops and threads have a count";
   if (loop->pipeline_stages &&

@@ -8,16 +8,34 @@ static int transposed_copies(AccessShape shape) {
   return copies;
 }
 
+// It pays where the lanes are widened anyway, so that the words need not be packed again.
+static bool suits_words(AccessShape shape) {
+  if (type_bytes(shape.type) > 1 || shape.type == TYPE_BOOL || shape.is_partial || !shape.widest ||
+      shape.stride < 2 || shape.stride > SPREAD_STRIDE || shape.lanes < WORD_BYTES)
+    return false;
+  if (shape.is_store)
+    return shape.stride == shape.copies && shape.stride <= WORD_BYTES && shape.widest >= WORD_BYTES;
+  return !shape.has_gaps && shape.stride * (shape.lanes - 1) >= TRANSPOSED_BYTES &&
+         (shape.stride > SHUFFLED_STRIDE || shape.widest >= WORD_BYTES);
+}
+
 VectorAccess vector_access(AccessShape shape) {
   if (shape.is_even && shape.stride == 0 && !shape.is_guarded && !shape.is_store)
     return (VectorAccess){VECTOR_BROADCAST, 1};
   if ((shape.is_even && shape.stride == 1) || (shape.is_store && shape.lanes == 1))
     return (VectorAccess){VECTOR_CONTIGUOUS, 1};
+  if (!shape.is_even && !shape.is_guarded && !shape.is_store && shape.widest && shape.copies > 1 &&
+      !shape.may_change && shape.type != TYPE_BOOL && shape.lanes >= WORD_BYTES)
+    return shape.copies * type_bytes(shape.type) <= WORD_BYTES && !shape.has_gaps
+               ? (VectorAccess){VECTOR_PIXELS, shape.copies}
+               : (VectorAccess){VECTOR_TRANSPOSED, transposed_copies(shape)};
   if (!shape.is_even || shape.is_guarded)
     return (VectorAccess){VECTOR_GATHERED, 1};
   bool is_short =
       !shape.is_partial && shape.stride >= -SHUFFLED_STRIDE && shape.stride <= SHUFFLED_STRIDE;
   bool interleaves = shape.stride == shape.copies;
+  if (suits_words(shape))
+    return (VectorAccess){VECTOR_SPREAD, interleaves ? shape.copies : 1};
   if (is_short && (shape.is_store ? interleaves : !shape.has_gaps || shape.stride == -1))
     return (VectorAccess){VECTOR_SHUFFLED, interleaves ? shape.copies : 1};
   return (VectorAccess){VECTOR_TRANSPOSED, transposed_copies(shape)};

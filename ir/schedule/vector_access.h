@@ -9,6 +9,9 @@
 // bytes within which every shuffle is one cheap instruction.
 enum { SHUFFLED_STRIDE = 4, TRANSPOSED_BYTES = 16 };
 
+// Bytes that are up to this far apart can be spread to words of 4 within those 16.
+enum { SPREAD_STRIDE = 8, WORD_BYTES = 4 };
+
 typedef struct AccessShape {
   DType type;
   int lanes;
@@ -20,13 +23,16 @@ typedef struct AccessShape {
   bool is_guarded; // any of them may not
   bool has_gaps;   // what lies between the elements must not be read
   bool may_change; // between two copies, so that they cannot share a load
+  int widest;      // the bytes that each lane has in a CPU's registers; 0 on a GPU
 } AccessShape;
 
 typedef enum VectorAccessKind {
   VECTOR_BROADCAST,
   VECTOR_CONTIGUOUS,
   VECTOR_SHUFFLED,   // whole vectors that cover the lanes, and shuffles
+  VECTOR_SPREAD,     // bytes, which a shuffle within each 16 puts into words or takes out of them
   VECTOR_TRANSPOSED, // a short run for each lane, and transposes in registers
+  VECTOR_PIXELS,     // one gathered word for each lane, which holds the elements of all the copies
   VECTOR_GATHERED,   // or scattered
 } VectorAccessKind;
 

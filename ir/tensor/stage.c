@@ -255,3 +255,10 @@ Stage *stage_copy(Tensor *source) {
   stage_add_field(stage, source->name, tensor_at(source, stage->axes), NULL, NULL);
   return stage;
 }
+
+Stage *widen_into(Tensor *output, Tensor *narrow) {
+  Stage *stage = stage_copy(narrow);
+  stage->fields[0] =
+      (Field){.tensor = output, .value = expr_cast(output->type, stage->fields[0].value)};
+  return output->stage = stage;
+}

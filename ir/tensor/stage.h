@@ -154,4 +154,7 @@ const Expr *tensor_at(Tensor *tensor, Axes axes);
 // A map that copies `source`.
 Stage *stage_copy(Tensor *source);
 
+// A map that gives an output, which keeps its type, from a narrower result.
+Stage *widen_into(Tensor *output, Tensor *narrow);
+
 #endif

@@ -33,7 +33,8 @@ static void parse_loop_options(Lexer *lexer, Nest *loop) {
   loop->pipeline_stages = parse_number(lexer, "pipeline");
   loop->unit = loop->role == ROLE_MATRIX ? parse_unit(lexer) : NULL;
   if (lexer_accept(lexer, "tail"))
-    loop->tail = (Tail)lexer_choice(lexer, tail_names, TAIL_COUNT, "predicate, round_up or clamp");
+    loop->tail =
+        (Tail)lexer_choice(lexer, tail_names, TAIL_COUNT, "predicate, round_up, clamp or peel");
   if (lexer_accept(lexer, "accumulator"))
     loop->accumulator = (Accumulator)lexer_choice(lexer, accumulator_names, ACCUMULATOR_COUNT,
                                                   "partial or accurate");

@@ -105,30 +105,20 @@ static void narrow_field(Stage *stage, int number, Map *narrowed) {
       (Field){tensor, truncate(field->value), truncate(field->initial), truncate(field->merge)};
 }
 
-// An output keeps its type, so a map makes it from the narrow result.
-static Stage *widen_into(Tensor *output, Tensor *narrow) {
-  Stage *stage = stage_copy(narrow);
-  stage->fields[0] =
-      (Field){.tensor = output, .value = expr_cast(TYPE_I64, stage->fields[0].value)};
-  return output->stage = stage;
-}
-
-bool narrow_indices(Function *function) {
-  Ir *ir = function->ir;
+Stages narrow_indices_in(Stages all, bool *changed) {
+  Ir *ir = stage_context(all.items[0]);
   Map narrowed = {.arena = ir->arena};
   Map operands = narrowed;
-  FOR_EACH (stage, function->stages) {
+  FOR_EACH (stage, all) {
     Tensors taken = stage_operands(stage);
     FOR_EACH (operand, taken)
       map_add(&operands, operand);
   }
-  bool changed = false;
-  Stages all = function->stages;
-  function->stages = (Stages){0};
+  Stages stages = {0};
   FOR_EACH (stage, all) {
-    PUSH(ir->arena, function->stages, stage);
+    PUSH(ir->arena, stages, stage);
     Rewriter rewriter = rewriter_create(ir, narrow_node, &narrowed);
-    changed |= rewrite_stage(&rewriter, stage);
+    *changed |= rewrite_stage(&rewriter, stage);
     for (int i = 0; stage->kind == STAGE_REDUCE && i < stage->field_count; i++) {
       Tensor *tensor = stage->fields[i].tensor;
       if (tensor->type != TYPE_I64 || map_get(&operands, tensor) ||
@@ -136,8 +126,16 @@ bool narrow_indices(Function *function) {
         continue;
       narrow_field(stage, i, &narrowed);
       if (tensor->param)
-        PUSH(ir->arena, function->stages, widen_into(tensor, stage->fields[i].tensor));
+        PUSH(ir->arena, stages, widen_into(tensor, stage->fields[i].tensor));
     }
   }
-  return changed || narrowed.count;
+  *changed |= narrowed.count > 0;
+  return stages;
+}
+
+bool narrow_indices(Function *function) {
+  bool changed = false;
+  if (function->stages.count)
+    function->stages = narrow_indices_in(function->stages, &changed);
+  return changed;
 }

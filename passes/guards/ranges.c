@@ -35,7 +35,10 @@ const Expr *unwrapped_subscript(const Expr *expr) {
     return NULL;
   const Expr *test = expr->operands[0];
   const Expr *plain = expr->operands[2];
-  return test->operands[0] == plain && expr_is_number(test->operands[1], 0) ? plain : NULL;
+  bool is_widened = expr_is_prim(plain, PRIM_CAST) && plain->operands[0] == test->operands[0] &&
+                    type_holds(plain->type, test->operands[0]->type);
+  return (test->operands[0] == plain || is_widened) && expr_is_number(test->operands[1], 0) ? plain
+                                                                                            : NULL;
 }
 
 static bool cast_keeps_range(const Search *search, const Expr *cast) {

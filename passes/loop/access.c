@@ -57,7 +57,7 @@ Place place_of_result(Lowering *lowering, const Stage *stage, const Storage *sto
     const Range *range = range_of(lowering, axis);
     subscripts[axis_at] = range && range->own ? range->own : axis->index;
   }
-  return (Place){storage, subscripts, stage->axes.count};
+  return (Place){storage, subscripts, .rank = stage->axes.count};
 }
 
 // Each row of a panel has eight pieces of 8 halves. Their numbers are exclusive-ored with the
@@ -101,6 +101,32 @@ Instr *place_address(Lowering *lowering, Place place) {
   return address_of(lowering, locate(lowering, place));
 }
 
+// A pointer and offsets for a gather or scatter. In a small buffer every offset that is used fits
+// in 32 bits. Else what all lanes share goes into the pointer, which may leave offsets that do.
+static Instr *scattered_offsets(Lowering *lowering, Access access, Instr **pointer) {
+  Builder *builder = &lowering->builder;
+  *pointer = access.storage->pointer;
+  if (access.storage->is_small)
+    return build_broadcast(builder, lower_low_bits(lowering, access.offset), access.type.lanes);
+  const Index *shared = index_constant(lowering->ir, 0);
+  FOR_EACH (term, *access.offset) {
+    const Index *part = index_of_term(lowering->ir, term);
+    shared = index_uses(part, lowering->lanes.lane) ? shared : index_add(shared, part);
+  }
+  Instr *size = build_int(builder, TYPE_I64, type_bytes(access.type.element));
+  *pointer = build_advance(builder, access.storage->pointer,
+                           build_binary(builder, PRIM_MUL, lower_index(lowering, shared), size));
+  return build_broadcast(builder, lower_offsets(lowering, index_sub(access.offset, shared)),
+                         access.type.lanes);
+}
+
+// Lanes that are not active repeat the first, since a mask may take a branch for each.
+static Instr *safe_offsets(Lowering *lowering, Access access, Instr **pointer) {
+  Instr *offsets = scattered_offsets(lowering, access, pointer);
+  return build_select(&lowering->builder, active_mask(lowering), offsets,
+                      build_slice(&lowering->builder, offsets, 0, 1));
+}
+
 // The offset of a lane, plus `shift`. Lanes that are not active repeat the last one that is.
 static Instr *lane_offset(Lowering *lowering, Access access, int lane, int shift) {
   Builder *builder = &lowering->builder;
@@ -134,7 +160,18 @@ typedef struct Run {
   Instr *active;
 } Run;
 
+static Instr *load_gathered_run(Lowering *lowering, Access access, Run run, int lanes) {
+  Builder *builder = &lowering->builder;
+  Instr *pointer = NULL;
+  access.offset = index_plus(access.offset, run.shift);
+  Instr *offset = build_slice(builder, safe_offsets(lowering, access, &pointer), run.lane, 1);
+  return build_load(builder, VECTOR(access.type.element, lanes), pointer,
+                    build_cast(builder, TYPE_I64, offset), NULL, access.storage->unchanging);
+}
+
 static Instr *load_run(Lowering *lowering, Access access, Run run, int lanes) {
+  if (!access.first)
+    return load_gathered_run(lowering, access, run, lanes);
   Instr *load = build_load(
       &lowering->builder, VECTOR(access.type.element, lanes), access.storage->pointer,
       lane_offset(lowering, access, run.lane, run.shift), run.active, access.storage->unchanging);
@@ -167,7 +204,8 @@ static const Range *neighbouring_copies(const Lowering *lowering, Access access)
 }
 
 // `copies` may be NULL. The copies that are left after whole groups share in smaller ones.
-static VectorAccess way_of(Access access, const Range *copies, bool is_store, bool is_guarded) {
+static VectorAccess way_of(const Lowering *lowering, Access access, const Range *copies,
+                           bool is_store, bool is_guarded) {
   AccessShape shape = {access.type.element,
                        access.type.lanes,
                        .is_even = access.stride != NULL,
@@ -176,7 +214,8 @@ static VectorAccess way_of(Access access, const Range *copies, bool is_store, bo
                        .is_partial = access.active != NULL,
                        .is_guarded = is_guarded,
                        .has_gaps = access.storage->has_gaps,
-                       .may_change = !access.storage->unchanging};
+                       .may_change = !access.storage->unchanging,
+                       .widest = lowering->team.size ? 0 : lowering->lanes.widest};
   if (!access.stride || !index_as_constant(access.stride, &shape.stride))
     shape.stride = INT64_MAX;
   VectorAccess way = vector_access(shape);
@@ -218,6 +257,33 @@ static Instr *load_transposed(Lowering *lowering, Access access, int copy, int g
   return rows[copy];
 }
 
+// Three bytes are read as two and one, since a fourth may not exist.
+static Instr *load_pixels(Lowering *lowering, Access access, const Range *copies) {
+  Builder *builder = &lowering->builder;
+  int bytes = type_bytes(access.type.element);
+  int whole = copies->copies == 3 ? 2 : copies->copies;
+  Instr *words[MAX_LANES];
+  for (int lane = 0; lane < access.type.lanes; lane++) {
+    Instr *run = load_run(lowering, access, (Run){lane, -copies->copy, NULL}, whole);
+    words[lane] =
+        build_cast(builder, TYPE_U32,
+                   build_reinterpret(builder, type_integer(CLASS_UNSIGNED, whole * bytes), run));
+    if (whole == copies->copies)
+      continue;
+    Instr *third = build_load(
+        builder, SCALAR(TYPE_U8), run->operands.items[0],
+        build_binary(builder, PRIM_ADD, run->operands.items[1], build_int(builder, TYPE_I64, 2)),
+        NULL, access.storage->unchanging);
+    words[lane] = build_binary(builder, PRIM_OR, words[lane],
+                               build_binary(builder, PRIM_SHL, build_cast(builder, TYPE_U32, third),
+                                            build_int(builder, TYPE_U32, 16)));
+  }
+  Instr *own = build_binary(builder, PRIM_SHR, build_join(builder, words, access.type.lanes),
+                            build_int(builder, TYPE_U32, INT64_C(8) * bytes * copies->copy));
+  return build_reinterpret(builder, access.type.element,
+                           build_cast(builder, type_integer(CLASS_UNSIGNED, bytes), own));
+}
+
 // Inactive lanes go first, so that the last active one overwrites them.
 static void store_transposed(Lowering *lowering, Access access, Instr **values, int group) {
   transpose_squares(&lowering->builder, values, group);
@@ -227,6 +293,45 @@ static void store_transposed(Lowering *lowering, Access access, Instr **values, 
         build_slice(&lowering->builder, values[lane % group], lane / group * group, group);
     store_run(lowering, access, (Run){lane, 1 - group, NULL}, part);
   }
+}
+
+static int words_in_register(const Lowering *lowering, Access access) {
+  int words = lowering->builder.routine->target->vector_bytes / WORD_BYTES;
+  return access.type.lanes < words ? access.type.lanes : words;
+}
+
+// Each four lanes come from one run of 16 bytes, or two, and no run passes either end of the span.
+// A widening that follows cancels against the last cast here, which leaves only the shuffle.
+static Instr *load_spread(Lowering *lowering, Access access, const Range *copies) {
+  enum { RUN = TRANSPOSED_BYTES, WORDS = RUN / WORD_BYTES };
+  Builder *builder = &lowering->builder;
+  int stride = (int)access.stride->range.low;
+  bool shares = copies && copies->copies == stride;
+  int lowest = shares ? -copies->copy : 0;
+  int span = stride * (access.type.lanes - 1) + (shares ? stride : 1);
+  int lanes = words_in_register(lowering, access);
+  int each = stride > WORD_BYTES ? WORDS / 2 : WORDS; // lanes in a run
+  Instr *vectors[MAX_LANES];
+  for (int first = 0; first < access.type.lanes; first += lanes) {
+    Instr *runs[2][MAX_LANES];
+    uint8_t picks[MAX_LANES];
+    for (int lane = 0; lane < lanes; lane++) {
+      int start = (first + lane / each * each) * stride;
+      start = start < span - RUN ? start : span - RUN;
+      int source = lane % WORDS / each;
+      runs[source][lane / WORDS] = load_run(lowering, access, (Run){.shift = lowest + start}, RUN);
+      for (int i = 0; i < WORD_BYTES; i++)
+        picks[lane * WORD_BYTES + i] = (uint8_t)(source * lanes * WORD_BYTES + lane / WORDS * RUN +
+                                                 (first + lane) * stride - lowest - start);
+    }
+    Instr *second = each < WORDS ? build_join(builder, runs[1], lanes / WORDS) : NULL;
+    vectors[first / lanes] =
+        build_reinterpret(builder, TYPE_U32,
+                          build_shuffle(builder, build_join(builder, runs[0], lanes / WORDS),
+                                        second, picks, lanes * WORD_BYTES));
+  }
+  return build_cast(builder, access.type.element,
+                    build_join(builder, vectors, access.type.lanes / lanes));
 }
 
 // Covers the lanes' elements with whole vectors, none of which passes either end of the span.
@@ -254,6 +359,31 @@ static Instr *load_shuffled(Lowering *lowering, Access access, const Range *copi
                        picks, lanes);
 }
 
+static void store_spread(Lowering *lowering, Access access, Instr **values, int count) {
+  Builder *builder = &lowering->builder;
+  Instr *words = build_int(builder, TYPE_U32, 0);
+  for (int i = 0; i < count; i++) {
+    Instr *bits = build_reinterpret(builder, TYPE_U8, values[i]);
+    words = build_binary(builder, PRIM_OR, words,
+                         build_binary(builder, PRIM_SHL, build_cast(builder, TYPE_U32, bits),
+                                      build_int(builder, TYPE_U32, INT64_C(8) * i)));
+  }
+  int lanes = words_in_register(lowering, access);
+  for (int first = 0; first < access.type.lanes; first += lanes) {
+    Instr *all =
+        build_reinterpret(builder, access.type.element, build_slice(builder, words, first, lanes));
+    for (int done = 0, size = WORD_BYTES * lanes; done < count * lanes; done += size) {
+      while (done + size > count * lanes)
+        size /= 2;
+      uint8_t picks[MAX_LANES];
+      for (int i = 0; i < size; i++)
+        picks[i] = (uint8_t)((done + i) / count * WORD_BYTES + (done + i) % count);
+      store_run(lowering, access, (Run){.shift = first * count + done + 1 - count},
+                build_shuffle(builder, all, NULL, picks, size));
+    }
+  }
+}
+
 static void store_interleaved(Lowering *lowering, Access access, Instr **values, int count) {
   Builder *builder = &lowering->builder;
   int lanes = access.type.lanes;
@@ -267,34 +397,17 @@ static void store_interleaved(Lowering *lowering, Access access, Instr **values,
   }
 }
 
-// A pointer and offsets for a gather or scatter. In a small buffer every offset that is used fits
-// in 32 bits. Else what all lanes share goes into the pointer, which may leave offsets that do.
-static Instr *scattered_offsets(Lowering *lowering, Access access, Instr **pointer) {
-  Builder *builder = &lowering->builder;
-  *pointer = access.storage->pointer;
-  if (access.storage->is_small)
-    return build_broadcast(builder, lower_low_bits(lowering, access.offset), access.type.lanes);
-  const Index *shared = index_constant(lowering->ir, 0);
-  FOR_EACH (term, *access.offset) {
-    const Index *part = index_of_term(lowering->ir, term);
-    shared = index_uses(part, lowering->lanes.lane) ? shared : index_add(shared, part);
-  }
-  Instr *size = build_int(builder, TYPE_I64, type_bytes(access.type.element));
-  *pointer = build_advance(builder, access.storage->pointer,
-                           build_binary(builder, PRIM_MUL, lower_index(lowering, shared), size));
-  return build_broadcast(builder, lower_offsets(lowering, index_sub(access.offset, shared)),
-                         access.type.lanes);
-}
-
 // The lanes to touch, under a vector guard or none.
 static Instr *lanes_to_touch(Lowering *lowering, Access access, Instr *guard) {
   return guard ? build_binary(&lowering->builder, PRIM_AND, guard, active_mask(lowering))
                : access.active;
 }
 
-static Instr *load(Lowering *lowering, Access access, Instr *guard, bool may_read_neighbours) {
-  const Range *copies = may_read_neighbours ? neighbouring_copies(lowering, access) : NULL;
-  VectorAccess way = way_of(access, copies, false, guard != NULL);
+// The neighbours along an axis of the guard may not exist.
+static Instr *load(Lowering *lowering, Access access, Instr *guard, Axes guarded) {
+  const Range *copies = neighbouring_copies(lowering, access);
+  copies = copies && axes_contain(guarded, copies->axis) ? NULL : copies;
+  VectorAccess way = way_of(lowering, access, copies, false, guard != NULL);
   if (way.kind == VECTOR_BROADCAST)
     return load_run(lowering, access, (Run){0}, 1);
   Instr *active = lanes_to_touch(lowering, access, guard);
@@ -302,11 +415,17 @@ static Instr *load(Lowering *lowering, Access access, Instr *guard, bool may_rea
     return load_run(lowering, access, (Run){.active = active}, access.type.lanes);
   if (way.kind == VECTOR_SHUFFLED)
     return load_shuffled(lowering, access, copies);
+  if (way.kind == VECTOR_SPREAD)
+    return load_spread(lowering, access, copies);
+  if (way.kind == VECTOR_PIXELS && copies)
+    return load_pixels(lowering, access, copies);
   if (way.kind == VECTOR_TRANSPOSED)
     return load_transposed(lowering, access, copies ? copies->copy % way.copies : 0, way.copies);
+  bool needs_mask =
+      guard || lowering->team.size || lowering->builder.routine->target->has_lane_masks;
   Instr *pointer = NULL;
-  Instr *offsets = scattered_offsets(lowering, access, &pointer);
-  return build_load(&lowering->builder, access.type, pointer, offsets, active,
+  Instr *offsets = (needs_mask ? scattered_offsets : safe_offsets)(lowering, access, &pointer);
+  return build_load(&lowering->builder, access.type, pointer, offsets, needs_mask ? active : NULL,
                     access.storage->unchanging);
 }
 
@@ -317,12 +436,12 @@ Instr *read_place(Lowering *lowering, Place place, Instr *guard) {
     return zero;
   Access access = locate(lowering, place);
   if (!guard || instr_is(guard, true))
-    return load(lowering, access, NULL, !guard);
+    return load(lowering, access, NULL, place.guarded);
   if (guard->type.lanes > 1)
-    return load(lowering, access, guard, false);
+    return load(lowering, access, guard, place.guarded);
   Instr *branch = begin_if(builder, guard);
   enter_scope(lowering);
-  Instr *value = load(lowering, access, NULL, false);
+  Instr *value = load(lowering, access, NULL, place.guarded);
   leave_scope(lowering);
   begin_else(builder, branch, value);
   return end_if(builder, branch, build_broadcast(builder, zero, value->type.lanes));
@@ -371,7 +490,7 @@ static void store(Lowering *lowering, Access access, Instr *value, Instr *guard)
   Builder *builder = &lowering->builder;
   Instr *pointer = access.storage->pointer;
   Instr *active = lanes_to_touch(lowering, access, guard);
-  VectorAccessKind kind = way_of(access, NULL, true, guard != NULL).kind;
+  VectorAccessKind kind = way_of(lowering, access, NULL, true, guard != NULL).kind;
   if (kind == VECTOR_CONTIGUOUS) {
     store_run(lowering, access, (Run){.active = active}, value);
   } else if (kind == VECTOR_TRANSPOSED) {
@@ -432,7 +551,7 @@ void write_place_soon(Lowering *lowering, const Stage *stage, Place place, Instr
   Access access = locate(lowering, place);
   value = build_broadcast(&lowering->builder, value, access.type.lanes);
   const Range *copies = neighbouring_copies(lowering, access);
-  VectorAccess way = way_of(access, copies, true, false);
+  VectorAccess way = way_of(lowering, access, copies, true, false);
   int group = way.copies;
   // Copies of a loop further out may be separated by loops that their values cannot leave.
   const Nest *lanes = nest_find(lowering->kernel->root, stage)->parent;
@@ -447,6 +566,7 @@ void write_place_soon(Lowering *lowering, const Stage *stage, Place place, Instr
             (void *)(values = NEW_ARRAY(lowering->ir->arena, Instr *, TRANSPOSED_BYTES)));
   values[copies->copy % group] = value;
   if (copies->copy % group == group - 1)
-    (way.kind == VECTOR_SHUFFLED ? store_interleaved : store_transposed)(lowering, access, values,
-                                                                         group);
+    (way.kind == VECTOR_SHUFFLED ? store_interleaved
+     : way.kind == VECTOR_SPREAD ? store_spread
+                                 : store_transposed)(lowering, access, values, group);
 }

@@ -7,7 +7,7 @@
 
 enum { WORTH_SKIPPING = 16, CONDITION_DEPTH = 8 };
 
-static bool varies(const Lowering *lowering, const Expr *expr) {
+bool varies(const Lowering *lowering, const Expr *expr) {
   return axes_contain(expr->axes, lowering->lanes.axis) ||
          axes_contain(expr->axes, lowering->lanes.lane) ||
          (expr->has_state && lowering->lanes.count > 1);

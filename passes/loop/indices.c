@@ -162,3 +162,47 @@ Instr *lower_lane_comparison(Lowering *lowering, const Expr *resolved) {
   Instr *right = build_cast(builder, TYPE_I32, lower_as(lowering, limit, TYPE_I64));
   return build_binary(builder, comparison.prim, lower_as(lowering, own, TYPE_I32), right);
 }
+
+Instr *lower_length_comparison(Lowering *lowering, const Expr *comparison) {
+  const Var *lane = lowering->lanes.lane;
+  int side = comparison->operands[1]->kind == EXPR_INDEX;
+  const Expr *position = comparison->operands[side];
+  const Expr *length = comparison->operands[1 - side];
+  if (!lane || position->kind != EXPR_INDEX || varies(lowering, length))
+    return NULL;
+  const Index *first = index_sub(resolve(lowering, position->indices[0]), lane->index);
+  if (index_uses(first, lane) || !index_fits(first))
+    return NULL;
+  Builder *builder = &lowering->builder;
+  Instr *limit = build_binary(builder, PRIM_MAX, lower_expr(lowering, length),
+                              lower_index(lowering, index_plus(first, -1)));
+  limit =
+      build_binary(builder, PRIM_MIN, limit, lower_index(lowering, index_plus(first, MAX_LANES)));
+  Instr *sides[2];
+  sides[side] = build_lane(builder, TYPE_I32, lowering->lanes.count);
+  sides[1 - side] = build_cast(
+      builder, TYPE_I32, build_binary(builder, PRIM_SUB, limit, lower_index(lowering, first)));
+  return build_binary(builder, comparison->prim, sides[0], sides[1]);
+}
+
+Instr *lower_range_test(Lowering *lowering, const Expr *test) {
+  const Var *lane = lowering->lanes.lane;
+  Comparison range;
+  if (!lane || test->has_loads || !expr_as_comparison(test, &range) || !range.within)
+    return NULL;
+  const Index *position = resolve(lowering, range.left);
+  const Index *extent = resolve(lowering, range.right);
+  if (!index_stride(position, lane) || !index_fits(position) || index_uses(extent, lane))
+    return NULL;
+  Builder *builder = &lowering->builder;
+  Instr *holds = build_int(builder, TYPE_BOOL, true);
+  const Index *ends[] = {lane->begin, index_plus(lane->end, -1)};
+  for (int i = 0; i < COUNT_OF(ends); i++) {
+    Instr *end = lower_index(lowering, index_substitute(position, lane, ends[i]));
+    holds =
+        build_binary(builder, PRIM_AND, holds,
+                     build_binary(builder, PRIM_LT, build_cast(builder, TYPE_U64, end),
+                                  build_cast(builder, TYPE_U64, lower_index(lowering, extent))));
+  }
+  return holds;
+}

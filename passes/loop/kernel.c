@@ -148,6 +148,7 @@ static const Facts *enter_kernel(Lowering *lowering, const Kernel *kernel) {
   ir->facts = facts_assume(facts, kernel->when, true);
   ir->position = kernel->stages.items[0]->position;
   lowering->kernel = kernel;
+  lowering->has_checks = !lowering->builder.routine->target->is_gpu && has_checks(kernel);
   lowering->scratch_used = lowering->scratch_size = index_constant(ir, 0);
   FOR_EACH (stage, kernel->stages)
     if (!stage_is_store(stage))

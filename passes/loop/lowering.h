@@ -23,6 +23,7 @@ typedef struct Lanes {
   int count;
   const Var *axis, *lane; // the axis is at its range's start plus `lane`
   Instr *active;          // how many lanes are real, if not all
+  int widest;             // the bytes that each has in a register
 } Lanes;
 
 // Where a tensor's elements are: at the sum of `(subscript - origin) * stride`.
@@ -102,6 +103,7 @@ typedef struct Lowering {
   Map storage, homes, levels, held_back, common;
   Map sizes; // the quotients and the like that its ranges and buffers are made of
   Instr *scratch;
+  bool has_checks; // and is on a CPU
   Instr *is_large; // a bool, if the kernel may be
   const Index *scratch_used, *scratch_size;
   int vector_index_bits;
@@ -109,6 +111,7 @@ typedef struct Lowering {
   Range *ranges;
   Lanes lanes;
   Point *point;
+  Interior *interior; // of the peeled loop that it is in, or NULL
 } Lowering;
 
 // lowering.c
@@ -133,6 +136,10 @@ Instr *lower_index(Lowering *lowering, const Index *index);
 Instr *lower_low_bits(Lowering *lowering, const Index *index); // as an i32, wrapped
 Instr *lower_offsets(Lowering *lowering, const Index *index);  // in 32 bits where that is safe
 Instr *lower_lane_comparison(Lowering *lowering, const Expr *resolved); // NULL if it is none
+// The same, of a position and a number from data that is the same in all lanes.
+Instr *lower_length_comparison(Lowering *lowering, const Expr *comparison);
+// Whether a subscript is in range in all lanes, as a scalar; NULL unless they are evenly spaced.
+Instr *lower_range_test(Lowering *lowering, const Expr *test);
 // The quotient or remainder of an unsigned number.
 Instr *divide_by_index(Lowering *lowering, Prim prim, Instr *number, const Index *divisor);
 Instr *build_exact(Lowering *lowering, Prim prim, Instr *a, Instr *b);
@@ -143,6 +150,7 @@ Instr *lower_at_entry(Lowering *lowering, const Expr *expr);
 
 // branches.c; NULL if the select is best computed plainly
 Instr *lower_branching_select(Lowering *lowering, const Expr *select);
+bool varies(const Lowering *lowering, const Expr *expr); // from lane to lane
 
 // storage.c
 typedef struct Request {
@@ -164,6 +172,7 @@ typedef struct Place {
   const Storage *storage;
   const Index *const *subscripts;
   int rank;
+  Axes guarded; // those that decide whether it exists
 } Place;
 
 Instr *read_place(Lowering *lowering, Place place, Instr *guard);

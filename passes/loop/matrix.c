@@ -49,7 +49,7 @@ static Instr *load_fragments(Lowering *lowering, const Expr *load, const Var *ax
   }
   Instr fields = {.opcode = OP_FRAGMENTS, .type = VECTOR(load->type, 8), .number = transposes};
   fragments = BUILD(&lowering->builder, fields,
-                    place_address(lowering, (Place){storage, subscripts, axes.count}));
+                    place_address(lowering, (Place){storage, subscripts, .rank = axes.count}));
   map_put(&lowering->team.fragments, key, fragments);
   return fragments;
 }
@@ -87,7 +87,7 @@ static Instr *corner_address(Lowering *lowering, const Expr *load, const Var *ax
         each == axis ? index_add(storage->origin[each_at], skipped) : storage->origin[each_at];
   Storage plain = *storage;
   plain.is_swizzled = false; // which leaves the first row of a period as it is
-  return place_address(lowering, (Place){&plain, subscripts, axes.count});
+  return place_address(lowering, (Place){&plain, subscripts, .rank = axes.count});
 }
 
 static void multiply_in_warpgroup(Lowering *lowering, MatrixProduct product,

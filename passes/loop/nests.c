@@ -5,6 +5,8 @@
 
 #include "ir/tensor/butterflies.h"
 #include "passes/loop/walk.h"
+#include "passes/schedule/cutoffs.h"
+#include "passes/schedule/interior.h"
 
 static void walk_child(Lowering *lowering, Child child, Walk walk);
 
@@ -147,8 +149,11 @@ static void walk_unrolled(Lowering *lowering, const Nest *loop, Walk walk, Range
 static void walk_lanes(Lowering *lowering, const Nest *loop, Walk walk, Range range) {
   int64_t count = 0;
   index_as_constant(range.capacity, &count);
-  lowering->lanes = (Lanes){(int)count, loop->axis, axis_create("lane", range.size),
-                            index_is(range.size, count) ? NULL : lower_index(lowering, range.size)};
+  if (count > 1 || index_is(loop->step, 1))
+    lowering->lanes =
+        (Lanes){(int)count, loop->axis, axis_create("lane", range.size),
+                index_is(range.size, count) ? NULL : lower_index(lowering, range.size),
+                lowering->builder.routine->target->vector_bytes / (int)loop->step->range.low};
   walk_piece(lowering, loop, walk, range);
   lowering->lanes = (Lanes){.count = 1};
 }
@@ -213,6 +218,50 @@ static void rebase_scans(Lowering *lowering, const Nest *loop) {
   }
 }
 
+// The outermost loop over the terms of one reduction, with all of its other axes settled.
+static const Expr *cutoff_of(const Lowering *lowering, const Nest *loop) {
+  Computes leaves = nest_computes(loop);
+  const Stage *stage = leaves.items[0]->stage;
+  const Expr *cutoff = lowering->team.size || lowering->interior || leaves.count > 1 ||
+                               !axes_contain(stage->reduced, loop->axis)
+                           ? NULL
+                           : find_cutoff(stage);
+  for (int i = 0; cutoff && i < cutoff->axes.count; i++) {
+    const Range *range = range_of(lowering, cutoff->axes.items[i]);
+    if (!range || (range->axis != cutoff_axis(cutoff) && !index_is(range->size, 1)))
+      return NULL;
+  }
+  return cutoff;
+}
+
+static Instr *test_cutoff(Lowering *lowering, const Expr *cutoff, const Index *position) {
+  enter_point(lowering, 0);
+  return build_binary(&lowering->builder, PRIM_LT, lower_index(lowering, position),
+                      lower_expr(lowering, cutoff->operands[1]));
+}
+
+static void walk_up_to_cutoff(Lowering *lowering, const Nest *loop) {
+  Builder *builder = &lowering->builder;
+  const Expr *cutoff = cutoff_of(lowering, loop);
+  if (!cutoff) {
+    walk_loop(lowering, loop, (Walk){0});
+    return;
+  }
+  const Range *range = range_of(lowering, cutoff_axis(cutoff));
+  const Index *last = index_add(range->start, index_plus(range->size, -1));
+  Instr *all = begin_if(builder, test_cutoff(lowering, cutoff, last));
+  lowering->interior = interior_where(cutoff);
+  walk_loop(lowering, loop, (Walk){0});
+  lowering->interior = NULL;
+  if (!index_is(range->size, 1)) {
+    begin_else(builder, all, NULL);
+    Instr *some = begin_if(builder, test_cutoff(lowering, cutoff, range->start));
+    walk_loop(lowering, loop, (Walk){0});
+    end_if(builder, some, NULL);
+  }
+  end_if(builder, all, NULL);
+}
+
 static void walk_loop_with_levels(Lowering *lowering, const Nest *loop) {
   rebase_scans(lowering, loop);
   const Index *scratch_used = lowering->scratch_used;
@@ -224,7 +273,10 @@ static void walk_loop_with_levels(Lowering *lowering, const Nest *loop) {
     walk_loop(lowering, loop, (Walk){level_start, level, .stage = stage});
     PUSH(lowering->ir->arena, opened, (Walk){level_finish, level, .stage = stage});
   }
-  walk_loop(lowering, loop, (Walk){0});
+  if (opened.count && !nest_outer_loop(loop))
+    walk_up_to_cutoff(lowering, loop);
+  else
+    walk_loop(lowering, loop, (Walk){0});
   bool spans_warps = false;
   FOR_EACH (finish, opened) {
     if (finish.stage->kind == STAGE_REDUCE && !level_is_result(finish.level))

@@ -39,8 +39,15 @@ static void walk_pieces(Lowering *lowering, const Nest *loop, Walk walk, Range r
   if (lowering->team.size && count->range.high == 1 && !index_is(count, 1)) {
     branch = begin_if(builder, build_cast(builder, TYPE_BOOL, lower_index(lowering, count)));
   } else if (!index_is(count, 1)) {
+    // A check that stays in a loop keeps LLVM from moving any load out of it.
+    if (lowering->has_checks && count->range.low < 1) {
+      branch = begin_if(builder, build_binary(builder, PRIM_LT, build_int(builder, TYPE_I64, 0),
+                                              lower_index(lowering, count)));
+      builder->block->lets_out = true;
+    }
     counter = begin_loop(builder, build_int(builder, TYPE_I64, 0), lower_index(lowering, count));
     counter->is_rare = count->range.high < FEW_ROUNDS;
+    builder->block->has_round = lowering->has_checks;
     done = piece_start(lowering, loop, counter, count, step);
     piece.start = index_add(range.start, done);
   }
@@ -154,11 +161,16 @@ void walk_serial(Lowering *lowering, const Nest *loop, Walk walk, Range range) {
                 true);
     return;
   }
+  if (loop->tail == TAIL_PEEL && finer > 1 && !walk.action && !lowering->team.size &&
+      nest_may_overlap(loop)) {
+    walk_peeled(lowering, loop, range, step, finer);
+    return;
+  }
   // A range that may be short needs masks anyway, so only a loop that is there already can overlap.
   bool is_known = index_as_constant(range.size, &(int64_t){0});
   bool overlaps = finer > 1 && (finer < step || is_known) && !walk.action &&
                   !index_exact_div(range.size, index_constant(lowering->ir, finer)) &&
-                  may_overlap(lowering, loop);
+                  !lowering->team.size && nest_may_overlap(loop);
   // Single vectors would go through the loops inside at half the speed, or less.
   Range rest = overlaps && finer < step && has_serial_loop(loop)
                    ? walk_overlapping(lowering, loop, range, range, step, step / 4 + 1)

@@ -5,7 +5,8 @@
 static void store_value(Lowering *lowering, const Compute *leaf, Instr *guard) {
   const Stage *stage = leaf->stage;
   const Expr *value = stage->fields[0].value;
-  Place place = {storage_of(lowering, stage->fields[0].tensor), stage->subscripts, 1};
+  Place place = {storage_of(lowering, stage->fields[0].tensor), stage->subscripts, 1,
+                 stage->condition ? stage->axes : (Axes){0}};
   if (leaf->access == ACCESS_ATOMIC) {
     const Expr *update = atomic_update(stage);
     Instr *operand = lower_expr(lowering, update->operands[1]);
@@ -13,11 +14,9 @@ static void store_value(Lowering *lowering, const Compute *leaf, Instr *guard) {
           place_address(lowering, place), operand);
     return;
   }
-  // Even a guard that holds says that the neighbouring elements may not exist.
-  Instr *exists =
-      stage->condition && !guard ? build_int(&lowering->builder, TYPE_BOOL, true) : guard;
+
   if (value->has_state)
-    lowering->point->state[0] = read_place(lowering, place, exists);
+    lowering->point->state[0] = read_place(lowering, place, guard);
   // Stores may be put off only if no two of them can meet.
   if (leaf->access == ACCESS_NON_TEMPORAL && !guard)
     stream_place(lowering, place, lower_expr(lowering, value));
@@ -50,12 +49,12 @@ static bool start_copy(Lowering *lowering, Place place, const Expr *value) {
     return false;
   guard = guard ? guard : load_guard(value);
   return copy_place(lowering, place,
-                    (Place){storage_of(lowering, value->tensor), value->indices, 1},
+                    (Place){storage_of(lowering, value->tensor), value->indices, .rank = 1},
                     lower_expr(lowering, guard ? guard : expr_bool(lowering->ir, true)));
 }
 
 static void lower_prefetch(Lowering *lowering, const Expr *load) {
-  prefetch_place(lowering, (Place){storage_of(lowering, load->tensor), load->indices, 1},
+  prefetch_place(lowering, (Place){storage_of(lowering, load->tensor), load->indices, .rank = 1},
                  load_guard(load) ? lower_expr(lowering, load_guard(load)) : NULL);
 }
 
@@ -81,11 +80,11 @@ static void lower_map(Lowering *lowering, const Compute *leaf) {
 
 // Each local is one row here, since it lives where the sort stands.
 static void lower_sort(Lowering *lowering, const Stage *sort) {
-  enum { ROOM_FOR_TABLES = 4096, WORD_BYTES = 8 }; // as the runtime asks
+  enum { ROOM_FOR_TABLES = 4096, KEY_BYTES = 8 }; // as the runtime asks
   Builder *builder = &lowering->builder;
   const Tensor *keys = sort->fields[0].value->tensor;
   const Index *count = sort->reduced.items[0]->end;
-  const Index *room = index_times(index_plus(index_times(count, 2), ROOM_FOR_TABLES), WORD_BYTES);
+  const Index *room = index_times(index_plus(index_times(count, 2), ROOM_FOR_TABLES), KEY_BYTES);
   BUILD(builder, ((Instr){.opcode = OP_CALL, .callee = "sort"}),
         storage_of(lowering, keys)->pointer, build_int(builder, TYPE_I64, type_bytes(keys->type)),
         lower_index(lowering, count), storage_of(lowering, sort->fields[0].tensor)->pointer,

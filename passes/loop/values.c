@@ -2,11 +2,13 @@
 #include "ir/tensor/conditions.h"
 #include "kiln/runtime.h"
 #include "passes/loop/lowering.h"
+#include "passes/schedule/interior.h"
 #include "passes/tensor/math/math.h"
 
 static Instr *lower_load(Lowering *lowering, const Expr *load) {
   Instr *guard = load_guard(load) ? lower_expr(lowering, load_guard(load)) : NULL;
-  Place place = {storage_of(lowering, load->tensor), load->indices, load->index_count};
+  Place place = {storage_of(lowering, load->tensor), load->indices, load->index_count,
+                 load_guard(load) ? load_guard(load)->axes : (Axes){0}};
   return read_place(lowering, place, guard);
 }
 
@@ -14,7 +16,9 @@ static Instr *lower_load(Lowering *lowering, const Expr *load) {
 // GPU's thread must go on, for the others wait for it, and later kernels run anyway.
 static Instr *lower_check(Lowering *lowering, const Expr *check) {
   Builder *builder = &lowering->builder;
-  Instr *ok = lower_expr(lowering, check->operands[0]);
+  bool is_sure = !lowering->team.size && expr_is_number(check->operands[1], 1);
+  Instr *ok = is_sure ? lower_range_test(lowering, check->operands[0]) : NULL;
+  ok = ok ? ok : lower_expr(lowering, check->operands[0]);
   Instr *when = lower_expr(lowering, check->operands[1]);
   Instr *failed = build_binary(builder, PRIM_AND, when, build_unary(builder, PRIM_NOT, ok));
   if (failed->type.lanes > 1)
@@ -33,9 +37,10 @@ static Instr *lower_check(Lowering *lowering, const Expr *check) {
 
 // Comparisons of indices are often settled by the loops and branches around them.
 static Instr *lower_comparison(Lowering *lowering, const Expr *expr) {
-  if (!lowering->kernel || expr->has_loads || expr->has_state ||
-      type_is_float(expr->operands[0]->type))
+  if (!lowering->kernel || expr->has_state || type_is_float(expr->operands[0]->type))
     return NULL;
+  if (expr->has_loads)
+    return lower_length_comparison(lowering, expr);
   const Expr *resolved = rewrite_expr(&lowering->point->resolver, expr);
   Verdict verdict = decide(lowering->point->scope->facts, resolved);
   if (verdict != UNKNOWN)
@@ -51,6 +56,9 @@ static Instr *lower_prim(Lowering *lowering, const Expr *expr) {
     special = lower_expr(lowering, expr->operands[0]);
   else if (expr->prim == PRIM_SELECT && lowering->kernel)
     special = lower_branching_select(lowering, expr);
+  else if (expr->prim == PRIM_CAST && expr->type == TYPE_I32 &&
+           expr->operands[0]->kind == EXPR_INDEX)
+    special = lower_low_bits(lowering, resolve(lowering, expr->operands[0]->indices[0]));
   else if (prim_is_comparison(expr->prim))
     special = lower_comparison(lowering, expr);
   if (special)
@@ -93,6 +101,7 @@ static bool has_own_position(const Expr *expr) {
 
 Instr *lower_expr(Lowering *lowering, const Expr *expr) {
   Point *point = lowering->point;
+  expr = lowering->interior ? interior_expr(lowering->interior, expr) : expr;
   bool is_outside_branches = !point->scope->outer;
   for (const Scope *scope = point->scope; scope; scope = scope->outer) {
     Instr *known = map_get(&scope->values, expr);

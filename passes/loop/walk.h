@@ -22,7 +22,7 @@ const Index *bind_size(Lowering *lowering, const Index *size, int64_t least, int
 // ahead.c
 void walk_pipelined(Lowering *lowering, const Nest *loop, Range range);
 
-// overlap.c. Whether running some of a loop's points twice does no harm.
-bool may_overlap(const Lowering *lowering, const Nest *loop);
+// peel.c
+void walk_peeled(Lowering *lowering, const Nest *loop, Range range, int64_t step, int64_t lanes);
 
 #endif

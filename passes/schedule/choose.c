@@ -10,6 +10,7 @@
 #include "ir/tensor/conditions.h"
 #include "passes/guards/logic.h"
 #include "passes/loop/alike.h"
+#include "passes/schedule/contraction.h"
 #include "passes/schedule/copies.h"
 #include "passes/schedule/cost/cost.h"
 #include "passes/schedule/row_passes.h"
@@ -20,7 +21,7 @@
 #include "passes/schedule/steps.h"
 #include "passes/schedule/tiling.h"
 
-enum { MOST_CASES = 2, MOST_QUESTIONS = 6, FEW_ROWS = 4, LONG_ROW = 1 << 17 };
+enum { MOST_CASES = 2, MOST_QUESTIONS = 6, FEW_ROWS = 4, LONG_ROW = 1 << 15 };
 
 // A case takes about as long to compile as the kernel, so it must save a share and some cycles.
 // A batch of 1 is so usual that less will do.
@@ -68,9 +69,16 @@ static bool is_open(const Var *axis) {
          !index_exact_div(extent, index_constant(extent->ir, SHORT_AXIS + 1));
 }
 
-// A batch is often 1. The length of a row seldom is, nor a side of an image that windows slide
-// over.
-static bool may_be_batch(const Kernel *kernel, const Var *axis) {
+// A batch is often 1, and so are the rows of a product. The length of a row seldom is, nor a side
+// of an image that windows slide over.
+static bool may_be_batch(const Kernel *kernel, const Var *axis, bool is_product) {
+  bool is_first = axis_number(kernel->rows, axis) == 1;
+  FOR_EACH (other, kernel->rows)
+    is_first |= is_product && other != axis &&
+                splits_operands(kernel->stages.items[0], axis, other) &&
+                axes_find(kernel->rows, axis) < other_at;
+  if (!is_first)
+    return false;
   Accesses accesses = accesses_of(kernel->stages);
   FOR_EACH (access, accesses) {
     const Index *stride =
@@ -80,7 +88,7 @@ static bool may_be_batch(const Kernel *kernel, const Var *axis) {
           (index_is(stride, 1) || (other != axis && index_stride(access.offset, other) == stride)))
         return false;
   }
-  return axis_number(kernel->rows, axis) == 1 && !overlaps_along(accesses, axis);
+  return !overlaps_along(accesses, axis);
 }
 
 // The narrower question about an axis comes second.
@@ -92,7 +100,9 @@ static Questions list_questions(const Kernel *kernel, const PricedPlan *usual) {
     if (!is_open(axis) || (is_product && !axes_contain(kernel->rows, axis)))
       continue;
     add_question(&questions, (Question){axis_extent(axis), SHORT_AXIS + 1});
-    if (may_be_batch(kernel, axis))
+    bool is_jammed = !is_product && !usual->trial.taken.values[CHOICE_LANES] &&
+                     axis_number(axes, axis) == usual->trial.taken.values[CHOICE_UNROLL];
+    if (is_jammed || may_be_batch(kernel, axis, is_product))
       add_question(&questions, (Question){axis_extent(axis), 2});
   }
   return questions;

@@ -131,15 +131,17 @@ static Axes rows_kept(const Fuser *fuser, const Member *member, Exprs loads) {
   return axes_without(rows, strayed);
 }
 
+static bool is_small(Axes axes) {
+  FOR_EACH (axis, axes)
+    if (axis->end->range.high > SMALL_KERNEL)
+      return false;
+  return estimate_points(axes) <= SMALL_KERNEL;
+}
+
 // Rows that all lie inside the other axes are columns of memory, which are slow to walk down.
 static const char *objection_to_rows(const Group *group, Axes rows) {
-  if (estimate_points(group->order) <= SMALL_KERNEL) {
-    bool is_fixed = true;
-    FOR_EACH (axis, group->order)
-      is_fixed &= axis->end->range.high <= SMALL_KERNEL;
-    if (is_fixed)
-      return NULL;
-  }
+  if (is_small(group->order))
+    return NULL;
   Axes others = axes_without(group->order, rows);
   bool are_columns = estimate_points(others) > SHORT_COLUMN;
   FOR_EACH (row, rows)
@@ -189,9 +191,14 @@ static const char *settle_rows(const Fuser *fuser, Member *member, Exprs loads, 
         axes_same(group_axes(member, member->stage->axes), group_axes(last, last->stage->axes));
     return is_epilogue ? NULL : "only elementwise work can follow a contraction in its kernel";
   }
+  if (estimate_points(*rows) < FEWEST_ROWS && is_small(group->order) &&
+      !is_small(stage_domain(member->stage)))
+    return "that would leave too few independent rows for threads to share";
   const char *objection = rows->count == group->rows.count ? NULL : objection_to_rows(group, *rows);
   if (!objection)
     return NULL;
+  if (estimate_points(stage_domain(member->stage)) * SHORT_COLUMN < estimate_points(group->order))
+    return "it sums up the rows, which is too little work to hold up theirs for";
   *rows = kept;
   member->crosses_rows = true;
   return kept.count == group->rows.count && may_cross(member, kept) ? NULL : objection;

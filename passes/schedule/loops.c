@@ -32,6 +32,9 @@ bool must_precede(Stages stages, const Var *first, const Var *second) {
 Axes order_loops(Stages stages, Axes axes, Tiling tiling) {
   Accesses accesses = accesses_of(stages);
   Axes ordered = {0};
+  Axes innermost = {0};
+  FOR_EACH (stage, stages)
+    innermost = tiling.keeps_states ? axes_joined(innermost, stage->reduced) : innermost;
   while (ordered.count < axes.count) {
     const Var *best = NULL;
     double largest = -INFINITY;
@@ -39,9 +42,11 @@ Axes order_loops(Stages stages, Axes axes, Tiling tiling) {
       bool is_ready = !axes_contain(ordered, axis);
       FOR_EACH (other, axes)
         is_ready &= axes_contain(ordered, other) || !must_precede(stages, other, axis);
-      double rank = axis == tiling.lane  ? -2
-                    : axis == tiling.jam ? -1
-                                         : typical_stride(accesses, axis);
+      double rank = axis == tiling.window           ? -4
+                    : axes_contain(innermost, axis) ? -3 + typical_stride(accesses, axis) / 100
+                    : axis == tiling.lane           ? -2
+                    : axis == tiling.jam            ? -1
+                                                    : typical_stride(accesses, axis);
       if (is_ready && rank > largest) {
         largest = rank;
         best = axis;
@@ -90,6 +95,11 @@ Nest *add_loops(Nest *parent, Stages stages, Axes axes, Tiling tiling, int chain
       int64_t own = block_length(stage, axes, axis, tiling, chain);
       block = own && (!block || own < block) ? own : block;
     }
+    if (axis == tiling.window && axis == LAST(axes) && !block) {
+      parent = add_step(parent, axis, 1, ROLE_UNROLLED);
+      parent->count = (int)axis->end->range.low;
+      break;
+    }
     if (block)
       parent = add_step(parent, axis, block * step, ROLE_SERIAL);
     parent = add_step(parent, axis, step, ROLE_SERIAL);
@@ -103,6 +113,11 @@ Nest *add_tile(Nest *parent, Stages stages, Tiling tiling) {
     parent = add_step(parent, tiling.jam, 1, ROLE_UNROLLED);
   if (tiling.lane)
     parent = add_step(parent, tiling.lane, tiling.lanes, ROLE_LANES);
+  Nest *tiles = tiling.interior ? (Nest *)nest_outer_loop(parent) : NULL;
+  if (tiles && tiles->role == ROLE_SERIAL) {
+    tiles->tail = TAIL_PEEL;
+    tiles->interior = tiling.interior;
+  }
   FOR_EACH (stage, stages)
     nest_add_stage(parent, stage);
   return parent;
@@ -114,25 +129,34 @@ typedef struct Draft {
   Axes axes;
   const Target *target;
   NestBuilder *build;
+  Tiling fixed;
 } Draft;
+
+static Nest *build_draft(const Draft *draft, Tiling tiling) {
+  tiling = tiling_within(tiling, draft->stages, draft->axes);
+  if (draft->fixed.jam) {
+    tiling.jam = draft->fixed.jam;
+    tiling.copies = draft->fixed.copies;
+  }
+  return draft->build(draft->parent, draft->stages, draft->axes, tiling);
+}
 
 static double price_draft(void *state, Tiling tiling) {
   const Draft *draft = state;
   Nest *parent = draft->parent;
   int count = parent->body.count;
-  draft->build(parent, draft->stages, draft->axes,
-               tiling_within(tiling, draft->stages, draft->axes));
+  build_draft(draft, tiling);
   double price = price_nest(stages_context(draft->stages), LAST(parent->body).loop, draft->target);
   parent->body.count = count;
   return price;
 }
 
 Nest *add_cheapest_nest(Nest *parent, TileSpace space, NestBuilder *build) {
-  Draft draft = {parent, space.stages, space.jams, space.target, build};
+  Draft draft = {parent, space.stages, space.jams, space.target, build, space.fixed};
   space.price = price_draft;
   space.state = &draft;
   Tiling tiling = space.jams.count ? cheapest_tiling(&space) : space.fixed;
-  return build(parent, space.stages, space.jams, tiling_within(tiling, space.stages, space.jams));
+  return build_draft(&draft, tiling);
 }
 
 static Nest *add_ordered_loops(Nest *parent, Stages stages, Axes axes, Tiling tiling) {
@@ -142,4 +166,9 @@ static Nest *add_ordered_loops(Nest *parent, Stages stages, Axes axes, Tiling ti
 
 void add_nest(Nest *parent, Stages stages, Axes axes, const Target *target) {
   add_cheapest_nest(parent, (TileSpace){stages, target, axes, .jams = axes}, add_ordered_loops);
+}
+
+void add_jammed_nest(Nest *parent, Stages stages, Axes axes, Tiling rows, const Target *target) {
+  add_cheapest_nest(parent, (TileSpace){stages, target, axes, axes, .fixed = rows},
+                    add_ordered_loops);
 }

@@ -26,4 +26,7 @@ Nest *add_cheapest_nest(Nest *parent, TileSpace space, NestBuilder *build);
 // Chooses a tiling over the axes that are still ranges at `parent`, and adds its loops and stages.
 void add_nest(Nest *parent, Stages stages, Axes axes, const Target *target);
 
+// The same, for all the copies of an axis that `parent` steps along.
+void add_jammed_nest(Nest *parent, Stages stages, Axes axes, Tiling rows, const Target *target);
+
 #endif

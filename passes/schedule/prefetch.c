@@ -90,6 +90,11 @@ static const Index *later_offset(const Stage *stage, const Index *offset, const 
   FOR_EACH (node, walk.order) {
     if (node->has_checks || (node->kind == EXPR_LOAD && tensor_is_local(node->tensor)))
       return NULL;
+    // The rows of a page follow one another.
+    FOR_EACH (axis, node->axes)
+      if (node->kind == EXPR_LOAD && !node->indices[0]->has_values &&
+          !index_stride(node->indices[0], axis))
+        return NULL;
     axes = axes_union(offset->ir->arena, axes, node->axes);
   }
   Axes domain = stage_domain(stage);

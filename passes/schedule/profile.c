@@ -80,13 +80,22 @@ int count_lanes(Stages stages, const Target *target) {
   return lanes > 32 ? 32 : lanes;
 }
 
+// A chunk has its length as one side of a minimum.
+static const Index *fixed_extent(const Var *axis) {
+  const Index *extent = axis_extent(axis);
+  const Atom *least = index_as_atom(extent);
+  if (least && least->kind == ATOM_MIN && !index_is_fixed(extent))
+    extent = index_is_fixed(least->left) ? least->left : least->right;
+  return index_is_fixed(extent) ? extent : NULL;
+}
+
 const Index *count_points(Ir *ir, Axes axes) {
   enum { RAGGED_GUESS = 32, LARGEST_GUESS = 1 << 20 };
   const Index *points = index_constant(ir, 1);
   int64_t guess = 1;
   FOR_EACH (axis, axes)
-    if (index_is_fixed(axis_extent(axis)))
-      points = index_times_size(points, axis_extent(axis));
+    if (fixed_extent(axis))
+      points = index_times_size(points, fixed_extent(axis));
     else if (guess < LARGEST_GUESS)
       guess *= RAGGED_GUESS;
   return index_times(points, guess);
@@ -97,7 +106,11 @@ const Index *estimate_work(Stages stages, int lanes) {
   const Index *operations = index_constant(ir, 0);
   FOR_EACH (stage, stages) {
     int cost = body_cost(stages_of(stage)) + 2 * accesses_of(stages_of(stage)).count;
-    operations = index_add(operations, index_times(count_points(ir, stage_domain(stage)), cost));
+    Axes domain = stage_domain(stage);
+    Axes own = domain;
+    FOR_EACH (axis, own)
+      domain = axes_joined(domain, axes_without(axes_of(chunk_of(axis)), domain));
+    operations = index_add(operations, index_times(count_points(ir, domain), cost));
   }
   return index_div(operations, index_constant(ir, INT64_C(2) * lanes));
 }

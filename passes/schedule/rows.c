@@ -146,7 +146,9 @@ static void add_phases(const Planner *planner, Nest *row, Tiling tiling) {
     Tiling own =
         tiling_within(tiling, phase.stages, axes_joined(planner->kernel->rows, phase.axes));
     Nest *nest = jam && own.jam != jam ? add_step(row, jam, 1, ROLE_SERIAL) : row;
-    if (tiling.lane || (jam && own.jam == jam))
+    if (!tiling.lane && tiling.jam)
+      add_jammed_nest(row, phase.stages, phase.axes, tiling, planner->target);
+    else if (tiling.lane || (jam && own.jam == jam))
       add_tile(
           add_loops(nest, phase.stages, order_loops(phase.stages, phase.axes, own), own, chain),
           phase.stages, own);
@@ -223,14 +225,18 @@ void plan_row_loops(Kernel *kernel, const Target *target) {
   prefetch_gathers(kernel);
   if (planner.phases.count == 1 && !planner.phases.items[0].axes.count)
     prefetch_transposes(kernel, planner.phases.items[0].stages, tiling);
-  if (!tiling.lane && kernel->rows.count)
+  if (!tiling.lane && !tiling.jam && kernel->rows.count)
     prefetch_rows(kernel, planner.phases, LAST(order_loops(planner.body, kernel->rows, tiling)));
 }
 
+// Whether one of the accesses that have the most axes does.
 static bool runs_along(Stages stages, const Var *axis) {
   Accesses accesses = accesses_of(stages);
+  int most = 0;
   FOR_EACH (access, accesses)
-    if (is_contiguous(access.offset, axis))
+    most = access.offset->axes.count > most ? access.offset->axes.count : most;
+  FOR_EACH (access, accesses)
+    if (access.offset->axes.count == most && is_contiguous(access.offset, axis))
       return true;
   return false;
 }
@@ -250,6 +256,11 @@ static const Index *chunk_length(const Planner *planner, const Var *axis) {
   FOR_EACH (stage, planner->body)
     crossing = axes_contain(stage->reduced, axis) ? stage : crossing;
   Axes others = axes_without(crossing->reduced, axes_of(axis));
+  // A loss has long rows and one result, so each row may well be a chunk.
+  if (!crossing->axes.count && !index_is(points_in_row(planner), 1))
+    return tiles_in_item(
+        index_div(index_times_size(count_points(ir, others), points_in_row(planner)),
+                  index_constant(ir, MOST_COPIES)));
   bool is_along = runs_along(planner->body, axis);
   bool is_known = index_as_constant(count_points(ir, planner->kernel->rows), &(int64_t){0});
   int guess = others.count ? MOST_TERMS : is_along ? MANY_TERMS : FEW_TERMS;

@@ -29,6 +29,12 @@ bool split_axes(Variant *variant);
 // Joins neighbouring axes that every access walks as one.
 bool merge_axes(Variant *variant);
 
+// The same for the pixels and the channels of a stencil.
+bool join_channels(Variant *variant);
+
+// Gives a kernel with positions in its lanes a copy for sizes that fit in 32 bits.
+bool split_small_sizes(Variant *variant);
+
 // Gives the sizes that do not suit a chain's blocks to other kernels.
 bool split_chains_by_sizes(Variant *variant);
 

@@ -97,8 +97,27 @@ static const PricedPlan *descend(Subject subject, const PricedPlan *plan, Choice
   return plan;
 }
 
+// Chunks change the loops too much for one tile to suit them all, so the ends get their own.
+static const PricedPlan *try_other_chunks(Subject subject, const PricedPlan *plan,
+                                          const ChoiceSet *given) {
+  enum { FEW_TERMS = 128, MANY_TERMS = 2048 };
+  if (plan->trial.finders[CHOICE_CHUNK] != FINDER_SEARCH || given->has[CHOICE_CHUNK])
+    return plan;
+  ChoiceSet fixed = choices_joined(answers(&plan->trial, CHOICE_CHUNK, FINDER_SEARCH), given);
+  Options options = plan->trial.options[CHOICE_CHUNK];
+  int guess = plan->trial.taken.values[CHOICE_CHUNK];
+  FOR_EACH (option, options) {
+    if (option == guess || (option && option != FEW_TERMS && option != MANY_TERMS))
+      continue;
+    choices_set(&fixed, CHOICE_CHUNK, option);
+    const PricedPlan *other = price_plan(subject.variant, subject.kernel, fixed);
+    plan = other->price * LEAST_GAIN < plan->price ? other : plan;
+  }
+  return plan;
+}
+
 static const PricedPlan *refine(Subject subject, const PricedPlan *plan, const ChoiceSet *given) {
-  const PricedPlan *guess = plan;
+  const PricedPlan *guess = plan = try_other_chunks(subject, plan, given);
   for (Choice choice = 0; choice < CHOICE_COUNT && plan->trial.taken.has[CHOICE_PLAN]; choice++) {
     if (plan->trial.finders[choice] != FINDER_SEARCH || choice_is_structural(choice) ||
         given->has[choice])

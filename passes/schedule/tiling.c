@@ -8,8 +8,11 @@
 
 #include "ir/tensor/butterflies.h"
 #include "passes/schedule/cost/cost.h"
+#include "passes/schedule/interior.h"
 
 enum { WIDEST_TILE = 64, MOST_BODIES = 16, MOST_NODES = 1200, MOST_JAMS = 3, USUAL_COPIES = 4 };
+
+enum { WIDEST_WINDOW = 8, MOST_WINDOW_BODIES = 64 };
 
 static const double NEAR_THE_BEST = 1.6;
 static const double LEAST_GAIN = 1.01; // over a tile that is listed earlier, and so is smaller
@@ -21,6 +24,7 @@ typedef struct Tiler {
   Ir *ir;
   Accesses accesses;
   int lanes, nodes;
+  Map *interiors; // by lane
 } Tiler;
 
 bool is_free(Stages stages, const Var *axis) {
@@ -71,7 +75,12 @@ bool needs_transposes(Accesses accesses, const Var *lane, const Var *jam) {
 
 Tiling tiling_within(Tiling tiling, Stages stages, Axes axes) {
   if (!axes_contain(axes, tiling.jam))
-    tiling = (Tiling){tiling.lane, tiling.lanes, .vectors = tiling.vectors};
+    tiling = (Tiling){tiling.lane,
+                      tiling.lanes,
+                      tiling.vectors,
+                      .window = tiling.window,
+                      .keeps_states = tiling.keeps_states,
+                      .interior = tiling.interior};
   FOR_EACH (stage, stages)
     if (axes_contain(axes, butterfly_axis(stage)))
       return (Tiling){tiling.lane, tiling.lanes, tiling.vectors, butterfly_axis(stage),
@@ -86,11 +95,43 @@ static bool has_butterfly(Stages stages) {
   return false;
 }
 
+static bool finds_row(Exprs loads, const Expr *table) {
+  FOR_EACH (load, loads)
+    if (load->index_count && load->indices[0]->has_values && !type_is_float(table->type) &&
+        load != table)
+      return true;
+  return false;
+}
+
+// Whether a sum of products has a factor that is the same for all the points of a row axis.
+static bool shares_a_factor(const TileSpace *space, const Var *row) {
+  FOR_EACH (stage, space->stages) {
+    bool multiplies = stage->kind == STAGE_REDUCE && added_product(stage->fields[0].value) &&
+                      !axes_meet(stage->reduced, space->lanes);
+    Exprs loads = multiplies ? stage_loads(stage) : (Exprs){0};
+    FOR_EACH (load, loads)
+      if (!axes_without(stage->reduced, load->axes).count && !axes_contain(load->axes, row) &&
+          !finds_row(loads, load))
+        return true;
+  }
+  return false;
+}
+
+// Where each phase has lanes of its own, a few rows may go through them together.
+static bool may_jam_rows(const Tiler *tiler, const Var *axis) {
+  const TileSpace *space = tiler->space;
+  FOR_EACH (stage, space->stages)
+    if (!axes_contain(stage->axes, axis))
+      return false;
+  return space->is_whole && axes_contain(space->lanes, axis) && shares_a_factor(space, axis);
+}
+
 // A scan's own axis may be unrolled, if that lets its loads be transposed.
 static bool may_jam(const Tiler *tiler, const Var *lane, const Var *axis) {
   const Stage *first = tiler->space->stages.items[0];
   bool is_scanned = first->kind == STAGE_SCAN && axes_contain(first->reduced, axis);
-  return lane && axis != lane && !tiler->space->is_compact && typical_extent(axis) > 1 &&
+  return (lane || may_jam_rows(tiler, axis)) && axis != lane && !tiler->space->is_compact &&
+         !tiler->space->fixed.jam && typical_longest(axis) > 1 &&
          !has_butterfly(tiler->space->stages) &&
          (is_free(tiler->space->stages, axis) ||
           (is_scanned && needs_transposes(tiler->accesses, lane, axis)));
@@ -167,6 +208,50 @@ static Options narrowed(const Tiler *tiler, Choice choice, Options options) {
   return given->has[choice] ? (Options){{largest}, 1} : options;
 }
 
+// NULL if there is none, or too little of one for a vector.
+static Interior *interior_along(const Tiler *tiler, const Var *lane) {
+  const TileSpace *space = tiler->space;
+  if (!lane || space->fixed.lane || space->is_compact || typical_extent(lane) <= tiler->lanes ||
+      has_butterfly(space->stages))
+    return NULL;
+  FOR_EACH (stage, space->stages)
+    if (axes_contain(stage->reduced, lane))
+      return NULL;
+  if (!map_get(tiler->interiors, lane))
+    map_put(tiler->interiors, lane, interior_create(tiler->ir, find_margins(space->stages, lane)));
+  Interior *interior = map_get(tiler->interiors, lane);
+  return interior->margins.count ? interior : NULL;
+}
+
+// Where the tile's own loops run over a reduction's terms, its states can stay in registers.
+static bool may_keep_states(const TileSpace *space, Tiling tiling) {
+  bool reduces = false;
+  FOR_EACH (stage, space->stages) {
+    if (axes_contain(stage->reduced, tiling.lane) || axes_contain(stage->reduced, tiling.jam))
+      return false;
+    reduces |= stage->kind == STAGE_REDUCE && axes_meet(stage->reduced, space->lanes);
+  }
+  return reduces && tiling.lane && !space->fixed.lane && !space->is_compact;
+}
+
+// The innermost axis of the only reduction that has it, if that is short; else NULL.
+static const Var *window_of(const TileSpace *space, Tiling tiling) {
+  const Var *window = NULL;
+  FOR_EACH (stage, space->stages)
+    if (!window && stage->kind == STAGE_REDUCE && stage->field_count == 1 &&
+        stage->reduced.count > 1)
+      window = LAST(stage->reduced);
+  if (!window || !tiling.lane || space->fixed.lane || space->is_compact || window == tiling.lane ||
+      window == tiling.jam || !axis_is_plain(window) || window->end->range.high > WIDEST_WINDOW ||
+      !index_as_constant(window->end, &(int64_t){0}) || window->end->range.low < 2 ||
+      (space->is_whole && axes_contain(space->lanes, window)))
+    return NULL;
+  FOR_EACH (stage, space->stages)
+    if (axes_contain(stage->axes, window) || !is_free(space->stages, window))
+      return NULL;
+  return window;
+}
+
 static void list_tilings(const Tiler *tiler, const Var *lane, const Var *jam, Tilings *tilings) {
   const TileSpace *space = tiler->space;
   Options vectors = space->fixed.lane ? (Options){{space->fixed.vectors}, 1}
@@ -177,20 +262,23 @@ static void list_tilings(const Tiler *tiler, const Var *lane, const Var *jam, Ti
     FOR_EACH (width, vectors) {
       bool is_even = (count & (count - 1)) == 0 || index_is(axis_extent(jam), count);
       bool is_small = count * width <= MOST_BODIES && count * tiler->nodes <= MOST_NODES &&
-                      (count <= 8 || transposes);
-      if ((is_even && is_small) || (!count_at && !width_at))
-        PUSH(tiler->ir->arena, *tilings,
-             (Tiling){lane, lane ? tiler->lanes : 1, width, jam, count, transposes});
+                      (count <= (lane ? 8 : USUAL_COPIES) || transposes);
+      if (!(is_even && is_small) && (count_at || width_at))
+        continue;
+      Tiling tiling = {lane, lane ? tiler->lanes : 1, width, jam, count, .transposes = transposes};
+      PUSH(tiler->ir->arena, *tilings, tiling);
+      tiling.window = window_of(space, tiling);
+      if (tiling.window && count * width * tiling.window->end->range.low > MOST_WINDOW_BODIES)
+        tiling.window = NULL;
+      if (tiling.window)
+        PUSH(tiler->ir->arena, *tilings, tiling);
+      tiling.keeps_states = may_keep_states(space, tiling);
+      if (tiling.keeps_states)
+        PUSH(tiler->ir->arena, *tilings, tiling);
+      tiling.interior = interior_along(tiler, lane);
+      if (tiling.interior)
+        PUSH(tiler->ir->arena, *tilings, tiling);
     }
-}
-
-static Tiling plain_tiling(const Tiler *tiler, const Var *lane) {
-  Tilings tilings = {0};
-  list_tilings(tiler, lane, list_jams(tiler, lane).items[0], &tilings);
-  Tiling plain = tilings.items[0];
-  FOR_EACH (tiling, tilings)
-    plain = tiling.copies <= USUAL_COPIES && tiling.vectors <= 2 ? tiling : plain;
-  return plain;
 }
 
 // NULL stands for none.
@@ -226,20 +314,43 @@ static double price_tiling(const Tiler *tiler, Tiling tiling) {
   return price;
 }
 
+// The least of one modest tile for each jam, peeled and not.
+static double price_plain_tilings(const Tiler *tiler, const Var *lane) {
+  double least = INFINITY;
+  Axes jams = list_jams(tiler, lane);
+  FOR_EACH (jam, jams) {
+    if (jam_at && jam && lane && !needs_transposes(tiler->accesses, lane, jam))
+      continue;
+    Tilings tilings = {0};
+    list_tilings(tiler, lane, jam, &tilings);
+    Tiling plain = tilings.items[0];
+    FOR_EACH (tiling, tilings)
+      plain = tiling.copies <= USUAL_COPIES && tiling.vectors <= 2 ? tiling : plain;
+    least = fmin(least, price_tiling(tiler, plain));
+    if (plain.interior || plain.keeps_states || plain.window) {
+      plain.interior = NULL;
+      plain.window = NULL;
+      plain.keeps_states = false;
+      least = fmin(least, price_tiling(tiler, plain));
+    }
+  }
+  return least;
+}
+
 // Runs through the candidates, each with its lane's number. Returns the place of the cheapest.
 static int find_cheapest(const Tiler *tiler, Axes lanes, Tilings tilings) {
   double *plain = NEW_ARRAY(tiler->ir->arena, double, lanes.count);
   double least_plain = INFINITY;
   for (int i = 0; lanes.count > 1 && i < lanes.count; i++)
-    least_plain =
-        fmin(least_plain, plain[i] = price_tiling(tiler, plain_tiling(tiler, lanes.items[i])));
+    least_plain = fmin(least_plain, plain[i] = price_plain_tilings(tiler, lanes.items[i]));
+  bool jams_none = list_jams(tiler, NULL).count == 1;
   int best = 0;
   double least = INFINITY;
   FOR_EACH (tiling, tilings) {
     double own = plain[axes_find(lanes, tiling.lane)];
     if (own > NEAR_THE_BEST * least_plain)
       continue;
-    double price = !tiling.lane && own > 0 ? own : price_tiling(tiler, tiling);
+    double price = !tiling.lane && jams_none && own > 0 ? own : price_tiling(tiler, tiling);
     if (price * LEAST_GAIN < least) {
       best = tiling_at;
       least = price;
@@ -262,7 +373,7 @@ static void report_options(const Tiler *tiler, Tiling tiling) {
   if (tiler->space->is_whole)
     ask(ir, CHOICE_LANES, finder, axis_options(ir->trial, legal_lanes(tiler)),
         axis_number(ir->trial->axes, tiling.lane));
-  if (tiler->space->is_whole && tiling.lane)
+  if (tiler->space->is_whole && (tiling.lane || legal_jams(tiler, NULL).count))
     ask(ir, CHOICE_UNROLL, finder, axis_options(ir->trial, legal_jams(tiler, tiling.lane)),
         axis_number(ir->trial->axes, tiling.jam));
   if (tiling.lane && !tiler->space->fixed.lane)
@@ -275,7 +386,8 @@ Tiling cheapest_tiling(const TileSpace *space) {
   Ir *ir = stages_context(space->stages);
   Tiler tiler = {space, ir, accesses_of(space->stages),
                  .lanes = space->fixed.lane ? space->fixed.lanes
-                                            : count_lanes(space->stages, space->target)};
+                                            : count_lanes(space->stages, space->target),
+                 .interiors = &(Map){.arena = ir->arena}};
   FOR_EACH (stage, space->stages)
     tiler.nodes += stage_nodes(stage).count;
   Axes lanes = list_lanes(&tiler);

@@ -10,14 +10,17 @@ typedef struct Tiling {
   int lanes, vectors;
   const Var *jam; // a second axis, unrolled; may be NULL
   int copies;
-  bool transposes; // some access is contiguous along `jam` and not along `lane`
+  bool transposes;    // some access is contiguous along `jam` and not along `lane`
+  const Var *window;  // a short reduced axis, which is unrolled whole; may be NULL
+  bool keeps_states;  // the loops over reduced axes lie inside that along `lane`
+  Interior *interior; // if the loop along `lane` is peeled
 } Tiling;
 
 typedef struct TileSpace {
   Stages stages;
   const Target *target;
   Axes lanes, jams; // the candidates, legal or not
-  Tiling fixed;     // if it has a lane, only a jam is wanted
+  Tiling fixed;     // if it has a lane, only a jam is wanted; if it has a jam, only the lanes
   bool is_whole;    // it is the kernel's own tile, so that no lane leaves that to each phase
   bool needs_lanes; // unless none of the candidates is legal
   bool is_compact;  // it has one vector and no jam

@@ -16,10 +16,12 @@ enum {
   LARGEST_REPEATED = 48,
   LARGEST_STEERED = 4000,
   MANY_WINDOWS = 64,
-  MOST_CONDITIONS = 12, // in one guard; each view of a view adds some, and proofs try them all
-  LONGEST_INDEX = 64,   // terms; each reshape of a transpose can multiply them
-  KEPT_IN_KERNEL = 4,   // the cost of keeping a value for readers that can share its loops
-  KEPT_IN_MEMORY = 28,  // the cost of writing it out and reading it back
+  MOST_CONDITIONS = 12,  // in one guard; each view of a view adds some, and proofs try them all
+  LONGEST_INDEX = 64,    // terms; each reshape of a transpose can multiply them
+  SMALL_TABLE = 1 << 16, // elements
+  LONG_ROW = 32,
+  KEPT_IN_KERNEL = 4,  // the cost of keeping a value for readers that can share its loops
+  KEPT_IN_MEMORY = 28, // the cost of writing it out and reading it back
 };
 
 // How a tensor is read.
@@ -34,6 +36,7 @@ typedef struct Uses {
   bool is_returned; // an argument is a plain copy of it
   bool overlaps;    // it has more points to serve than elements, though perhaps not twice as many
   bool is_windowed; // a reduction slides over it
+  unsigned varying; // the dimensions at which some subscript is not a constant
   bool is_large;    // it is inlined, and too large to have more than one reader
 } Uses;
 
@@ -49,7 +52,8 @@ static Uses *uses_of(Inliner *inliner, const Tensor *tensor) {
   return MAP_RECORD(&inliner->uses, tensor, Uses);
 }
 
-// Broadcasts and overlapping windows come back to an element; gathers are taken not to.
+// Broadcasts and overlapping windows come back to an element; gathers are taken not to, unless
+// it is in a small table.
 static double count_repeats(const Expr *load, Axes domain) {
   Axes used = {0};
   bool gathers = false;
@@ -60,6 +64,11 @@ static double count_repeats(const Expr *load, Axes domain) {
   double repeats = estimate_points(axes_without(domain, used));
   double points = estimate_points(axes_among(domain, used));
   double size = fmax(estimate_index(tensor_size(load->tensor)), 1);
+  if (gathers && tensor_size(load->tensor)->range.high <= SMALL_TABLE) {
+    FOR_EACH (axis, used)
+      points *= axis_is_plain(axis) && axis->end->range.high > SMALL_TABLE ? SMALL_TABLE : 1;
+    return repeats * fmax(1, floor(points / size));
+  }
   // A guarded load, as in a concatenation, happens at only some points.
   return gathers || (load_guard(load) && used.count <= load->index_count)
              ? repeats
@@ -103,6 +112,7 @@ static void count_uses(Inliner *inliner, const Stage *stage, int number) {
                                                estimate_index(tensor_size(node->tensor));
     for (int i = 0; i < node->index_count; i++) {
       Axes axes = node->indices[i]->axes;
+      uses->varying |= (unsigned)!index_as_constant(node->indices[i], &(int64_t){0}) << i;
       uses->is_gathered |= node->indices[i]->has_values;
       uses->is_shifted |= !index_as_var(node->indices[i]) && !index_is(node->tensor->shape[i], 1);
       uses->is_windowed |=
@@ -161,6 +171,17 @@ static bool finishes_contraction(const Inliner *inliner, const Stage *stage, Exp
   return false;
 }
 
+// Whether it is a stack of which each load picks one part, and so drops the others.
+static bool is_picked_apart(const Stage *stage, const Uses *uses) {
+  const Expr *value = stage->fields[0].value;
+  const Expr *test = expr_is_prim(value, PRIM_SELECT) ? value->operands[0] : NULL;
+  if (!test || test->has_loads || test->axes.count != 1 ||
+      uses->varying >> axes_find(stage->axes, test->axes.items[0]) & 1)
+    return false;
+  return uses->repeats <= uses->sites &&
+         uses->sites <= (butterfly_axis(stage) ? 1 : test->axes.items[0]->end->range.low);
+}
+
 typedef struct Decision {
   bool inlines;
   const char *reason;
@@ -202,10 +223,12 @@ static Decision decide_inlining(const Inliner *inliner, const Stage *stage, Expr
     return (Decision){false, !uses->overwritten ? "a loop reads it"
                              : uses->is_carried ? "a loop carries it from round to round"
                                                 : "a scatter updates it"};
-  if (butterfly_axis(stage))
-    return (Decision){false, "its elements share their work"};
   if (is_read_past_scatter(inliner, nodes, uses))
     return (Decision){false, "what it reads is overwritten before its last use"};
+  if (nodes.count <= LARGEST_STEERED && is_picked_apart(stage, uses))
+    return (Decision){true, "each use picks one part of it"};
+  if (butterfly_axis(stage))
+    return (Decision){false, "its elements share their work"};
   int arithmetic = 0;
   int streams = 0; // loads that are as large as the stage
   bool multiplies = false;
@@ -217,7 +240,10 @@ static Decision decide_inlining(const Inliner *inliner, const Stage *stage, Expr
     if (node->kind == EXPR_LOAD && load_guard(node) && load_guard(node)->axes.count &&
         uses->is_windowed && uses->repeats >= MANY_WINDOWS)
       return (Decision){false, "its borders would be tested at each of its many uses"};
-    arithmetic += only_moves(node) ? 0 : estimate_node_cost(node);
+    // What finds a row from data is done once for the row.
+    bool finds_row = !type_is_float(node->type) &&
+                     estimate_points(node->axes) * LONG_ROW <= estimate_points(stage->axes);
+    arithmetic += only_moves(node) || finds_row ? 0 : estimate_node_cost(node);
     streams +=
         node->kind == EXPR_LOAD && 2 * estimate_points(node->axes) > estimate_points(stage->axes);
     multiplies |= expr_is_prim(node, PRIM_MUL) && type_is_float(node->type);

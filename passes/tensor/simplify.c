@@ -60,12 +60,27 @@ static const Expr *simplify_division(const Expr *a, const Expr *b) {
 
 // Flooring by a power of two is a shift, and its remainder a mask.
 static const Expr *simplify_floor_division(const Expr *expr, const Expr *a, const Expr *b) {
+  // A remainder by 0 is 0, as is one by 1, which the index algebra can follow.
+  const Index *size = expr->prim == PRIM_MOD && expr->type == TYPE_I64 ? expr_as_index(b) : NULL;
+  if (size && size->range.low == 0 && expr_as_index(a))
+    return expr_index(index_mod(expr_as_index(a), index_max(size, index_constant(a->ir, 1))));
   int64_t divisor = b->kind == EXPR_CONSTANT ? (int64_t)b->constant.bits : 0;
   if (divisor <= 0 || (divisor & (divisor - 1)) || !a->has_loads)
     return NULL;
   if (expr->prim == PRIM_MOD)
     return expr_binary(PRIM_AND, a, expr_int(a->ir, a->type, divisor - 1));
   return expr_binary(PRIM_SHR, a, expr_int(a->ir, a->type, __builtin_ctzll((uint64_t)divisor)));
+}
+
+// A cast from a float saturates, so a clamp to its type's range, or a wider one, adds nothing.
+static const Expr *without_clamp(DType type, const Expr *a) {
+  bool is_min = expr_is_prim(a, PRIM_MIN);
+  if ((!is_min && !expr_is_prim(a, PRIM_MAX)) || a->operands[1]->kind != EXPR_CONSTANT)
+    return a;
+  double bound = scalar_to_double(a->operands[1]->constant);
+  bool is_idle = is_min ? bound >= scalar_to_double(scalar_highest(type))
+                        : bound <= scalar_to_double(scalar_lowest(type));
+  return is_idle ? without_clamp(type, a->operands[0]) : a;
 }
 
 // What `expr` is where the facts hold and `condition` has `value`. Only looks at the top of it.
@@ -104,6 +119,10 @@ static const Expr *simplify_prim(const Expr *expr) {
     return expr_is_prim(a, PRIM_NEG) || expr_is_prim(a, PRIM_ABS)
                ? expr_unary(PRIM_ABS, a->operands[0])
                : NULL;
+  case PRIM_CAST:
+    return type_is_float(a->type) && type_is_integer(expr->type)
+               ? expr_cast(expr->type, without_clamp(expr->type, a))
+               : NULL;
   case PRIM_SUB:
   case PRIM_SHL:
   case PRIM_SHR:
@@ -137,7 +156,7 @@ static const Expr *simplify_load(const Expr *load) {
 
 // Mathematical functions are left to `fold`, which runs before anything is repeated. Folding one
 // copy of a value would round it otherwise than the formula rounds the rest.
-static const Expr *simplify_rule(Rewriter *rewriter, const Expr *expr) {
+const Expr *simplify_rule(Rewriter *rewriter, const Expr *expr) {
   if (expr->kind == EXPR_PRIM && prim_info(expr->prim)->is_math)
     return expr;
   expr = fold_rule(rewriter, expr);

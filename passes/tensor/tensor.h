@@ -27,9 +27,18 @@ bool invert_softmax_sums(Function *function);
 
 // Makes `exp(x - max(x))` an `exp_nonpositive`, whose formula has no overflow to fear.
 bool shorten_shifted_exps(Function *function);
+bool shorten_softplus(Function *function);
+bool privatize_scatters(Variant *variant);
 bool mix_precision(Function *function);
 bool pad_lengths(Variant *variant);
 bool form_fma(Variant *variant);
+
+// The second is for stages in no function, and sets `*changed` if it does anything.
+bool narrow_integers(Variant *variant);
+Stages narrow_integers_in(Stages stages, const Target *target, bool *changed);
+
+// Sums of a few sizes up to this fit in 32 bits.
+enum { SMALL_SIZE = 1 << 29 };
 
 // The tensor that a stage only copies, or NULL.
 Tensor *copied_tensor(const Stage *stage);
@@ -37,7 +46,8 @@ Tensor *copied_tensor(const Stage *stage);
 // Whether a condition only says that checks have passed, and so holds in any call that succeeds.
 bool is_validation(const Expr *condition);
 
-// The rule of `fold_constants`.
+// The rules of `fold_constants` and `simplify`.
 Rule fold_rule;
+Rule simplify_rule;
 
 #endif

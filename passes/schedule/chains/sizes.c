@@ -42,7 +42,7 @@ static void add_pieces(Schedule *schedule, Kernel *kernel) {
 static bool was_chain(const Kernel *kernel) {
   bool has_later_contraction = false;
   FOR_EACH (stage, kernel->stages) {
-    if (!may_be_in_chain(kernel->rows, stage))
+    if (!may_be_in_chain(kernel->rows, stage) || stage->kind == STAGE_SCAN)
       return false;
     has_later_contraction |=
         stage_at && stage->axes.count > kernel->rows.count && stage_is_contraction(stage);

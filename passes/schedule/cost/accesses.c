@@ -67,30 +67,31 @@ static Stride stride_of(const Tally *tally, Reference reference, const Var *axis
 }
 
 // The copies of the innermost unrolled loop that touch neighbouring elements; 1 if there is none.
-static int neighbouring_copies(const Tally *tally, Reference reference) {
+static int neighbouring_copies(const Tally *tally, Reference reference, const Expr *guard) {
   for (const Loop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
     if (loop->nest->role != ROLE_UNROLLED || loop->nest->axis == tally->lane)
       continue;
     Stride stride = stride_of(tally, reference, loop->nest->axis);
     if (stride.is_even && stride.elements == 1)
-      return (int)round(loop->trips);
+      return guard && axes_contain(guard->axes, loop->nest->axis) ? 1 : (int)round(loop->trips);
   }
   return 1;
 }
 
-static AccessShape shape_of(const Tally *tally, Reference reference) {
+static AccessShape shape_of(const Tally *tally, Reference reference, const Expr *guard) {
   Stride stride = stride_of(tally, reference, tally->lane);
   const Param *param = reference.tensor->param;
-  bool is_strided = stride.is_even && stride.elements != 0 && stride.elements != 1;
+  bool is_strided = !stride.is_even || (stride.elements != 0 && stride.elements != 1);
   return (AccessShape){reference.tensor->type,
                        tally->lanes,
                        stride.is_even,
                        stride.elements,
-                       is_strided ? neighbouring_copies(tally, reference) : 1,
+                       is_strided ? neighbouring_copies(tally, reference, guard) : 1,
                        .is_store = reference.is_store,
                        .is_partial = tally->is_partial,
                        .has_gaps = param && param->strides,
-                       .may_change = tensor_is_local(reference.tensor)};
+                       .may_change = tensor_is_local(reference.tensor),
+                       .widest = tally->model->target->vector_bytes / tally->lanes};
 }
 
 static bool has_masks(const Tally *tally, AccessShape shape) {
@@ -129,6 +130,11 @@ static void tally_vectors(Tally *tally, AccessShape shape, double count, bool is
     *accesses += access.copies > 1 ? count : count * parts;
     tally->shuffles += count * parts * (shape.lanes * type_bytes(shape.type) > 16 ? 1.5 : 1);
     break;
+  case VECTOR_SPREAD:
+    parts = (parts > WORD_BYTES ? 2 : 1) * fmax((double)WORD_BYTES / shape.widest, 1);
+    *accesses += count * parts * 2 / access.copies;
+    tally->shuffles += count * (parts + (shape.widest < WORD_BYTES ? parts / 2 : 0));
+    break;
   case VECTOR_TRANSPOSED:
     if (shape.copies % access.copies) { // the last copies share in smaller groups
       AccessShape rest = shape;
@@ -140,8 +146,15 @@ static void tally_vectors(Tally *tally, AccessShape shape, double count, bool is
     *accesses += count * parts;
     tally->shuffles +=
         count * (log2(access.copies) + (parts - 1) * tally->model->target->costs->transpose);
+    tally->stalls +=
+        shape.is_even ? 0 : count * parts * tally->model->target->costs->gathered_lane / 2;
     tally->scalars += count * parts * (shape.stride < FAR ? 0 : shape.is_partial ? 3 : 0.5);
     tally->registers += (access.copies - 1) * tally->vectors;
+    break;
+  case VECTOR_PIXELS:
+    tally->stalls += count * shape.lanes * tally->model->target->costs->gathered_lane *
+                     (access.copies == 3 ? 1.5 : 1) / access.copies;
+    tally->arithmetic += count;
     break;
   case VECTOR_GATHERED:
     tally->stalls += count * shape.lanes * tally->model->target->costs->gathered_lane *
@@ -159,8 +172,10 @@ static void tally_access(Tally *tally, Reference reference, double count, const 
     if (loop->nest->tail == TAIL_CLAMP && !tensor_is_local(reference.tensor) &&
         index_uses(reference.subscripts[0], loop->nest->axis))
       tally->pointers += loop->trips;
-  AccessShape shape = shape_of(tally, reference);
-  shape.copies = guard ? 1 : shape.copies;
+  AccessShape shape = shape_of(tally, reference, guard);
+  guard = guard && prim_is_check(guard->prim) && expr_is_number(guard->operands[1], 1)
+              ? NULL
+              : guard; // it holds, or the call ends
   bool is_local = tensor_is_local(reference.tensor);
   double masked = !guard || !varies_in_lanes(tally, guard->axes) ? 0
                   : guard->has_loads || reference.is_store       ? 1
@@ -191,7 +206,7 @@ static double share_of_new_loads(Tally *tally, const Expr *load, Exprs nodes) {
   double share = 1;
   Reference reference = {load->tensor, load->indices, .rank = load->index_count};
   if (tensor_is_local(load->tensor) ||
-      vector_access(shape_of(tally, reference)).kind >= VECTOR_TRANSPOSED)
+      vector_access(shape_of(tally, reference, load_guard(load))).kind >= VECTOR_TRANSPOSED)
     return share;
   const Index *offset = load->indices[0];
   for (const Loop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
@@ -218,7 +233,7 @@ static double share_of_new_loads(Tally *tally, const Expr *load, Exprs nodes) {
 
 static bool is_in_block(const Tally *tally, const Stage *stage) {
   FOR_EACH (own, tally->block->stages)
-    if (own == stage)
+    if (own->fields[0].tensor->stage == stage && stage)
       return true;
   return false;
 }
@@ -243,7 +258,7 @@ void tally_result(Tally *tally, const Stage *stage, Exprs nodes) {
     return;
   }
   FOR_EACH (node, nodes)
-    if (node->kind == EXPR_LOAD && node->tensor->stage == stage)
+    if (node->kind == EXPR_LOAD && node->tensor->stage == tensor->stage)
       return;
   const Index **subscripts = NEW_ARRAY(tally->model->arena, const Index *, stage->axes.count);
   axes_as_subscripts(stage->axes, subscripts);

@@ -29,7 +29,8 @@ double typical_work(Stages stages); // the points of the largest, as such a mean
 
 double typical_value(const Index *index); // with each axis in the middle of its range
 double typical_atom(Ir *ir, const Atom *atom);
-double typical_extent(const Var *axis); // at least 1
+double typical_extent(const Var *axis);  // at least 1
+double typical_longest(const Var *axis); // of both sets
 double typical_points(Axes axes);
 
 #endif

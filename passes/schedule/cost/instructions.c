@@ -8,6 +8,8 @@
 
 #include "passes/estimate.h"
 #include "passes/schedule/cost/tally.h"
+#include "passes/schedule/cutoffs.h"
+#include "passes/schedule/interior.h"
 #include "passes/tensor/math/math.h"
 
 enum { SLOW_INDEX_OPERATIONS = 4, POINTER_REGISTERS = 9 };
@@ -376,7 +378,7 @@ static double price_trip(Tally tally, double vectors, bool is_partial) {
 // What the lowering does with the end of a range is in `walk_serial`.
 static double price_vectors(Tally tally, const Loop *tiles) {
   double width = typical_value(tiles->nest->step);
-  bool overlaps = tiles->nest->tail == TAIL_AUTO &&
+  bool overlaps = tiles->nest->tail != TAIL_PREDICATE &&
                   !axes_contain(tally.block->stages.items[0]->reduced, tally.lane);
   bool has_inner_loops = false;
   for (const Loop *loop = tally.block->loop; loop != tiles; loop = loop->outer)
@@ -405,6 +407,53 @@ static double price_vectors(Tally tally, const Loop *tiles) {
   return cycles;
 }
 
+// The points of its axis that lie outside a loop's interior.
+static double count_border_points(const Nest *loop) {
+  double begin = typical_value(loop->axis->begin);
+  double extent = typical_extent(loop->axis);
+  double first = 0;
+  double end = extent;
+  FOR_EACH (margin, loop->interior->margins) {
+    Limit limit = margin_limit(margin, loop->axis);
+    if (!limit.index)
+      continue;
+    Axes windows = {0};
+    FOR_EACH (axis, limit.index->axes)
+      windows = axis_is_plain(axis) ? axes_joined(windows, axes_of(axis)) : windows;
+    const Index *worst =
+        index_extreme(limit.index, windows, limit.side == SIDE_LOWEST ? SIDE_HIGHEST : SIDE_LOWEST);
+    double place = typical_value(worst ? worst : limit.index) - begin;
+    first = limit.side == SIDE_LOWEST ? fmax(first, place) : first;
+    end = limit.side == SIDE_HIGHEST ? fmin(end, place + 1) : end;
+  }
+  return extent - fmax(end - first, 0);
+}
+
+// As `walk_peeled` has it. The interior is priced last, so that the traffic is that of its loads.
+static double price_peeled(Tally tally, const Loop *tiles) {
+  enum { SETTING_UP = 6 }; // cycles
+  double width = typical_value(tiles->nest->step);
+  double extent = typical_extent(tally.lane);
+  double border = count_border_points(tiles->nest);
+  border = extent - border < tally.lanes ? extent : border;
+  Tally scalar = {tally.model, tally.block, .lanes = 1};
+  double cycles = border > 0 ? border * price_trip(scalar, 1, false) : 0;
+  Stages all = tally.block->stages;
+  tally.block->stages = (Stages){0};
+  FOR_EACH (stage, all)
+    PUSH(tally.model->arena, tally.block->stages, interior_stage(tiles->nest->interior, stage));
+  double lead = border > 0 && extent >= 4 * width ? fmin(width, 2 * tally.lanes) - 1 : 0;
+  double inside = fmax(extent - border - lead, 0);
+  double singles = ceil(lead / tally.lanes) + ceil(fmod(inside, width) / tally.lanes);
+  cycles += singles * price_trip(tally, 1, false);
+  cycles += floor(inside / width) * price_trip(tally, width / tally.lanes, false);
+  tally.block->stages = all;
+  double entries = 1;
+  for (const Loop *loop = tally.block->loop; loop != tiles; loop = loop->outer)
+    entries /= loop->nest->role == ROLE_SERIAL ? loop->trips : 1;
+  return (cycles + SETTING_UP * entries) / ceil(extent / width);
+}
+
 static double price_tile(const Model *model, Block *block) {
   const Loop *inner = block->loop;
   Tally tally = {model, block, .lanes = 1};
@@ -418,7 +467,8 @@ static double price_tile(const Model *model, Block *block) {
       tally.known_rest = (int)(extent % tally.lanes);
       tally.has_known_places = (double)extent < 2 * typical_value(tiles->nest->step);
     }
-    cycles = price_vectors(tally, tiles);
+    bool is_peeled = tiles->nest->interior && nest_may_overlap(tiles->nest);
+    cycles = (is_peeled ? price_peeled : price_vectors)(tally, tiles);
   } else {
     cycles = price_trip(tally, 1, false);
   }
@@ -445,6 +495,9 @@ static double price_copies(const Model *model, Block *block) {
 }
 
 void price_instructions(const Model *model, Block *block) {
+  const Expr *cutoff = block->stages.count == 1 ? find_cutoff(block->stages.items[0]) : NULL;
+  if (cutoff)
+    block->stages.items[0] = interior_stage(interior_where(cutoff), block->stages.items[0]);
   double cycles = price_copies(model, block);
   for (const Loop *loop = block->loop; loop; loop = loop->outer)
     cycles *= loop->nest->role == ROLE_LANES || loop->nest->role == ROLE_UNROLLED ? 1 : loop->trips;

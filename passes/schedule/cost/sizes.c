@@ -3,15 +3,25 @@
 // again at N = 12. The second point also makes a batch small, where there is one.
 #include <math.h>
 
+#include "ir/tensor/conditions.h"
 #include "passes/schedule/cost/cost.h"
+#include "passes/schedule/interior.h"
 
 enum { MIDDLING_ELEMENTS = 1 << 19, MOST_DOUBLINGS = 16, MOST_ADJUSTMENTS = 24 };
-enum { USUAL_SYMBOL = 228, USUAL_FROM_DATA = 32, SMALL_BATCH = 2 };
+enum {
+  USUAL_SYMBOL = 228,
+  USUAL_FROM_DATA = 32,
+  SMALL_BATCH = 2,
+  USUAL_WINDOW = 20,
+  USUAL_DEPTH = 128,
+  FEW = 4
+};
 
 typedef struct Symbols {
   LIST(const Atom *) list;
   Map values; // by Var, as doubles
   const Var *batch;
+  const Map *windows, *depths;
   double share_of_bound;
   bool is_bounded; // some symbol had to shrink, and to more than 1
 } Symbols;
@@ -84,7 +94,10 @@ static bool approach(Symbols *symbols, const Index *fact) {
     // A bound is not yet typical of what lies under it.
     if (*value < old && index_at(&symbols->values, fact) >= 0) {
       symbols->is_bounded |= *value > 1;
-      *value = within(symbol->range, ceil(*value * symbols->share_of_bound));
+      *value += 1;
+      *value -= *value > FEW || index_at(&symbols->values, fact) < 0;
+      *value =
+          within(symbol->range, ceil(*value * (symbols->share_of_bound + (*value <= FEW) / 4.0)));
     }
     changed |= *value != old;
   }
@@ -97,18 +110,34 @@ static void meet_facts(Symbols *symbols, const Facts *facts) {
       continue;
 }
 
+// Where not all of several conditions hold, it is mostly the first that fails.
+static const Facts *likely_facts(const Facts *facts, const Expr *when) {
+  if (when && expr_is_prim(when, PRIM_AND))
+    return likely_facts(likely_facts(facts, when->operands[0]), when->operands[1]);
+  if (!when || !expr_is_prim(when, PRIM_NOT) || !expr_is_prim(when->operands[0], PRIM_AND))
+    return facts;
+  while (expr_is_prim(when->operands[0], PRIM_AND))
+    when = when->operands[0];
+  return facts_assume(facts, when->operands[0], false);
+}
+
 static Map find_symbols(const Kernel *kernel, Symbols *symbols) {
   Ir *ir = stage_context(kernel->stages.items[0]);
   Tensors buffers = kernel_buffers(kernel);
   FOR_EACH (buffer, buffers)
     index_visit(buffer->shape[0], note_symbol, symbols);
   bool is_small = symbols->list.count > 0;
+  const Facts *facts = likely_facts(ir->facts, kernel->when);
   for (int doublings = 0; doublings < MOST_DOUBLINGS && is_small; doublings++) {
     // No power of two, nor a multiple of a vector, since an open size need be neither.
     FOR_EACH (symbol, symbols->list)
-      *(double *)map_get(&symbols->values, symbol->var) = within(
-          symbol->range, symbol->var == symbols->batch ? SMALL_BATCH : (56 << doublings) + 4);
-    meet_facts(symbols, ir->facts);
+      *(double *)map_get(&symbols->values, symbol->var) =
+          within(symbol->range, symbol->var == symbols->batch            ? SMALL_BATCH
+                                : map_get(symbols->windows, symbol->var) ? USUAL_WINDOW
+                                : map_get(symbols->depths, symbol->var) && doublings < 2
+                                    ? USUAL_DEPTH
+                                    : (56 << doublings) + 4);
+    meet_facts(symbols, facts);
     FOR_EACH (buffer, buffers)
       is_small &= index_as_constant(buffer->shape[0], &(int64_t){0}) ||
                   index_at(&symbols->values, buffer->shape[0]) < MIDDLING_ELEMENTS;
@@ -116,10 +145,47 @@ static Map find_symbols(const Kernel *kernel, Symbols *symbols) {
   return symbols->values;
 }
 
+// A filter's size stays small as the others grow. It is taken from a length, as in `N - K + 1`, or
+// decides where a border is.
+static Map find_windows(const Kernel *kernel) {
+  Map windows = {.arena = stage_context(kernel->stages.items[0])->arena};
+  Axes axes = kernel_axes(kernel);
+  Axes open = {0};
+  FOR_EACH (axis, axes) {
+    FOR_EACH (term, *axis->end)
+      if (term.coefficient < 0 && term.degree == 1 && term.factors[0]->var &&
+          !term.factors[0]->var->is_counter)
+        map_add(&windows, term.factors[0]->var);
+    if (index_as_var(axis->end) && !axes_contain(kernel->rows, axis))
+      PUSH(windows.arena, open, axis);
+  }
+  Margins margins = open.count && kernel->rows.count
+                        ? find_margins(kernel->stages, LAST(kernel->rows))
+                        : (Margins){0};
+  FOR_EACH (margin, margins)
+    FOR_EACH (axis, open)
+      if (index_uses(margin, axis) && axes_meet(margin->axes, kernel->rows))
+        map_add(&windows, index_as_var(axis->end));
+  return windows;
+}
+
+// The terms of a dot product are seldom few, however many other axes there are.
+static Map find_depths(const Kernel *kernel) {
+  Map depths = {.arena = stage_context(kernel->stages.items[0])->arena};
+  FOR_EACH (stage, kernel->stages)
+    if (stage->kind == STAGE_REDUCE && stage->reduced.count == 1 &&
+        index_as_var(stage->reduced.items[0]->end) && added_product(stage->fields[0].value))
+      map_add(&depths, index_as_var(stage->reduced.items[0]->end));
+  return depths;
+}
+
 void choose_typical_sizes(Trial *trial, const Kernel *kernel) {
   Map empty = {.arena = stage_context(kernel->stages.items[0])->arena};
-  Symbols first = {.values = empty, .share_of_bound = 0.25};
-  Symbols second = {.values = empty, .share_of_bound = 0.75};
+  Map windows = find_windows(kernel);
+  Map depths = find_depths(kernel);
+  Symbols first = {.values = empty, .windows = &windows, .depths = &depths, .share_of_bound = 0.25};
+  Symbols second = {
+      .values = empty, .windows = &windows, .depths = &depths, .share_of_bound = 0.75};
   if (kernel->rows.count > 2)
     second.batch = index_as_var(axis_extent(kernel->rows.items[0]));
   trial->symbols = find_symbols(kernel, &first);
@@ -137,6 +203,11 @@ double typical_atom(Ir *ir, const Atom *atom) {
 
 double typical_extent(const Var *axis) {
   return extent_at(&axis->end->ir->trial->symbols, axis);
+}
+
+double typical_longest(const Var *axis) {
+  const Map *others = &axis->end->ir->trial->other_symbols;
+  return fmax(typical_extent(axis), others->count ? extent_at(others, axis) : 1);
 }
 
 double typical_points(Axes axes) {

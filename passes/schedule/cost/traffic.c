@@ -59,6 +59,15 @@ static void widen(Box *box, const Loop *loop) {
 
 static double spread_of(const Box *box, const Index *index);
 
+// The one load that a value is made from, as a subscript that counts from the end is; or NULL.
+static const Expr *source_of(const Expr *value) {
+  if (value->kind == EXPR_LOAD)
+    return tensor_is_local(value->tensor) ? NULL : value;
+  bool passes_on = expr_is_prim(value, PRIM_CAST) || expr_is_prim(value, PRIM_SELECT);
+  const Expr *source = passes_on ? source_of(value->operands[value->count - 1]) : NULL;
+  return source && source->axes.count == value->axes.count ? source : NULL;
+}
+
 static double count_values(const Box *box, const Atom *atom) {
   if (atom->var)
     return size_in(box, atom->var);
@@ -66,7 +75,8 @@ static double count_values(const Box *box, const Atom *atom) {
     double points = 1;
     FOR_EACH (axis, atom->axes)
       points *= size_in(box, axis);
-    return points;
+    const Expr *source = source_of(atom->value);
+    return source ? fmin(points, spread_of(box, source->indices[0])) : points;
   }
   double left = spread_of(box, atom->left);
   if (atom->kind == ATOM_DIV)
@@ -150,10 +160,11 @@ static Footprint footprint_in_buffer(const Box *box, Reference reference) {
       joined.count += dimensions[i].stride / joined.stride * (dimensions[i].count - 1);
     footprint.runs *= joined.count;
   }
-  // A table of open size is taken to be much larger than what is looked up in it.
-  const Index *size = reference.tensor->shape[0];
-  double whole = element * (reference.subscripts[0]->has_values ? (double)size->range.high
-                                                                : fmax(typical_value(size), 1));
+  double points = 1;
+  FOR_EACH (axis, reference.subscripts[0]->axes)
+    points *= size_in(box, axis);
+  footprint.runs = fmin(footprint.runs, points);
+  double whole = element * fmax(typical_value(reference.tensor->shape[0]), 1);
   return footprint.runs * footprint.run_bytes < whole ? footprint : (Footprint){1, whole, 0};
 }
 
@@ -288,8 +299,10 @@ static void price_trace(const Model *model, Trace trace, const Loop *shared) {
   double starts = (is_store ? costs->store_run : 1) / followed_lines(trace); // for each line
   // The more of a run that one trip takes, the more of its misses are in flight at once.
   Footprint trip = trace.footprints[innermost_serial(trace.block->loop)->depth];
+  double streams =
+      trace.reference.rank && trace.reference.subscripts[0]->has_values ? 1 : trip.runs;
   double factor = (1 + costs->short_trip * LINE_BYTES / fmax(trip.run_bytes, LINE_BYTES / 2.0)) *
-                  (1 + costs->stream * (trip.runs - 1)) * (is_store ? costs->store_factor : 1);
+                  (1 + costs->stream * (streams - 1)) * (is_store ? costs->store_factor : 1);
   for (int level = 0; level < CACHE_LEVELS; level++) {
     CacheCosts cache = costs->caches[level];
     *(level ? &trace.block->far_cycles : &trace.block->near_cycles) +=

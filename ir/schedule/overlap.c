@@ -1,9 +1,5 @@
 // Whether the last vector of a range may reach back over the one before it, in place of a mask.
-#include "passes/loop/walk.h"
-
-typedef struct Memories {
-  Map read, written;
-} Memories;
+#include "ir/schedule/schedule.h"
 
 static bool has_outer_state(const Nest *loop, const Stage *stage) {
   for (; loop; loop = loop->parent)
@@ -14,35 +10,36 @@ static bool has_outer_state(const Nest *loop, const Stage *stage) {
 
 // Panels are read in whole vectors from their starts. So is a local from an earlier loop best read,
 // since a load that spans two recent stores waits for both.
-static bool can_repeat(const Nest *loop, const Compute *leaf, Memories *memories) {
+static bool can_repeat(const Nest *loop, const Compute *leaf, Map *read) {
   const Stage *stage = leaf->stage;
   for (const Nest *inner = leaf->parent; inner != loop; inner = inner->parent)
     if (inner->tail == TAIL_CLAMP || (inner->axis == loop->axis && inner->role != ROLE_LANES))
       return false;
   if (local_has_panels(leaf->local) || has_outer_state(loop, stage))
     return false;
+  const Nest *root = loop;
+  while (root->parent)
+    root = root->parent;
   Tensors inputs = leaf->access == ACCESS_PREFETCH ? (Tensors){0} : stage_inputs(stage);
   FOR_EACH (input, inputs) {
-    if (input->stage && axes_contain(input->stage->axes, loop->axis) &&
-        !nest_find(loop, input->stage))
+    const Compute *producer =
+        input->stage && !nest_find(loop, input->stage) ? nest_find(root, input->stage) : NULL;
+    if (producer && (loop->tail == TAIL_PEEL ? local_has_panels(producer->local)
+                                             : axes_contain(input->stage->axes, loop->axis)))
       return false;
-    map_add(&memories->read, buffer_memory(input));
+    map_add(read, buffer_memory(input));
   }
-  if (stage_is_store(stage))
-    map_add(&memories->written, buffer_memory(stage->fields[0].tensor));
   return !stage_is_store(stage) || (!stage->reduced.count && !stage->fields[0].value->has_state);
 }
 
-bool may_overlap(const Lowering *lowering, const Nest *loop) {
-  Memories memories = {{.arena = lowering->ir->arena}, {.arena = lowering->ir->arena}};
+bool nest_may_overlap(const Nest *loop) {
+  Map read = {.arena = loop->step->ir->arena};
   Computes leaves = nest_computes(loop);
   FOR_EACH (leaf, leaves)
-    if (lowering->team.size || !can_repeat(loop, leaf, &memories))
+    if (!can_repeat(loop, leaf, &read))
       return false;
-  FOR_EACH (stage, lowering->kernel->stages) {
-    const void *memory = buffer_memory(stage->fields[0].tensor);
-    if (map_get(&memories.read, memory) && map_get(&memories.written, memory))
+  FOR_EACH (leaf, leaves)
+    if (stage_is_store(leaf->stage) && map_get(&read, buffer_memory(leaf->stage->fields[0].tensor)))
       return false;
-  }
   return true;
 }
