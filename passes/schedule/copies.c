@@ -7,7 +7,10 @@ Stage *stage_rewrite(Rewriter *rewriter, const Stage *stage) {
   for (int i = 0; !stage_is_store(copy) && i < copy->field_count; i++) {
     Tensor *local = arena_copy(rewriter->ir->arena, stage->fields[i].tensor, sizeof(Tensor));
     for (int dimension = 0; dimension < local->rank; dimension++)
-      local->shape[dimension] = rewrite_index(rewriter, local->shape[dimension]);
+      local->shape[dimension] =
+          copy->axes.count == local->rank && axis_is_plain(copy->axes.items[dimension])
+              ? copy->axes.items[dimension]->end
+              : rewrite_index(rewriter, local->shape[dimension]);
     local->stage = copy;
     map_put(&rewriter->tensors, stage->fields[i].tensor, copy->fields[i].tensor = local);
   }

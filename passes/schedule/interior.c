@@ -192,7 +192,7 @@ static const Expr *settle(Rewriter *rewriter, const Expr *expr) {
 
 Interior *interior_create(Ir *ir, Margins margins) {
   Interior *interior = NEW(ir->arena, Interior);
-  *interior = (Interior){margins, NULL, rewriter_create(ir, settle, NULL)};
+  *interior = (Interior){margins, .rewriter = rewriter_create(ir, settle, NULL)};
   FOR_EACH (margin, margins)
     interior->facts = facts_add(interior->facts, margin);
   return interior;
@@ -202,6 +202,17 @@ Interior *interior_where(const Expr *condition) {
   Interior *interior = interior_create(condition->ir, (Margins){0});
   map_put(&interior->rewriter.done, condition, expr_bool(condition->ir, true));
   return interior;
+}
+
+Interior *interior_along(Interior *interior, const Var *axis) {
+  if (interior->along)
+    return interior->along;
+  Margins margins = {0};
+  FOR_EACH (margin, interior->margins)
+    if (index_uses(margin, axis))
+      PUSH(margin->ir->arena, margins, margin);
+  bool is_same = margins.count == interior->margins.count;
+  return interior->along = is_same ? interior : interior_create(axis->end->ir, margins);
 }
 
 const Expr *interior_expr(Interior *interior, const Expr *expr) {

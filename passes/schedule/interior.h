@@ -24,10 +24,14 @@ struct Interior {
   Margins margins;
   const Facts *facts;
   Rewriter rewriter;
+  Interior *along; // once it has been asked for
 };
 
 Interior *interior_create(Ir *ir, Margins margins);
 Interior *interior_where(const Expr *condition); // in place of margins
+
+// The one that has only those of its margins that use the axis of its loop.
+Interior *interior_along(Interior *interior, const Var *axis);
 
 // What an expression or a stage is where the margins hold. The stage's copy shares its tensors.
 const Expr *interior_expr(Interior *interior, const Expr *expr);

@@ -209,7 +209,7 @@ static Options narrowed(const Tiler *tiler, Choice choice, Options options) {
 }
 
 // NULL if there is none, or too little of one for a vector.
-static Interior *interior_along(const Tiler *tiler, const Var *lane) {
+static Interior *interior_to_peel(const Tiler *tiler, const Var *lane) {
   const TileSpace *space = tiler->space;
   if (!lane || space->fixed.lane || space->is_compact || typical_extent(lane) <= tiler->lanes ||
       has_butterfly(space->stages))
@@ -275,7 +275,7 @@ static void list_tilings(const Tiler *tiler, const Var *lane, const Var *jam, Ti
       tiling.keeps_states = may_keep_states(space, tiling);
       if (tiling.keeps_states)
         PUSH(tiler->ir->arena, *tilings, tiling);
-      tiling.interior = interior_along(tiler, lane);
+      tiling.interior = interior_to_peel(tiler, lane);
       if (tiling.interior)
         PUSH(tiler->ir->arena, *tilings, tiling);
     }

@@ -407,47 +407,67 @@ static double price_vectors(Tally tally, const Loop *tiles) {
   return cycles;
 }
 
-// The points of its axis that lie outside a loop's interior.
-static double count_border_points(const Nest *loop) {
-  double begin = typical_value(loop->axis->begin);
-  double extent = typical_extent(loop->axis);
+// The points of an axis that lie outside an interior, if it is taken in whole tiles of `step`.
+static double count_border_points(const Interior *interior, const Var *axis, const Var *lane,
+                                  double step) {
+  double begin = typical_value(axis->begin);
+  double extent = typical_extent(axis);
   double first = 0;
   double end = extent;
-  FOR_EACH (margin, loop->interior->margins) {
-    Limit limit = margin_limit(margin, loop->axis);
+  FOR_EACH (margin, interior->margins) {
+    Limit limit =
+        axis == lane || !index_uses(margin, lane) ? margin_limit(margin, axis) : (Limit){0};
     if (!limit.index)
       continue;
-    Axes windows = {0};
-    FOR_EACH (axis, limit.index->axes)
-      windows = axis_is_plain(axis) ? axes_joined(windows, axes_of(axis)) : windows;
-    const Index *worst =
-        index_extreme(limit.index, windows, limit.side == SIDE_LOWEST ? SIDE_HIGHEST : SIDE_LOWEST);
+    const Index *worst = index_extreme(limit.index, limit.index->axes,
+                                       limit.side == SIDE_LOWEST ? SIDE_HIGHEST : SIDE_LOWEST);
     double place = typical_value(worst ? worst : limit.index) - begin;
-    first = limit.side == SIDE_LOWEST ? fmax(first, place) : first;
-    end = limit.side == SIDE_HIGHEST ? fmin(end, place + 1) : end;
+    first = limit.side == SIDE_LOWEST ? fmax(first, ceil(place / step) * step) : first;
+    end = limit.side == SIDE_HIGHEST ? fmin(end, floor((place + 1) / step) * step) : end;
   }
   return extent - fmax(end - first, 0);
 }
 
-// As `walk_peeled` has it. The interior is priced last, so that the traffic is that of its loads.
-static double price_peeled(Tally tally, const Loop *tiles) {
-  enum { SETTING_UP = 6 }; // cycles
-  double width = typical_value(tiles->nest->step);
-  double extent = typical_extent(tally.lane);
-  double border = count_border_points(tiles->nest);
-  border = extent - border < tally.lanes ? extent : border;
-  Tally scalar = {tally.model, tally.block, .lanes = 1};
-  double cycles = border > 0 ? border * price_trip(scalar, 1, false) : 0;
+// The share of a peeled loop's runs in which the other axes are inside.
+static double share_with_tiles(const Loop *tiles) {
+  double share = 1;
+  for (const Loop *loop = tiles->outer; loop->outer; loop = loop->outer) {
+    const Var *axis = loop->nest->axis;
+    if (axis != tiles->nest->axis && loop == loop_over(tiles, axis))
+      share *= 1 - count_border_points(tiles->nest->interior, axis, tiles->nest->axis,
+                                       fmax(typical_value(loop->nest->step), 1)) /
+                       typical_extent(axis);
+  }
+  return share;
+}
+
+static double price_inside(Tally tally, Interior *interior, double vectors) {
   Stages all = tally.block->stages;
   tally.block->stages = (Stages){0};
   FOR_EACH (stage, all)
-    PUSH(tally.model->arena, tally.block->stages, interior_stage(tiles->nest->interior, stage));
-  double lead = border > 0 && extent >= 4 * width ? fmin(width, 2 * tally.lanes) - 1 : 0;
-  double inside = fmax(extent - border - lead, 0);
-  double singles = ceil(lead / tally.lanes) + ceil(fmod(inside, width) / tally.lanes);
-  cycles += singles * price_trip(tally, 1, false);
-  cycles += floor(inside / width) * price_trip(tally, width / tally.lanes, false);
+    PUSH(tally.model->arena, tally.block->stages, interior_stage(interior, stage));
+  double cycles = price_trip(tally, vectors, false);
   tally.block->stages = all;
+  return cycles;
+}
+
+// As `walk_peeled` has it. The tiles are priced last, so that the traffic is that of their loads.
+static double price_peeled(Tally tally, const Loop *tiles) {
+  enum { SETTING_UP = 6, FEW_TILES = 4 }; // cycles; and as in the lowering
+  Interior *interior = tiles->nest->interior;
+  double width = typical_value(tiles->nest->step);
+  double extent = typical_extent(tally.lane);
+  double border = count_border_points(interior, tally.lane, tally.lane, 1);
+  border = extent - border < tally.lanes ? extent : border;
+  Tally scalar = {tally.model, tally.block, .lanes = 1};
+  double cycles = border > 0 ? border * price_trip(scalar, 1, false) : 0;
+  double lead = border > 0 && extent >= FEW_TILES * width ? fmin(width, 2 * tally.lanes) - 1 : 0;
+  double inside = fmax(extent - border - lead, 0);
+  double share = share_with_tiles(tiles);
+  double singles = share * (ceil(lead / tally.lanes) + ceil(fmod(inside, width) / tally.lanes)) +
+                   (1 - share) * ceil((extent - border) / tally.lanes);
+  cycles += singles * price_inside(tally, interior_along(interior, tally.lane), 1);
+  cycles += share * floor(inside / width) * price_inside(tally, interior, width / tally.lanes);
   double entries = 1;
   for (const Loop *loop = tally.block->loop; loop != tiles; loop = loop->outer)
     entries /= loop->nest->role == ROLE_SERIAL ? loop->trips : 1;
