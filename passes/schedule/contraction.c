@@ -22,12 +22,19 @@ bool splits_operands(const Stage *stage, const Var *rows, const Var *columns) {
   return has_left && has_right;
 }
 
-bool find_operand_axes(const Stage *stage, const Var **rows, const Var **columns) {
+bool bounds_terms(const Stage *stage, const Var *axis) {
+  FOR_EACH (terms, stage->reduced)
+    if (index_uses(terms->begin, axis) || index_uses(terms->end, axis))
+      return true;
+  return false;
+}
+
+static bool find_axes_among(const Stage *stage, Axes axes, const Var **rows, const Var **columns) {
   if (stage->kind != STAGE_REDUCE || stage->field_count > 2)
     return false;
   *rows = NULL;
-  FOR_EACH_REVERSED (column, stage->axes) {
-    FOR_EACH (row, stage->axes)
+  FOR_EACH_REVERSED (column, axes) {
+    FOR_EACH (row, axes)
       if (row != column && estimate_extent(row) > (*rows ? estimate_extent(*rows) : 1) &&
           estimate_extent(column) >= SHORTEST_COLUMNS && splits_operands(stage, row, column))
         *rows = row;
@@ -38,8 +45,22 @@ bool find_operand_axes(const Stage *stage, const Var **rows, const Var **columns
   return false;
 }
 
+bool find_operand_axes(const Stage *stage, const Var **rows, const Var **columns) {
+  return find_axes_among(stage, stage->axes, rows, columns);
+}
+
+bool has_box_of_terms(const Stage *stage) {
+  FOR_EACH (terms, stage->reduced)
+    if (bounds_terms(stage, terms))
+      return false;
+  return true;
+}
+
 bool find_contraction(const Stage *stage, const Var **rows, const Var **columns) {
-  return !axes_are_ragged(stage->reduced) && find_operand_axes(stage, rows, columns);
+  Axes even = stage->axes;
+  FOR_EACH (axis, stage->axes)
+    even = bounds_terms(stage, axis) ? axes_without(even, axes_of(axis)) : even;
+  return has_box_of_terms(stage) && find_axes_among(stage, even, rows, columns);
 }
 
 typedef struct Parts {

@@ -11,7 +11,12 @@ bool splits_operands(const Stage *stage, const Var *rows, const Var *columns);
 // Finds the two axes; `columns` is as far inside as it can be.
 bool find_operand_axes(const Stage *stage, const Var **rows, const Var **columns);
 
-// The same, but only if the reduced ranges are the same everywhere.
+// Whether the range of a reduced axis depends on this one; and whether none depends on another.
+bool bounds_terms(const Stage *stage, const Var *axis);
+bool has_box_of_terms(const Stage *stage);
+
+// The same as `find_operand_axes`, but all the rows and columns must have one box of terms. That
+// may vary along the other axes, as the taps of a transposed convolution do with its phases.
 bool find_contraction(const Stage *stage, const Var **rows, const Var **columns);
 
 // The largest parts of the update that depend on only one of the two axes.

@@ -81,16 +81,20 @@ int count_lanes(Stages stages, const Target *target) {
 }
 
 // A chunk has its length as one side of a minimum.
+enum { RAGGED_GUESS = 32 };
+
 static const Index *fixed_extent(const Var *axis) {
   const Index *extent = axis_extent(axis);
   const Atom *least = index_as_atom(extent);
   if (least && least->kind == ATOM_MIN && !index_is_fixed(extent))
     extent = index_is_fixed(least->left) ? least->left : least->right;
+  if (!index_is_fixed(extent) && extent->range.high <= RAGGED_GUESS)
+    return longest_extent(axis);
   return index_is_fixed(extent) ? extent : NULL;
 }
 
 const Index *count_points(Ir *ir, Axes axes) {
-  enum { RAGGED_GUESS = 32, LARGEST_GUESS = 1 << 20 };
+  enum { LARGEST_GUESS = 1 << 20 };
   const Index *points = index_constant(ir, 1);
   int64_t guess = 1;
   FOR_EACH (axis, axes)

@@ -129,26 +129,34 @@ static void place_transposed(Site *site, Window *window) {
   }
 }
 
-// An element at `at`, or zero where that is outside the spatial axes or `exists` is false.
-static Value load_or_zero(Site *site, const char *name, const Index *const *at,
-                          const Expr *exists) {
-  Value value = site_value(site, name);
+// Gives the input the zeros that the result's first and last places reach.
+static Value pad_for_phases(Site *site, Window *padded) {
   const Index *zero = index_constant(site->ir, 0);
-  for (int i = 2; i < value_rank(value); i++)
-    exists = expr_both(exists, expr_both(condition_at_most(zero, at[i]),
-                                         condition_less(at[i], value.tensor->shape[i])));
-  return value_where(site->builder, value_of_expr(exists), value_load(value, at, exists),
-                     site_value(site, "0"));
+  for (int i = 0; i < padded->count; i++) {
+    WindowAxis *axis = &padded->items[i];
+    const Index *stride = index_constant(site->ir, axis->stride);
+    const Index *last =
+        index_add(index_ceil_div(axis->places, stride), index_ceil_div(axis->before, stride));
+    axis->before = index_max(
+        index_div(index_sub(index_plus(window_reach(*axis), -1), axis->before), stride), zero);
+    axis->after = index_max(index_sub(last, axis->length), zero);
+    axis->overhang = zero;
+  }
+  Value fill = site_value(site, "0");
+  return pad_for_window(site->builder, site_value(site, "X"), padded, fill, fill);
 }
 
-// The result at `stride * q + phase` sums the input at `q - t` times the filter at
-// `stride * t + phase`, so no work is spent between the input's elements.
+// The sub-pixel decomposition. With `p` as the position `stride * i + phase` before it is cut, the
+// result sums the input at `p // stride - t` times the filter at `stride * t + p % stride`. So no
+// work is spent between the input's elements, and each phase has only the taps that it needs.
 static Object import_transposed(Site *site) {
   Builder *builder = site->builder;
   Window window = read_filters(site);
   site_require(site, "X.shape[1] == W.shape[0]", "'X' has the channels that 'W' is for");
   site_require(site, "W.shape[0] % group == 0", "'group' divides the channels");
   place_transposed(site, &window);
+  Window padded = window;
+  Value input = pad_for_phases(site, &padded);
   Channels channels = start_channels(site, "W.shape[1]", "W.shape[0] // group");
   const Index *in_input[MAX_RANK] = {channels.batch->index, channels.any_input};
   const Index *in_filter[MAX_RANK] = {channels.any_input, channels.output->index};
@@ -157,22 +165,26 @@ static Object import_transposed(Site *site) {
   FOR_EACH (axis, window) {
     const Index *stride = index_constant(site->ir, axis.stride);
     const Index *dilation = index_constant(site->ir, axis.dilation);
-    const Var *place =
-        add_axis(&channels.kept, "i", index_ceil_div(index_add(axis.before, axis.places), stride));
-    const Var *phase = add_axis(&channels.kept, "p", stride);
-    const Var *step = add_axis(&channels.summed, "t", index_ceil_div(window_reach(axis), stride));
-    const Index *offset = index_add(index_mul(step->index, stride), phase->index);
-    in_input[shape.count] = index_sub(place->index, step->index);
+    const Var *place = add_axis(&channels.kept, "i", index_ceil_div(axis.places, stride));
+    const Index *phase = index_add(add_axis(&channels.kept, "p", stride)->index, axis.before);
+    const Index *first = index_mod(phase, stride);
+    const Var *step = add_axis(&channels.summed, "t",
+                               index_ceil_div(index_sub(window_reach(axis), first), stride));
+    const Index *offset = index_add(index_mul(step->index, stride), first);
+    in_input[shape.count] = index_add(index_add(place->index, padded.items[axis_at].before),
+                                      index_sub(index_div(phase, stride), step->index));
     in_filter[shape.count] = index_div(offset, dilation);
-    is_tap = expr_both(is_tap,
-                       condition_equal(index_mod(offset, dilation), index_constant(site->ir, 0)));
+    if (axis.dilation > 1)
+      is_tap = expr_both(is_tap,
+                         condition_equal(index_mod(offset, dilation), index_constant(site->ir, 0)));
     shape_append(builder, &shape, index_mul(place->end, stride));
   }
-  Value element = load_or_zero(site, "X", in_input, NULL);
-  Value result =
-      sum_products(builder, &channels, element, load_or_zero(site, "W", in_filter, is_tap), shape);
+  Value weight = value_load(site_value(site, "W"), in_filter, NULL);
+  if (is_tap)
+    weight = value_where(builder, value_of_expr(is_tap), weight, site_value(site, "0"));
+  Value result = sum_products(builder, &channels, value_load(input, in_input, NULL), weight, shape);
   FOR_EACH (axis, window)
-    result = cut_along(builder, result, 2 + axis_at, axis.before, axis.places);
+    result = cut_along(builder, result, 2 + axis_at, index_constant(site->ir, 0), axis.places);
   return site_result(site, add_bias(site, result));
 }
 

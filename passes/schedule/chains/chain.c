@@ -20,7 +20,7 @@ enum { FEWEST_QUERIES = 64, FEWEST_ROWS = 1024, WIDEST = 256 };
 
 bool stage_is_contraction(const Stage *stage) {
   const Var *unused = NULL;
-  return find_contraction(stage, &unused, &unused);
+  return !axes_are_ragged(stage->reduced) && find_contraction(stage, &unused, &unused);
 }
 
 bool may_be_in_chain(Axes rows, const Stage *stage) {

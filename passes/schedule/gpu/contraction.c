@@ -1,6 +1,7 @@
 // Contractions: which are worth tiles, and of which size.
 #include "passes/schedule/contraction.h"
 
+#include "ir/tensor/rewrite.h"
 #include "passes/guards/logic.h"
 #include "passes/schedule/gpu/tiles.h"
 
@@ -108,9 +109,47 @@ static Axes axes_like(const Stage *stage, const Var *model) {
   return like;
 }
 
+static const Expr *zero_unless(const Expr *condition, const Expr *factor) {
+  if (expr_is_prim(factor, PRIM_CAST))
+    return expr_cast(factor->type, zero_unless(condition, factor->operands[0]));
+  return expr_select(condition, expr_guard(factor, condition),
+                     expr_int(factor->ir, factor->type, 0));
+}
+
+// Gives each short ragged axis of a sum of products its longest range, with zeros as both factors.
+static void pad_terms(Stage *stage) {
+  enum { LONGEST = 16 };
+  Ir *ir = stage_context(stage);
+  const Expr *factors[2];
+  if (!summed_factors(stage, factors) ||
+      !find_contraction(stage, &(const Var *){0}, &(const Var *){0}))
+    return;
+  Rewriter padder = rewriter_create(ir, NULL, NULL);
+  const Expr *exists = NULL;
+  FOR_EACH (axis, stage->reduced)
+    if (axis_is_ragged(axis) && !axis_is_from_data(axis) && index_is(axis->begin, 0) &&
+        axis->end->range.high <= LONGEST) {
+      const Var *whole = axis_create(axis->name, longest_extent(axis));
+      map_put(&padder.vars, axis, whole->index);
+      exists = expr_both(exists, condition_less(whole->index, axis->end));
+    }
+  if (!exists)
+    return;
+  rewrite_stage(&padder, stage);
+  summed_factors(stage, factors);
+  const Expr *update = stage->fields[0].value;
+  const Expr *left = zero_unless(exists, factors[0]);
+  const Expr *right = zero_unless(exists, factors[1]);
+  stage->fields[0].value =
+      update->prim == PRIM_FMA
+          ? expr_ternary(PRIM_FMA, left, right, update->operands[2])
+          : expr_binary(PRIM_ADD, update->operands[0], expr_binary(PRIM_MUL, left, right));
+}
+
 // Makes it a product of matrices, however its subscripts then divide. So a convolution's tiles span
 // the short rows of its images.
 static bool flatten(Case chosen, Kernel *kernel) {
+  pad_terms(kernel->stages.items[0]);
   Contraction contraction = describe_contraction(chosen, kernel);
   Axes groups[] = {contraction.stage->reduced, axes_like(contraction.stage, contraction.rows),
                    axes_like(contraction.stage, contraction.columns)};

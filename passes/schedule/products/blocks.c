@@ -30,10 +30,27 @@ Axes batch_of(const Product *product) {
   return without_sides(product->stage->axes, product);
 }
 
-// What has the same right operand comes last, and finds that in the cache.
+// The axes of the batch along which neighbours store to the same lines of the cache.
+static Axes interleaved_axes(const Product *product) {
+  Accesses accesses = accesses_of(product->epilogue);
+  Axes batch = batch_of(product);
+  Axes found = {0};
+  FOR_EACH (access, accesses)
+    FOR_EACH (axis, batch) {
+      const Index *stride = access.is_store ? index_stride(access.offset, axis) : NULL;
+      if (stride && stride->range.low > 0 &&
+          stride->range.high < LINE_BYTES / type_bytes(access.buffer->type))
+        found = axes_joined(found, axes_without(axes_of(axis), found));
+    }
+  return found;
+}
+
+// What has the same right operand comes last, and finds that in the cache. So does what stores to
+// the same lines, which two threads would take from each other.
 Nest *add_items(const Kernel *kernel, const Product *product, int64_t columns) {
   Nest *nest = kernel->root;
-  Axes batch = batch_of(product);
+  Axes interleaved = interleaved_axes(product);
+  Axes batch = axes_without(batch_of(product), interleaved);
   FOR_EACH (axis, batch)
     if (!splits_operands(product->stage, axis, product->columns))
       nest = add_step(nest, axis, 1, ROLE_PARALLEL);
@@ -41,6 +58,8 @@ Nest *add_items(const Kernel *kernel, const Product *product, int64_t columns) {
   FOR_EACH (axis, batch)
     if (splits_operands(product->stage, axis, product->columns))
       nest = add_step(nest, axis, 1, ROLE_PARALLEL);
+  FOR_EACH (axis, interleaved)
+    nest = add_step(nest, axis, 1, ROLE_PARALLEL);
   return nest;
 }
 
@@ -57,7 +76,8 @@ static Nest *add_blocks(const Kernel *kernel, const Product *product, const Work
 }
 
 // Cuts the reduced axes into blocks, and leaves out the loops that would run once. A pack's loads
-// are safe only where there are terms, so an axis that may be empty keeps its loop.
+// are safe only where there are terms, so an axis that may be empty keeps its loop. So does a
+// ragged one, which then bounds the packs.
 static Nest *add_term_blocks(Nest *parent, const Product *product, const Worker *worker) {
   Ir *ir = product->rows->end->ir;
   Axes reduced = product->stage->reduced;
@@ -66,8 +86,10 @@ static Nest *add_term_blocks(Nest *parent, const Product *product, const Worker 
   FOR_EACH (axis, reduced) {
     Axes inner = {reduced.items + axis_at + 1, reduced.count - axis_at - 1, 0};
     const Index *step = index_div(most, index_max(count_points(ir, inner), one));
-    step = index_max(reduced.count > 1 ? index_min(step, axis_extent(axis)) : step, one);
-    if (worker->pipeline_stages || !prove_at_most(NULL, axis_extent(axis), step) ||
+    step =
+        index_max(reduced.count > 1 ? index_min(step, count_points(ir, axes_of(axis))) : step, one);
+    if (worker->pipeline_stages || axis_is_ragged(axis) ||
+        !prove_at_most(NULL, axis_extent(axis), step) ||
         !prove_at_most(NULL, one, axis_extent(axis)))
       parent = nest_add_loop(parent, axis, step, ROLE_SERIAL);
   }

@@ -7,44 +7,78 @@
 #include "passes/schedule/products/products.h"
 #include "passes/schedule/schedule.h"
 
-// Where a pack's elements are in the const. The axis of the lanes comes last.
+// Where a pack's elements are in the const. The axis of the lanes comes last. A ragged axis has
+// room for its longest range.
 typedef struct View {
   const Array *source;
   Axes axes;
-  int64_t first, extents[MAX_RANK], strides[MAX_RANK];
+  const Index *first; // the offset of the first lane
+  int64_t extents[MAX_RANK], stride;
   int64_t panel, points; // along the lanes, and along the other axes together
 } View;
+
+typedef struct Point {
+  Axes axes;
+  int64_t at[MAX_RANK];
+  bool is_unknown; // an index had something other than the axes
+} Point;
+
+static int64_t coordinate(void *state, const Atom *leaf) {
+  Point *point = state;
+  int at = leaf->var ? axes_find(point->axes, leaf->var) : -1;
+  point->is_unknown |= at < 0;
+  return at < 0 ? 0 : point->at[at];
+}
+
+static int64_t value_at(Point *point, const Index *index) {
+  return index_evaluate(index, coordinate, point, &point->is_unknown);
+}
 
 // A pack that is much larger than its const, as that of a window is, is left for run time.
 static bool find_view(const Compute *leaf, View *view) {
   const Expr *load = leaf->stage->fields[0].value;
   if (leaf->local.layout != LOCAL_PANELS || !is_const_load(load))
     return false;
+  const Var *lane = leaf->parent->axis;
   int line = LINE_BYTES / type_bytes(load->type); // so that targets with short vectors share a pack
-  *view = (View){load->tensor->param->data,
-                 axes_without(leaf->stage->axes, axes_of(leaf->parent->axis)),
+  *view = (View){load->tensor->param->data, axes_without(leaf->stage->axes, axes_of(lane)),
+                 index_substitute(load->indices[0], lane, lane->begin),
                  .panel = leaf->local.elements < line ? line : leaf->local.elements, .points = 1};
-  PUSH(load->ir->arena, view->axes, leaf->parent->axis);
-  const Index *first = load->indices[0];
+  Point origin = {.axes = view->axes};
+  PUSH(load->ir->arena, view->axes, lane);
   int64_t room = array_count(view->source);
-  int64_t lowest = 0;
-  int64_t highest = 0;
   FOR_EACH (axis, view->axes) {
-    const Index *stride = index_stride(first, axis);
-    int64_t *extent = &view->extents[axis_at];
-    if (!stride || !index_as_constant(stride, &view->strides[axis_at]) ||
-        !index_is(axis->begin, 0) || !index_as_constant(axis->end, extent) || *extent < 1 ||
-        *extent > room || llabs(view->strides[axis_at]) > array_count(view->source))
+    int64_t extent = view->extents[axis_at] = axis->end->range.high;
+    room *= axis_is_ragged(axis) ? 2 : 1;
+    value_at(&origin, axis->end);
+    if (!index_is(axis->begin, 0) || extent < 1 || extent > room)
       return false;
-    room /= *extent;
-    view->points *= axis == leaf->parent->axis ? 1 : *extent;
-    *(view->strides[axis_at] < 0 ? &lowest : &highest) += view->strides[axis_at] * (*extent - 1);
-    first = index_substitute(first, axis, axis->begin);
+    room /= extent;
+    view->points *= axis == lane ? 1 : extent;
   }
-  return index_as_constant(first, &view->first) && view->first >= -lowest &&
-         view->first < array_count(view->source) - highest &&
+  value_at(&origin, view->first);
+  const Index *stride = index_stride(load->indices[0], lane);
+  return !origin.is_unknown && !axis_is_ragged(lane) && stride &&
+         index_as_constant(stride, &view->stride) &&
+         llabs(view->stride) <= array_count(view->source) &&
          (size_t)(view->points * view->panel) * sizeof(double) + array_bytes(view->source) <=
              MAX_CONST_BYTES;
+}
+
+// The offset of a point's first lane, or -1 if the point is outside its ranges or the const.
+static int64_t line_start(const View *view, int64_t number) {
+  Point point = {.axes = {view->axes.items, view->axes.count - 1, 0}};
+  for (int axis_at = point.axes.count - 1; axis_at >= 0; axis_at--) {
+    point.at[axis_at] = number % view->extents[axis_at];
+    number /= view->extents[axis_at];
+  }
+  FOR_EACH (axis, point.axes)
+    if (point.at[axis_at] >= value_at(&point, axis->end))
+      return -1;
+  int64_t size = array_count(view->source);
+  int64_t first = value_at(&point, view->first);
+  int64_t span = view->stride * (view->extents[point.axes.count] - 1);
+  return first >= 0 && first < size && first + span >= 0 && first + span < size ? first : -1;
 }
 
 // A copy of a constant size is one instruction, and of any other a call.
@@ -64,16 +98,17 @@ static Array gather_panels(Arena *arena, const View *view) {
   int64_t shape[] = {(columns + view->panel - 1) / view->panel, view->points, view->panel};
   Array packed = array_create(arena, view->source->type, COUNT_OF(shape), shape);
   int bytes = type_bytes(packed.type);
+  int64_t *starts = NEW_ARRAY(arena, int64_t, view->points);
+  for (int64_t point = 0; point < view->points; point++)
+    starts[point] = line_start(view, point);
   for (int64_t line = 0; line < shape[0] * view->points; line++) {
     int64_t column = line / view->points * view->panel;
-    int64_t from = view->first + column * view->strides[last];
-    int64_t rest = line % view->points;
-    for (int axis = last - 1; axis >= 0; rest /= view->extents[axis--])
-      from += rest % view->extents[axis] * view->strides[axis];
-    gather_line((char *)packed.data + line * view->panel * bytes,
-                (const char *)view->source->data + from * bytes,
-                columns - column < view->panel ? columns - column : view->panel,
-                view->strides[last], bytes);
+    int64_t start = starts[line % view->points];
+    if (start >= 0)
+      gather_line((char *)packed.data + line * view->panel * bytes,
+                  (const char *)view->source->data + (start + column * view->stride) * bytes,
+                  columns - column < view->panel ? columns - column : view->panel, view->stride,
+                  bytes);
   }
   return packed;
 }

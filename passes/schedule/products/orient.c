@@ -17,6 +17,7 @@ static int count_joinable(const Product *product, Accesses epilogue) {
   int last = axes_find(axes, product->rows);
   int first = last;
   for (; first > 0 && splits_operands(product->stage, axes.items[first - 1], product->columns) &&
+         !bounds_terms(product->stage, axes.items[first - 1]) &&
          axis_is_plain(axes.items[first - 1]) && axis_is_plain(axes.items[first]);
        first--)
     FOR_EACH (access, epilogue)
@@ -39,7 +40,8 @@ static bool runs_along(const Stage *stage, const Var *axis) {
 
 static bool is_legal(PlanKind kind, const Stage *stage, const Var *rows, const Var *columns) {
   if (!rows || !columns || rows == columns || !axes_contain(stage->axes, rows) ||
-      !axes_contain(stage->axes, columns) || !splits_operands(stage, rows, columns))
+      !axes_contain(stage->axes, columns) || !splits_operands(stage, rows, columns) ||
+      bounds_terms(stage, rows) || bounds_terms(stage, columns))
     return false;
   return kind == PLAN_TILES ||
          (stage->reduced.count == 1 && stage->field_count == 1 &&
@@ -146,7 +148,7 @@ Product product_of(const Kernel *kernel, const Target *target) {
   Ir *ir = stage_context(product.stage);
   bool is_valid =
       product.stage->kind == STAGE_REDUCE && is_finished_in_place(&rest) &&
-      !axes_are_ragged(product.stage->reduced) &&
+      has_box_of_terms(product.stage) &&
       is_legal((PlanKind)values[CHOICE_PLAN], product.stage, product.rows, product.columns);
   FOR_EACH (pack, kernel->stages)
     is_valid &=
