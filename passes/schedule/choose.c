@@ -162,6 +162,14 @@ static const Expr *has_short_scan(const Kernel *kernel) {
   return NULL;
 }
 
+// Where only the segments could take the lanes, short ones do better without.
+static const Expr *has_short_segments(const Kernel *kernel) {
+  Segments segments = find_segments(kernel);
+  return segments.axis && !axes_without(kernel->rows, segments.axis->begin->axes).count
+             ? segments_are_short(segments)
+             : NULL;
+}
+
 // Threads take whole rows, which leaves most of them idle where there are only a few.
 static const Expr *has_few_long_rows(const Kernel *kernel) {
   Ir *ir = stages_context(kernel->stages);
@@ -213,6 +221,7 @@ static Cases list_cases(const Picker *picker, const Kernel *kernel) {
     if (own)
       add_case(picker, &cases, (Case){widened(picker, kernel, question, own, wider), own});
   }
+  add_case(picker, &cases, (Case){has_short_segments(kernel), usual});
   add_case(picker, &cases, (Case){has_short_scan(kernel), usual});
   PUSH(picker->ir->arena, cases, (Case){NULL, usual});
   return cases;

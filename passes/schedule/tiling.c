@@ -286,7 +286,8 @@ static Axes legal_lanes(const Tiler *tiler) {
   const TileSpace *space = tiler->space;
   Axes lanes = {0};
   FOR_EACH_REVERSED (axis, space->lanes)
-    if (is_free(space->stages, axis) && !branches_in_each_lane(space->stages, axis))
+    if (is_free(space->stages, axis) && !branches_in_each_lane(space->stages, axis) &&
+        !(axis_is_from_data(axis) && typical_extent(axis) < tiler->lanes))
       PUSH(tiler->ir->arena, lanes, axis);
   if (!space->needs_lanes || !lanes.count)
     PUSH(tiler->ir->arena, lanes, NULL);

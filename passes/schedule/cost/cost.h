@@ -25,6 +25,16 @@ double price_nest(Ir *ir, const Nest *nest, const Target *target);
 // sets, a price is the geometric mean of both, and those below take the first.
 void choose_typical_sizes(Trial *trial, const Kernel *kernel);
 
+// Ranges from data that cut a buffer into pieces, as the rows of a sparse matrix do. The sizes then
+// tell their mean length.
+typedef struct Segments {
+  const Var *axis; // NULL if the kernel has none
+  const Index *points, *count;
+} Segments;
+
+Segments find_segments(const Kernel *kernel);
+const Expr *segments_are_short(Segments segments);
+
 double typical_work(Stages stages); // the points of the largest, as such a mean
 
 double typical_value(const Index *index); // with each axis in the middle of its range

@@ -6,6 +6,7 @@
 #include "ir/tensor/conditions.h"
 #include "passes/schedule/cost/cost.h"
 #include "passes/schedule/interior.h"
+#include "passes/schedule/profile.h"
 
 enum { MIDDLING_ELEMENTS = 1 << 19, MOST_DOUBLINGS = 16, MOST_ADJUSTMENTS = 24 };
 enum {
@@ -14,6 +15,7 @@ enum {
   SMALL_BATCH = 2,
   USUAL_WINDOW = 20,
   USUAL_DEPTH = 128,
+  SHORT_SEGMENT = 10,
   FEW = 4
 };
 
@@ -33,6 +35,9 @@ static double within(Interval range, double value) {
 static double index_at(const Map *values, const Index *index);
 
 static double extent_at(const Map *values, const Var *axis) {
+  const double *mean = map_get(values, axis);
+  if (mean)
+    return *mean;
   if (axis_is_from_data(axis))
     return fmax(within(axis_extent(axis)->range, USUAL_FROM_DATA), 1);
   return fmax(index_at(values, axis->end) - index_at(values, axis->begin), 1);
@@ -179,6 +184,34 @@ static Map find_depths(const Kernel *kernel) {
   return depths;
 }
 
+Segments find_segments(const Kernel *kernel) {
+  FOR_EACH (stage, kernel->stages) {
+    Exprs loads = stage_loads(stage);
+    Axes domain = stage_domain(stage);
+    FOR_EACH (axis, domain)
+      for (int i = 0; axis->begin->has_values && i < loads.count; i++)
+        if (!tensor_is_local(loads.items[i]->tensor) && loads.items[i]->indices[0] == axis->index &&
+            axes_are_plain(axis->begin->axes))
+          return (Segments){axis, loads.items[i]->tensor->shape[0],
+                            count_points(axis->end->ir, axis->begin->axes)};
+  }
+  return (Segments){0};
+}
+
+const Expr *segments_are_short(Segments segments) {
+  return condition_less(segments.points, index_times(segments.count, SHORT_SEGMENT));
+}
+
+static void note_segments(Map *values, Segments segments) {
+  int64_t points = 0;
+  int64_t count = 0;
+  if (index_as_constant(segments.points, &points) && index_as_constant(segments.count, &count))
+    *MAP_RECORD(values, segments.axis, double) =
+        fmax(round((double)points / fmax((double)count, 1)), 1);
+  else if (decide(NULL, segments_are_short(segments)) == ALWAYS)
+    *MAP_RECORD(values, segments.axis, double) = FEW;
+}
+
 void choose_typical_sizes(Trial *trial, const Kernel *kernel) {
   Map empty = {.arena = stage_context(kernel->stages.items[0])->arena};
   Map windows = find_windows(kernel);
@@ -191,6 +224,11 @@ void choose_typical_sizes(Trial *trial, const Kernel *kernel) {
   trial->symbols = find_symbols(kernel, &first);
   if (first.is_bounded || (second.batch && map_get(&first.values, second.batch)))
     trial->other_symbols = find_symbols(kernel, &second);
+  Segments segments = find_segments(kernel);
+  if (segments.axis)
+    note_segments(&trial->symbols, segments);
+  if (segments.axis && trial->other_symbols.count)
+    note_segments(&trial->other_symbols, segments);
 }
 
 double typical_value(const Index *index) {
