@@ -240,6 +240,16 @@ static Instr *test_cutoff(Lowering *lowering, const Expr *cutoff, const Index *p
                       lower_expr(lowering, cutoff->operands[1]));
 }
 
+// A pack may be read past the cutoff.
+static bool guards_only_locals(const Stage *stage) {
+  Exprs nodes = stage_nodes(stage);
+  FOR_EACH (node, nodes)
+    if (node->has_checks || expr_is_prim(node, PRIM_SELECT) ||
+        (node->kind == EXPR_LOAD && load_guard(node) && !tensor_is_local(node->tensor)))
+      return false;
+  return true;
+}
+
 static void walk_up_to_cutoff(Lowering *lowering, const Nest *loop) {
   Builder *builder = &lowering->builder;
   const Expr *cutoff = cutoff_of(lowering, loop);
@@ -249,11 +259,12 @@ static void walk_up_to_cutoff(Lowering *lowering, const Nest *loop) {
   }
   const Range *range = range_of(lowering, cutoff_axis(cutoff));
   const Index *last = index_add(range->start, index_plus(range->size, -1));
-  Instr *all = begin_if(builder, test_cutoff(lowering, cutoff, last));
+  bool is_safe = guards_only_locals(nest_computes(loop).items[0]->stage);
+  Instr *all = begin_if(builder, test_cutoff(lowering, cutoff, is_safe ? range->start : last));
   lowering->interior = interior_where(cutoff);
   walk_loop(lowering, loop, (Walk){0});
   lowering->interior = NULL;
-  if (!index_is(range->size, 1)) {
+  if (!is_safe && !index_is(range->size, 1)) {
     begin_else(builder, all, NULL);
     Instr *some = begin_if(builder, test_cutoff(lowering, cutoff, range->start));
     walk_loop(lowering, loop, (Walk){0});
@@ -273,7 +284,8 @@ static void walk_loop_with_levels(Lowering *lowering, const Nest *loop) {
     walk_loop(lowering, loop, (Walk){level_start, level, .stage = stage});
     PUSH(lowering->ir->arena, opened, (Walk){level_finish, level, .stage = stage});
   }
-  if (opened.count && !nest_outer_loop(loop))
+  const Nest *outer = nest_outer_loop(loop);
+  if (opened.count && (!outer || nest_computes(outer).count > 1))
     walk_up_to_cutoff(lowering, loop);
   else
     walk_loop(lowering, loop, (Walk){0});

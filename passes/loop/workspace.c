@@ -7,9 +7,10 @@
 static Instr *may_run(Entry *entry, const Kernel *kernel) {
   Builder *builder = &entry->lowering.builder;
   Instr *runs = build_int(builder, TYPE_BOOL, true);
-  Exprs parts = kernel->when ? parts_of(kernel->when, PRIM_AND) : (Exprs){0};
+  const Expr *condition = expr_both(kernel->when, kernel->only_if);
+  Exprs parts = condition ? parts_of(condition, PRIM_AND) : (Exprs){0};
   FOR_EACH (part, parts)
-    if (can_test(entry, part))
+    if (!part->has_loads && can_test(entry, part))
       runs = build_binary(builder, PRIM_AND, runs, lower_at_entry(&entry->lowering, part));
   return runs;
 }

@@ -47,6 +47,7 @@ const PricedPlan *price_plan(const Variant *variant, const Kernel *kernel, Choic
   Rewriter copier = rewriter_create(ir, NULL, NULL);
   Kernel *copy = kernel_rewrite(&copier, kernel);
   copy->when = kernel->when;
+  copy->only_if = kernel->only_if;
   ChoiceSet steered = steered_choices(kernel, &variant->target);
   given = choices_joined(given, &steered);
   start_trial(&plan->trial, copy, given);

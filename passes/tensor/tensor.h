@@ -29,6 +29,7 @@ bool invert_softmax_sums(Function *function);
 bool shorten_shifted_exps(Function *function);
 bool shorten_softplus(Function *function);
 bool privatize_scatters(Variant *variant);
+bool route_rows(Variant *variant);
 bool mix_precision(Function *function);
 bool pad_lengths(Variant *variant);
 bool form_fma(Variant *variant);

@@ -43,6 +43,6 @@ TEST_MAIN(TEST(random_programs_agree), TEST(known_hard_programs_agree), TEST(loo
           TEST(sizes_from_data_agree), TEST(products_agree), TEST(sorts_agree),
           TEST(schedules_agree), TEST(attention_agrees), TEST(random_chains_agree),
           TEST(random_images_agree), TEST(lookups_agree), TEST(long_sums_are_accurate),
-          TEST(running_and_scattered_sums_are_accurate), TEST(variance_survives_an_offset),
-          TEST(gpu_kernels_are_right_and_efficient), TEST(gpu_atomics_keep_subnormals),
-          TEST(gpu_gives_up_an_endless_range))
+          TEST(ragged_products_agree), TEST(running_and_scattered_sums_are_accurate),
+          TEST(variance_survives_an_offset), TEST(gpu_kernels_are_right_and_efficient),
+          TEST(gpu_atomics_keep_subnormals), TEST(gpu_gives_up_an_endless_range))

@@ -7,7 +7,6 @@
 #include "ir/functions/indexing.h"
 #include "ir/functions/movement.h"
 #include "ir/functions/reductions.h"
-#include "ir/tensor/conditions.h"
 
 static Window read_filters(Site *site) {
   site_require_rank(site, "X", 3, 2 + MAX_SPATIAL);
@@ -146,9 +145,35 @@ static Value pad_for_phases(Site *site, Window *padded) {
   return pad_for_window(site->builder, site_value(site, "X"), padded, fill, fill);
 }
 
-// The sub-pixel decomposition. With `p` as the position `stride * i + phase` before it is cut, the
-// result sums the input at `p // stride - t` times the filter at `stride * t + p % stride`. So no
-// work is spent between the input's elements, and each phase has only the taps that it needs.
+// The taps `first + step * t` of a filter, for `t` below `count`.
+typedef struct Taps {
+  const Index *first, *count;
+  int64_t step;
+} Taps;
+
+// Those whose dilated places are `phase` more than a multiple of the stride. Euclid's extended
+// algorithm gives the common divisor of the two, as a multiple of the dilation.
+static Taps taps_of_phase(WindowAxis axis, const Index *phase) {
+  int64_t divisor[] = {axis.dilation, axis.stride};
+  int64_t factor[] = {1, 0};
+  int last = 0;
+  for (; divisor[!last]; last = !last) {
+    factor[last] -= divisor[last] / divisor[!last] * factor[!last];
+    divisor[last] %= divisor[!last];
+  }
+  Ir *ir = phase->ir;
+  const Index *common = index_constant(ir, divisor[last]);
+  const Index *step = index_constant(ir, axis.stride / divisor[last]);
+  const Index *first = index_mod(index_times(index_div(phase, common), factor[last]), step);
+  const Index *one = index_constant(ir, 1);
+  const Index *has_any = index_sub(one, index_min(index_mod(phase, common), one));
+  return (Taps){first, index_mul(has_any, index_ceil_div(index_sub(axis.size, first), step)),
+                axis.stride / divisor[last]};
+}
+
+// The sub-pixel decomposition: the result's places are `stride * i + phase`, and each phase is a
+// convolution of the input with only those taps that reach it. So no work is spent between the
+// input's elements.
 static Object import_transposed(Site *site) {
   Builder *builder = site->builder;
   Window window = read_filters(site);
@@ -160,28 +185,22 @@ static Object import_transposed(Site *site) {
   Channels channels = start_channels(site, "W.shape[1]", "W.shape[0] // group");
   const Index *in_input[MAX_RANK] = {channels.batch->index, channels.any_input};
   const Index *in_filter[MAX_RANK] = {channels.any_input, channels.output->index};
-  const Expr *is_tap = NULL;
+
   Shape shape = {.count = 2};
   FOR_EACH (axis, window) {
     const Index *stride = index_constant(site->ir, axis.stride);
-    const Index *dilation = index_constant(site->ir, axis.dilation);
     const Var *place = add_axis(&channels.kept, "i", index_ceil_div(axis.places, stride));
     const Index *phase = index_add(add_axis(&channels.kept, "p", stride)->index, axis.before);
-    const Index *first = index_mod(phase, stride);
-    const Var *step = add_axis(&channels.summed, "t",
-                               index_ceil_div(index_sub(window_reach(axis), first), stride));
-    const Index *offset = index_add(index_mul(step->index, stride), first);
-    in_input[shape.count] = index_add(index_add(place->index, padded.items[axis_at].before),
-                                      index_sub(index_div(phase, stride), step->index));
-    in_filter[shape.count] = index_div(offset, dilation);
-    if (axis.dilation > 1)
-      is_tap = expr_both(is_tap,
-                         condition_equal(index_mod(offset, dilation), index_constant(site->ir, 0)));
+    Taps taps = taps_of_phase(axis, index_mod(phase, stride));
+    const Index *tap = index_times(add_axis(&channels.summed, "t", taps.count)->index, taps.step);
+    in_filter[shape.count] = index_add(taps.first, tap);
+    in_input[shape.count] = index_add(
+        index_add(place->index, padded.items[axis_at].before),
+        index_div(index_sub(phase, index_times(in_filter[shape.count], axis.dilation)), stride));
     shape_append(builder, &shape, index_mul(place->end, stride));
   }
   Value weight = value_load(site_value(site, "W"), in_filter, NULL);
-  if (is_tap)
-    weight = value_where(builder, value_of_expr(is_tap), weight, site_value(site, "0"));
+
   Value result = sum_products(builder, &channels, value_load(input, in_input, NULL), weight, shape);
   FOR_EACH (axis, window)
     result = cut_along(builder, result, 2 + axis_at, index_constant(site->ir, 0), axis.places);

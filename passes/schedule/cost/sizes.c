@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "ir/tensor/conditions.h"
+#include "passes/schedule/contraction.h"
 #include "passes/schedule/cost/cost.h"
 #include "passes/schedule/interior.h"
 #include "passes/schedule/profile.h"
@@ -96,13 +97,13 @@ static bool approach(Symbols *symbols, const Index *fact) {
       *value = within(symbol->range, grows ? 2 * old : fmax(floor(old / 2), 1));
       *value = index_at(&symbols->values, fact) > before ? *value : old;
     }
-    // A bound is not yet typical of what lies under it.
+    // A bound is not yet typical of what lies under it, unless that is only a few.
     if (*value < old && index_at(&symbols->values, fact) >= 0) {
       symbols->is_bounded |= *value > 1;
       *value += 1;
       *value -= *value > FEW || index_at(&symbols->values, fact) < 0;
       *value =
-          within(symbol->range, ceil(*value * (symbols->share_of_bound + (*value <= FEW) / 4.0)));
+          within(symbol->range, *value <= FEW ? *value : ceil(*value * symbols->share_of_bound));
     }
     changed |= *value != old;
   }
@@ -132,7 +133,7 @@ static Map find_symbols(const Kernel *kernel, Symbols *symbols) {
   FOR_EACH (buffer, buffers)
     index_visit(buffer->shape[0], note_symbol, symbols);
   bool is_small = symbols->list.count > 0;
-  const Facts *facts = likely_facts(ir->facts, kernel->when);
+  const Facts *facts = likely_facts(facts_assume(ir->facts, kernel->only_if, true), kernel->when);
   for (int doublings = 0; doublings < MOST_DOUBLINGS && is_small; doublings++) {
     // No power of two, nor a multiple of a vector, since an open size need be neither.
     FOR_EACH (symbol, symbols->list)
@@ -202,7 +203,16 @@ const Expr *segments_are_short(Segments segments) {
   return condition_less(segments.points, index_times(segments.count, SHORT_SEGMENT));
 }
 
-static void note_segments(Map *values, Segments segments) {
+static void note_ranges_from_data(Map *values, const Kernel *kernel) {
+  FOR_EACH (stage, kernel->stages)
+    if (stage->reduced.count == 1 && axis_is_from_data(stage->reduced.items[0]) &&
+        find_contraction(stage, &(const Var *){0}, &(const Var *){0}))
+      *MAP_RECORD(values, stage->reduced.items[0], double) =
+          fmax(within(axis_extent(stage->reduced.items[0])->range, USUAL_DEPTH), 1);
+  Segments segments = find_segments(kernel);
+  if (!segments.axis)
+    return;
+
   int64_t points = 0;
   int64_t count = 0;
   if (index_as_constant(segments.points, &points) && index_as_constant(segments.count, &count))
@@ -224,11 +234,9 @@ void choose_typical_sizes(Trial *trial, const Kernel *kernel) {
   trial->symbols = find_symbols(kernel, &first);
   if (first.is_bounded || (second.batch && map_get(&first.values, second.batch)))
     trial->other_symbols = find_symbols(kernel, &second);
-  Segments segments = find_segments(kernel);
-  if (segments.axis)
-    note_segments(&trial->symbols, segments);
-  if (segments.axis && trial->other_symbols.count)
-    note_segments(&trial->other_symbols, segments);
+  note_ranges_from_data(&trial->symbols, kernel);
+  if (trial->other_symbols.count)
+    note_ranges_from_data(&trial->other_symbols, kernel);
 }
 
 double typical_value(const Index *index) {

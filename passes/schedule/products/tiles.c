@@ -8,6 +8,7 @@
 #include "passes/estimate.h"
 #include "passes/schedule/contraction.h"
 #include "passes/schedule/cost/cost.h"
+#include "passes/schedule/cutoffs.h"
 #include "passes/schedule/products/products.h"
 
 enum { FEW_TERMS = 4, SMALL_WINDOW = 9, MOST_COPIES = 8, BUSY_STATES = 8 };
@@ -36,9 +37,17 @@ static bool needs_pack(const Product *product, const Expr *part) {
 void pack_operands(Product *product) {
   Rewriter rewriter = rewriter_create(product->rows->end->ir, NULL, NULL);
   Exprs parts = contraction_parts(product->stage, product->rows, product->columns);
-  FOR_EACH (part, parts)
-    if (needs_pack(product, part))
-      pack_part(product, &rewriter, part, axes_among(stage_domain(product->stage), part->axes));
+  const Expr *cutoff = find_cutoff(product->stage);
+  FOR_EACH (part, parts) {
+    if (!needs_pack(product, part))
+      continue;
+    pack_part(product, &rewriter, part, axes_among(stage_domain(product->stage), part->axes));
+    // The tiles of rows past a length are still skipped.
+    if (cutoff && cutoff_axis(cutoff) == product->rows &&
+        !axes_without(cutoff->axes, part->axes).count)
+      map_put(&rewriter.done, part, expr_guard(map_get(&rewriter.done, part), cutoff));
+  }
+
   rewrite_stage(&rewriter, product->stage);
 }
 
