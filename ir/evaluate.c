@@ -142,6 +142,7 @@ static uint64_t evaluate_integer(Prim prim, DType type, uint64_t a, uint64_t b) 
     return too_wide ? fill : ((a ^ fill) >> b) ^ fill;
   case PRIM_CHECK:
   case PRIM_REQUIRE:
+  case PRIM_OPAQUE:
   case PRIM_RARELY:
     return a;
   default:

@@ -59,7 +59,8 @@ typedef enum Takes {
   X(LE, "le", 2, TAKES_ORDERED, 1)                                                                 \
   /* check(ok, when) is `ok`, and fails the call with a bad index if `when` but not `ok`. */       \
   X(CHECK, "check", 2, TAKES_BOOLS, 1)                                                             \
-  X(REQUIRE, "require", 2, TAKES_BOOLS, 1) /* the same, but with a failed check */                 \
+  X(REQUIRE, "require", 2, TAKES_BOOLS, 1)  /* the same, but with a failed check */                \
+  X(OPAQUE, "opaque", 1, TAKES_INTEGERS, 0) /* its operand, of which LLVM then knows nothing */    \
   /* Its operand. In select(rarely(c), a, b), `a` is skipped unless some lane needs it. */         \
   X(RARELY, "rarely", 1, TAKES_BOOLS, 0)
 

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "codegen/llvm/emitter.h"
+#include "codegen/llvm/strength.h"
 #include "codegen/nvptx/nvptx.h"
 #include "codegen/x86/dots.h"
 #include "codegen/x86/widen.h"
@@ -230,6 +231,8 @@ LLVMValueRef emit_prim(const Emitter *emitter, const Instr *instr) {
   case PRIM_DOT2:
   case PRIM_DOT4:
     return emit_dot(emitter, instr);
+  case PRIM_OPAQUE:
+    return instr->type.lanes == 1 && op.type == TYPE_I64 ? hide_integer(op.emitter, op.a) : op.a;
   case PRIM_NOT:
     return LLVMBuildNot(op.builder, op.a, "");
   case PRIM_FLOORDIV:

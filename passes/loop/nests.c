@@ -72,6 +72,22 @@ static bool is_cut_again(const Nest *nest, const Var *axis) {
   return true;
 }
 
+// In an unrolled window, a row reads what its neighbours did a term before. LLVM would keep those
+// broadcasts, and spill the states of a wide tile to make room. So it is not told where rows are.
+static Range hide_row(Lowering *lowering, const Nest *loop, Range piece) {
+  const Nest *lanes = loop->body.items[0].loop;
+  const Range *columns =
+      lanes && lanes->role == ROLE_LANES ? range_of(lowering, lanes->axis) : NULL;
+  if (!columns || columns->size->range.high <= lanes->step->range.low || lowering->team.size ||
+      loop->parent->role != ROLE_UNROLLED || loop->parent->tail == TAIL_CLAMP ||
+      loop->parent->count < 2)
+    return piece;
+  piece.own = piece.own ? piece.own : piece.start;
+  Instr *start = build_unary(&lowering->builder, PRIM_OPAQUE, lower_index(lowering, piece.start));
+  piece.start = bind_index(lowering, "row", start, piece.start->range);
+  return piece;
+}
+
 // A piece of a loop with a count may lie past the end. Only the last such loop tests that; the
 // others pass on all that is left as the size.
 static void walk_counted_piece(Lowering *lowering, const Nest *loop, Walk walk, Range range,
@@ -98,7 +114,8 @@ static void walk_counted_piece(Lowering *lowering, const Nest *loop, Walk walk, 
     builder->block->lets_out = lowering->team.slot != NULL; // each round needs the same addresses
     piece.size = piece_size(lowering, range.size, loop->step, done);
   }
-  walk_piece(lowering, loop, walk, piece);
+  walk_piece(lowering, loop, walk,
+             loop->tail == TAIL_CLAMP && !walk.action ? hide_row(lowering, loop, piece) : piece);
   if (branch)
     end_if(builder, branch, NULL);
 }

@@ -130,10 +130,6 @@ static const PricedPlan *answer(const Picker *picker, const Kernel *kernel, Ques
   bool suffers = kept->price / kept->points > WORTH_A_CASE * usual->price / usual->points;
   const PricedPlan *own = suffers ? search_plans(picker->variant, &narrower, (ChoiceSet){0}) : kept;
   picker->ir->facts = facts;
-  if (getenv("Q"))
-    fprintf(stderr, "%s<%d kept %g/%g usual %g/%g own %g %s\n", index_text(question.extent),
-            question.bound, kept->price, kept->points, usual->price, usual->points, own->price,
-            describe_plan(kernel, own, NULL)); // DEBUG
   double worth = question.bound == 2 ? WORTH_A_CASE_FOR_ONE : WORTH_A_CASE;
   return own->price * worth + LEAST_SAVING < kept->price ? own : NULL;
 }

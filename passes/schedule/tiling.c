@@ -352,11 +352,6 @@ static int find_cheapest(const Tiler *tiler, Axes lanes, Tilings tilings) {
     if (own > NEAR_THE_BEST * least_plain)
       continue;
     double price = !tiling.lane && jams_none && own > 0 ? own : price_tiling(tiler, tiling);
-    if (getenv("T") && (tiler->space->is_whole || atoi(getenv("T")) > 1))
-      fprintf(stderr, "%s lane=%s x%d jam=%s x%d peel=%d keep=%d win=%d: %g\n",
-              tiler->space->is_whole ? "W" : "  p", tiling.lane ? tiling.lane->name : "-",
-              tiling.vectors, tiling.jam ? tiling.jam->name : "-", tiling.copies, !!tiling.interior,
-              tiling.keeps_states, !!tiling.window, price); // DEBUG
     if (price * LEAST_GAIN < least) {
       best = tiling_at;
       least = price;

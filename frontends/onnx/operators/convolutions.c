@@ -199,6 +199,10 @@ static Object import_transposed(Site *site) {
         index_div(index_sub(phase, index_times(in_filter[shape.count], axis.dilation)), stride));
     shape_append(builder, &shape, index_mul(place->end, stride));
   }
+  // The loops over a varying number of taps are short, so the channels go inside them.
+  if (axes_are_ragged(channels.summed))
+    channels.summed = axes_joined(axes_without(channels.summed, axes_of(channels.input)),
+                                  axes_of(channels.input));
   Value weight = value_load(site_value(site, "W"), in_filter, NULL);
 
   Value result = sum_products(builder, &channels, value_load(input, in_input, NULL), weight, shape);

@@ -15,6 +15,7 @@
 
 #include "passes/schedule/contraction.h"
 #include "passes/schedule/copies.h"
+#include "passes/schedule/products/products.h"
 
 Stage *pack_part(Product *product, Rewriter *rewriter, const Expr *part, Axes axes) {
   Stages *side = axes_contain(part->axes, product->columns) ? &product->right : &product->left;
@@ -115,12 +116,16 @@ void plan_blocks(const Kernel *kernel, const Product *product, const Worker *wor
   bool has_tiles = product->tile.lane;
   Nest *item = add_blocks(kernel, product, worker);
   Nest *block = add_term_blocks(item, product, worker);
-  // The packs are the kernel's first stages. One on the left is made for each tile of rows.
+  // The packs are the kernel's first stages. One on the left is made for each tile of rows, unless
+  // it will be made at compile time.
   Stages packs = {kernel->stages.items, product->left.count + product->right.count, 0};
-  Stages for_blocks = has_tiles ? product->right : packs;
-  Stages for_tiles = has_tiles ? product->left : (Stages){0};
-  FOR_EACH (pack, for_blocks)
-    worker->add_pack(worker, block, product, pack);
+  Stages for_tiles = {0};
+  FOR_EACH (pack, packs)
+    if (has_tiles && axes_contain(pack->axes, product->rows) &&
+        !is_large_const(pack->fields[0].value))
+      PUSH(product->rows->end->ir->arena, for_tiles, pack);
+    else
+      worker->add_pack(worker, block, product, pack);
   Nest *rows = has_tiles ? add_row_tiles(block, product) : block;
   FOR_EACH (pack, for_tiles)
     worker->add_pack(worker, rows, product, pack);

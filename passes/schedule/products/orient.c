@@ -48,11 +48,15 @@ static bool is_legal(PlanKind kind, const Stage *stage, const Var *rows, const V
           runs_along(stage, kind == PLAN_DOTS ? stage->reduced.items[0] : columns));
 }
 
-const Expr *large_const_of(const Stage *stage) {
+bool is_large_const(const Expr *part) {
   enum { LARGE_ELEMENTS = 1 << 14 };
+  return is_const_load(part) && part->tensor->shape[0]->range.low >= LARGE_ELEMENTS;
+}
+
+const Expr *large_const_of(const Stage *stage) {
   Exprs nodes = stage_nodes(stage);
   FOR_EACH (node, nodes)
-    if (is_const_load(node) && node->tensor->shape[0]->range.low >= LARGE_ELEMENTS)
+    if (is_large_const(node))
       return node;
   return NULL;
 }
@@ -64,14 +68,26 @@ static bool splits_with_any(const Stage *stage, const Var *columns) {
   return false;
 }
 
-// A library should hold a large const once, so all cases and targets pack it on the right.
-static bool keeps_consts_alike(PlanKind kind, const Stage *stage, const Var *columns) {
+static bool is_an_operand(const Stage *stage, const Expr *load, const Var *rows,
+                          const Var *columns) {
+  Exprs parts = contraction_parts(stage, rows, columns);
+  FOR_EACH (part, parts)
+    if (part == load)
+      return true;
+  return false;
+}
+
+// A library should hold a large const once, so all cases and targets pack it along one axis.
+static bool keeps_consts_alike(PlanKind kind, const Stage *stage, const Var *rows,
+                               const Var *columns) {
   const Expr *weights = large_const_of(stage);
   const Var *along = NULL;
   FOR_EACH (axis, stage->axes)
     along = weights && axes_contain(weights->axes, axis) ? axis : along;
   return !along || axis_extent(along)->range.high < LINE_BYTES / 4 ||
-         !splits_with_any(stage, along) || (kind == PLAN_TILES && columns == along);
+         !splits_with_any(stage, along) ||
+         (kind == PLAN_TILES &&
+          (columns == along || (rows == along && is_an_operand(stage, weights, rows, columns))));
 }
 
 // The rows that go with these columns, the innermost first.
@@ -79,7 +95,7 @@ static Options list_rows(const Kernel *kernel, PlanKind kind, const Var *columns
   const Stage *stage = kernel->stages.items[0];
   Options options = {0};
   FOR_EACH_REVERSED (rows, stage->axes)
-    if (is_legal(kind, stage, rows, columns))
+    if (is_legal(kind, stage, rows, columns) && keeps_consts_alike(kind, stage, rows, columns))
       options_add(&options, axis_number(kernel->rows, rows));
   return options;
 }
@@ -87,8 +103,7 @@ static Options list_rows(const Kernel *kernel, PlanKind kind, const Var *columns
 static Options list_columns(const Kernel *kernel, PlanKind kind) {
   Options options = {0};
   FOR_EACH_REVERSED (columns, kernel->stages.items[0]->axes)
-    if (list_rows(kernel, kind, columns).count &&
-        keeps_consts_alike(kind, kernel->stages.items[0], columns))
+    if (list_rows(kernel, kind, columns).count)
       options_add(&options, axis_number(kernel->rows, columns));
   return options;
 }
@@ -101,7 +116,7 @@ Options product_plans(const Kernel *kernel) {
   for (PlanKind kind = PLAN_TILES; kind <= PLAN_STREAMS; kind++)
     if (list_columns(kernel, kind).count)
       options_add(&kinds, kind);
-  if (keeps_consts_alike(PLAN_ROWS, kernel->stages.items[0], NULL))
+  if (keeps_consts_alike(PLAN_ROWS, kernel->stages.items[0], NULL, NULL))
     options_add(&kinds, PLAN_ROWS);
   return kinds;
 }
@@ -120,8 +135,9 @@ void orient_product(Kernel *kernel) {
   Product product = {.stage = kernel->stages.items[0]};
   product.columns = choose_axis(kernel, CHOICE_LANES, list_columns(kernel, kind));
   product.rows = choose_axis(kernel, CHOICE_UNROLL, list_rows(kernel, kind, product.columns));
-  int most =
-      kind == PLAN_TILES ? count_joinable(&product, accesses_of(after_first(kernel->stages))) : 1;
+  const Expr *weights = large_const_of(product.stage);
+  bool may_join = kind == PLAN_TILES && !(weights && axes_contain(weights->axes, product.rows));
+  int most = may_join ? count_joinable(&product, accesses_of(after_first(kernel->stages))) : 1;
   int joined =
       pick(product.rows->end->ir, CHOICE_JOINED, options_between(CHOICE_JOINED, 1, most), 1);
   int first = axes_find(product.stage->axes, product.rows) - joined + 1;

@@ -44,4 +44,6 @@ Nest *add_copies(Nest *parent, const Var *axis, int count, Tail tail);
 Nest *add_terms(Nest *parent, const Product *product);
 void add_tile_epilogue(Nest *parent, const Product *product, Stages stages);
 
+bool is_large_const(const Expr *part);
+
 #endif

@@ -27,7 +27,7 @@ static bool needs_pack(const Product *product, const Expr *part) {
   if (part->kind == EXPR_LOAD && tensor_is_local(part->tensor))
     return false;
   bool is_right = axes_contain(part->axes, product->columns);
-  if (!is_plain_load(part) ||
+  if (!is_plain_load(part) || is_large_const(part) ||
       (is_right && (is_const_load(part) || !is_contiguous(part->indices[0], product->columns))))
     return true;
   Choice choice = is_right ? CHOICE_PACK_RIGHT : CHOICE_PACK_LEFT;
@@ -83,6 +83,10 @@ static int temporaries_of(const Expr *update) {
   return expr_is_prim(update, PRIM_FMA) ? 1 : 4;
 }
 
+static int vectors_in_panel(const Target *target) {
+  return target->vector_registers >= 32 ? 4 : 2;
+}
+
 Tiling vector_tile(const Product *product, int widest) {
   const Target *target = product->target;
   Tiling tile = {.lane = product->columns,
@@ -90,7 +94,7 @@ Tiling vector_tile(const Product *product, int widest) {
                  .jam = product->rows};
   double most = fmin(2 * (double)axis_extent(tile.lane)->range.high - 1, widest) / tile.lanes;
   Options options = options_between(CHOICE_TILE_VECTORS, 1, (int)most);
-  int guess = (int)fmin(target->vector_registers >= 32 ? 4 : 2, LAST(options));
+  int guess = (int)fmin(vectors_in_panel(target), LAST(options));
   // A large const has one width of panels, whatever the sizes.
   FOR_EACH (pack, product->right)
     options = large_const_of(pack) ? (Options){{guess}, 1} : options;
@@ -135,8 +139,16 @@ Nest *add_along_columns(Nest *parent, const Product *product, Stages stages, Axe
       add_strips);
 }
 
+// A large const has the same panels on the left as on the right, so a library holds it once.
 void add_pack(Nest *parent, const Product *product, Stage *pack, Axes points) {
   Axes axes = axes_without(pack->axes, points);
+  if (!axes_contain(pack->axes, product->columns) && is_large_const(pack->fields[0].value)) {
+    int lanes = count_lanes(stages_of(product->stage), product->target);
+    Tiling tiling = {product->rows, lanes, .vectors = vectors_in_panel(product->target)};
+    add_strips(parent, stages_of(pack), axes, tiling)->body.items[0].compute->local =
+        (Local){MEMORY_PRIVATE, LOCAL_PANELS, tile_extent(tiling, product->rows)};
+    return;
+  }
   if (!axes_contain(pack->axes, product->columns)) {
     add_nest(parent, stages_of(pack), axes, product->target);
     return;

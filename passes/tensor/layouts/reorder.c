@@ -5,6 +5,7 @@
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/rewrite.h"
 #include "ir/tensor/signature.h"
+#include "passes/schedule/contraction.h"
 
 enum { WIDEST_HALO = 64 };
 
@@ -192,13 +193,21 @@ static void reorder_terms(Stage *stage, const Expr *load) {
   stage->reduced = axes_joined(axes_without(stage->reduced, order), order);
 }
 
+// The loads in such a range may be safe only inside the axes before it.
+static bool any_from_data(Axes axes) {
+  FOR_EACH (axis, axes)
+    if (axis_is_from_data(axis))
+      return true;
+  return false;
+}
+
 void reorder_tensors(Function *function, const Map *layouts) {
   FOR_EACH (stage, function->stages) {
     Rewriter rewriter = rewriter_create(function->ir, reorder_load, (void *)layouts);
     if (map_get(layouts, stage))
       reorder_results(stage, map_get(layouts, stage));
     if (!rewrite_stage(&rewriter, stage) || stage->kind != STAGE_REDUCE ||
-        !axes_are_plain(stage->reduced))
+        !has_box_of_terms(stage) || any_from_data(stage->reduced))
       continue;
     Exprs nodes = stage_nodes(stage);
     FOR_EACH (node, nodes)
