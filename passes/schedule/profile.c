@@ -118,3 +118,19 @@ const Index *estimate_work(Stages stages, int lanes) {
   }
   return index_div(operations, index_constant(ir, INT64_C(2) * lanes));
 }
+
+bool next_point_loads_it(const Expr *load, Exprs nodes, const Var *axis) {
+  const Index *before[MAX_RANK] = {0};
+  FOR_EACH (other, nodes) {
+    bool is_same = other != load && other->kind == EXPR_LOAD && other->tensor == load->tensor &&
+                   other->axes.count == load->axes.count;
+    for (int i = 0; is_same && i < load->index_count; i++) {
+      if (!before[i])
+        before[i] = index_substitute(load->indices[i], axis, index_plus(axis->index, -1));
+      is_same = other->indices[i] == before[i];
+    }
+    if (is_same)
+      return true;
+  }
+  return false;
+}

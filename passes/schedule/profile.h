@@ -37,4 +37,7 @@ int count_lanes(Stages stages, const Target *target);
 const Index *count_points(Ir *ir, Axes axes);
 const Index *estimate_work(Stages stages, int lanes);
 
+// Whether the next point along an axis comes upon a load's element, through another of the nodes.
+bool next_point_loads_it(const Expr *load, Exprs nodes, const Var *axis);
+
 #endif

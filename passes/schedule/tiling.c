@@ -142,12 +142,18 @@ static bool offers_something(const Tiler *tiler, const Var *lane, const Var *axi
   FOR_EACH (stage, tiler->space->stages)
     if (stage->reduced.count && !stage_is_store(stage))
       return true;
+  FOR_EACH (stage, tiler->space->stages) {
+    Exprs loads = stage_loads(stage);
+    FOR_EACH (load, loads)
+      if (!load_guard(load) && axes_contain(load->axes, axis) &&
+          next_point_loads_it(load, loads, axis))
+        return true;
+  }
   int shared = 0; // less those that are not
   FOR_EACH (access, tiler->accesses)
     if (index_uses(access.offset, lane))
       shared += index_uses(access.offset, axis) ? -1 : 1;
-  return shared > 0 || needs_transposes(tiler->accesses, lane, axis) ||
-         overlaps_along(tiler->accesses, axis);
+  return shared > 0 || needs_transposes(tiler->accesses, lane, axis);
 }
 
 // The axis that is given for a choice, if it is among these. A contraction's are for its own tile.

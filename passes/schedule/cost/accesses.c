@@ -4,6 +4,7 @@
 #include "ir/schedule/vector_access.h"
 #include "ir/tensor/butterflies.h"
 #include "passes/schedule/cost/tally.h"
+#include "passes/schedule/profile.h"
 
 enum { GUARDED_LANE = 6 }; // instructions, with a branch, that LLVM makes for each
 enum { FAR = 1 << 20 };    // stands for a stride that is not a constant
@@ -193,34 +194,24 @@ static void tally_access(Tally *tally, Reference reference, double count, const 
   tally->code += count * (has_masks(tally, shape) ? GUARDED_LANE : GUARDED_LANE * shape.lanes);
 }
 
-// Whether a load is the other one's, a step further along an axis.
-static bool follows(const Expr *load, const Expr *other, const Var *axis) {
-  if (other == load || other->kind != EXPR_LOAD || other->tensor != load->tensor ||
-      other->axes.count != load->axes.count)
-    return false;
-  return index_sub(load->indices[0], other->indices[0]) == index_stride(load->indices[0], axis);
-}
-
 // The copies of a stencil or a window come upon the same elements, which are loaded once.
 static double share_of_new_loads(Tally *tally, const Expr *load, Exprs nodes) {
   double share = 1;
   Reference reference = {load->tensor, load->indices, .rank = load->index_count};
-  if (tensor_is_local(load->tensor) ||
-      vector_access(shape_of(tally, reference, load_guard(load))).kind >= VECTOR_TRANSPOSED)
+  if (vector_access(shape_of(tally, reference, load_guard(load))).kind >= VECTOR_TRANSPOSED)
     return share;
-  const Index *offset = load->indices[0];
+  const Index *offset = load->index_count ? load->indices[0] : NULL;
   for (const Loop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
     const Var *axis = loop->nest->axis;
-    if (loop->nest->role != ROLE_UNROLLED || !index_uses(offset, axis) || loop->trips < 2)
+    if (loop->nest->role != ROLE_UNROLLED || !axes_contain(load->axes, axis) || loop->trips < 2)
       continue;
-    bool is_shared = false;
-    for (int i = 0; i < nodes.count && !is_shared; i++)
-      is_shared = follows(load, nodes.items[i], axis);
+    bool is_shared = next_point_loads_it(load, nodes, axis);
     share /= is_shared ? loop->trips : 1;
     tally->registers += is_shared ? tally->vectors : 0;
     for (const Loop *outer = loop->outer; outer->outer; outer = outer->outer)
       if (outer->nest->role == ROLE_UNROLLED && outer->trips > 1 &&
-          index_uses(offset, outer->nest->axis) && index_stride(offset, axis) &&
+          !tensor_is_local(load->tensor) && index_uses(offset, outer->nest->axis) &&
+          index_stride(offset, axis) &&
           index_stride(offset, axis) == index_stride(offset, outer->nest->axis)) {
         // LLVM keeps each element in a register from its first use to its last.
         share *= (loop->trips + outer->trips - 1) / (loop->trips * outer->trips);

@@ -9,9 +9,9 @@
 
 // Cycles for each vector.
 static const double FMA = 0.5, LOAD = 0.5, STORE = 1, SHUFFLED = 3, HORIZONTAL = 6;
-static const double UNIFORM_GUARD = 0.5, LANE_GUARD = 0.8, LOOPED_LANE_GUARD = 3, UNALIGNED = 0.3;
+static const double UNIFORM_GUARD = 0.5, LANE_GUARD = 0.25, LOOPED_LANE_GUARD = 3, UNALIGNED = 0.3;
 // Cycles for each element. A pad whose borders cut its rows is a copy with tests in its lanes.
-static const double TRANSPOSED = 0.55, TRANSPOSED_LARGE = 0.75, GATHERED = 1.5;
+static const double TRANSPOSED = 0.55, TRANSPOSED_LARGE = 0.75, TRANSPOSED_HUGE = 2, GATHERED = 1.5;
 static const double PACKED = 0.75, COPIED = 0.15, PADDED = 0.5;
 // The share that a contraction loses if it reads its vectors from a window, each term from another
 // cache line, or only the terms of a window from one line.
@@ -19,7 +19,7 @@ static const double WINDOW_VECTORS = 0.1, STRIDED_TERMS = 0.1, SLIDING_TERMS = 0
 // An unknown length is likely to leave lanes idle, and an unknown batch may well be 1.
 static const double UNKNOWN_LENGTH_FACTOR = 1.3;
 
-enum { SMALL_STRIDE = 4, KERNEL_CYCLES = 200, LARGE_BYTES = 1 << 20 };
+enum { SMALL_STRIDE = 4, KERNEL_CYCLES = 200, LARGE_BYTES = 1 << 20, HUGE_BYTES = 1 << 24 };
 enum { FEWEST_ROWS = 4, LONGEST_BLOCK = 512, WIDEST_BLOCK = 128 }; // of a contraction
 
 // A way to walk a stage: along an axis or, where subscripts divide that, along its quotient.
@@ -203,10 +203,14 @@ static double count_elements(const Sketch *sketch, int number) {
   return count;
 }
 
-// For each element. What outgrows the second cache is transposed at the pace of memory.
+// For each element. What outgrows a cache is transposed at the pace of the next.
 static double transposition_cost(const Sketch *sketch, int number) {
-  bool is_large = count_elements(sketch, number) * sketch->measures->bytes > LARGE_BYTES;
-  return is_large ? TRANSPOSED_LARGE : TRANSPOSED;
+  double bytes = count_elements(sketch, number) * sketch->measures->bytes;
+  bool is_known = index_as_constant(tensor_size(sketch->references.items[number].placement->tensor),
+                                    &(int64_t){0});
+  return is_known && bytes > HUGE_BYTES ? TRANSPOSED_HUGE
+         : bytes > LARGE_BYTES          ? TRANSPOSED_LARGE
+                                        : TRANSPOSED;
 }
 
 // For each point of the stage that reads the copy.
