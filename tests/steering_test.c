@@ -40,7 +40,9 @@ static const char stencil[] = "t = exp(sin(x)); y = t[2:] + t[1:-1] + t[:-2]";
 static void values_are_stored_or_inlined(void) {
   EXPECT_INT(temporaries("t = x + 1; y = t * x", "{}"), 0);
   EXPECT_INT(temporaries("t = x + 1; y = t * x", "{t: store}"), 1);
-  EXPECT_INT(temporaries(stencil, "{}"), 1);
+  EXPECT(count(planned(stencil, "{}"), "map t"));
+  EXPECT(!count(planned(stencil, "{t: inline}"), "map t"));
+  EXPECT_INT(temporaries(stencil, "{t: store}"), 1);
   EXPECT_INT(temporaries(stencil, "{t: inline}"), 0);
   EXPECT_INT(temporaries("t = x; y = t + 1", "{t: store}"), 1);
   EXPECT_INT(temporaries("y = x + 1", "{y: store}"), 0);

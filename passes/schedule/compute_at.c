@@ -18,15 +18,17 @@ static Stages readers_of(const Placer *placer, const Stage *stage) {
   return readers ? *readers : (Stages){0};
 }
 
-static void find_readers(Placer *placer) {
-  FOR_EACH (stage, placer->function->stages) {
+Map find_stage_readers(const Function *function) {
+  Map all = {.arena = function->ir->arena};
+  FOR_EACH (stage, function->stages) {
     Tensors inputs = stage_inputs(stage);
     FOR_EACH (input, inputs) {
-      Stages *readers = input->stage ? MAP_RECORD(&placer->readers, input->stage, Stages) : NULL;
+      Stages *readers = input->stage ? MAP_RECORD(&all, input->stage, Stages) : NULL;
       if (readers)
-        PUSH(placer->readers.arena, *readers, stage);
+        PUSH(all.arena, *readers, stage);
     }
   }
+  return all;
 }
 
 // The first stage with that consumer's blocks that depends on the producer, or NULL. An op that is
@@ -150,7 +152,7 @@ bool place_producers(Variant *variant) {
         stage_directive(stage, DIRECTIVE_COMPUTE_AT) || stage_directive(stage, DIRECTIVE_BLOCK);
   if (!has_blocks)
     return false;
-  find_readers(&placer);
+  placer.readers = find_stage_readers(function);
   FOR_EACH_REVERSED (stage, function->stages)
     if (stage_directive(stage, DIRECTIVE_COMPUTE_AT))
       claim_path(&placer, stage, *stage_directive(stage, DIRECTIVE_COMPUTE_AT));

@@ -119,14 +119,22 @@ const Index *estimate_work(Stages stages, int lanes) {
   return index_div(operations, index_constant(ir, INT64_C(2) * lanes));
 }
 
+// NULL if the data decides.
+static const Index *one_step_back(const Index *subscript, const Var *axis) {
+  const Index *stride = index_stride(subscript, axis);
+  if (stride)
+    return index_sub(subscript, stride);
+  return subscript->has_values ? NULL
+                               : index_substitute(subscript, axis, index_plus(axis->index, -1));
+}
+
 bool next_point_loads_it(const Expr *load, Exprs nodes, const Var *axis) {
   const Index *before[MAX_RANK] = {0};
   FOR_EACH (other, nodes) {
     bool is_same = other != load && other->kind == EXPR_LOAD && other->tensor == load->tensor &&
                    other->axes.count == load->axes.count;
     for (int i = 0; is_same && i < load->index_count; i++) {
-      if (!before[i])
-        before[i] = index_substitute(load->indices[i], axis, index_plus(axis->index, -1));
+      before[i] = before[i] ? before[i] : one_step_back(load->indices[i], axis);
       is_same = other->indices[i] == before[i];
     }
     if (is_same)
