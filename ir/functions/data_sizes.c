@@ -10,9 +10,19 @@
 
 enum { MAPS_IN_FORMULA = 64, FORMULA_EFFORT = 256 };
 
+// The index algebra cannot follow floats, as in `i64(0.8 * N)`.
+static bool is_no_formula_of_sizes(const Expr *number) {
+  Exprs nodes = expr_nodes(number);
+  FOR_EACH (node, nodes)
+    if (node->kind == EXPR_PRIM && type_is_float(node->type))
+      return true;
+  return number->has_loads;
+}
+
 bool is_number_from_data(Value value) {
   return type_is_integer(value.type) &&
-         (value.tensor ? !value.tensor->rank : value.expr->has_loads && !value_varies(value));
+         (value.tensor ? !value.tensor->rank
+                       : is_no_formula_of_sizes(value.expr) && !value_varies(value));
 }
 
 bool size_is_from_number(const Builder *builder, const Index *size) {

@@ -55,7 +55,9 @@ static int64_t leaf_at(void *state, const Atom *leaf) {
   if (value)
     return *value;
   if (leaf->var->is_axis)
-    return index_evaluate(leaf->var->begin, leaf_at, state, &(bool){0});
+    return leaf->var->begin->has_values
+               ? 0
+               : index_evaluate(leaf->var->begin, leaf_at, state, &(bool){0});
   int64_t size = LONG_SIZE;
   FOR_EACH (window, search->windows)
     size = index_mentions(window->end, leaf->var) && !index_mentions(search->axis->end, leaf->var)

@@ -154,7 +154,7 @@ static void last_worker_first(void *user, int32_t count, void (*task)(void *argu
 static Run run_kernel(const Jit *jit, const Unit *unit, const Call *call, kiln_context context,
                       Edge edge) {
   enum { ALIGNMENT = 64 };
-  static const size_t most = (size_t)MOST_POINTS << 8;
+  size_t most = ((size_t)MOST_POINTS << 8) * (size_t)context.threads;
   context.size = sizeof context;
   Run run = run_create(call, edge);
   Fenced workspace = fenced_create(ALIGNMENT, edge);

@@ -192,6 +192,13 @@ void ragged_products_agree(void) {
        "inputs: {x: 'f32[C, L + 2]', w: 'f32[C, O, 5]'}, outputs: {y: 'f32[O, L, 2]'}",
        "y[o, i, p] = sum(x[c, i + 2 - t] * w[c, o, 2 * t + p] for t in range((6 - p) // 2) for c "
        "in range(C))"},
+      {"a range from data inside a clamped window",
+       "inputs: {x: 'i16[M, K]', below_K_from: 'u8[M]', below_K_to: 'i32[M]'}, outputs: {y: "
+       "'i64[M, K]'}",
+       "y[j, k] = sum(x[j, k + l] if k + l < K else 1 for l in range(max(below_K_from[j], 0), "
+       "min(below_K_to[j], K)))"},
+      {"a share of the rows", "inputs: {x: 'i16[M, K]'}, outputs: [y]",
+       "y = sum(x[:i64(0.8 * M)], axis=0) - sum(x[i64(0.8 * M):], axis=0)"},
       {"short rows of a sparse matrix",
        "inputs: {below_9_at: 'i32[R + 1]', below_C_columns: 'i32[N + 8]', data: 'f32[N + 8]', x: "
        "'f32[C]'}, outputs: {y: 'f32[R]'}",
