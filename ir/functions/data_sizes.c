@@ -14,7 +14,7 @@ enum { MAPS_IN_FORMULA = 64, FORMULA_EFFORT = 256 };
 static bool is_no_formula_of_sizes(const Expr *number) {
   Exprs nodes = expr_nodes(number);
   FOR_EACH (node, nodes)
-    if (node->kind == EXPR_PRIM && type_is_float(node->type))
+    if (type_is_float(node->type))
       return true;
   return number->has_loads;
 }
