@@ -65,6 +65,11 @@ static bool divide_plainly(const Index *dividend, const Index *divisor, Division
     guess = floor_divide(rest->range.low, constant);
   else if (!prove_nonnegative(NULL, rest))
     guess = -1;
+  // Where the range spans two periods, the facts may rule out the first.
+  if (constant && ir->facts && rest->axes.count && index_fits(rest) &&
+      floor_divide(rest->range.high, constant) == guess + 1 &&
+      prove_at_most(NULL, index_constant(ir, (guess + 1) * constant), rest))
+    guess++;
   Division tried = move_to_quotient(*division, index_constant(ir, guess), divisor);
   if (tried.quotient && tried.remainder && prove_nonnegative(NULL, tried.remainder) &&
       prove_less(NULL, tried.remainder, divisor)) {

@@ -118,6 +118,13 @@ static void offer_range(Search *search, const Index *position, const Index *exte
     offer(search, position);
 }
 
+// The algebra writes `(x - 1) % 8` as `(x + 7) % 8`, which mostly lies in its second period.
+static void offer_period(Search *search, const Index *position, const Index *period) {
+  const Index *earlier = index_sub(position, period);
+  bool is_second = index_fits(position) && index_fits(period) && is_likely(search, earlier);
+  offer_range(search, is_second ? earlier : position, period);
+}
+
 // A choice along another axis is a scalar's, and costs next to nothing.
 static void search_index(Search *search, const Index *index) {
   FOR_EACH (term, *index)
@@ -130,7 +137,7 @@ static void search_index(Search *search, const Index *index) {
       if (atom->left->has_values || atom->right->has_values)
         continue;
       if (atom->kind == ATOM_MOD)
-        offer_range(search, atom->left, atom->right);
+        offer_period(search, atom->left, atom->right);
       else if (atom->kind != ATOM_DIV)
         offer_order(search, atom->left, atom->right, 0, 0);
     }

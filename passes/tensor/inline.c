@@ -20,6 +20,7 @@ enum {
   LONGEST_INDEX = 64,    // terms; each reshape of a transpose can multiply them
   SMALL_TABLE = 1 << 16, // elements
   LONG_ROW = 32,
+  GATHER = 16,         // the cost of a load whose lanes lie apart
   KEPT_IN_KERNEL = 4,  // the cost of keeping a value for readers that can share its loops
   KEPT_IN_MEMORY = 28, // the cost of writing it out and reading it back
 };
@@ -32,7 +33,7 @@ typedef struct Uses {
   bool is_operand;
   bool is_carried; // what overwrites it is a loop
   bool is_shifted;
-  bool is_gathered;
+  bool is_gathered, is_gathered_in_rows;
   bool is_returned; // an argument is a plain copy of it
   bool overlaps;    // it has more points to serve than elements, though perhaps not twice as many
   bool is_windowed; // a reduction slides over it
@@ -114,6 +115,7 @@ static void count_uses(Inliner *inliner, const Stage *stage, int number) {
       Axes axes = node->indices[i]->axes;
       uses->varying |= (unsigned)!index_as_constant(node->indices[i], &(int64_t){0}) << i;
       uses->is_gathered |= node->indices[i]->has_values;
+      uses->is_gathered_in_rows |= node->indices[i]->has_values && i == node->index_count - 1;
       uses->is_shifted |= !index_as_var(node->indices[i]) && !index_is(node->tensor->shape[i], 1);
       uses->is_windowed |=
           axes_meet(axes, stage->reduced) && axes_without(axes, stage->reduced).count;
@@ -262,8 +264,8 @@ static Decision decide_inlining(const Inliner *inliner, const Stage *stage, Expr
       finishes_contraction(inliner, stage, nodes))
     return (Decision){false, "it costs next to nothing where the contraction ends"};
   bool fits_in_kernel = !uses->is_shifted && uses->repeats <= uses->sites;
-  double each =
-      arithmetic + (streams > 1 ? (fits_in_kernel ? KEPT_IN_KERNEL : 1) * (streams - 1) : 0);
+  int stream = uses->is_gathered_in_rows ? GATHER : fits_in_kernel ? KEPT_IN_KERNEL : 1;
+  double each = arithmetic + (streams > 1 ? stream * (streams - 1) : 0);
   if (arithmetic && each * (uses->repeats - 1) > (fits_in_kernel ? KEPT_IN_KERNEL : KEPT_IN_MEMORY))
     return (Decision){false, "cheaper to keep than to compute for each use"};
   return (Decision){true, "cheaper to compute for each use than to keep"};

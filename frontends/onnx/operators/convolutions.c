@@ -187,10 +187,19 @@ static Object import_transposed(Site *site) {
   const Index *in_filter[MAX_RANK] = {channels.any_input, channels.output->index};
 
   Shape shape = {.count = 2};
+  // The sums lie in the order that their axes are made, so each phase is an image of its own. But
+  // readers can interleave those only for whole rows; others are interleaved as they are stored.
+  Axes phases = {0};
+  FOR_EACH (axis, window)
+    if (axis_at + 1 < window.count ||
+        index_exact_div(axis.places, index_constant(site->ir, axis.stride)))
+      add_axis(&phases, "p", index_constant(site->ir, axis.stride));
   FOR_EACH (axis, window) {
     const Index *stride = index_constant(site->ir, axis.stride);
     const Var *place = add_axis(&channels.kept, "i", index_ceil_div(axis.places, stride));
-    const Index *phase = index_add(add_axis(&channels.kept, "p", stride)->index, axis.before);
+    PUSH(site->ir->arena, channels.kept,
+         axis_at < phases.count ? phases.items[axis_at] : axis_create("p", stride));
+    const Index *phase = index_add(LAST(channels.kept)->index, axis.before);
     Taps taps = taps_of_phase(axis, index_mod(phase, stride));
     const Index *tap = index_times(add_axis(&channels.summed, "t", taps.count)->index, taps.step);
     in_filter[shape.count] = index_add(taps.first, tap);

@@ -9,10 +9,11 @@
 
 // Cycles for each vector.
 static const double FMA = 0.5, LOAD = 0.5, STORE = 1, SHUFFLED = 3, HORIZONTAL = 6;
-static const double UNIFORM_GUARD = 0.5, LANE_GUARD = 0.25, LOOPED_LANE_GUARD = 3, UNALIGNED = 0.3;
+static const double UNIFORM_GUARD = 0.15, LANE_GUARD = 0.25, LOOPED_LANE_GUARD = 3, UNALIGNED = 0.2;
 // Cycles for each element. A pad whose borders cut its rows is a copy with tests in its lanes.
-static const double TRANSPOSED = 0.55, TRANSPOSED_LARGE = 0.75, TRANSPOSED_HUGE = 2, GATHERED = 1.5;
-static const double PACKED = 0.75, COPIED = 0.15, PADDED = 0.5;
+static const double TRANSPOSED = 0.55, TRANSPOSED_LARGE = 0.75, TRANSPOSED_HUGE = 2.6,
+                    GATHERED = 1.5;
+static const double PACKED = 0.75, COPIED = 0.4, PADDED = 0.5;
 // The share that a contraction loses if it reads its vectors from a window, each term from another
 // cache line, or only the terms of a window from one line.
 static const double WINDOW_VECTORS = 0.1, STRIDED_TERMS = 0.1, SLIDING_TERMS = 0.04;
@@ -117,8 +118,13 @@ static const Measures *measures_of(Sketch *sketch) {
                          .points = 1,
                          .terms = 1,
                          .bytes = type_bytes(body->fields[0].value->type)};
-  for (int i = 0; i < body->field_count; i++)
-    measures->arithmetic += FMA * estimate_cost(expr_nodes(body->fields[i].value));
+  Exprs nodes = stage_nodes(body);
+  FOR_EACH (node, nodes) {
+    const Expr *subject = expr_is_prim(node, PRIM_SELECT) ? node->operands[0] : node;
+    // Tests of positions are left to `guard_cost`, since a halo or an interior has none.
+    measures->arithmetic +=
+        subject->has_loads || subject->has_state ? FMA * estimate_node_cost(node) : 0;
+  }
   Axes domain = stage_domain(body);
   FOR_EACH (axis, domain) {
     int64_t extent = typical_size(axis_extent(axis));
