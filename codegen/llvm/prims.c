@@ -63,8 +63,11 @@ static LLVMValueRef emit_extreme(Operation op, Prim prim) {
     return result;
   LLVMValueRef is_nan = compare(op, PRIM_NE, op.b, op.b);
   const Target *target = op.emitter->routine->target;
-  if (op.lanes == 1 || target->has_lane_masks || target->is_gpu)
+  if (target->is_gpu || (op.lanes > 1 && target->has_lane_masks))
     return choose(op, is_nan, op.b, result);
+  // LLVM would join a scalar's two tests into one branch, which no predictor can learn.
+  if (op.lanes == 1)
+    return choose(op, is_nan, op.b, emit_opaque(op.emitter, result));
   LLVMTypeRef bits =
       llvm_type(op.emitter, VECTOR(type_integer(CLASS_SIGNED, type_bytes(op.type)), op.lanes));
   result = LLVMBuildOr(op.builder, LLVMBuildBitCast(op.builder, result, bits, ""),

@@ -7,7 +7,8 @@
 #include "passes/schedule/profile.h"
 
 enum { GUARDED_LANE = 6 }; // instructions, with a branch, that LLVM makes for each
-enum { FAR = 1 << 20 };    // stands for a stride that is not a constant
+enum { PAGE_BYTES = 4096 };
+enum { FAR = 1 << 20 }; // stands for a stride that is not a constant
 
 // The change of an offset along an axis, without making an index of it.
 typedef struct Stride {
@@ -151,6 +152,10 @@ static void tally_vectors(Tally *tally, AccessShape shape, double count, bool is
         shape.is_even ? 0 : count * parts * tally->model->target->costs->gathered_lane / 2;
     tally->scalars += count * parts * (shape.stride < FAR ? 0 : shape.is_partial ? 3 : 0.5);
     tally->registers += (access.copies - 1) * tally->vectors;
+    // Lanes that lie whole pages apart contend for one set of the first cache.
+    if (shape.is_even && shape.stride < FAR &&
+        shape.stride * type_bytes(shape.type) % PAGE_BYTES == 0)
+      tally->stalls += count * parts;
     break;
   case VECTOR_PIXELS:
     tally->stalls += count * shape.lanes * tally->model->target->costs->gathered_lane *
