@@ -109,6 +109,7 @@ class _Plan:
         self.results = [names.index(name) for name in outputs]
         self.skipped = [at for at in self.results if arguments[at] is False]
         self.regions = _regions(binding.tensors, given, places)
+        self.checked: list[Any] = []  # the last arguments that were found not to overlap
         self.versioned = [
             (array.position, array.item, array.facts.kind.count_write)
             for array in given
@@ -180,8 +181,9 @@ class _Library:
             arrays[position] = make()
         for place, position, address in plan.pointers:
             arguments[place] = address(arrays[position])
-        if plan.regions:
+        if plan.regions and arguments != plan.checked:
             _check_overlaps(op, plan.regions, arguments)
+            plan.checked = arguments
         for position, item, count_write in plan.versioned:
             count_write(arrays[position] if item is None else arrays[position][item])
         if plan.device != "cpu":

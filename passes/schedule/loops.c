@@ -61,6 +61,9 @@ Axes order_loops(Stages stages, Axes axes, Tiling tiling) {
 static int64_t block_length(const Stage *stage, Axes axes, const Var *axis, Tiling tiling,
                             int chain) {
   int64_t room = chain;
+  // A scalar loop of a length from data ends in a mispredicted branch. Blocks would delay that, so
+  // each term goes to the f64 by itself.
+  bool is_scalar = !tiling.lane && !tiling.jam;
   if (stage->kind == STAGE_SCAN) {
     if (prove_at_most(NULL, axis_extent(axis), index_constant(axis->end->ir, LONE_SUM_CHAIN)))
       return 0;
@@ -77,7 +80,7 @@ static int64_t block_length(const Stage *stage, Axes axes, const Var *axis, Tili
     // Loops further out add to the same state, so one of these must restart it.
     bool is_outermost = !axes_meet(stage->reduced, (Axes){axes.items, inner_at, 0});
     if (tiles > room || (is_outermost && axes_without(stage->reduced, axes).count))
-      return inner == axis ? room : 0;
+      return inner != axis ? 0 : is_scalar && axis_is_from_data(axis) ? 1 : room;
     room /= tiles > 0 ? tiles : 1;
   }
   return 0;

@@ -10,10 +10,10 @@ target_include_directories(dispatch PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(dispatch PRIVATE ${library} m Threads::Threads)
 add_custom_target(bench-dispatch COMMAND dispatch USES_TERMINAL)
 
-# speed.py compiles these itself. The target only tells clang-tidy and editors how.
-add_library(kiln_bench_peers OBJECT EXCLUDE_FROM_ALL blas.c limits.c loops.c repeat.c)
+# The scripts compile these themselves. The target only tells clang-tidy and editors how.
+add_library(kiln_bench_peers OBJECT EXCLUDE_FROM_ALL blas.c kernels/plain.c limits.c loops.c repeat.c)
 target_include_directories(kiln_bench_peers PRIVATE ${PROJECT_SOURCE_DIR})
-target_compile_options(kiln_bench_peers PRIVATE -fopenmp -Wno-missing-prototypes)
+target_compile_options(kiln_bench_peers PRIVATE -fopenmp -Wno-missing-prototypes -Wno-vla)
 
 set(jit_cache ${CMAKE_CURRENT_BINARY_DIR}/jit-cache)
 add_executable(jit EXCLUDE_FROM_ALL jit.c)

@@ -7,6 +7,7 @@ import functools
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 import zlib
@@ -154,15 +155,13 @@ def xla(row: Row) -> Runner:
     return python_runner(lambda: jax.block_until_ready(function(*arguments)), np.asarray)
 
 
-def ort(row: Row) -> Runner | None:
+def ort_runner(path: Path, given: list[np.ndarray], results: list[np.ndarray]) -> Runner:
     import onnxruntime
 
-    if not has_onnx_model(row):
-        return None
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = CORES
-    model = onnxruntime.InferenceSession(str(row.folder / "model.onnx"), options)
-    given, results, binding = list(row.inputs().values()), list(row.outputs().values()), model.io_binding()
+    model = onnxruntime.InferenceSession(str(path), options)
+    binding = model.io_binding()
     for port, array in zip(model.get_inputs(), given, strict=True):
         binding.bind_cpu_input(port.name, array)
     for port, array in zip(model.get_outputs(), results, strict=True):
@@ -173,6 +172,30 @@ def ort(row: Row) -> Runner | None:
         return results
 
     return python_runner(call, np.asarray)
+
+
+def openvino_runner(path: Path, given: list[np.ndarray], _results: list[np.ndarray]) -> Runner:
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # it then reports nothing
+    import openvino
+
+    settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": CORES}
+    model = openvino.Core().compile_model(str(path), "CPU", settings | {"ENABLE_HYPER_THREADING": True})
+    request = model.create_infer_request()
+    for position, array in enumerate(given):
+        request.set_input_tensor(position, openvino.Tensor(array, shared_memory=True))
+    runner = python_runner(lambda: request.infer(share_outputs=True), np.asarray)
+
+    def results(_kept: Any = given) -> list[np.ndarray]:
+        runner.repeat(1)
+        return [tensor.data for tensor in request.output_tensors]
+
+    return Runner(runner.repeat, results)
+
+
+def from_onnx(row: Row, build: Callable[[Path, list[np.ndarray], list[np.ndarray]], Runner]) -> Runner | None:
+    if not has_onnx_model(row):
+        return None
+    return build(row.folder / "model.onnx", list(row.inputs().values()), list(row.outputs().values()))
 
 
 def has_onnx_model(row: Row) -> bool:
@@ -195,10 +218,10 @@ def prepare(row: Row) -> None:
     row.save_answers([answer.numpy() for answer in peers.as_list(answers)])
 
 
-def median_seconds(repeat: Callable[[int], Any]) -> float:
+def median_seconds(repeat: Callable[[int], Any], seconds: float = SECONDS_TO_TIME) -> float:
     """Of one call. The first third of the samples only warm it up."""
     calls, samples = 1, []
-    deadline = time.perf_counter() + SECONDS_TO_TIME
+    deadline = time.perf_counter() + seconds
     while True:
         start = time.perf_counter()
         repeat(calls)
@@ -207,7 +230,7 @@ def median_seconds(repeat: Callable[[int], Any]) -> float:
             calls *= 2
             continue
         samples.append((end - start) / calls)
-        if end > deadline + (4 * SECONDS_TO_TIME if len(samples) < 5 else 0):
+        if end > deadline + (4 * seconds if len(samples) < 5 else 0):
             return statistics.median(samples[len(samples) // 3 :])
 
 
@@ -241,7 +264,8 @@ def measure(engine: str, row: Row, avx2: bool, checks: bool) -> float | None:
         "eager": lambda: eager(row),
         "inductor": lambda: inductor(row, avx2),
         "xla": lambda: xla(row),
-        "ort": lambda: ort(row),
+        "ort": lambda: from_onnx(row, ort_runner),
+        "openvino": lambda: from_onnx(row, openvino_runner),
         "halide-adams": lambda: halide(row, "Adams2019"),
         "halide-mullapudi": lambda: halide(row, "Mullapudi2016"),
         "openblas": lambda: openblas(row),

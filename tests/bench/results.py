@@ -13,6 +13,7 @@ TITLES = {
     "inductor": "Inductor",
     "xla": "XLA",
     "ort": "ONNX Runtime",
+    "openvino": "OpenVINO",
     "halide-adams": "Halide",
     "halide-mullapudi": "Halide",
     "openblas": "OpenBLAS",

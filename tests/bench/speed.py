@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times kiln beside PyTorch, Inductor, XLA, ONNX Runtime, Halide, OpenBLAS, C loops and the floor.
+"""Times kiln beside PyTorch, Inductor, XLA, ONNX Runtime, OpenVINO, Halide, OpenBLAS and C loops.
 
 Each engine runs in its own process, so that no thread pool spins against another. Peers get a heap
 that never returns pages, so that they pay no page faults. Every result is checked against PyTorch in
