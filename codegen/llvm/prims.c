@@ -56,8 +56,10 @@ static LLVMValueRef extreme(Operation op, Prim prim, LLVMValueRef a, LLVMValueRe
                 a);
 }
 
-// Without mask registers, a NaN is cheapest to pass on by setting all of the result's bits.
-static LLVMValueRef emit_extreme(Operation op, Prim prim) {
+// Without mask registers, a NaN is cheapest to pass on by setting all of the result's bits. One
+// test then serves two links of a chain.
+static LLVMValueRef emit_extreme(Operation op, const Instr *instr) {
+  Prim prim = instr->prim;
   LLVMValueRef result = extreme(op, prim, op.a, op.b);
   if (!type_is_float(op.type))
     return result;
@@ -68,6 +70,13 @@ static LLVMValueRef emit_extreme(Operation op, Prim prim) {
   // LLVM would join a scalar's two tests into one branch, which no predictor can learn.
   if (op.lanes == 1)
     return choose(op, is_nan, op.b, emit_opaque(op.emitter, result));
+  const Instr *before = instr->operands.items[0];
+  if (before->opcode == OP_PRIM && before->prim == prim && before->block == instr->block) {
+    LLVMValueRef earlier = operand_value(op.emitter, before, 1);
+    result =
+        extreme(op, prim, extreme(op, prim, operand_value(op.emitter, before, 0), earlier), op.b);
+    is_nan = LLVMBuildFCmp(op.builder, LLVMRealUNO, earlier, op.b, "");
+  }
   LLVMTypeRef bits =
       llvm_type(op.emitter, VECTOR(type_integer(CLASS_SIGNED, type_bytes(op.type)), op.lanes));
   result = LLVMBuildOr(op.builder, LLVMBuildBitCast(op.builder, result, bits, ""),
@@ -243,7 +252,7 @@ LLVMValueRef emit_prim(const Emitter *emitter, const Instr *instr) {
     return emit_division(op, instr->prim);
   case PRIM_MIN:
   case PRIM_MAX:
-    return emit_extreme(op, instr->prim);
+    return emit_extreme(op, instr);
   case PRIM_SHL:
   case PRIM_SHR: {
     LLVMValueRef widened = emit_widening(emitter, instr);

@@ -5,6 +5,7 @@
 
 #include "ir/schedule/vector_access.h"
 #include "passes/loop/lowering.h"
+#include "passes/loop/swizzles.h"
 
 typedef struct Access {
   const Storage *storage;
@@ -355,8 +356,9 @@ static Instr *load_shuffled(Lowering *lowering, Access access, const Range *copi
     int at = i * stride - lowest;
     picks[i] = (uint8_t)(at < (count - 1) * lanes ? at : at + count * lanes - span);
   }
-  return build_shuffle(&lowering->builder, build_join(&lowering->builder, parts, count), NULL,
-                       picks, lanes);
+  Instr *joined = build_join(&lowering->builder, parts, count);
+  return stride == 2 ? pick_alternate_lanes(&lowering->builder, joined, picks, lanes)
+                     : build_shuffle(&lowering->builder, joined, NULL, picks, lanes);
 }
 
 static void store_spread(Lowering *lowering, Access access, Instr **values, int count) {

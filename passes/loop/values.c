@@ -2,6 +2,7 @@
 #include "ir/tensor/conditions.h"
 #include "kiln/runtime.h"
 #include "passes/loop/lowering.h"
+#include "passes/loop/swizzles.h"
 #include "passes/schedule/interior.h"
 #include "passes/tensor/math/math.h"
 
@@ -68,7 +69,7 @@ static Instr *lower_prim(Lowering *lowering, const Expr *expr) {
     operands[i] = lower_expr(lowering, expr->operands[i]);
   if (expr->prim == PRIM_FMOD && lowering->team.size)
     return lower_fmod(lowering, operands[0], operands[1]);
-  return build_prim(&lowering->builder, expr->prim, expr->type, operands);
+  return build_before_swizzle(&lowering->builder, expr->prim, expr->type, operands);
 }
 
 static Instr *lower_node(Lowering *lowering, const Expr *expr) {
