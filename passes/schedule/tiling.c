@@ -14,7 +14,7 @@ enum { WIDEST_TILE = 64, MOST_BODIES = 16, MOST_NODES = 1200, MOST_JAMS = 3, USU
 
 enum { WIDEST_WINDOW = 8, MOST_WINDOW_BODIES = 64 };
 
-static const double NEAR_THE_BEST = 1.6;
+static const double NEAR_THE_BEST = 1.6, RISK_FOR_A_VECTOR = 0.012;
 static const double LEAST_GAIN = 1.01; // over a tile that is listed earlier, and so is smaller
 
 typedef LIST(Tiling) Tilings;
@@ -344,6 +344,12 @@ static double price_plain_tilings(const Tiler *tiler, const Var *lane) {
   return least;
 }
 
+// An open length may be too short for a wide tile, whose code also takes longer to compile.
+static double width_risk(Tiling tiling) {
+  bool is_open = tiling.lane && !index_as_constant(axis_extent(tiling.lane), &(int64_t){0});
+  return is_open && tiling.vectors > 2 ? 1 + RISK_FOR_A_VECTOR * tiling.vectors : 1;
+}
+
 // Runs through the candidates, each with its lane's number. Returns the place of the cheapest.
 static int find_cheapest(const Tiler *tiler, Axes lanes, Tilings tilings) {
   double *plain = NEW_ARRAY(tiler->ir->arena, double, lanes.count);
@@ -358,6 +364,7 @@ static int find_cheapest(const Tiler *tiler, Axes lanes, Tilings tilings) {
     if (own > NEAR_THE_BEST * least_plain)
       continue;
     double price = !tiling.lane && jams_none && own > 0 ? own : price_tiling(tiler, tiling);
+    price *= width_risk(tiling);
     if (price * LEAST_GAIN < least) {
       best = tiling_at;
       least = price;
