@@ -93,8 +93,12 @@ typedef enum Finder {
 } Finder;
 
 // Which tile was cheapest at each place in a kernel, so that an equal kernel need not price them.
+typedef struct Winner {
+  int place, among;
+} Winner;
+
 typedef struct Winners {
-  LIST(int) list;
+  LIST(Winner) list;
   int next;
 } Winners;
 
@@ -104,10 +108,10 @@ typedef struct Trial {
   ChoiceSet taken; // the first answer to each question
   Options options[CHOICE_COUNT];
   Finder finders[CHOICE_COUNT];
-  Axes axes;         // of the kernel
-  Map symbols;       // their typical values, as doubles
-  Map other_symbols; // a second set of them; it may be empty
-  Winners *winners;  // may be NULL
+  Axes axes;          // of the kernel
+  Map *symbols;       // their typical values, as doubles, and those of formulas of them
+  Map *other_symbols; // a second set of them, or NULL
+  Winners *winners;   // may be NULL
 } Trial;
 
 const Var *numbered_axis(Axes axes, int number); // NULL if there is none

@@ -249,7 +249,7 @@ static void settle(Picker *picker, Kernel *kernel, const PricedPlan *plan) {
     plan = search_plans(picker->variant, kernel, (ChoiceSet){0});
   if (picker->ir->chooser)
     record(picker, kernel, plan, given);
-  Trial trial;
+  Trial trial = {0};
   start_trial(&trial, kernel, plan->choices);
   settle_structure(kernel);
   ChoiceSet chosen = plan->choices;

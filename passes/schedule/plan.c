@@ -12,7 +12,8 @@
 #include "passes/schedule/steps.h"
 
 void start_trial(Trial *trial, const Kernel *kernel, ChoiceSet given) {
-  *trial = (Trial){given, .axes = kernel_axes(kernel)};
+  *trial = (Trial){given, .axes = kernel_axes(kernel), .symbols = trial->symbols,
+                   .other_symbols = trial->other_symbols};
   choose_typical_sizes(trial, kernel);
   if (kernel->choices.has[CHOICE_PLAN])
     choices_set(&trial->taken, CHOICE_PLAN, kernel->choices.values[CHOICE_PLAN]);
@@ -138,7 +139,7 @@ static bool run_step(Variant *variant, Kernel *kernel, Step *step, Map *winners)
   const Facts *facts = ir->facts;
   ir->facts = facts_assume(facts, kernel->when, true);
   ir->position = kernel->stages.items[0]->position;
-  Trial trial;
+  Trial trial = {0};
   start_trial(&trial, kernel, kernel->choices);
   if (winners) {
     const char *key = kernel_key(kernel, &variant->target);

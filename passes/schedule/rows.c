@@ -93,6 +93,14 @@ static int choose_block(const Planner *planner, Choice choice, const Var *axis, 
   return given->has[choice] ? given->values[choice] : guess;
 }
 
+// The same for a draft, which is only evaluated, and so is not worth the proofs that simplify it.
+static const Index *tiles_in_draft(const Index *points) {
+  const Index *one = index_constant(points->ir, 1);
+  const Index *tiles = index_verbatim(ATOM_DIV, index_constant(points->ir, ITEM_POINTS),
+                                      index_verbatim(ATOM_MAX, points, one));
+  return index_verbatim(ATOM_MAX, tiles, one);
+}
+
 static const Index *parallel_step(const Planner *planner, const Var *axis, Tiling tiling,
                                   const Index *inside) {
   int64_t tile = tile_extent(tiling, axis);
@@ -105,7 +113,8 @@ static const Index *parallel_step(const Planner *planner, const Var *axis, Tilin
     block = index_is(inside, 1) ? ITEM_POINTS
                                 : choose_block(planner, CHOICE_LANE_BLOCK, axis, COLUMN_BLOCK);
   if (!block)
-    return index_times(tiles_in_item(index_times(inside, tile)), tile);
+    return index_times(
+        (planner->is_final ? tiles_in_item : tiles_in_draft)(index_times(inside, tile)), tile);
   int64_t most = axis->end->range.high;
   block = most < block && most > 0 ? most : block;
   return index_constant(planner->ir, (block + tile - 1) / tile * tile);
@@ -128,7 +137,11 @@ static Nest *add_parallel_loops(const Planner *planner, Axes rows, Tiling tiling
     steps[axis_at] =
         parallel_step(planner, axis, tiling, is_column ? points_in_row(planner) : inside);
     bool is_whole = axis != tiling.lane && axis != tiling.jam;
-    inside = index_times_size(inside, is_whole ? axis->end : index_min(axis->end, steps[axis_at]));
+    const Index *step = steps[axis_at];
+    inside =
+        index_times_size(inside, is_whole            ? axis->end
+                                 : planner->is_final ? index_min(axis->end, step)
+                                                     : index_verbatim(ATOM_MIN, axis->end, step));
   }
   Nest *nest = planner->kernel->root = NEW(ir->arena, Nest);
   if (planner->chunk)

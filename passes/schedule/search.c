@@ -28,6 +28,8 @@ typedef struct Subject {
   const Variant *variant;
   const Kernel *kernel;
   Arena *arena;
+  const Trial *sizes; // an earlier trial, whose typical sizes serve again; or NULL
+  Winners *winners;   // while only blocks vary, the tiles inside them stay; or NULL
 } Subject;
 
 // The answers to the choices before `end` that these finders are for.
@@ -39,7 +41,10 @@ static ChoiceSet answers(const Trial *trial, Choice end, Finder last) {
   return choices;
 }
 
-const PricedPlan *price_plan(const Variant *variant, const Kernel *kernel, ChoiceSet given) {
+static const PricedPlan *price(Subject subject, ChoiceSet given) {
+  const Variant *variant = subject.variant;
+  const Kernel *kernel = subject.kernel;
+
   Ir *ir = variant->body->ir;
   PricedPlan *plan = NEW(ir->arena, PricedPlan);
   Variant scratch = *variant;
@@ -50,24 +55,32 @@ const PricedPlan *price_plan(const Variant *variant, const Kernel *kernel, Choic
   copy->only_if = kernel->only_if;
   ChoiceSet steered = steered_choices(kernel, &variant->target);
   given = choices_joined(given, &steered);
+  plan->trial = subject.sizes ? *subject.sizes : plan->trial;
   start_trial(&plan->trial, copy, given);
+  plan->trial.winners = subject.winners;
+  if (subject.winners)
+    subject.winners->next = 0;
   plan->points = typical_work(copy->stages);
   settle_structure(copy);
   finish_plan(&scratch, copy);
   FOR_EACH (part, scratch.schedule->kernels) {
-    Price price = find_breach(part).directive ? (Price){INFINITY, INFINITY}
-                                              : price_kernel(part, &variant->target);
-    plan->price += price.wait;
-    plan->work += price.work;
+    Price own = find_breach(part).directive ? (Price){INFINITY, INFINITY}
+                                            : price_kernel(part, &variant->target);
+    plan->price += own.wait;
+    plan->work += own.work;
   }
   plan->choices = choices_joined(answers(&plan->trial, CHOICE_COUNT, FINDER_PLANNER), &given);
   ir->trial = NULL;
   return plan;
 }
 
+const PricedPlan *price_plan(const Variant *variant, const Kernel *kernel, ChoiceSet given) {
+  return price((Subject){variant, .kernel = kernel}, given);
+}
+
 static void list_structures(Subject subject, ChoiceSet given, PricedPlans *plans) {
-  const PricedPlan *plan = price_plan(subject.variant, subject.kernel, given);
-  const Trial *trial = &plan->trial;
+  const PricedPlan *plan = price(subject, given);
+  const Trial *trial = subject.sizes = &plan->trial;
   PUSH(subject.arena, *plans, plan);
   for (Choice choice = 0; choice_is_structural(choice); choice++) {
     if (trial->finders[choice] != FINDER_SEARCH || given.has[choice])
@@ -90,7 +103,7 @@ static const PricedPlan *descend(Subject subject, const PricedPlan *plan, Choice
     at++;
   for (at += direction; at >= 0 && at < options.count; at += direction) {
     choices_set(&fixed, choice, options.items[at]);
-    const PricedPlan *next = price_plan(subject.variant, subject.kernel, fixed);
+    const PricedPlan *next = price(subject, fixed);
     if (next->price > plan->price * LEAST_GAIN)
       break;
     plan = next->price * LEAST_GAIN < plan->price ? next : plan;
@@ -111,14 +124,16 @@ static const PricedPlan *try_other_chunks(Subject subject, const PricedPlan *pla
     if (option == guess || (option && option != FEW_TERMS && option != MANY_TERMS))
       continue;
     choices_set(&fixed, CHOICE_CHUNK, option);
-    const PricedPlan *other = price_plan(subject.variant, subject.kernel, fixed);
+    const PricedPlan *other = price(subject, fixed);
     plan = other->price * LEAST_GAIN < plan->price ? other : plan;
   }
   return plan;
 }
 
 static const PricedPlan *refine(Subject subject, const PricedPlan *plan, const ChoiceSet *given) {
+  subject.sizes = &plan->trial;
   const PricedPlan *guess = plan = try_other_chunks(subject, plan, given);
+  subject.winners = NEW(subject.arena, Winners);
   for (Choice choice = 0; choice < CHOICE_COUNT && plan->trial.taken.has[CHOICE_PLAN]; choice++) {
     if (plan->trial.finders[choice] != FINDER_SEARCH || choice_is_structural(choice) ||
         given->has[choice])
@@ -132,7 +147,8 @@ static const PricedPlan *refine(Subject subject, const PricedPlan *plan, const C
     return plan;
   // The planner chose its tile for the guessed blocks, and another may suit these better.
   ChoiceSet blocks = choices_joined(answers(&plan->trial, CHOICE_COUNT, FINDER_SEARCH), given);
-  const PricedPlan *retiled = price_plan(subject.variant, subject.kernel, blocks);
+  subject.winners = NULL;
+  const PricedPlan *retiled = price(subject, blocks);
   return retiled->price * LEAST_GAIN < plan->price ? retiled : plan;
 }
 
@@ -171,7 +187,7 @@ static PricedPlans refined_structures(Subject subject, ChoiceSet given, double n
 }
 
 const PricedPlan *search_plans(const Variant *variant, const Kernel *kernel, ChoiceSet given) {
-  Subject subject = {variant, kernel, variant->body->ir->arena};
+  Subject subject = {variant, kernel, .arena = variant->body->ir->arena};
   return refined_structures(subject, given, NEAR_THE_BEST).items[0];
 }
 
@@ -219,7 +235,7 @@ static void add_neighbours(Subject subject, const PricedPlan *winner, Choice cho
 }
 
 Rivals list_rivals(const Variant *variant, const Kernel *kernel, const PricedPlan *winner) {
-  Subject subject = {variant, kernel, variant->body->ir->arena};
+  Subject subject = {variant, kernel, .arena = variant->body->ir->arena};
   Rivals all = {0};
   PricedPlans structures = refined_structures(subject, (ChoiceSet){0}, 2 * NEAR_THE_BEST);
   FOR_EACH (plan, structures)

@@ -413,13 +413,12 @@ Tiling cheapest_tiling(const TileSpace *space) {
   }
   assert(tilings.items);
   Winners *winners = ir->trial->winners;
-  int best = 0;
-  if (winners && winners->next < winners->list.count)
-    best = winners->list.items[winners->next];
-  else if (tilings.count > 1)
-    best = find_cheapest(&tiler, lanes, tilings);
-  if (winners && winners->next++ == winners->list.count)
-    PUSH(ir->arena, winners->list, best);
+  if (winners && winners->next == winners->list.count)
+    PUSH(ir->arena, winners->list, (Winner){0});
+  Winner *known = winners ? &winners->list.items[winners->next++] : &(Winner){0};
+  if (known->among != tilings.count)
+    *known = (Winner){tilings.count > 1 ? find_cheapest(&tiler, lanes, tilings) : 0, tilings.count};
+  int best = known->place;
   report_options(&tiler, tilings.items[best]);
   return tilings.items[best];
 }

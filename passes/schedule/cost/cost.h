@@ -20,9 +20,10 @@ Price price_kernel(const Kernel *kernel, const Target *target);
 // The cycles of one core for all that is in a loop, as often as the loops around it run that.
 double price_nest(Ir *ir, const Nest *nest, const Target *target);
 
-// Gives a trial values for the symbols of a kernel that make it of a middling size, and meet the
-// context's facts. The functions above and below use those of the context's trial. Where it has two
-// sets, a price is the geometric mean of both, and those below take the first.
+// Gives a trial, unless it has them, values for the symbols of a kernel that make it of a middling
+// size, and meet the context's facts. The functions above and below use those of the context's
+// trial. Where it has two sets, a price is the geometric mean of both, and those below take the
+// first.
 void choose_typical_sizes(Trial *trial, const Kernel *kernel);
 
 // Ranges from data that cut a buffer into pieces, as the rows of a sparse matrix do. The sizes then

@@ -148,9 +148,9 @@ static Price most_points(const void *stages, const Target *target) {
 static Price mean_over_sizes(Ir *ir, Price (*measure)(const void *, const Target *),
                              const void *subject, const Target *target) {
   Price first = measure(subject, target);
-  if (!ir->trial->other_symbols.count)
+  if (!ir->trial->other_symbols)
     return first;
-  Map symbols = ir->trial->symbols;
+  Map *symbols = ir->trial->symbols;
   ir->trial->symbols = ir->trial->other_symbols;
   Price second = measure(subject, target);
   ir->trial->symbols = symbols;

@@ -33,9 +33,9 @@ static double within(Interval range, double value) {
   return fmax(fmin(value, (double)range.high), (double)range.low);
 }
 
-static double index_at(const Map *values, const Index *index);
+static double index_at(Map *values, const Index *index);
 
-static double extent_at(const Map *values, const Var *axis) {
+static double extent_at(Map *values, const Var *axis) {
   const double *mean = map_get(values, axis);
   if (mean)
     return *mean;
@@ -44,7 +44,7 @@ static double extent_at(const Map *values, const Var *axis) {
   return fmax(index_at(values, axis->end) - index_at(values, axis->begin), 1);
 }
 
-static double variable_at(const Map *values, const Atom *atom) {
+static double variable_at(Map *values, const Atom *atom) {
   const Var *var = atom->var;
   if (var->is_axis || var->is_counter)
     return index_at(values, var->begin) + floor((extent_at(values, var) - 1) / 2);
@@ -52,9 +52,8 @@ static double variable_at(const Map *values, const Atom *atom) {
   return value ? *value : within(atom->range, USUAL_SYMBOL);
 }
 
-static double atom_at(const Map *values, const Atom *atom) {
-  if (!atom->left)
-    return atom->var ? variable_at(values, atom) : within(atom->range, USUAL_FROM_DATA);
+static double operation_at(Map *values, const Atom *atom) {
+
   double left = index_at(values, atom->left);
   double right = index_at(values, atom->right);
   if (atom->kind == ATOM_MIN || atom->kind == ATOM_MAX)
@@ -63,7 +62,18 @@ static double atom_at(const Map *values, const Atom *atom) {
   return atom->kind == ATOM_DIV ? quotient : left - quotient * fmax(right, 1);
 }
 
-static double index_at(const Map *values, const Index *index) {
+// Once the symbols are settled, the map has itself as a key, and keeps the values of operations.
+static double atom_at(Map *values, const Atom *atom) {
+  if (!atom->left)
+    return atom->var ? variable_at(values, atom) : within(atom->range, USUAL_FROM_DATA);
+  const double *known = map_get(values, atom);
+  double value = known ? *known : operation_at(values, atom);
+  if (!known && map_get(values, values))
+    *MAP_RECORD(values, atom, double) = value;
+  return value;
+}
+
+static double index_at(Map *values, const Index *index) {
   double sum = 0;
   FOR_EACH (term, *index) {
     double product = (double)term.coefficient;
@@ -127,7 +137,7 @@ static const Facts *likely_facts(const Facts *facts, const Expr *when) {
   return facts_assume(facts, when->operands[0], false);
 }
 
-static Map find_symbols(const Kernel *kernel, Symbols *symbols) {
+static Map *find_symbols(const Kernel *kernel, Symbols *symbols) {
   Ir *ir = stage_context(kernel->stages.items[0]);
   Tensors buffers = kernel_buffers(kernel);
   FOR_EACH (buffer, buffers)
@@ -148,7 +158,9 @@ static Map find_symbols(const Kernel *kernel, Symbols *symbols) {
       is_small &= index_as_constant(buffer->shape[0], &(int64_t){0}) ||
                   index_at(&symbols->values, buffer->shape[0]) < MIDDLING_ELEMENTS;
   }
-  return symbols->values;
+  Map *values = arena_copy(ir->arena, &symbols->values, sizeof *values);
+  map_add(values, values);
+  return values;
 }
 
 // A filter's size stays small as the others grow. It is taken from a length, as in `N - K + 1`, or
@@ -222,7 +234,7 @@ static void note_ranges_from_data(Map *values, const Kernel *kernel) {
     *MAP_RECORD(values, segments.axis, double) = FEW;
 }
 
-void choose_typical_sizes(Trial *trial, const Kernel *kernel) {
+static void find_sets(Trial *trial, const Kernel *kernel) {
   Map empty = {.arena = stage_context(kernel->stages.items[0])->arena};
   Map windows = find_windows(kernel);
   Map depths = find_depths(kernel);
@@ -232,28 +244,33 @@ void choose_typical_sizes(Trial *trial, const Kernel *kernel) {
   if (kernel->rows.count > 2)
     second.batch = index_as_var(axis_extent(kernel->rows.items[0]));
   trial->symbols = find_symbols(kernel, &first);
-  if (first.is_bounded || (second.batch && map_get(&first.values, second.batch)))
+  if (first.is_bounded || (second.batch && map_get(trial->symbols, second.batch)))
     trial->other_symbols = find_symbols(kernel, &second);
-  note_ranges_from_data(&trial->symbols, kernel);
-  if (trial->other_symbols.count)
-    note_ranges_from_data(&trial->other_symbols, kernel);
+}
+
+void choose_typical_sizes(Trial *trial, const Kernel *kernel) {
+  if (!trial->symbols)
+    find_sets(trial, kernel);
+  note_ranges_from_data(trial->symbols, kernel);
+  if (trial->other_symbols)
+    note_ranges_from_data(trial->other_symbols, kernel);
 }
 
 double typical_value(const Index *index) {
-  return index_at(&index->ir->trial->symbols, index);
+  return index_at(index->ir->trial->symbols, index);
 }
 
 double typical_atom(Ir *ir, const Atom *atom) {
-  return atom_at(&ir->trial->symbols, atom);
+  return atom_at(ir->trial->symbols, atom);
 }
 
 double typical_extent(const Var *axis) {
-  return extent_at(&axis->end->ir->trial->symbols, axis);
+  return extent_at(axis->end->ir->trial->symbols, axis);
 }
 
 double typical_longest(const Var *axis) {
-  const Map *others = &axis->end->ir->trial->other_symbols;
-  return fmax(typical_extent(axis), others->count ? extent_at(others, axis) : 1);
+  Map *others = axis->end->ir->trial->other_symbols;
+  return fmax(typical_extent(axis), others ? extent_at(others, axis) : 1);
 }
 
 double typical_points(Axes axes) {

@@ -153,7 +153,11 @@ void add_pack(Nest *parent, const Product *product, Stage *pack, Axes points) {
     add_nest(parent, stages_of(pack), axes, product->target);
     return;
   }
-  add_along_columns(parent, product, stages_of(pack), axes)->body.items[0].compute->local =
+  // That of a const is made at compile time, so its loops are not worth a search.
+  Nest *lanes = is_const_load(pack->fields[0].value)
+                    ? add_strips(parent, stages_of(pack), axes, tile_lanes(product))
+                    : add_along_columns(parent, product, stages_of(pack), axes);
+  lanes->body.items[0].compute->local =
       (Local){MEMORY_PRIVATE, LOCAL_PANELS, tile_extent(product->tile, product->columns)};
 }
 
