@@ -344,10 +344,12 @@ static double price_plain_tilings(const Tiler *tiler, const Var *lane) {
   return least;
 }
 
-// An open length may be too short for a wide tile, whose code also takes longer to compile.
-static double width_risk(Tiling tiling) {
+// An open row may be too short for a wide tile, whose code also takes longer to compile. The only
+// axis of a kernel is likely to be long.
+static double width_risk(const TileSpace *space, Tiling tiling) {
   bool is_open = tiling.lane && !index_as_constant(axis_extent(tiling.lane), &(int64_t){0});
-  return is_open && tiling.vectors > 2 ? 1 + RISK_FOR_A_VECTOR * tiling.vectors : 1;
+  bool is_row = !space->is_whole || space->jams.count > 1;
+  return is_open && is_row && tiling.vectors > 2 ? 1 + RISK_FOR_A_VECTOR * tiling.vectors : 1;
 }
 
 // Runs through the candidates, each with its lane's number. Returns the place of the cheapest.
@@ -364,7 +366,7 @@ static int find_cheapest(const Tiler *tiler, Axes lanes, Tilings tilings) {
     if (own > NEAR_THE_BEST * least_plain)
       continue;
     double price = !tiling.lane && jams_none && own > 0 ? own : price_tiling(tiler, tiling);
-    price *= width_risk(tiling);
+    price *= width_risk(tiler->space, tiling);
     if (price * LEAST_GAIN < least) {
       best = tiling_at;
       least = price;

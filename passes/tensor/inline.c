@@ -20,7 +20,7 @@ enum {
   LONGEST_INDEX = 64,    // terms; each reshape of a transpose can multiply them
   SMALL_TABLE = 1 << 16, // elements
   LONG_ROW = 32,
-  GATHER = 16,         // the cost of a load whose lanes lie apart
+  GATHER = 28,         // the cost of a load whose lanes lie apart
   KEPT_IN_KERNEL = 4,  // the cost of keeping a value for readers that can share its loops
   KEPT_IN_MEMORY = 28, // the cost of writing it out and reading it back
 };
