@@ -6,63 +6,20 @@
 #include <string.h>
 
 // Fitted to a Zen 3. Some rates exceed its ports', since LLVM folds many of the counted operations.
+#define COMMON_COSTS                                                                               \
+  .instructions = 7.1, .multiplies = 2, .loads = 2, .stores = 1, .window = 160, .long_body = 3200, \
+  .float_latency = 4, .gathered_lane = 0.9, .loop_entry = 3.3, .mispredicted_branch = 15,          \
+  .fork_and_join = 2000, .store_to_load = 12, .pointer = 3.3, .guard = 3.4, .store_run = 1.2,      \
+  .spill = 0.32, .transpose = 1.2, .unaligned = 1, .overlap = 1.7, .near_overlap = 3.5,            \
+  .short_trip = 0.098, .stream = 0.0066, .store_factor = 1.2
+
 static const CoreCosts narrow_costs = {
-    .instructions = 7.1,
-    .vector_operations = 5.4,
-    .multiplies = 2,
-    .shuffles = 1.4,
-    .loads = 2,
-    .stores = 1,
-    .window = 160,
-    .long_body = 3200,
-    .float_latency = 4,
-    .gathered_lane = 0.9,
-    .masked_store = 9.1,
-    .loop_entry = 3.3,
-    .mispredicted_branch = 15,
-    .fork_and_join = 2000,
-    .store_to_load = 12,
-    .pointer = 3.3,
-    .guard = 3.4,
-    .store_run = 1.2,
-    .spill = 0.32,
-    .transpose = 1.2,
-    .unaligned = 1,
-    .overlap = 1.7,
-    .near_overlap = 3.5,
-    .short_trip = 0.098,
-    .stream = 0.0066,
-    .store_factor = 1.2,
+    COMMON_COSTS, .vector_operations = 5.4, .shuffles = 1.4, .masked_store = 9.1,
     .caches = {{32 << 10, 1.5, 0.97}, {512 << 10, 2.4, 1.6}, {32 << 20, 11, 14}}};
 
-// The same, scaled by the published ports and caches of cores that have AVX-512.
+// Scaled by the published ports and caches of cores that have AVX-512.
 static const CoreCosts wide_costs = {
-    .instructions = 7.1,
-    .vector_operations = 3,
-    .multiplies = 2,
-    .shuffles = 1,
-    .loads = 2,
-    .stores = 1,
-    .window = 160,
-    .long_body = 3200,
-    .float_latency = 4,
-    .gathered_lane = 0.9,
-    .masked_store = 0.5,
-    .loop_entry = 3.3,
-    .mispredicted_branch = 15,
-    .fork_and_join = 2000,
-    .store_to_load = 12,
-    .pointer = 3.3,
-    .guard = 3.4,
-    .store_run = 1.2,
-    .spill = 0.32,
-    .transpose = 1.2,
-    .unaligned = 1,
-    .overlap = 1.7,
-    .near_overlap = 3.5,
-    .short_trip = 0.098,
-    .stream = 0.0066,
-    .store_factor = 1.2,
+    COMMON_COSTS, .vector_operations = 3, .shuffles = 1, .masked_store = 0.5,
     .caches = {{32 << 10, 1.5, 0.97}, {1 << 20, 3.6, 1.6}, {32 << 20, 11, 14}}};
 
 static const Target levels[] = {

@@ -50,18 +50,12 @@ static const Facts *large_dimensions(const Builder *builder) {
   return facts;
 }
 
-static const Index *keep_leaf(void *state, const Atom *leaf) {
-  (void)state;
-  (void)leaf;
-  return NULL;
-}
-
 const Index *size_simplest(const Builder *builder, const Index *size) {
   Ir *ir = builder->ir;
   const Facts *facts = ir->facts;
   const Facts *large = large_dimensions(builder);
   ir->facts = large ? large : facts;
-  const Index *usual = index_rewrite(size, keep_leaf, NULL);
+  const Index *usual = index_simplified(size);
   ir->facts = facts;
   return prove_equal(NULL, usual, size) ? usual : size;
 }

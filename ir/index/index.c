@@ -282,6 +282,16 @@ static const Index *substitute_leaf(void *state, const Atom *leaf) {
   return leaf->var == substitution->var ? substitution->replacement : NULL;
 }
 
+static const Index *keep_leaf(void *state, const Atom *leaf) {
+  (void)state;
+  (void)leaf;
+  return NULL;
+}
+
+const Index *index_simplified(const Index *index) {
+  return index_rewrite(index, keep_leaf, NULL);
+}
+
 const Index *index_substitute(const Index *index, const Var *var, const Index *replacement) {
   return index_rewrite(index, substitute_leaf, &(Substitution){var, replacement});
 }

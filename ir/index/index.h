@@ -147,6 +147,7 @@ const Index *index_stride(const Index *index, const Var *var);
 typedef const Index *IndexReplace(void *state, const Atom *leaf);
 const Index *index_rewrite(const Index *index, IndexReplace *replace, void *state);
 
+const Index *index_simplified(const Index *index); // anew, under the context's facts
 // Does not reach into values; `rewrite_index` does.
 const Index *index_substitute(const Index *index, const Var *var, const Index *replacement);
 

@@ -10,12 +10,6 @@ static const Index *count_pieces(const Nest *loop) {
   return index_ceil_div(axis_extent(loop->axis), loop->step);
 }
 
-static const Index *keep_leaf(void *state, const Atom *leaf) {
-  (void)state;
-  (void)leaf;
-  return NULL;
-}
-
 // Narrows the parallel loops from `loop` outwards to the pieces that `item` stands for.
 static void enter_item(Lowering *lowering, const Nest *loop, Instr *item) {
   Builder *builder = &lowering->builder;
@@ -29,7 +23,7 @@ static void enter_item(Lowering *lowering, const Nest *loop, Instr *item) {
     enter_item(lowering, loop->parent, divide_by_index(lowering, PRIM_FLOORDIV, item, count));
   }
   // Subscripts are rewritten under the kernel's own facts, and must cancel against this.
-  const Index *step = index_rewrite(loop->step, keep_leaf, NULL);
+  const Index *step = index_simplified(loop->step);
   const Index *done =
       piece_start(lowering, loop, build_cast(builder, TYPE_I64, number), count, step);
   const Index *extent = axis_extent(loop->axis);

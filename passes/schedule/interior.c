@@ -174,16 +174,10 @@ Margins find_margins(Stages stages, const Var *axis) {
   return search.margins;
 }
 
-static const Index *keep_leaf(void *state, const Atom *leaf) {
-  (void)state;
-  (void)leaf;
-  return NULL;
-}
-
 static const Expr *simplify_inside(Rewriter *rewriter, const Expr *expr) {
   const Index *indices[MAX_RANK];
   for (int i = 0; i < expr->index_count; i++)
-    indices[i] = index_cancel_remainders(index_rewrite(expr->indices[i], keep_leaf, NULL));
+    indices[i] = index_cancel_remainders(index_simplified(expr->indices[i]));
   expr = expr->index_count ? expr_rebuild(expr, expr->operands, indices) : expr;
   bool may_simplify = expr->type == TYPE_BOOL && !expr->has_loads && !expr->has_state;
   for (int i = 0; i < expr->count; i++)
