@@ -23,6 +23,6 @@ bool prove_accesses(Function *function);
 
 // Computes positions and subscripts from data in 32 bits, where they are proved to fit.
 bool narrow_indices(Function *function);
-Stages narrow_indices_in(Stages stages, bool *changed);
+Stages narrow_indices_in(Stages all, bool *changed);
 
 #endif

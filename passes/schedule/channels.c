@@ -62,7 +62,7 @@ static Axes part_channels(Kernel *kernel, const Var *channel, Map *channels) {
     map_put(&renamer.vars, channel, ((const Var *)map_get(channels, pixel))->index);
     rewrite_stage(&renamer, stage);
   }
-  if (pixels.count > 1 || !axes_contain(kernel->rows, pixels.items[0]))
+  if (pixels.count != 1 || !axes_contain(kernel->rows, pixels.items[0]))
     kernel->rows = axes_without(kernel->rows, axes_of(channel));
   return pixels;
 }

@@ -36,7 +36,7 @@ bool form_fma(Variant *variant);
 
 // The second is for stages in no function, and sets `*changed` if it does anything.
 bool narrow_integers(Variant *variant);
-Stages narrow_integers_in(Stages stages, const Target *target, bool *changed);
+Stages narrow_integers_in(Stages all, const Target *target, bool *changed);
 
 // Sums of a few sizes up to this fit in 32 bits.
 enum { SMALL_SIZE = 1 << 29 };

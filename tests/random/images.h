@@ -4,6 +4,5 @@
 
 void random_images_agree(void);
 void lookups_agree(void);
-void ragged_products_agree(void);
 
 #endif

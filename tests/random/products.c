@@ -85,3 +85,53 @@ void products_agree(void) {
 void attention_agrees(void) {
   expect_programs_agree(attentions, COUNT_OF(attentions));
 }
+
+void ragged_products_agree(void) {
+  static const HardProgram programs[] = {
+      {"a product grouped by expert",
+       "inputs: {x: 'f32[130, 70]', w: 'f32[3, 70, 61]', below_3_expert: 'i32[130]'}, outputs: {y: "
+       "'f32[130, 61]'}",
+       "y[t, n] = sum(x[t, k] * w[below_3_expert[t], k, n] for k in range(70))"},
+      {"two experts for each token, grouped or not",
+       "inputs: {x: 'bf16[T, K + 64]', w: 'i8[E, 64, K + 64]', below_E_experts: 'i64[T, 2]', gate: "
+       "'f32[T, 2]'}, outputs: {y: 'f32[T, 64]'}",
+       "z: f32[T, 2, 64]\nz[t, j, n] = sum(x[t, k] * f32(w[below_E_experts[t, j], n, k]) for k in "
+       "range(K + 64))\ny = sum(z * gate[..., None], axis=1)"},
+      {"tokens that no expert takes",
+       "inputs: {x: 'i32[T + 20, 64]', w: 'i32[4, 64, 65]', below_6_expert: 'u8[T + 20]'}, "
+       "outputs: {y: 'i64[T + 20, 65]'}",
+       "y[t, n] = sum(x[t, k] * w[below_6_expert[t], k, n] for k in range(64)) if "
+       "below_6_expert[t] < 4 else -1"},
+      {"terms up to a length in each product of a batch",
+       "inputs: {a: 'f32[B, M, 40]', b: 'f32[B, 40, N]', below_41_lengths: 'i32[B]'}, outputs: {y: "
+       "'f32[B, M, N]'}",
+       "y[n, i, j] = sum(a[n, i, k] * b[n, k, j] for k in range(below_41_lengths[n]))"},
+      {"terms between offsets",
+       "inputs: {x: 'f32[30, 19]', g: 'f32[30, 33]', below_31_offsets: 'i32[E + 1]'}, outputs: {y: "
+       "'f32[E, 19, 33]'}",
+       "y[e, i, j] = sum(x[t, i] * g[t, j] for t in range(below_31_offsets[e], below_31_offsets[e "
+       "+ 1]))"},
+      {"taps that depend on the phase",
+       "inputs: {x: 'f32[C, L + 2]', w: 'f32[C, O, 5]'}, outputs: {y: 'f32[O, L, 2]'}",
+       "y[o, i, p] = sum(x[c, i + 2 - t] * w[c, o, 2 * t + p] for t in range((6 - p) // 2) for c "
+       "in range(C))"},
+      {"a range from data inside a clamped window",
+       "inputs: {x: 'i16[M, K]', below_K_from: 'u8[M]', below_K_to: 'i32[M]'}, outputs: {y: "
+       "'i64[M, K]'}",
+       "y[j, k] = sum(x[j, k + l] if k + l < K else 1 for l in range(max(below_K_from[j], 0), "
+       "min(below_K_to[j], K)))"},
+      {"a convolution of a clamped image that may have one point",
+       "inputs: {x: 'i64[3, K, K, 1]', w: 'i64[24, 3, 3, 3, 3]'}, outputs: {y: 'i64[24, K, K, 1]'}",
+       "p = pad(x, ((0, 0), (0, 2), (2, 0), (1, 1)), 'edge')\ny[o, i, j, k] = sum(p[c, i + r, j + "
+       "s, k + t] * w[o, c, r, s, t] for c in range(3) for r in range(3) for s in range(3) for t "
+       "in range(3))"},
+      {"a share of the rows", "inputs: {x: 'i16[M, K]'}, outputs: [y]",
+       "y = sum(x[:i64(0.8 * M)], axis=0) - sum(x[i64(0.8 * M):], axis=0)"},
+      {"short rows of a sparse matrix",
+       "inputs: {below_9_at: 'i32[R + 1]', below_C_columns: 'i32[N + 8]', data: 'f32[N + 8]', x: "
+       "'f32[C]'}, outputs: {y: 'f32[R]'}",
+       "y[r] = sum(data[k] * x[below_C_columns[k]] for k in range(below_9_at[r], below_9_at[r + "
+       "1]))"},
+  };
+  expect_programs_agree(programs, COUNT_OF(programs));
+}

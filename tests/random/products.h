@@ -3,6 +3,7 @@
 #define KILN_TESTS_RANDOM_PRODUCTS_H
 
 void products_agree(void);
+void ragged_products_agree(void);
 void attention_agrees(void);
 
 #endif

@@ -141,8 +141,14 @@ void orient_product(Kernel *kernel) {
   int joined =
       pick(product.rows->end->ir, CHOICE_JOINED, options_between(CHOICE_JOINED, 1, most), 1);
   int first = axes_find(product.stage->axes, product.rows) - joined + 1;
-  if (joined > 1 && flatten_axes(kernel, (Axes){product.stage->axes.items + first, joined, 0}))
+  // Where the facts leave an axis one point, joining may simplify it out of an operand.
+  Kernel flat = *kernel;
+  if (joined > 1 && flatten_axes(&flat, (Axes){product.stage->axes.items + first, joined, 0}) &&
+      is_legal(kind, flat.stages.items[0], flat.stages.items[0]->axes.items[first],
+               product.columns)) {
+    *kernel = flat;
     product.rows = kernel->stages.items[0]->axes.items[first];
+  }
   choices_set(&kernel->choices, CHOICE_LANES, axis_number(kernel->rows, product.columns));
   choices_set(&kernel->choices, CHOICE_UNROLL, axis_number(kernel->rows, product.rows));
   choices_set(&kernel->choices, CHOICE_JOINED, 1);
