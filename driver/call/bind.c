@@ -202,7 +202,7 @@ static void bind_param(Trial *trial, const Param *param, int position) {
     *single = array_create(binder->arena, param->type, 0, NULL);
     array_set(single, 0, bind_number(param, value, &trial->diagnostics));
     call->arrays[position] = single;
-  } else if (!param->tensor && (value || param->has_default)) {
+  } else if (!param->tensor && (value || (param->has_default && !param->is_seed))) {
     call->arguments[position].scalar =
         value ? bind_number(param, value, &trial->diagnostics) : param->default_value;
     call->origins[position] = value ? "given" : "its default";
@@ -218,8 +218,9 @@ static void try_candidate(void *state) {
   call_solve_shapes(&trial->call, &trial->diagnostics);
   FOR_EACH (param, function->params)
     if (param->kind == PARAM_ATTR && !trial->call.origins[param_at])
-      fail(&trial->diagnostics, param->position,
-           "the attr '%s' has no default; give it as %s=VALUE", param->name, param->name);
+      fail(&trial->diagnostics, param->position, "the attr '%s' %s; give it as %s=VALUE",
+           param->name, param->is_seed ? "decides the random numbers" : "has no default",
+           param->name);
 }
 
 _Noreturn static void fail_ambiguous(const Binder *binder, Functions fitting) {

@@ -273,7 +273,7 @@ Value import_seed(Importer *importer) {
     return import_array(importer, bound, port->name);
   if (!param_named(function, port->name)) {
     Param *seed = param_create(importer->ir, PARAM_ATTR, port->name, TYPE_I64);
-    seed->has_default = true;
+    seed->has_default = seed->is_seed = true;
     seed->default_value = expr_int(importer->ir, TYPE_I64, 0)->constant;
     PUSH(importer->ir->arena, function->params, seed);
   }

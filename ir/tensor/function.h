@@ -28,6 +28,8 @@ struct Param {
   const Var *present;
   const Var *address; // of a tensor: its pointer, as a number
   bool has_default;
+  bool is_seed; // a command asks for it in spite of its default, so that none takes its results for
+                // certain
   Scalar default_value;
   const char *list; // whose item it is, or NULL. The items follow one another.
   int item, item_count;

@@ -61,7 +61,7 @@ void the_seed_is_an_argument(void) {
   EXPECT(first_bits(text, "seed=6") != first);
   EXPECT(first_bits("y = RandomUniform<shape=[2], seed=1.0>(); output y", "seed=5") != first);
   EXPECT(first_bits(text, "--const=seed=5") == first);
-  EXPECT(first_bits(text, NULL) == first_bits(text, "seed=0"));
+  EXPECT_CONTAINS(KILN("run", "model.onnx", "-o", "out").err, "seed=");
   Fixture fixture = model_of("input seed f32[N=2]; y = RandomNormalLike(seed); output y");
   save_model(&fixture);
   REQUIRE_SUCCESS(KILN("build", "model.onnx", "-o", "out", "--target=x86-64", "--no-cache"));

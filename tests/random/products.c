@@ -121,10 +121,13 @@ void ragged_products_agree(void) {
        "y[j, k] = sum(x[j, k + l] if k + l < K else 1 for l in range(max(below_K_from[j], 0), "
        "min(below_K_to[j], K)))"},
       {"a convolution of a clamped image that may have one point",
-       "inputs: {x: 'i64[3, K, K, 1]', w: 'i64[24, 3, 3, 3, 3]'}, outputs: {y: 'i64[24, K, K, 1]'}",
-       "p = pad(x, ((0, 0), (0, 2), (2, 0), (1, 1)), 'edge')\ny[o, i, j, k] = sum(p[c, i + r, j + "
-       "s, k + t] * w[o, c, r, s, t] for c in range(3) for r in range(3) for s in range(3) for t "
-       "in range(3))"},
+       "inputs: {x: 'u64[3, K, K, 1]', v: 'u64[3, 5, 2, 3]', w: 'u64[24, 3, 3, 3, 3]'}, outputs: "
+       "{y: 'u64[24, K, K, 1]'}",
+       "q = pad(x, ((0, 0), (1, 3), (2, 0), (2, 2)))\na: u64[3, K, K, 1]\na[o, i, j, k] = "
+       "u64(i64(sum(q[o, i + r, j + 2 * s, k + 2 * t] * v[o, r, s, t] for r in range(5) for s in "
+       "range(2) for t in range(3))))\np = pad(a, ((0, 0), (0, 2), (2, 0), (1, 1)), 'edge')\ny[o, "
+       "i, j, k] = u64(i64(sum(p[c, i + r, j + s, k + t] * w[o, c, r, s, t] for c in range(3) for "
+       "r in range(3) for s in range(3) for t in range(3))))"},
       {"a share of the rows", "inputs: {x: 'i16[M, K]'}, outputs: [y]",
        "y = sum(x[:i64(0.8 * M)], axis=0) - sum(x[i64(0.8 * M):], axis=0)"},
       {"short rows of a sparse matrix",
