@@ -98,6 +98,10 @@ function(kiln_add_library name)
     COMMENT ""
     VERBATIM)
   file(MAKE_DIRECTORY "${folder}/include")
+  # A shared library looks beside itself for its file of weights, if it has one.
+  if(given_SHARED)
+    file(CREATE_LINK "made/${library}.weights" "${folder}/${library}.weights" SYMBOLIC)
+  endif()
 
   string(TOUPPER ${kind} type)
   kiln_wrap_library(${name} ${type} "${made}/${code}" "${folder}" ${library})

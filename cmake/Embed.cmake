@@ -10,7 +10,7 @@ if(CMAKE_SCRIPT_MODE_FILE)
   file(WRITE "${OUTPUT}"
     "#include \"ir/support/files.h\"\n"
     "static _Alignas(16) const unsigned char bytes[] = {\n${bytes}0};\n"
-    "const MemoryFile ${SYMBOL} = {\"${name}\", bytes, sizeof bytes - 1};\n")
+    "const MemoryFile ${SYMBOL} = {\"${name}\", bytes, .size = sizeof bytes - 1};\n")
   return()
 endif()
 

@@ -34,10 +34,16 @@ static size_t member_bytes(size_t size) {
 }
 
 // The time, owner and group are 0, so that builds are repeatable.
-static void put_member(Text *out, const char *name, const void *data, size_t size) {
-  text_format(out, "%-16s%-12d%-6d%-6d%-8o%-10zu`\n", name, 0, 0, 0, 0644, size);
-  text_append(out, data, size);
-  text_append(out, "\n", size % 2);
+static void put_member(Arena *arena, MemoryFile *archive, const char *name,
+                       const MemoryFile *member) {
+  size_t size = memory_file_size(member);
+  const char *header =
+      arena_format(arena, "%-16s%-12d%-6d%-6d%-8o%-10zu`\n", name, 0, 0, 0, 0644, size);
+  PUSH(arena, archive->rest, (ByteSpan){header, .size = HEADER_BYTES});
+  PUSH(arena, archive->rest, (ByteSpan){member->data, .size = member->size});
+  FOR_EACH (span, member->rest)
+    PUSH(arena, archive->rest, span);
+  PUSH(arena, archive->rest, (ByteSpan){"\n", .size = size % 2});
 }
 
 static void put_index_word(Text *out, size_t value) {
@@ -55,8 +61,7 @@ static const char *header_name(const char *name, Text *long_names) {
   return arena_format(long_names->arena, "/%zu", offset);
 }
 
-void archive_write(const MemoryFile *objects, int count, Text *out) {
-  Arena *arena = out->arena;
+MemoryFile archive_of(Arena *arena, const char *name, const MemoryFile *objects, int count) {
   SymbolIndex index = {.names = {.arena = arena}};
   Text long_names = {.arena = arena};
   const char **names = NEW_ARRAY(arena, const char *, count);
@@ -70,7 +75,7 @@ void archive_write(const MemoryFile *objects, int count, Text *out) {
   offsets[0] = strlen(magic) + member_bytes(index_bytes) +
                (long_names.length ? member_bytes(long_names.length) : 0);
   for (int i = 0; i < count; i++)
-    offsets[i + 1] = offsets[i] + member_bytes(objects[i].size);
+    offsets[i + 1] = offsets[i] + member_bytes(memory_file_size(&objects[i]));
 
   Text table = {.arena = arena};
   put_index_word(&table, (size_t)index.members.count);
@@ -78,11 +83,12 @@ void archive_write(const MemoryFile *objects, int count, Text *out) {
     put_index_word(&table, offsets[member]);
   text_append(&table, index.names.data, index.names.length);
 
-  text_reserve(out, offsets[count]);
-  text_put(out, magic);
-  put_member(out, "/", table.data, table.length);
+  MemoryFile archive = {name, magic, .size = strlen(magic)};
+  put_member(arena, &archive, "/", &(MemoryFile){.data = table.data, .size = table.length});
   if (long_names.length)
-    put_member(out, "//", long_names.data, long_names.length);
+    put_member(arena, &archive, "//",
+               &(MemoryFile){.data = long_names.data, .size = long_names.length});
   for (int i = 0; i < count; i++)
-    put_member(out, names[i], objects[i].data, objects[i].size);
+    put_member(arena, &archive, names[i], &objects[i]);
+  return archive;
 }

@@ -4,8 +4,8 @@
 
 #include "ir/support/files.h"
 
-// Appends an `ar` file of x86-64 ELF objects, with the index of symbols that linkers need. The same
+// An `ar` file of x86-64 ELF objects, with the index of symbols that linkers need. The same
 // objects always give the same bytes.
-void archive_write(const MemoryFile *objects, int count, Text *out);
+MemoryFile archive_of(Arena *arena, const char *name, const MemoryFile *objects, int count);
 
 #endif

@@ -7,6 +7,7 @@
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <string.h>
 
+#include "codegen/llvm/consts.h"
 #include "codegen/llvm/debug.h"
 #include "codegen/llvm/emitter.h"
 #include "codegen/llvm/stubs.h"
@@ -210,10 +211,10 @@ bool compile_partition(const Partition *partition, bool debug_info, Diagnostics 
 void merge_partitions(Text rest, const Partitions *partitions, Text *out) {
   Arena *arena = arena_create();
   LIST(MergeInput) inputs = {0};
-  PUSH(arena, inputs, (MergeInput){.object = rest});
+  PUSH(arena, inputs, (MergeInput){rest, .exports = true});
   FOR_EACH (partition, *partitions) {
     const Routine *kernel = partition_kernel(&partition);
-    MergeInput input = {partition.code, {.arena = arena}};
+    MergeInput input = {partition.code, .names = {.arena = arena}};
     FOR_EACH (routine, partition.module.routines)
       map_put_named(&input.names, placeholder(arena, routine_at), routine->name);
     map_put_named(&input.names, placeholder(arena, partition.module.routines.count),
@@ -254,13 +255,11 @@ bool compile_rest_of_units(Units units, const Partitions *partitions, CodeOption
   Job job =
       job_start(x86_machine_create(is_unhurried ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault),
                 diagnostics);
-  job.emitter.const_symbols.arena = job.emitter.arena;
-  job.emitter.defines_consts = !options.leaves_out_consts;
-  job.emitter.has_far_consts = options.leaves_out_consts && options.packed_entries;
+  job.emitter.has_far_consts = options.packed_entries;
   if (options.debug_info && units.count)
     debug_start(&job.emitter, units.items[0]->function->position);
   FOR_EACH (unit, units) {
-    job.emitter.consts = unit->function->consts;
+    job.emitter.unit = unit_at;
     FOR_EACH (routine, unit->module->routines) {
       const Partition *home = map_get(&partitions->homes, routine);
       if (routine_is_gpu(routine))
@@ -273,6 +272,8 @@ bool compile_rest_of_units(Units units, const Partitions *partitions, CodeOption
   }
   FOR_EACH (stub, options.stubs)
     emit_stub(&job.emitter, &stub);
+  if (options.linking)
+    link_consts(&job.emitter, options.linking);
   const char *passes = is_unhurried ? NULL : CLEAN_UP;
   if (options.format != CODE_ASSEMBLY || !options.debug_info)
     return job_finish(&job, passes, options.format, out);

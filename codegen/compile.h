@@ -2,6 +2,7 @@
 #ifndef KILN_CODEGEN_COMPILE_H
 #define KILN_CODEGEN_COMPILE_H
 
+#include "codegen/const_object.h"
 #include "codegen/partitions.h"
 #include "codegen/stubs.h"
 #include "ir/unit.h"
@@ -26,9 +27,9 @@ typedef struct CodeOptions {
   // *words)`, for callers that learn the signature at run time. A word is a pointer or a Scalar's
   // bits.
   bool packed_entries;
-  bool leaves_out_consts; // another object has their data
-  bool debug_info;        // DWARF lines in the description
-  Stubs stubs;            // to define too
+  const ConstLinking *linking; // NULL leaves the placeholders of consts
+  bool debug_info;             // DWARF lines in the description
+  Stubs stubs;                 // to define too
 } CodeOptions;
 
 // Compiles lowered units into one position-independent module, and appends it to `out`. Returns

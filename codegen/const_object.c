@@ -4,6 +4,7 @@
 
 #include "codegen/elf.h"
 #include "codegen/runtime/runtime.h"
+#include "ir/tensor/consts.h"
 #include "ir/tensor/signature.h"
 
 static uint32_t add_object(ElfWriter *writer, const char *symbol, uint32_t section,
@@ -22,7 +23,13 @@ static Elf64_Shdr grouped(uint64_t flags, size_t size, size_t alignment) {
                       .sh_addralign = alignment};
 }
 
-MemoryFile const_object(Arena *arena, const char *symbol, const Array *data) {
+const char *const_placeholder(Arena *arena, int unit, int number) {
+  return arena_format(arena, "kiln_const_%d_%d", unit, number);
+}
+
+MemoryFile const_object(Arena *arena, const LinkedConst *constant) {
+  const char *symbol = constant->symbol;
+  const Array *data = &constant->elements;
   ElfWriter writer = elf_writer(arena);
   enum { FLAGS, BYTES, RECORD, RELOCATIONS, GROUP_WORDS };
   uint32_t words[GROUP_WORDS] = {[FLAGS] = GRP_COMDAT};
@@ -33,7 +40,8 @@ MemoryFile const_object(Arena *arena, const char *symbol, const Array *data) {
                                                 .sh_entsize = sizeof *words},
                                    words);
   words[BYTES] = elf_add_section(&writer, arena_format(arena, ".rodata.%s.bytes", symbol),
-                                 grouped(0, array_bytes(data), CONST_ALIGNMENT), data->data);
+                                 grouped(0, array_bytes(data), CONST_ALIGNMENT), NULL);
+  writer.trailing_section = words[BYTES];
   RuntimeConst record = {.size = (int64_t)array_bytes(data)};
   words[RECORD] = elf_add_section(&writer, arena_format(arena, ".data.%s", symbol),
                                   grouped(SHF_WRITE, sizeof record, sizeof(void *)), &record);
@@ -46,5 +54,7 @@ MemoryFile const_object(Arena *arena, const char *symbol, const Array *data) {
   elf_add_stack_note(&writer);
   Text file = {.arena = arena};
   elf_write(&writer, &file);
-  return (MemoryFile){arena_format(arena, "%s.o", symbol), file.data, file.length};
+  MemoryFile object = {arena_format(arena, "%s.o", symbol), file.data, .size = file.length};
+  PUSH(arena, object.rest, array_span(data));
+  return object;
 }

@@ -1,12 +1,33 @@
-// An object that holds one const. It is written without LLVM, which would take half a millisecond
-// for each of a model's hundreds.
+// The objects that hold a library's consts. They are written without LLVM, and the elements are not
+// copied.
 #ifndef KILN_CODEGEN_CONST_OBJECT_H
 #define KILN_CODEGEN_CONST_OBJECT_H
 
 #include "ir/array.h"
 #include "ir/support/files.h"
 
-// SYMBOL.o, which defines what `emit_const` does.
-MemoryFile const_object(Arena *arena, const char *symbol, const Array *data);
+// Code is compiled without its consts. It knows each by the position of its unit in the module and
+// by its own number, until it is linked.
+const char *const_placeholder(Arena *arena, int unit, int number);
+
+typedef struct LinkedConst {
+  const char *symbol; // of its RuntimeConst
+  Array elements;
+} LinkedConst;
+
+typedef LIST(LinkedConst) LinkedConsts;
+
+typedef struct Renaming {
+  const char *old, *new_name;
+} Renaming;
+
+// What becomes of the placeholders in some code.
+typedef struct ConstLinking {
+  LIST(Renaming) renamings;
+  LinkedConsts embedded; // each once
+} ConstLinking;
+
+// SYMBOL.o, which defines what `link_consts` does.
+MemoryFile const_object(Arena *arena, const LinkedConst *constant);
 
 #endif

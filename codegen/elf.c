@@ -94,7 +94,7 @@ uint64_t elf_aligned(uint64_t offset, uint64_t alignment) {
   return alignment > 1 ? (offset + alignment - 1) / alignment * alignment : offset;
 }
 
-// Gives the offset of the sections' headers, which come last.
+// Gives the offset of the sections' headers, which only a trailing section follows.
 static uint64_t lay_out(ElfWriter *writer) {
   ElfSection *sections = writer->sections.items;
   sections[STRING_TABLE].contents = writer->strings.data;
@@ -105,7 +105,8 @@ static uint64_t lay_out(ElfWriter *writer) {
   for (int i = 1; i < writer->sections.count; i++) {
     Elf64_Shdr *header = &sections[i].header;
     header->sh_offset = elf_aligned(end, header->sh_addralign);
-    end = header->sh_offset + (header->sh_type == SHT_NOBITS ? 0 : header->sh_size);
+    bool is_elsewhere = header->sh_type == SHT_NOBITS || (uint32_t)i == writer->trailing_section;
+    end = header->sh_offset + (is_elsewhere ? 0 : header->sh_size);
   }
   return elf_aligned(end, TABLE_ALIGNMENT);
 }
@@ -121,7 +122,11 @@ char *elf_write(ElfWriter *writer, Text *out) {
       .e_shentsize = sizeof(Elf64_Shdr),
       .e_shnum = (Elf64_Half)writer->sections.count,
       .e_shstrndx = STRING_TABLE};
-  char *file = text_extend(out, elf.e_shoff + elf.e_shnum * sizeof(Elf64_Shdr));
+  uint64_t size = elf.e_shoff + elf.e_shnum * sizeof(Elf64_Shdr);
+  Elf64_Shdr *trailing = &writer->sections.items[writer->trailing_section].header;
+  if (writer->trailing_section)
+    size = trailing->sh_offset = elf_aligned(size, trailing->sh_addralign);
+  char *file = text_extend(out, size);
   memcpy(file, &elf, sizeof elf);
   FOR_EACH (section, writer->sections) {
     if (section.contents)

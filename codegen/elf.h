@@ -28,6 +28,7 @@ typedef struct ElfWriter {
   LIST(ElfSection) sections;
   LIST(Elf64_Sym) symbols;
   Text strings;
+  uint32_t trailing_section; // unless 0, its contents are for the caller to append to the object
 } ElfWriter;
 
 enum { MOST_ELF_SECTIONS = 65000 };

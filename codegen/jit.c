@@ -9,7 +9,6 @@
 #include <string.h>
 
 #include "codegen/c_names.h"
-#include "codegen/const_symbol.h"
 #include "codegen/perf_map.h"
 #include "codegen/runtime/cuda.h"
 #include "codegen/runtime/sort.h"
@@ -76,7 +75,7 @@ static bool define_runtime(Jit *jit, JitProbe *probe) {
       BIND(cpu_level),    BIND(workers),
       BIND(launch),       symbol_at(jit, RUNTIME_PREFIX "probe", (uintptr_t)probe),
       BIND(acquire),      BIND(release),
-      BIND(sort),
+      BIND(sort),         BIND(load_weights),
 
       BIND(cuda_begin),   BIND(cuda_launch),
       BIND(cuda_acquire), BIND(cuda_release),
@@ -88,7 +87,7 @@ static bool define_runtime(Jit *jit, JitProbe *probe) {
 static bool define_consts(Jit *jit, JitConsts consts) {
   LIST(LLVMOrcCSymbolMapPair) symbols = {0};
   FOR_EACH (constant, consts)
-    PUSH(jit->arena, symbols, symbol_at(jit, constant.symbol, (uintptr_t)constant.record));
+    PUSH(jit->arena, symbols, symbol_at(jit, constant.placeholder, (uintptr_t)constant.record));
   return !symbols.count || define(jit, symbols.items, symbols.count);
 }
 
@@ -126,29 +125,6 @@ static void name_for_perf(Jit *jit, const Unit *unit, Text object, Diagnostics *
                               (uintptr_t)jit_entries(jit, unit).call, diagnostics);
 }
 
-static RuntimeConst *lay_out_const(Arena *arena, const Array *data) {
-  void *room = arena_alloc_aligned(arena, array_bytes(data), CONST_ALIGNMENT);
-  RuntimeConst record = {.bytes = memcpy(room, data->data, array_bytes(data)),
-                         .size = (int64_t)array_bytes(data)};
-  return arena_copy(arena, &record, sizeof record);
-}
-
-JitConsts jit_share_consts(const Function *function, Map *records) {
-  Arena *arena = records->arena;
-  Map symbols = {.arena = arena};
-  Map listed = {.arena = arena};
-  JitConsts consts = {0};
-  FOR_EACH (constant, function->consts) {
-    const char *symbol = const_symbol(&symbols, constant->data);
-    if (!map_get_named(records, symbol))
-      map_put_named(records, symbol, lay_out_const(arena, constant->data));
-    RuntimeConst *record = map_get_named(records, symbol);
-    if (map_add(&listed, record))
-      PUSH(arena, consts, (JitConst){symbol, record});
-  }
-  return consts;
-}
-
 Jit *jit_link(Units units, Text object, JitImports imports, Diagnostics *diagnostics) {
   Arena *arena = arena_create();
   Jit *jit = NEW(arena, Jit);
@@ -164,15 +140,6 @@ Jit *jit_link(Units units, Text object, JitImports imports, Diagnostics *diagnos
            text_string(&jit->errors));
   jit_destroy(jit);
   return NULL;
-}
-
-Jit *jit_load(Units units, Diagnostics *diagnostics) {
-  Text object = {.arena = arena_create()};
-  Jit *jit = compile_units(units, JIT_CODE, diagnostics, &object)
-                 ? jit_link(units, object, (JitImports){0}, diagnostics)
-                 : NULL;
-  arena_destroy(object.arena);
-  return jit;
 }
 
 JitEntries jit_entries(const Jit *jit, const Unit *unit) {

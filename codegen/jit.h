@@ -8,34 +8,26 @@
 
 typedef struct Jit Jit;
 
-// Compiles and loads lowered units, which must outlive the result. NULL after reporting an error.
-Jit *jit_load(Units units, Diagnostics *diagnostics);
-
-// The objects that `jit_link` takes: with their consts, and without.
+// The objects that `jit_link` takes.
 #define JIT_CODE ((CodeOptions){.format = CODE_OBJECT, .packed_entries = true})
-#define JIT_CODE_WITHOUT_CONSTS                                                                    \
-  ((CodeOptions){.format = CODE_OBJECT, .packed_entries = true, .leaves_out_consts = true})
 
 // Where one of a function's consts lies in this process.
 typedef struct JitConst {
-  const char *symbol;
+  const char *placeholder;
   struct RuntimeConst *record;
 } JitConst;
 
 typedef LIST(JitConst) JitConsts;
 
-// Lays out a function's consts in the arena of `records`, which has those laid out so far by
-// symbol. So all the code that is linked to them shares one copy, and one on each GPU.
-JitConsts jit_share_consts(const Function *function, Map *records);
-
 typedef void JitProbe(const kiln_context *context, int64_t place);
 
 typedef struct JitImports {
-  JitConsts consts; // that the code leaves out; they must outlive it
+  JitConsts consts; // they must outlive the code
   JitProbe *probe;  // for code that has been given calls of `probe`; else NULL
 } JitImports;
 
-// As `jit_load`, for units at any level, given the object that they have been compiled to.
+// Loads the object that some units have been compiled to. They may be at any level, and must
+// outlive the result. NULL after reporting an error.
 Jit *jit_link(Units units, Text object, JitImports imports, Diagnostics *diagnostics);
 
 // A unit's packed entries, as CodeOptions describes them. They stay valid after the unit is gone.

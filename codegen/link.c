@@ -27,9 +27,9 @@ typedef struct Link {
   Text library;
 } Link;
 
-static const char *setting(const char *name, const char *otherwise) {
-  const char *value = getenv(name);
-  return value && value[strspn(value, " \t")] ? value : otherwise;
+static const char *compiler_command(void) {
+  const char *value = getenv("CC");
+  return value && value[strspn(value, " \t")] ? value : "cc";
 }
 
 static const char *path_in_folder(const Link *link, const char *name) {
@@ -52,7 +52,7 @@ static void add_words(Link *link, const char *words) {
 static void add_objects(Link *link) {
   for (int i = 0; i < link->count; i++) {
     const char *path = path_in_folder(link, arena_format(link->diagnostics->arena, "new%d.o", i));
-    int error = file_create(path, link->objects[i].data, link->objects[i].size);
+    int error = file_create(path, &link->objects[i]);
     if (error)
       fail(link->diagnostics, NOWHERE, "cannot write '%s': %s", path, strerror(error));
     add_argument(link, path);
@@ -109,7 +109,7 @@ static void run_compiler(const Link *link) {
 static void link_in_folder(void *state) {
   Link *link = state;
   const char *output = path_in_folder(link, "new0.so");
-  add_words(link, setting("CC", "cc"));
+  add_words(link, compiler_command());
   add_words(link, "-shared -static-libgcc -Wl,-z,defs,-z,noexecstack,--as-needed -Xlinker");
   add_argument(link, arena_format(link->diagnostics->arena, "-soname=%s", link->soname));
   add_objects(link);
@@ -120,13 +120,13 @@ static void link_in_folder(void *state) {
   if (access(output, F_OK) != 0)
     fail(link->diagnostics, NOWHERE, "'%s' did not write %s; CC must name a C compiler",
          link->command.items[0], link->soname);
-  link->library = file_read(link->diagnostics, NOWHERE, output, SIZE_MAX);
+  link->library = file_map(link->diagnostics, NOWHERE, output, SIZE_MAX);
 }
 
-Text link_shared(Diagnostics *diagnostics, const char *soname, const MemoryFile *objects,
-                 int count) {
+MemoryFile link_shared(Diagnostics *diagnostics, const char *soname, const MemoryFile *objects,
+                       int count) {
   Link link = {.diagnostics = diagnostics, .soname = soname, .objects = objects, .count = count};
-  const char *parent = setting("TMPDIR", "/tmp");
+  const char *parent = temporary_folder();
   int error = staging_open(&link.staging, parent);
   if (error)
     fail(diagnostics, NOWHERE, "cannot write in '%s': %s", parent, strerror(error));
@@ -134,5 +134,8 @@ Text link_shared(Diagnostics *diagnostics, const char *soname, const MemoryFile 
   staging_close(&link.staging);
   if (!linked)
     give_up(diagnostics);
-  return link.library;
+  MemoryFile library = {.name = soname};
+  PUSH(diagnostics->arena, library.rest,
+       (ByteSpan){link.library.data, link.library.length, link.library.is_mapped});
+  return library;
 }

@@ -6,8 +6,8 @@
 #include "ir/support/files.h"
 
 // Links position-independent objects, which may call only each other, libc, libm and pthreads, and
-// returns the library's bytes. The same objects and linker always give the same bytes.
-Text link_shared(Diagnostics *diagnostics, const char *soname, const MemoryFile *objects,
-                 int count);
+// returns the library. The same objects and linker always give the same bytes.
+MemoryFile link_shared(Diagnostics *diagnostics, const char *soname, const MemoryFile *objects,
+                       int count);
 
 #endif

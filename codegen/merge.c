@@ -53,7 +53,7 @@ static Place place_section(Merger *merger, Elf64_Shdr section, const char *name)
 
 static void add_input(Merger *merger, const MergeInput *given) {
   Input input = {elf_read(merger->arena, given->object.data, given->object.length), &given->names,
-                 .exports = !merger->inputs.count};
+                 .exports = given->exports};
   input.places = NEW_ARRAY(merger->arena, Place, input.elf.sections.count);
   input.numbers = NEW_ARRAY(merger->arena, uint32_t, input.elf.symbols.count);
   FOR_EACH (section, input.elf.sections)

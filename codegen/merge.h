@@ -7,11 +7,12 @@
 
 typedef struct MergeInput {
   Text object;
-  Map names; // from some of its symbols' names to new ones
+  Map names;    // from some of its symbols' names to new ones
+  bool exports; // else what it defines becomes local
 } MergeInput;
 
-// Of objects that LLVM made, with no more than MOST_ELF_SECTIONS in all. Appends the result, which
-// exports what the first input does; what the others define becomes local.
+// Of objects that LLVM or kiln made, with no more than MOST_ELF_SECTIONS in all. Appends the
+// result. An input that exports a symbol must come before those that use it.
 void merge_objects(const MergeInput *inputs, int count, Text *out);
 
 #endif

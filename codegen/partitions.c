@@ -4,14 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "codegen/elf.h"
-
 // A module costs about a millisecond, and a hundred instructions cost about five. So an op is small
 // if its kernels have at most this many for each target.
 enum { MOST_INSTRUCTIONS_TOGETHER = 1500 };
-
-// A const takes at most four sections.
-enum { MOST_MERGED_CONSTS = MOST_ELF_SECTIONS / 4 - 100 };
 
 const Routine *partition_kernel(const Partition *partition) {
   return LAST(partition->module.routines);
@@ -68,17 +63,15 @@ static void add_partitions(Partitions *partitions, const Module *module) {
 }
 
 static bool should_split_cpu_kernels(const Partitions *partitions, Units units) {
-  int size = 0, count = 0, consts = 0, targets = 1;
+  int size = 0, count = 0, targets = 1;
   FOR_EACH (partition, *partitions)
     if (!routine_is_gpu(partition_kernel(&partition))) {
       size += partition.size;
       count++;
     }
-  FOR_EACH (unit, units) {
-    consts += unit->function->consts.count;
+  FOR_EACH (unit, units)
     targets = unit_is_gpu(unit) ? targets : unit->targets.count;
-  }
-  return count > 1 && size > targets * MOST_INSTRUCTIONS_TOGETHER && consts <= MOST_MERGED_CONSTS;
+  return count > 1 && size > targets * MOST_INSTRUCTIONS_TOGETHER;
 }
 
 static int compare_sizes(const void *first, const void *second) {

@@ -71,6 +71,7 @@ static void add_code(ElfWriter *writer, const Stub *stub, uint32_t data) {
   uint32_t section = add_section(writer, ".text", SHF_EXECINSTR, code);
   elf_add_symbol(writer, stub->symbol,
                  (Elf64_Sym){.st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),
+                             .st_other = stub->is_hidden ? STV_HIDDEN : STV_DEFAULT,
                              .st_shndx = (Elf64_Section)section,
                              .st_size = code.bytes.length});
 }
@@ -81,5 +82,5 @@ MemoryFile stub_object(Arena *arena, const Stub *stub) {
   elf_add_stack_note(&writer);
   Text file = {.arena = arena};
   elf_write(&writer, &file);
-  return (MemoryFile){arena_format(arena, "%s.o", stub->symbol), file.data, file.length};
+  return (MemoryFile){arena_format(arena, "%s.o", stub->symbol), file.data, .size = file.length};
 }

@@ -13,9 +13,10 @@ typedef struct Stub {
   // and whose status the stub returns. Without one, the stub returns the address of its data.
   const char *callee;
   const char *parameters; // a letter for each: 'p' is a pointer, and 'n' a size_t
-  // The data is these bytes, and then the addresses of these functions, which must be aligned.
+  // The data is these bytes, and then the addresses of these symbols, which must be aligned.
   Text bytes;
   LIST(const char *) functions;
+  bool is_hidden; // outside a shared library; only for `stub_object`
 } Stub;
 
 typedef LIST(Stub) Stubs;

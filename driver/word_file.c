@@ -21,7 +21,7 @@ enum { LARGEST_WORD_FILE = 16 << 20 };
 
 const Source *word_file_read(Shelf *shelf, const char *path, Diagnostics *diagnostics) {
   Text text = shelf_read(shelf, diagnostics, NOWHERE, path, LARGEST_WORD_FILE);
-  Source source = {path, text_string(&text), text.length};
+  Source source = {path, text_string(&text), .length = text.length};
   return arena_copy(diagnostics->arena, &source, sizeof source);
 }
 
@@ -106,7 +106,7 @@ static void replace_file(void *state) {
       fail(diagnostics, NOWHERE, "cannot update '%s', which is not a plain file", editing->path);
     old = file_read(diagnostics, NOWHERE, editing->target, LARGEST_WORD_FILE);
   }
-  Source source = {editing->path, text_string(&old), old.length};
+  Source source = {editing->path, text_string(&old), .length = old.length};
   Text edited = {.arena = arena};
   editing->edit(arena_copy(arena, &source, sizeof source), &edited, editing->state);
   if (edited.length > LARGEST_WORD_FILE)

@@ -28,8 +28,9 @@ static OpFile *catalog_standard(Catalog *catalog) {
   catalog->standard = op_file_create(catalog, "std");
   for (const MemoryFile *const *file = standard_files; *file; file++) {
     const char *path = arena_format(catalog->diagnostics->arena, "std/%s", (*file)->name);
-    Outline outline = read_outline(catalog->diagnostics,
-                                   &(Source){path, (const char *)(*file)->data, (*file)->size});
+    Outline outline =
+        read_outline(catalog->diagnostics,
+                     &(Source){path, (const char *)(*file)->data, .length = (*file)->size});
     add_ops(catalog->standard, &outline);
   }
   return catalog->standard;
@@ -60,7 +61,8 @@ static OpFile *include_file(const OpFile *includer, const Yaml *name, int depth)
          "a description may include at most %d files, %d deep; merge some of them", MAX_FILES,
          MAX_INCLUDE_DEPTH);
   Text text = shelf_read(catalog->shelf, diagnostics, name->position, path, MAX_FILE_BYTES);
-  return read_op_file(catalog, &(Source){path, text_string(&text), text.length}, facts, depth);
+  return read_op_file(catalog, &(Source){path, text_string(&text), .length = text.length}, facts,
+                      depth);
 }
 
 static OpFile *read_op_file(Catalog *catalog, const Source *source, const FileFacts *facts,

@@ -61,6 +61,7 @@ bool read_shelved_description(Shelf *shelf, const Source *source, const char *wa
 
 bool read_description(const char *path, const void *bytes, size_t length, Diagnostics *diagnostics,
                       Functions *functions) {
-  return read_shelved_description(shelf_create(diagnostics->arena), &(Source){path, bytes, length},
-                                  NULL, diagnostics, functions);
+  return read_shelved_description(shelf_create(diagnostics->arena),
+                                  &(Source){path, bytes, .length = length}, NULL, diagnostics,
+                                  functions);
 }

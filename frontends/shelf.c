@@ -19,7 +19,7 @@ struct Shelf {
   Arena *arena;
   Map given, found; // from a plain path, and from a path as it was spelt
   ShelfPaths paths; // the keys of `found`, and the folders that were listed
-  bool is_sealed;
+  bool is_sealed, keeps_copies;
 };
 
 Shelf *shelf_create(Arena *arena) {
@@ -48,9 +48,13 @@ bool shelf_put(Shelf *shelf, const char *path, const void *bytes, size_t size) {
   if (map_get_named(&shelf->given, path))
     return false;
   Item item = {{MEMORY_DEVICE, shelf->given.count, size},
-               {shelf->arena, arena_string(shelf->arena, bytes, size), size, size + 1}};
+               {shelf->arena, arena_string(shelf->arena, bytes, size), size, .capacity = size + 1}};
   map_put_named(&shelf->given, path, arena_copy(shelf->arena, &item, sizeof item));
   return true;
+}
+
+void shelf_keep_copies(Shelf *shelf) {
+  shelf->keeps_copies = true;
 }
 
 void shelf_seal(Shelf *shelf) {
@@ -106,7 +110,7 @@ Text shelf_read(Shelf *shelf, Diagnostics *diagnostics, Position named_at, const
     fail(diagnostics, named_at, "'%s' is larger than the limit of %zu bytes", path, limit);
   if (item && item->contents.arena)
     return item->contents;
-  Text contents = file_read(diagnostics, named_at, path, limit);
+  Text contents = (shelf->keeps_copies ? file_read : file_map)(diagnostics, named_at, path, limit);
   if (item && !shelf->is_sealed)
     item->contents = contents;
   return contents;

@@ -21,6 +21,9 @@ Shelf *shelf_create(Arena *arena);
 // taken.
 bool shelf_put(Shelf *shelf, const char *path, const void *bytes, size_t size);
 
+// It maps large files, unless it is told this because they may change while it lasts.
+void shelf_keep_copies(Shelf *shelf);
+
 // From now on it leaves the disk alone and never changes, so threads may share it.
 void shelf_seal(Shelf *shelf);
 

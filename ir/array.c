@@ -32,6 +32,10 @@ size_t array_bytes(const Array *array) {
   return (size_t)(array_count(array) * type_bytes(array->type));
 }
 
+ByteSpan array_span(const Array *array) {
+  return (ByteSpan){array->data, array_bytes(array), array->is_mapped};
+}
+
 Array array_as_floats(Array array) {
   assert(type_is_complex(array.type) && array.rank < MAX_RANK);
   array.type = type_part(array.type);

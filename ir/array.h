@@ -2,6 +2,7 @@
 #ifndef KILN_IR_ARRAY_H
 #define KILN_IR_ARRAY_H
 
+#include "ir/support/mapping.h"
 #include "ir/types.h"
 
 enum { MAX_RANK = 16 };
@@ -11,6 +12,7 @@ typedef struct Array {
   int rank;
   int64_t shape[MAX_RANK];
   void *data;
+  bool is_mapped; // from a file; it is then read-only, and may have any alignment
 } Array;
 
 // Whether no axis is negative and the bytes can be counted, even with the empty axes left out.
@@ -21,6 +23,7 @@ Array array_create(Arena *arena, DType type, int rank, const int64_t *shape);
 
 int64_t array_count(const Array *array);
 size_t array_bytes(const Array *array);
+ByteSpan array_span(const Array *array);
 
 // A complex array as floats with a last axis of 2, and the reverse. Each shares the elements. Only
 // these, the sizes and files take a complex array, which has fewer than MAX_RANK axes.

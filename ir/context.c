@@ -16,6 +16,6 @@ int ir_next_id(Ir *ir, uint64_t digest) {
 
 void ir_move(Ir *ir, Diagnostics *diagnostics) {
   ir->diagnostics = diagnostics;
-  ir->arena = ir->atoms.arena = ir->indices.arena = ir->exprs.arena = ir->proofs.arena =
-      diagnostics->arena;
+  ir->scratch = ir->arena = ir->atoms.arena = ir->indices.arena = ir->exprs.arena =
+      ir->proofs.arena = diagnostics->arena;
 }

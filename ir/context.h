@@ -8,6 +8,7 @@
 
 typedef struct Ir {
   Arena *arena;
+  Arena *scratch; // for what is no part of the IR; it is freed after each pass
   Diagnostics *diagnostics;
   Position position;         // given to the nodes made from now on
   const struct Facts *facts; // hold wherever the nodes made from now on are evaluated

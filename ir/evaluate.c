@@ -176,6 +176,21 @@ static Scalar evaluate_dot(const MatrixUnit *unit, const Scalar operands[]) {
   return sum;
 }
 
+static Scalar evaluate_halves(Prim prim, DType type, const Scalar operands[]) {
+  uint64_t word = 0;
+  for (int half = 0; half < 2; half++) {
+    uint64_t bits = operands[0].bits >> (16 * (operands[1].bits & 1) + 8 * (uint64_t)half);
+    bits = scalar_from_bits(type_is_signed(type) ? TYPE_I8 : TYPE_U8, bits).bits;
+    if (prim == PRIM_DOT4_HALVES)
+      bits = operands[2].bits >> 16 * half;
+    for (int shift = 16 * half; prim == PRIM_DOT4_HALVES && shift < 16 * half + 16; shift += 8)
+      bits += (uint8_t)(operands[0].bits >> shift) *
+              scalar_from_bits(TYPE_I8, operands[1].bits >> shift).bits;
+    word |= (bits & UINT16_MAX) << 16 * half;
+  }
+  return scalar_from_bits(type, word);
+}
+
 Scalar prim_evaluate(Prim prim, DType result, const Scalar operands[]) {
   if (prim == PRIM_CAST)
     return scalar_cast(operands[0], result);
@@ -183,6 +198,8 @@ Scalar prim_evaluate(Prim prim, DType result, const Scalar operands[]) {
     return scalar_from_bits(result, operands[0].bits);
   if (prim == PRIM_SELECT)
     return operands[operands[0].bits ? 1 : 2];
+  if (prim == PRIM_DOT4_HALVES || prim == PRIM_WIDEN2)
+    return evaluate_halves(prim, result, operands);
   const MatrixUnit *unit = matrix_unit_of_dot(prim, result);
   if (unit)
     return evaluate_dot(unit, operands);

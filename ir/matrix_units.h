@@ -38,8 +38,9 @@ typedef struct MatrixUnit {
   DType sum;
   int threads; // that issue it together. Each warp has an equal share of the rows.
   FactorPlace place;
-  Prim prim; // of factors in words
-  int panel; // of factors in panels: the elements in a row of one
+  Prim prim;       // of factors in words
+  bool adds_apart; // a second instruction adds its result to the sum
+  int panel;       // of factors in panels: the elements in a row of one
   Owners rows, columns;
   // The targets that have it, and gain by it: those from this level on, or only the exact one.
   bool is_gpu, is_exact;

@@ -29,7 +29,8 @@ static const char *type_code(Arena *arena, DType type) {
                                [CLASS_UNSIGNED] = 'u',
                                [CLASS_FLOAT] = 'f',
                                [CLASS_COMPLEX] = 'c'};
-  int kind = type == TYPE_BF16 ? 'V' : kinds[type_info(type)->type_class];
+  int kind =
+      type_is_short_float(type) && type != TYPE_F16 ? 'V' : kinds[type_info(type)->type_class];
   return arena_format(arena, "%c%d", kind, type_bytes(type));
 }
 
@@ -82,7 +83,8 @@ static void read_type(Reader *reader) {
   const char *code = description + (*description && strchr("<>|=", *description));
   reader->big_endian = *description == '>';
   for (DType type = 0; type < TYPE_COUNT_WITH_COMPLEX; type++)
-    if (strcmp(code, type_code(reader->diagnostics->arena, type)) == 0) {
+    if (strcmp(code, type == TYPE_F8E5M2 ? "f1" : type_code(reader->diagnostics->arena, type)) ==
+        0) {
       reader->array.type = type;
       return;
     }
@@ -212,6 +214,7 @@ Array npy_parse(Diagnostics *diagnostics, const char *path, Text contents) {
   read_header(&reader);
   need_bytes(&reader, &contents, offset + array_bytes(&reader.array));
   reader.array.data = contents.data + offset;
+  reader.array.is_mapped = contents.is_mapped;
   bool usable_in_place = !reader.big_endian && !reader.column_major &&
                          reader.array.type != TYPE_BOOL &&
                          offset % (size_t)type_bytes(reader.array.type) == 0;

@@ -44,7 +44,7 @@ static bool takes(Takes allowed, DType type) {
   case TAKES_ANY:
     return true;
   case TAKES_NUMBERS:
-    return type != TYPE_BOOL && !type_is_half(type);
+    return type != TYPE_BOOL && !type_is_short_float(type);
   case TAKES_FLOATS:
     return type == TYPE_F32 || type == TYPE_F64;
   case TAKES_INTEGERS:
@@ -52,11 +52,13 @@ static bool takes(Takes allowed, DType type) {
   case TAKES_BITS:
     return !type_is_float(type);
   case TAKES_ORDERED:
-    return !type_is_half(type);
+    return !type_is_short_float(type);
   case TAKES_BOOLS:
     return type == TYPE_BOOL;
   case TAKES_WORDS:
     return type == TYPE_F32 || type == TYPE_I32;
+  case TAKES_32_BITS:
+    return type == TYPE_I32 || type == TYPE_U32;
   case TAKES_I32:
     return type == TYPE_I32;
   }
@@ -77,5 +79,7 @@ bool prim_is_well_typed(Prim prim, DType result, const DType operands[]) {
 }
 
 bool cast_is_legal(DType from, DType to) {
-  return type_is_half(from) ? to == TYPE_F32 : !type_is_half(to) || from == TYPE_F32;
+  if ((type_is_float(from) && type_bytes(from) == 1) || (type_is_float(to) && type_bytes(to) == 1))
+    return false;
+  return type_is_short_float(from) ? to == TYPE_F32 : !type_is_short_float(to) || from == TYPE_F32;
 }

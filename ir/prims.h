@@ -15,7 +15,8 @@ typedef enum Takes {
   TAKES_ORDERED,
   TAKES_BOOLS,
   TAKES_WORDS, // f32 and i32
-  TAKES_I32
+  TAKES_I32,
+  TAKES_32_BITS // i32 and u32
 } Takes;
 
 // X(ID, name, operands, takes, rough cost in cycles a vector)
@@ -36,6 +37,10 @@ typedef enum Takes {
   /* and those of an f32 two bf16, whose subnormals may be flushed. */                             \
   X(DOT2, "dot2", 3, TAKES_WORDS, 1)                                                               \
   X(DOT4, "dot4", 3, TAKES_I32, 1) /* four u8 of a, and four i8 of b */                            \
+  /* The same, but c is two i16, each of which takes two products. Their sum must fit in one. */   \
+  X(DOT4_HALVES, "dot4_halves", 3, TAKES_I32, 1)                                                   \
+  /* a, b: bytes 2 b and 2 b + 1 of a word, as its two halves. They are signed if it is. */        \
+  X(WIDEN2, "widen2", 2, TAKES_32_BITS, 1)                                                         \
   X(DIV, "div", 2, TAKES_FLOATS, 6)                                                                \
   X(SQRT, "sqrt", 1, TAKES_FLOATS, 6)                                                              \
   X(FLOORDIV, "floordiv", 2, TAKES_INTEGERS, 20) /* by zero gives 0 */                             \
@@ -122,7 +127,8 @@ DType prim_result_type(Prim prim, DType operand);
 // Whether `prim` can turn operands of these types into `result`.
 bool prim_is_well_typed(Prim prim, DType result, const DType operands[]);
 
-// Whether code can be emitted for a cast. A half can only go to or come from f32.
+// Whether code can be emitted for a cast. A half can only go to or come from f32, and a float of 8
+// bits nowhere.
 bool cast_is_legal(DType from, DType to);
 
 // The meaning of every primitive, shared by the folder and the interpreter. Mathematical

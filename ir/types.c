@@ -42,8 +42,8 @@ bool type_is_signed(DType type) {
   return type_info(type)->type_class == CLASS_SIGNED;
 }
 
-bool type_is_half(DType type) {
-  return type == TYPE_F16 || type == TYPE_BF16;
+bool type_is_short_float(DType type) {
+  return type_is_float(type) && type_bytes(type) < 4;
 }
 
 bool type_is_complex(DType type) {
@@ -112,14 +112,19 @@ static uint64_t exponent_mask(const TypeInfo *info) {
   return ((UINT64_C(1) << info->exponent_bits) - 1) << (info->precision - 1);
 }
 
+// f8e4m3 has no infinity, and only all ones for NaN, which is also what too large a number becomes.
+static uint64_t overflow_bits(const TypeInfo *info) {
+  return info == &infos[TYPE_F8E4M3] ? INT8_MAX : exponent_mask(info);
+}
+
 static uint64_t sign_mask(const TypeInfo *info) {
   return UINT64_C(1) << (8 * info->bytes - 1);
 }
 
 Scalar scalar_highest(DType type) {
   const TypeInfo *info = type_info(type);
-  return (Scalar){type,
-                  type_is_float(type) ? exponent_mask(info) : UINT64_MAX >> (64 - info->precision)};
+  return (Scalar){type, type_is_float(type) ? overflow_bits(info) - (type == TYPE_F8E4M3)
+                                            : UINT64_MAX >> (64 - info->precision)};
 }
 
 Scalar scalar_lowest(DType type) {
@@ -141,7 +146,7 @@ static double half_to_double(Scalar value) {
   int steps = field ? field - 1 : 0;
   double result = ldexp((double)(magnitude - ((uint64_t)steps << fraction_bits)),
                         least_exponent(info) + steps - fraction_bits);
-  if (magnitude >= exponent_mask(info))
+  if (magnitude >= overflow_bits(info))
     result = magnitude == exponent_mask(info) ? INFINITY : NAN;
   return value.bits & sign_mask(info) ? -result : result;
 }
@@ -151,7 +156,7 @@ static Scalar round_to_half(long double value, DType type) {
   const TypeInfo *info = type_info(type);
   int fraction_bits = info->precision - 1;
   uint64_t sign = signbit(value) ? sign_mask(info) : 0;
-  uint64_t infinity = exponent_mask(info);
+  uint64_t infinity = overflow_bits(info);
   if (!isfinite(value))
     return (Scalar){type, sign | infinity | (uint64_t)(isnan(value) != 0) << (fraction_bits - 1)};
   int exponent = value == 0 ? least_exponent(info) : ilogbl(value);
@@ -171,7 +176,7 @@ double scalar_to_double(Scalar value) {
     return view.f32;
   if (value.type == TYPE_F64)
     return view.f64;
-  if (type_is_half(value.type))
+  if (type_is_short_float(value.type))
     return half_to_double(value);
   return type_is_signed(value.type) ? (double)(int64_t)value.bits : (double)value.bits;
 }
@@ -204,7 +209,7 @@ Scalar scalar_cast(Scalar value, DType type) {
     return scalar_load(type, &(float){(float)exact});
   if (type == TYPE_F64)
     return scalar_load(type, &(double){(double)exact});
-  return type_is_half(type) ? round_to_half(exact, type) : saturate(exact, type);
+  return type_is_short_float(type) ? round_to_half(exact, type) : saturate(exact, type);
 }
 
 Scalar scalar_load(DType type, const void *address) {

@@ -29,7 +29,9 @@ typedef enum TypeClass {
   X(F16, "f16", "float16", "kiln_f16", CLASS_FLOAT, 2, 11, 5)                                      \
   X(BF16, "bf16", "bfloat16", "kiln_bf16", CLASS_FLOAT, 2, 8, 8)                                   \
   X(F32, "f32", "float32", "float", CLASS_FLOAT, 4, 24, 8)                                         \
-  X(F64, "f64", "float64", "double", CLASS_FLOAT, 8, 53, 11)
+  X(F64, "f64", "float64", "double", CLASS_FLOAT, 8, 53, 11)                                       \
+  X(F8E4M3, "f8e4m3", "float8_e4m3fn", "uint8_t", CLASS_FLOAT, 1, 4, 4)                            \
+  X(F8E5M2, "f8e5m2", "float8_e5m2", "uint8_t", CLASS_FLOAT, 1, 3, 5)
 
 typedef enum DType {
 #define X(id, ...) TYPE_##id,
@@ -53,9 +55,9 @@ const TypeInfo *type_info(DType type);
 const char *type_name(DType type);
 int type_bytes(DType type);
 bool type_is_float(DType type);
-bool type_is_integer(DType type); // bool is not one
-bool type_is_signed(DType type);  // of integers only
-bool type_is_half(DType type);    // f16 and bf16, which are stored and cast but never computed in
+bool type_is_integer(DType type);     // bool is not one
+bool type_is_signed(DType type);      // of integers only
+bool type_is_short_float(DType type); // of 8 or 16 bits: stored and cast, but never computed in
 bool type_is_complex(DType type);
 
 DType type_part(DType type);    // of a complex type's two numbers; any other type is its own
@@ -78,7 +80,7 @@ typedef struct Scalar {
 Scalar scalar_from_bits(DType type, uint64_t bits);  // drops the bits that do not fit
 Scalar scalar_from_int(DType type, int64_t value);   // as a cast from i64
 Scalar scalar_from_double(DType type, double value); // as a cast from f64
-Scalar scalar_lowest(DType type);                    // minus infinity for floats
+Scalar scalar_lowest(DType type);                    // minus infinity for the floats that have it
 Scalar scalar_highest(DType type);
 double scalar_to_double(Scalar value);
 

@@ -21,6 +21,7 @@ static const Pass
   parts_pass      = {"parts", "Store the parts of a long concatenation one by one", .on_function = scatter_parts},
   inline_pass     = {"inline", "Inline maps where no arithmetic is repeated", .on_function = inline_stages},
   views_pass      = {"views", "Let loops read consts in place of views of them", .on_function = read_consts_in_loops},
+  ahead_pass      = {"precompute", "Compute what depends only on consts at compile time", .takes_variants_too = true, .on_unit = precompute},
   casts_pass      = {"casts", "Remove casts that cannot change a value", .on_function = remove_casts},
   fold_pass       = {"fold", "Evaluate operations on constants", .on_function = fold_constants},
   simplify_pass   = {"simplify", "Apply exact identities, and decide conditions", .on_function = simplify},
@@ -40,6 +41,7 @@ static const Pass
   accesses_pass   = {"accesses", "Drop guards and checks of loads that are proved safe", .on_function = prove_accesses},
   narrow_pass     = {"narrow", "Use 32 bits for subscripts and positions that fit", .on_function = narrow_indices},
   integers_pass   = {"integers", "Compute integers in the narrowest type that holds them", .level = LEVEL_VARIANTS, .on_variant = narrow_integers},
+  quantized_pass  = {"quantized", "Sum products of dequantized integers in integers", .level = LEVEL_VARIANTS, .on_variant = sum_in_integers},
   routes_pass     = {"routes", "Group a product's rows by the operand that data picks for each", .level = LEVEL_VARIANTS, .on_variant = route_rows},
   private_pass    = {"privatize", "Give each chunk of a histogram's points a copy of it", .level = LEVEL_VARIANTS, .on_variant = privatize_scatters},
   softplus_pass   = {"softplus", "Compute tanh(softplus(x)) with one exponential", .on_function = shorten_softplus},
@@ -62,6 +64,7 @@ static const Pass
   axes_pass       = {"split-axes", "Split axes that subscripts divide", .level = LEVEL_SCHEDULE, .on_variant = split_axes},
   merge_pass      = {"merge-axes", "Join axes that every access walks as one", .level = LEVEL_SCHEDULE, .on_variant = merge_axes},
   channels_pass   = {"join-channels", "Take a row of interleaved pixels as one run", .level = LEVEL_SCHEDULE, .on_variant = join_channels},
+  vectors_pass    = {"vector-products", "Give a vector that multiplies a matrix an axis of one row", .level = LEVEL_SCHEDULE, .on_variant = add_single_rows},
   small_pass      = {"small-sizes", "Give positions 32 bits in the calls whose sizes allow it", .level = LEVEL_SCHEDULE, .on_variant = split_small_sizes},
   sizes_pass      = {"chain-sizes", "Give the sizes that do not suit a chain's blocks to other kernels", .level = LEVEL_SCHEDULE, .on_variant = split_chains_by_sizes},
   choose_pass     = {"choose", "Price each kernel's candidate plans, and take the cheapest", .level = LEVEL_SCHEDULE, .on_variant = choose_plans},
@@ -84,15 +87,15 @@ static const Pass
 Passes default_pipeline(void) {
   static const Pass *const passes[] = {
     // Once for the op.
-    &dead_pass, &share_pass, &invert_pass, &parts_pass, &inline_pass, &views_pass, &casts_pass,
+    &dead_pass, &share_pass, &ahead_pass, &invert_pass, &parts_pass, &inline_pass, &views_pass, &casts_pass,
     &fold_pass, &simplify_pass, &checks_pass, &guards_pass, &split_pass, &specialize_pass,
     // For each variant, with its facts.
     &sorts_pass, &pad_pass, &simplify_pass, &rounds_pass, &unroll_pass, &dead_pass, &inline_pass, &share_pass, &simplify_pass,
     &fold_pass, &softplus_pass, &fma_pass, &recompute_pass, &casts_pass, &simplify_pass, &accesses_pass, &hoist_pass, &dead_pass,
-    &validate_pass, &place_pass, &forward_pass, &narrow_pass, &integers_pass, &amp_pass, &casts_pass,
+    &validate_pass, &place_pass, &forward_pass, &narrow_pass, &integers_pass, &quantized_pass, &amp_pass, &casts_pass, &ahead_pass,
     &softmax_pass, &exp_pass, &branches_pass, &private_pass, &routes_pass, &chains_pass, &layout_pass, &stencils_pass, &at_pass,
     &halo_pass, &bases_pass, &group_pass, &overwrite_pass, &fuse_pass, &windows_pass,
-    &accumulate_pass, &axes_pass, &merge_pass, &channels_pass, &small_pass,
+    &accumulate_pass, &axes_pass, &merge_pass, &channels_pass, &vectors_pass, &small_pass,
     &sizes_pass, &choose_pass, &chunks_pass, &dots_pass,
     &pack_pass, &online_pass, &plan_pass, &consts_pass, &fast_pass, &math_pass, &divisions_pass,
     &legalize_pass, &skip_pass, &lower_pass, &sweep_pass, &offsets_pass, &kernels_pass,
@@ -103,7 +106,7 @@ Passes default_pipeline(void) {
 
 bool pass_applies(const Pass *pass, const Unit *unit) {
   return unit_level(unit) == pass->level ||
-         (pass->on_function && unit_level(unit) == LEVEL_VARIANTS);
+         ((pass->on_function || pass->takes_variants_too) && unit_level(unit) == LEVEL_VARIANTS);
 }
 
 typedef struct Running {
@@ -145,8 +148,7 @@ static bool run_on_function(const Pass *pass, Function *function) {
   return run_on_body(pass, function, NULL) || changed;
 }
 
-bool run_pass(const Pass *pass, Unit *unit) {
-  assert(pass_applies(pass, unit));
+static bool run_on_unit(const Pass *pass, Unit *unit) {
   if (pass->on_unit)
     return pass->on_unit(unit);
   if (!unit->variants.count)
@@ -162,4 +164,28 @@ bool run_pass(const Pass *pass, Unit *unit) {
   ir->facts = outer;
   remarks_enter(ir, NULL);
   return changed;
+}
+
+typedef struct PassRun {
+  const Pass *pass;
+  Unit *unit;
+  bool changed;
+} PassRun;
+
+static void attempt_pass(void *state) {
+  PassRun *run = state;
+  run->changed = run_on_unit(run->pass, run->unit);
+}
+
+bool run_pass(const Pass *pass, Unit *unit) {
+  assert(pass_applies(pass, unit));
+  Ir *ir = unit->function->ir;
+  PassRun run = {pass, .unit = unit};
+  ir->scratch = arena_create();
+  bool succeeded = diagnostics_try(ir->diagnostics, attempt_pass, &run);
+  arena_destroy(ir->scratch);
+  ir->scratch = ir->arena;
+  if (!succeeded)
+    give_up(ir->diagnostics);
+  return run.changed;
 }

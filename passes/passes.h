@@ -8,7 +8,8 @@
 typedef struct Pass {
   const char *name, *summary;
   bool required;   // code cannot be made without it; running it again at its level does nothing
-  UnitLevel level; // that it takes; a pass with `on_function` takes variants as well
+  UnitLevel level; // that it takes
+  bool takes_variants_too; // as every pass with `on_function` does
   // It changes no value, but marks a decision for the pass that leaves its level to carry out.
   bool only_marks;
   bool (*on_unit)(Unit *unit);

@@ -103,8 +103,8 @@ static void const_weights_are_packed_at_compile_time(void) {
            "y = relu(x @ b) @ c");
   Outcome dump = KILN("opt", "k.yaml", "--target=x86-64-v3", "--stop-after=pack-consts");
   REQUIRE_SUCCESS(dump);
-  EXPECT_CONTAINS(dump.out, "f32[3, 10, 16] packed");
-  EXPECT_CONTAINS(dump.out, "f32[1, 37, 16] packed");
+  EXPECT_CONTAINS(dump.out, "f32[3, 10, 16] from ");
+  EXPECT_CONTAINS(dump.out, "f32[1, 37, 16] from ");
   EXPECT(!strstr(dump.out, "temporary"));
   EXPECT_SUCCESS(KILN("run", "k.yaml", "--verify", "-o", "out", "x=a.npy"));
 }

@@ -6,8 +6,8 @@
 
 static const char *diff_of(const char *before, const char *after) {
   Text diff = {.arena = test_arena()};
-  diff_write((MemoryFile){"a", before, strlen(before)}, (MemoryFile){"b", after, strlen(after)},
-             &diff);
+  diff_write((MemoryFile){"a", before, .size = strlen(before)},
+             (MemoryFile){"b", after, .size = strlen(after)}, &diff);
   return text_string(&diff);
 }
 

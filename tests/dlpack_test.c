@@ -14,7 +14,7 @@ static void write_description(void) {
   Text ops = read_file(source_path("tests/programs/bindings.yaml"));
   write_file("k.yaml", text_string(&ops));
   Text file = {.arena = test_arena()};
-  npy_write(&(Array){TYPE_F32, 1, {4}, (float[]){0, 1, 2, 3}}, &file);
+  npy_write(&(Array){TYPE_F32, 1, {4}, .data = (float[]){0, 1, 2, 3}}, &file);
   write_bytes("table.npy", file.data, file.length);
 }
 

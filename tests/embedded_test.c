@@ -19,16 +19,18 @@ static const MemoryFile *make_library(const char *name) {
   REQUIRE_SUCCESS(COMPILE_C(INCLUDES, arena_format(arena, "-DKERNEL=%s", name), "-fPIC", "-c",
                             source_path("tests/programs/kernel.c"), "-o", path));
   Text kernel = read_file(path);
-  MemoryFile objects[] = {{path, kernel.data, kernel.length}, embedded_runtime_object};
-  Text archive = {.arena = arena};
-  archive_write(objects, COUNT_OF(objects), &archive);
+  MemoryFile objects[] = {{path, kernel.data, .size = kernel.length}, embedded_runtime_object};
+  MemoryFile file = archive_of(arena, "lib.a", objects, COUNT_OF(objects));
+  Text archive = memory_file_text(arena, &file);
   write_bytes(arena_format(arena, "lib%s.a", name), archive.data, archive.length);
   write_bytes("runtime.o", embedded_runtime_object.data, embedded_runtime_object.size);
   return arena_copy(arena, objects, sizeof objects);
 }
 
 static void make_shared_library(void) {
-  Text library = link_shared(test_diagnostics(), "libkernel.so", make_library("kernel"), 2);
+  MemoryFile library_file =
+      link_shared(test_diagnostics(), "libkernel.so", make_library("kernel"), 2);
+  Text library = memory_file_text(test_arena(), &library_file);
   write_bytes("libkernel.so", library.data, library.length);
 }
 

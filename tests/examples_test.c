@@ -17,7 +17,7 @@ static void examples_agree_with_plain_c(void) {
 
 static void check_listed(void *manual) {
   for (const MemoryFile *const *file = standard_files; *file; file++) {
-    Source source = {(*file)->name, (const char *)(*file)->data, (*file)->size};
+    Source source = {(*file)->name, (const char *)(*file)->data, .length = (*file)->size};
     Outline outline = read_outline(test_diagnostics(), &source);
     FOR_EACH (op, outline.ops->entries) {
       const char *name = op.key->scalar.text;

@@ -12,7 +12,8 @@
 enum { LIMIT = 100000 };
 
 static const char large[LIMIT + 1] = "large";
-static const MemoryFile three[] = {{"a", "new a", 5}, {"b", NULL, 0}, {"c", large, sizeof large}};
+static const MemoryFile three[] = {
+    {"a", "new a", .size = 5}, {.name = "b"}, {"c", large, .size = sizeof large}};
 
 static void read_path(void *path) {
   file_read(test_diagnostics(), NOWHERE, path, LIMIT);

@@ -270,8 +270,8 @@ static void check_keys(const Yaml *schema, const char *description) {
 
 static void the_schema_has_the_readers_keys(void) {
   Text text = read_file(source_path("docs/description.schema.json"));
-  const Yaml *schema =
-      yaml_read(test_diagnostics(), &(Source){"schema", text.data, text.length}, "a schema");
+  const Yaml *schema = yaml_read(test_diagnostics(),
+                                 &(Source){"schema", text.data, .length = text.length}, "a schema");
   check_keys(schema, "unheard_of: 1\n");
   check_keys(member(member(schema, "definitions"), "op"), "ops: {f: {unheard_of: 1}}\n");
 }

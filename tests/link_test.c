@@ -13,7 +13,7 @@ static MemoryFile object_from(const char *name, const char *source) {
   write_file("source.c", source);
   REQUIRE_SUCCESS(RUN(c_compiler(), "-fPIC", "-c", "source.c", "-o", "source.o"));
   Text object = read_file("source.o");
-  return (MemoryFile){name, object.data, object.length};
+  return (MemoryFile){name, object.data, .size = object.length};
 }
 
 // The second object needs the first, which a linker finds only through the index.
@@ -29,8 +29,8 @@ static const MemoryFile *make_objects(void) {
 }
 
 static void make_archive(const MemoryFile *objects, int count) {
-  Text archive = {.arena = test_arena()};
-  archive_write(objects, count, &archive);
+  MemoryFile file = archive_of(test_arena(), "lib.a", objects, count);
+  Text archive = memory_file_text(test_arena(), &file);
   write_bytes("libk.a", archive.data, archive.length);
 }
 
@@ -74,8 +74,10 @@ static void use_compiler(const char *command) {
 static void shared_libraries_load_and_repeat(void) {
   const MemoryFile *objects = make_objects();
   use_compiler(arena_format(test_arena(), " %s  -O1 ", c_compiler()));
-  Text library = link_shared(test_diagnostics(), "libk,1.so", objects, OBJECT_COUNT);
-  Text again = link_shared(test_diagnostics(), "libk,1.so", objects, OBJECT_COUNT);
+  MemoryFile library_file = link_shared(test_diagnostics(), "libk,1.so", objects, OBJECT_COUNT);
+  Text library = memory_file_text(test_arena(), &library_file);
+  MemoryFile again_file = link_shared(test_diagnostics(), "libk,1.so", objects, OBJECT_COUNT);
+  Text again = memory_file_text(test_arena(), &again_file);
   EXPECT(library.length == again.length && memcmp(library.data, again.data, again.length) == 0);
   EXPECT_STRING(list_folder("t m;p"), "");
   unsetenv("TMPDIR");

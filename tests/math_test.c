@@ -319,7 +319,7 @@ static bool is_available(const Target *target, const Expr *node) {
     if ((from == TYPE_F16 && node->type == TYPE_F32) ||
         (from == TYPE_F32 && node->type == TYPE_F16))
       return target->has_f16_casts;
-    return !type_is_half(from) && !type_is_half(node->type);
+    return !type_is_short_float(from) && !type_is_short_float(node->type);
   default:
     return !prim_info(node->prim)->is_math;
   }
@@ -367,7 +367,7 @@ static void casts_of_narrow_types_are_exact(void) {
   for (DType half = TYPE_F16; half <= TYPE_BF16; half++)
     for (DType other = 0; other < TYPE_COUNT; other++) {
       try_every_value(half, other, 1);
-      if (type_bytes(other) <= 2 && !type_is_half(other))
+      if (type_bytes(other) <= 2 && !type_is_short_float(other))
         try_every_value(other, half, 1);
     }
   try_every_value(TYPE_F16, TYPE_BF16, 3);

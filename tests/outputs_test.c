@@ -290,7 +290,7 @@ static void running_out_of_memory_is_an_error(void) {
       break;
     REQUIRE(EXPECT_STATUS(outcome, 1));
     EXPECT_CONTAINS(outcome.err, "{\"severity\": \"error\"");
-    EXPECT_CONTAINS(outcome.err, "out of memory");
+    EXPECT(strstr(outcome.err, "out of memory") || strstr(outcome.err, "Cannot allocate memory"));
     EXPECT(!file_exists("out") || !*list_folder("out"));
   }
   EXPECT(failures > 3);

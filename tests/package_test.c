@@ -41,7 +41,7 @@ static const char *install(const char *folder) {
 
 static void write_table(float value) {
   Text file = {.arena = test_arena()};
-  npy_write(&(Array){TYPE_F32, 1, {1}, &value}, &file);
+  npy_write(&(Array){TYPE_F32, 1, {1}, .data = &value}, &file);
   write_bytes("app/the table.npy", file.data, file.length);
 }
 

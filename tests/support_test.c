@@ -44,7 +44,7 @@ static void misspell(void *source) {
 
 static void errors_quote_their_line(void) {
   const char *text = "a = 1\nb = sqtr(a)\n";
-  Source source = {"k.yaml", text, strlen(text)};
+  Source source = {"k.yaml", text, .length = strlen(text)};
   EXPECT_STRING(messages_of(misspell, &source),
                 "k.yaml:2:5: error: unknown function; did you mean 'sqrt'?\n"
                 "b = sqtr(a)\n"

@@ -121,7 +121,10 @@ static RuntimeParameter with_type(RuntimeParameter record, DType type) {
                                   [CLASS_UNSIGNED] = kDLUInt,
                                   [CLASS_FLOAT] = kDLFloat,
                                   [CLASS_COMPLEX] = kDLComplex};
-  record.code = type == TYPE_BF16 ? kDLBfloat : codes[type_info(type)->type_class];
+  record.code = type == TYPE_BF16     ? kDLBfloat
+                : type == TYPE_F8E4M3 ? RUNTIME_F8E4M3_CODE
+                : type == TYPE_F8E5M2 ? RUNTIME_F8E5M2_CODE
+                                      : codes[type_info(type)->type_class];
   record.bits = (uint8_t)(8 * type_bytes(type));
   return record;
 }

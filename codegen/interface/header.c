@@ -7,6 +7,7 @@
 #include "codegen/c_names.h"
 #include "codegen/embedded.h"
 #include "codegen/interface/dlpack.h"
+#include "codegen/weights_file.h"
 #include "ir/tensor/print.h"
 #include "ir/tensor/signature.h"
 
@@ -211,14 +212,29 @@ static void write_dlpack_entries(const char *library, Units units, Text *out) {
                 dlpack_symbol(out->arena, library, op->name));
 }
 
+static void write_weights_loader(const char *library, Text *out) {
+  text_put(out, "\n");
+  write_comment(
+      arena_format(out->arena,
+                   "The consts are in the file %s" WEIGHTS_EXTENSION
+                   ". The first call that needs them looks for it beside the shared "
+                   "library or program. To keep it elsewhere, call this first. It returns "
+                   "KILN_NO_WEIGHTS or KILN_BAD_WEIGHTS unless that is the right file.\n",
+                   library),
+      out);
+  text_format(out, "int32_t %s" LOAD_WEIGHTS_SUFFIX "(const char *path);\n", library);
+}
+
 void header_write(const char *library, Targets targets, Units units, const char *const *parts,
-                  Text *out) {
+                  bool has_weights_file, Text *out) {
   write_introduction(library, targets, out);
   text_format(out, "#ifndef KILN_LIBRARY_%s_H\n#define KILN_LIBRARY_%s_H\n\n", library, library);
   text_append(out, embedded_runtime_header.data, embedded_runtime_header.size);
   text_put(out, "\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
   if (targets_of_kind(out->arena, targets, true).count)
     write_status_query(library, out);
+  if (has_weights_file)
+    write_weights_loader(library, out);
   for (int i = 0; i < units.count; i++)
     text_put(out, parts[i]);
   write_dlpack_entries(library, units, out);

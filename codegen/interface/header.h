@@ -11,6 +11,6 @@ const char *header_part(Arena *arena, const Unit *unit);
 // units' symbols must be identifiers that are not reserved; all other text may be anything.
 // `parts` has one for each unit, and the units need not be lowered.
 void header_write(const char *library, Targets targets, Units units, const char *const *parts,
-                  Text *out);
+                  bool has_weights_file, Text *out);
 
 #endif

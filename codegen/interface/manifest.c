@@ -9,6 +9,7 @@
 #include "codegen/interface/dlpack.h"
 #include "codegen/interface/formulas.h"
 #include "codegen/interface/variant_key.h"
+#include "codegen/weights_file.h"
 #include "ir/loop/loop.h"
 #include "ir/origins.h"
 #include "ir/support/json.h"
@@ -61,8 +62,6 @@ static void hash_code(Digest *digest, const Unit *unit) {
     digest_add(digest, fields, sizeof fields);
     hash_block(digest, routine->body);
   }
-  FOR_EACH (constant, unit->function->consts)
-    digest_add(digest, constant->data->data, array_bytes(constant->data));
 }
 
 // Spelt as in the description, so that an f32 does not show the digits of the nearest double.
@@ -184,8 +183,18 @@ const char *manifest_part(Arena *arena, const Unit *unit) {
   return text_string(&part);
 }
 
+const char *manifest_part_with_consts(Arena *arena, const char *part, const char *digests) {
+  Digest digest = digest_start();
+  hash_string(&digest, part);
+  hash_string(&digest, digests);
+  const char *hash = digest_text(arena, &digest);
+  const char *end = strrchr(part, '"');
+  return arena_format(arena, "%.*s%s%s", (int)(end - part - (ptrdiff_t)strlen(hash)), part, hash,
+                      end);
+}
+
 const char *manifest_write(const char *library, Targets targets, Units units,
-                           const char *const *parts, Text *out) {
+                           const char *const *parts, const MemoryFile *weights, Text *out) {
   size_t start = out->length;
   Json json = {.out = out};
   json_object(&json, NULL);
@@ -198,6 +207,13 @@ const char *manifest_write(const char *library, Targets targets, Units units,
   if (targets_of_kind(out->arena, targets, true).count)
     json_string(&json, "cuda_status_symbol",
                 arena_format(out->arena, "%s" GPU_STATUS_SUFFIX, library));
+  if (weights) {
+    json_object(&json, "weights");
+    json_string(&json, "file", weights->name);
+    json_int(&json, "bytes", (int64_t)memory_file_size(weights));
+    json_string(&json, "load_symbol", arena_format(out->arena, "%s" LOAD_WEIGHTS_SUFFIX, library));
+    json_end(&json);
+  }
   json_object(&json, MANIFEST_KEY);
   Ops ops = ops_of(out->arena, units);
   FOR_EACH (op, ops)

@@ -2,8 +2,9 @@
 #include "codegen/llvm/consts.h"
 
 #include <llvm-c/Comdat.h>
+#include <string.h>
 
-#include "codegen/const_symbol.h"
+#include "ir/tensor/consts.h"
 #include "ir/tensor/signature.h"
 
 static void define(const Emitter *emitter, LLVMValueRef record, const char *symbol,
@@ -26,8 +27,8 @@ static void define(const Emitter *emitter, LLVMValueRef record, const char *symb
   LLVMSetComdat(record, group);
 }
 
-LLVMValueRef emit_const(Emitter *emitter, const Array *data, bool defines) {
-  const char *symbol = const_symbol(&emitter->const_symbols, data);
+LLVMValueRef emit_const(const Emitter *emitter, int number) {
+  const char *symbol = const_placeholder(emitter->arena, emitter->unit, number);
   LLVMValueRef record = LLVMGetNamedGlobal(emitter->module, symbol);
   if (record)
     return record;
@@ -37,7 +38,26 @@ LLVMValueRef emit_const(Emitter *emitter, const Array *data, bool defines) {
                          LLVMStructTypeInContext(emitter->context, fields, COUNT_OF(fields), false),
                          symbol);
   LLVMSetVisibility(record, emitter->has_far_consts ? LLVMDefaultVisibility : LLVMHiddenVisibility);
-  if (defines)
-    define(emitter, record, symbol, data);
+
   return record;
+}
+
+static void rename_symbol(LLVMModuleRef module, Renaming renaming) {
+  LLVMValueRef old = LLVMGetNamedGlobal(module, renaming.old);
+  LLVMValueRef equal = LLVMGetNamedGlobal(module, renaming.new_name);
+  old = old ? old : LLVMGetNamedFunction(module, renaming.old);
+  if (old && equal) {
+    LLVMReplaceAllUsesWith(old, equal);
+    LLVMDeleteGlobal(old);
+  } else if (old) {
+    LLVMSetValueName2(old, renaming.new_name, strlen(renaming.new_name));
+  }
+}
+
+void link_consts(const Emitter *emitter, const ConstLinking *linking) {
+  FOR_EACH (renaming, linking->renamings)
+    rename_symbol(emitter->module, renaming);
+  FOR_EACH (constant, linking->embedded)
+    define(emitter, LLVMGetNamedGlobal(emitter->module, constant.symbol), constant.symbol,
+           &constant.elements);
 }

@@ -17,7 +17,7 @@ struct Debug {
 };
 
 static LLVMMetadataRef file_of(Debug *debug, const Source *source) {
-  static const Source nowhere = {"<generated>", NULL, 0};
+  static const Source nowhere = {"<generated>", NULL, .length = 0};
   source = source ? source : &nowhere;
   LLVMMetadataRef file = map_get(&debug->files, source);
   if (!file) {

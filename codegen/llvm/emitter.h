@@ -15,10 +15,8 @@ typedef struct Emitter {
   LLVMModuleRef module;
   LLVMBuilderRef builder;
   LLVMBuilderRef allocas; // at the start of the current function
-  Params consts;          // of the current unit
-  Map const_symbols;
-  bool defines_consts;
-  bool has_far_consts; // they may lie anywhere in memory
+  int unit;               // the position of the current one
+  bool has_far_consts;    // they may lie anywhere in memory
   const Routine *routine;
   LLVMValueRef *values;        // by instruction id
   LLVMBasicBlockRef loop_exit; // of the innermost loop

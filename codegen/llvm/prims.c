@@ -28,7 +28,7 @@ static LLVMValueRef choose(Operation op, LLVMValueRef condition, LLVMValueRef a,
     return b;
   LLVMValueRef result = LLVMBuildSelect(op.builder, condition, a, b, "");
   LLVMTypeRef type = LLVMTypeOf(a);
-  bool may_clamp = type_is_float(op.type) && !type_is_half(op.type) &&
+  bool may_clamp = type_is_float(op.type) && !type_is_short_float(op.type) &&
                    type == LLVMTypeOf(number(op, 0)) && LLVMIsConstant(a) != LLVMIsConstant(b) &&
                    !LLVMIsAICmpInst(condition);
   return may_clamp ? emit_opaque(op.emitter, result) : result;
@@ -130,7 +130,7 @@ static LLVMValueRef emit_half_cast(Operation op, DType type) {
 
 static LLVMValueRef emit_cast(Operation op, DType type) {
   LLVMTypeRef result = llvm_type(op.emitter, VECTOR(type, op.lanes));
-  if (type_is_half(type) || type_is_half(op.type))
+  if (type_is_short_float(type) || type_is_short_float(op.type))
     return emit_half_cast(op, type);
   if (type == TYPE_BOOL)
     return compare(op, PRIM_NE, op.a, number(op, 0));
@@ -240,6 +240,9 @@ LLVMValueRef emit_prim(const Emitter *emitter, const Instr *instr) {
       return emit_plain(op, instr);
     return choose(op, compare(op, PRIM_LT, op.a, number(op, 0)), LLVMBuildNeg(op.builder, op.a, ""),
                   op.a);
+  case PRIM_WIDEN2:
+    return emit_widen2(emitter, instr);
+  case PRIM_DOT4_HALVES:
   case PRIM_DOT2:
   case PRIM_DOT4:
     return emit_dot(emitter, instr);

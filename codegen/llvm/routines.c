@@ -169,10 +169,6 @@ static LLVMValueRef emit_any(const Emitter *emitter, const Instr *instr) {
       LLVMBuildBitCast(emitter->builder, operand_value(emitter, instr, 0), bits, ""), "");
 }
 
-static LLVMValueRef emit_data(Emitter *emitter, const Param *constant) {
-  return emit_const(emitter, constant->data, emitter->defines_consts || constant->is_packed);
-}
-
 static LLVMValueRef emit_instr(Emitter *emitter, const Instr *instr) {
   LLVMBuilderRef builder = emitter->builder;
   LLVMTypeRef byte = LLVMInt8TypeInContext(emitter->context);
@@ -200,7 +196,7 @@ static LLVMValueRef emit_instr(Emitter *emitter, const Instr *instr) {
     return LLVMBuildGEP2(builder, byte, first, (LLVMValueRef[]){operand_value(emitter, instr, 1)},
                          1, "");
   case OP_DATA:
-    return emit_data(emitter, emitter->consts.items[instr->number]);
+    return emit_const(emitter, (int)instr->number);
   case OP_PRIVATE:
     return emit_alloca(emitter, LLVMArrayType2(byte, instr->number), instr->number < 32 ? 8 : 64);
   case OP_LOAD:

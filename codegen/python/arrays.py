@@ -105,6 +105,8 @@ class _NumPy(_Kind):
     def maker(self, facts: _Facts) -> Callable[[], Any]:
         numpy = importlib.import_module("numpy")
         bfloat16 = getattr(sys.modules.get("ml_dtypes"), "bfloat16", "V2")
+        if facts.dtype.startswith("float8"):
+            importlib.import_module("ml_dtypes")  # which teaches NumPy the name
         dtype = numpy.dtype(bfloat16 if facts.dtype == "bfloat16" else facts.dtype)
         if facts.strides == _dense(facts.shape):
             return functools.partial(numpy.empty, facts.shape, dtype)

@@ -290,5 +290,5 @@ MemoryFile python_module(Arena *arena, const char *library, const char *hash, Un
   FOR_EACH (op, ops)
     write_function(op, names[op_at], &out);
   const char *stem = *library == '_' ? library : *python_names(arena, &library, 1, PYTHON_MODULE);
-  return (MemoryFile){arena_format(arena, "%s.py", stem), out.data, out.length};
+  return (MemoryFile){arena_format(arena, "%s.py", stem), out.data, .size = out.length};
 }

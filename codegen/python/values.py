@@ -17,6 +17,7 @@ _TYPES = {
     "bool": "bool", "bf16": "bfloat16", "f16": "float16", "f32": "float32", "f64": "float64",
     "i8": "int8", "i16": "int16", "i32": "int32", "i64": "int64",
     "u8": "uint8", "u16": "uint16", "u32": "uint32", "u64": "uint64",
+    "f8e4m3": "float8_e4m3fn", "f8e5m2": "float8_e5m2",
     "complex64": "complex64", "complex128": "complex128",
 }  # fmt: skip
 _SYMBOL = re.compile(r"[A-Za-z_]\w*\b(?!\()")

@@ -12,8 +12,8 @@
 #define DLPACK_SYMBOL(name) kiln_rt2_##name
 #define DLPACK_PREFIX "kiln_rt2_"
 
-// kDLBool, which DLPack has had only since 0.8.
-enum { RUNTIME_BOOL_CODE = 6 };
+// DLPack has had kDLBool only since 0.8, and the floats of 8 bits since 1.1.
+enum { RUNTIME_BOOL_CODE = 6, RUNTIME_F8E4M3_CODE = 10, RUNTIME_F8E5M2_CODE = 12 };
 
 typedef int32_t RuntimeOffset;
 

@@ -45,4 +45,8 @@ typedef struct RuntimeConst {
   void *copies; // on devices; the runtime's own, and NULL at first
 } RuntimeConst;
 
+// Code calls this before it reads a RuntimeConst. It does nothing, and a library with a file of
+// weights links a function of its own in its place.
+int32_t RUNTIME_SYMBOL(load_weights)(void);
+
 #endif

@@ -1,6 +1,7 @@
 // LLVM's intrinsics take one register, so wider vectors are cut up. Where a target has no such
 // instruction, the parts are taken out of the words and multiplied one by one.
 #include "codegen/x86/dots.h"
+#include "ir/loop/builder.h"
 
 #include <string.h>
 
@@ -14,6 +15,9 @@ static const struct Instruction {
 } instructions[] = {
     {"vdpbf16ps", LEVEL_BF16, 16, "llvm.x86.avx512bf16.dpbf16ps.512"},
     {"vpdpbusd", LEVEL_VNNI, 16, "llvm.x86.avx512.vpdpbusd.512"},
+    {"pmaddubsw", LEVEL_AVX512, 16, "llvm.x86.avx512.pmaddubs.w.512"},
+    {"pmaddubsw", LEVEL_AVX2, 8, "llvm.x86.avx2.pmadd.ub.sw"},
+    {"pmaddubsw", 2, 4, "llvm.x86.ssse3.pmadd.ub.sw.128"},
     {"pmaddwd", LEVEL_AVX512, 16, "llvm.x86.avx512.pmaddw.d.512"},
     {"pmaddwd", LEVEL_AVX2, 8, "llvm.x86.avx2.pmadd.wd"},
     {"pmaddwd", 1, 4, "llvm.x86.sse2.pmadd.wd"},
@@ -45,7 +49,10 @@ static LLVMValueRef call_on_lanes(const Emitter *emitter, const Instr *instr,
                          LLVMTypeOf(LLVMGetParam(function, (unsigned)(count - 2 + i))), "");
   LLVMValueRef result =
       emit_call(emitter, function, arguments + COUNT_OF(arguments) - count, count);
-  return count == 2 ? LLVMBuildAdd(builder, sum, result, "") : result;
+  if (count == 2)
+    result =
+        LLVMBuildAdd(builder, LLVMBuildBitCast(builder, sum, LLVMTypeOf(result), ""), result, "");
+  return LLVMBuildBitCast(builder, result, LLVMTypeOf(sum), "");
 }
 
 static LLVMValueRef part_of(const Emitter *emitter, const Instr *instr, const MatrixUnit *unit,
@@ -83,6 +90,49 @@ static LLVMValueRef emit_by_parts(const Emitter *emitter, const Instr *instr,
   return sum;
 }
 
+static LLVMValueRef emit_halves_by_parts(const Emitter *emitter, const Instr *instr,
+                                         const MatrixUnit *unit) {
+  LLVMBuilderRef builder = emitter->builder;
+  int lanes = instr->type.lanes;
+  LLVMTypeRef halves = LLVMVectorType(llvm_type(emitter, SCALAR(TYPE_I16)), 2 * (unsigned)lanes);
+  LLVMValueRef sum = LLVMBuildBitCast(builder, operand_value(emitter, instr, 2), halves, "");
+  for (int part = 0; part < unit->k; part++) {
+    LLVMValueRef product = LLVMBuildMul(builder, part_of(emitter, instr, unit, 0, part),
+                                        part_of(emitter, instr, unit, 1, part), "");
+    product = LLVMBuildBinOp(
+        builder, part < 2 ? LLVMAnd : LLVMShl, product,
+        llvm_int(emitter, TYPE_I32, part < 2 ? UINT16_MAX : WORD_BITS / 2, lanes), "");
+    sum = LLVMBuildAdd(builder, sum, LLVMBuildBitCast(builder, product, halves, ""), "");
+  }
+  return LLVMBuildBitCast(builder, sum, llvm_type(emitter, instr->type), "");
+}
+
+// One shuffle of bytes, and a shift for the signs.
+LLVMValueRef emit_widen2(const Emitter *emitter, const Instr *instr) {
+  LLVMBuilderRef builder = emitter->builder;
+  unsigned lanes = (unsigned)instr->type.lanes;
+  bool is_signed = type_is_signed(instr->type.element);
+  bool is_high = instr_is(instr->operands.items[1], 1);
+  LLVMValueRef word = operand_value(emitter, instr, 0);
+  LLVMValueRef shift = LLVMBuildAnd(builder, operand_value(emitter, instr, 1),
+                                    llvm_int(emitter, TYPE_I32, 1, (int)lanes), "");
+  shift = LLVMBuildShl(builder, shift, llvm_int(emitter, TYPE_I32, 4, (int)lanes), "");
+  word = is_high ? word : LLVMBuildLShr(builder, word, shift, "");
+  LLVMValueRef *picks = NEW_ARRAY(emitter->arena, LLVMValueRef, 4 * lanes);
+  for (unsigned i = 0; i < 4 * lanes; i++)
+    picks[i] = llvm_int(emitter, TYPE_I32,
+                        i % 2 == is_signed ? i / 4 * 4 + 2 * is_high + i % 4 / 2 : 4 * lanes, 1);
+  LLVMTypeRef bytes = LLVMVectorType(llvm_type(emitter, SCALAR(TYPE_I8)), 4 * lanes);
+  word = LLVMBuildShuffleVector(builder, LLVMBuildBitCast(builder, word, bytes, ""),
+                                LLVMConstNull(bytes), LLVMConstVector(picks, 4 * lanes), "");
+  LLVMValueRef eights = llvm_int(emitter, TYPE_I32, 0x80008, (int)lanes);
+  LLVMTypeRef halves = LLVMVectorType(llvm_type(emitter, SCALAR(TYPE_I16)), 2 * lanes);
+  if (is_signed)
+    word = LLVMBuildAShr(builder, LLVMBuildBitCast(builder, word, halves, ""),
+                         LLVMBuildBitCast(builder, eights, halves, ""), "");
+  return LLVMBuildBitCast(builder, word, llvm_type(emitter, instr->type), "");
+}
+
 LLVMValueRef emit_dot(const Emitter *emitter, const Instr *instr) {
   const Target *target = emitter->routine->target;
   const MatrixUnit *unit = matrix_unit_of_dot(instr->prim, instr->type.element);
@@ -93,5 +143,6 @@ LLVMValueRef emit_dot(const Emitter *emitter, const Instr *instr) {
         instruction->lanes <= lanes && !(lanes & (lanes - 1)))
       return call_on_lanes(emitter, instr, instruction, 0, lanes);
   }
-  return emit_by_parts(emitter, instr, unit);
+  return (instr->prim == PRIM_DOT4_HALVES ? emit_halves_by_parts : emit_by_parts)(emitter, instr,
+                                                                                  unit);
 }

@@ -6,4 +6,6 @@
 
 LLVMValueRef emit_dot(const Emitter *emitter, const Instr *instr);
 
+LLVMValueRef emit_widen2(const Emitter *emitter, const Instr *instr);
+
 #endif

@@ -30,7 +30,7 @@ static size_t const_bytes(Arena *arena, Units units) {
   size_t bytes = 0;
   FOR_EACH (unit, units)
     FOR_EACH (constant, unit->function->consts)
-      if (constant->data->data && map_add(&counted, constant->data->data))
+      if (constant->data && constant->data->data && map_add(&counted, constant->data->data))
         bytes += array_bytes(constant->data);
   return bytes;
 }
@@ -62,8 +62,8 @@ static kiln_outputs *export_files(MemoryFiles files) {
   outputs->arena = arena;
   FOR_EACH (file, files)
     PUSH(arena, outputs->files,
-         (kiln_file){arena_format(arena, "%s", file.name),
-                     arena_string(arena, file.data, file.size), file.size});
+         (kiln_file){arena_format(arena, "%s", file.name), memory_file_text(arena, &file).data,
+                     memory_file_size(&file)});
   return outputs;
 }
 

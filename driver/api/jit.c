@@ -35,6 +35,7 @@ static Units read_units(Invocation *invocation) {
   Pipeline *pipeline = &invocation->pipeline;
   Targets targets = targets_from_option(line, &options[TARGET]);
   require_one_kind(line, targets);
+  shelf_keep_copies(pipeline->shelf);
   Functions functions = pipeline_read(pipeline, command_line_files(line));
   targets = targets_for_functions(line, &options[TARGET], pipeline, functions, targets);
   Units units = pipeline_make_units(pipeline, functions, JIT_LIBRARY, targets);
@@ -53,10 +54,9 @@ static void set_up(void *state) {
   int relax_after = option_integer(&invocation->line, &options[RELAX_AFTER], 0);
   Units units = read_units(invocation);
   invocation->pipeline.cache = cache_from_option(&invocation->line, &options[NO_CACHE]);
-  Map records = {.arena = arena};
+  WeightStore *consts = weight_store_create(arena);
   FOR_EACH (unit, units) {
-    Recipe recipe = {&invocation->pipeline, unit, function_name(unit->function),
-                     jit_share_consts(unit->function, &records)};
+    Recipe recipe = {&invocation->pipeline, unit, function_name(unit->function), consts};
     PUSH(arena, jit->functions, function_export(arena, recipe, relax_after));
     map_put_named(&jit->by_name, recipe.name, LAST(jit->functions));
     jit->is_gpu = unit_is_gpu(unit);

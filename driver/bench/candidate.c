@@ -4,6 +4,7 @@
 
 #include "driver/bench/stopwatch.h"
 #include "driver/call/execute.h"
+#include "driver/compile/load.h"
 #include "driver/compile/steps.h"
 #include "driver/compile/units.h"
 #include "driver/jit/ahead.h"
@@ -99,10 +100,7 @@ static void load(void *state) {
   Candidate *candidate = state;
   Diagnostics *diagnostics = &candidate->diagnostics;
   Units alone = {&candidate->unit, 1, 0};
-  Text object = {.arena = diagnostics->arena};
-  JitImports imports = {candidate->subject->consts, stopwatch_probe};
-  if (compile_units(alone, JIT_CODE_WITHOUT_CONSTS, diagnostics, &object))
-    candidate->code = jit_link(alone, object, imports, diagnostics);
+  candidate->code = load_lowered(alone, candidate->subject->consts, stopwatch_probe, diagnostics);
   if (candidate->code)
     candidate->entries = jit_entries(candidate->code, candidate->unit);
 }

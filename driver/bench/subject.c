@@ -103,7 +103,7 @@ static Subject *create_subject(const Pipeline *pipeline, const Unit *unit, const
                        .arena = arena,
                        .call = binder->call,
                        .fillings = binder->fillings,
-                       .consts = jit_share_consts(function, &(Map){.arena = arena}),
+                       .consts = weight_store_create(arena),
                        .words = NEW_ARRAY(arena, uint64_t, 2 * function->params.count),
                        .saved = NEW_ARRAY(arena, void *, function->params.count),
                        .calls_between_restores = INT_MAX};

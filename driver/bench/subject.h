@@ -6,6 +6,7 @@
 #include "driver/bench/inputs.h"
 #include "driver/call/bind.h"
 #include "driver/pipeline.h"
+#include "driver/weights/store.h"
 
 // Starts the symbols of subjects.
 #define BENCH_LIBRARY "bench"
@@ -18,7 +19,7 @@ typedef struct Subject {
   Arena *arena; // of the arrays; NULL once it is released
   Call call;
   Fillings fillings;
-  JitConsts consts;
+  WeightStore *consts;
   uint64_t *words;
   void **saved; // by parameter, the contents of an inout before any call
   int calls_to_restore, calls_between_restores;

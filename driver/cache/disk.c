@@ -48,7 +48,7 @@ static bool read_start(const Disk *disk, CacheKey key, size_t most, Text *out) {
   bool succeeded = fstat(file, &status) == 0 && S_ISREG(status.st_mode);
   if (succeeded) {
     size_t size = (size_t)status.st_size < most ? (size_t)status.st_size : most;
-    *out = (Text){out->arena, arena_try_alloc(out->arena, size + 1), size, size + 1};
+    *out = (Text){out->arena, arena_try_alloc(out->arena, size + 1), size, .capacity = size + 1};
     succeeded = out->data && read(file, out->data, size) == (ssize_t)size;
   }
   close(file);

@@ -58,7 +58,7 @@ bool entry_seal(CacheKey key, Text contents, Text *entry) {
       ZSTD_compress(bytes + CONTENTS_AT, room, contents.data, contents.length, COMPRESSION_LEVEL);
   if (ZSTD_isError(size))
     return false;
-  *entry = (Text){entry->arena, bytes, CONTENTS_AT + size, CONTENTS_AT + room + 1};
+  *entry = (Text){entry->arena, bytes, CONTENTS_AT + size, .capacity = CONTENTS_AT + room + 1};
   memcpy(bytes, skipped_frame, sizeof skipped_frame);
   memcpy(bytes + sizeof skipped_frame, checksum(key, *entry).bytes, KEY_BYTES);
   return true;
@@ -85,6 +85,6 @@ bool entry_unseal(CacheKey key, Text entry, Text *contents) {
   char *bytes = arena_try_alloc(contents->arena, size + 1);
   if (!bytes || ZSTD_decompress(bytes, size, frame.data, frame.length) != size)
     return false;
-  *contents = (Text){contents->arena, bytes, size, size + 1};
+  *contents = (Text){contents->arena, bytes, size, .capacity = size + 1};
   return true;
 }

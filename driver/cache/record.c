@@ -36,5 +36,5 @@ Text record_take(RecordReader *reader) {
   reader->is_broken |= length >= reader->rest.length || reader->rest.data[length] != '\0';
   if (reader->is_broken)
     return (Text){.arena = reader->rest.arena};
-  return (Text){reader->rest.arena, skip(reader, length + 1), length, length + 1};
+  return (Text){reader->rest.arena, skip(reader, length + 1), length, .capacity = length + 1};
 }

@@ -3,17 +3,11 @@
 
 #include "codegen/interface/header.h"
 #include "codegen/interface/manifest.h"
-#include "ir/loop/loop.h"
 
 Summary summary_of(const Unit *unit) {
   Arena *arena = unit->function->ir->arena;
-  Summary summary = {.declarations = header_part(arena, unit),
-                     .manifest = manifest_part(arena, unit)};
-  FOR_EACH (routine, unit->module->routines)
-    FOR_EACH (instr, routine->body->instrs)
-      if (instr->opcode == OP_DATA && !unit->function->consts.items[instr->number]->is_packed)
-        PUSH(arena, summary.consts, (int)instr->number);
-  return summary;
+  return (Summary){header_part(arena, unit), manifest_part(arena, unit),
+                   .consts = const_uses_of(unit)};
 }
 
 Landmarks landmarks_of(const Function *function) {
@@ -45,9 +39,7 @@ static int find_landmark(Landmarks landmarks, Position position) {
 bool summary_write(const Summary *summary, Landmarks landmarks, Text *record) {
   record_add_string(record, summary->declarations);
   record_add_string(record, summary->manifest);
-  record_add_number(record, summary->consts.count);
-  FOR_EACH (number, summary->consts)
-    record_add_number(record, number);
+  const_uses_write(&summary->consts, record);
   record_add_number(record, summary->warnings.count);
   FOR_EACH (warning, summary->warnings) {
     int landmark = find_landmark(landmarks, warning.position);
@@ -76,8 +68,7 @@ Summary summary_read(RecordReader *reader, const Function *function, Landmarks l
   Arena *arena = reader->rest.arena;
   Summary summary = {.declarations = take_string(reader)};
   summary.manifest = take_string(reader);
-  for (int64_t left = record_take_number(reader); left > 0 && !reader->is_broken; left--)
-    PUSH(arena, summary.consts, take_position(reader, function->consts.count));
+  summary.consts = const_uses_read(reader, function);
   for (int64_t left = record_take_number(reader); left > 0 && !reader->is_broken; left--) {
     Position position = landmarks.items[take_position(reader, landmarks.count)];
     Severity severity = record_take_number(reader) ? SEVERITY_NOTE : SEVERITY_WARNING;

@@ -4,12 +4,13 @@
 #define KILN_DRIVER_CACHE_SUMMARY_H
 
 #include "driver/cache/record.h"
+#include "driver/weights/uses.h"
 #include "ir/unit.h"
 
 typedef struct Summary {
   const char *declarations; // its part of the header
   const char *manifest;     // and of the manifest
-  LIST(int) consts;         // the numbers of those that its code reads, and does not hold
+  ConstUses consts;
   LIST(Diagnostic) warnings;
 } Summary;
 

@@ -5,7 +5,6 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "codegen/const_symbol.h"
 #include "driver/cache/record.h"
 #include "ir/schedule/choices.h"
 #include "ir/tensor/print.h"
@@ -95,13 +94,12 @@ static void add_positions(Text *record, const Unit *unit) {
     record_add(record, function->position.source->text, function->position.source->length);
 }
 
-CacheKey unit_key(const Pipeline *pipeline, const Unit *unit, bool debug_info, Map *const_symbols) {
+CacheKey unit_key(const Pipeline *pipeline, const Unit *unit, bool debug_info) {
   Text record = {.arena = arena_create()};
   add_ir(&record, unit);
   add_targets(&record, unit->targets);
   add_settings(&record, unit->function->ir->chooser);
-  FOR_EACH (constant, unit->function->consts)
-    record_add_string(&record, const_symbol(const_symbols, constant->data));
+
   if (debug_info)
     add_positions(&record, unit);
   CacheKey key = cache_key(pipeline->cache, record);

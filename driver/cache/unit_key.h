@@ -9,9 +9,9 @@
 // Any other setting that can change the code, and is not kept in the IR, belongs here.
 CacheKey pipeline_key(const Pipeline *pipeline);
 
-// Of a unit that the pipeline has yet to lower. `const_symbols` is as for `const_symbol`, and is
-// only read if it already has the unit's consts.
-CacheKey unit_key(const Pipeline *pipeline, const Unit *unit, bool debug_info, Map *const_symbols);
+// Of a unit that the pipeline has yet to lower. It has the types and shapes of the consts, and not
+// their elements.
+CacheKey unit_key(const Pipeline *pipeline, const Unit *unit, bool debug_info);
 
 // Of all that a partition's code depends on.
 CacheKey partition_key(const Cache *cache, const Partition *partition, bool debug_info);

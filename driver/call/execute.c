@@ -5,7 +5,8 @@
 
 #include "codegen/device.h"
 #include "codegen/host.h"
-#include "driver/compile/batch.h"
+#include "driver/compile/load.h"
+#include "driver/weights/store.h"
 
 bool holds_on_entry(const Function *function, const Expr *condition, const Argument *arguments) {
   Function test = *function;
@@ -69,13 +70,7 @@ static void fail_if_device_failed(const Unit *unit, int status, int32_t error) {
 }
 
 int call_unit(Pipeline *pipeline, Unit *unit, const Call *call) {
-  Units alone = {.items = &unit, .count = 1};
-  Text object = compile_through_cache(pipeline, alone, JIT_CODE);
-  double start = timings_now();
-  Jit *jit = jit_link(alone, object, (JitImports){0}, pipeline->diagnostics);
-  if (!jit)
-    give_up(pipeline->diagnostics);
-  timings_add(&pipeline->timings, "link", start);
+  Jit *jit = load_through_cache(pipeline, unit, weight_store_create(pipeline->diagnostics->arena));
   int32_t error = 0;
   kiln_context context = {.size = sizeof context, .cuda_error = &error};
   int status = unit_is_gpu(unit)

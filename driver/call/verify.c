@@ -49,7 +49,7 @@ static void take_snapshot(void *state, const Unit *unit, const char *step) {
   Text text = {.arena = verification->arena};
   unit_print(unit, &text);
   const char *path = arena_format(text.arena, "(the IR after %s)", step);
-  Source source = {path, text_string(&text), text.length};
+  Source source = {path, text_string(&text), .length = text.length};
   PUSH(text.arena, verification->snapshots,
        (Snapshot){step, arena_copy(text.arena, &source, sizeof source)});
 }

@@ -29,7 +29,7 @@ static const Option command_options[] = {
 
 static const OptionGroup group = {"Options", command_options, COUNT_OF(command_options)};
 
-enum { NAME, TARGET, EMIT, SHAPES, DEBUG_INFO, JOBS, NO_CACHE };
+enum { NAME, TARGET, EMIT, WEIGHTS, SHAPES, DEBUG_INFO, JOBS, NO_CACHE };
 
 static const Option options[] = {
     [NAME] = {"--name", .value_name = "LIBRARY",
@@ -42,6 +42,11 @@ static const Option options[] = {
          .fallback = LIBRARY_TARGETS},
     [EMIT] = {"--emit", .value_name = "KIND", .is_list = true,
               .help = "static, shared, obj, ll, bc, asm, ptx or python", .fallback = "static"},
+    [WEIGHTS] = {"--weights", .value_name = "PLACE",
+                 .help =
+                     "Where the consts go: embedded, file for LIBRARY.weights, or auto for a file "
+                     "if they are over 1.5 GiB",
+                 .fallback = "auto"},
     [SHAPES] = SHAPES_OPTION,
     [DEBUG_INFO] = {"--debug-info", 'g',
                     .help = "Point debuggers and profilers at the description's lines"},
@@ -68,6 +73,9 @@ Library library_from_options(CommandLine *line, Pipeline *pipeline) {
   library.targets = targets_from_option(line, &options[TARGET]);
   library.kinds =
       option_choices(line, &options[EMIT], library_kinds(line->diagnostics->arena), "kind");
+  static const char *const places[] = {
+      [WEIGHTS_AUTO] = "auto", [WEIGHTS_EMBEDDED] = "embedded", [WEIGHTS_IN_FILE] = "file"};
+  library.weights = (WeightsPlace)option_choice(line, &options[WEIGHTS], NAMES_OF(places), "place");
   library.debug_info = option_given(line, &options[DEBUG_INFO]);
   pipeline->threads = option_given(line, &options[JOBS]) ? option_integer(line, &options[JOBS], 1)
                                                          : host_core_count();

@@ -25,10 +25,18 @@ static const Option tuning = {
     "--tuning", .value_name = "FILE", .is_repeatable = true,
     .help = "Take the planners' choices from this file of 'kiln tune'; may be repeated"};
 
-static const Option constant = {
-    "--const", .value_name = "NAME=VALUE", .is_repeatable = true,
-    .help = "Bind an input to a .npy file or a number, or a dimension to a size, at compile time; "
-            "may be repeated"};
+enum { CONSTANT, KV_IN_PLACE };
+
+static const Option models_own[] = {
+    [CONSTANT] =
+        {"--const", .value_name = "NAME=VALUE", .is_repeatable = true,
+         .help =
+             "Bind an input to a .npy file or a number, or a dimension to a size, at compile time; "
+             "may be repeated"},
+    [KV_IN_PLACE] =
+        {"--kv-in-place",
+         .help = "Make each past and present of a model's cache of keys and values one inout"},
+};
 
 static const Option plugin = {
     "--plugin", .value_name = "FILE", .is_repeatable = true,
@@ -66,7 +74,7 @@ static const Option inspection[] = {
 
 const OptionGroup numerics_options = {"Numbers", numerics, COUNT_OF(numerics)};
 const OptionGroup tuning_options = {"Tuning", &tuning, 1};
-const OptionGroup model_options = {"ONNX models", &constant, 1};
+const OptionGroup model_options = {"ONNX models", models_own, COUNT_OF(models_own)};
 const OptionGroup plugin_options = {"Plugins", &plugin, 1};
 const OptionGroup disabling_options = {"Passes", &inspection[DISABLE_PASS], 1};
 const OptionGroup inspection_options = {"Looking into the compiler", inspection,
@@ -99,9 +107,9 @@ static NumericsChoice choose_numerics(CommandLine *line) {
 
 // A value is read only by the model that has its name, which knows its type.
 static Models bind_constants(CommandLine *line) {
-  Bindings bindings = bindings_from_words(line, option_values(line, &constant),
+  Bindings bindings = bindings_from_words(line, option_values(line, &models_own[CONSTANT]),
                                           "NAME=FILE.npy or NAME=NUMBER for --const");
-  Models models = {0};
+  Models models = {.options = {.has_cache_in_place = option_given(line, &models_own[KV_IN_PLACE])}};
   FOR_EACH (binding, bindings)
     PUSH(line->diagnostics->arena, models.options.constants, (Given){binding.name, binding.value});
   return models;

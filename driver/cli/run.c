@@ -119,7 +119,8 @@ static void save_results(const Call *call, const Pipeline *pipeline, const char 
     npy_write(&result, &bytes);
     const char *stem = param->list ? arena_format(arena, "%s.%d", param->list, param->item)
                                    : models_file_stem(&pipeline->models, param->name);
-    PUSH(arena, files, (MemoryFile){arena_format(arena, "%s.npy", stem), bytes.data, bytes.length});
+    PUSH(arena, files,
+         (MemoryFile){arena_format(arena, "%s.npy", stem), bytes.data, .size = bytes.length});
   }
   Outputs outputs = {folder, files.items, files.count, .inputs = pipeline_inputs(pipeline)};
   outputs_write(&outputs, pipeline->diagnostics);

@@ -2,8 +2,6 @@
 // miss, `kernels.c` looks for entries of single kernels.
 #include "driver/compile/batch.h"
 
-#include "codegen/const_object.h"
-#include "codegen/const_symbol.h"
 #include "codegen/perf_map.h"
 #include "driver/cache/unit_key.h"
 #include "driver/compile/jobs.h"
@@ -17,7 +15,6 @@ typedef struct Member {
   CacheKey key;
   Landmarks landmarks;
   Summary summary; // its warnings are reported when it is filled
-  Text object;
 } Member;
 
 struct Batch {
@@ -26,7 +23,7 @@ struct Batch {
   Member *members;
   bool debug_info, uses_cache;
   CacheKey pipeline_key;
-  Map const_symbols;
+  Text *objects;
 };
 
 // One module that is wanted, of some of a batch's units.
@@ -65,15 +62,16 @@ Batch *batch_create(Pipeline *pipeline, Units units, bool debug_info) {
                    .members = NEW_ARRAY(arena, Member, units.count),
                    .debug_info = debug_info,
                    .uses_cache = pipeline->cache && !must_run_passes(pipeline),
-                   .const_symbols = {.arena = arena}};
-  if (!batch->uses_cache)
-    return batch;
-  batch->pipeline_key = pipeline_key(pipeline);
-  // Jobs only read the map.
-  FOR_EACH (unit, units)
-    FOR_EACH (constant, unit->function->consts)
-      const_symbol(&batch->const_symbols, constant->data);
+                   .objects = NEW_ARRAY(arena, Text, units.count)};
+  if (batch->uses_cache)
+    batch->pipeline_key = pipeline_key(pipeline);
   return batch;
+}
+
+Batch *batch_for_jit(Pipeline *pipeline, Units units) {
+  if (perf_map_is_wanted())
+    name_kernels(units);
+  return batch_create(pipeline, units, false);
 }
 
 static CacheKey order_key(const Pipeline *pipeline, const Order *order) {
@@ -82,7 +80,8 @@ static CacheKey order_key(const Pipeline *pipeline, const Order *order) {
   record_add(&record, order->batch->pipeline_key.bytes, KEY_BYTES);
   record_add_number(&record, options.format);
   record_add_number(&record, options.packed_entries);
-  record_add_number(&record, options.leaves_out_consts);
+  for (int i = 0; options.linking && i < options.linking->renamings.count; i++)
+    record_add_string(&record, options.linking->renamings.items[i].new_name);
   record_add_number(&record, options.debug_info);
   record_add_number(&record, order->wants_no_code);
   record_add_number(&record, options.stubs.count);
@@ -94,7 +93,7 @@ static CacheKey order_key(const Pipeline *pipeline, const Order *order) {
   FOR_EACH (unit, order->units) {
     Member *member = &order->members[unit_at];
     if (!member->has_key) {
-      member->key = unit_key(pipeline, unit, options.debug_info, &order->batch->const_symbols);
+      member->key = unit_key(pipeline, unit, options.debug_info);
       member->landmarks = landmarks_of(unit->function);
       member->has_key = true;
     }
@@ -196,33 +195,13 @@ static void make_object(Pipeline *own, int position, void *state) {
   Order order = {.batch = batch,
                  .units = {.items = &batch->units.items[position], .count = 1},
                  .members = &batch->members[position],
-                 .options = {.format = CODE_OBJECT, .leaves_out_consts = true}};
-  order.members->object = fulfil(own, order);
+                 .options = {.format = CODE_OBJECT}};
+  batch->objects[position] = fulfil(own, order);
 }
 
-// These are not cached, since copying the data is all that it takes to make them.
-static void add_consts(Batch *batch, MemoryFiles *objects) {
-  Map done = {.arena = batch->pipeline->diagnostics->arena};
-  FOR_EACH (unit, batch->units)
-    FOR_EACH (number, batch->members[unit_at].summary.consts) {
-      const Array *data = unit->function->consts.items[number]->data;
-      const char *symbol = const_symbol(&batch->const_symbols, data);
-      if (map_add_named(&done, symbol))
-        PUSH(done.arena, *objects, const_object(done.arena, symbol, data));
-    }
-}
-
-MemoryFiles batch_objects(Batch *batch) {
+const Text *batch_objects(Batch *batch) {
   jobs_run(batch->pipeline, batch->units, make_object, batch);
-  MemoryFiles objects = {0};
-  Arena *arena = batch->pipeline->diagnostics->arena;
-  FOR_EACH (unit, batch->units) {
-    Text object = batch->members[unit_at].object;
-    PUSH(arena, objects,
-         (MemoryFile){arena_format(arena, "%s.o", unit->symbol), object.data, object.length});
-  }
-  add_consts(batch, &objects);
-  return objects;
+  return batch->objects;
 }
 
 Text batch_module(Batch *batch, CodeOptions options, const Target *gpu) {
@@ -233,10 +212,4 @@ const Summary *batch_summary(Batch *batch, int position) {
   if (!batch->members[position].summary.declarations)
     fulfil(batch->pipeline, (Order){batch, batch->units, batch->members, .wants_no_code = true});
   return &batch->members[position].summary;
-}
-
-Text compile_through_cache(Pipeline *pipeline, Units units, CodeOptions options) {
-  if (options.packed_entries && perf_map_is_wanted())
-    name_kernels(units);
-  return batch_module(batch_create(pipeline, units, options.debug_info), options, NULL);
 }

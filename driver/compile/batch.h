@@ -14,9 +14,10 @@ typedef LIST(MemoryFile) MemoryFiles;
 typedef struct Batch Batch;
 
 Batch *batch_create(Pipeline *pipeline, Units units, bool debug_info);
+Batch *batch_for_jit(Pipeline *pipeline, Units units);
 
-// SYMBOL.o for each unit, each with an entry of its own, and an object for each distinct const.
-MemoryFiles batch_objects(Batch *batch);
+// An object for each unit, each with an entry of its own.
+const Text *batch_objects(Batch *batch);
 
 // One module of all the units, as from `compile_units` or, for a GPU, `compile_gpu_kernels`.
 // Whether it has debug information is the batch's choice.
@@ -24,8 +25,5 @@ Text batch_module(Batch *batch, CodeOptions options, const Target *gpu);
 
 // Of the unit at a position. It comes with the code, so it costs least after that.
 const Summary *batch_summary(Batch *batch, int position);
-
-// `batch_module` for units that are wanted in just this form.
-Text compile_through_cache(Pipeline *pipeline, Units units, CodeOptions options);
 
 #endif

@@ -88,7 +88,7 @@ static void remove_earlier_dumps(const Dump *dump) {
 static MemoryFile save(const Dump *dump, int number, const char *step, const char *extension,
                        const Text *text) {
   const char *name = arena_format(text->arena, "%02d-%s.%s", number, step, extension);
-  MemoryFile file = {name, text_string(text), text->length};
+  MemoryFile file = {name, text_string(text), .size = text->length};
   check_output(path_in(text->arena, dump->folder, name), dump->inputs, dump->diagnostics);
   files_write(dump->diagnostics, dump->folder, &file, 1);
   return file;
@@ -114,7 +114,7 @@ static void save_unit(Dump *dump, int number, const char *step) {
   if (dump->options->with_diffs && dump->saved_text) {
     text_append(&old, text.data, text.length - strlen(dump->latest_text));
     text_put(&old, dump->saved_text);
-    diff_write((MemoryFile){dump->saved_name, old.data, old.length}, file, &diff);
+    diff_write((MemoryFile){dump->saved_name, old.data, .size = old.length}, file, &diff);
   }
   if (diff.length)
     save(dump, number, step, "diff", &diff);

@@ -53,7 +53,7 @@ static void do_job(Pipeline *own, int position, void *state) {
     fill_partition(own, work, &work->partitions.items[position - work->first_partition]);
 }
 
-// The rest holds the consts, so it is freed once it has been merged.
+// The rest is freed once it has been merged.
 typedef struct Compilation {
   Pipeline *pipeline;
   Work work;

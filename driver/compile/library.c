@@ -14,8 +14,8 @@
 #include "codegen/link.h"
 #include "codegen/python/module.h"
 
-typedef Text Pack(Diagnostics *diagnostics, const char *file_name, const MemoryFile *objects,
-                  int count);
+typedef MemoryFile Pack(Diagnostics *diagnostics, const char *file_name, const MemoryFile *objects,
+                        int count);
 
 typedef struct Kind {
   const char *name, *prefix, *extension;
@@ -24,12 +24,9 @@ typedef struct Kind {
   bool has_host, has_kernels; // which modules it is written for
 } Kind;
 
-static Text pack_archive(Diagnostics *diagnostics, const char *file_name, const MemoryFile *objects,
-                         int count) {
-  (void)file_name;
-  Text archive = {.arena = diagnostics->arena};
-  archive_write(objects, count, &archive);
-  return archive;
+static MemoryFile pack_archive(Diagnostics *diagnostics, const char *file_name,
+                               const MemoryFile *objects, int count) {
+  return archive_of(diagnostics->arena, file_name, objects, count);
 }
 
 static const Kind kinds[] = {
@@ -60,7 +57,8 @@ Names library_kinds(Arena *arena) {
 
 Names library_file_patterns(Arena *arena, const char *name) {
   Names patterns = {0};
-  PUSH(arena, patterns, arena_format(arena, "%s@(.h|.py|" MANIFEST_EXTENSION ")", name));
+  PUSH(arena, patterns,
+       arena_format(arena, "%s@(.h|.py|" MANIFEST_EXTENSION "|" WEIGHTS_EXTENSION "?(.o))", name));
   for (const Kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++)
     PUSH(arena, patterns,
          arena_format(arena, "%s%s%s.%s", kind->prefix, name,
@@ -85,6 +83,7 @@ typedef struct Emission {
   Pipeline *pipeline;
   const Library *library;
   Batch *batch;
+  Linker linker;
   Targets gpus;
   Stubs stubs;
   const char *hash;
@@ -92,7 +91,7 @@ typedef struct Emission {
 } Emission;
 
 static MemoryFile file_of(const char *name, Text contents) {
-  return (MemoryFile){name, text_string(&contents), contents.length};
+  return (MemoryFile){name, text_string(&contents), .size = contents.length};
 }
 
 static void add_runtime(const Emission *emission, MemoryFiles *files) {
@@ -102,11 +101,11 @@ static void add_runtime(const Emission *emission, MemoryFiles *files) {
     PUSH(arena, *files, embedded_cuda_runtime_object);
 }
 
-static Text emit_packed(const Emission *emission, const Kind *kind, const char *file_name) {
+static MemoryFile emit_packed(const Emission *emission, const Kind *kind, const char *file_name) {
   Pipeline *pipeline = emission->pipeline;
   Diagnostics *diagnostics = pipeline->diagnostics;
   double start = timings_now();
-  Text packed =
+  MemoryFile packed =
       kind->pack(diagnostics, file_name, emission->objects.items, emission->objects.count);
   timings_add(&pipeline->timings, "link", start);
   return packed;
@@ -114,7 +113,22 @@ static Text emit_packed(const Emission *emission, const Kind *kind, const char *
 
 static Text emit_module(const Emission *emission, const Kind *kind) {
   CodeOptions options = {.format = kind->format, .stubs = emission->stubs};
+  if (kind->format == CODE_OBJECT)
+    return linker_merge(&emission->linker, batch_module(emission->batch, options, NULL));
+  options.linking = linker_linking(&emission->linker, 0, emission->library->units.count);
   return batch_module(emission->batch, options, NULL);
+}
+
+static void add_objects(Emission *emission, const Text *objects) {
+  Arena *arena = emission->pipeline->diagnostics->arena;
+  FOR_EACH (unit, emission->library->units)
+    PUSH(arena, emission->objects,
+         file_of(arena_format(arena, "%s.o", unit->symbol),
+                 linker_rename(&emission->linker, objects[unit_at], unit_at)));
+  linker_add_objects(&emission->linker, &emission->objects);
+  FOR_EACH (stub, emission->stubs)
+    PUSH(arena, emission->objects, stub_object(arena, &stub));
+  add_runtime(emission, &emission->objects);
 }
 
 // The target is left out of the name where nothing else could have that.
@@ -127,19 +141,25 @@ static MemoryFile emit_kernels(const Emission *emission, const Kind *kind, const
   return file_of(arena_format(code.arena, "%s.%s", stem, kind->extension), code);
 }
 
-// The header, the manifest and the Python module, and the stubs that go into the code.
+// The header, the manifest, the weights and the Python module, and the stubs that go into the code.
 static void add_descriptions(Emission *emission, MemoryFiles *files) {
   Arena *arena = emission->pipeline->diagnostics->arena;
   const Library *library = emission->library;
   Names declarations = {0}, functions = {0};
   for (int i = 0; i < library->units.count; i++) {
     PUSH(arena, declarations, batch_summary(emission->batch, i)->declarations);
-    PUSH(arena, functions, batch_summary(emission->batch, i)->manifest);
+    const char *part = batch_summary(emission->batch, i)->manifest;
+    const char *digests = linker_digests(&emission->linker, i);
+    PUSH(arena, functions, digests ? manifest_part_with_consts(arena, part, digests) : part);
   }
   Text header = {.arena = arena}, manifest = {.arena = arena};
-  header_write(library->name, library->targets, library->units, declarations.items, &header);
-  emission->hash =
-      manifest_write(library->name, library->targets, library->units, functions.items, &manifest);
+  const MemoryFile *weights = emission->linker.file ? &emission->linker.file->file : NULL;
+  header_write(library->name, library->targets, library->units, declarations.items, weights,
+               &header);
+  emission->hash = manifest_write(library->name, library->targets, library->units, functions.items,
+                                  weights, &manifest);
+  if (weights)
+    PUSH(arena, *files, *weights);
   PUSH(arena, *files, file_of(arena_format(arena, "%s.h", library->name), header));
   PUSH(arena, *files,
        file_of(arena_format(arena, "%s" MANIFEST_EXTENSION, library->name), manifest));
@@ -157,26 +177,29 @@ BuiltLibrary library_build(Pipeline *pipeline, const Library *library) {
   bool is_packed = false;
   for (int i = 0; i < COUNT_OF(kinds); i++)
     is_packed |= kinds[i].pack && is_wanted(library, &kinds[i]);
-  if (is_packed)
-    emission.objects = batch_objects(emission.batch);
+  const Text *objects = is_packed ? batch_objects(emission.batch) : NULL;
+  emission.linker =
+      linker_create(pipeline, emission.batch, library->units, library->name, library->weights);
   MemoryFiles descriptions = {0}, files = {0};
   add_descriptions(&emission, &descriptions);
-  for (int i = 0; is_packed && i < emission.stubs.count; i++)
-    PUSH(arena, emission.objects, stub_object(arena, &emission.stubs.items[i]));
-  add_runtime(&emission, &emission.objects);
-  bool lacks_runtime = false;
+  if (is_packed)
+    add_objects(&emission, objects);
+  bool lacks_runtime = false, lacks_loader = false;
   for (const Kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
     if (!is_wanted(library, kind))
       continue;
     const char *name = arena_format(arena, "%s%s.%s", kind->prefix, library->name, kind->extension);
     if (kind->pack)
-      PUSH(arena, files, file_of(name, emit_packed(&emission, kind, name)));
+      PUSH(arena, files, emit_packed(&emission, kind, name));
     if (kind->has_host)
       PUSH(arena, files, file_of(name, emit_module(&emission, kind)));
     for (int i = 0; kind->has_kernels && i < emission.gpus.count; i++)
       PUSH(arena, files, emit_kernels(&emission, kind, &emission.gpus.items[i]));
     lacks_runtime |= kind->has_host;
+    lacks_loader |= kind->has_host && kind->format != CODE_OBJECT;
   }
+  if (lacks_loader && emission.linker.file)
+    PUSH(arena, files, emission.linker.file->object);
   if (lacks_runtime)
     add_runtime(&emission, &files);
   FOR_EACH (description, descriptions)

@@ -4,6 +4,7 @@
 
 #include "driver/compile/batch.h"
 #include "driver/pipeline.h"
+#include "driver/weights/linker.h"
 
 typedef struct Library {
   const char *name;
@@ -11,6 +12,7 @@ typedef struct Library {
   Units units; // yet to be lowered
   Names kinds; // at least one, from `library_kinds`
   bool debug_info;
+  WeightsPlace weights;
 } Library;
 
 // The forms that a library's code can take: static, shared and so on.

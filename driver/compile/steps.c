@@ -144,7 +144,8 @@ void pipeline_run_pass(Pipeline *pipeline, Unit *unit, const char *name) {
   if (!pass_applies(pass, unit))
     fail(pipeline->diagnostics, NOWHERE,
          "the pass '%s' takes the level '%s'%s, but the IR is at '%s'; %s", name,
-         level_name(pass->level), pass->on_function ? " or 'variants'" : "",
+         level_name(pass->level),
+         pass->on_function || pass->takes_variants_too ? " or 'variants'" : "",
          level_name(unit_level(unit)), advise_on_level(pipeline, pass, unit));
   if (pass->only_marks || leaves_level(pipeline->passes, step))
     catch_up(pipeline, unit, step);

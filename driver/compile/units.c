@@ -7,6 +7,7 @@
 #include "codegen/c_names.h"
 #include "codegen/interface/dlpack.h"
 #include "driver/read/sources.h"
+#include "passes/ties.h"
 
 const char *pipeline_symbol(const char *library, const Function *function, bool is_gpu) {
   return arena_format(function->ir->arena, "%s_%s%s", library, function_name(function),
@@ -105,8 +106,10 @@ Units pipeline_make_units(Pipeline *pipeline, Functions functions, const char *l
   Targets gpus = targets_of_kind(arena, targets, true);
   Names queries = {0};
   PUSH(arena, queries, arena_format(arena, "%s" MANIFEST_SUFFIX, library));
+
   if (gpus.count)
     PUSH(arena, queries, arena_format(arena, "%s" GPU_STATUS_SUFFIX, library));
+  mark_tied_consts(functions);
   Functions for_gpus = {0};
   FOR_EACH (function, functions)
     PUSH(arena, for_gpus,

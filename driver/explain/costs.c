@@ -1,6 +1,7 @@
 // Each load and operation counts once for each point of the axes that it depends on.
 #include "driver/explain/costs.h"
 
+#include "ir/matrix_units.h"
 #include "ir/tensor/conditions.h"
 
 typedef struct Access {
@@ -77,7 +78,8 @@ static int count_node(const Expr *node) {
   if (node->kind != EXPR_PRIM || !(node->has_loads || node->has_state) || node->prim == PRIM_CAST ||
       !prim_info(node->prim)->cost)
     return 0;
-  return node->prim == PRIM_FMA ? 2 : 1;
+  const MatrixUnit *unit = matrix_unit_of_dot(node->prim, node->type);
+  return unit ? 2 * unit->k : node->prim == PRIM_FMA ? 2 : 1;
 }
 
 // Leaves out addresses, the guards of loads, and branches that are rarely taken.

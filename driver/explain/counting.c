@@ -32,7 +32,7 @@ void count_prim(Walker *walker, Path path, const Instr *instr) {
   int amount = !prim_info(instr->prim)->cost || (walker->values[instr->id].is_free && !is_data) ? 0
                : walker->in_warp ? type.lanes
                                  : registers(walker, type);
-  if (instr->prim == PRIM_DOT2 || instr->prim == PRIM_DOT4) {
+  if (matrix_unit_of_dot(instr->prim, instr->type.element)) {
     count_matrix(walker, path, instr, amount);
     return;
   }

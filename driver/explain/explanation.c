@@ -19,7 +19,7 @@ static void record_step(void *state, const Unit *unit, const char *step) {
   Text text = {.arena = arena};
   Text diff = {.arena = arena};
   unit_print_function(unit, &text);
-  MemoryFile file = {step, text_string(&text), text.length};
+  MemoryFile file = {step, text_string(&text), .size = text.length};
   diff_write(recorder->latest, file, &diff);
   recorder->latest = file;
   const char *first_hunk = strstr(text_string(&diff), "@@");
@@ -48,7 +48,7 @@ Explanations explain_units(Pipeline *pipeline, Units units, Bindings sizes, bool
     ir->chooser = ir->chooser ? ir->chooser : NEW(arena, Chooser);
     ir->chooser->wants_rivals = true;
     Recorder *recorder = NEW(arena, Recorder);
-    recorder->latest = (MemoryFile){"", "", 0};
+    recorder->latest = (MemoryFile){"", "", .size = 0};
     map_put(&recorders, unit, recorder);
   }
   pipeline->watcher = (Watcher){with_code ? record_step : NULL, &recorders};

@@ -372,8 +372,9 @@ static void say_signature(Writer writer, const Function *function) {
       bytes_out = index_add(bytes_out, tensor_bytes(param->tensor));
   }
   FOR_EACH (constant, function->consts)
-    say(writer, param_kind_name(constant->kind), NOWHERE, "%s: %s", constant->name,
-        param_type_text(constant));
+    if (constant->data)
+      say(writer, param_kind_name(constant->kind), NOWHERE, "%s: %s", constant->name,
+          param_type_text(constant));
   say(writer, "bytes in", NOWHERE, "%s", sizes_amount_text(writer.sizes, bytes_in));
   say(writer, "bytes out", NOWHERE, "%s", sizes_amount_text(writer.sizes, bytes_out));
 }

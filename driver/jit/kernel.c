@@ -2,7 +2,7 @@
 // Its pins become checks, not guards: the table has chosen already, so no general variant is made.
 #include "driver/jit/kernel.h"
 
-#include "driver/compile/batch.h"
+#include "driver/compile/load.h"
 #include "driver/compile/units.h"
 #include "driver/read/sources.h"
 #include "ir/tensor/signature.h"
@@ -78,12 +78,7 @@ static void compile(void *state) {
   Unit *unit = pipeline_make_unit(&pipeline, function, JIT_LIBRARY, model->targets);
   if (unit_level(unit) == LEVEL_FUNCTION)
     add_pins(unit, attempt->pins);
-  Units alone = {&unit, 1, 0};
-  Text object = compile_through_cache(&pipeline, alone, JIT_CODE_WITHOUT_CONSTS);
-  Jit *code =
-      jit_link(alone, object, (JitImports){.consts = recipe->consts}, &attempt->diagnostics);
-  if (!code)
-    give_up(&attempt->diagnostics);
+  Jit *code = load_through_cache(&pipeline, unit, recipe->consts);
   attempt->compiled = (Compiled){KILN_OK, attempt->pins.count, code, jit_entries(code, unit)};
 }
 

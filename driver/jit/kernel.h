@@ -7,6 +7,7 @@
 #include "codegen/jit.h"
 #include "driver/jit/pins.h"
 #include "driver/pipeline.h"
+#include "driver/weights/store.h"
 
 // Starts the symbols of kernels.
 #define JIT_LIBRARY "jit"
@@ -16,7 +17,7 @@ typedef struct Recipe {
   const Pipeline *pipeline; // that read the unit, with its shelf sealed
   const Unit *unit;
   const char *name; // of the function
-  JitConsts consts;
+  WeightStore *consts;
 } Recipe;
 
 typedef struct Compiled {

@@ -99,7 +99,7 @@ static void *open_library(const MemoryFile *file, Diagnostics *diagnostics) {
 
 const kiln_plugin *plugin_open(const char *path, MemoryFile *file, Diagnostics *diagnostics) {
   Text bytes = file_read(diagnostics, NOWHERE, path, LARGEST_PLUGIN);
-  *file = (MemoryFile){path, bytes.data, bytes.length};
+  *file = (MemoryFile){path, bytes.data, .size = bytes.length};
   const kiln_plugin *plugin = dlsym(open_library(file, diagnostics), "kiln_plugin_entry");
   if (!plugin)
     fail(diagnostics, NOWHERE,

@@ -58,5 +58,5 @@ Source plugins_translate(const Plugins *plugins, Source file, Diagnostics *diagn
   if (translation.is_rejected)
     give_up(diagnostics);
   return (Source){arena_format(arena, "%s (translated)", file.path), text_string(&translation.text),
-                  translation.text.length};
+                  .length = translation.text.length};
 }

@@ -16,7 +16,8 @@ static bool is_kernel_file(Shelf *shelf, Diagnostics *diagnostics, const char *p
       fnmatch("*" MANIFEST_EXTENSION, path, 0) == 0 || !shelf_find(shelf, diagnostics->arena, path))
     return false;
   Text text = shelf_read(shelf, diagnostics, NOWHERE, path, MAX_FILE_BYTES);
-  return mindspore_sort(&(Source){path, text_string(&text), text.length}) != SORT_OTHER_JSON;
+  return mindspore_sort(&(Source){path, text_string(&text), .length = text.length}) !=
+         SORT_OTHER_JSON;
 }
 
 Names kernel_files_at(Shelf *shelf, Diagnostics *diagnostics, const char *path) {

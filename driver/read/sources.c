@@ -14,7 +14,7 @@
 enum { LARGEST_SOURCE = 64 << 20 };
 
 // A dump holds its consts, at a little over two characters for each byte.
-#define LARGEST_DUMP (3 * MAX_CONST_BYTES)
+#define LARGEST_DUMP ((size_t)3 << 30)
 
 typedef struct Reading {
   Pipeline *pipeline;
@@ -118,7 +118,8 @@ static void read_source(void *state) {
   Origin *origin = NEW(diagnostics->arena, Origin);
   const Plugins *plugins = &reading->pipeline->plugins;
   origin->source = plugins_translate(
-      plugins, (Source){reading->path, text_string(&bytes), bytes.length}, diagnostics);
+      plugins, (Source){reading->path, text_string(&bytes), bytes.length, bytes.is_mapped},
+      diagnostics);
   origin->functions = parse_source(reading->pipeline, &origin->source, NULL);
   origin->is_kernel = mindspore_sort(&origin->source) == SORT_KERNEL;
   FOR_EACH (function, origin->functions) {

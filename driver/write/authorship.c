@@ -15,6 +15,7 @@
 #include "codegen/c_names.h"
 #include "codegen/embedded.h"
 #include "codegen/interface/manifest.h"
+#include "codegen/weights_file.h"
 #include "ir/support/files.h"
 
 enum { PIECE_BYTES = 64 * 1024 };
@@ -36,6 +37,7 @@ static const Mark marks[] = {
     {.before = PTX_START "*.entry", .after = "_*_cuda_*"},
     {.before = PTX_START "*.address_size64"}, // without kernels
     {.before = "kiln-ir[0-9]*"},
+    {.before = "kiln-weights[0-9]*"},
     {.before = "---[0-9][0-9]-*.kir+++[0-9][0-9]-*"},
     {.before = "digraphkiln{*"},
     {.before = "<!DOCTYPEhtml>*-kilnexplain</title>*"},
@@ -112,6 +114,8 @@ static bool was_compiled_by_kiln(const char *path, const char *library, Diagnost
     return true;
   if (!library)
     return false;
+  if (path_has_extension(path_stem(arena, name), WEIGHTS_EXTENSION))
+    return file_contains(path, arena_format(arena, "%s" LOAD_WEIGHTS_SUFFIX, library), diagnostics);
   const char *query = arena_format(arena, "%s" MANIFEST_SUFFIX, library);
   if (path_has_extension(name, ".a"))
     return file_contains(path, arena_format(arena, "%s.o/", query), diagnostics);

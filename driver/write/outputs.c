@@ -125,7 +125,8 @@ static void write_in_turn(void *state) {
     const char *path = path_of(writing, file->name);
     check_not_an_input(path, outputs->inputs, diagnostics);
     check_author(path, outputs->library, diagnostics);
-    PUSH(diagnostics->arena, changes, (FileChange){path, .data = file->data, .size = file->size});
+    PUSH(diagnostics->arena, changes,
+         (FileChange){path, file->data, file->size, .rest = file->rest});
   }
   files_change(diagnostics, changes);
   FOR_EACH (change, changes)

@@ -164,6 +164,9 @@ static void add_attrs(Instance *instance) {
       fail_at(scope, declaration.position,
               "an attr cannot be complex; list '%s: %s[]' under 'inputs'", declaration.name,
               type_name(type));
+    if (type_is_float(type) && type_bytes(type) == 1)
+      fail_at(scope, declaration.position,
+              "an attr cannot be a float of 8 bits; declare '%s' as f32", declaration.name);
     Param *attr = add_param(instance, PARAM_ATTR, declaration.name, declaration.position, type);
     attr->has_default = declaration.default_value != NULL;
     if (attr->has_default)

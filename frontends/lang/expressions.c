@@ -8,6 +8,7 @@
 #include "frontends/lang/calls.h"
 #include "frontends/lang/choices.h"
 #include "frontends/lang/generators.h"
+#include "frontends/lang/records.h"
 #include "frontends/lang/statements.h"
 #include "frontends/lang/stores.h"
 #include "frontends/lang/subscripts.h"
@@ -295,10 +296,15 @@ static Object evaluate_attribute(Scope *scope, const Node *node) {
     if (strcmp(name, attributes[i].name) == 0) {
       Object owner = attributes[i].read_owner(scope, node_part(node, 0));
       scope_locate(scope, node);
+      if (owner.kind == OBJECT_RECORD)
+        return record_member(scope, owner.record, name, node->token.position);
       return attributes[i].get(scope, object_value(scope, &owner));
     }
     suggestion_offer(&suggestion, attributes[i].name);
   }
+  Object owner = inspect(scope, node_part(node, 0));
+  if (owner.kind == OBJECT_RECORD)
+    return record_member(scope, owner.record, name, node->token.position);
   if (builtin_named(scope, name))
     fail_at(scope, node->token.position, "'%s' is a function; call it, as in x.%s()", name, name);
   fail_at(scope, node->token.position, "unknown attribute '%s'%s", name,

@@ -96,7 +96,8 @@ const char *object_text(const Scope *scope, const Object *object) {
   static const char *const texts[] = {[OBJECT_NONE] = "None",
                                       [OBJECT_TYPE] = "a type",
                                       [OBJECT_TUPLE] = "a tuple",
-                                      [OBJECT_STRING] = "a string"};
+                                      [OBJECT_STRING] = "a string",
+                                      [OBJECT_RECORD] = "a group of consts"};
   return object->kind == OBJECT_VALUE ? value_text(scope->ir, object->value) : texts[object->kind];
 }
 

@@ -13,6 +13,7 @@ typedef enum ObjectKind {
   OBJECT_TYPE,
   OBJECT_TUPLE,
   OBJECT_STRING,
+  OBJECT_RECORD,
 } ObjectKind;
 
 typedef struct Object Object;
@@ -26,7 +27,9 @@ struct Object {
     DType type;
     Objects tuple;
     const char *string;
+    const struct Record *record;
   };
+  int short_bits; // if a model says that these integers are shorter than their type
 };
 
 // Bindings never change; a name is given a new one.

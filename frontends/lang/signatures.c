@@ -6,6 +6,7 @@
 #include "frontends/lang/declarations.h"
 #include "frontends/lang/expressions.h"
 #include "frontends/lang/indices.h"
+#include "frontends/lang/records.h"
 #include "frontends/lang/statements.h"
 #include "ir/functions/complex.h"
 #include "ir/functions/outputs.h"
@@ -93,13 +94,11 @@ void check_attr(const Builder *builder, Value value, const char *name, DType typ
 }
 
 void bind_consts(Scope *scope, const OpSyntax *op) {
-  Function *function = scope->builder.function;
   FOR_EACH (constant, op->consts) {
     scope->ir->position = constant.position;
-    Tensor *tensor = function_const(function, constant.name, constant.data);
-    Value value = type_is_complex(constant.data->type) ? value_of_interleaved(tensor)
-                                                       : value_of_tensor(tensor);
-    scope_define(scope, constant.name, object_of_value(scope, value));
+    scope_define(scope, constant.name,
+                 constant.data ? object_of_const(scope, constant.name, constant.data)
+                               : object_of_record(scope, constant.record));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "frontends/lang/expressions.h"
+#include "frontends/lang/records.h"
 #include "frontends/lang/stores.h"
 
 static const Value *evaluate_bound(Scope *scope, const Node *node) {
@@ -124,11 +125,25 @@ static Object subscript_tuple(Scope *scope, const Node *node, Objects tuple) {
   return tuple.items[at < 0 ? at + tuple.count : at];
 }
 
+static Object subscript_record(Scope *scope, const Node *node, const Record *record) {
+  if (node->parts.count != 2 || node_part(node, 1)->kind == NODE_SLICE)
+    fail_at(scope, node->token.position, "'%s' takes one name or number as its subscript",
+            record->path);
+  Object key = evaluate(scope, node_part(node, 1));
+  const char *name = key.kind == OBJECT_STRING
+                         ? key.string
+                         : arena_format(scope->ir->arena, "%" PRId64,
+                                        object_integer(scope, &key, "the number of a member"));
+  return record_member(scope, record, name, key.position);
+}
+
 Object evaluate_subscript(Scope *scope, const Node *node) {
   if (names_target(scope, node_part(node, 0)))
     return object_of_value(scope, read_target(scope, node));
   Object owner = evaluate(scope, node_part(node, 0));
   if (owner.kind == OBJECT_TUPLE)
     return subscript_tuple(scope, node, owner.tuple);
+  if (owner.kind == OBJECT_RECORD)
+    return subscript_record(scope, node, owner.record);
   return object_of_value(scope, subscript_value(scope, node, object_value(scope, &owner)));
 }

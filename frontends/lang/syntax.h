@@ -95,7 +95,8 @@ typedef LIST(Predicate) Predicates;
 typedef struct ConstSyntax {
   const char *name;
   Position position;
-  const Array *data;
+  const Array *data;           // of a .npy file
+  const struct Record *record; // of any other
 } ConstSyntax;
 
 // An entry of `in_place`.

@@ -6,6 +6,7 @@
 #include "frontends/formula.h"
 #include "ir/functions/literals.h"
 #include "ir/functions/promotion.h"
+#include "ir/tensor/consts.h"
 #include "ir/tensor/signature.h"
 
 // The names that other releases, and TBE itself, have for those in the table of operators.

@@ -3,7 +3,7 @@
 #ifndef KILN_FRONTENDS_MINDSPORE_GRAPH_H
 #define KILN_FRONTENDS_MINDSPORE_GRAPH_H
 
-#include "frontends/mindspore/members.h"
+#include "frontends/yaml/members.h"
 #include "ir/array.h"
 #include "ir/support/map.h"
 

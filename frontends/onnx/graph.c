@@ -45,9 +45,11 @@ bool frame_has(const Frame *frame, const char *name) {
   return map_get_named(&frame->entries, name) != NULL;
 }
 
-void frame_replace(Frame *frame, const char *name, Value value) {
+void frame_replace(Frame *frame, const char *name, Value value, int short_bits) {
+  Object object = tensor_object(frame, value);
+  object.short_bits = short_bits;
   map_put_named(&frame->entries, name, NULL);
-  define(frame, name, tensor_object(frame, value));
+  define(frame, name, object);
 }
 
 Object frame_find(Frame *frame, const char *name) {
@@ -61,8 +63,11 @@ Object frame_find(Frame *frame, const char *name) {
     importer_refuse(importer,
                     "'%s' is no input, initializer or output of a node; export the model again",
                     name);
-  if (found->dense)
-    return tensor_object(frame, import_tensor(importer, found->dense, name));
+  if (found->dense) {
+    Object object = tensor_object(frame, import_tensor(importer, found->dense, name));
+    object.short_bits = short_bits_of_type(found->dense->data_type);
+    return object;
+  }
   if (found->sparse)
     return tensor_object(frame, import_sparse_tensor(importer, found->sparse, name));
   if (!found->object)

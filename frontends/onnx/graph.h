@@ -34,6 +34,6 @@ Objects import_subgraph(Frame *outer, Path path, const GraphProto *graph, Object
 
 bool frame_has(const Frame *frame, const char *name);
 Object frame_find(Frame *frame, const char *name); // None for the empty name
-void frame_replace(Frame *frame, const char *name, Value value);
+void frame_replace(Frame *frame, const char *name, Value value, int short_bits);
 
 #endif

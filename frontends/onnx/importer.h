@@ -12,6 +12,7 @@ typedef struct Model {
   Diagnostics *diagnostics;
   Shelf *shelf;
   const ModelOptions *options;
+  const Source *file;
   const ModelProto *proto;
   Position position;
   Catalog catalog;
@@ -36,11 +37,13 @@ typedef struct Importer {
   Model *model;
   Ir *ir;
   Builder builder;
-  Map consts; // from an Array to its Value
-  Map names;  // of the consts
+  Map consts;          // from an Array to its Value
+  Map names;           // of the consts
+  Map declared_shapes; // by the input's parameter
   // The rest belongs to one body.
   Body body;       // BODY_PLAIN until it assumes something
   Map numbers;     // as `consts`, for arrays of one element or none
+  Map caches;      // by the tensor of the past
   Map joint_sizes; // from a size to the Sizes that broadcast to it
   int nodes_left;  // which loops and functions may be written out to
   int steps_left;  // of computing at compile time

@@ -1,6 +1,7 @@
 // protobuf-c recurses as deep as messages nest, and allocates what a file asks for. It allocates
 // for each message, so the allocator is where both are limited.
 #include "frontends/onnx/messages.h"
+#include "frontends/onnx/raw_data.h"
 
 enum { STACK_BYTES = 96 << 10, LARGEST_GROWTH = 256, SPARE_BYTES = 1 << 20 };
 enum { NODE_OVERLOAD = 8, FUNCTION_DEFAULTS = 11, FUNCTION_OVERLOAD = 13 }; // fields' numbers
@@ -45,8 +46,9 @@ static const ProtobufCMessage *decode(Diagnostics *diagnostics, Position positio
 }
 
 const ModelProto *decode_model(Diagnostics *diagnostics, Position position, const Source *source) {
+  Text lean = model_without_raw_data(diagnostics->arena, source);
   const ModelProto *model = (const ModelProto *)decode(
-      diagnostics, position, &onnx__model_proto__descriptor, source->text, source->length);
+      diagnostics, position, &onnx__model_proto__descriptor, text_string(&lean), lean.length);
   if (!model->graph || !model->n_opset_import)
     fail(diagnostics, position, "this model has no %s, so it may be truncated; export it again",
          model->graph ? "opset" : "graph");

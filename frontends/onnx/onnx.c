@@ -3,6 +3,7 @@
 #include "frontends/onnx/onnx.h"
 
 #include "frontends/foreign.h"
+#include "frontends/onnx/caches.h"
 #include "frontends/onnx/outputs.h"
 #include "frontends/onnx/ports.h"
 #include "frontends/onnx/survey.h"
@@ -43,7 +44,8 @@ static Importer start_attempt(Model *model) {
       .ir = ir,
       .builder = {ir, function_create(ir, op, model->position), .equates_sizes = true},
       .consts = {.arena = ir->arena},
-      .names = {.arena = ir->arena}};
+      .names = {.arena = ir->arena},
+      .declared_shapes = {.arena = ir->arena}};
   FOR_EACH (port, model->ports)
     foreign_name(&importer.names, port.name);
   return importer;
@@ -54,7 +56,8 @@ static void import_body(Importer *importer, Body body) {
   size_t all_nodes = importer->model->proto->graph->n_node;
   int nodes = all_nodes < MOST_NODES ? (int)all_nodes : MOST_NODES;
   importer->body = body;
-  importer->numbers = importer->joint_sizes = (Map){.arena = importer->ir->arena};
+  importer->numbers = importer->caches = importer->joint_sizes =
+      (Map){.arena = importer->ir->arena};
   importer->nodes_left = nodes + EXTRA_NODES;
   importer->steps_left = FOLDING_STEPS + STEPS_FOR_A_NODE * nodes;
   importer->draws = 0;
@@ -133,6 +136,7 @@ Function *read_onnx(Shelf *shelf, const Source *source, const ModelOptions *opti
   Model model = {diagnostics,
                  shelf,
                  options,
+                 source,
                  .position = {.source = binary},
                  .catalog = {.diagnostics = diagnostics},
                  .has_one_body = options->arguments.count > 0};
@@ -141,6 +145,7 @@ Function *read_onnx(Shelf *shelf, const Source *source, const ModelOptions *opti
   model.proto = decode_model(diagnostics, model.position, source);
   survey_model(&model);
   list_ports(&model);
+  find_caches(&model);
   for (;;) {
     Diagnostics before = *diagnostics;
     uint32_t bound_before = model.bound.count;

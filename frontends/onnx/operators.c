@@ -8,15 +8,16 @@ extern const Operator onnx_attention[], onnx_branches[], onnx_control[], onnx_co
     onnx_elementwise[], onnx_gathers[], onnx_losses[], onnx_movement[], onnx_norms[],
     onnx_packing[], onnx_pools[], onnx_products[], onnx_quantization[], onnx_random[],
     onnx_recurrent[], onnx_reductions[], onnx_resize[], onnx_sampling[], onnx_sequences[],
-    onnx_shapes[], onnx_signals[], onnx_sorting[], onnx_state[];
+    onnx_shapes[], onnx_signals[], onnx_sorting[], onnx_state[], microsoft_attention[],
+    microsoft_fused[], microsoft_quantized[];
 
 const Operator *const operator_tables[] = {
-    onnx_attention,    onnx_branches, onnx_control,   onnx_convolutions,
-    onnx_elementwise,  onnx_gathers,  onnx_losses,    onnx_movement,
-    onnx_norms,        onnx_packing,  onnx_pools,     onnx_products,
-    onnx_quantization, onnx_random,   onnx_recurrent, onnx_reductions,
-    onnx_resize,       onnx_sampling, onnx_sequences, onnx_shapes,
-    onnx_signals,      onnx_sorting,  onnx_state,     NULL};
+    onnx_attention,      onnx_branches, onnx_control,      onnx_convolutions,   onnx_elementwise,
+    onnx_gathers,        onnx_losses,   onnx_movement,     onnx_norms,          onnx_packing,
+    onnx_pools,          onnx_products, onnx_quantization, onnx_random,         onnx_recurrent,
+    onnx_reductions,     onnx_resize,   onnx_sampling,     onnx_sequences,      onnx_shapes,
+    onnx_signals,        onnx_sorting,  onnx_state,        microsoft_attention, microsoft_fused,
+    microsoft_quantized, NULL};
 
 static const char *take_word(Arena *arena, const char **at) {
   size_t length = strcspn(*at, ":=~?*@ ");

@@ -7,6 +7,9 @@
 
 enum { NEWEST_OPSET = 29 };
 
+// The name of one of ONNX Runtime's own operators, which have one version.
+#define MICROSOFT(name) "com.microsoft." name, 1
+
 typedef struct Site Site;
 
 // `inputs` and `attributes` are slots with spaces between them, each `NAME:KIND` and then perhaps

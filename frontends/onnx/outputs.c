@@ -160,10 +160,15 @@ void export_outputs(Frame *frame) {
   FOR_EACH (param, function->params)
     if (param->kind == PARAM_INPUT)
       PUSH(arena, all, param);
-  for (int i = 0; i < output_count; i++)
-    PUSH(arena, all, export_output(frame, i));
   FOR_EACH (param, function->params)
-    if (param->kind != PARAM_INPUT && (param->kind != PARAM_OUTPUT || param->is_length))
+    if (param->kind == PARAM_INOUT)
+      PUSH(arena, all, param);
+  for (int i = 0; i < output_count; i++)
+    if (!importer->model->ports.items[importer->model->proto->graph->n_input + (size_t)i]
+             .cache.node)
+      PUSH(arena, all, export_output(frame, i));
+  FOR_EACH (param, function->params)
+    if (!param_is_tensor(param) || param->is_length)
       PUSH(arena, all, param);
   function->params = all;
 }

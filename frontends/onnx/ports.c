@@ -7,9 +7,12 @@
 #include <string.h>
 
 #include "frontends/foreign.h"
+#include "frontends/formula.h"
+#include "frontends/onnx/caches.h"
 #include "frontends/onnx/tensors.h"
 #include "ir/functions/data_sizes.h"
 #include "ir/npy.h"
+#include "ir/tensor/consts.h"
 #include "ir/tensor/signature.h"
 
 const ModelPort *port_named(ModelPorts ports, const char *name) {
@@ -238,27 +241,37 @@ Param *param_named(const Function *function, const char *name) {
 static ModelPort *added_port(Importer *importer, ParamKind kind, const char *name) {
   Model *model = importer->model;
   FOR_EACH (port, model->ports)
-    if (port.is_added && port.kind == kind)
+    if (port.is_added && strcmp(port.purpose, name) == 0)
       return &model->ports.items[port_at];
   PUSH(importer->ir->arena, model->ports,
-       (ModelPort){kind, .name = foreign_name(&importer->names, name), .is_added = true});
+       (ModelPort){kind, .name = foreign_name(&importer->names, name), .is_added = true,
+                   .purpose = name});
   return &LAST(model->ports);
 }
 
-const Index *import_capacity(Importer *importer) {
+// Gives its value, and its parameter unless it is bound. A new one goes to `params`.
+static const Index *added_dimension(Importer *importer, const char *name, Params *params,
+                                    Param **param) {
   Model *model = importer->model;
-  Function *function = importer->builder.function;
-  ModelPort *port = added_port(importer, PARAM_DIMENSION, "capacity");
+  ModelPort *port = added_port(importer, PARAM_DIMENSION, name);
   const char *text = find_given(model, model->options->constants, port);
   if (text)
     set_dimension(model, port, text);
   const Array *bound = map_get_named(&model->bound, port->name);
   if (bound)
     return index_constant(importer->ir, (int64_t)array_get(bound, 0).bits);
-  if (!param_named(function, port->name))
-    PUSH(importer->ir->arena, function->params,
-         param_create(importer->ir, PARAM_DIMENSION, port->name, TYPE_I64));
-  return use_as_capacity(param_named(function, port->name));
+  *param = param_named(&(Function){.params = *params}, port->name);
+  if (!*param)
+    PUSH(importer->ir->arena, *params,
+         *param = param_create(importer->ir, PARAM_DIMENSION, port->name, TYPE_I64));
+  return (*param)->symbol->index;
+}
+
+const Index *import_capacity(Importer *importer) {
+  Param *param = NULL;
+  const Index *size =
+      added_dimension(importer, "capacity", &importer->builder.function->params, &param);
+  return param ? use_as_capacity(param) : size;
 }
 
 Value import_seed(Importer *importer) {
@@ -379,17 +392,38 @@ static Shape shape_of_argument(Importer *importer, int input) {
 }
 
 static Param *add_input(Importer *importer, int input, Map *symbols, Params *dimensions) {
-  const Model *model = importer->model;
-  Param *param = param_create(importer->ir, PARAM_INPUT, model->ports.items[input].name,
+  Model *model = importer->model;
+  ModelPort port = model->ports.items[input];
+  Param *param = param_create(importer->ir, port.cache.node ? PARAM_INOUT : PARAM_INPUT, port.name,
                               input_type(importer, input));
   const ShapeProto *declared = declared_shape(model->proto->graph->input[input]);
   Shape shape = declared ? (Shape){0} : shape_of_argument(importer, input);
   for (size_t i = 0; declared && i < declared->n_dim; i++)
     shape_append(&importer->builder, &shape,
                  import_axis(importer, declared->dim[i], symbols, dimensions));
+  *MAP_RECORD(&importer->declared_shapes, param, Shape) = shape;
+  if (port.cache.node && !port.cache.has_room)
+    shape.items[port.cache.axis] =
+        added_dimension(importer, "cache_capacity", dimensions, &(Param *){0});
   param_set_shape(param, shape.items, shape.count);
   PUSH(importer->ir->arena, importer->builder.function->params, param);
   return param;
+}
+
+// Only the low bits of a short integer count, so its byte may have its sign or not.
+static void define_input(Frame *frame, int input, Value value) {
+  Importer *importer = frame->importer;
+  int bits =
+      short_bits_of_type(tensor_type_of(importer->model->proto->graph->input[input])->elem_type);
+  if (bits) {
+    Scope scope = formula_scope(&importer->model->catalog, &importer->builder);
+    scope_define(&scope, "x", object_of_value(&scope, value));
+    int least = type_is_signed(value.type) ? -(1 << (bits - 1)) : 0;
+    value = formula_evaluate(&scope, arena_format(scope.ir->arena, "(x - %d & %d) + %d", least,
+                                                  (1 << bits) - 1, least))
+                .value;
+  }
+  frame_replace(frame, importer->model->ports.items[input].spelling, value, bits);
 }
 
 void import_inputs(Frame *frame) {
@@ -401,16 +435,23 @@ void import_inputs(Frame *frame) {
   Params dimensions = {0};
   bind_constants(frame);
   for (int input = 0; input < (int)model->proto->graph->n_input; input++) {
-    const ModelPort *port = &model->ports.items[input];
-    const Array *array = map_get_named(&model->bound, port->name);
+    ModelPort port = model->ports.items[input];
+    const Array *array = map_get_named(&model->bound, port.name);
     if (array)
-      frame_replace(frame, port->spelling, import_array(importer, array, port->name));
-    if (frame_has(frame, port->spelling))
+      define_input(frame, input, import_array(importer, array, port.name));
+    if (frame_has(frame, port.spelling) && port.cache.node)
+      importer_refuse(importer, "%s is a constant, so it cannot be updated in place",
+                      port_title(ir->arena, &port));
+    if (frame_has(frame, port.spelling))
       continue;
     Param *param = importer->body == BODY_GENERAL
-                       ? param_named(function, port->name)
+                       ? param_named(function, port.name)
                        : add_input(importer, input, &symbols, &dimensions);
-    frame_replace(frame, port->spelling, value_of_tensor(param->tensor));
+    define_input(frame, input,
+                 port.cache.node
+                     ? import_cache(importer, param, &port,
+                                    *(Shape *)map_get(&importer->declared_shapes, param))
+                     : value_of_tensor(param->tensor));
   }
   FOR_EACH (dimension, dimensions)
     PUSH(ir->arena, function->params, dimension);

@@ -266,3 +266,22 @@ Object site_results(const Site *site, Values values) {
 Object site_formula(Site *site) {
   return site_evaluate(site, site->row->formula);
 }
+
+Object site_convert(Site *site, const char *formula, int short_bits, bool wraps) {
+  DType type = site_evaluate(site, "U").type;
+  site_let(site, "given", site_value(site, formula));
+  site_let_integer(site, "least",
+                   short_bits && type_is_signed(type) ? -(1 << (short_bits - 1)) : 0);
+  site_let_integer(site, "mask", (1 << short_bits) - 1);
+  site_let_integer(site, "largest", type == TYPE_F8E4M3 ? 448 : 57344);
+  bool saturates = type_is_float(type) && type_bytes(type) == 1 &&
+                   (!site_has(site, "saturate") || site_holds(site, "saturate"));
+  Object result = site_evaluate(
+      site, saturates
+                ? "U(clip(f64(given) if given.dtype == f64 else f32(given), -largest, largest))"
+            : !short_bits ? "astype(given, U)"
+            : wraps       ? "U((i32(given) - least & mask) + least)"
+                          : "U(clip(given, least, least + mask))");
+  result.short_bits = short_bits;
+  return result;
+}

@@ -21,6 +21,9 @@ struct Site {
 Objects apply_row(Frame *frame, const NodeProto *node, const Operator *row, Objects inputs,
                   const Map *attributes);
 
+// The first output of one of ONNX's own operators, for a tuple of inputs and the node's attributes.
+Object site_apply(Site *site, const char *name, const char *inputs);
+
 #define site_refuse(site, ...) importer_refuse((site)->importer, __VA_ARGS__)
 
 bool site_has(const Site *site, const char *name);
@@ -72,6 +75,10 @@ void site_assume(Site *site, const Expr *condition, const char *reason);
 void site_require(Site *site, const char *formula, const char *reason);
 void site_require_rank(Site *site, const char *name, int least, int most);
 void site_require_count(Site *site, const char *name, int count, int wanted);
+
+// A value as the site's type `U`. Short integers wrap or saturate, and floats of 8 bits saturate
+// unless the site's `saturate` is 0.
+Object site_convert(Site *site, const char *formula, int short_bits, bool wraps);
 
 // Each defines a name for later formulas.
 void site_let(Site *site, const char *name, Value value);

@@ -113,11 +113,13 @@ static Object attribute_object(Site *site, const AttributeProto *attribute) {
   case ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__FLOAT:
     return site_result(site, literal_float(site->builder, attribute->f));
   case ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__INTS:
-    return vector_object(site, attribute,
-                         (Array){TYPE_I64, 1, {(int64_t)attribute->n_ints}, attribute->ints});
+    return vector_object(
+        site, attribute,
+        (Array){TYPE_I64, 1, {(int64_t)attribute->n_ints}, .data = attribute->ints});
   case ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__FLOATS:
-    return vector_object(site, attribute,
-                         (Array){TYPE_F32, 1, {(int64_t)attribute->n_floats}, attribute->floats});
+    return vector_object(
+        site, attribute,
+        (Array){TYPE_F32, 1, {(int64_t)attribute->n_floats}, .data = attribute->floats});
   case ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__STRING:
     return string_object(site, attribute->s.data, attribute->s.len);
   case ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__STRINGS:
@@ -125,8 +127,12 @@ static Object attribute_object(Site *site, const AttributeProto *attribute) {
       PUSH(site->ir->arena, words,
            string_object(site, attribute->strings[i].data, attribute->strings[i].len));
     return object_of_tuple(&site->scope, words);
-  case ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__TENSOR:
-    return site_result(site, import_tensor(site->importer, attribute->t, tensor_name(site)));
+  case ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__TENSOR: {
+    Object tensor =
+        site_result(site, import_tensor(site->importer, attribute->t, tensor_name(site)));
+    tensor.short_bits = short_bits_of_type(attribute->t->data_type);
+    return tensor;
+  }
   case ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__SPARSE_TENSOR:
     return site_result(
         site, import_sparse_tensor(site->importer, attribute->sparse_tensor, tensor_name(site)));
@@ -174,6 +180,15 @@ static void bind_attribute(Site *site, Slot slot) {
   scope_define(&site->scope, slot.name, object);
 }
 
+// All that ONNX lets an operator do with short integers, besides convert them, is to move them.
+static void pass_on_short_bits(const Operator *row, Objects inputs, Objects outputs) {
+  Object first = inputs.count ? inputs.items[0] : (Object){0};
+  FOR_EACH (output, outputs)
+    if (first.short_bits && !strstr(row->name, "Cast") && output.kind == OBJECT_VALUE &&
+        output.value.type == first.value.type)
+      outputs.items[output_at].short_bits = first.short_bits;
+}
+
 Objects apply_row(Frame *frame, const NodeProto *node, const Operator *row, Objects inputs,
                   const Map *attributes) {
   Importer *importer = frame->importer;
@@ -191,5 +206,18 @@ Objects apply_row(Frame *frame, const NodeProto *node, const Operator *row, Obje
   FOR_EACH (slot, slots)
     bind_attribute(&site, slot);
   Object result = row->import ? row->import(&site) : site_formula(&site);
-  return object_items(&site.scope, &result);
+  Objects outputs = object_items(&site.scope, &result);
+  pass_on_short_bits(row, inputs, outputs);
+  return outputs;
+}
+
+Object site_apply(Site *site, const char *name, const char *inputs) {
+  const Operator *row = map_get_named(&site->importer->model->operators, name);
+  while (row[1].name && strcmp(row[1].name, name) == 0)
+    row++;
+  Frame frame = *site->frame;
+  frame.opset = NEWEST_OPSET;
+  Object given = site_evaluate(site, inputs);
+  return apply_row(&frame, site->node, row, object_items(&site->scope, &given), site->attributes)
+      .items[0];
 }

@@ -23,23 +23,29 @@ static int64_t opset_among(Onnx__OperatorSetIdProto *const *imports, size_t coun
 }
 
 int64_t model_opset(const Model *model) {
-  return opset_among(model->proto->opset_import, model->proto->n_opset_import, 0);
+  return opset_among(model->proto->opset_import, model->proto->n_opset_import, 1);
 }
 
 int64_t function_opset(const Model *model, const FunctionProto *function) {
   return opset_among(function->opset_import, function->n_opset_import, model_opset(model));
 }
 
+// The row of another domain's operator has that in its name. The model's own functions come first.
 static const Operator *first_row(const Model *model, const NodeProto *node) {
-  return is_standard_domain(node->domain)
-             ? map_get_named(&model->operators, or_empty(node->op_type))
-             : NULL;
+  const char *name = or_empty(node->op_type);
+  if (is_standard_domain(node->domain))
+    return strchr(name, '.') ? NULL : map_get_named(&model->operators, name);
+  return find_function(model, node)
+             ? NULL
+             : map_get_named(&model->operators,
+                             arena_format(model->diagnostics->arena, "%s.%s", node->domain, name));
 }
 
 const Operator *find_operator(const Model *model, const NodeProto *node, int64_t opset) {
   const Operator *found = NULL;
-  for (const Operator *row = first_row(model, node);
-       row && row->name && strcmp(row->name, node->op_type) == 0 && row->since <= opset; row++)
+  const Operator *first = first_row(model, node);
+  for (const Operator *row = first;
+       row && row->name && strcmp(row->name, first->name) == 0 && row->since <= opset; row++)
     found = row;
   return found;
 }

@@ -9,13 +9,17 @@
 #include <string.h>
 
 #include "frontends/foreign.h"
+#include "frontends/formula.h"
+#include "frontends/onnx/raw_data.h"
 #include "ir/functions/movement.h"
+#include "ir/tensor/consts.h"
 #include "ir/tensor/signature.h"
 
 // By ONNX's numbers.
 static const struct {
   DType type;
   const char *lacked; // its name, if kiln has no such type
+  int bits;           // of integers that are shorter than the type that holds them
 } types[] = {
     {.lacked = "UNDEFINED"},
     {.type = TYPE_F32},
@@ -34,16 +38,16 @@ static const struct {
     {.lacked = "COMPLEX64"},
     {.lacked = "COMPLEX128"},
     {.type = TYPE_BF16},
-    {.lacked = "FLOAT8E4M3FN"},
+    {.type = TYPE_F8E4M3},
     {.lacked = "FLOAT8E4M3FNUZ"},
-    {.lacked = "FLOAT8E5M2"},
+    {.type = TYPE_F8E5M2},
     {.lacked = "FLOAT8E5M2FNUZ"},
-    {.lacked = "UINT4"},
-    {.lacked = "INT4"},
+    {TYPE_U8, .bits = 4},
+    {TYPE_I8, .bits = 4},
     {.lacked = "FLOAT4E2M1"},
     {.lacked = "FLOAT8E8M0"},
-    {.lacked = "UINT2"},
-    {.lacked = "INT2"},
+    {TYPE_U8, .bits = 2},
+    {TYPE_I8, .bits = 2},
 };
 
 DType import_type(Importer *importer, int64_t number, const char *owner) {
@@ -51,11 +55,15 @@ DType import_type(Importer *importer, int64_t number, const char *owner) {
   if (is_listed && !types[number].lacked)
     return types[number].type;
   importer_refuse(importer,
-                  "%s has the type %s, which kiln lacks; use bools, integers of 8 to 64 bits, or "
-                  "floats of 16 to 64",
+                  "%s has the type %s, which kiln lacks; use bools, integers of 2 to 64 bits, or "
+                  "floats of 8 to 64",
                   owner,
                   is_listed ? types[number].lacked
                             : arena_format(importer->ir->arena, "%" PRId64, number));
+}
+
+int short_bits_of_type(int64_t number) {
+  return number >= 0 && number < COUNT_OF(types) ? types[number].bits : 0;
 }
 
 // A tensor that is being read.
@@ -91,13 +99,15 @@ static void check_count(const Stored *stored, size_t found, size_t needed, const
                     stored->title, found, unit, needed);
 }
 
-static void take_bytes(Stored *stored, const void *bytes, size_t length) {
+static void take_bytes(Stored *stored, ByteSpan bytes) {
   Array *array = &stored->array;
-  check_count(stored, length, array_bytes(array), "bytes");
-  bool can_share = array->type != TYPE_BOOL && bytes && (uintptr_t)bytes % sizeof(uint64_t) == 0;
-  array->data = can_share ? (void *)bytes : arena_copy(stored->importer->ir->arena, bytes, length);
+  check_count(stored, bytes.size, array_bytes(array), "bytes");
+  bool can_share = array->type != TYPE_BOOL && bytes.data;
+  array->data = can_share ? (void *)bytes.data
+                          : arena_copy(stored->importer->ir->arena, bytes.data, bytes.size);
+  array->is_mapped = can_share && bytes.is_mapped;
   unsigned char *truths = array->data;
-  for (size_t i = 0; array->type == TYPE_BOOL && i < length; i++)
+  for (size_t i = 0; array->type == TYPE_BOOL && i < bytes.size; i++)
     truths[i] = truths[i] != 0;
 }
 
@@ -115,7 +125,7 @@ static void take_field(Stored *stored) {
   size_t count = (size_t)array_count(array);
   if (type_bytes(array->type) == 8 || array->type == TYPE_F32) {
     check_count(stored, whole[array->type].count, count, "elements");
-    take_bytes(stored, whole[array->type].items, array_bytes(array));
+    take_bytes(stored, (ByteSpan){whole[array->type].items, .size = array_bytes(array)});
     return;
   }
   bool is_wide = array->type == TYPE_U32;
@@ -182,12 +192,12 @@ static void take_external(Stored *stored) {
   if (!shelf_find(model->shelf, arena, path))
     importer_refuse(importer, "%s is stored in '%s', which is missing; put it beside the model",
                     stored->title, path);
-  Text file = shelf_read(model->shelf, model->diagnostics, model->position, path, LARGEST_MODEL);
+  Text file = shelf_read(model->shelf, model->diagnostics, model->position, path, MAX_CONST_BYTES);
   size_t offset = external_number(stored, "offset", 0);
   size_t length = external_number(stored, "length", array_bytes(&stored->array));
   if (offset > file.length || length > file.length - offset)
     importer_refuse(importer, "'%s' ends before %s does; copy it again", path, stored->title);
-  take_bytes(stored, text_string(&file) + offset, length);
+  take_bytes(stored, (ByteSpan){text_string(&file) + offset, length, file.is_mapped});
 }
 
 static Stored start_reading(Importer *importer, const TensorProto *proto, const char *name) {
@@ -199,16 +209,21 @@ static Stored start_reading(Importer *importer, const TensorProto *proto, const 
   return stored;
 }
 
+// Short integers stay packed, as bytes.
 static const Array *read_array(Importer *importer, const TensorProto *proto, const char *name) {
   const Array *known = map_get(&importer->model->arrays, proto);
   if (known)
     return known;
   Stored stored = start_reading(importer, proto, name);
   read_shape(&stored, proto->dims, proto->n_dims);
+  int bits = short_bits_of_type(proto->data_type);
+  if (bits)
+    stored.array = (Array){TYPE_U8, 1, .shape = {(array_count(&stored.array) * bits + 7) / 8}};
+  ByteSpan raw;
   if (proto->data_location == ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL)
     take_external(&stored);
-  else if (proto->has_raw_data)
-    take_bytes(&stored, proto->raw_data.data, proto->raw_data.len);
+  else if (find_raw_data(proto, importer->model->file, &raw))
+    take_bytes(&stored, raw);
   else
     take_field(&stored);
   known = arena_copy(importer->ir->arena, &stored.array, sizeof stored.array);
@@ -216,8 +231,58 @@ static const Array *read_array(Importer *importer, const TensorProto *proto, con
   return known;
 }
 
+static Scalar short_integer_at(const Array *bytes, DType type, int bits, int64_t position) {
+  int64_t code = (int64_t)array_get(bytes, position * bits / 8).bits >> position * bits % 8 &
+                 ((1 << bits) - 1);
+  return scalar_from_int(type,
+                         type_is_signed(type) && code >> (bits - 1) ? code - (1 << bits) : code);
+}
+
+static bool are_all_alike(const Array *bytes, DType type, int bits, int64_t count) {
+  int64_t at = 1;
+  while (at < count && short_integer_at(bytes, type, bits, at).bits ==
+                           short_integer_at(bytes, type, bits, 0).bits)
+    at++;
+  return at >= count;
+}
+
+static Value unpack(Importer *importer, const TensorProto *proto, const Array *bytes,
+                    const char *name) {
+  Ir *ir = importer->ir;
+  int bits = short_bits_of_type(proto->data_type);
+  DType type = types[proto->data_type].type;
+  Shape shape = constant_shape(ir, proto->dims, (int)proto->n_dims);
+  int64_t count = shape_size(ir, &shape)->range.low;
+  if (are_all_alike(bytes, type, bits, count)) {
+    Value number = value_of_expr(count ? expr_constant(ir, short_integer_at(bytes, type, bits, 0))
+                                       : expr_int(ir, type, 0));
+    return shape.count ? value_broadcast(&importer->builder, number, &shape) : number;
+  }
+  Scope scope = formula_scope(&importer->model->catalog, &importer->builder);
+  scope_define(&scope, "bytes", object_of_value(&scope, import_array(importer, bytes, name)));
+  scope_define(&scope, "shape", object_of_shape(&scope, &shape));
+  const char *formula = arena_format(
+      ir->arena, "reshape(%s(_unpack(bytes, bits=%d, signed=%s))[:%" PRId64 "], shape)",
+      type_name(type), bits, type_is_signed(type) ? "True" : "False", count);
+  return formula_evaluate(&scope, formula).value;
+}
+
 Value import_tensor(Importer *importer, const TensorProto *tensor, const char *name) {
-  return import_array(importer, read_array(importer, tensor, name), name);
+  const Array *array = read_array(importer, tensor, name);
+  return short_bits_of_type(tensor->data_type) ? unpack(importer, tensor, array, name)
+                                               : import_array(importer, array, name);
+}
+
+Value as_uniform(Value value) {
+  const Tensor *tensor = value.tensor;
+  if (tensor && tensor->stage && tensor->stage->kind == STAGE_MAP &&
+      tensor->stage->fields[0].value->kind == EXPR_CONSTANT)
+    return value_of_expr(tensor->stage->fields[0].value);
+  const Array *data = tensor && tensor_is_const(tensor) ? tensor->param->data : NULL;
+  size_t step = data ? (size_t)type_bytes(data->type) : 0;
+  bool is_uniform =
+      data && memcmp(data->data, (char *)data->data + step, array_bytes(data) - step) == 0;
+  return is_uniform ? value_of_expr(expr_constant(tensor->ir, array_get(data, 0))) : value;
 }
 
 // A sparse tensor has a flat position, or a row of subscripts, for each value. -1 if it is outside.
@@ -238,12 +303,18 @@ static const Array *read_sparse(Importer *importer, const SparseTensorProto *pro
                                 const char *name) {
   Stored stored = start_reading(importer, proto ? proto->values : NULL, name);
   read_shape(&stored, proto->dims, proto->n_dims);
+  if (short_bits_of_type(proto->values->data_type))
+    importer_refuse(importer, "%s is sparse, and has integers of under 8 bits; store it dense",
+                    stored.title);
   const Array *values = read_array(importer, proto->values, name);
   const Array *indices = read_array(importer, proto->indices, name);
   Array *dense = arena_copy(importer->ir->arena, &stored.array, sizeof stored.array);
   check_count(&stored, (size_t)array_count(indices),
               (size_t)array_count(values) * (size_t)(indices->rank == 1 ? 1 : dense->rank),
               "indices");
+  if (array_bytes(dense) > LARGEST_MODEL)
+    importer_refuse(importer, "%s is sparse, and over 2 GiB with its zeros; store it dense",
+                    stored.title);
   dense->data = arena_alloc(importer->ir->arena, array_bytes(dense));
   for (int64_t i = 0; i < array_count(values); i++) {
     int64_t position = indices->type == TYPE_I64 ? sparse_position(dense, indices, i) : -1;
@@ -296,11 +367,4 @@ void keep_live_consts(Importer *importer) {
   FOR_EACH (guard, function->guards)
     keep_consts_of(function, guard.stages, &kept);
   keep_consts_of(function, function->stages, &kept);
-  size_t bytes = 0;
-  FOR_EACH (constant, function->consts)
-    bytes += array_bytes(constant->data);
-  if (bytes > MAX_CONST_BYTES)
-    importer_refuse(importer,
-                    "this model's weights are larger than %zu GiB; make some of them inputs",
-                    MAX_CONST_BYTES >> 30);
 }

@@ -28,6 +28,21 @@ ops:
     require: [H > 0, heads % H == 0]
     body: y = reshape(repeat(x, heads // H, axis=-3), x.shape[:-3] + (heads, S, E))
 
+  # A softmax, but that a row of -inf gets weights of 0. A sink is the score of a key without a value.
+  _attention_weights:
+    generic: *floats
+    inputs:
+      scores: T
+      sink: T?
+    outputs: [y]
+    body: |
+      lowest = -1.7976931348623157e308 if scores.dtype == f64 else -3.4028234663852886e38
+      top = max(scores, axis=-1, keepdims=True, initial=lowest)
+      top = top if sink is None else maximum(top, sink)
+      weights = exp(scores - top)
+      total = sum(weights, axis=-1, keepdims=True)
+      y = weights / (where(total == 0, 1, total) if sink is None else total + exp(sink - top))
+
   scaled_dot_product_attention:
     generic: {<<: *floats, MASK: [bool, f16, bf16, f32, f64]}
     inputs:
@@ -48,11 +63,7 @@ ops:
         scores = where(attn_mask, scores, -inf) if MASK == bool else scores + attn_mask
       if is_causal:
         scores = where(arange(L)[:, None] >= arange(key.shape[-2]), scores, -inf)
-      # A softmax, but that a row of -inf gets weights of 0.
-      lowest = -1.7976931348623157e308 if scores.dtype == f64 else -3.4028234663852886e38
-      weights = exp(scores - max(scores, axis=-1, keepdims=True, initial=lowest))
-      total = sum(weights, axis=-1, keepdims=True)
-      y = weights / where(total == 0, 1, total) @ value
+      y = _attention_weights(scores) @ value
 
   rotary_embedding:
     generic: *floats

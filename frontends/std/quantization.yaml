@@ -22,6 +22,39 @@ ops:
     outputs: {y: T}
     body: y = (x if zero_point is None else x - zero_point) * scale
 
+  # Blocks along the last axis, each with a scale and no zero point. Codes of 8 bits run from -127 to
+  # 127. Shorter ones use all their values, so the number furthest from 0 gets the lowest.
+  quantize_blocks:
+    generic: {T: [f16, bf16, f32, f64]}
+    inputs:
+      x: T[..., N]
+    params: {bits: 8, block: 32, scale_dtype: f32}
+    outputs: [codes, scales]
+    require: [2 <= bits <= 8, block > 0, N % block == 0]
+    body: |
+      blocks = reshape(f32(x), x.shape[:-1] + (N // block, block))
+      top = 1 << bits - 1
+      if bits == 8:
+        scales = scale_dtype(max(abs(blocks), axis=-1) / 127)
+      else:
+        high, low = max(blocks, axis=-1), min(blocks, axis=-1)
+        scales = scale_dtype(where(high > -low, high, low) / -top)
+      steps = round(blocks * where(scales == 0, 0, 1 / f32(scales))[..., None])
+      codes = reshape(i8(steps if bits == 8 else clip(steps, -top, top - 1)), x.shape)
+
+  dequantize_blocks:
+    generic: {S: [f16, bf16, f32]}
+    inputs:
+      codes: i32[..., N]
+      scales: S[..., BLOCKS]
+      zero_points: i32[..., BLOCKS]?
+    params: {block: 32}
+    outputs: {y: f32}
+    require: [block > 0, BLOCKS == (N + block - 1) // block]
+    body: |
+      steps = codes if zero_points is None else codes - repeat(zero_points, block, axis=-1)[..., :N]
+      y = f32(steps) * f32(repeat(scales, block, axis=-1)[..., :N])
+
   # Two numbers from 0 to 15 in each byte, the first in its low half.
   pack_uint4:
     inputs:
@@ -33,4 +66,27 @@ ops:
     inputs:
       x: u8[..., BYTES]
     outputs: [y]
-    body: y = reshape(x[..., None] >> u8(4 * arange(2)) & 15, x.shape[:-1] + (2 * BYTES,))
+    body: y = _unpack(x)
+
+  # The same for numbers of 1, 2, 4 or 8 bits, which may be in two's complement.
+  _unpack:
+    inputs:
+      x: u8[..., BYTES]
+    params: {bits: 4, signed: False}
+    outputs: [y]
+    body: |
+      y = reshape(x[..., None] >> u8(bits * arange(8 // bits)) & (1 << bits) - 1, x.shape[:-1] + (8 // bits * BYTES,))
+      if signed:
+        y = i8(y ^ 1 << bits - 1) - (1 << bits - 1)
+
+  # To bytes that span the whole tensor's range, and 0.
+  _quantize_by_range:
+    generic: {T: [f16, bf16, f32, f64]}
+    inputs:
+      x: T
+    outputs: [y, scale, zero_point]
+    body: |
+      low, high = minimum(min(x), 0), maximum(max(x), 0)
+      scale = where(low == high, 1, (high - low) / 255)
+      zero_point = u8(rint(-low / scale))
+      y = u8(rint(x / scale) + zero_point)

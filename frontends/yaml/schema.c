@@ -240,9 +240,10 @@ static void read_consts(Description *description, const Yaml *value) {
   expect_mapping(description, value, "names with their files, as in {table: table.npy}");
   limit_entries(description, value);
   FOR_EACH (entry, value->entries)
-    add_const(description->diagnostics, description->shelf, &description->op,
-              read_name(description, entry.key), entry.key->position,
-              expect_scalar(description, entry.value, "the path of a .npy file"));
+    add_const(
+        description->diagnostics, description->shelf, &description->op,
+        read_name(description, entry.key), entry.key->position,
+        expect_scalar(description, entry.value, "the path of a .npy, .safetensors or .json file"));
 }
 
 static void read_in_place(Description *description, const Yaml *value) {

@@ -14,7 +14,8 @@ int yaml_parser_update_buffer(yaml_parser_t *parser, size_t length);
 enum { CONTROL_Z = 0x1a };
 
 const Source *source_of(Arena *arena, const char *path, Text text) {
-  Source source = {arena_string(arena, path, strlen(path)), text_string(&text), text.length};
+  Source source = {arena_string(arena, path, strlen(path)), text_string(&text),
+                   .length = text.length};
   return arena_copy(arena, &source, sizeof source);
 }
 

@@ -4,7 +4,7 @@
 #define KILN_RUNTIME_H
 
 /* Rises when a status or a field is added. Of several copies of this text, the first counts. */
-#define KILN_RUNTIME_VERSION 2
+#define KILN_RUNTIME_VERSION 3
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -34,7 +34,10 @@ enum {
   KILN_BAD_TYPE = 14,
   KILN_BAD_SHAPE = 15,
   KILN_BAD_STRIDES = 16,
-  KILN_OVERLAP = 17
+  KILN_OVERLAP = 17,
+  /* Only a library with a file of weights returns these. */
+  KILN_NO_WEIGHTS = 18,
+  KILN_BAD_WEIGHTS = 19
 };
 
 static inline const char *kiln_status_message(int32_t status) {
@@ -75,6 +78,10 @@ static inline const char *kiln_status_message(int32_t status) {
     return "a tensor has strides that the op does not take, or is misaligned";
   case KILN_OVERLAP:
     return "a tensor that is written overlaps another";
+  case KILN_NO_WEIGHTS:
+    return "the library's file of weights is missing or cannot be read";
+  case KILN_BAD_WEIGHTS:
+    return "the file of weights is damaged, or belongs to another library or version";
   default:
     return "unknown status";
   }

@@ -11,7 +11,7 @@ enum { MOST_INTEGERS = 32, MOST_FLOATS = 10 };
 bool suits_network(Value value, int axis) {
   int64_t count = 0;
   return index_as_constant(value.tensor->shape[axis], &count) && count > 1 &&
-         value.type != TYPE_BOOL && !type_is_half(value.type) &&
+         value.type != TYPE_BOOL && !type_is_short_float(value.type) &&
          count <= (type_is_float(value.type) ? MOST_FLOATS : MOST_INTEGERS);
 }
 

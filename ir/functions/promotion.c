@@ -6,7 +6,7 @@
 #include "ir/functions/weak.h"
 
 DType type_for_arithmetic(DType type) {
-  return type_is_half(type) ? TYPE_F32 : type;
+  return type_is_short_float(type) ? TYPE_F32 : type;
 }
 
 static DType promote_pair(const Builder *builder, DType a, DType b) {
@@ -36,7 +36,7 @@ DType promote(const Builder *builder, const Value *values, int count) {
 }
 
 DType type_for_holding(DType type, const Value *values, int count) {
-  for (int i = 0; type_is_half(type) && i < count; i++)
+  for (int i = 0; type_is_short_float(type) && i < count; i++)
     if (values[i].is_literal ? !literal_is_exact(values[i], type)
                              : value_stored_type(values[i]) != type)
       return TYPE_F32;

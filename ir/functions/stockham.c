@@ -17,6 +17,7 @@
 #include "ir/functions/elementwise.h"
 #include "ir/functions/literals.h"
 #include "ir/tensor/conditions.h"
+#include "ir/tensor/consts.h"
 #include "ir/tensor/signature.h"
 
 enum {

@@ -59,7 +59,8 @@ static Traits prim_traits(WeakValues *weak, const Expr *expr) {
   case PRIM_CAST:
     if (is_narrow(expr->type) && operands[0]->type == TYPE_BOOL)
       return FIXED | (traits_of(weak, operands[0]) & ~WEAK_FLOAT);
-    if (expr->type != TYPE_F32 || type_is_half(operands[0]->type) || operands[0]->type == TYPE_F32)
+    if (expr->type != TYPE_F32 || type_is_short_float(operands[0]->type) ||
+        operands[0]->type == TYPE_F32)
       return FIXED;
     return WEAK_FLOAT | (is_made_of_counter(operands[0]) ? FROM_LOOP : 0);
   case PRIM_SELECT:

@@ -1,4 +1,6 @@
 // Lists of axes, used as small sets.
+#include <string.h>
+
 #include "ir/index/index.h"
 
 int axes_find(Axes axes, const Var *axis) {
@@ -6,6 +8,12 @@ int axes_find(Axes axes, const Var *axis) {
     if (axes.items[i] == axis)
       return i;
   return -1;
+}
+
+bool axis_is_called(const Var *axis, const char *name) {
+  size_t length = strlen(name);
+  return strncmp(axis->name, name, length) == 0 &&
+         (!axis->name[length] || axis->name[length] == '.');
 }
 
 bool axes_contain(Axes axes, const Var *axis) {

@@ -69,6 +69,7 @@ bool axis_is_from_data(const Var *axis);
 bool axis_is_ragged(const Var *axis); // its range depends on data or on another axis
 bool axis_is_plain(const Var *axis);  // it runs from 0 over a size that is known on entry
 
+bool axis_is_called(const Var *axis, const char *name); // but for the suffix of a dump
 bool axes_contain(Axes axes, const Var *axis);
 bool axes_meet(Axes a, Axes b);
 int axes_find(Axes axes, const Var *axis);     // its position, or -1

@@ -114,6 +114,7 @@ static bool calls_runtime(const Verifier *verifier, const Instr *instr) {
       {"cpu_level", SCALAR(TYPE_I32), 0, {NO_VALUE}},
       {"workers", SCALAR(TYPE_I64), 1, {POINTER}},
       {"acquire", SCALAR(TYPE_I32), 3, {POINTER, SCALAR(TYPE_I64), POINTER}},
+      {"load_weights", SCALAR(TYPE_I32), 0, {NO_VALUE}},
       {"release", NO_VALUE, 2, {POINTER, POINTER}},
       {"sort",
        NO_VALUE,
@@ -188,7 +189,7 @@ static bool is_valid_wgmma(const Instr *instr) {
       return false;
   DType half = LAST(instr->operands)->type.element;
   Type flag = SCALAR(TYPE_BOOL);
-  return type_is_half(half) &&
+  return type_is_short_float(half) && type_bytes(half) == 2 &&
          has_signature(instr, NO_VALUE,
                        (Type[]){POINTER, POINTER, POINTER, flag, flag, SCALAR(half)},
                        WGMMA_OPERANDS);
@@ -225,7 +226,7 @@ static bool is_valid_on_gpu(const Instr *instr, const Target *target) {
   case OP_AWAIT:
     return target->has_async_copies && has_signature(instr, NO_VALUE, NULL, 0);
   case OP_FRAGMENTS:
-    return mma && type_is_half(instr->type.element) && instr->number <= 1 &&
+    return mma && type_is_short_float(instr->type.element) && instr->number <= 1 &&
            has_signature(instr, VECTOR(instr->type.element, 8), &POINTER, 1);
   case OP_MMA:
     return mma && is_valid_mma(instr, mma, second.element);

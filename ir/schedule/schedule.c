@@ -250,7 +250,19 @@ Tensor *buffer_create(const Tensor *like, const Param *param) {
   return buffer;
 }
 
+Tensor *buffer_as_words(Tensor *buffer) {
+  if (buffer->words)
+    return buffer->words;
+  const Index *size =
+      index_div(buffer->shape[0], index_constant(buffer->ir, 4 / type_bytes(buffer->type)));
+  buffer->words = tensor_create(buffer->ir, buffer->name, TYPE_U32, &size, 1);
+  buffer->words->param = buffer->param;
+  buffer->words->whole = buffer;
+  return buffer->words;
+}
+
 const void *buffer_memory(const Tensor *buffer) {
+  buffer = buffer->whole ? buffer->whole : buffer;
   const Param *param = buffer->param;
   if (!param)
     return buffer;

@@ -20,7 +20,8 @@
 #include "ir/tensor/print.h"
 #include "ir/unit.h"
 
-enum { LINE_BYTES = 64 }; // of a CPU's caches
+enum { LINE_BYTES = 64 };  // of a CPU's caches
+enum { PANEL_WIDTH = 16 }; // in elements, of a const that is packed at compile time
 
 typedef enum Role {
   ROLE_SERIAL,
@@ -268,6 +269,9 @@ bool stage_may_overrun(const Stage *stage, const Var *axis);
 int buffer_alignment(const Tensor *buffer);
 
 Tensor *buffer_create(const Tensor *like, const Param *param);
+
+// A buffer of narrow numbers, to be loaded 32 bits at a time.
+Tensor *buffer_as_words(Tensor *buffer);
 
 // The same for two buffers that may be one piece of memory, as `in_place` allows.
 const void *buffer_memory(const Tensor *buffer);

@@ -183,7 +183,10 @@ static void verify_reads(const Verifier *verifier, const Stage *reader) {
     const Stage *producer = node->tensor->stage;
     const Nest *home = kernel_home(verifier->kernel, producer);
     FOR_EACH (axis, producer->axes)
-      expect(verifier, node->indices[axis_at] == axis->index || !loop_over(home, axis),
+      expect(verifier,
+             node->indices[axis_at] == axis->index || !loop_over(home, axis) ||
+                 (index_is(axis->begin, 0) && index_is(axis->end, 1) &&
+                  index_is(node->indices[axis_at], 0)),
              "a local is read outside the range that is kept");
     expect(verifier, producer->kind != STAGE_REDUCE || nest_find(home, reader),
            "a reduction is read too early");
@@ -213,6 +216,13 @@ static bool has_every_row(const Kernel *kernel, const Stage *stage) {
   return true;
 }
 
+static bool is_pack(const Kernel *kernel, const Stage *stage) {
+  for (int i = count_packs(kernel) - 1; i >= 0; i--)
+    if (kernel->stages.items[i] == stage)
+      return true;
+  return false;
+}
+
 // What the planners take for granted. A stage without some row comes after a reduction across it.
 static void verify_rows(Verifier *verifier) {
   const Kernel *kernel = verifier->kernel;
@@ -236,7 +246,7 @@ static void verify_rows(Verifier *verifier) {
     FOR_EACH (input, inputs)
       FOR_EACH (row, kernel->rows)
         expect(verifier,
-               !input->stage || stage_at == count_packs(kernel) ||
+               !input->stage || (is_pack(kernel, input->stage) && stage->kind == STAGE_REDUCE) ||
                    axes_contain(input->stage->axes, row) == axes_contain(domain, row),
                "a local and its reader do not have the same rows");
   }

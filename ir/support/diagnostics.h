@@ -14,6 +14,7 @@ typedef struct Source {
   const char *path;
   const char *text;
   size_t length;
+  bool is_mapped; // from its file
 } Source;
 
 // Lines and columns count characters from 1. Line 0 is the whole file; no source is no place.

@@ -126,11 +126,43 @@ static int write_all(int file, const char *data, size_t size) {
   return 0;
 }
 
-int file_create(const char *path, const void *data, size_t size) {
+size_t memory_file_size(const MemoryFile *file) {
+  size_t size = file->size;
+  FOR_EACH (span, file->rest)
+    size += span.size;
+  return size;
+}
+
+Text memory_file_text(Arena *arena, const MemoryFile *file) {
+  Text text = {.arena = arena};
+  text_reserve(&text, memory_file_size(file));
+  text_append(&text, file->data, file->size);
+  FOR_EACH (span, file->rest) {
+    text_append(&text, span.data, span.size);
+    span_release(span);
+  }
+  return text;
+}
+
+static int write_span(int file, ByteSpan span) {
+  enum { STEP_BYTES = 32 << 20 };
+  int error = 0;
+  for (size_t at = 0; !error && at < span.size; at += STEP_BYTES) {
+    ByteSpan step = {(const char *)span.data + at, span.size - at, span.is_mapped};
+    step.size = step.size < STEP_BYTES ? step.size : STEP_BYTES;
+    error = write_all(file, step.data, step.size);
+    span_release(step);
+  }
+  return error;
+}
+
+int file_create(const char *path, const MemoryFile *contents) {
   int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (file < 0)
     return errno;
-  int error = write_all(file, data, size);
+  int error = write_all(file, contents->data, contents->size);
+  FOR_EACH (span, contents->rest)
+    error = error ? error : write_span(file, span);
   return close(file) != 0 && !error ? errno : error;
 }
 
@@ -188,7 +220,8 @@ static int stage(Arena *arena, Step *steps, int count, int *at) {
     step->new_path = arena_format(arena, "%s/new%d", staging->path, *at);
     step->old_path = arena_format(arena, "%s/old%d", staging->path, *at);
     FileChange change = step->change;
-    int error = change.removes ? 0 : file_create(step->new_path, change.data, change.size);
+    MemoryFile contents = {change.path, change.data, change.size, change.rest};
+    int error = change.removes ? 0 : file_create(step->new_path, &contents);
     if (error)
       return error;
   }
@@ -236,7 +269,8 @@ void files_write(Diagnostics *diagnostics, const char *folder, const MemoryFile 
   FileChanges changes = {0};
   for (const MemoryFile *file = files; file < files + count; file++)
     PUSH(arena, changes,
-         (FileChange){path_in(arena, folder, file->name), .data = file->data, .size = file->size});
+         (FileChange){path_in(arena, folder, file->name), file->data, file->size,
+                      .rest = file->rest});
   files_change(diagnostics, changes);
 }
 

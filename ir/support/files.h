@@ -3,13 +3,18 @@
 #define KILN_IR_SUPPORT_FILES_H
 
 #include "ir/support/diagnostics.h"
+#include "ir/support/mapping.h"
 
 // A file in memory. Its name has no folder.
 typedef struct MemoryFile {
   const char *name;
   const void *data;
   size_t size;
+  ByteSpans rest; // follow the data, and stay where they are, since they may be large
 } MemoryFile;
+
+size_t memory_file_size(const MemoryFile *file);             // with the rest
+Text memory_file_text(Arena *arena, const MemoryFile *file); // a copy of it all
 
 // The contents of a file or pipe of at most `limit` bytes. `named_at` is where errors point.
 Text file_read(Diagnostics *diagnostics, Position named_at, const char *path, size_t limit);
@@ -33,6 +38,7 @@ typedef struct FileChange {
   const char *path;
   const void *data;
   size_t size;
+  ByteSpans rest;
   bool removes; // in place of writing
 } FileChange;
 
@@ -47,7 +53,7 @@ void files_write(Diagnostics *diagnostics, const char *folder, const MemoryFile 
 void file_write(Diagnostics *diagnostics, const char *path, Text contents);
 
 // Writes a file that does not exist yet, in place. Returns 0 or an errno.
-int file_create(const char *path, const void *data, size_t size);
+int file_create(const char *path, const MemoryFile *contents);
 
 // Makes a folder and its missing parents.
 void folder_make(Diagnostics *diagnostics, const char *path);

@@ -2,6 +2,7 @@
 #ifndef KILN_IR_SUPPORT_TEXT_H
 #define KILN_IR_SUPPORT_TEXT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "ir/support/arena.h"
@@ -11,6 +12,7 @@ typedef struct Text {
   Arena *arena;
   char *data;
   size_t length, capacity;
+  bool is_mapped; // from a file, so it can neither change nor grow
 } Text;
 
 // Makes room for this many more bytes at once.

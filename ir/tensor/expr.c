@@ -195,7 +195,7 @@ const Expr *load_guard(const Expr *load) {
 }
 
 ExprWalk expr_walk(Ir *ir) {
-  return (ExprWalk){.seen = {.arena = ir->arena}};
+  return (ExprWalk){.seen = {.arena = ir->scratch}};
 }
 
 static void walk_leaf(void *walk, const Atom *leaf) {

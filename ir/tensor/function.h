@@ -39,10 +39,12 @@ struct Param {
   // written densely in the real shape. NULL if no axis has one.
   const Param **lengths;
   bool is_length;
-  bool is_complex;   // see `param_public_type`
-  bool is_ellipsis;  // the dimension stands for any number of axes, and is their product
-  const Array *data; // of a const
-  bool is_packed;    // the const was made by a pass, so its data goes with the code
+  bool is_complex;  // see `param_public_type`
+  bool is_ellipsis; // the dimension stands for any number of axes, and is their product
+  // A const has one of these: it is stored in a file, or derived from others by a pass.
+  const Array *data;
+  const struct Derivation *derivation;
+  bool is_tied; // a const that lies in the panels of another function's product
 };
 
 typedef LIST(Param *) Params;

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ir/tensor/consts.h"
 #include "ir/tensor/repeat.h"
+#include "ir/text/text.h"
 #include "kiln/runtime.h"
 
 typedef struct Storage {
@@ -476,9 +478,28 @@ static bool add_strides(Machine *machine, const Param *view, Storage *storage) {
   return !storage->bytes || !machine->overflowed;
 }
 
+static int derive(Machine *machine, const Derivation *derivation, Storage *result) {
+  Arena *arena = machine->arena;
+  Argument *arguments = NEW_ARRAY(arena, Argument, derivation->sources.count + 1);
+  FOR_EACH (source, derivation->sources)
+    arguments[source_at].data = storage_of(machine, source->tensor)->data;
+  result->data = arguments[derivation->sources.count].data =
+      arena_try_alloc(arena, (size_t)result->bytes);
+  Diagnostics *diagnostics = NEW(arena, Diagnostics);
+  diagnostics->arena = arena;
+  return result->data
+             ? interpret(formula_parse(derivation->formula, diagnostics)->function, arguments)
+             : KILN_OUT_OF_MEMORY;
+}
+
 static int enter(Machine *machine) {
-  FOR_EACH (constant, machine->function->consts)
-    add_storage(machine, constant, constant->tensor)->data = constant->data->data;
+  FOR_EACH (constant, machine->function->consts) {
+    Storage *storage = add_storage(machine, constant, constant->tensor);
+    storage->data = constant->data ? constant->data->data : NULL;
+    int status = constant->data ? KILN_OK : derive(machine, constant->derivation, storage);
+    if (status != KILN_OK)
+      return status;
+  }
   FOR_EACH (param, machine->function->params)
     if (param->kind == PARAM_DIMENSION && machine->values[param->symbol->id] > MAX_DIMENSION)
       return KILN_BAD_SIZE;

@@ -208,8 +208,9 @@ static const char *print_load(Printer *printer, const Expr *load) {
   const char *subscripts = print_indices(printer, load->indices, load->index_count);
   const char *guard =
       load->count ? arena_format(arena, " if %s", print_expr(printer, load->operands[0])) : "";
-  return arena_format(arena, "%s[%s%s]", print_tensor_name(printer, load->tensor), subscripts,
-                      guard);
+  const Tensor *whole = load->tensor->whole;
+  const char *name = print_tensor_name(printer, whole ? whole : load->tensor);
+  return arena_format(arena, whole ? "words(%s)[%s%s]" : "%s[%s%s]", name, subscripts, guard);
 }
 
 static const char *print_prim(Printer *printer, const Expr *expr) {

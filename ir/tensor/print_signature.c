@@ -1,4 +1,9 @@
 // The text form of all of a function but its stages.
+#include <inttypes.h>
+#include <string.h>
+
+#include "ir/tensor/conditions.h"
+#include "ir/tensor/consts.h"
 #include "ir/tensor/print.h"
 #include "ir/tensor/signature.h"
 #include "kiln/runtime.h"
@@ -48,6 +53,23 @@ static void print_data(Printer *printer, const Array *data) {
   }
 }
 
+static const char *derivation_text(Printer *printer, const Param *constant) {
+  Text text = {.arena = printer->out->arena};
+  Interval range = const_range(constant);
+  if (type_is_integer(constant->type) &&
+      (range.low > type_range(constant->type).low || range.high < type_range(constant->type).high))
+    text_format(&text, " within %" PRId64 ", %" PRId64, range.low, range.high);
+  text_put(&text, " from");
+  FOR_EACH (source, constant->derivation->sources)
+    text_format(&text, "%s %s", source_at ? "," : "", print_tensor_name(printer, source->tensor));
+  return text_string(&text);
+}
+
+static void print_formula(Printer *printer, const char *formula) {
+  for (const char *line = formula_body(formula); *line; line = strchr(line, '\n') + 1)
+    printer_line(printer, "%.*s", (int)strcspn(line, "\n"), line);
+}
+
 const char *check_kind_name(int status) {
   static const char *const names[] = {
       [KILN_BAD_SIZE] = "size", [KILN_FAILED_CHECK] = "require", [KILN_BAD_INDEX] = "bounds"};
@@ -93,8 +115,12 @@ void print_signature(Printer *printer, const Function *function) {
       print_param(printer, param);
   FOR_EACH (constant, function->consts) {
     printer_line(printer, "const %s%s", print_tensor(printer, constant->tensor),
-                 constant->is_packed ? " packed" : "");
-    if (!printer->leaves_out_data)
+                 constant->derivation ? derivation_text(printer, constant)
+                 : constant->is_tied  ? " tied"
+                                      : "");
+    if (constant->derivation)
+      print_formula(printer, constant->derivation->formula);
+    else if (!printer->leaves_out_data)
       print_data(printer, constant->data);
   }
   print_checks(printer, function->checks);

@@ -5,7 +5,7 @@
 #include "ir/tensor/repeat.h"
 
 Rewriter rewriter_create(Ir *ir, Rule *rule, void *state) {
-  Map empty = {.arena = ir->arena};
+  Map empty = {.arena = ir->scratch};
   return (Rewriter){.ir = ir,
                     .rule = rule,
                     .state = state,

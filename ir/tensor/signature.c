@@ -1,4 +1,4 @@
-// Lists, strides and consts.
+// Lists and strides.
 #include "ir/tensor/signature.h"
 
 #include <assert.h>
@@ -186,53 +186,6 @@ bool params_coincide(const Param *a, const Param *b) {
   axes_as_subscripts(tensor_axes(first), subscripts);
   return strided_offset(first, a->strides, subscripts) ==
          strided_offset(second, b->strides, subscripts);
-}
-
-static bool has_name(Params params, const char *name) {
-  FOR_EACH (param, params)
-    if (strcmp(param->name, name) == 0)
-      return true;
-  return false;
-}
-
-Tensor *function_const(Function *function, const char *name, const Array *data) {
-  Ir *ir = function->ir;
-  assert(array_bytes(data) <= MAX_CONST_BYTES);
-  FOR_EACH (known, function->consts)
-    if (known->data == data || (type_is_complex(data->type) && known->data->data == data->data))
-      return known->tensor;
-  if (type_is_complex(data->type)) {
-    Array floats = array_as_floats(*data);
-    data = arena_copy(ir->arena, &floats, sizeof floats);
-  }
-  Param *param = NEW(ir->arena, Param);
-  *param = (Param){PARAM_CONST, name, ir->position, data->type, .data = data};
-  for (int number = function->consts.count;
-       has_name(function->params, param->name) || has_name(function->consts, param->name); number++)
-    param->name = arena_format(ir->arena, "%s_%d", name, number);
-  param->tensor = tensor_create(ir, param->name, data->type, NULL, 0);
-  param->tensor->param = param;
-  for (int i = 0; i < data->rank; i++)
-    param->tensor->shape[param->tensor->rank++] = index_constant(ir, data->shape[i]);
-  PUSH(ir->arena, function->consts, param);
-  return param->tensor;
-}
-
-static bool is_same_array(const Array *a, const Array *b) {
-  return a->type == b->type && a->rank == b->rank &&
-         memcmp(a->shape, b->shape, (size_t)a->rank * sizeof *a->shape) == 0 &&
-         memcmp(a->data, b->data, array_bytes(a)) == 0;
-}
-
-Tensor *function_packed_const(Function *function, const char *name, Array data) {
-  Arena *arena = function->ir->arena;
-  FOR_EACH (known, function->consts)
-    if (known->is_packed && is_same_array(known->data, &data))
-      return known->tensor;
-  data.data = arena_copy(arena, data.data, array_bytes(&data));
-  Tensor *tensor = function_const(function, name, arena_copy(arena, &data, sizeof data));
-  LAST(function->consts)->is_packed = true;
-  return tensor;
 }
 
 const char *param_type_text(const Param *param) {

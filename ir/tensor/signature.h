@@ -1,14 +1,11 @@
-// The parameters that are more than one dense tensor: items of lists, strided views and consts.
+// The parameters that are more than one dense tensor: items of lists and strided views.
 // Stages see each as a plain tensor; only buffers and exported functions know the difference.
 #ifndef KILN_IR_TENSOR_SIGNATURE_H
 #define KILN_IR_TENSOR_SIGNATURE_H
 
 #include "ir/tensor/function.h"
 
-enum { MAX_LIST_ITEMS = 1000, CONST_ALIGNMENT = 64 };
-
-// All of a library's consts must lie within 2 GiB of its code.
-#define MAX_CONST_BYTES ((size_t)1 << 30)
+enum { MAX_LIST_ITEMS = 1000 };
 
 const char *list_item_name(Arena *arena, const char *list, int item); // xs.item0
 
@@ -52,14 +49,6 @@ void function_require_strides(Function *function, const Param *view);
 
 // Whether each element of one lies where that of the other does, given one pointer for both.
 bool params_coincide(const Param *a, const Param *b);
-
-// The tensor of the function's const with this data, which is added if it is new. The name is a
-// hint, and the data must outlive the function. Complex data gives floats with a last axis of 2.
-Tensor *function_const(Function *function, const char *name, const Array *data);
-
-// The same for a const that a pass has made. Variants mostly want the same ones, so it is found by
-// its elements, which are copied if it is new.
-Tensor *function_packed_const(Function *function, const char *name, Array data);
 
 // For people: `f32[M, N] strides(ld, 1)`, `f32[K <= N]` or `i32`.
 const char *param_type_text(const Param *param);

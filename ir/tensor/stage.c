@@ -164,7 +164,7 @@ Exprs stage_loads(const Stage *stage) {
   Exprs loads = {0};
   FOR_EACH (node, nodes)
     if (node->kind == EXPR_LOAD)
-      PUSH(node->ir->arena, loads, node);
+      PUSH(node->ir->scratch, loads, node);
   return loads;
 }
 
@@ -173,22 +173,25 @@ Exprs stage_self_loads(const Stage *stage) {
   Exprs loads = {0};
   FOR_EACH (node, nodes)
     if (is_self_load(stage, node))
-      PUSH(node->ir->arena, loads, node);
+      PUSH(node->ir->scratch, loads, node);
   return loads;
 }
 
 Tensors stage_inputs(const Stage *stage) {
   Arena *arena = stage_context(stage)->arena;
-  Map seen = {.arena = arena};
+  Map seen = {.arena = stage_context(stage)->scratch};
   Tensors inputs = {0};
   Tensors operands = stage_operands(stage);
   FOR_EACH (operand, operands)
     if (map_add(&seen, operand))
       PUSH(arena, inputs, operand);
   Exprs nodes = stage_nodes(stage);
-  FOR_EACH (node, nodes)
-    if (node->kind == EXPR_LOAD && !is_self_load(stage, node) && map_add(&seen, node->tensor))
-      PUSH(arena, inputs, node->tensor);
+  FOR_EACH (node, nodes) {
+    Tensor *input =
+        node->kind == EXPR_LOAD && node->tensor->whole ? node->tensor->whole : node->tensor;
+    if (node->kind == EXPR_LOAD && !is_self_load(stage, node) && map_add(&seen, input))
+      PUSH(arena, inputs, input);
+  }
   return inputs;
 }
 

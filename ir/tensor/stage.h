@@ -19,6 +19,7 @@ struct Tensor {
   Stage *stage;                 // NULL for an argument's value on entry
   const Param *param;           // the argument that holds it on entry or, with a stage, on return
   bool overwrites;              // it may be written straight over that argument's old value
+  Tensor *words, *whole; // a buffer's view as u32, once there is one; and the buffer of such a view
 };
 
 typedef enum StageKind {

@@ -1,5 +1,6 @@
 // Indices and scalar expressions. Divisions and extremes are kept as they are written, since what
 // simplifying makes of them depends on what was known when they were first built.
+#include "ir/schedule/schedule.h"
 #include "ir/tensor/conditions.h"
 #include "ir/text/parser.h"
 
@@ -126,8 +127,19 @@ void parse_subscripts(TextParser *parser, const Tensor *tensor, const Index **su
          tensor->rank, tensor->rank == 1 ? "" : "s");
 }
 
-static const Expr *parse_load(TextParser *parser, Position position) {
-  Tensor *tensor = parse_tensor_name(parser);
+static Tensor *parse_words(TextParser *parser, Position position) {
+  lexer_expect(&parser->lexer, "words");
+  lexer_expect(&parser->lexer, "(");
+  Tensor *buffer = parse_tensor_name(parser);
+  lexer_expect(&parser->lexer, ")");
+  if (buffer->stage || buffer->rank != 1 || type_bytes(buffer->type) > 2)
+    fail(parser->ir->diagnostics, position,
+         "only a kernel's buffer of 8 or 16 bits can be read as words");
+  return buffer_as_words(buffer);
+}
+
+static const Expr *parse_load(TextParser *parser, Position position, bool of_words) {
+  Tensor *tensor = of_words ? parse_words(parser, position) : parse_tensor_name(parser);
   const Index *subscripts[MAX_RANK];
   parse_subscripts(parser, tensor, subscripts);
   const Expr *guard = lexer_accept(&parser->lexer, "if") ? parse_condition(parser) : NULL;
@@ -254,8 +266,10 @@ const Expr *parse_expr(TextParser *parser) {
   enter(parser);
   Lexer ahead = parser->lexer;
   lexer_name(&ahead, "an expression");
-  bool is_load = lexer_sees(&ahead, "[");
-  const Expr *expr = is_load ? parse_load(parser, position) : parse_call(parser, position);
+  bool of_words = lexer_sees(&parser->lexer, "words") && lexer_sees(&ahead, "(");
+  bool is_load = of_words || lexer_sees(&ahead, "[");
+  const Expr *expr =
+      is_load ? parse_load(parser, position, of_words) : parse_call(parser, position);
   if (!is_load)
     lexer_expect(&parser->lexer, ")");
   limit_height(parser, expr, position);

@@ -3,7 +3,10 @@
 
 #include <string.h>
 
+#include "ir/tensor/conditions.h"
+#include "ir/tensor/consts.h"
 #include "ir/tensor/print.h"
+#include "ir/tensor/verify.h"
 #include "ir/text/parser.h"
 #include "kiln/runtime.h"
 
@@ -203,18 +206,10 @@ static void parse_hexadecimal(Lexer *lexer, Text *bytes) {
     lexer_expected(lexer, "pairs of the digits 0 to 9 and a to f");
 }
 
-static void parse_const(TextParser *parser, int depth, Function *function) {
+static Tensor *parse_stored_const(TextParser *parser, int depth, Function *function, Array data,
+                                  const char *name) {
   Ir *ir = parser->ir;
-  Position position = parser_mark(parser);
-  const char *name = lexer_identifier(&parser->lexer, "a const's name");
-  const Tensor *type = parse_tensor_type(parser, name);
-  bool is_packed = lexer_accept(&parser->lexer, "packed");
-  Array data = {.type = type->type, .rank = type->rank};
-  for (int i = 0; i < type->rank; i++)
-    if (!index_as_constant(type->shape[i], &data.shape[i]))
-      fail(ir->diagnostics, position, "the sizes of a const are numbers");
-  if (!array_shape_fits(data.type, data.rank, data.shape) || array_bytes(&data) > MAX_CONST_BYTES)
-    fail(ir->diagnostics, position, "a const has from 0 to %zu bytes", MAX_CONST_BYTES);
+  Position position = ir->position;
   Text bytes = {.arena = ir->arena};
   while (lexer_next_line(&parser->lexer, depth))
     parse_hexadecimal(&parser->lexer, &bytes);
@@ -223,8 +218,87 @@ static void parse_const(TextParser *parser, int depth, Function *function) {
          array_bytes(&data), bytes.length);
   data.data = (void *)text_string(&bytes);
   ir->position = position;
-  const Tensor *tensor = function_const(function, name, arena_copy(ir->arena, &data, sizeof data));
-  LAST(function->consts)->is_packed = is_packed;
+  return function_const(function, name, arena_copy(ir->arena, &data, sizeof data));
+}
+
+// It sees no name from around it.
+static Function *parse_formula(TextParser *parser, int depth) {
+  Ir *ir = parser->ir;
+  parser_limit_depth(parser, depth);
+  Function *formula = function_create(ir, "formula", ir->position);
+  NameScope *outer = parser->scope;
+  const Facts *facts = ir->facts;
+  parser->scope = NULL;
+  ir->facts = NULL;
+  parser_open_scope(parser);
+  parse_signature(parser, depth, formula);
+  parser_open_scope(parser);
+  parse_stages(parser, depth, &formula->stages);
+  if (!function_verify(formula))
+    give_up(ir->diagnostics);
+  parser->scope = outer;
+  ir->facts = facts;
+  return formula;
+}
+
+static bool formula_fits(const Function *formula, Params sources, const Tensor *result) {
+  bool fits = formula->params.count == sources.count + 1 && !formula->consts.count &&
+              !formula->checks.count && !formula->guards.count;
+  FOR_EACH (param, formula->params) {
+    bool is_input = param_at < sources.count;
+    const Tensor *other = is_input ? sources.items[param_at]->tensor : result;
+    fits = fits && param->kind == (is_input ? PARAM_INPUT : PARAM_OUTPUT) && !param->strides &&
+           !param->present && !param->list && !param->lengths && !param->in_place &&
+           param->type == other->type && tensor_size(param->tensor) == tensor_size(other);
+  }
+  return fits;
+}
+
+static Tensor *parse_derived_const(TextParser *parser, int depth, Function *function,
+                                   const Tensor *type) {
+  Lexer *lexer = &parser->lexer;
+  Ir *ir = parser->ir;
+  Position position = ir->position;
+  Interval range = type_is_integer(type->type) ? type_range(type->type) : (Interval){0};
+  if (lexer_accept(lexer, "within")) {
+    range.low = (int64_t)lexer_scalar(lexer, TYPE_I64).bits;
+    lexer_expect(lexer, ",");
+    range.high = (int64_t)lexer_scalar(lexer, TYPE_I64).bits;
+  }
+  lexer_expect(lexer, "from");
+  Params sources = {0};
+  for (bool more = !lexer_at_line_end(lexer); more; more = lexer_accept(lexer, ",")) {
+    PUSH(ir->arena, sources, (Param *)parse_param_name(parser));
+    if (LAST(sources)->kind != PARAM_CONST)
+      fail(ir->diagnostics, position, "'%s' is no const, so none can come from it",
+           LAST(sources)->name);
+  }
+  Function *formula = parse_formula(parser, depth);
+  if (!formula_fits(formula, sources, type))
+    fail(ir->diagnostics, position,
+         "the formula of '%s' must have only an input like each source, and an output like itself",
+         type->name);
+  ir->position = position;
+  return function_const_of_formula(function, type->name, formula, sources, range);
+}
+
+static void parse_const(TextParser *parser, int depth, Function *function) {
+  Ir *ir = parser->ir;
+  Position position = parser_mark(parser);
+  const char *name = lexer_identifier(&parser->lexer, "a const's name");
+  const Tensor *type = parse_tensor_type(parser, name);
+  Array data = {.type = type->type, .rank = type->rank};
+  for (int i = 0; i < type->rank; i++)
+    if (!index_as_constant(type->shape[i], &data.shape[i]))
+      fail(ir->diagnostics, position, "the sizes of a const are numbers");
+  if (!array_shape_fits(data.type, data.rank, data.shape) || array_bytes(&data) > MAX_CONST_BYTES)
+    fail(ir->diagnostics, position, "a const has from 0 to %zu bytes", MAX_CONST_BYTES);
+  ir->position = position;
+  bool is_tied = lexer_accept(&parser->lexer, "tied");
+  const Tensor *tensor = lexer_at_line_end(&parser->lexer)
+                             ? parse_stored_const(parser, depth, function, data, name)
+                             : parse_derived_const(parser, depth, function, type);
+  LAST(function->consts)->is_tied = is_tied && tensor->rank == 2 && !tensor->param->derivation;
   parser_define(parser, name, position, (Meaning){.param = tensor->param});
 }
 

@@ -11,4 +11,7 @@ bool text_is_ir(const Source *source);
 // the first mistake, so call it under `diagnostics_try`.
 Unit *unit_parse(const Source *source, Diagnostics *diagnostics);
 
+// The function that derives a const.
+Unit *formula_parse(const char *formula, Diagnostics *diagnostics);
+
 #endif

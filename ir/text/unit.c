@@ -169,3 +169,8 @@ Unit *unit_parse(const Source *source, Diagnostics *diagnostics) {
     give_up(diagnostics);
   return unit;
 }
+
+Unit *formula_parse(const char *formula, Diagnostics *diagnostics) {
+  Source source = {"<formula>", formula, .length = strlen(formula)};
+  return unit_parse(arena_copy(diagnostics->arena, &source, sizeof source), diagnostics);
+}

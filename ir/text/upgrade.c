@@ -218,6 +218,8 @@ Text upgrade_version_1(Arena *arena, const Source *source) {
       has_instructions = is(next(first), "loops");
     else if (!indent && is(first, "passes"))
       upgrade_passes(&upgrade, first);
+    else if (is(first, "const") && is(skip_operand(next(first)), "packed"))
+      replace(&upgrade, skip_operand(next(first)), "");
     else if (has_instructions)
       upgrade_instruction(&upgrade, first);
     else if (is(first, "map") || is(first, "reduce") || is(first, "scan") || is(first, "sort"))

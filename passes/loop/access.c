@@ -331,8 +331,10 @@ static Instr *load_spread(Lowering *lowering, Access access, const Range *copies
                           build_shuffle(builder, build_join(builder, runs[0], lanes / WORDS),
                                         second, picks, lanes * WORD_BYTES));
   }
-  return build_cast(builder, access.type.element,
-                    build_join(builder, vectors, access.type.lanes / lanes));
+  Instr *words = build_join(builder, vectors, access.type.lanes / lanes);
+  DType type = access.type.element;
+  return build_reinterpret(builder, type,
+                           build_cast(builder, type_is_float(type) ? TYPE_U8 : type, words));
 }
 
 // Covers the lanes' elements with whole vectors, none of which passes either end of the span.
@@ -405,8 +407,42 @@ static Instr *lanes_to_touch(Lowering *lowering, Access access, Instr *guard) {
                : access.active;
 }
 
+// Lanes that cross panels are contiguous in runs of PANEL_WIDTH. NULL if these are not.
+static Instr *load_across_panels(Lowering *lowering, Access access) {
+  Builder *builder = &lowering->builder;
+  int count = access.type.lanes / PANEL_WIDTH;
+  if (access.stride || count < 2 || access.offset->has_values || lowering->team.size)
+    return NULL;
+  const Var *lane = axis_create("lane", index_constant(lowering->ir, PANEL_WIDTH));
+  Instr *runs[MAX_LANES];
+  const Index *firsts[MAX_LANES];
+  for (int i = 0; i < count; i++) {
+    const Index *at = index_substitute(access.offset, lowering->lanes.lane,
+                                       index_plus(lane->index, (int64_t)i * PANEL_WIDTH));
+    firsts[i] = index_sub(at, lane->index);
+    if (index_uses(firsts[i], lane))
+      return NULL;
+  }
+  for (int i = 0; i < count; i++) {
+    Instr *active = access.active ? build_binary(builder, PRIM_ADD, access.active,
+                                                 build_int(builder, TYPE_I64, -i * PANEL_WIDTH))
+                                  : NULL;
+    if (active)
+      active =
+          build_binary(builder, PRIM_MIN,
+                       build_binary(builder, PRIM_MAX, active, build_int(builder, TYPE_I64, 0)),
+                       build_int(builder, TYPE_I64, PANEL_WIDTH));
+    runs[i] = build_load(builder, VECTOR(access.type.element, PANEL_WIDTH), access.storage->pointer,
+                         lower_index(lowering, firsts[i]), active, access.storage->unchanging);
+  }
+  return build_join(builder, runs, count);
+}
+
 // The neighbours along an axis of the guard may not exist.
 static Instr *load(Lowering *lowering, Access access, Instr *guard, Axes guarded) {
+  Instr *joined = guard ? NULL : load_across_panels(lowering, access);
+  if (joined)
+    return joined;
   const Range *copies = neighbouring_copies(lowering, access);
   copies = copies && axes_contain(guarded, copies->axis) ? NULL : copies;
   VectorAccess way = way_of(lowering, access, copies, false, guard != NULL);

@@ -9,6 +9,7 @@
 //
 // All that the lowering reads of a kernel, a stage or a nest has to be in the key.
 #include "passes/loop/alike.h"
+#include "ir/tensor/consts.h"
 
 typedef LIST(const void *) Objects;
 
@@ -103,7 +104,7 @@ static void add_tensor(KeyWriter *writer, const Tensor *tensor) {
   if (tensor_is_local(tensor))
     introduce(writer, tensor);
   else
-    add_buffer(writer, tensor);
+    add_buffer(writer, tensor->whole ? tensor->whole : tensor);
 }
 
 static void add_expr(KeyWriter *writer, const Expr *expr) {
@@ -192,8 +193,13 @@ const char *kernel_key(const Kernel *kernel, const Target *target) {
   KeyWriter writer = {{.arena = arena}, target, .numbers = {.arena = arena}};
   add_kernel(&writer, kernel);
   Tensors buffers = kernel_buffers(kernel);
-  FOR_EACH (buffer, buffers)
-    add(&writer, buffer->param && buffer->param->kind == PARAM_CONST);
+  FOR_EACH (buffer, buffers) {
+    add(&writer, tensor_is_const(buffer));
+    if (tensor_is_const(buffer) && type_is_integer(buffer->type)) {
+      add(&writer, const_range(buffer->param).low);
+      add(&writer, const_range(buffer->param).high);
+    }
+  }
   text_put(&writer.key, choices_text(arena, &kernel->choices));
   return text_string(&writer.key);
 }

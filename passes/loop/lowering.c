@@ -109,7 +109,7 @@ void enter_point(Lowering *lowering, int budget) {
   Point *point = lowering->point = NEW(arena, Point);
   point->resolver = rewriter_create(lowering->ir, NULL, NULL);
   point->scope = NEW(arena, Scope);
-  point->scope->values.arena = arena;
+  point->scope->values.arena = lowering->ir->scratch;
   point->budget = budget;
   for (const Range *range = lowering->ranges; range; range = range->outer) {
     bool in_lanes = range->axis == lowering->lanes.axis;
@@ -122,7 +122,7 @@ void enter_point(Lowering *lowering, int budget) {
 void enter_scope(Lowering *lowering) {
   Scope *scope = NEW(lowering->ir->arena, Scope);
   Scope *outer = lowering->point->scope;
-  *scope = (Scope){{.arena = lowering->ir->arena}, outer->facts, outer};
+  *scope = (Scope){{.arena = lowering->ir->scratch}, outer->facts, outer};
   lowering->point->scope = scope;
 }
 

@@ -198,7 +198,11 @@ const Storage *storage_of(Lowering *lowering, const Tensor *tensor) {
     storage->pointer = pointer_through_output(lowering, param);
     return storage;
   }
-  storage->pointer = bound_value(lowering, param ? (const void *)param : tensor, POINTER);
+  storage->pointer = bound_value(lowering,
+                                 param           ? (const void *)param
+                                 : tensor->whole ? tensor->whole
+                                                 : tensor,
+                                 POINTER);
   map_put(&lowering->storage, tensor, storage);
   return storage;
 }

@@ -6,10 +6,26 @@
 #include "passes/schedule/interior.h"
 #include "passes/tensor/math/math.h"
 
+// Copies past the end of a clamped loop have results of their own, which the same copies of another
+// such loop read.
+static bool has_clamped_copies(const Lowering *lowering, const Expr *load) {
+  const Stage *producer = load->tensor->stage;
+  if (!producer || producer->kind != STAGE_REDUCE)
+    return false;
+  FOR_EACH (axis, producer->axes)
+    if (load->indices[axis_at] != axis->index)
+      return false;
+  const Nest *copies =
+      nest_around(nest_find(lowering->kernel->root, producer)->parent, ROLE_UNROLLED);
+  return copies && copies->tail == TAIL_CLAMP;
+}
+
 static Instr *lower_load(Lowering *lowering, const Expr *load) {
   Instr *guard = load_guard(load) ? lower_expr(lowering, load_guard(load)) : NULL;
   Place place = {storage_of(lowering, load->tensor), load->indices, load->index_count,
                  load_guard(load) ? load_guard(load)->axes : (Axes){0}};
+  if (has_clamped_copies(lowering, load))
+    place.subscripts = place_of_result(lowering, load->tensor->stage, place.storage).subscripts;
   return read_place(lowering, place, guard);
 }
 

@@ -99,7 +99,7 @@ static Instr *find_const(Entry *entry, int number) {
   Instr *record = build(
       builder, (Instr){.opcode = OP_DATA, .type = POINTER, .number = (uint64_t)number}, NULL, 0);
   if (!entry->is_gpu)
-    return build_load(builder, POINTER, record, size_constant(entry, 0), NULL, true);
+    return build_load(builder, POINTER, record, size_constant(entry, 0), NULL, false);
   Instr *slot = build_private(builder, sizeof(void *));
   Instr *arguments[] = {entry->context, record, slot};
   entry_return_failure(entry, entry_call(entry, "cuda_constant", SCALAR(TYPE_I32), arguments, 3));
@@ -114,9 +114,15 @@ static void bind_consts(Entry *entry, const Schedule *schedule) {
       if (buffer->param)
         map_add(&read, buffer->param);
   }
-  FOR_EACH (constant, entry->function->consts)
-    if (map_get(&read, constant))
-      map_put(&entry->lowering.bound, constant, find_const(entry, constant_at));
+  bool are_loaded = false;
+  FOR_EACH (constant, entry->function->consts) {
+    if (!map_get(&read, constant))
+      continue;
+    if (!are_loaded)
+      entry_return_failure(entry, entry_call(entry, "load_weights", SCALAR(TYPE_I32), NULL, 0));
+    are_loaded = true;
+    map_put(&entry->lowering.bound, constant, find_const(entry, constant_at));
+  }
 }
 
 Routine *lower_variant(const Variant *variant, const char *name, Tasks tasks) {

@@ -5,6 +5,10 @@
 
 enum { SHORTEST_COLUMNS = 4 };
 
+bool is_single_row(const Var *axis) {
+  return index_is(axis->end, 1) && axis_is_called(axis, SINGLE_ROW);
+}
+
 bool splits_operands(const Stage *stage, const Var *rows, const Var *columns) {
   Exprs nodes = stage_nodes(stage);
   bool has_left = false;
@@ -16,7 +20,7 @@ bool splits_operands(const Stage *stage, const Var *rows, const Var *columns) {
     bool right = axes_contain(node->axes, columns);
     if (left && right)
       return false;
-    has_left |= left;
+    has_left |= left || (!right && is_single_row(rows));
     has_right |= right;
   }
   return has_left && has_right;
@@ -35,7 +39,8 @@ static bool find_axes_among(const Stage *stage, Axes axes, const Var **rows, con
   *rows = NULL;
   FOR_EACH_REVERSED (column, axes) {
     FOR_EACH (row, axes)
-      if (row != column && estimate_extent(row) > (*rows ? estimate_extent(*rows) : 1) &&
+      if (row != column &&
+          estimate_extent(row) > (*rows ? estimate_extent(*rows) : !is_single_row(row)) &&
           estimate_extent(column) >= SHORTEST_COLUMNS && splits_operands(stage, row, column))
         *rows = row;
     *columns = column;
@@ -70,12 +75,22 @@ typedef struct Parts {
   Exprs found;
 } Parts;
 
+// A single row is no axis of the loads that are on its side.
+static bool hides_single_row(const Parts *parts, const Expr *expr) {
+  Exprs nodes = is_single_row(parts->rows) ? expr_nodes(expr) : (Exprs){0};
+  FOR_EACH (node, nodes)
+    if (node->kind == EXPR_LOAD && axes_meet(node->axes, parts->stage->reduced) &&
+        !axes_contain(node->axes, parts->columns))
+      return true;
+  return false;
+}
+
 static void find_parts(Parts *parts, const Expr *expr) {
   if (!expr->has_loads || !axes_meet(expr->axes, parts->stage->reduced) ||
       !map_add(&parts->seen, expr))
     return;
   if (axes_contain(expr->axes, parts->rows) != axes_contain(expr->axes, parts->columns) &&
-      !expr->has_state && expr->axes.count <= MAX_RANK) {
+      !expr->has_state && expr->axes.count <= MAX_RANK && !hides_single_row(parts, expr)) {
     PUSH(parts->seen.arena, parts->found, expr);
     return;
   }

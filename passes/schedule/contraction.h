@@ -5,6 +5,10 @@
 
 #include "ir/schedule/schedule.h"
 
+// The axis that `vector-products` adds. It counts for the operands that lack the columns.
+#define SINGLE_ROW "only_row"
+bool is_single_row(const Var *axis);
+
 // Whether some operands depend on each of the two axes, and none on both.
 bool splits_operands(const Stage *stage, const Var *rows, const Var *columns);
 

@@ -68,9 +68,14 @@ static bool split_step(Variant *variant, Kernel *kernel) {
 
 static bool dots_step(Variant *variant, Kernel *kernel) {
   keep(variant, kernel);
-  Product product =
-      has_plan(kernel, PLAN_TILES) ? product_of(kernel, &variant->target) : (Product){0};
-  return product.stage && join_terms_in_words(&product);
+  if ((!has_plan(kernel, PLAN_TILES) && !has_plan(kernel, PLAN_DOTS)) || count_packs(kernel))
+    return false;
+  Product product = product_of(kernel, &variant->target);
+  if (!join_terms_in_words(&product, (PlanKind)kernel->choices.values[CHOICE_PLAN]))
+    return false;
+  if (product.inner)
+    kernel->stages = stages_joined(stages_of(product.inner), kernel->stages);
+  return true;
 }
 
 static bool pack_step(Variant *variant, Kernel *kernel) {

@@ -51,10 +51,6 @@ bool is_plain_load(const Expr *part) {
   return part->kind == EXPR_LOAD && !load_guard(part) && !part->indices[0]->has_values;
 }
 
-bool is_const_load(const Expr *part) {
-  return is_plain_load(part) && part->tensor->param && part->tensor->param->kind == PARAM_CONST;
-}
-
 int body_cost(Stages stages) {
   int cost = accesses_of(stages).count;
   FOR_EACH (stage, stages)

@@ -25,7 +25,6 @@ bool has_seams(Accesses accesses);
 bool is_contiguous(const Index *offset, const Var *axis);
 
 bool is_plain_load(const Expr *part); // without a guard, at no place from data
-bool is_const_load(const Expr *part);
 
 // Rough cycles for one vector.
 int body_cost(Stages stages);

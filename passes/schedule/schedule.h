@@ -54,6 +54,7 @@ bool make_softmax_online(Variant *variant);
 bool plan(Variant *variant);
 
 // Replaces the packs of consts by consts that are packed already.
+bool add_single_rows(Variant *variant);
 bool pack_consts(Unit *unit);
 
 // Makes the stores to optional outputs, and the kernels that only those need, conditional.

@@ -272,18 +272,18 @@ static void list_tilings(const Tiler *tiler, const Var *lane, const Var *jam, Ti
       if (!(is_even && is_small) && (count_at || width_at))
         continue;
       Tiling tiling = {lane, lane ? tiler->lanes : 1, width, jam, count, .transposes = transposes};
-      PUSH(tiler->ir->arena, *tilings, tiling);
+      PUSH(tiler->ir->scratch, *tilings, tiling);
       tiling.window = window_of(space, tiling);
       if (tiling.window && count * width * tiling.window->end->range.low > MOST_WINDOW_BODIES)
         tiling.window = NULL;
       if (tiling.window)
-        PUSH(tiler->ir->arena, *tilings, tiling);
+        PUSH(tiler->ir->scratch, *tilings, tiling);
       tiling.keeps_states = may_keep_states(space, tiling);
       if (tiling.keeps_states)
-        PUSH(tiler->ir->arena, *tilings, tiling);
+        PUSH(tiler->ir->scratch, *tilings, tiling);
       tiling.interior = interior_to_peel(tiler, lane);
       if (tiling.interior)
-        PUSH(tiler->ir->arena, *tilings, tiling);
+        PUSH(tiler->ir->scratch, *tilings, tiling);
     }
 }
 

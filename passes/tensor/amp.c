@@ -2,6 +2,7 @@
 // large tensors that one kernel hands another. Arithmetic and sums stay in f32. The pass only adds
 // casts; `casts` then removes those that meet.
 #include "passes/estimate.h"
+#include "passes/integer_products.h"
 #include "passes/schedule/groups.h"
 #include "passes/tensor/tensor.h"
 
@@ -18,7 +19,7 @@ static const Expr *find_product(const Stage *stage) {
 // A sum of squares, or a sum that is only scaled, is no contraction: one factor must be used again
 // for several results.
 static const Expr *find_contracted_product(const Stage *stage) {
-  const Expr *product = find_product(stage);
+  const Expr *product = sums_integer_products(stage) ? NULL : find_product(stage);
   for (int i = 0; product && i < 2; i++) {
     const Expr *factor = product->operands[i];
     if (!factor->has_loads || factor->has_state || !axes_meet(factor->axes, stage->reduced))
@@ -30,7 +31,7 @@ static const Expr *find_contracted_product(const Stage *stage) {
 }
 
 static bool is_widened_half(const Expr *factor) {
-  return expr_is_prim(factor, PRIM_CAST) && type_is_half(factor->operands[0]->type);
+  return expr_is_prim(factor, PRIM_CAST) && type_is_short_float(factor->operands[0]->type);
 }
 
 static bool narrow_factors(Stage *stage, DType half) {

@@ -46,7 +46,7 @@ static const Expr *remove_cast(Rewriter *rewriter, const Expr *expr) {
 
 static const char *effect_of_cast(DType source, DType result) {
   if (type_holds(result, source))
-    return type_is_half(source) ? "widens for arithmetic" : "widens exactly";
+    return type_is_short_float(source) ? "widens for arithmetic" : "widens exactly";
   if (result == TYPE_BOOL)
     return "compares with zero";
   if (type_is_float(result))

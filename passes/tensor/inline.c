@@ -8,6 +8,7 @@
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/rewrite.h"
 #include "passes/estimate.h"
+#include "passes/schedule/chains/chain.h"
 #include "passes/schedule/contraction.h"
 #include "passes/tensor/tensor.h"
 
@@ -37,6 +38,7 @@ typedef struct Uses {
   bool is_returned; // an argument is a plain copy of it
   bool overlaps;    // it has more points to serve than elements, though perhaps not twice as many
   bool is_windowed; // a reduction slides over it
+  bool is_factor;   // a contraction reads it
   unsigned varying; // the dimensions at which some subscript is not a constant
   bool is_large;    // it is inlined, and too large to have more than one reader
 } Uses;
@@ -100,6 +102,7 @@ static void count_uses(Inliner *inliner, const Stage *stage, int number) {
   }
   Axes domain = stage->kind == STAGE_SORT ? sort_key_axes(stage) : stage_domain(stage);
   int width = butterfly_width(stage);
+  bool is_contraction = stage_is_contraction(stage);
   Exprs nodes = stage_nodes(stage);
   FOR_EACH (node, nodes) {
     if (node->kind != EXPR_LOAD)
@@ -108,6 +111,7 @@ static void count_uses(Inliner *inliner, const Stage *stage, int number) {
     uses->sites++;
     uses->last_read = number;
     uses->is_returned |= returns(stage, node);
+    uses->is_factor |= is_contraction;
     uses->repeats += width > 1 ? share_read(node, domain, width) : count_repeats(node, domain);
     uses->overlaps |= !load_guard(node) && estimate_points(axes_among(domain, node->axes)) >
                                                estimate_index(tensor_size(node->tensor));
@@ -182,6 +186,15 @@ static bool is_picked_apart(const Stage *stage, const Uses *uses) {
     return false;
   return uses->repeats <= uses->sites &&
          uses->sites <= (butterfly_axis(stage) ? 1 : test->axes.items[0]->end->range.low);
+}
+
+// Whether it multiplies or divides a view by one number.
+static bool only_scales(const Expr *value) {
+  if (!expr_is_prim(value, PRIM_MUL) && !expr_is_prim(value, PRIM_DIV))
+    return false;
+  int data = value->prim == PRIM_MUL && !value->operands[0]->axes.count;
+  return value->operands[data]->kind == EXPR_LOAD && !load_guard(value->operands[data]) &&
+         !value->operands[!data]->axes.count;
 }
 
 typedef struct Decision {
@@ -264,6 +277,11 @@ static Decision decide_inlining(const Inliner *inliner, const Stage *stage, Expr
       finishes_contraction(inliner, stage, nodes))
     return (Decision){false, "it costs next to nothing where the contraction ends"};
   bool fits_in_kernel = !uses->is_shifted && uses->repeats <= uses->sites;
+  if (uses->is_returned && !fits_in_kernel && (arithmetic || streams > 1))
+    return (Decision){false, "it is stored anyway, as a result"};
+  if (uses->is_factor && uses->sites == 1 && !uses->is_windowed &&
+      only_scales(stage->fields[0].value))
+    return (Decision){true, "the contraction scales it as it packs it"};
   int stream = uses->is_gathered_in_rows ? GATHER : fits_in_kernel ? KEPT_IN_KERNEL : 1;
   double each = arithmetic + (streams > 1 ? stream * (streams - 1) : 0);
   if (arithmetic && each * (uses->repeats - 1) > (fits_in_kernel ? KEPT_IN_KERNEL : KEPT_IN_MEMORY))

@@ -1,4 +1,4 @@
-// Value range propagation. NumPy's rules make an i64 of a sum of bytes, which fills a vector with 4
+// NumPy's rules make an i64 of a sum of bytes, which fills a vector with 4
 // numbers where 16 would do. Each operation is done in the narrowest type that holds its operands
 // and its result, and so is a sum of a bounded number of terms, and a temporary:
 //
@@ -8,11 +8,9 @@
 #include <math.h>
 
 #include "ir/tensor/conditions.h"
+#include "passes/integer_products.h"
 #include "passes/tensor/tensor.h"
-
-typedef struct Bounds {
-  double low, high; // exact wherever they matter, which is within 32 bits
-} Bounds;
+#include "passes/value_ranges.h"
 
 typedef struct Narrower {
   Map bounds;   // by expression, and by tensor
@@ -20,115 +18,9 @@ typedef struct Narrower {
   int least_bytes;
 } Narrower;
 
-static Bounds bounds_of_type(DType type) {
-  return (Bounds){scalar_to_double(scalar_lowest(type)), scalar_to_double(scalar_highest(type))};
-}
-
-static Bounds joined(Bounds a, Bounds b) {
-  return (Bounds){fmin(a.low, b.low), fmax(a.high, b.high)};
-}
-
-static bool holds(DType type, Bounds bounds) {
-  return bounds.low >= bounds_of_type(type).low && bounds.high <= bounds_of_type(type).high &&
-         fmax(-bounds.low, bounds.high) < 0x1p52;
-}
-
-static Bounds bounds_of_index(const Index *index) {
-  Bounds bounds = {(double)index->range.low, (double)index->range.high};
-  const Index *limit = index_constant(index->ir, SMALL_SIZE);
-  if (bounds.high > SMALL_SIZE && prove_at_most(NULL, index, limit))
-    bounds.high = SMALL_SIZE;
-  if (bounds.low < -SMALL_SIZE && prove_at_most(NULL, index_times(limit, -1), index))
-    bounds.low = -SMALL_SIZE;
-  return bounds;
-}
-
-static Bounds product_of(Bounds a, Bounds b) {
-  double corners[] = {a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high};
-  return (Bounds){fmin(fmin(corners[0], corners[1]), fmin(corners[2], corners[3])),
-                  fmax(fmax(corners[0], corners[1]), fmax(corners[2], corners[3]))};
-}
-
-// Before any wrapping. Unbounded if nothing is known.
-static Bounds bounds_of_operation(Prim prim, Bounds a, Bounds b) {
-  Bounds unknown = {-INFINITY, INFINITY};
-  bool is_count = b.low >= 0 && b.high < 32;
-  switch (prim) {
-  case PRIM_CAST:
-    return a;
-  case PRIM_NEG:
-    return (Bounds){-a.high, -a.low};
-  case PRIM_ABS:
-    return (Bounds){0, fmax(-a.low, a.high)};
-  case PRIM_ADD:
-    return (Bounds){a.low + b.low, a.high + b.high};
-  case PRIM_SUB:
-    return (Bounds){a.low - b.high, a.high - b.low};
-  case PRIM_MUL:
-    return product_of(a, b);
-  case PRIM_MIN:
-    return (Bounds){fmin(a.low, b.low), fmin(a.high, b.high)};
-  case PRIM_MAX:
-    return (Bounds){fmax(a.low, b.low), fmax(a.high, b.high)};
-  case PRIM_SELECT:
-    return joined(a, b);
-  case PRIM_SHL:
-    return is_count ? product_of(a, (Bounds){exp2(b.low), exp2(b.high)}) : unknown;
-  case PRIM_SHR:
-    return is_count ? bounds_of_operation(PRIM_FLOORDIV, a, (Bounds){exp2(b.low), exp2(b.high)})
-                    : unknown;
-  case PRIM_FLOORDIV:
-    return b.low < 0 ? unknown
-                     : (Bounds){floor(fmin(a.low, 0) / fmax(b.low, 1)),
-                                ceil(fmax(a.high, 0) / fmax(b.low, 1))};
-  case PRIM_MOD:
-    return b.low < 0 ? unknown : (Bounds){0, b.high};
-  case PRIM_AND:
-    return a.low < 0 && b.low < 0
-               ? unknown
-               : (Bounds){0, fmin(a.low < 0 ? INFINITY : a.high, b.low < 0 ? INFINITY : b.high)};
-  case PRIM_OR:
-  case PRIM_XOR:
-    return a.low < 0 || b.low < 0 ? unknown
-                                  : (Bounds){0, exp2(ceil(log2(fmax(a.high, b.high) + 1))) - 1};
-  default:
-    return unknown;
-  }
-}
-
-static int first_number(const Expr *node) {
-  return node->prim == PRIM_SELECT;
-}
-
-static Bounds bounds_of(Narrower *narrower, const Expr *node) {
-  const Bounds *known =
-      map_get(&narrower->bounds, node->kind == EXPR_LOAD ? (const void *)node->tensor : node);
-  if (known)
-    return *known;
-  Bounds bounds = {-INFINITY, INFINITY};
-  if (node->kind == EXPR_CONSTANT)
-    bounds.low = bounds.high = scalar_to_double(node->constant);
-  else if (node->kind == EXPR_INDEX && !node->indices[0]->has_values)
-    bounds = bounds_of_index(node->indices[0]);
-  else if (node->kind == EXPR_PRIM && type_is_integer(node->type) &&
-           !type_is_float(node->operands[node->count - 1]->type))
-    bounds =
-        bounds_of_operation(node->prim, bounds_of(narrower, node->operands[first_number(node)]),
-                            bounds_of(narrower, node->operands[node->count - 1]));
-  bounds = holds(node->type, bounds) ? bounds : bounds_of_type(node->type);
-  return *MAP_RECORD(&narrower->bounds, node, Bounds) = bounds;
-}
-
-// What a widening cast was made from; else the expression itself.
-static const Expr *source_of(const Expr *expr) {
-  bool widens = expr_is_prim(expr, PRIM_CAST) && !type_is_float(expr->operands[0]->type) &&
-                type_is_integer(expr->type) && type_holds(expr->type, expr->operands[0]->type);
-  return widens ? source_of(expr->operands[0]) : expr;
-}
-
 static const Expr *as_type(DType type, const Expr *expr) {
   return expr->kind == EXPR_CONSTANT ? expr_constant(expr->ir, scalar_cast(expr->constant, type))
-                                     : expr_as_type(type, source_of(expr));
+                                     : expr_as_type(type, without_widening(expr));
 }
 
 // `wide` itself if no narrower type holds the bounds.
@@ -136,9 +28,13 @@ static DType narrowest(Bounds bounds, int least_bytes, DType wide) {
   static const DType types[] = {TYPE_U8, TYPE_I8, TYPE_U16, TYPE_I16, TYPE_I32};
   for (int i = 0; i < COUNT_OF(types); i++)
     if (type_bytes(types[i]) >= least_bytes && type_bytes(types[i]) < type_bytes(wide) &&
-        holds(types[i], bounds))
+        bounds_fit(types[i], bounds))
       return types[i];
   return wide;
+}
+
+static int first_number(const Expr *node) {
+  return node->prim == PRIM_SELECT;
 }
 
 static bool has_byte_instruction(Prim prim) {
@@ -149,12 +45,12 @@ static bool has_byte_instruction(Prim prim) {
 // Cutting an operand down costs what the narrower operation would gain, except from 64 bits.
 static const Expr *narrow_operation(Narrower *narrower, const Expr *node) {
   DType wide = node->operands[node->count - 1]->type;
-  Bounds all = bounds_of(narrower, node);
+  Bounds all = bounds_of(&narrower->bounds, node);
   int bytes = has_byte_instruction(node->prim) ? 1 : 2;
   for (int i = first_number(node); i < node->count; i++) {
     const Expr *operand = node->operands[i];
-    int own = operand->axes.count ? type_bytes(source_of(operand)->type) : 1;
-    all = joined(all, bounds_of(narrower, operand));
+    int own = operand->axes.count ? type_bytes(without_widening(operand)->type) : 1;
+    all = bounds_joined(all, bounds_of(&narrower->bounds, operand));
     bytes = own > bytes ? own : bytes;
   }
   bytes = bytes > 4 ? 4 : bytes < narrower->least_bytes ? narrower->least_bytes : bytes;
@@ -165,17 +61,18 @@ static const Expr *narrow_operation(Narrower *narrower, const Expr *node) {
   for (int i = 0; i < node->count; i++)
     operands[i] = i < first_number(node) ? node->operands[i] : as_type(type, node->operands[i]);
   const Expr *narrow = expr_prim(node->prim, node->type == wide ? type : node->type, operands);
-  *MAP_RECORD(&narrower->bounds, narrow, Bounds) = bounds_of(narrower, node);
+  *MAP_RECORD(&narrower->bounds, narrow, Bounds) = bounds_of(&narrower->bounds, node);
   return expr_as_type(node->type, narrow);
 }
 
 // x86 converts only an i32 to a float in vectors.
 static const Expr *narrow_cast(Narrower *narrower, const Expr *cast) {
   const Expr *operand = cast->operands[0];
-  if (type_is_float(cast->type) && type_bytes(source_of(operand)->type) == 8 &&
-      holds(TYPE_I32, bounds_of(narrower, operand)))
+  if (type_is_float(cast->type) && type_bytes(without_widening(operand)->type) == 8 &&
+      bounds_fit(TYPE_I32, bounds_of(&narrower->bounds, operand)))
     return expr_cast(cast->type, expr_cast(TYPE_I32, operand));
-  return source_of(operand) == operand ? cast : expr_as_type(cast->type, source_of(operand));
+  return without_widening(operand) == operand ? cast
+                                              : expr_as_type(cast->type, without_widening(operand));
 }
 
 static const Expr *narrow_node(Rewriter *rewriter, const Expr *node) {
@@ -197,7 +94,7 @@ static Bounds bounds_of_sum(Narrower *narrower, const Stage *sum, const Expr *te
   double count = 1;
   FOR_EACH (axis, sum->reduced)
     count *= fmax(bounds_of_index(axis_extent(axis)).high, 0);
-  return product_of(bounds_of(narrower, term), (Bounds){0, count});
+  return bounds_of_product(bounds_of(&narrower->bounds, term), (Bounds){0, count});
 }
 
 // Gives a map or a sum a narrower tensor, if it can.
@@ -212,9 +109,11 @@ static void narrow_result(Narrower *narrower, Stage *stage) {
   if (!is_sum && stage->kind != STAGE_MAP)
     return;
   const Expr *term = is_sum ? added_term(field->value) : field->value;
-  Bounds bounds = is_sum ? bounds_of_sum(narrower, stage, term) : bounds_of(narrower, term);
-  int least = type_bytes(source_of(term)->type) < 4 ? type_bytes(source_of(term)->type) : 4;
-  DType type = narrowest(joined(bounds, bounds_of(narrower, term)),
+  Bounds bounds =
+      is_sum ? bounds_of_sum(narrower, stage, term) : bounds_of(&narrower->bounds, term);
+  int least =
+      type_bytes(without_widening(term)->type) < 4 ? type_bytes(without_widening(term)->type) : 4;
+  DType type = narrowest(bounds_joined(bounds, bounds_of(&narrower->bounds, term)),
                          least > narrower->least_bytes ? least : narrower->least_bytes, wide->type);
   if (type != wide->type && (is_sum || !wide->param)) {
     *field = (Field){.tensor = arena_copy(ir->arena, wide, sizeof *wide), as_type(type, term)};
@@ -227,7 +126,7 @@ static void narrow_result(Narrower *narrower, Stage *stage) {
     field->value = expr_binary(PRIM_ADD, expr_state(ir, type, 0), field->value);
     field->merge = expr_binary(PRIM_ADD, expr_state(ir, type, 0), expr_other(ir, type, 0));
   }
-  if (holds(field->tensor->type, bounds))
+  if (bounds_fit(field->tensor->type, bounds))
     *MAP_RECORD(&narrower->bounds, field->tensor, Bounds) = bounds;
 }
 

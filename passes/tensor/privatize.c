@@ -111,7 +111,7 @@ static bool may_privatize(const Stage *stage) {
   if (stage->kind != STAGE_SCATTER || stage->is_injective || stage->directives.count ||
       stage_self_loads(stage).count || !axes_are_plain(stage->axes) ||
       stage->axes.count == MAX_RANK || stage->base->rank == MAX_RANK ||
-      type_is_half(stage->base->type) || (stage->condition && stage->condition->has_state))
+      type_is_short_float(stage->base->type) || (stage->condition && stage->condition->has_state))
     return false;
   for (int i = 0; i < stage->base->rank; i++)
     if (stage->subscripts[i]->has_values)

@@ -72,7 +72,7 @@ static bool may_share(const Function *function, const Stage *stage) {
 
 bool share_stages(Function *function) {
   Ir *ir = function->ir;
-  Map standards = {.arena = ir->arena};
+  Map standards = {.arena = ir->scratch};
   Map known = standards;
   Map replacements = standards;
   Stages all = function->stages;

@@ -5,10 +5,12 @@
 #include "ir/tensor/dead.h"
 #include "ir/tensor/rewrite.h"
 #include "ir/unit.h"
+#include "passes/value_ranges.h"
 
 bool share_stages(Function *function);
 bool scatter_parts(Function *function);
 bool inline_stages(Function *function);
+bool precompute(Unit *unit);
 bool read_consts_in_loops(Function *function);
 bool recompute_stages(Function *function);
 bool remove_casts(Function *function);
@@ -30,6 +32,7 @@ bool shorten_shifted_exps(Function *function);
 bool shorten_softplus(Function *function);
 bool privatize_scatters(Variant *variant);
 bool route_rows(Variant *variant);
+bool sum_in_integers(Variant *variant);
 bool mix_precision(Function *function);
 bool pad_lengths(Variant *variant);
 bool form_fma(Variant *variant);
@@ -37,9 +40,6 @@ bool form_fma(Variant *variant);
 // The second is for stages in no function, and sets `*changed` if it does anything.
 bool narrow_integers(Variant *variant);
 Stages narrow_integers_in(Stages all, const Target *target, bool *changed);
-
-// Sums of a few sizes up to this fit in 32 bits.
-enum { SMALL_SIZE = 1 << 29 };
 
 // The tensor that a stage only copies, or NULL.
 Tensor *copied_tensor(const Stage *stage);

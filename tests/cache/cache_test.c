@@ -91,10 +91,15 @@ static void every_change_to_the_op_misses(void) {
   write_file("part.yaml", replaced(part, "x + 1", "x + 2"));
   set_scene(scaling);
   EXPECT_RIGHT(BUILD("-oout"), "");
+  EXPECT_TALLY(0, 0, COUNT_OF(edits) + 1);
+}
+
+static void other_values_of_a_const_hit(void) {
+  set_scaling_scene();
   save_floats("table.npy", 3, 5);
   set_scene(scaling);
   EXPECT_RIGHT(BUILD("-oout"), "");
-  EXPECT_TALLY(0, 0, COUNT_OF(edits) + 2);
+  EXPECT_TALLY(1, 0, 0);
 }
 
 // Both have the same IR as text, but not the same code.
@@ -344,7 +349,7 @@ TEST_MAIN(TEST(editing_one_op_compiles_only_that), TEST(editing_one_layer_compil
           TEST(kernels_give_the_same_bytes_from_anywhere),
           TEST(merged_kernels_compute_what_the_interpreter_does),
           TEST(layout_names_and_place_do_not_matter), TEST(every_change_to_the_op_misses),
-          TEST(the_order_of_nodes_is_part_of_the_key),
+          TEST(other_values_of_a_const_hit), TEST(the_order_of_nodes_is_part_of_the_key),
           TEST(every_option_that_changes_the_code_misses), TEST(another_build_of_kiln_misses),
           TEST(debug_information_makes_positions_matter), TEST(serves_every_kind_of_output),
           TEST(a_hit_warns_at_the_present_position), TEST(a_hit_never_hides_a_dump),

@@ -64,9 +64,9 @@ static void furnish_folder(void) {
              read_file("tests/mindspore/kernels/single_2019.json").data);
 
   float numbers[] = {1, 2, 3, 4, 5, 6, 7, 8};
-  save("x.npy", &(Array){TYPE_F32, 2, {2, 4}, numbers});
-  save("w.npy", &(Array){TYPE_F32, 1, {4}, numbers});
-  save("g.npy", &(Array){TYPE_F32, 1, {4}, numbers});
+  save("x.npy", &(Array){TYPE_F32, 2, {2, 4}, .data = numbers});
+  save("w.npy", &(Array){TYPE_F32, 1, {4}, .data = numbers});
+  save("g.npy", &(Array){TYPE_F32, 1, {4}, .data = numbers});
   Fixture encoder = fixture_read(test_arena(),
                                  "input input_ids i64[batch_size=1,sequence_length=2]\n"
                                  "input attention_mask i64[batch_size=1,sequence_length=2]\n"

@@ -24,7 +24,7 @@ static void check_function(Function *function) {
 }
 
 void fuzz_input(Diagnostics *diagnostics, Text input) {
-  Source source = {"input.yaml", input.data, input.length};
+  Source source = {"input.yaml", input.data, .length = input.length};
   if (leaves_folder(yaml_read(diagnostics, &source, "a description"), false))
     return;
   Functions functions = {0};

@@ -24,7 +24,7 @@ typedef struct Copy {
 
 static void reprint(void *state) {
   Copy *copy = state;
-  Source source = {"printed.kir", text_string(&copy->printed), copy->printed.length};
+  Source source = {"printed.kir", text_string(&copy->printed), .length = copy->printed.length};
   const Source *kept = arena_copy(copy->diagnostics.arena, &source, sizeof source);
   unit_print(unit_parse(kept, &copy->diagnostics), &copy->reprinted);
 }
@@ -68,8 +68,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
   Arena *arena = arena_create();
-  Trial trial = {{.arena = arena},
-                 {arena, arena_string(arena, (const char *)bytes, length), length, length + 1}};
+  Trial trial = {
+      {.arena = arena},
+      {arena, arena_string(arena, (const char *)bytes, length), length, .capacity = length + 1}};
   diagnostics_try(&trial.diagnostics, try_input, &trial);
   diagnostics_print(&trial.diagnostics, &(Text){.arena = arena});
   arena_destroy(arena);

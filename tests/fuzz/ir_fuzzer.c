@@ -3,7 +3,7 @@
 #include "tests/fuzz/fuzzer.h"
 
 void fuzz_input(Diagnostics *diagnostics, Text input) {
-  Source source = {"input.kir", text_string(&input), input.length};
+  Source source = {"input.kir", text_string(&input), .length = input.length};
   Unit *unit = unit_parse(arena_copy(diagnostics->arena, &source, sizeof source), diagnostics);
   check_round_trip(unit);
 }

@@ -3,7 +3,7 @@
 #include "tests/fuzz/fuzzer.h"
 
 void fuzz_input(Diagnostics *diagnostics, Text input) {
-  Source file = {"input.json", text_string(&input), input.length};
+  Source file = {"input.json", text_string(&input), .length = input.length};
   FileSort sort = mindspore_sort(&file);
   const KernelGraph *graph = mindspore_read(diagnostics, &file);
   insist(diagnostics, sort != SORT_UNKNOWN, "a kernel is known to be JSON");

@@ -65,7 +65,7 @@ static void decode_specimen(void *state) {
 }
 
 static Specimen specimen_of(Arena *arena, const uint8_t *bytes, size_t length) {
-  Specimen specimen = {{.arena = arena}, .source = {"", (const char *)bytes, length}};
+  Specimen specimen = {{.arena = arena}, .source = {"", (const char *)bytes, .length = length}};
   diagnostics_try(&specimen.diagnostics, decode_specimen, &specimen);
   return specimen;
 }

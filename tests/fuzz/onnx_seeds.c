@@ -23,7 +23,7 @@ static void write_seeds(void *state) {
         fixture.model->graph->output[i]->type = NULL;
       Text bytes = fixture_bytes(arena, &fixture);
       MemoryFile seed = {arena_format(arena, "case%d-%d.onnx", text_at, (int)rendering), bytes.data,
-                         bytes.length};
+                         .size = bytes.length};
       files_write(&job->diagnostics, job->folder, &seed, 1);
     }
 }

@@ -9,6 +9,7 @@
 #include "codegen/host.h"
 #include "codegen/jit.h"
 #include "driver/call/call.h"
+#include "driver/compile/load.h"
 #include "driver/compile/steps.h"
 #include "driver/compile/units.h"
 #include "driver/read/sources.h"
@@ -206,7 +207,7 @@ static void compile_gradient(Checker *checker, Pipeline *pipeline, Names paths) 
   pipeline->verify_each = true;
   pipeline_lower(pipeline, units);
   checker->unit = units.items[0];
-  checker->jit = jit_load(units, pipeline->diagnostics);
+  checker->jit = load_lowered(units, NULL, NULL, pipeline->diagnostics);
 }
 
 static void read_functions(void *state) {

@@ -66,8 +66,8 @@ void damaged_tensors_are_refused(void) {
   EXPECT_CONTAINS(refusal_of(&fixture), "has 7 bytes, but its shape needs 8");
   stored->dims[0] = -2;
   EXPECT_CONTAINS(refusal_of(&fixture), "has a negative or impossible size");
-  stored->data_type = 17;
-  EXPECT_CONTAINS(refusal_of(&fixture), "has the type FLOAT8E4M3FN, which kiln lacks");
+  stored->data_type = 18;
+  EXPECT_CONTAINS(refusal_of(&fixture), "has the type FLOAT8E4M3FNUZ, which kiln lacks");
   Fixture sparse = model_of("const w i32[1]; const at i64[1]{4}; y = Identity(w); output y");
   make_sparse(&sparse, (int64_t[]){2, 2});
   EXPECT_CONTAINS(refusal_of(&sparse), "has a bad index");

@@ -118,7 +118,7 @@ void constant_weights_are_packed_outside_the_steps(void) {
   Fixture fixture = model_of("const w f32[2,64,8]; const r f32[2,64,16]; input x f32[L=1,32,8]\n"
                              "y = LSTM<direction='bidirectional'>(x, w, r); output y");
   save_model(&fixture);
-  Outcome outcome = KILN("explain", "model.onnx", "--target=x86-64-v3");
-  EXPECT_CONTAINS(outcome.out, "panels");
-  EXPECT_LACKS(outcome.out, "compute packed");
+  Outcome outcome = KILN("opt", "model.onnx", "--target=x86-64-v3", "--stop-after=pack-consts");
+  EXPECT_CONTAINS(outcome.out, "f32[4, 16, 16] from r");
+  EXPECT_LACKS(outcome.out, "map packed");
 }

@@ -69,6 +69,9 @@ static bool is_near(Scalar got, Scalar wanted) {
 }
 
 static void expect_array(const Array *got, const Array *wanted, const char *title) {
+  Array as_wanted = *got; // a .npy file does not tell the floats of 8 bits apart
+  as_wanted.type = wanted->type;
+  got = got->type == TYPE_F8E4M3 && wanted->type == TYPE_F8E5M2 ? &as_wanted : got;
   if (!EXPECT_THAT(got->type == wanted->type && got->rank == wanted->rank &&
                        memcmp(got->shape, wanted->shape, (size_t)got->rank * sizeof(int64_t)) == 0,
                    "the type and shape of a result of %s", title))

@@ -55,6 +55,11 @@ void loops_whose_rounds_differ_are_written_out(void);
 void scan_outputs_without_a_bound_have_the_capacity(void);
 void constant_weights_are_packed_outside_the_steps(void);
 
+// Those in caches.c.
+void a_concatenation_extends_its_cache(void);
+void grouped_queries_extend_their_caches(void);
+void grouped_queries_read_the_cache_where_it_is(void);
+
 // Those in random.c.
 void random_numbers_have_their_distributions(void);
 void the_seed_is_an_argument(void);

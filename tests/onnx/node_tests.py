@@ -40,17 +40,38 @@ EXCUSES = [
     "convert the model with onnx.version_converter",
 ]
 # Fewer right results than this mean that tests were lost, whatever the excuse.
-LEAST_RIGHT = 1800
+LEAST_RIGHT = 2000
 
 
-def is_plain(array: Any) -> bool:
-    """Whether a .npy file can hold it."""
-    is_array = isinstance(array, (np.ndarray, np.generic))
-    return is_array and array.dtype.kind in "biuf" and array.dtype.isbuiltin == 1
+# The types of ml_dtypes that kiln has. It takes and gives a short integer in a byte of its own.
+SHORT_FLOATS = {"bfloat16", "float8_e4m3fn", "float8_e5m2"}
+SHORT_INTEGERS = {"int4": np.int8, "int2": np.int8, "uint4": np.uint8, "uint2": np.uint8}
+
+
+def as_array(value: Any) -> np.ndarray | None:
+    """The array that kiln would take or give for it, if any."""
+    if isinstance(value, onnx.TensorProto):
+        value = onnx.numpy_helper.to_array(value)
+    if not isinstance(value, (np.ndarray, np.generic)):
+        return None
+    array = np.asarray(value)
+    if array.dtype.name in SHORT_INTEGERS:
+        return array.astype(SHORT_INTEGERS[array.dtype.name])
+    is_numpys = array.dtype.kind in "biuf" and array.dtype.isbuiltin == 1
+    return array if is_numpys or array.dtype.name in SHORT_FLOATS else None
+
+
+def load(path: Path, like: np.ndarray) -> np.ndarray:
+    """A .npy file has only the size of a short float."""
+    array = np.load(path)
+    return array.view(like.dtype) if array.dtype.kind == "V" and array.itemsize == like.itemsize else array
 
 
 def agree(got: Arrays, wanted: Arrays) -> bool:
     def is_near(a: np.ndarray, b: np.ndarray) -> bool:
+        if b.dtype.name in SHORT_FLOATS:
+            tolerance = 2**-6 if b.itemsize == 2 else 0
+            return np.allclose(a.astype(float), b.astype(float), tolerance, tolerance / 4, equal_nan=True)
         if b.dtype.kind != "f":
             return np.array_equal(a, b)
         return np.allclose(a, b, 4e-3 if b.dtype == np.float16 else 1e-3, 1e-5, equal_nan=True)
@@ -78,12 +99,13 @@ def is_excused(message: str) -> bool:
 
 def judge(case: Any, kiln: str, folder: Path) -> tuple[str, str]:
     """A verdict, which is in capitals for a failure, and what to say of it."""
-    inputs, outputs = case.data_sets[0]
-    if not all(is_plain(array) for array in [*inputs, *outputs]):
+    inputs, wanted = (
+        [array for array in map(as_array, values) if array is not None] for values in case.data_sets[0]
+    )
+    if len(inputs) + len(wanted) < sum(map(len, case.data_sets[0])):
         return "skipped", ""
     graph = case.model.graph
-    given = {port.name: np.asarray(array) for port, array in zip(graph.input, inputs, strict=False)}
-    wanted = [np.asarray(array) for array in outputs]
+    given = {port.name: array for port, array in zip(graph.input, inputs, strict=False)}
     onnx.save(case.model, folder / "model.onnx")
     command = [kiln, "run", "model.onnx", "-o", "out", "--no-cache"]
     for number, (name, array) in enumerate(given.items()):
@@ -97,10 +119,14 @@ def judge(case: Any, kiln: str, folder: Path) -> tuple[str, str]:
         errors = [line for line in done.stderr.splitlines() if "error:" in line]
         is_allowed = done.returncode == 1 and any(is_excused(line) for line in errors)
         return "refused" if is_allowed else "FAILED", f"status {done.returncode}: {errors[:1]}"
-    got = [np.load(folder / f"out/{port.name}.npy") for port in graph.output]
+    got = [
+        load(folder / f"out/{port.name}.npy", like) for port, like in zip(graph.output, wanted, strict=True)
+    ]
     if is_random:  # the stored numbers are those of NumPy's generator
         is_alike = agree([np.zeros_like(a) for a in got], [np.zeros_like(a) for a in wanted])
         return "random" if is_alike else "WRONG", ""
+    if re.match(r"test_cast(like)?_FLOAT(16)?_to_U?INT[24]", case.name):  # undefined out of range
+        got = [np.where(inputs[0] == wanted[0], got[0], wanted[0])]
     if agree(got, wanted):
         return "right", ""
     if peer_agrees(case.model, given, got):

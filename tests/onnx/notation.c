@@ -29,9 +29,11 @@ typedef struct Reader {
 } Reader;
 
 static const int type_numbers[TYPE_COUNT] = {
-    [TYPE_F32] = 1,  [TYPE_U8] = 2,   [TYPE_I8] = 3,   [TYPE_U16] = 4,  [TYPE_I16] = 5,
-    [TYPE_I32] = 6,  [TYPE_I64] = 7,  [TYPE_BOOL] = 9, [TYPE_F16] = 10, [TYPE_F64] = 11,
-    [TYPE_U32] = 12, [TYPE_U64] = 13, [TYPE_BF16] = 16};
+    [TYPE_F32] = 1,  [TYPE_U8] = 2,   [TYPE_I8] = 3,    [TYPE_U16] = 4,     [TYPE_I16] = 5,
+    [TYPE_I32] = 6,  [TYPE_I64] = 7,  [TYPE_BOOL] = 9,  [TYPE_F16] = 10,    [TYPE_F64] = 11,
+    [TYPE_U32] = 12, [TYPE_U64] = 13, [TYPE_BF16] = 16, [TYPE_F8E4M3] = 17, [TYPE_F8E5M2] = 19};
+
+enum { UINT4_NUMBER = 21, INT4_NUMBER = 22 };
 
 static void *grown(Arena *arena, const void *items, size_t bytes, size_t more) {
   void *copy = arena_alloc(arena, bytes + more);
@@ -62,7 +64,7 @@ static char *read_word(Reader *reader) {
 
 static bool sees_tensor(Reader reader) {
   accept(&reader, "");
-  size_t length = strspn(reader.at, "bofilu0123456789");
+  size_t length = strspn(reader.at, "befilmou0123456789");
   return length && reader.at[length] == '[';
 }
 
@@ -96,9 +98,13 @@ static Onnx__TypeProto *read_tensor(Reader *reader, Array *array) {
   type->tensor_type->shape =
       MESSAGE(reader, Onnx__TensorShapeProto, ONNX__TENSOR_SHAPE_PROTO__INIT);
   *array = (Array){0};
-  type_from_name(read_word(reader), &array->type);
+  const char *name = read_word(reader);
+  bool is_short = strcmp(name + 1, "4") == 0;
+  type_from_name(!is_short ? name : *name == 'i' ? "i8" : "u8", &array->type);
   type->tensor_type->has_elem_type = true;
-  type->tensor_type->elem_type = type_numbers[array->type];
+  type->tensor_type->elem_type = !is_short      ? type_numbers[array->type]
+                                 : *name == 'i' ? INT4_NUMBER
+                                                : UINT4_NUMBER;
   for (accept(reader, "["); goes_on(reader, "]"); array->rank++)
     APPEND(reader, type->tensor_type->shape, dim, read_axis(reader, &array->shape[array->rank]));
   *array = array_create(reader->arena, array->type, array->rank, array->shape);
@@ -119,14 +125,20 @@ static Onnx__TypeProto *read_tensor(Reader *reader, Array *array) {
 
 static TensorProto *read_stored(Reader *reader, char *name) {
   Array *array = NEW(reader->arena, Array);
-  read_tensor(reader, array);
+  int number = read_tensor(reader, array)->tensor_type->elem_type;
   TensorProto *tensor = MESSAGE(reader, TensorProto, ONNX__TENSOR_PROTO__INIT);
   tensor->name = name;
   tensor->has_data_type = tensor->has_raw_data = true;
-  tensor->data_type = type_numbers[array->type];
+  tensor->data_type = number;
   tensor->dims = array->shape;
   tensor->n_dims = (size_t)array->rank;
   tensor->raw_data = (ProtobufCBinaryData){array_bytes(array), array->data};
+  if (number == UINT4_NUMBER || number == INT4_NUMBER) {
+    uint8_t *pairs = arena_alloc(reader->arena, tensor->raw_data.len);
+    for (size_t i = 0; i < tensor->raw_data.len; i++)
+      pairs[i / 2] |= (uint8_t)((tensor->raw_data.data[i] & 15) << i % 2 * 4);
+    tensor->raw_data = (ProtobufCBinaryData){(tensor->raw_data.len + 1) / 2, pairs};
+  }
   return tensor;
 }
 
@@ -276,7 +288,7 @@ Fixture fixture_read(Arena *arena, const char *text, Rendering rendering) {
 
 Text fixture_bytes(Arena *arena, const Fixture *fixture) {
   size_t length = onnx__model_proto__get_packed_size(fixture->model);
-  Text bytes = {arena, arena_alloc(arena, length + 1), length, length + 1};
+  Text bytes = {arena, arena_alloc(arena, length + 1), length, .capacity = length + 1};
   onnx__model_proto__pack(fixture->model, (uint8_t *)bytes.data);
   return bytes;
 }

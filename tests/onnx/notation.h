@@ -8,8 +8,8 @@
 //   Neg(x) -> f32[2,3]{...}, ...    a node whose results are all outputs
 //   function Twice { ... }          with inputs and outputs; a node calls it as `local.Twice`
 //
-// An attribute is 1, 1.5, 'text', a list of one of those in [], a tensor, a graph in {}, or @name
-// for one of the function's.
+// The types i4 and u4 have arrays of i8 and u8. An attribute is 1, 1.5, 'text', a list of one of
+// those in [], a tensor, a graph in {}, or @name for one of the function's.
 #ifndef KILN_TESTS_ONNX_NOTATION_H
 #define KILN_TESTS_ONNX_NOTATION_H
 

@@ -29,10 +29,13 @@ static bool has_case(FixtureTexts texts, const Operator *row) {
   FOR_EACH (text, texts) {
     const ModelProto *model = strstr(text, row->name) ? model_of(text).model : NULL;
     int64_t opset = model ? model->opset_import[0]->version : 0;
-    for (size_t i = 0; model && i < model->graph->n_node; i++)
-      if (strcmp(model->graph->node[i]->op_type, row->name) == 0 && opset >= row->since &&
-          (is_last || opset < row[1].since))
+    for (size_t i = 0; model && i < model->graph->n_node; i++) {
+      const NodeProto *node = model->graph->node[i];
+      const char *name =
+          node->domain ? FORMAT("%s.%s", node->domain, node->op_type) : node->op_type;
+      if (strcmp(name, row->name) == 0 && opset >= row->since && (is_last || opset < row[1].since))
         return true;
+    }
   }
   return false;
 }
@@ -49,12 +52,15 @@ static void the_manual_lists_the_operators(void) {
   const char *manual = read_file(source_path("docs/onnx.md")).data;
   EXPECT_CONTAINS(manual, arena_format(arena, "opsets 7 to %d", NEWEST_OPSET));
   const char *at = strstr(manual, "| Family | Operators |");
-  REQUIRE(at && strstr(at, "\n\n"));
+  const char *theirs = strstr(manual, "| com.microsoft");
+  REQUIRE(at && theirs && strstr(at, "\n\n"));
   Map listed = {.arena = arena};
   for (const char *end = strstr(at, "\n\n"); (at = strchr(at, '`')) && at < end; at++)
     for (size_t length = 0; *at != '`' || !length; at += 1 + length) {
       length = strcspn(at + 1, " `");
-      map_put_named(&listed, arena_string(arena, at + 1, length), manual);
+      map_put_named(&listed,
+                    FORMAT("%s%.*s", at > theirs ? "com.microsoft." : "", (int)length, at + 1),
+                    manual);
     }
   Map known = {.arena = arena};
   for (const Operator *const *table = operator_tables; *table; table++)
@@ -296,6 +302,8 @@ TEST_MAIN(TEST(operators_give_their_results), TEST(operators_take_symbolic_sizes
           TEST(recurrent_layers_take_any_length), TEST(loops_whose_rounds_differ_are_written_out),
           TEST(scan_outputs_without_a_bound_have_the_capacity),
           TEST(constant_weights_are_packed_outside_the_steps),
+          TEST(a_concatenation_extends_its_cache), TEST(grouped_queries_extend_their_caches),
+          TEST(grouped_queries_read_the_cache_where_it_is),
           TEST(random_numbers_have_their_distributions), TEST(the_seed_is_an_argument),
           TEST(inputs_that_decide_shapes_are_bound), TEST(an_initializer_is_an_inputs_default),
           TEST(any_name_will_do), TEST(a_model_is_a_library),

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "codegen/device.h"
+#include "driver/compile/load.h"
 #include "tests/random/build.h"
 #include "tests/support/harness.h"
 
@@ -51,7 +52,7 @@ static void check_at_level(const Case *test, float (*element)(int64_t position),
   Unit *unit = function && level
                    ? lower_function(function, target_at(level), (Variation){.skips_text = true})
                    : NULL;
-  Jit *jit = unit ? jit_load((Units){&unit, 1, 0}, &diagnostics) : NULL;
+  Jit *jit = unit ? load_lowered((Units){&unit, 1, 0}, NULL, NULL, &diagnostics) : NULL;
   REQUIRE(level ? jit != NULL : function != NULL);
   int tensors = function->params.count - AXES;
   Argument arguments[1 + MOST_OUTPUTS + AXES] = {0};

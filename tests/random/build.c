@@ -43,10 +43,10 @@ static void check_round_trip(const Unit *unit, const char *step) {
   Text second = first;
   Text diff = first;
   unit_print(unit, &first);
-  Source source = {step, text_string(&first), first.length};
+  Source source = {step, text_string(&first), .length = first.length};
   unit_print(unit_parse(arena_copy(first.arena, &source, sizeof source), diagnostics), &second);
-  diff_write((MemoryFile){"printed", first.data, first.length},
-             (MemoryFile){"parsed and printed", second.data, second.length}, &diff);
+  diff_write((MemoryFile){"printed", first.data, .size = first.length},
+             (MemoryFile){"parsed and printed", second.data, .size = second.length}, &diff);
   if (diff.length)
     fail(diagnostics, NOWHERE, "the text after '%s' is not stable:\n%s", step, text_string(&diff));
 }

@@ -13,6 +13,7 @@
 
 #include "codegen/compile.h"
 #include "codegen/host.h"
+#include "driver/compile/load.h"
 #include "driver/jit/pins.h"
 #include "ir/tensor/agree.h"
 #include "passes/passes.h"
@@ -87,7 +88,8 @@ static void interpret_calls(Checker *checker) {
   const Function *function = read_program(checker);
   for (int i = 0; i < COUNT_OF(budgets); i++) {
     Call *call = NEW(function->ir->arena, Call);
-    if (!draw_call(function, &checker->dice, budgets[i], call))
+    if (!draw_call(function, &checker->dice,
+                   checker->program.has_large_weights ? 4 * budgets[i] : budgets[i], call))
       continue;
     note_work(checker, 0, call_text(call));
     Run run = run_create(call, AT_END);
@@ -229,7 +231,7 @@ static void check_level(Checker *checker, int level) {
   note_work(checker, level, " compiling");
   Unit *unit = lower_program(checker, level == GPU_LEVEL ? draw_gpu(&checker->dice)
                                                          : runnable_target(x86_level));
-  Jit *jit = jit_load((Units){&unit, 1, 0}, &checker->diagnostics);
+  Jit *jit = load_lowered((Units){&unit, 1, 0}, NULL, NULL, &checker->diagnostics);
   if (!jit)
     give_verdict(checker, "the code could not be loaded");
   for (int i = 0; i < checker->references.count; i++) {

@@ -22,6 +22,8 @@ typedef struct Program {
   bool may_be_empty;
   // It ends with a schedule that has a line for each value, and those may be refused.
   bool may_be_refused;
+  // Even its smallest call has many points, so all calls get more.
+  bool has_large_weights;
   const char *disabled_pass; // if NULL, the seed may choose one
 } Program;
 

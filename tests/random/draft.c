@@ -1,5 +1,6 @@
 // The extents, arguments and named values of a description.
 #include "tests/random/draft.h"
+#include "tests/random/weights.h"
 
 #include <math.h>
 #include <string.h>
@@ -133,10 +134,30 @@ static Value *define_pattern(Draft *draft, DType type, Shape shape) {
   return define(draft, converted(draft, pattern, type), shape);
 }
 
+// NULL unless its sizes are fixed, and the dice agree.
+static Value *new_const(Draft *draft, DType type, Shape shape) {
+  Array array = {type, .rank = shape.count};
+  FOR_EACH (extent, shape)
+    array.shape[extent_at] = extent.constant;
+  if (!array_count(&array) || array_count(&array) > MOST_POINTS || one_in(&draft->dice, 2))
+    return NULL;
+  const char *name = new_name(draft, "c");
+  Interval range = {type_is_float(type) || type_is_signed(type) ? -SMALL_NUMBER : 0,
+                    type == TYPE_BOOL ? 1 : SMALL_NUMBER};
+  save_random_const(name, array, range, &draft->dice);
+  text_format(&draft->consts, "      %s: %s.npy\n", name, name);
+  Value *value = add_value(draft, (Formula){name, type, SMALL_NUMBER}, shape);
+  value->is_argument = true;
+  return value;
+}
+
 Value *new_argument(Draft *draft, const char *prefix, DType type, Shape shape) {
   bool is_plain = strcmp(prefix, "x") == 0;
   if (!can_declare(shape) || (is_plain && draft->values.count && one_in(&draft->dice, 16)))
     return define_pattern(draft, type, shape);
+  Value *constant = is_plain && type != TYPE_F8E5M2 ? new_const(draft, type, shape) : NULL;
+  if (constant)
+    return constant;
   bool is_inout = is_plain && one_in(&draft->dice, draft->inout_rarity);
   bool is_wide = is_plain && type_is_integer(type) && one_in(&draft->dice, 3);
   const char *name = new_name(draft, is_wide ? "wide" : prefix);

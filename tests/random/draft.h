@@ -43,7 +43,7 @@ typedef struct Draft {
   LIST(Extent) extents;
   LIST(Extent) loose_extents;    // only checks on entry relate them to the others
   LIST(const char *) conditions; // on optional inputs and attrs
-  Text inputs, inouts, attrs, body, outputs, schedule;
+  Text inputs, consts, inouts, attrs, body, outputs, schedule;
   int names;
   bool may_skip_indices, may_be_empty, is_too_large;
 } Draft;

@@ -39,8 +39,9 @@ Formula converted(Draft *draft, Formula formula, DType type) {
     return formula;
   if (type_is_float(type) && formula.bound > (type == TYPE_F16 ? LARGEST_HALF : EXACT_LIMIT / 2))
     formula = tamed(draft, formula);
-  return formula_of(WRITE(draft, "%s(%s)", type_name(type), formula.text), type,
-                    formula.bound * (type_is_half(type) ? 1.01 : 1));
+  return formula_of(
+      WRITE(draft, "%s(%s)", type_name(type), formula.text), type,
+      formula.bound * (type_is_short_float(type) ? 1 + ldexp(1, -type_info(type)->precision) : 1));
 }
 
 Formula multiplied(Draft *draft, Formula a, Formula b, double bound) {
@@ -101,7 +102,7 @@ Formula draw_scalar(Draft *draft, DType type) {
                      type, SMALL_NUMBER};
   bool is_wide = type_is_integer(type) && one_in(&draft->dice, 2);
   const char *name = new_name(draft, is_wide ? "wide" : "attr");
-  DType own = type_is_half(type) ? TYPE_F32 : type;
+  DType own = type_is_short_float(type) ? TYPE_F32 : type;
   text_format(&draft->attrs, "      %s: %s\n", name, type_name(own));
   if (type_is_signed(own))
     PUSH(draft->arena, draft->conditions, WRITE(draft, "%s == 1", name));

@@ -123,6 +123,7 @@ static const char *write_description(Draft *draft) {
   Text yaml = {.arena = draft->arena};
   text_put(&yaml, "ops:\n  random:\n");
   write_section(&yaml, "inputs", &draft->inputs);
+  write_section(&yaml, "consts", &draft->consts);
   write_section(&yaml, "inouts", &draft->inouts);
   write_section(&yaml, "attrs", &draft->attrs);
   text_format(&yaml, "    outputs: [%s]\n", text_string(&draft->outputs));
@@ -145,8 +146,9 @@ Program generate_program(Arena *arena, uint64_t seed) {
   Draft draft = {.dice = dice_create(seed)};
   bool is_steered = seed % 4 == 0 || setting("KILN_STEERED", 0);
   do {
-    draft = (Draft){arena,          draft.dice,    .inputs = empty,  .inouts = empty,
-                    .attrs = empty, .body = empty, .outputs = empty, .schedule = empty};
+    draft =
+        (Draft){arena,          draft.dice,    .inputs = empty,  .consts = empty,  .inouts = empty,
+                .attrs = empty, .body = empty, .outputs = empty, .schedule = empty};
     Dice *dice = &draft.dice;
     draft.usual_type = one_in(dice, 2) ? TYPE_F32 : (DType)roll(dice, TYPE_COUNT);
     draft.fixed_in_8 = PICK(dice, fixed_shares);

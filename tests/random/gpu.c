@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "codegen/device.h"
+#include "driver/compile/load.h"
 #include "ir/tensor/agree.h"
 #include "tests/cuda/driver/stand_in.h"
 #include "tests/random/build.h"
@@ -244,7 +245,9 @@ static Loaded load(const char *tensors, const char *body, Target target) {
     abandon_test(HERE, "%s", text_string(&errors));
   loaded.unit = lower_function(read_function(yaml, test_diagnostics()), target,
                                (Variation){.skips_text = true});
-  loaded.jit = loaded.unit ? jit_load((Units){&loaded.unit, 1, 0}, test_diagnostics()) : NULL;
+  loaded.jit = loaded.unit
+                   ? load_lowered((Units){&loaded.unit, 1, 0}, NULL, NULL, test_diagnostics())
+                   : NULL;
   REQUIRE(loaded.jit);
   return loaded;
 }

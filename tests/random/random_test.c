@@ -3,6 +3,7 @@
 //   KILN_PROGRAMS  how many programs, with rising seeds
 //   KILN_CHAINS    the same for random contractions that share rows
 //   KILN_IMAGES    and for random kernels on images
+//   KILN_WEIGHTS   and for random products with const or quantized weights
 //   KILN_LEVEL     one x86-64 level in place of all, or 5 for emulated GPUs
 //   KILN_STEERED   1 gives every program a schedule, and not only each fourth
 //   KILN_PROGRAM   the full path of a description to check in place of the generated ones
@@ -20,6 +21,7 @@
 #include "tests/random/schedules.h"
 #include "tests/random/sizes.h"
 #include "tests/random/sorting.h"
+#include "tests/random/weights.h"
 #include "tests/support/harness.h"
 
 enum { DEFAULT_PROGRAMS = 14 };
@@ -42,7 +44,8 @@ static void random_programs_agree(void) {
 TEST_MAIN(TEST(random_programs_agree), TEST(known_hard_programs_agree), TEST(loops_agree),
           TEST(sizes_from_data_agree), TEST(products_agree), TEST(sorts_agree),
           TEST(schedules_agree), TEST(attention_agrees), TEST(random_chains_agree),
-          TEST(random_images_agree), TEST(lookups_agree), TEST(long_sums_are_accurate),
-          TEST(ragged_products_agree), TEST(running_and_scattered_sums_are_accurate),
-          TEST(variance_survives_an_offset), TEST(gpu_kernels_are_right_and_efficient),
-          TEST(gpu_atomics_keep_subnormals), TEST(gpu_gives_up_an_endless_range))
+          TEST(random_images_agree), TEST(random_weights_agree), TEST(lookups_agree),
+          TEST(long_sums_are_accurate), TEST(ragged_products_agree),
+          TEST(running_and_scattered_sums_are_accurate), TEST(variance_survives_an_offset),
+          TEST(gpu_kernels_are_right_and_efficient), TEST(gpu_atomics_keep_subnormals),
+          TEST(gpu_gives_up_an_endless_range))

@@ -1,10 +1,11 @@
 // Attention and rotary embeddings. Both work on [batch, heads, sequence, head's size].
+#include "frontends/onnx/operators/attention.h"
 #include "frontends/onnx/broadcast.h"
+#include "frontends/onnx/caches.h"
 #include "ir/functions/elementwise.h"
 #include "ir/tensor/conditions.h"
 
-// For a tensor [batch, sequence, heads * head's size].
-static void split_heads(Site *site, const char *name, const char *heads) {
+void split_heads(Site *site, const char *name, const char *heads) {
   if (!site_has(site, heads) || site_integer(site, heads) < 1)
     site_refuse(site, "inputs with three axes need a positive '%s'", heads);
   site_let(site, "joined", site_value(site, name));
@@ -13,24 +14,46 @@ static void split_heads(Site *site, const char *name, const char *heads) {
   site_let(site, name, site_value(site, "swapaxes(reshape(joined, apart), 1, 2)"));
 }
 
-static void join_heads(Site *site) {
+void join_heads(Site *site) {
   site_run(site,
            "Y = reshape(swapaxes(Y, 1, 2), (Y.shape[0], Y.shape[2], Y.shape[1] * Y.shape[3]))");
 }
 
-static void add_past(Site *site) {
+void add_past(Site *site) {
   if (site_has(site, "past_key") != site_has(site, "past_value"))
     site_refuse(site, "it needs both 'past_key' and 'past_value', or neither");
   site_require_rank(site, "past_key", 4, 4);
-  site_run(site, "past = 0 if past_key is None else past_key.shape[2]\n"
-                 "if past_key is not None:\n"
-                 "  K, V = concatenate((past_key, K), 2), concatenate((past_value, V), 2)\n"
-                 "present_key, present_value = K, V");
+  site_run(site, "past = 0 if past_key is None else past_key.shape[2]");
+  if (site_has(site, "past_key")) {
+    site_let(site, "K",
+             append_to_past(site, site_value(site, "past_key"), site_value(site, "K"), 2));
+    site_let(site, "V",
+             append_to_past(site, site_value(site, "past_value"), site_value(site, "V"), 2));
+  }
+  site_run(site, "present_key, present_value = K, V");
+}
+
+void score_keys(Site *site) {
   site_require(site, "K.shape[1] > 0", "the keys have heads");
   site_require(site, "Q.shape[1] % K.shape[1] == 0", "the keys' heads divide those of the queries");
   site_let(site, "share", value_of_index(site_size(site, "Q.shape[1] // K.shape[1]")));
   if (!index_is(site_size(site, "share"), 1))
     site_run(site, "K, V = repeat(K, share, 1), repeat(V, share, 1)");
+  site_run(site, "size = f64(Q.shape[3]) if Q.dtype == f64 else f32(Q.shape[3])\n"
+                 "product = Q @ K.mT * (rsqrt(size) if scale is None else scale)\n"
+                 "capped = softcap * tanh(product / softcap) if softcap > 0 else product\n"
+                 "scores = capped");
+}
+
+void rotate_heads(Site *site, const char *name) {
+  site_let(site, "whole", site_value(site, name));
+  site_require(site, "0 <= turned <= whole.shape[3]", "the head has the part to rotate");
+  site_run(site,
+           "part = rotary_embedding(whole[..., :turned], cosines[:, None, :, :turned // 2],"
+           "                        sines[:, None, :, :turned // 2], interleaved=interleaved)");
+  bool is_whole = site_size(site, "turned") == site_size(site, "whole.shape[3]");
+  site_let(site, name,
+           site_value(site, is_whole ? "part" : "concatenate((part, whole[..., turned:]), -1)"));
 }
 
 // A mask that is shorter than the keys hides the rest.
@@ -82,20 +105,12 @@ static Object import_attention(Site *site) {
     split_heads(site, "V", "kv_num_heads");
   }
   add_past(site);
-  site_run(site, "size = f64(Q.shape[3]) if T == f64 else f32(Q.shape[3])\n"
-                 "product = Q @ K.mT * (rsqrt(size) if scale is None else scale)\n"
-                 "capped = softcap * tanh(product / softcap) if softcap > 0 else product\n"
-                 "scores = capped");
+  score_keys(site);
   if (site_has(site, "attn_mask"))
     apply_mask(site);
   hide_by_position(site);
-  // The softmax of `scaled_dot_product_attention`, in which a row of -inf gets weights of 0.
-  site_run(site,
-           "lowest = -1.7976931348623157e308 if scores.dtype == f64 else -3.4028234663852886e38\n"
-           "weights = exp(scores - max(scores, axis=-1, keepdims=True, initial=lowest))\n"
-           "total = sum(weights, axis=-1, keepdims=True)\n"
-           "weights = weights / where(total == 0, 1, total)\n"
-           "shown = (product, capped, scores, weights)[qk_matmul_output_mode]");
+  site_run(site, "weights = _attention_weights(scores)\n"
+                 "shown = (product, capped, scores, weights)[qk_matmul_output_mode]");
   DType type = site_value(site, "Q").type;
   site_let(site, "shown", value_retype(site->builder, site_value(site, "shown"), type));
   site_let(site, "Y", value_retype(site->builder, site_value(site, "weights @ V"), type));
@@ -113,8 +128,10 @@ static Object import_rotary(Site *site) {
   site_require_rank(site, "position_ids", 2, 2);
   if (rank == 3)
     split_heads(site, "X", "num_heads");
-  site_require(site, "0 <= rotary_embedding_dim <= X.shape[3]", "the head has the part to rotate");
-  site_let(site, "Y", site_formula(site).value);
+  site_run(site, "Y, turned = X, rotary_embedding_dim if rotary_embedding_dim else X.shape[3]\n"
+                 "cosines = cos_cache if position_ids is None else cos_cache[position_ids]\n"
+                 "sines = sin_cache if position_ids is None else sin_cache[position_ids]");
+  rotate_heads(site, "Y");
   if (rank == 3)
     join_heads(site);
   return site_evaluate(site, "Y");
@@ -128,13 +145,7 @@ const Operator onnx_attention[] = {
    "softcap=0.0 softmax_precision:int? left_window_size=-1@25 right_window_size=-1@25",
    .import = import_attention},
   {"RotaryEmbedding", 23, "X:float cos_cache sin_cache position_ids:index?",
-   "interleaved=0 num_heads:int? rotary_embedding_dim=0", import_rotary,
-   "if position_ids is not None:\n"
-   "  cos_cache, sin_cache = cos_cache[position_ids], sin_cache[position_ids]\n"
-   "size = rotary_embedding_dim if rotary_embedding_dim else X.shape[3]\n"
-   "Y = rotary_embedding(X[..., :size], cos_cache[:, None, :, :size // 2],"
-   "                     sin_cache[:, None, :, :size // 2], interleaved=interleaved)\n"
-   "concatenate((Y, X[..., size:]), -1) if rotary_embedding_dim else Y"},
+   "interleaved=0 num_heads:int? rotary_embedding_dim=0", .import = import_rotary},
   {0},
 };
 // clang-format on

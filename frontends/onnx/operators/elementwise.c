@@ -2,6 +2,7 @@
 #include "ir/functions/elementwise.h"
 #include "frontends/onnx/broadcast.h"
 #include "frontends/onnx/known.h"
+#include "frontends/onnx/tensors.h"
 #include "ir/functions/literals.h"
 
 // The formula joins `a` and `b`.
@@ -38,7 +39,28 @@ static Object import_pow(Site *site) {
       site, value_retype(site->builder, site_value(site, "X ** Y"), site_value(site, "X").type));
 }
 
+static Object convert(Site *site, DType type, int short_bits) {
+  site_let_type(site, "U", type);
+  bool is_same =
+      site_value(site, "input").type == type && !type_is_short_float(type) && !short_bits;
+  Object result =
+      is_same ? site_evaluate(site, "input") : site_convert(site, "input", short_bits, true);
+  result.short_bits = short_bits;
+  return result;
+}
+
 static Object import_cast(Site *site) {
+  return convert(site, site_type(site, "to"), short_bits_of_type(site_integer(site, "to")));
+}
+
+static Object import_cast_like(Site *site) {
+  Object like = site_evaluate(site, "target_type");
+  return convert(site, like.value.type, like.short_bits);
+}
+
+static Object import_bitcast(Site *site) {
+  if (short_bits_of_type(site_integer(site, "to")) || site_evaluate(site, "input").short_bits)
+    site_refuse(site, "kiln cannot take the bits of integers of under 8 bits; use Cast");
   site_let_type(site, "U", site_type(site, "to"));
   return site_formula(site);
 }
@@ -50,7 +72,6 @@ static Object import_prelu(Site *site) {
 }
 
 #define CAST_ATTRIBUTES "saturate=1@19 round_mode=up|down|nearest@24"
-#define CAST(type) "input if T == " type " and T not in (f16, bf16) else astype(input, " type ")"
 
 // clang-format off
 const Operator onnx_elementwise[] = {
@@ -115,9 +136,9 @@ const Operator onnx_elementwise[] = {
    .formula = "X << Y if direction == 'LEFT' else X >> Y"},
 
   {"Identity", 1, "input:object", "", .formula = "(input,)"},
-  {"Cast", 6, "input", "to:int " CAST_ATTRIBUTES, import_cast, CAST("U")},
-  {"CastLike", 15, "input target_type:any", CAST_ATTRIBUTES, .formula = CAST("target_type.dtype")},
-  {"BitCast", 26, "input", "to:int", import_cast,
+  {"Cast", 6, "input", "to:int " CAST_ATTRIBUTES, .import = import_cast},
+  {"CastLike", 15, "input target_type:any", CAST_ATTRIBUTES, .import = import_cast_like},
+  {"BitCast", 26, "input", "to:int", import_bitcast,
    "bits = u8(input) if T == bool else input\n"
    "bitcast(bits, u8) != 0 if U == bool else bitcast(bits, U)"},
 

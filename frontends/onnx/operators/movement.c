@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "frontends/onnx/caches.h"
 #include "frontends/onnx/data_sizes.h"
 #include "frontends/onnx/known.h"
 #include "ir/functions/data_sizes.h"
@@ -299,10 +300,19 @@ static Object import_triangle(Site *site) {
   return site_formula(site);
 }
 
+static Object import_concat(Site *site) {
+  Objects inputs = site_evaluate(site, "inputs").tuple;
+  Value first = inputs.items[0].value;
+  if (inputs.count != 2 || !is_cache(site->importer, first))
+    return site_formula(site);
+  return site_result(site, append_to_past(site, first, inputs.items[1].value,
+                                          site_axis(site, "axis", value_rank(first))));
+}
+
 // clang-format off
 const Operator onnx_movement[] = {
   {"Transpose", 1, "data", "perm:ints?", .import = import_transpose},
-  {"Concat", 4, "inputs*", "axis:int", .formula = "concatenate(inputs, axis)"},
+  {"Concat", 4, "inputs*", "axis:int", import_concat, "concatenate(inputs, axis)"},
   {"Split", 2, "input", "axis=0 split:ints?", .import = import_split},
   {"Split", 13, "input split:index?", "axis=0 num_outputs:int?@18", .import = import_split},
   {"Slice", 1, "data", "starts:ints ends:ints axes:ints?", .import = import_slice},

@@ -83,7 +83,7 @@ const Operator onnx_norms[] = {
    "group_norm(X, repeat(scale, each), repeat(bias, each), num_groups=num_groups, eps=epsilon)"},
   {"GroupNormalization", 21, "X:float scale bias", "epsilon=1.0e-5 num_groups:int stash_type=1",
    import_channel_norm, "group_norm(X, scale, bias, num_groups=num_groups, eps=epsilon)"},
-  {"LayerNormalization", 17, "X:float scale B?", "axis=-1 epsilon=1.0e-5 stash_type=1",
+  {"LayerNormalization", 1, "X:float scale B?", "axis=-1 epsilon=1.0e-5 stash_type=1",
    import_row_norm,
    "center = mean(X, axes, keepdims=True)\n"
    "d = X - center\n"
@@ -94,6 +94,9 @@ const Operator onnx_norms[] = {
    import_row_norm,
    "Y = rms_norm(X, axis=axes, eps=epsilon)\n"
    "(Y if T == scale.dtype else astype(Y, scale.dtype)) * scale"},
+  {"SimplifiedLayerNormalization", 1, "X:float scale:real", "axis=-1 epsilon=1.0e-5 stash_type=1", import_row_norm,
+   "(astype(rms_norm(X, axis=axes, eps=epsilon) * scale, scale.dtype),"
+   " U(rsqrt(mean(X * X, axes, keepdims=True) + epsilon)))"},
   {"MeanVarianceNormalization", 9, "X:float", "axes:ints? epsilon=1.0e-9@29", import_moments,
    "(X - mean(X, axes, keepdims=True)) / (std(X, axes, keepdims=True) + epsilon)"},
   {"LpNormalization", 1, "X:float", "axis=-1 p=2", import_lp_norm,

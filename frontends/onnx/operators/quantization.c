@@ -1,7 +1,9 @@
 // Affine quantization, and products of quantized tensors, which are summed in i32.
+#include "frontends/onnx/operators/quantization.h"
 #include "frontends/onnx/broadcast.h"
 #include "frontends/onnx/operators/convolutions.h"
 #include "frontends/onnx/operators/movement.h"
+#include "frontends/onnx/tensors.h"
 #include "ir/functions/elementwise.h"
 #include "ir/functions/movement.h"
 
@@ -14,6 +16,8 @@ static void align_with_axis(Site *site, const char *name, int rank, int64_t axis
   }
   site_require_rank(site, name, 0, 1);
   Value value = site_value(site, name);
+  if (type_is_integer(value.type))
+    site_let(site, name, value = as_uniform(value));
   Shape shape = value_shape(value);
   if (shape.count && index_is(shape.items[0], 1))
     site_let(site, name, value_reshape(site->builder, value, &(Shape){0}));
@@ -31,6 +35,11 @@ static void align_with_blocks(Site *site, const char *name) {
   site_require(site, "0 < block_size < 1 << 31", "'block_size' is positive");
   site_require(site, "blocks.shape[axis] == (x.shape[axis] + block_size - 1) // block_size",
                "there is a scale and a zero point for each block");
+  Value given = site_value(site, name);
+  if (type_is_integer(given.type) && !as_uniform(given).tensor) {
+    site_let(site, name, as_uniform(given));
+    return;
+  }
   site_let(site, name,
            cut_along(site->builder, site_value(site, "repeat(blocks, block_size, axis)"), axis,
                      index_constant(site->ir, 0), shape.items[axis]));
@@ -55,13 +64,22 @@ static DType type_or(Site *site, const char *name, DType fallback) {
 static Object import_quantize(Site *site) {
   DType type = site_has(site, "zero_point") ? site_value(site, "zero_point").type
                                             : type_or(site, "output_dtype", TYPE_U8);
-  if (!type_is_integer(type) || type != type_or(site, "output_dtype", type))
-    site_refuse(site, "'output_dtype' must be an integer type, and that of the zero point");
+  if ((!type_is_integer(type) && (!type_is_float(type) || type_bytes(type) > 1)) ||
+      type != type_or(site, "output_dtype", type))
+    site_refuse(
+        site,
+        "'output_dtype' must be an integer type or a float of 8 bits, and that of the zero point");
+  int short_bits = site_has(site, "zero_point")
+                       ? site_evaluate(site, "zero_point").short_bits
+                       : short_bits_of_type(site_integer(site, "output_dtype"));
   site_let_type(site, "U", type);
   DType precision = type_or(site, "precision", site_value(site, "scale").type);
   site_let_type(site, "P", type_is_float(precision) ? precision : TYPE_F32);
   align_with_input(site);
-  return site_formula(site);
+  site_run(site, "steps = P(P(x) / P(scale))");
+  return site_convert(
+      site, type_is_float(type) ? "f32(steps) + f32(zero_point)" : "rint(steps) + zero_point",
+      short_bits, false);
 }
 
 static Object import_dequantize(Site *site) {
@@ -81,17 +99,18 @@ static void align_with_channels(Site *site, const char *name, Value tensor, int 
   stretch_over(site, name, tensor);
 }
 
-// One for each row of `a` may come as a vector. One for each column of `b` broadcasts as it is.
-static void align_with_matrices(Site *site, const char *of_rows, const char *of_columns) {
+void align_with_matrices(Site *site, const char *of_rows, const char *of_columns) {
   if (!site_has(site, of_rows) || site_shape(site, of_rows).count < 2)
     align_with_axis(site, of_rows, 2, 0);
   if (!site_has(site, of_columns) || site_shape(site, of_columns).count < 2)
     align_with_axis(site, of_columns, 2, 1);
+  if (type_is_integer(site_value(site, of_columns).type))
+    site_let(site, of_columns, as_uniform(site_value(site, of_columns)));
   stretch_over(site, of_rows, site_value(site, "a"));
   stretch_over(site, of_columns, site_value(site, "b"));
 }
 
-static Value multiply_integers(Site *site) {
+Value multiply_integers(Site *site) {
   align_with_matrices(site, "a_zero_point", "b_zero_point");
   site_run(site, "a, b = i32(i32(a) - a_zero_point), i32(i32(b) - b_zero_point)");
   site_broadcast_batches(site, "a", "b");
@@ -107,7 +126,7 @@ static Value convolve_integers(Site *site) {
   return convolve(site);
 }
 
-static Object requantize(Site *site, Value sums, const char *scale) {
+Object requantize(Site *site, Value sums, const char *scale) {
   site_let(site, "sums", sums);
   site_let(site, "scale", site_value(site, scale));
   site_let_type(site, "U", site_value(site, "y_zero_point").type);
@@ -140,17 +159,12 @@ static Object import_quantized_conv(Site *site) {
 
 // clang-format off
 const Operator onnx_quantization[] = {
-  {"QuantizeLinear", 10, "x:number scale:any zero_point:index?",
-   "axis=1@13 saturate=1@19 block_size=0@21 output_dtype=0@21 precision=0@23", import_quantize,
-   "U(rint(P(P(x) / P(scale))) + zero_point)"},
-  {"DequantizeLinear", 10, "x:integer scale:real zero_point?",
+  {"QuantizeLinear", 10, "x:number scale:any zero_point:any?",
+   "axis=1@13 saturate=1@19 block_size=0@21 output_dtype=0@21 precision=0@23", .import = import_quantize},
+  {"DequantizeLinear", 10, "x:number scale:real zero_point?",
    "axis=1@13 block_size=0@21 output_dtype=0@23", import_dequantize,
-   "(i32(x) - zero_point) * scale"},
-  {"DynamicQuantizeLinear", 11, "x:float", "", .formula =
-   "low, high = minimum(min(x), 0), maximum(max(x), 0)\n"
-   "scale = where(low == high, 1, (high - low) / 255)\n"
-   "zero_point = u8(rint(-low / scale))\n"
-   "(u8(rint(x / scale) + zero_point), scale, zero_point)"},
+   "(f32(x) - f32(zero_point) if T in (f8e4m3, f8e5m2) else i32(x) - zero_point) * scale"},
+  {"DynamicQuantizeLinear", 11, "x:float", "", .formula = "_quantize_by_range(x)"},
   {"MatMulInteger", 10, "a:index b:index a_zero_point:index? b_zero_point:index?", "",
    .import = import_integer_matmul},
   {"QLinearMatMul", 10, QUANTIZED("a") QUANTIZED("b") QUANTIZED_RESULT, "",

@@ -84,7 +84,7 @@ static void add_broadcast_packs(Nest *block, const Blocking *blocking, const Pro
   FOR_EACH (copy, product->left) {
     Stages stages = stages_of(copy);
     Axes axes = axes_without(copy->axes, blocking->batch);
-    if (!is_const_load(copy->fields[0].value) || !axes_contain(axes, product->rows)) {
+    if (!is_packed_at_compile_time(copy) || !axes_contain(axes, product->rows)) {
       add_nest(block, stages, axes, blocking->target);
       continue;
     }

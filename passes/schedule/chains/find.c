@@ -7,7 +7,9 @@
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/rewrite.h"
 #include "passes/estimate.h"
+#include "passes/integer_products.h"
 #include "passes/schedule/contraction.h"
+#include "passes/schedule/products/encodings.h"
 #include "passes/schedule/profile.h"
 
 enum { MOST_STAGES = 32, MOST_NODES = 1000 };
@@ -205,7 +207,7 @@ static bool sort_out(Search *search, bool takes_readers) {
   Linked *linked = search->linked;
   Arena *arena = search->survey->ir->arena;
   linked->stages = linked->chain.stages = (Stages){0};
-  linked->followers = (Map){.arena = arena};
+  linked->followers = (Map){.arena = search->survey->ir->scratch};
   FOR_EACH (stage, search->survey->function->stages) {
     bool is_member = map_get(&search->copies, stage);
     bool follows = linked->followers.count && reads_any(search, stage, &linked->followers);
@@ -253,8 +255,8 @@ static bool loses_dot_products(const Chain *chain, const Target *target) {
     Part part = part_of(chain, stage);
     Exprs nodes = part == PART_HEAD || part == PART_TAIL ? stage_nodes(stage) : (Exprs){0};
     FOR_EACH (node, nodes)
-      if (!type_is_float(stage->fields[0].tensor->type) ||
-          (node->type == TYPE_BF16 && multiplies_bf16(target)))
+      if (!type_is_float(stage->fields[0].tensor->type) || sums_integer_products(stage) ||
+          has_nibbles(node) || (node->type == TYPE_BF16 && multiplies_bf16(target)))
         return true;
   }
   return false;

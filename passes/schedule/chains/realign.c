@@ -103,7 +103,9 @@ static Stages realign_tail(const Function *function, Stage *tail) {
 bool realign_softmaxes(Function *function) {
   Stages stages = {0};
   FOR_EACH (stage, function->stages) {
-    stages = stages_joined(stages, realign_tail(function, stage));
+    Stages before = realign_tail(function, stage);
+    FOR_EACH (fresh, before)
+      PUSH(function->ir->arena, stages, fresh);
     PUSH(function->ir->arena, stages, stage);
   }
   if (stages.count == function->stages.count)

@@ -63,7 +63,9 @@ static double registers_of(const Tally *tally, DType type) {
 
 static double own_latency(const Tally *tally, const Expr *node) {
   int cost = estimate_node_cost(node);
-  if (node->kind != EXPR_PRIM || !type_is_float(node->type))
+  const MatrixUnit *unit =
+      node->kind == EXPR_PRIM ? matrix_unit_of_dot(node->prim, node->type) : NULL;
+  if (node->kind != EXPR_PRIM || (unit ? unit->adds_apart : !type_is_float(node->type)))
     return cost;
   if (node->prim == PRIM_SELECT || node->prim == PRIM_NEG || node->prim == PRIM_ABS)
     return 1;
@@ -162,9 +164,12 @@ static void tally_arithmetic(Tally *tally, const Expr *node, Axes axes, double s
     operations *= 2 * tally->border_share;
   }
   operations *= varies_in_lanes(tally, axes) ? registers_of(tally, node->type) : 1;
-  tally->arithmetic += operations;
-  if (node->prim == PRIM_MUL || node->prim == PRIM_FMA || node->prim == PRIM_DOT2 ||
-      node->prim == PRIM_DOT4 || node->prim == PRIM_DIV || node->prim == PRIM_SQRT)
+  const MatrixUnit *unit = matrix_unit_of_dot(node->prim, node->type);
+  bool is_two =
+      (unit && unit->adds_apart) || (node->prim == PRIM_WIDEN2 && type_is_signed(node->type));
+  tally->arithmetic += operations * (is_two ? 2 : 1);
+  if (node->prim == PRIM_MUL || node->prim == PRIM_FMA || unit || node->prim == PRIM_DIV ||
+      node->prim == PRIM_SQRT)
     tally->multiplies += operations;
 }
 

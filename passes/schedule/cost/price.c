@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "passes/schedule/cost/model.h"
+#include "passes/schedule/products/products.h"
 #include "passes/schedule/profile.h"
 
 enum { WORK_FOR_A_WORKER = 8000 }; // as in the runtime
@@ -16,7 +17,7 @@ const Loop *loop_over(const Loop *loop, const Var *axis) {
 }
 
 bool is_packed_ahead(const Compute *compute) {
-  return local_has_panels(compute->local) && is_const_load(compute->stage->fields[0].value);
+  return local_has_panels(compute->local) && is_packed_at_compile_time(compute->stage);
 }
 
 static void cut_pieces(Arena *arena, Loop *loop, const Piece *wholes, int count) {

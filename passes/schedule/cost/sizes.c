@@ -120,10 +120,29 @@ static bool approach(Symbols *symbols, const Index *fact) {
   return changed;
 }
 
+// A size that only bounds a sum of others grows to hold them, as C does in `N + M <= C`. It need
+// not be one of the kernel's own.
+static void make_room(Symbols *symbols, const Index *fact) {
+  const Atom *room = NULL;
+  FOR_EACH (term, *fact) {
+    if (term.degree > 1 || (term.degree && !term.factors[0]->var))
+      return;
+    room = term.degree && term.coefficient > 0 ? term.factors[0] : room;
+  }
+  if (!room || room->var->is_axis || room->var->is_counter)
+    return;
+  for (int i = 0; i < MOST_ADJUSTMENTS && index_at(&symbols->values, fact) < 0; i++) {
+    double doubled = within(room->range, 2 * fmax(variable_at(&symbols->values, room), 1));
+    *MAP_RECORD(&symbols->values, room->var, double) = doubled;
+  }
+}
+
 static void meet_facts(Symbols *symbols, const Facts *facts) {
-  for (; facts; facts = facts->next)
+  for (; facts; facts = facts->next) {
+    make_room(symbols, facts->nonnegative);
     for (int i = 0; i < MOST_ADJUSTMENTS && approach(symbols, facts->nonnegative); i++)
       continue;
+  }
 }
 
 // Where not all of several conditions hold, it is mostly the first that fails.

@@ -23,6 +23,20 @@ Stage *pack_part(Product *product, Rewriter *rewriter, const Expr *part, Axes ax
   return LAST(*side);
 }
 
+Axes product_domain(const Product *product) {
+  return stage_domain(product->inner ? product->inner : product->stage);
+}
+
+Exprs product_parts(const Product *product) {
+  Exprs parts = contraction_parts(product->stage, product->rows, product->columns);
+  if (!product->inner)
+    return parts;
+  Exprs inner = contraction_parts(product->inner, product->rows, product->columns);
+  FOR_EACH (part, parts)
+    PUSH(part->ir->arena, inner, part);
+  return inner;
+}
+
 static Axes without_sides(Axes axes, const Product *product) {
   return axes_without(axes_without(axes, axes_of(product->rows)), axes_of(product->columns));
 }
@@ -121,8 +135,7 @@ void plan_blocks(const Kernel *kernel, const Product *product, const Worker *wor
   Stages packs = {kernel->stages.items, product->left.count + product->right.count, 0};
   Stages for_tiles = {0};
   FOR_EACH (pack, packs)
-    if (has_tiles && axes_contain(pack->axes, product->rows) &&
-        !is_large_const(pack->fields[0].value))
+    if (has_tiles && axes_contain(pack->axes, product->rows) && !is_packed_at_compile_time(pack))
       PUSH(product->rows->end->ir->arena, for_tiles, pack);
     else
       worker->add_pack(worker, block, product, pack);

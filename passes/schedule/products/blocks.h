@@ -14,6 +14,9 @@ typedef struct Product {
   Stages left, right; // the packs
   Stages epilogue;
   Tiling tile; // of a core, with the lanes along the columns and copies along the rows
+  // The sums of one block of terms, which `stage` scales and adds up; or NULL. Its axes are those
+  // of `stage` and its reduced ones.
+  Stage *inner;
 } Product;
 
 typedef struct Worker Worker;
@@ -37,7 +40,9 @@ void plan_blocks(const Kernel *kernel, const Product *product, const Worker *wor
 // A copy of a part of the update over these axes, whose load takes its place in the rewriter.
 Stage *pack_part(Product *product, Rewriter *rewriter, const Expr *part, Axes axes);
 
-Axes batch_of(const Product *product); // its axes but the rows and columns
+Axes product_domain(const Product *product);
+Exprs product_parts(const Product *product); // as `contraction_parts`, of both stages
+Axes batch_of(const Product *product);       // its axes but the rows and columns
 
 // The parallel loops over all axes but the rows, for items that share their right operand.
 Nest *add_items(const Kernel *kernel, const Product *product, int64_t columns);

@@ -1,132 +1,42 @@
-// A pack that only rearranges a const is made now, as another const, and its loops are dropped.
-#include <stdlib.h>
-#include <string.h>
-
+// A pack that depends only on consts becomes a derived const, and its loops are dropped. It lies in
+// panels along the lanes, [lanes / PANEL_WIDTH, the other axes..., PANEL_WIDTH], so that all
+// targets and cases share it.
+#include "ir/index/prove.h"
+#include "ir/schedule/schedule.h"
+#include "ir/tensor/conditions.h"
 #include "ir/tensor/rewrite.h"
-#include "ir/tensor/signature.h"
+#include "passes/schedule/products/panels.h"
 #include "passes/schedule/products/products.h"
 #include "passes/schedule/schedule.h"
 
-// Where a pack's elements are in the const. The axis of the lanes comes last. A ragged axis has
-// room for its longest range.
-typedef struct View {
-  const Array *source;
-  Axes axes;
-  const Index *first; // the offset of the first lane
-  int64_t extents[MAX_RANK], stride;
-  int64_t panel, points; // along the lanes, and along the other axes together
-} View;
+typedef struct Packer {
+  Function *function;
+  Map buffers; // by const
+  Map packs;   // from a local to its Panels
+  Map homes;   // from a large const to the Panels that have all of it
+  bool is_for_gpu;
+} Packer;
 
-typedef struct Point {
-  Axes axes;
-  int64_t at[MAX_RANK];
-  bool is_unknown; // an index had something other than the axes
-} Point;
-
-static int64_t coordinate(void *state, const Atom *leaf) {
-  Point *point = state;
-  int at = leaf->var ? axes_find(point->axes, leaf->var) : -1;
-  point->is_unknown |= at < 0;
-  return at < 0 ? 0 : point->at[at];
-}
-
-static int64_t value_at(Point *point, const Index *index) {
-  return index_evaluate(index, coordinate, point, &point->is_unknown);
-}
-
-// A pack that is much larger than its const, as that of a window is, is left for run time.
-static bool find_view(const Compute *leaf, View *view) {
-  const Expr *load = leaf->stage->fields[0].value;
-  if (leaf->local.layout != LOCAL_PANELS || !is_const_load(load))
+bool is_packed_at_compile_time(const Stage *pack) {
+  if (pack->kind != STAGE_MAP || !pack->fields[0].value->has_loads || pack->axes.count >= MAX_RANK)
     return false;
-  const Var *lane = leaf->parent->axis;
-  int line = LINE_BYTES / type_bytes(load->type); // so that targets with short vectors share a pack
-  *view = (View){load->tensor->param->data, axes_without(leaf->stage->axes, axes_of(lane)),
-                 index_substitute(load->indices[0], lane, lane->begin),
-                 .panel = leaf->local.elements < line ? line : leaf->local.elements, .points = 1};
-  Point origin = {.axes = view->axes};
-  PUSH(load->ir->arena, view->axes, lane);
-  int64_t room = array_count(view->source);
-  FOR_EACH (axis, view->axes) {
-    int64_t extent = view->extents[axis_at] = axis->end->range.high;
-    room *= axis_is_ragged(axis) ? 2 : 1;
-    value_at(&origin, axis->end);
-    if (!index_is(axis->begin, 0) || extent < 1 || extent > room)
+  const Expr *value = pack->fields[0].value;
+  while (value->kind == EXPR_PRIM && value->operands[0]->has_loads)
+    value = value->operands[0];
+  if (value->kind == EXPR_LOAD && !tensor_is_const(value->tensor))
+    return false;
+  FOR_EACH (axis, pack->axes)
+    if (!index_is(axis->begin, 0) || !is_static_index(axis->end) || axis->end->range.high < 1 ||
+        axes_without(axis->end->axes, pack->axes).count)
       return false;
-    room /= extent;
-    view->points *= axis == lane ? 1 : extent;
-  }
-  value_at(&origin, view->first);
-  const Index *stride = index_stride(load->indices[0], lane);
-  return !origin.is_unknown && !axis_is_ragged(lane) && stride &&
-         index_as_constant(stride, &view->stride) &&
-         llabs(view->stride) <= array_count(view->source) &&
-         (size_t)(view->points * view->panel) * sizeof(double) + array_bytes(view->source) <=
-             MAX_CONST_BYTES;
+  Statics statics = statics_create(value->ir->scratch);
+  return is_static(&statics, pack->fields[0].value);
 }
 
-// The offset of a point's first lane, or -1 if the point is outside its ranges or the const.
-static int64_t line_start(const View *view, int64_t number) {
-  Point point = {.axes = {view->axes.items, view->axes.count - 1, 0}};
-  for (int axis_at = point.axes.count - 1; axis_at >= 0; axis_at--) {
-    point.at[axis_at] = number % view->extents[axis_at];
-    number /= view->extents[axis_at];
-  }
-  FOR_EACH (axis, point.axes)
-    if (point.at[axis_at] >= value_at(&point, axis->end))
-      return -1;
-  int64_t size = array_count(view->source);
-  int64_t first = value_at(&point, view->first);
-  int64_t span = view->stride * (view->extents[point.axes.count] - 1);
-  return first >= 0 && first < size && first + span >= 0 && first + span < size ? first : -1;
-}
-
-// A copy of a constant size is one instruction, and of any other a call.
-static void gather_line(char *to, const char *from, int64_t count, int64_t stride, int bytes) {
-  for (int64_t i = 0; i < count; i++, to += bytes) {
-    const char *element = from + i * stride * bytes;
-    if (bytes == sizeof(float))
-      memcpy(to, element, sizeof(float));
-    else
-      memcpy(to, element, (size_t)bytes);
-  }
-}
-
-static Array gather_panels(Arena *arena, const View *view) {
-  int last = view->axes.count - 1;
-  int64_t columns = view->extents[last];
-  int64_t shape[] = {(columns + view->panel - 1) / view->panel, view->points, view->panel};
-  Array packed = array_create(arena, view->source->type, COUNT_OF(shape), shape);
-  int bytes = type_bytes(packed.type);
-  int64_t *starts = NEW_ARRAY(arena, int64_t, view->points);
-  for (int64_t point = 0; point < view->points; point++)
-    starts[point] = line_start(view, point);
-  for (int64_t line = 0; line < shape[0] * view->points; line++) {
-    int64_t column = line / view->points * view->panel;
-    int64_t start = starts[line % view->points];
-    if (start >= 0)
-      gather_line((char *)packed.data + line * view->panel * bytes,
-                  (const char *)view->source->data + (start + column * view->stride) * bytes,
-                  columns - column < view->panel ? columns - column : view->panel, view->stride,
-                  bytes);
-  }
-  return packed;
-}
-
-static const Param *add_const(Function *function, const View *view) {
-  Arena *scratch = arena_create();
-  const Tensor *panels = function_packed_const(function, "panels", gather_panels(scratch, view));
-  arena_destroy(scratch);
-  return panels->param;
-}
-
-static const Index *offset_in_panels(const View *view) {
-  Ir *ir = LAST(view->axes)->end->ir;
-  const Index *panel = index_constant(ir, view->panel);
-  const Index *offset = index_div(LAST(view->axes)->index, panel);
-  for (int i = 0; i + 1 < view->axes.count; i++)
-    offset = index_add(index_times(offset, view->extents[i]), view->axes.items[i]->index);
-  return index_add(index_mul(offset, panel), index_mod(LAST(view->axes)->index, panel));
+static Tensor *buffer_of(Packer *packer, const Param *constant) {
+  if (!map_get(&packer->buffers, constant))
+    map_put(&packer->buffers, constant, buffer_create(constant->tensor, constant));
+  return map_get(&packer->buffers, constant);
 }
 
 // Says whether that left the nest empty.
@@ -139,54 +49,101 @@ static bool remove_leaf(Nest *nest, const Stage *stage) {
   return !kept;
 }
 
-static bool is_read_elsewhere(const Kernel *kernel, const Expr *load) {
-  FOR_EACH (stage, kernel->stages) {
-    Exprs nodes = stage_nodes(stage);
-    FOR_EACH (node, nodes)
-      if (node->kind == EXPR_LOAD && node->tensor == load->tensor && node != load)
-        return true;
-  }
-  return false;
+static const Expr *read_panels(Rewriter *rewriter, const Expr *load) {
+  const Panels *panels = load->kind == EXPR_LOAD ? map_get(rewriter->state, load->tensor) : NULL;
+  return panels ? panels_load(panels, load->indices, load_guard(load)) : load;
 }
 
-static bool pack_in_kernel(Function *function, Kernel *kernel, Map *buffers) {
+static bool pack_in_kernel(Packer *packer, Kernel *kernel) {
   Stages all = kernel->stages;
   Stages kept = {0};
-  Rewriter rewriter = rewriter_create(function->ir, NULL, NULL);
+  Rewriter rewriter = rewriter_create(packer->function->ir, read_panels, &packer->packs);
   FOR_EACH (stage, all) {
-    View view;
-    const Expr *read = find_view(nest_find(kernel->root, stage), &view)
-                           ? tensor_at(stage->fields[0].tensor, stage->axes)
-                           : NULL;
-    if (!read || is_read_elsewhere(kernel, read)) {
-      if (rewriter.done.count)
+    const Compute *leaf = nest_find(kernel->root, stage);
+    if (leaf->local.layout != LOCAL_PANELS || !is_packed_at_compile_time(stage) ||
+        axis_is_ragged(leaf->parent->axis) ||
+        !is_pack_of_modest_size(stage->fields[0].value, stage->axes)) {
+      if (kept.count < stage_at)
         rewrite_stage(&rewriter, stage);
-      PUSH(function->ir->arena, kept, stage);
+      PUSH(rewriter.ir->arena, kept, stage);
       continue;
     }
-    const Param *panels = add_const(function, &view);
-    if (!map_get(buffers, panels))
-      map_put(buffers, panels, buffer_create(panels->tensor, panels));
-    const Index *offset = offset_in_panels(&view);
-    map_put(&rewriter.done, read, expr_load(map_get(buffers, panels), &offset, NULL));
+    Panels *panels = panels_create(packer->function, stage, leaf->parent->axis);
+    panels->buffer = buffer_of(packer, panels->constant);
+    map_put(&packer->packs, stage->fields[0].tensor, panels);
+    if (panels->source && !map_get(&packer->homes, panels->source))
+      map_put(&packer->homes, panels->source, panels);
     remove_leaf(kernel->root, stage);
   }
   kernel->stages = kept;
   return kept.count < all.count;
 }
 
+// The panels that a product of another function makes of a table.
+static Panels *tied_panels(Packer *packer, Tensor *buffer) {
+  const Index *const *shape = buffer->param->tensor->shape;
+  const Var *row = axis_create("row", shape[0]);
+  const Var *term = axis_create("term", shape[1]);
+  const Index *at = index_add(index_mul(row->index, shape[1]), term->index);
+  const Expr *value = expr_load(buffer, &at, NULL);
+  if (lies_in_pairs(value, term)) {
+    const Var *word = axis_create("word", index_div(shape[1], index_constant(buffer->ir, 2)));
+    value = encode_terms(value, (Encoding){.terms = 2}, term, word->index);
+    term = word;
+  }
+  Stage pack = {STAGE_MAP, .axes = axes_joined(axes_of(row), axes_of(term)), .field_count = 1,
+                .fields = {{.value = value}}, .position = buffer->ir->position};
+  Panels *panels = panels_create(packer->function, &pack, row);
+  panels->buffer = buffer_of(packer, panels->constant);
+  return panels;
+}
+
+static bool is_looked_up(const Expr *load) {
+  return load->tensor->param->is_tied && load->indices[0]->has_values;
+}
+
+// Any other load of a large const, such as a tied embedding's, reads the panels that have it. Where
+// there are none, integers of 4 bits still lie two to a byte.
+static const Expr *read_only_copy(Rewriter *rewriter, const Expr *load) {
+  Packer *packer = rewriter->state;
+  if (load->kind != EXPR_LOAD || !is_large_const(load->tensor))
+    return load;
+  const Panels *home = map_get(&packer->homes, load->tensor->param);
+  if (!home && is_looked_up(load) && !packer->is_for_gpu)
+    map_put(&packer->homes, load->tensor->param, home = tied_panels(packer, load->tensor));
+  if (home && home->source)
+    return panels_element(home, load);
+  if (!has_nibbles(load))
+    return load;
+  return nibble_in_pairs(buffer_of(packer, derive_pairs(packer->function, load->tensor)), load);
+}
+
+static bool visit_kernels(Packer *packer, const Unit *unit, bool packs) {
+  Ir *ir = unit->function->ir;
+  bool changed = false;
+  FOR_EACH (variant, unit->variants)
+    FOR_EACH (kernel, variant->schedule->kernels) {
+      ir->facts = rounds_facts(kernel->rounds, variant->facts);
+      if (packs) {
+        changed |= kernel->root && pack_in_kernel(packer, kernel);
+        continue;
+      }
+      Rewriter rewriter = rewriter_create(ir, read_only_copy, packer);
+      FOR_EACH (stage, kernel->stages)
+        changed |= rewrite_stage(&rewriter, stage);
+    }
+  return changed;
+}
+
 bool pack_consts(Unit *unit) {
   Function *function = unit->function;
+  if (!function->consts.count)
+    return false;
   const Facts *facts = function->ir->facts;
-  bool changed = false;
-  FOR_EACH (variant, unit->variants) {
-    Map buffers = {.arena = function->ir->arena};
-    FOR_EACH (kernel, variant->schedule->kernels) {
-      function->ir->facts = rounds_facts(kernel->rounds, variant->facts);
-      changed |=
-          function->consts.count && kernel->root && pack_in_kernel(function, kernel, &buffers);
-    }
-  }
+  Map empty = {.arena = function->ir->arena};
+  Packer packer = {function, empty, empty, empty, unit_is_gpu(unit)};
+  bool changed = visit_kernels(&packer, unit, true);
+  changed |= visit_kernels(&packer, unit, false);
   function->ir->facts = facts;
   FOR_EACH (variant, unit->variants)
     variant->body->consts = function->consts;

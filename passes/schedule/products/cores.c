@@ -61,8 +61,8 @@ void plan_core_tiles(Kernel *kernel, Product product) {
   Ir *ir = product.rows->end->ir;
   product.tile = register_tile(&product, WIDEST_TILE);
   kernel->root = NEW(ir->arena, Nest);
-  kernel->work = index_div(count_points(ir, stage_domain(product.stage)),
-                           index_constant(ir, product.tile.lanes));
+  kernel->work =
+      index_div(count_points(ir, product_domain(&product)), index_constant(ir, product.tile.lanes));
   Worker core = {.columns = choose_columns(&product, USUAL_COLUMNS),
                  .add_pack = add_core_pack,
                  .add_update = add_core_update,

@@ -4,6 +4,7 @@
 #include "passes/schedule/contraction.h"
 #include "passes/schedule/products/products.h"
 #include "passes/schedule/reindex.h"
+#include "passes/statics.h"
 
 static bool walks_as_one(Access access, const Var *outer, const Var *inner) {
   const Index *stride = index_stride(access.offset, inner);
@@ -48,17 +49,14 @@ static bool is_legal(PlanKind kind, const Stage *stage, const Var *rows, const V
           runs_along(stage, kind == PLAN_DOTS ? stage->reduced.items[0] : columns));
 }
 
-bool is_large_const(const Expr *part) {
-  enum { LARGE_ELEMENTS = 1 << 14 };
-  return is_const_load(part) && part->tensor->shape[0]->range.low >= LARGE_ELEMENTS;
-}
-
 const Expr *large_const_of(const Stage *stage) {
+  const Expr *largest = NULL;
   Exprs nodes = stage_nodes(stage);
   FOR_EACH (node, nodes)
-    if (is_large_const(node))
-      return node;
-  return NULL;
+    if (node->kind == EXPR_LOAD && is_large_const(node->tensor) && !node->indices[0]->has_values &&
+        (!largest || node->tensor->shape[0]->range.low > largest->tensor->shape[0]->range.low))
+      largest = node;
+  return largest;
 }
 
 static bool splits_with_any(const Stage *stage, const Var *columns) {
@@ -154,6 +152,14 @@ void orient_product(Kernel *kernel) {
   choices_set(&kernel->choices, CHOICE_JOINED, 1);
 }
 
+static bool starts_with_blocks(Stages stages) {
+  const Stage *inner = stages.items[0];
+  Axes terms = inner->reduced;
+  return stages.count > 1 && inner->kind == STAGE_REDUCE && stages.items[1]->kind == STAGE_REDUCE &&
+         axes_same(inner->axes, stage_domain(stages.items[1])) && axes_are_plain(terms) &&
+         count_static_points(terms) <= INT16_MAX;
+}
+
 // A dump may have been edited since its choices were made.
 Product product_of(const Kernel *kernel, const Target *target) {
   const int *values = kernel->choices.values;
@@ -165,17 +171,23 @@ Product product_of(const Kernel *kernel, const Target *target) {
     Stages *side = axes_contain(pack->axes, product.columns) ? &product.right : &product.left;
     *side = stages_joined(*side, stages_of(pack));
   }
+  if (values[CHOICE_PLAN] == PLAN_TILES && starts_with_blocks(rest.stages)) {
+    product.inner = rest.stages.items[0];
+    rest.stages = after_first(rest.stages);
+  }
   product.stage = rest.stages.items[0];
   product.epilogue = after_first(rest.stages);
   Ir *ir = stage_context(product.stage);
   bool is_valid =
       product.stage->kind == STAGE_REDUCE && is_finished_in_place(&rest) &&
-      has_box_of_terms(product.stage) &&
-      is_legal((PlanKind)values[CHOICE_PLAN], product.stage, product.rows, product.columns);
+      has_box_of_terms(product.stage) && axes_contain(product.stage->axes, product.rows) &&
+      axes_contain(product.stage->axes, product.columns) &&
+      is_legal((PlanKind)values[CHOICE_PLAN], product.inner ? product.inner : product.stage,
+               product.rows, product.columns);
   FOR_EACH (pack, kernel->stages)
     is_valid &=
         pack_at >= count_packs(kernel) ||
-        (!axes_without(pack->axes, stage_domain(product.stage)).count &&
+        (!axes_without(pack->axes, product_domain(&product)).count &&
          axes_contain(pack->axes, product.rows) != axes_contain(pack->axes, product.columns));
   if (!is_valid)
     fail(ir->diagnostics, product.stage->position,

@@ -13,8 +13,14 @@ enum { WIDEST_TILE = 64 };
 void plan_core_tiles(Kernel *kernel, Product product);
 int64_t choose_columns(const Product *product, int guess); // in an item
 
+#define WORD_PARTS "part" // the name of the axis that counts them
+
 // words.c. Where the target gains by it, rewrites the stage to take several terms at each point.
-bool join_terms_in_words(Product *product);
+// It may give the product an inner stage, which is for the caller to put in the kernel.
+bool join_terms_in_words(Product *product, PlanKind kind);
+
+// consts.c. Whether a map could be, if it lies in panels.
+bool is_packed_at_compile_time(const Stage *pack);
 
 // few_rows.c
 void plan_dots(Kernel *kernel, Product product);
@@ -24,7 +30,7 @@ void plan_streams(Kernel *kernel, Product product);
 // The kinds of plan for a kernel whose first stage is a contraction, and whose other stages only
 // finish its result. Any other kernel has only `rows`.
 Options product_plans(const Kernel *kernel);
-const Expr *large_const_of(const Stage *stage); // a load of one, or NULL
+const Expr *large_const_of(const Stage *stage); // a load of the largest, or NULL
 // Chooses the rows and columns for the kernel's kind of plan, which may join some of its axes.
 void orient_product(Kernel *kernel);
 Product product_of(const Kernel *kernel, const Target *target); // as its choices have it
@@ -43,7 +49,5 @@ Nest *add_copies(Nest *parent, const Var *axis, int count, Tail tail);
 // Each takes the current tile. The first returns the outermost loop over the terms.
 Nest *add_terms(Nest *parent, const Product *product);
 void add_tile_epilogue(Nest *parent, const Product *product, Stages stages);
-
-bool is_large_const(const Expr *part);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "ir/remarks.h"
 #include "ir/tensor/conditions.h"
+#include "ir/tensor/consts.h"
 #include "ir/tensor/rewrite.h"
 #include "ir/tensor/signature.h"
 #include "passes/schedule/contraction.h"
@@ -127,20 +128,6 @@ static const Expr *reordered_load(const Expr *load, Tensor *tensor, const Layout
   return expr_load(tensor, subscripts, load_guard(load));
 }
 
-static Array reordered_array(Arena *arena, const Array *source, Layout layout) {
-  int64_t shape[MAX_RANK];
-  int64_t strides[MAX_RANK];
-  for (int i = 0; i < source->rank; i++) {
-    shape[i] = source->shape[layout.order[i]];
-    strides[i] = 1;
-    for (int inner = layout.order[i] + 1; inner < source->rank; inner++)
-      strides[i] *= source->shape[inner];
-  }
-  Array array = array_create(arena, source->type, source->rank, shape);
-  array_gather(&array, source->data, strides);
-  return array;
-}
-
 typedef struct Replacement {
   const Tensor *old;
   Tensor *tensor;
@@ -152,11 +139,15 @@ static const Expr *replace_const(Rewriter *rewriter, const Expr *load) {
   return load->tensor == with->old ? reordered_load(load, with->tensor, &with->layout) : load;
 }
 
-void read_reordered_const(Function *owner, Stage *reader, const Tensor *source, Layout layout) {
-  Arena *scratch = arena_create();
-  Array data = reordered_array(scratch, source->param->data, layout);
-  Replacement with = {source, function_packed_const(owner, source->name, data), layout};
-  arena_destroy(scratch);
+void read_reordered_const(Function *owner, Stage *reader, Tensor *source, Layout layout) {
+  Axes axes = tensor_axes(source);
+  Stage *copy = stage_create(owner->ir, STAGE_MAP, (Axes){0}, (Axes){0});
+  for (int i = 0; i < axes.count; i++)
+    PUSH(owner->ir->arena, copy->axes, axes.items[layout.order[i]]);
+  Tensor *reordered = stage_add_field(copy, source->name, tensor_at(source, axes), NULL, NULL);
+  Stages formula = {&copy, 1, 0};
+  Replacement with = {
+      source, function_derive_const(owner, formula, reordered, const_range(source->param)), layout};
   Rewriter rewriter = rewriter_create(owner->ir, replace_const, &with);
   rewrite_stage(&rewriter, reader);
 }

@@ -15,7 +15,7 @@ typedef struct Layout {
 Stage *read_through_copy(Stage *reader, Tensor *source, bool only_to_pad);
 
 // Has `reader` read a new const of `owner`, which holds `source` in this layout.
-void read_reordered_const(Function *owner, Stage *reader, const Tensor *source, Layout layout);
+void read_reordered_const(Function *owner, Stage *reader, Tensor *source, Layout layout);
 
 // `layouts` has a Layout for some maps and reductions, none of whose results are taken whole.
 void reorder_tensors(Function *function, const Map *layouts);

@@ -14,7 +14,7 @@ static Value half_bits(Value half) {
 }
 
 static Value half_from_bits(DType type, Value bits) {
-  return expr_bitcast(type, expr_cast(TYPE_U16, bits));
+  return expr_bitcast(type, expr_cast(type_integer(CLASS_UNSIGNED, type_bytes(type)), bits));
 }
 
 static Value widen_bf16(Value half) {
@@ -41,20 +41,43 @@ static Value widen_f16(Value half) {
   return times_sign(result, from_bits(shift_left(bits, 16)));
 }
 
-// An f32 addition does the rounding: the other term is the power of two whose last place is the
-// f16's. The low bits of the sum are then the significand, which carries into the exponent.
-static Value narrow_to_f16(Value x) {
-  Value a = at_most(magnitude(x), 0x1p16);
-  Value power = bit_and(bits_of(at_least(a, 0x1p-14)), bits_of_number(x, INFINITY));
-  Value shifter = add(power, F16_SHIFT << 23);
+// To an f16 or a float of 8 bits. An f32 addition does the rounding: the other term is the power of
+// two whose last place is the result's. The low bits of the sum are then the significand, which
+// carries into the exponent. What is too large becomes the number after the largest.
+static Value narrow_by_addition(DType type, Value x) {
+  const TypeInfo *info = type_info(type);
+  int shift = 24 - info->precision;
+  int bits = 8 * info->bytes;
+  double least_normal = ldexp(1, 2 - (1 << (info->exponent_bits - 1)));
+  Value a = at_most(magnitude(x), type == TYPE_F8E4M3 ? 480 : 0x1p16);
+  Value power = bit_and(bits_of(at_least(a, least_normal)), bits_of_number(x, INFINITY));
+  Value shifter = add(power, shift << 23);
   Value significand = sub(bits_of(add(a, from_bits(shifter))), shifter);
-  Value exponent = shift_right(sub(power, bits_of_number(x, 0x1p-14)), F16_SHIFT);
-  Value sign = bit_and(shift_right(bits_of(x), 16), 0x8000);
-  return half_from_bits(TYPE_F16,
-                        bit_or(choose(is_nan(x), 0x7e00, add(exponent, significand)), sign));
+  Value exponent = shift_right(sub(power, bits_of_number(x, least_normal)), shift);
+  Value sign = bit_and(shift_right(bits_of(x), 32 - bits), 1 << (bits - 1));
+  uint64_t not_a_number = scalar_from_double(type, NAN).bits;
+  return half_from_bits(type,
+                        bit_or(choose(is_nan(x), not_a_number, add(exponent, significand)), sign));
+}
+
+static Value widen(const Target *target, Value half);
+
+// An f8e5m2 is the top byte of an f16. An f8e4m3 is 256 times the f16 that has its bits one lower.
+static Value widen_f8(const Target *target, Value byte) {
+  Ir *ir = byte->ir;
+  Value bits = shift_left(expr_cast(TYPE_U16, expr_bitcast(TYPE_U8, byte)), 8);
+  if (byte->type == TYPE_F8E5M2)
+    return widen(target, expr_bitcast(TYPE_F16, bits));
+  Value lower = shift_right(bit_and(bits, 0x7f00), 1);
+  Value is_special = expr_binary(PRIM_EQ, lower, expr_int(ir, TYPE_U16, 0x3f80));
+  lower =
+      bit_or(expr_select(is_special, expr_int(ir, TYPE_U16, 0x7e00), lower), bit_and(bits, 0x8000));
+  return mul(widen(target, expr_bitcast(TYPE_F16, lower)), 256);
 }
 
 static Value widen(const Target *target, Value half) {
+  if (type_bytes(half->type) == 1)
+    return widen_f8(target, half);
   if (half->type == TYPE_BF16)
     return target->has_bf16_casts ? expr_cast(TYPE_F32, half) : widen_bf16(half);
   return target->has_f16_casts ? expr_cast(TYPE_F32, half) : widen_f16(half);
@@ -63,7 +86,8 @@ static Value widen(const Target *target, Value half) {
 static Value narrow(const Target *target, DType type, Value x) {
   if (type == TYPE_BF16)
     return target->has_bf16_casts ? expr_cast(TYPE_BF16, x) : narrow_to_bf16(x);
-  return target->has_f16_casts ? expr_cast(TYPE_F16, x) : narrow_to_f16(x);
+  return type == TYPE_F16 && target->has_f16_casts ? expr_cast(TYPE_F16, x)
+                                                   : narrow_by_addition(type, x);
 }
 
 // Clears the low bits, and sets the next one if any was set. Rounding this to nearest, two or more
@@ -84,7 +108,7 @@ static Value stand_in_f64(Value x) {
 // An f32 that rounds to the half type as `x` does. An integer that f32 would round overflows f16
 // anyway. An f64 keeps 13 bits, which fit in an f32 wherever a bf16 would not be 0.
 static Value stand_in_f32(DType half, Value x) {
-  if (type_holds(TYPE_F32, x->type) || (half == TYPE_F16 && type_is_integer(x->type)))
+  if (type_holds(TYPE_F32, x->type) || (half != TYPE_BF16 && type_is_integer(x->type)))
     return expr_as_type(TYPE_F32, x);
   return expr_cast(TYPE_F32, from_bits(round_to_odd(bits_of(stand_in_f64(x)), 40)));
 }
@@ -92,9 +116,10 @@ static Value stand_in_f32(DType half, Value x) {
 static Value legal_cast(const Target *target, DType type, Value x) {
   if (x->type == type)
     return x;
-  if (type_is_half(x->type))
+  if (type_is_short_float(x->type))
     x = widen(target, x);
-  return type_is_half(type) ? narrow(target, type, stand_in_f32(type, x)) : expr_as_type(type, x);
+  return type_is_short_float(type) ? narrow(target, type, stand_in_f32(type, x))
+                                   : expr_as_type(type, x);
 }
 
 // Beyond the shifter every number is an integer.
@@ -125,7 +150,7 @@ const Expr *expr_legalize_root(const Expr *expr, const Target *target) {
   if (expr->kind != EXPR_PRIM)
     return expr;
   Value x = expr->operands[0];
-  if (expr->prim == PRIM_CAST && (type_is_half(expr->type) || type_is_half(x->type)))
+  if (expr->prim == PRIM_CAST && (type_is_short_float(expr->type) || type_is_short_float(x->type)))
     return legal_cast(target, expr->type, x);
   return roundings[expr->prim] && !target->has_rounding ? roundings[expr->prim](x) : expr;
 }

@@ -1,6 +1,6 @@
 // Typed access to a JSON tree. Each function fails where the file has something else.
-#ifndef KILN_FRONTENDS_MINDSPORE_MEMBERS_H
-#define KILN_FRONTENDS_MINDSPORE_MEMBERS_H
+#ifndef KILN_FRONTENDS_YAML_MEMBERS_H
+#define KILN_FRONTENDS_YAML_MEMBERS_H
 
 #include <stdint.h>
 

@@ -1,5 +1,5 @@
 // The tree keeps scalars as text, so a number may be in quotes.
-#include "frontends/mindspore/members.h"
+#include "frontends/yaml/members.h"
 
 #include <string.h>
 
