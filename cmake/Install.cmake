@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/kiln)
 set_target_properties(kiln libkiln PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON) # for a shared LLVM
-install(TARGETS kiln libkiln kiln_headers EXPORT kiln-targets
+install(TARGETS kiln libkiln kiln_headers EXPORT kiln-targets LIBRARY ${kiln_name_link}
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/kiln TYPE INCLUDE)
 install(FILES docs/description.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/kiln)

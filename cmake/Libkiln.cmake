@@ -15,6 +15,10 @@ target_link_libraries(libkiln PUBLIC kiln_headers PRIVATE kiln_driver)
 set_target_properties(libkiln PROPERTIES
   OUTPUT_NAME kiln SOVERSION 1 VERSION 1.${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LINK_DEPENDS ${exports})
+if(SKBUILD) # a wheel has no links, so each name would be a copy
+  set_property(TARGET libkiln PROPERTY VERSION)
+  set(kiln_name_link NAMELINK_SKIP)
+endif()
 # LLVM cannot be started twice without leaking, so `dlclose` leaves the library loaded.
 target_link_options(libkiln PRIVATE "LINKER:--version-script=${exports}" LINKER:-z,nodelete)
 if(NOT KILN_SANITIZE AND NOT KILN_FUZZ)

@@ -2,6 +2,9 @@
 
 function(kiln_find_library name header package)
   find_path(KILN_${name}_INCLUDE_DIR ${header})
+  if(SKBUILD) # a wheel holds all that it needs
+    set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+  endif()
   find_library(KILN_${name}_LIBRARY ${name})
   if(NOT KILN_${name}_INCLUDE_DIR OR NOT KILN_${name}_LIBRARY)
     message(FATAL_ERROR "kiln needs lib${name} and ${header}: install ${package}, or run ./dev build")

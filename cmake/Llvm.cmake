@@ -33,6 +33,7 @@ function(kiln_static_llvm result)
   endif()
   # llvm-config lists these two, but only components that kiln leaves out use them.
   list(FILTER system EXCLUDE REGEX "z3|xml2")
+  list(TRANSFORM system REPLACE "^-lzstd$" "${KILN_zstd_LIBRARY}")
   # Relocating LLVM and loading the C++ library would be a quarter of the start-up time.
   set(fast_start -no-pie -l:libstdc++.a)
   set(plain -lstdc++)

@@ -8,4 +8,7 @@
 // objects always give the same bytes.
 MemoryFile archive_of(Arena *arena, const char *name, const MemoryFile *objects, int count);
 
+// Ends the name of the member that has all of a library's code, where that is one object.
+#define WHOLE_MEMBER_SUFFIX ".kiln.o"
+
 #endif

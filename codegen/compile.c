@@ -2,11 +2,14 @@
 // allocates registers. Each call has a context of its own, so calls may run side by side.
 #include "codegen/compile.h"
 
+#include <assert.h>
 #include <llvm-c/Analysis.h>
 #include <llvm-c/BitWriter.h>
+#include <llvm-c/IRReader.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <string.h>
 
+#include "codegen/embedded.h"
 #include "codegen/llvm/consts.h"
 #include "codegen/llvm/debug.h"
 #include "codegen/llvm/emitter.h"
@@ -20,6 +23,11 @@
 #define CLEAN_UP                                                                                   \
   "function(simplifycfg,sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"       \
   "loop-mssa(licm),adce,simplifycfg)"
+
+// A launch becomes a direct call only once it is inlined, and then there is more to inline.
+#define PLAIN_CLEAN_UP                                                                             \
+  "always-inline," CLEAN_UP ",always-inline,globalopt," CLEAN_UP                                   \
+  ",cgscc(inline),function(loop(indvars,loop-deletion))," CLEAN_UP ",globaldce"
 
 // On a GPU, what is moved out of a loop costs registers, and so threads. Only its loads and stores
 // have vectors, and LLVM would take some vectors of bytes apart through local memory.
@@ -245,17 +253,35 @@ static bool is_all_unhurried(Units units, const Partitions *partitions) {
   return units.count > 0;
 }
 
+// The module starts as the runtime's stand-ins, which its routines then find by their names.
+static void start_plain_module(Job *job, const Target *target) {
+  Emitter *emitter = &job->emitter;
+  LLVMMemoryBufferRef text = LLVMCreateMemoryBufferWithMemoryRange(
+      embedded_plain_runtime.data, embedded_plain_runtime.size, "kiln", true);
+  LLVMModuleRef module = NULL;
+  char *problem = NULL;
+  LLVMParseIRInContext(emitter->context, text, &module, &problem);
+  assert(module);
+  LLVMSetTarget(module, LLVMGetTarget(emitter->module));
+  LLVMSetDataLayout(module, LLVMGetDataLayoutStr(emitter->module));
+  LLVMDisposeModule(emitter->module);
+  emitter->module = module;
+  emitter->plain_target = target;
+}
+
 bool compile_units(Units units, CodeOptions options, Diagnostics *diagnostics, Text *out) {
   return compile_rest_of_units(units, &(Partitions){0}, options, diagnostics, out);
 }
 
 bool compile_rest_of_units(Units units, const Partitions *partitions, CodeOptions options,
                            Diagnostics *diagnostics, Text *out) {
-  bool is_unhurried = is_all_unhurried(units, partitions);
+  bool is_unhurried = !options.is_plain && is_all_unhurried(units, partitions);
   Job job =
       job_start(x86_machine_create(is_unhurried ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault),
                 diagnostics);
-  job.emitter.has_far_consts = options.packed_entries;
+  if (options.is_plain && units.count)
+    start_plain_module(&job, units.items[0]->targets.items);
+  job.emitter.is_for_jit = options.is_for_jit;
   if (options.debug_info && units.count)
     debug_start(&job.emitter, units.items[0]->function->position);
   FOR_EACH (unit, units) {
@@ -267,14 +293,14 @@ bool compile_rest_of_units(Units units, const Partitions *partitions, CodeOption
       else if (!home)
         emit_routine(&job.emitter, routine);
     }
-    if (options.packed_entries)
+    if (!options.is_plain)
       emit_packed_entry(&job.emitter, unit);
   }
   FOR_EACH (stub, options.stubs)
     emit_stub(&job.emitter, &stub);
   if (options.linking)
     link_consts(&job.emitter, options.linking);
-  const char *passes = is_unhurried ? NULL : CLEAN_UP;
+  const char *passes = options.is_plain ? PLAIN_CLEAN_UP : is_unhurried ? NULL : CLEAN_UP;
   if (options.format != CODE_ASSEMBLY || !options.debug_info)
     return job_finish(&job, passes, options.format, out);
   Text assembly = {.arena = arena_create()};

@@ -18,18 +18,19 @@ typedef enum CodeFormat {
 // Each unit defines
 //   int32_t SYMBOL(const kiln_context *, its parameters...)
 //   int64_t SYMBOL_workspace(const kiln_context *, its dimensions and attrs...)
-// The second gives the bytes of workspace that the first needs, or minus a status.
+// The second gives the bytes of workspace that the first needs, or minus a status. Unless the code
+// is plain, the first also has a packed entry for callers that learn the signature at run time:
+//   int32_t SYMBOL.packed(const kiln_context *, const uint64_t *words)
+// A word is a pointer or a Scalar's bits.
 //
 // A new field has to go into the cache's key too.
 typedef struct CodeOptions {
   CodeFormat format; // CODE_RAW_LLVM is text before LLVM's own passes
-  // Also define both with PACKED_SUFFIX and the parameters `(const kiln_context *, const uint64_t
-  // *words)`, for callers that learn the signature at run time. A word is a pointer or a Scalar's
-  // bits.
-  bool packed_entries;
+  bool is_for_jit;   // both have packed entries, which are not hidden, and consts may lie anywhere
   const ConstLinking *linking; // NULL leaves the placeholders of consts
   bool debug_info;             // DWARF lines in the description
-  Stubs stubs;                 // to define too
+  bool is_plain; // the module needs no runtime, and has the CPU of its units' one target
+  Stubs stubs;   // to define too
 } CodeOptions;
 
 // Compiles lowered units into one position-independent module, and appends it to `out`. Returns

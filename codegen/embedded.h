@@ -12,8 +12,11 @@ extern const MemoryFile embedded_runtime_object, embedded_cuda_runtime_object;
 // The text of include/kiln/runtime.h.
 extern const MemoryFile embedded_runtime_header;
 
-// The Python files of codegen/python.
-extern const MemoryFile embedded_python_arrays, embedded_python_values, embedded_python_binding,
-    embedded_python_overlaps, embedded_python_calls;
+// That of codegen/llvm/plain.ll.
+extern const MemoryFile embedded_plain_runtime;
+
+// The files of python/kiln that generated modules hold.
+extern const MemoryFile embedded_python_arrays, embedded_python_values, embedded_python_queries,
+    embedded_python_binding, embedded_python_calls;
 
 #endif

@@ -9,7 +9,7 @@
 typedef struct Jit Jit;
 
 // The objects that `jit_link` takes.
-#define JIT_CODE ((CodeOptions){.format = CODE_OBJECT, .packed_entries = true})
+#define JIT_CODE ((CodeOptions){.format = CODE_OBJECT, .is_for_jit = true})
 
 // Where one of a function's consts lies in this process.
 typedef struct JitConst {

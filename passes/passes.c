@@ -151,6 +151,8 @@ static bool run_on_function(const Pass *pass, Function *function) {
 static bool run_on_unit(const Pass *pass, Unit *unit) {
   if (pass->on_unit)
     return pass->on_unit(unit);
+  if (pass->on_whole)
+    return pass->on_whole(pass, unit);
   if (!unit->variants.count)
     return run_on_function(pass, unit->function);
   Ir *ir = unit->function->ir;

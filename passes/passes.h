@@ -4,7 +4,7 @@
 
 #include "ir/unit.h"
 
-// Each says whether it changed anything. A pass has one of the four entry points.
+// Each says whether it changed anything. A pass has one of the five entry points.
 typedef struct Pass {
   const char *name, *summary;
   bool required;   // code cannot be made without it; running it again at its level does nothing
@@ -19,6 +19,7 @@ typedef struct Pass {
   // The same for a pass that is made at run time, and so has to be told which one it is. The
   // variant is NULL before there are any.
   bool (*on_body)(const struct Pass *pass, Function *body, const Variant *variant);
+  bool (*on_whole)(const struct Pass *pass, Unit *unit); // and that for `on_unit`
 } Pass;
 
 typedef struct Passes {

@@ -141,9 +141,12 @@ static void refuses_bad_requests(void) {
   expect_misuse(&(kiln_request){.size = size}, "kiln_build needs a file");
   expect_misuse(&(kiln_request){size, .word_count = 2}, "the 2 words");
   expect_misuse(&(kiln_request){size, words, .word_count = 3}, "word 2 of the request is NULL");
-  expect_misuse(&(kiln_request){size, words, 1, NULL, 1}, "file 0 of the request lacks");
-  expect_misuse(&(kiln_request){size, words, 1, &(kiln_file){"a", NULL, 1}, 1}, "file 0");
-  expect_misuse(&(kiln_request){size, words, 1, &(kiln_file){"a", "", SIZE_MAX}, 1}, "is larger");
+  expect_misuse(&(kiln_request){size, words, 1, NULL, .file_count = 1},
+                "file 0 of the request lacks");
+  expect_misuse(&(kiln_request){size, words, 1, &(kiln_file){"a", NULL, 1}, .file_count = 1},
+                "file 0");
+  expect_misuse(&(kiln_request){size, words, 1, &(kiln_file){"a", "", SIZE_MAX}, .file_count = 1},
+                "is larger");
   kiln_request twice = request_of(FILES("k.yaml", ops, "./k.yaml", ops), words);
   expect_misuse(&twice, "two files at './k.yaml'");
 
@@ -257,7 +260,7 @@ static void exports_just_what_the_header_declares(void) {
   REQUIRE_SUCCESS(symbols);
   for (const char *at = symbols.out; *at; at += strcspn(at, "\n") + 1) {
     const char *name = arena_string(test_arena(), at, strcspn(at, "@\n"));
-    EXPECT_THAT(strcmp(name, "KILN_1") == 0 ||
+    EXPECT_THAT(strstr(name, "KILN_") == name ||
                     (strstr(name, "kiln_") == name &&
                      strstr(header, arena_format(test_arena(), "%s(", name))),
                 "%s is exported", name);
@@ -265,7 +268,7 @@ static void exports_just_what_the_header_declares(void) {
   for (const char *at = header; (at = strstr(at, "kiln_")); at++) {
     int length = (int)strspn(at, "abcdefghijklmnopqrstuvwxyz_");
     if (at[length] == '(')
-      EXPECT_CONTAINS(symbols.out, arena_format(test_arena(), "%.*s@@KILN_1", length, at));
+      EXPECT_CONTAINS(symbols.out, arena_format(test_arena(), "%.*s@@KILN_", length, at));
   }
   EXPECT_CONTAINS(RUN("readelf", "-d", LIBKILN).out, "soname: [libkiln.so.1]");
 }

@@ -176,23 +176,27 @@ const char *dlpack_symbol(Arena *arena, const char *library, const char *op) {
   return arena_format(arena, "%s_%s" DLPACK_SUFFIX, library, op);
 }
 
+Text dlpack_records(Arena *arena, Units units) {
+  Writer writer = {{.arena = arena}, {.arena = arena}, {.arena = arena}};
+  RuntimeOp record = {.function_count = units.count};
+  append(&writer, &record, sizeof record);
+  RuntimeFunction *functions = NEW_ARRAY(arena, RuntimeFunction, units.count);
+  FOR_EACH (unit, units)
+    functions[unit_at] = describe_function(&writer, unit);
+  record.functions = append(&writer, functions, (size_t)units.count * sizeof *functions);
+  record.addresses = (RuntimeOffset)writer.bytes.length;
+  memcpy(writer.bytes.data, &record, sizeof record);
+  return writer.bytes;
+}
+
 Stub dlpack_entry(Arena *arena, const char *library, const OpUnits *op) {
   Stub stub = {.symbol = dlpack_symbol(arena, library, op->name),
                .callee = DLPACK_PREFIX "dlpack",
-               .parameters = "ppnpn"};
-  Writer writer = {{.arena = arena}, {.arena = arena}, {.arena = arena}};
-  RuntimeOp record = {.function_count = op->units.count};
-  append(&writer, &record, sizeof record);
-  RuntimeFunction *functions = NEW_ARRAY(arena, RuntimeFunction, op->units.count);
-  FOR_EACH (unit, op->units) {
-    functions[unit_at] = describe_function(&writer, unit);
-    PUSH(arena, stub.functions, unit->symbol);
-  }
+               .parameters = "ppnpn",
+               .bytes = dlpack_records(arena, op->units)};
+  FOR_EACH (unit, op->units)
+    PUSH(arena, stub.functions, arena_format(arena, "%s" PACKED_SUFFIX, unit->symbol));
   if (units_have_gpu(op->units))
     PUSH(arena, stub.functions, RUNTIME_PREFIX "cuda_device");
-  record.functions = append(&writer, functions, (size_t)op->units.count * sizeof *functions);
-  record.addresses = (RuntimeOffset)writer.bytes.length;
-  memcpy(writer.bytes.data, &record, sizeof record);
-  stub.bytes = writer.bytes;
   return stub;
 }

@@ -7,7 +7,9 @@
 
 const char *dlpack_symbol(Arena *arena, const char *library, const char *op);
 
-// The units need not be lowered.
+// A RuntimeOp for one op's functions, up to their addresses. The units need not be lowered.
+Text dlpack_records(Arena *arena, Units units);
+
 Stub dlpack_entry(Arena *arena, const char *library, const OpUnits *op);
 
 #endif

@@ -5,10 +5,11 @@
 #include "codegen/interface/dlpack.h"
 #include "codegen/runtime/runtime.h"
 
-Stubs exported_stubs(const char *library, Units units, Text manifest) {
+Stubs exported_stubs(const Interface *interface, Text manifest) {
+  const char *library = interface->name;
   Arena *arena = manifest.arena;
   Stubs stubs = {0};
-  Ops ops = ops_of(arena, units);
+  Ops ops = interface->is_plain ? (Ops){0} : ops_of(arena, interface->units);
   FOR_EACH (op, ops)
     PUSH(arena, stubs, dlpack_entry(arena, library, op));
   Stub query = {.symbol = arena_format(arena, "%s" MANIFEST_SUFFIX, library),
@@ -16,7 +17,7 @@ Stubs exported_stubs(const char *library, Units units, Text manifest) {
                 .bytes = {.arena = arena}};
   text_append(&query.bytes, text_string(&manifest), manifest.length + 1);
   PUSH(arena, stubs, query);
-  if (units_have_gpu(units))
+  if (units_have_gpu(interface->units))
     PUSH(arena, stubs,
          (Stub){.symbol = arena_format(arena, "%s" GPU_STATUS_SUFFIX, library),
                 .callee = RUNTIME_PREFIX "cuda_status",

@@ -2,10 +2,10 @@
 #ifndef KILN_CODEGEN_INTERFACE_EXPORTS_H
 #define KILN_CODEGEN_INTERFACE_EXPORTS_H
 
+#include "codegen/interface/ops.h"
 #include "codegen/stubs.h"
-#include "ir/unit.h"
 
 // The DLPack entries, the query for the manifest and, with GPU functions, that for their status.
-Stubs exported_stubs(const char *library, Units units, Text manifest);
+Stubs exported_stubs(const Interface *interface, Text manifest);
 
 #endif

@@ -142,9 +142,8 @@ static void write_workspace(Json *json, const Unit *unit) {
   json_end(json);
 }
 
-static void write_function(Json *json, const Unit *unit) {
+static void write_signature(Json *json, const Unit *unit) {
   const Function *function = unit->function;
-  json_object(json, NULL);
   json_string(json, "symbol", unit->symbol);
   json_string(json, "workspace_symbol",
               arena_format(json->out->arena, "%s" WORKSPACE_SUFFIX, unit->symbol));
@@ -166,6 +165,20 @@ static void write_function(Json *json, const Unit *unit) {
   FOR_EACH (check, function->checks)
     json_string(json, NULL, check.reason);
   json_end(json);
+}
+
+const char *manifest_signature(Arena *arena, const Unit *unit) {
+  Text text = {.arena = arena};
+  Json json = {.out = &text};
+  json_object(&json, NULL);
+  write_signature(&json, unit);
+  json_end(&json);
+  return text_string(&text);
+}
+
+static void write_function(Json *json, const Unit *unit) {
+  json_object(json, NULL);
+  write_signature(json, unit);
   write_workspace(json, unit);
   json_array(json, "variants");
   FOR_EACH (variant, unit->variants)
@@ -193,8 +206,10 @@ const char *manifest_part_with_consts(Arena *arena, const char *part, const char
                       end);
 }
 
-const char *manifest_write(const char *library, Targets targets, Units units,
-                           const char *const *parts, const MemoryFile *weights, Text *out) {
+const char *manifest_write(const Interface *interface, const char *const *parts, Text *out) {
+  const char *library = interface->name;
+  Targets targets = interface->targets;
+  const MemoryFile *weights = interface->weights;
   size_t start = out->length;
   Json json = {.out = out};
   json_object(&json, NULL);
@@ -215,12 +230,12 @@ const char *manifest_write(const char *library, Targets targets, Units units,
     json_end(&json);
   }
   json_object(&json, MANIFEST_KEY);
-  Ops ops = ops_of(out->arena, units);
+  Ops ops = interface->is_plain ? (Ops){0} : ops_of(out->arena, interface->units);
   FOR_EACH (op, ops)
     json_string(&json, op->name, dlpack_symbol(out->arena, library, op->name));
   json_end(&json);
   json_array(&json, "functions");
-  for (int i = 0; i < units.count; i++)
+  for (int i = 0; i < interface->units.count; i++)
     json_raw(&json, NULL, parts[i]);
   json_end(&json);
   Digest digest = digest_start();

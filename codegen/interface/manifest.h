@@ -2,8 +2,7 @@
 #ifndef KILN_CODEGEN_INTERFACE_MANIFEST_H
 #define KILN_CODEGEN_INTERFACE_MANIFEST_H
 
-#include "ir/support/files.h"
-#include "ir/unit.h"
+#include "codegen/interface/ops.h"
 
 #define MANIFEST_EXTENSION ".manifest.json"
 
@@ -13,12 +12,13 @@
 // What the manifest says of a lowered unit. It depends on nothing else, so it can be cached.
 const char *manifest_part(Arena *arena, const Unit *unit);
 
-// The same part, with a hash that also covers the consts that the code reads.
+// What it would say of a unit at any level, but for its code.
+const char *manifest_signature(Arena *arena, const Unit *unit);
+
+// A part, with a hash that also covers the consts that the code reads.
 const char *manifest_part_with_consts(Arena *arena, const char *part, const char *digests);
 
-// Appends JSON, and returns the library's hash. `parts` has one for each unit, and the units need
-// not be lowered.
-const char *manifest_write(const char *library, Targets targets, Units units,
-                           const char *const *parts, const MemoryFile *weights, Text *out);
+// Appends JSON, and returns the library's hash. `parts` has one for each unit.
+const char *manifest_write(const Interface *interface, const char *const *parts, Text *out);
 
 #endif

@@ -68,6 +68,9 @@ LLVMValueRef emit_task(const Emitter *outer, const char *kernel) {
   emitter.builder = LLVMCreateBuilderInContext(emitter.context);
   emitter.allocas = LLVMCreateBuilderInContext(emitter.context);
   task = begin_function(&emitter, name, type, false, outer->routine->position);
+  if (emitter.plain_target)
+    LLVMAddAttributeAtIndex(task, LLVMAttributeFunctionIndex,
+                            attribute(&emitter, "alwaysinline", 0));
   LLVMValueRef parameters[1 + TASK_PARAMETERS];
   LLVMGetParams(task, parameters);
   forward_words(&emitter, LLVMGetNamedFunction(emitter.module, kernel), parameters + 1,
@@ -140,6 +143,8 @@ static void emit_packed(Emitter *emitter, const char *symbol, DType result, Posi
                                       (LLVMTypeRef[]){pointer, pointer}, 2, false);
   LLVMValueRef entry = begin_function(
       emitter, arena_format(emitter->arena, "%s" PACKED_SUFFIX, symbol), type, true, position);
+  if (!emitter->is_for_jit)
+    LLVMSetVisibility(entry, LLVMHiddenVisibility);
   LLVMValueRef context = LLVMGetParam(entry, 0);
   forward_words(emitter, LLVMGetNamedFunction(emitter->module, symbol), &context, 1,
                 LLVMGetParam(entry, 1));
@@ -147,6 +152,7 @@ static void emit_packed(Emitter *emitter, const char *symbol, DType result, Posi
 
 void emit_packed_entry(Emitter *emitter, const Unit *unit) {
   emit_packed(emitter, unit->symbol, TYPE_I32, unit->function->position);
-  emit_packed(emitter, arena_format(emitter->arena, "%s" WORKSPACE_SUFFIX, unit->symbol), TYPE_I64,
-              unit->function->position);
+  if (emitter->is_for_jit)
+    emit_packed(emitter, arena_format(emitter->arena, "%s" WORKSPACE_SUFFIX, unit->symbol),
+                TYPE_I64, unit->function->position);
 }

@@ -21,6 +21,11 @@ static void define(const Emitter *emitter, LLVMValueRef record, const char *symb
                            LLVMConstNull(LLVMTypeOf(bytes))};
   LLVMSetInitializer(record,
                      LLVMConstStructInContext(emitter->context, fields, COUNT_OF(fields), false));
+  if (emitter->plain_target) { // so that LLVM sees through the record
+    LLVMSetGlobalConstant(record, true);
+    LLVMSetLinkage(record, LLVMInternalLinkage);
+    return;
+  }
   LLVMSetLinkage(record, LLVMWeakODRLinkage);
   LLVMComdatRef group = LLVMGetOrInsertComdat(emitter->module, symbol);
   LLVMSetComdat(bytes, group);
@@ -37,7 +42,7 @@ LLVMValueRef emit_const(const Emitter *emitter, int number) {
   record = LLVMAddGlobal(emitter->module,
                          LLVMStructTypeInContext(emitter->context, fields, COUNT_OF(fields), false),
                          symbol);
-  LLVMSetVisibility(record, emitter->has_far_consts ? LLVMDefaultVisibility : LLVMHiddenVisibility);
+  LLVMSetVisibility(record, emitter->is_for_jit ? LLVMDefaultVisibility : LLVMHiddenVisibility);
 
   return record;
 }

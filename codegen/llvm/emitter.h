@@ -16,7 +16,8 @@ typedef struct Emitter {
   LLVMBuilderRef builder;
   LLVMBuilderRef allocas; // at the start of the current function
   int unit;               // the position of the current one
-  bool has_far_consts;    // they may lie anywhere in memory
+  bool is_for_jit;
+  const Target *plain_target; // of every function, if the module is plain; else NULL
   const Routine *routine;
   LLVMValueRef *values;        // by instruction id
   LLVMBasicBlockRef loop_exit; // of the innermost loop

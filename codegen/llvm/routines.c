@@ -56,7 +56,7 @@ static void emit_loop(Emitter *emitter, const Instr *loop) {
   LLVMValueRef step = operand_value(emitter, loop, 2);
   LLVMValueRef next =
       LLVMBuildNSWAdd(builder, counter, step ? step : llvm_int(emitter, TYPE_I64, 1, 1), "");
-  if (!is_worth_reducing(loop))
+  if (!is_worth_reducing(loop) && !emitter->plain_target) // whose loops of one round must go
     next = hide_integer(emitter, next);
   LLVMBasicBlockRef last = LLVMGetInsertBlock(builder);
   LLVMAddIncoming(counter, (LLVMValueRef[]){begin, next}, (LLVMBasicBlockRef[]){before, last}, 2);
@@ -249,6 +249,13 @@ void add_text_attribute(const Emitter *emitter, LLVMValueRef function, const cha
                                                     value, (unsigned)strlen(value)));
 }
 
+static void set_cpu(const Emitter *emitter, LLVMValueRef function, const Target *target) {
+  add_text_attribute(emitter, function, "target-cpu", target->isa);
+  if (target->features)
+    add_text_attribute(emitter, function, "target-features", target->features);
+  add_text_attribute(emitter, function, "tune-cpu", target->tuning);
+}
+
 LLVMValueRef begin_function(Emitter *emitter, const char *name, LLVMTypeRef type, bool is_exported,
                             Position position) {
   enum { ASYNCHRONOUS_TABLES = 2 }; // for profilers and debuggers
@@ -257,7 +264,11 @@ LLVMValueRef begin_function(Emitter *emitter, const char *name, LLVMTypeRef type
   LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute(emitter, "nounwind", 0));
   LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
                           attribute(emitter, "uwtable", ASYNCHRONOUS_TABLES));
-  add_text_attribute(emitter, function, "no-builtins", "");
+  // LLVM inlines a function only into one that has its features, and that forgoes no more builtins.
+  if (emitter->plain_target)
+    set_cpu(emitter, function, emitter->plain_target);
+  else
+    add_text_attribute(emitter, function, "no-builtins", "");
   LLVMPositionBuilderAtEnd(emitter->builder,
                            LLVMAppendBasicBlockInContext(emitter->context, function, "entry"));
   debug_describe(emitter, function, position);
@@ -309,14 +320,11 @@ void emit_routine(Emitter *emitter, const Routine *routine) {
   LLVMValueRef function =
       begin_function(emitter, routine->name, type, routine->is_exported, routine->position);
   if (routine->target) {
-    add_text_attribute(emitter, function, "target-cpu", routine->target->isa);
+    set_cpu(emitter, function, routine->target);
     // Else vectors are spilled across cache lines, or pages, which can treble a loop's time.
     LLVMAddAttributeAtIndex(
         function, LLVMAttributeFunctionIndex,
         attribute(emitter, "alignstack", (uint64_t)routine->target->vector_bytes));
-    if (routine->target->features)
-      add_text_attribute(emitter, function, "target-features", routine->target->features);
-    add_text_attribute(emitter, function, "tune-cpu", routine->target->tuning);
   }
   spare_long_entry(emitter, function, routine);
   FOR_EACH (parameter, routine->parameters)

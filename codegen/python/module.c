@@ -1,4 +1,4 @@
-// The module is the Python files of this folder, which do the work, and then a typed function for
+// The module is those files of python/kiln that bind and call, and then a typed function for
 // each op. Text from a description reaches it only through `python_names` and `write_docstring`.
 #include "codegen/python/module.h"
 
@@ -244,7 +244,7 @@ static const char imports[] =
 // Each file goes in from the line after its last `from` on.
 static void write_support(Text *out) {
   const MemoryFile *const files[] = {&embedded_python_arrays, &embedded_python_values,
-                                     &embedded_python_binding, &embedded_python_overlaps,
+                                     &embedded_python_queries, &embedded_python_binding,
                                      &embedded_python_calls};
   text_put(out, imports);
   for (int i = 0; i < COUNT_OF(files); i++) {

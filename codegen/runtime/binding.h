@@ -2,14 +2,9 @@
 #ifndef KILN_CODEGEN_RUNTIME_BINDING_H
 #define KILN_CODEGEN_RUNTIME_BINDING_H
 
-#include "codegen/runtime/records.h"
+#include "codegen/runtime/query.h"
 
 #include "codegen/runtime/internal.h"
-
-typedef struct Slot {
-  int64_t value; // as the function takes it, in the low bytes
-  bool is_known;
-} Slot;
 
 typedef struct Binding {
   const RuntimeOp *op;
@@ -19,6 +14,8 @@ typedef struct Binding {
   const RuntimeFunction *function;
   const RuntimeParameter *parameters;
   Slot *slots; // one for each parameter
+  bool ignores_strides;
+  Findings findings;
 } Binding;
 
 static inline const void *record_at(const RuntimeOp *op, int64_t offset) {
@@ -43,12 +40,7 @@ int32_t DLPACK_SYMBOL(check_shapes)(Binding *binding);
 int32_t DLPACK_SYMBOL(check_strides)(Binding *binding);
 
 // KILN_OVERLAP if a written tensor shares a byte with another, other than as `in_place` allows.
-int32_t DLPACK_SYMBOL(check_overlaps)(const Binding *binding);
-
-typedef void AnyFunction(void);
-
-// Calls a function with the context, the bound tensors and the numbers.
-int32_t DLPACK_SYMBOL(call_bound)(const Binding *binding, const kiln_context *context,
-                                  AnyFunction *function);
+// The tensors lie at these addresses, of which those of absent ones are 0.
+int32_t DLPACK_SYMBOL(check_overlaps)(Binding *binding, const uintptr_t *addresses);
 
 #endif

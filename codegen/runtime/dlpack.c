@@ -5,6 +5,8 @@
 
 #include "codegen/runtime/binding.h"
 
+typedef void AnyFunction(void);
+
 enum { NO_DEVICE = -2, ON_CPU = -1 };
 
 // The number of a GPU, or one of the above.
@@ -86,8 +88,9 @@ static int64_t round_real(const RuntimeParameter *parameter, double real) {
 
 static int32_t read_numbers(Binding *binding) {
   for (int i = 0; i < binding->function->parameter_count; i++)
-    binding->slots[i] = (Slot){binding->parameters[i].value,
-                               binding->parameters[i].has_value || !binding->parameters[i].name};
+    binding->slots[i] =
+        (Slot){binding->parameters[i].value,
+               .is_known = binding->parameters[i].has_value || !binding->parameters[i].name};
   for (size_t i = 0; i < binding->number_count; i++) {
     kiln_number number = binding->numbers[i];
     int at = find_number(binding, number.name);
@@ -96,7 +99,7 @@ static int32_t read_numbers(Binding *binding) {
       number.integer = round_real(parameter, number.integer ? (double)number.integer : number.real);
     else if (number.real != 0 || !holds_integer(parameter, number.integer))
       return KILN_BAD_TYPE;
-    binding->slots[at] = (Slot){number.integer, true};
+    binding->slots[at] = (Slot){number.integer, .is_known = true};
   }
   return KILN_OK;
 }
@@ -150,19 +153,55 @@ static int32_t choose_function(Binding *binding, bool is_gpu, Slot *spare) {
   return verdict;
 }
 
-static int32_t check_gpu(const kiln_context *context, AnyFunction *query, int device) {
-  int32_t current = ((int32_t (*)(const kiln_context *))query)(context);
+static AnyFunction *address_at(const RuntimeOp *op, int32_t position) {
+  return ((AnyFunction *const *)record_at(op, op->addresses))[position];
+}
+
+static int32_t check_gpu(const kiln_context *context, const RuntimeOp *op, int device) {
+  int32_t current =
+      ((int32_t (*)(const kiln_context *))address_at(op, op->function_count))(context);
   return current < 0 ? -current : current == device ? KILN_OK : KILN_BAD_DEVICE;
 }
 
-RUNTIME_LINKAGE int32_t DLPACK_SYMBOL(dlpack)(const kiln_context *context,
-                                              const DLTensor *const *tensors, size_t tensor_count,
-                                              const kiln_number *numbers, size_t number_count,
-                                              const RuntimeOp *op) {
+// To the function NULL means absent, so an empty tensor without data is given an address, which
+// nothing reads. Says whether the tensor has the data that it needs.
+static bool find_address(const DLTensor *tensor, uintptr_t *address) {
+  enum { ALIGNED_ADDRESS = 4096 };
+  if (!tensor || tensor->data) {
+    *address = tensor ? (uintptr_t)tensor->data + tensor->byte_offset : 0;
+    return true;
+  }
+  *address = ALIGNED_ADDRESS;
+  for (int i = 0; i < tensor->ndim; i++)
+    if (!tensor->shape[i])
+      return true;
+  return false;
+}
+
+// The words of lists point into `addresses`.
+static int32_t pack_words(Binding *binding, uintptr_t *addresses, uint64_t *words) {
+  for (int i = 0, next = 0; i < binding->function->parameter_count; i++) {
+    const RuntimeParameter *parameter = &binding->parameters[i];
+    words[i] = parameter->items ? (uintptr_t)&addresses[next] : (uint64_t)binding->slots[i].value;
+    for (int item = 0; item < tensors_in(parameter); item++, next++) {
+      if (!find_address(binding->tensors[next], &addresses[next]))
+        return KILN_NULL_TENSOR;
+      words[i] = parameter->items ? words[i] : addresses[next];
+    }
+  }
+  return DLPACK_SYMBOL(check_overlaps)(binding, addresses);
+}
+
+RUNTIME_LINKAGE int32_t DLPACK_SYMBOL(dlpack_with)(const kiln_context *context,
+                                                   const DLTensor *const *tensors,
+                                                   size_t tensor_count, const kiln_number *numbers,
+                                                   size_t number_count, const RuntimeOp *op,
+                                                   RuntimeCaller *caller, const void *state) {
+  if (context && context->size == QUERY_MARK)
+    return (int32_t)DLPACK_SYMBOL(answer)((RuntimeQuery *)context, tensors, op);
   if ((tensor_count && !tensors) || (number_count && !numbers))
     return KILN_BAD_ARGUMENTS;
   const RuntimeFunction *functions = record_at(op, op->functions);
-  AnyFunction *const *addresses = (AnyFunction *const *)record_at(op, op->addresses);
   int32_t most = 1;
   for (int i = 0; i < op->function_count; i++)
     most = functions[i].parameter_count > most ? functions[i].parameter_count : most;
@@ -172,10 +211,26 @@ RUNTIME_LINKAGE int32_t DLPACK_SYMBOL(dlpack)(const kiln_context *context,
   int32_t status = device == NO_DEVICE ? KILN_BAD_DEVICE
                                        : choose_function(&binding, device != ON_CPU, slots + most);
   if (status == KILN_OK && device != ON_CPU)
-    status = check_gpu(context, addresses[op->function_count], device);
-  if (status == KILN_OK)
-    status = DLPACK_SYMBOL(check_overlaps)(&binding);
+    status = check_gpu(context, op, device);
   if (status != KILN_OK)
     return status;
-  return DLPACK_SYMBOL(call_bound)(&binding, context, addresses[binding.function - functions]);
+  uint64_t *words = alloca((size_t)most * sizeof *words);
+  uintptr_t *addresses = alloca((tensor_count + 1) * sizeof *addresses);
+  status = pack_words(&binding, addresses, words);
+  return status == KILN_OK ? caller(state, (int32_t)(binding.function - functions), context, words)
+                           : status;
+}
+
+static int32_t call_packed(const void *op, int32_t function, const kiln_context *context,
+                           const uint64_t *words) {
+  return ((int32_t (*)(const kiln_context *, const uint64_t *))address_at(op, function))(context,
+                                                                                         words);
+}
+
+RUNTIME_LINKAGE int32_t DLPACK_SYMBOL(dlpack)(const kiln_context *context,
+                                              const DLTensor *const *tensors, size_t tensor_count,
+                                              const kiln_number *numbers, size_t number_count,
+                                              const RuntimeOp *op) {
+  return DLPACK_SYMBOL(dlpack_with)(context, tensors, tensor_count, numbers, number_count, op,
+                                    call_packed, op);
 }

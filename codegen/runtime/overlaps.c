@@ -1,4 +1,4 @@
-// Finds a written tensor that shares a byte with another. codegen/python/overlaps.py does the same.
+// Finds a written tensor that shares a byte with another.
 //
 // Sorting by address leaves the pairs whose extents cross. Such views may still interleave, as
 // x[:, :4] and x[:, 4:] do. Counting the first's elements up from its start, and the second's down
@@ -15,7 +15,8 @@ enum { MOST_TRIES = 100000, LONGEST_BITS = 56 };
 typedef struct Extent {
   int64_t begin, end;
   const DLTensor *tensor;
-  int32_t parameter, item;
+  int32_t parameter, item, position; // the last is among the call's tensors
+  int32_t width;                     // of an element
 } Extent;
 
 typedef struct Step {
@@ -77,8 +78,9 @@ static void add_step(Search *search, Step step) {
   search->steps[at] = step;
 }
 
-static void add_steps(Search *search, const DLTensor *tensor) {
-  int64_t width = tensor->dtype.bits / 8;
+static void add_steps(Search *search, const Extent *extent) {
+  const DLTensor *tensor = extent->tensor;
+  int64_t width = extent->width;
   search->slack += width - 1;
   int64_t dense = 1;
   for (int i = tensor->ndim - 1; i >= 0; dense *= tensor->strides ? 1 : tensor->shape[i], i--)
@@ -99,15 +101,15 @@ static size_t count_steps(const DLTensor *tensor) {
 __attribute__((noinline)) static bool share_a_byte(const Extent *first, const Extent *second) {
   size_t room = 1 + count_steps(first->tensor) + count_steps(second->tensor);
   Search search = {.steps = alloca(room * sizeof(Step))};
-  add_steps(&search, first->tensor);
-  add_steps(&search, second->tensor);
+  add_steps(&search, first);
+  add_steps(&search, second);
   return can_cover(&search, 0, second->end - 1 - first->begin);
 }
 
 // A tensor has none if it is empty, or if the function will refuse its strides or sizes.
-static bool find_extent(const DLTensor *tensor, Extent *extent) {
+static bool find_extent(const DLTensor *tensor, uintptr_t address, Extent *extent) {
   const uint64_t longest = UINT64_C(1) << LONGEST_BITS;
-  if (!tensor || !tensor->data)
+  if (!tensor || !address)
     return false;
   uint64_t elements = 1;
   for (int i = tensor->ndim - 1; i >= 0; i--) {
@@ -118,8 +120,8 @@ static bool find_extent(const DLTensor *tensor, Extent *extent) {
       return false;
   }
   extent->tensor = tensor;
-  extent->begin = (int64_t)(((uintptr_t)tensor->data + tensor->byte_offset) % (16 * longest));
-  extent->end = extent->begin + (int64_t)elements * (tensor->dtype.bits / 8);
+  extent->begin = (int64_t)(address % (16 * longest));
+  extent->end = extent->begin + (int64_t)elements * extent->width;
   return true;
 }
 
@@ -145,19 +147,22 @@ static bool may_share(const Binding *binding, const Extent *a, const Extent *b) 
          (are_paired && a->item == b->item && a->begin == b->begin);
 }
 
-RUNTIME_LINKAGE int32_t DLPACK_SYMBOL(check_overlaps)(const Binding *binding) {
+RUNTIME_LINKAGE int32_t DLPACK_SYMBOL(check_overlaps)(Binding *binding,
+                                                      const uintptr_t *addresses) {
   Extent *extents = alloca((binding->tensor_count + 1) * sizeof *extents);
   size_t count = 0;
-  const DLTensor *const *next = binding->tensors;
-  for (int i = 0; i < binding->function->parameter_count; i++)
-    for (int item = 0; item < tensors_in(&binding->parameters[i]); item++) {
-      extents[count] = (Extent){.parameter = i, .item = item};
-      count += find_extent(*next++, &extents[count]);
+  for (int i = 0, next = 0; i < binding->function->parameter_count; i++)
+    for (int item = 0; item < tensors_in(&binding->parameters[i]); item++, next++) {
+      extents[count] = (Extent){.parameter = i, item, next, binding->parameters[i].bits / 8};
+      count += find_extent(binding->tensors[next], addresses[next], &extents[count]);
     }
   sort_by_address(extents, count);
   for (size_t i = 0; i < count; i++)
     for (size_t j = i + 1; j < count && extents[j].begin < extents[i].end; j++)
-      if (!may_share(binding, &extents[i], &extents[j]) && share_a_byte(&extents[i], &extents[j]))
+      if (!may_share(binding, &extents[i], &extents[j]) && share_a_byte(&extents[i], &extents[j])) {
+        binding->findings.misfit =
+            (Misfit){MISFIT_OVERLAP, extents[i].position, .other = extents[j].position};
         return KILN_OVERLAP;
+      }
   return KILN_OK;
 }

@@ -63,7 +63,8 @@ typedef struct RuntimeFunction {
   int32_t parameter_count, tensor_count, is_gpu;
 } RuntimeFunction;
 
-// The addresses are those of the functions and then, if one is for a GPU, that of `cuda_device`.
+// The addresses are those of the functions' packed entries and then, if one is for a GPU, that of
+// `cuda_device`.
 typedef struct RuntimeOp {
   RuntimeOffset functions, addresses;
   int32_t function_count;
@@ -73,5 +74,15 @@ typedef struct RuntimeOp {
 int32_t DLPACK_SYMBOL(dlpack)(const kiln_context *context, const DLTensor *const *tensors,
                               size_t tensor_count, const kiln_number *numbers, size_t number_count,
                               const RuntimeOp *op);
+
+// Is given the position of that function, and the words for its packed entry.
+typedef int32_t RuntimeCaller(const void *state, int32_t function, const kiln_context *context,
+                              const uint64_t *words);
+
+// The same, for functions that have no addresses.
+int32_t DLPACK_SYMBOL(dlpack_with)(const kiln_context *context, const DLTensor *const *tensors,
+                                   size_t tensor_count, const kiln_number *numbers,
+                                   size_t number_count, const RuntimeOp *op, RuntimeCaller *caller,
+                                   const void *state);
 
 #endif

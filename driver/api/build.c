@@ -1,9 +1,12 @@
-// kiln_build: `kiln build` into memory. The files are copied out, so the compilation can be freed.
+// `kiln build` and `kiln explain` into memory. The files are copied out, so the compilation can be
+// freed.
 #include "driver/cli/build.h"
 
 #include <string.h>
 
 #include "driver/api/request.h"
+#include "driver/cli/commands.h"
+#include "driver/cli/explain.h"
 #include "driver/cli/pipeline_options.h"
 #include "ir/tensor/signature.h"
 
@@ -56,6 +59,17 @@ static void build(void *state) {
   building->files = library_build(pipeline, &library).files;
 }
 
+static void explain(void *state) {
+  Building *building = state;
+  Invocation *invocation = building->invocation;
+  if (invocation->line.query)
+    fail_usage(&invocation->line, "kiln_explain does not take %s, which prints",
+               invocation->line.query->name);
+  invocation_refuse(invocation, "--output", "which writes");
+  Text text = explanation_from_options(&invocation->line, &invocation->pipeline);
+  PUSH(text.arena, building->files, (MemoryFile){"explanation", text.data, .size = text.length});
+}
+
 static kiln_outputs *export_files(MemoryFiles files) {
   Arena *arena = arena_create();
   kiln_outputs *outputs = NEW(arena, kiln_outputs);
@@ -67,18 +81,31 @@ static kiln_outputs *export_files(MemoryFiles files) {
   return outputs;
 }
 
-int32_t kiln_build(const kiln_request *request, kiln_outputs **outputs,
-                   kiln_diagnostics **diagnostics) {
+static int32_t make_outputs(const Command *maker, void (*make)(void *state),
+                            const kiln_request *request, kiln_outputs **outputs,
+                            kiln_diagnostics **diagnostics) {
   if (!outputs)
-    return misuse(diagnostics, "kiln_build needs a place to store the outputs");
-  Invocation *invocation = invocation_create(&command);
+    return misuse(diagnostics, "%s needs a place to store the outputs", maker->name);
+  Invocation *invocation = invocation_create(maker);
   Building building = {.invocation = invocation};
-  int32_t status = invocation_serve(invocation, request, build, &building);
+  int32_t status = invocation_serve(invocation, request, make, &building);
   cache_close(invocation->line.cache, &invocation->diagnostics);
   *outputs = status == KILN_OK ? export_files(building.files) : NULL;
   export_diagnostics(&invocation->diagnostics, diagnostics);
   arena_destroy(invocation->diagnostics.arena);
   return status;
+}
+
+int32_t kiln_build(const kiln_request *request, kiln_outputs **outputs,
+                   kiln_diagnostics **diagnostics) {
+  return make_outputs(&command, build, request, outputs, diagnostics);
+}
+
+int32_t kiln_explain(const kiln_request *request, kiln_outputs **outputs,
+                     kiln_diagnostics **diagnostics) {
+  Command explaining = explain_command;
+  explaining.name = "kiln_explain";
+  return make_outputs(&explaining, explain, request, outputs, diagnostics);
 }
 
 const kiln_file *kiln_outputs_at(const kiln_outputs *outputs, size_t position) {

@@ -5,6 +5,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "codegen/interface/dlpack.h"
+#include "codegen/interface/manifest.h"
+#include "codegen/runtime/cuda.h"
+#include "codegen/runtime/records.h"
 #include "ir/tensor/signature.h"
 
 static kiln_parameter describe(const Param *param) {
@@ -20,9 +24,19 @@ static kiln_parameter describe(const Param *param) {
                           .is_optional = param->present != NULL};
 }
 
+// The function has no address, but the GPU's query does.
+static const RuntimeOp *records_of(Arena *arena, const Unit *unit) {
+  Text records = dlpack_records(arena, (Units){.items = (Unit **)&unit, .count = 1});
+  int32_t (*const addresses[])(const kiln_context *) = {NULL, RUNTIME_SYMBOL(cuda_device)};
+  text_append(&records, (const void *)addresses, sizeof addresses);
+  return arena_copy(arena, records.data, records.length);
+}
+
 kiln_function *function_export(Arena *arena, Recipe recipe, int relax_after) {
   kiln_function *function = NEW(arena, kiln_function);
   function->name = recipe.name;
+  function->signature = manifest_signature(arena, recipe.unit);
+  function->records = records_of(arena, recipe.unit);
   function->table = table_create(arena, recipe, relax_after);
   FOR_EACH (param, recipe.unit->function->params)
     if (param_is_argument(param)) {
@@ -34,6 +48,10 @@ kiln_function *function_export(Arena *arena, Recipe recipe, int relax_after) {
 
 const char *kiln_function_name(const kiln_function *function) {
   return function ? function->name : NULL;
+}
+
+const char *kiln_function_signature(const kiln_function *function) {
+  return function ? function->signature : NULL;
 }
 
 const kiln_parameter *kiln_function_parameter(const kiln_function *function, size_t position) {
@@ -94,34 +112,57 @@ static void supply(void *state) {
       table_supply(supplying->table, supplying->words, &supplying->diagnostics, supplying->kernel);
 }
 
-// Packs the arguments, and finds or compiles their kernel.
-static int32_t find_kernel(kiln_function *function, const kiln_argument *arguments, size_t count,
-                           Words *words, JitKernel **kernel, kiln_diagnostics **diagnostics) {
-  int32_t status = pack(function, arguments, count, words, diagnostics);
-  if (status != KILN_OK)
-    return status;
-  if ((*kernel = table_find(function->table, words->items)))
+// Compiles the kernel if there is none.
+static int32_t find_kernel(kiln_function *function, const uint64_t *words, JitKernel **kernel,
+                           kiln_diagnostics **diagnostics) {
+  if ((*kernel = table_find(function->table, words)))
     return KILN_OK;
-  Supplying supplying = {
-      function->table, words->items, {.arena = arena_create()}, .kernel = kernel};
-  status = run_apart(&supplying.diagnostics, supply, &supplying);
+  Supplying supplying = {function->table, words, {.arena = arena_create()}, .kernel = kernel};
+  int32_t status = run_apart(&supplying.diagnostics, supply, &supplying);
   export_diagnostics(&supplying.diagnostics, diagnostics);
   arena_destroy(supplying.diagnostics.arena);
   return status == KILN_OK ? supplying.status : status;
+}
+
+typedef struct Callee {
+  kiln_function *function;
+  kiln_diagnostics **diagnostics;
+} Callee;
+
+static int32_t call_with_words(const void *state, int32_t position, const kiln_context *context,
+                               const uint64_t *words) {
+  (void)position;
+  const Callee *callee = state;
+  JitKernel *kernel = NULL;
+  int32_t status = find_kernel(callee->function, words, &kernel, callee->diagnostics);
+  if (status != KILN_OK)
+    return status;
+  atomic_fetch_add_explicit(&kernel->calls, 1, memory_order_relaxed);
+  return kernel->entries.call(context, words);
 }
 
 int32_t kiln_function_call(kiln_function *function, const kiln_context *context,
                            const kiln_argument *arguments, size_t count,
                            kiln_diagnostics **diagnostics) {
   Words words;
-  JitKernel *kernel = NULL;
-  int32_t status = find_kernel(function, arguments, count, &words, &kernel, diagnostics);
-  if (status == KILN_OK) {
-    atomic_fetch_add_explicit(&kernel->calls, 1, memory_order_relaxed);
-    status = kernel->entries.call(context, words.items);
-  }
+  int32_t status = pack(function, arguments, count, &words, diagnostics);
+  if (status == KILN_OK)
+    status = call_with_words(&(Callee){function, diagnostics}, 0, context, words.items);
   release(&words);
   return status;
+}
+
+int32_t kiln_function_call_dlpack(kiln_function *function, const kiln_context *context,
+                                  kiln_tensors tensors, size_t tensor_count,
+                                  const kiln_number *numbers, size_t number_count,
+                                  kiln_diagnostics **diagnostics) {
+  if (diagnostics)
+    *diagnostics = NULL;
+  if (!function)
+    return misuse(diagnostics, "the function is NULL");
+  return DLPACK_SYMBOL(dlpack_with)(context, tensors, tensor_count, numbers, number_count,
+                                    function->records, call_with_words,
+                                    &(Callee){function, diagnostics});
 }
 
 // The query takes only the numbers.
@@ -141,7 +182,9 @@ int32_t kiln_function_prepare(kiln_function *function, const kiln_context *conte
                               kiln_diagnostics **diagnostics) {
   Words words;
   JitKernel *kernel = NULL;
-  int32_t status = find_kernel(function, arguments, count, &words, &kernel, diagnostics);
+  int32_t status = pack(function, arguments, count, &words, diagnostics);
+  if (status == KILN_OK)
+    status = find_kernel(function, words.items, &kernel, diagnostics);
   if (status == KILN_OK && workspace_size)
     status = ask_workspace(function, kernel, context, words.items, workspace_size);
   release(&words);

@@ -6,9 +6,10 @@
 #include "driver/jit/table.h"
 
 struct kiln_function {
-  const char *name;
+  const char *name, *signature;
   LIST(const Param *) params; // those that are arguments
   LIST(kiln_parameter) parameters;
+  const struct RuntimeOp *records;
   ShapeTable *table;
 };
 

@@ -51,6 +51,14 @@ static void parse_words(CommandLine *line, const kiln_request *request) {
   command_line_parse(line, words.count, words.items);
 }
 
+static void take_plugins(CommandLine *line, const kiln_request *request) {
+  for (size_t i = 0; i < request->plugin_count; i++) {
+    if (!request->plugins || !request->plugins[i])
+      fail_usage(line, "plugin %zu of the request is NULL", i);
+    PUSH(line->diagnostics->arena, line->plugins, request->plugins[i]);
+  }
+}
+
 static void shelve_files(Invocation *invocation, const kiln_request *request) {
   for (size_t i = 0; i < request->file_count; i++) {
     kiln_file file = request->files ? request->files[i] : (kiln_file){0};
@@ -76,6 +84,7 @@ static void serve_request(void *state) {
   Invocation *invocation = serving->invocation;
   kiln_request request = copy_request(&invocation->line, serving->request);
   parse_words(&invocation->line, &request);
+  take_plugins(&invocation->line, &request);
   invocation_refuse(invocation, "--list-passes", "which prints");
   invocation_refuse(invocation, "--time-passes", "which prints");
   invocation->pipeline = pipeline_from_options(&invocation->line);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "driver/call/layouts.h"
+#include "driver/call/solve.h"
 #include "ir/npy.h"
 #include "ir/tensor/print.h"
 #include "ir/tensor/signature.h"
@@ -218,7 +219,6 @@ static void try_candidate(void *state) {
   const Function *function = trial->call.function;
   FOR_EACH (param, function->params)
     bind_param(trial, param, param_at);
-  call_join_leading_axes(&trial->call, &trial->diagnostics);
   call_solve_shapes(&trial->call, &trial->diagnostics);
   FOR_EACH (param, function->params)
     if (param->kind == PARAM_ATTR && !trial->call.origins[param_at])

@@ -1,5 +1,4 @@
-// Each axis of each array is an equation. One that has a single unknown is solved by bisection,
-// which suits any axis that only rises or only falls. Whatever was found, every axis is checked.
+// The shapes of a call, and messages about it.
 #include "driver/call/call.h"
 
 #include <inttypes.h>
@@ -35,75 +34,6 @@ static bool evaluate(const Call *call, const Index *axis, int64_t *size) {
   return !overflowed;
 }
 
-// How many unknown numbers an axis has, and the position of one of them.
-static int find_unknowns(const Call *call, const Index *axis, int *position) {
-  int count = 0;
-  FOR_EACH (param, call->function->params)
-    if (!call->origins[param_at] && indices_mention(&axis, 1, param)) {
-      *position = param_at;
-      count++;
-    }
-  return count;
-}
-
-typedef struct Equation {
-  Call *call;
-  const Index *axis;
-  int64_t size;
-  int unknown;
-} Equation;
-
-// Leaves the unknown at this value.
-static bool try_value(const Equation *equation, int64_t value, int64_t *size) {
-  DType type = equation->call->function->params.items[equation->unknown]->type;
-  equation->call->arguments[equation->unknown].scalar = scalar_from_int(type, value);
-  return evaluate(equation->call, equation->axis, size);
-}
-
-static bool is_solution(const Equation *equation, int64_t value) {
-  int64_t size = 0;
-  return try_value(equation, value, &size) && size == equation->size;
-}
-
-typedef enum Solutions { NO_SOLUTION, ONE_SOLUTION, MANY_SOLUTIONS } Solutions;
-
-// If there is one solution, leaves the unknown at it.
-static Solutions solve(const Equation *equation) {
-  const Var *symbol = equation->call->function->params.items[equation->unknown]->symbol;
-  int64_t limit = symbol->index->range.high;
-  limit = limit < MAX_DIMENSION ? limit : MAX_DIMENSION;
-  int64_t size = 0;
-  try_value(equation, 0, &size);
-  bool must_rise = size < equation->size;
-  int64_t low = 0, high = size == equation->size ? 0 : limit;
-  while (low < high) {
-    int64_t middle = low + (high - low) / 2;
-    bool falls_short = try_value(equation, middle, &size) &&
-                       (must_rise ? size < equation->size : size > equation->size);
-    if (falls_short)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  bool has_second = low < limit && is_solution(equation, low + 1);
-  return !is_solution(equation, low) ? NO_SOLUTION : has_second ? MANY_SOLUTIONS : ONE_SOLUTION;
-}
-
-// Says whether anything was learnt.
-static bool solve_tensor(Call *call, const Param *param, const Array *array) {
-  bool learnt = false;
-  for (int i = 0; i < array->rank; i++) {
-    Equation equation = {.call = call, .axis = param->tensor->shape[i], .size = array->shape[i]};
-    if (find_unknowns(call, equation.axis, &equation.unknown) != 1 ||
-        solve(&equation) != ONE_SOLUTION)
-      continue;
-    call->origins[equation.unknown] =
-        arena_format(call->function->ir->arena, "axis %d of '%s'", i, param->name);
-    learnt = true;
-  }
-  return learnt;
-}
-
 const char *array_type_text(Arena *arena, const Array *array) {
   Text text = {.arena = arena};
   text_format(&text, "%s[", type_name(array->type));
@@ -127,83 +57,6 @@ const char *call_numbers_text(const Call *call, const Param *param) {
            arena_format(arena, "%s = %" PRId64 " (%s)", number->name,
                         (int64_t)call->arguments[number_at].scalar.bits, call->origins[number_at]));
   return numbers.count ? arena_format(arena, " with %s", names_text(arena, numbers, "and")) : "";
-}
-
-_Noreturn static void reject(const Call *call, int position, const char *detail,
-                             Diagnostics *diagnostics) {
-  const Param *param = call->function->params.items[position];
-  Array array = array_for_caller(param, *call->arrays[position]);
-  fail(diagnostics, param->position, "'%s' is %s, but %s takes %s%s", param->name,
-       array_type_text(diagnostics->arena, &array), function_name(call->function),
-       tensor_type_text(param_public_tensor(param)), detail);
-}
-
-static void check_axes(Call *call, int position, Diagnostics *diagnostics) {
-  const Param *param = call->function->params.items[position];
-  for (int i = 0; i < param->tensor->rank; i++) {
-    Equation equation = {call, param->tensor->shape[i], call->arrays[position]->shape[i], 0};
-    int unknowns = find_unknowns(call, equation.axis, &equation.unknown);
-    int64_t size = 0;
-    if (unknowns == 0 && !(evaluate(call, equation.axis, &size) && size == equation.size))
-      reject(call, position, call_numbers_text(call, param), diagnostics);
-    if (unknowns == 1 && solve(&equation) == NO_SOLUTION)
-      reject(call, position,
-             arena_format(diagnostics->arena, "%s, and no %s makes %s equal %" PRId64,
-                          call_numbers_text(call, param),
-                          call->function->params.items[equation.unknown]->name,
-                          index_text(equation.axis), equation.size),
-             diagnostics);
-  }
-}
-
-// Whether a dimension shapes any tensor but an optional input that was left out.
-static bool is_needed(const Call *call, const Param *dimension) {
-  FOR_EACH (param, call->function->params)
-    if (param->tensor && (call->arrays[param_at] || !param->present || param_is_written(param)) &&
-        indices_mention(param->tensor->shape, param->tensor->rank, dimension))
-      return true;
-  return false;
-}
-
-static void settle_dimensions(Call *call, Diagnostics *diagnostics) {
-  Arena *arena = diagnostics->arena;
-  const Param *open = NULL;
-  Names others = {0};
-  FOR_EACH (param, call->function->params) {
-    if (param->kind != PARAM_DIMENSION || call->origins[param_at])
-      continue;
-    if (!is_needed(call, param)) {
-      call->arguments[param_at].scalar = scalar_from_int(param->type, 0);
-      call->origins[param_at] = "unused";
-    } else if (open) {
-      PUSH(arena, others, param->name);
-    } else {
-      open = param;
-    }
-  }
-  if (open)
-    fail(diagnostics, open->position,
-         "the arrays do not decide the dimension %s; give it as %s=VALUE%s", open->name, open->name,
-         others.count ? arena_format(arena, " (also open: %s)", names_text(arena, others, "and"))
-                      : "");
-}
-
-void call_solve_shapes(Call *call, Diagnostics *diagnostics) {
-  FOR_EACH (param, call->function->params)
-    if (call->arrays[param_at] && call->arrays[param_at]->rank != param->tensor->rank)
-      reject(call, param_at,
-             arena_format(diagnostics->arena, ", which has rank %d", param_public_rank(param)),
-             diagnostics);
-  for (bool learnt = true; learnt;) {
-    learnt = false;
-    FOR_EACH (param, call->function->params)
-      if (call->arrays[param_at])
-        learnt |= solve_tensor(call, param, call->arrays[param_at]);
-  }
-  for (int i = 0; i < call->function->params.count; i++)
-    if (call->arrays[i])
-      check_axes(call, i, diagnostics);
-  settle_dimensions(call, diagnostics);
 }
 
 bool call_shape_of(const Call *call, const Param *param, Array *shape) {

@@ -16,10 +16,6 @@ typedef struct Call {
 
 Call call_create(Function *function);
 
-// Finds the unknown dimensions and integer attrs. Fails if an array has the wrong shape, or if the
-// arrays leave a dimension open. An attr that they leave open stays unknown.
-void call_solve_shapes(Call *call, Diagnostics *diagnostics);
-
 // A parameter's type and shape, without data, once its numbers are known. False if an axis
 // overflows.
 bool call_shape_of(const Call *call, const Param *param, Array *shape);

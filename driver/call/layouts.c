@@ -11,47 +11,6 @@ size_t largest_tensor(void) {
   return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE) / 2;
 }
 
-static void note_leading_axes(Call *call, const Param *param, const Array *array, int first,
-                              int count, Diagnostics *diagnostics) {
-  Array leading = {.type = array->type, .rank = count};
-  memcpy(leading.shape, array->shape + first, (size_t)count * sizeof *leading.shape);
-  if (call->leader && (call->leading.rank != count ||
-                       memcmp(call->leading.shape, leading.shape, sizeof leading.shape) != 0))
-    fail(diagnostics, param->position, "'...' stands for %s in '%s', but for %s in '%s'",
-         strchr(array_type_text(diagnostics->arena, &leading), '['), param->name,
-         strchr(array_type_text(diagnostics->arena, &call->leading), '['), call->leader->name);
-  call->leader = call->leader ? call->leader : param;
-  call->leading = leading;
-}
-
-static Array join_axes(Call *call, const Param *param, const Array *array, int axis,
-                       Diagnostics *diagnostics) {
-  int named = param->tensor->rank - 1;
-  Array given = array_for_caller(param, *array);
-  int least = param_public_rank(param) - 1;
-  if (given.rank < least)
-    fail(diagnostics, param->position, "'%s' is %s, but %s takes at least %d ax%cs", param->name,
-         array_type_text(diagnostics->arena, &given), function_name(call->function), least,
-         least == 1 ? 'i' : 'e');
-  note_leading_axes(call, param, array, axis, array->rank - named, diagnostics);
-  Array joined = *array;
-  joined.rank = param->tensor->rank;
-  joined.shape[axis] = array_count(&call->leading);
-  for (int i = axis + 1; i < joined.rank; i++)
-    joined.shape[i] = array->shape[i - 1 + call->leading.rank];
-  return joined;
-}
-
-void call_join_leading_axes(Call *call, Diagnostics *diagnostics) {
-  FOR_EACH (param, call->function->params)
-    for (int i = 0; call->arrays[param_at] && i < param->tensor->rank; i++)
-      if (axis_is_ellipsis(call->function, param, i)) {
-        Array joined = join_axes(call, param, call->arrays[param_at], i, diagnostics);
-        call->arrays[param_at] = arena_copy(diagnostics->arena, &joined, sizeof joined);
-        break;
-      }
-}
-
 // An axis stays joined if it is not whole, or if there would be too many.
 static Array part_axes(const Call *call, const Param *param, const Array *array) {
   Array parted = {.type = array->type, .data = array->data};

@@ -5,9 +5,6 @@
 
 #include "driver/call/call.h"
 
-// Joins the axes of each given array that `...` stands for. Fails unless they are the same in all.
-void call_join_leading_axes(Call *call, Diagnostics *diagnostics);
-
 // The memory of a view, with the elements of `array` in it, if that has any data.
 Array call_lay_out(const Call *call, const Param *view, const Array *array,
                    Diagnostics *diagnostics);

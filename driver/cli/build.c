@@ -29,7 +29,7 @@ static const Option command_options[] = {
 
 static const OptionGroup group = {"Options", command_options, COUNT_OF(command_options)};
 
-enum { NAME, TARGET, EMIT, WEIGHTS, SHAPES, DEBUG_INFO, JOBS, NO_CACHE };
+enum { NAME, TARGET, EMIT, PLAIN, WEIGHTS, SHAPES, DEBUG_INFO, JOBS, NO_CACHE };
 
 static const Option options[] = {
     [NAME] = {"--name", .value_name = "LIBRARY",
@@ -42,6 +42,9 @@ static const Option options[] = {
          .fallback = LIBRARY_TARGETS},
     [EMIT] = {"--emit", .value_name = "KIND", .is_list = true,
               .help = "static, shared, obj, ll, bc, asm, ptx or python", .fallback = "static"},
+    [PLAIN] = {"--plain", .help =
+                              "Make functions that a compiler can inline: one target, one thread, "
+                              "no dispatch and no runtime"},
     [WEIGHTS] = {"--weights", .value_name = "PLACE",
                  .help =
                      "Where the consts go: embedded, file for LIBRARY.weights, or auto for a file "
@@ -66,6 +69,19 @@ static const char *check_name(CommandLine *line, const char *name) {
   return name;
 }
 
+// Unless one is named, the target is the least of the usual ones.
+static void make_plain(CommandLine *line, Library *library) {
+  if (!option_given(line, &options[TARGET]))
+    library->targets = (Targets){.items = &LAST(library->targets), .count = 1};
+  if (library->targets.count > 1 || library->targets.items[0].is_gpu)
+    fail_usage(line, "--plain takes one target, which must be a CPU");
+  if (library->weights == WEIGHTS_IN_FILE || names_contain(library->kinds, "python"))
+    fail_usage(line, "%s needs kiln's runtime; leave out --plain",
+               library->weights == WEIGHTS_IN_FILE ? "a file of weights" : "a Python module");
+  library->weights = WEIGHTS_EMBEDDED;
+  library->is_plain = true;
+}
+
 Library library_from_options(CommandLine *line, Pipeline *pipeline) {
   Names paths = command_line_files(line);
   const char *name = option_value(line, &options[NAME]);
@@ -86,6 +102,8 @@ Library library_from_options(CommandLine *line, Pipeline *pipeline) {
     library.name = check_name(line, pipeline_library_name(pipeline, functions, paths.items[0]));
   library.targets =
       targets_for_functions(line, &options[TARGET], pipeline, functions, library.targets);
+  if (option_given(line, &options[PLAIN]))
+    make_plain(line, &library);
   if (names_contain(library.kinds, "ptx") &&
       !targets_of_kind(line->diagnostics->arena, library.targets, true).count)
     fail_usage(line, "PTX is code for a GPU, so --emit ptx needs a target such as sm_80");

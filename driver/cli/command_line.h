@@ -3,6 +3,7 @@
 #define KILN_DRIVER_CLI_COMMAND_LINE_H
 
 #include "driver/names.h"
+#include "driver/plugins/plugins.h"
 #include "ir/support/map.h"
 
 typedef struct CommandLine CommandLine;
@@ -44,7 +45,8 @@ struct CommandLine {
   const Option *query;     // the first option with `print`, if any
   bool has_standard_input; // among its operands
   bool is_misused;
-  struct Cache *cache; // to close when the command ends, however it does
+  LinkedPlugins plugins; // of a request
+  struct Cache *cache;   // to close when the command ends, however it does
 };
 
 // Reads the words after the command's name.

@@ -14,9 +14,9 @@
 
 enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2 };
 
-const Command *const commands[] = {&build_command,   &run_command,   &check_command,
-                                   &explain_command, &opt_command,   &bench_command,
-                                   &tune_command,    &cache_command, NULL};
+const Command *const commands[] = {
+    &build_command,  &run_command,   &check_command, &explain_command, &opt_command,
+    &reduce_command, &bench_command, &tune_command,  &cache_command,   NULL};
 
 static void print_overview(const CommandLine *line, Text *out) {
   help_print_introduction(line->command, out);

@@ -5,7 +5,7 @@
 #include "driver/cli/command_line.h"
 
 extern const Command build_command, run_command, check_command, explain_command, opt_command,
-    bench_command, tune_command, cache_command;
+    reduce_command, bench_command, tune_command, cache_command;
 
 extern const Command *const commands[]; // up to a NULL
 

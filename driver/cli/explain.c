@@ -1,4 +1,6 @@
 // kiln explain: tells what the compiler made of a description, and why.
+#include "driver/cli/explain.h"
+
 #include "driver/cli/commands.h"
 #include "driver/cli/help.h"
 #include "driver/cli/messages.h"
@@ -48,33 +50,38 @@ static Format choose_format(CommandLine *line) {
   return formats[option_choice(line, &options[FORMAT], names, "format")];
 }
 
-static void explain(CommandLine *line) {
+Text explanation_from_options(CommandLine *line, Pipeline *pipeline) {
   Diagnostics *diagnostics = line->diagnostics;
   Bindings sizes = bindings_from_operands(line, "NAME=VALUE");
   Targets targets = targets_from_option(line, &options[TARGET]);
   Format format = choose_format(line);
-  Pipeline pipeline = pipeline_from_options(line);
-  pipeline.refusals = NEW(diagnostics->arena, Refusals);
+  pipeline->refusals = NEW(diagnostics->arena, Refusals);
   Names wanted = option_values(line, &options[OP]);
 
-  Functions functions = read_first_operand(line, &pipeline);
+  Functions functions = read_first_operand(line, pipeline);
   Names refused = {0};
-  FOR_EACH (refusal, *pipeline.refusals)
+  FOR_EACH (refusal, *pipeline->refusals)
     names_add(diagnostics->arena, &refused, refusal.graph->name);
   functions = functions_from_option(line, &options[OP], functions, refused);
   if (functions.count || sizes.count)
     functions = sizes_select(functions, sizes, diagnostics);
-  targets = targets_for_functions(line, &options[TARGET], &pipeline, functions, targets);
-  Units units = pipeline_make_units(&pipeline, functions, "explain", targets);
-  Explanations explanations = explain_units(&pipeline, units, sizes, format.shows_code);
-  FOR_EACH (refusal, *pipeline.refusals)
+  targets = targets_for_functions(line, &options[TARGET], pipeline, functions, targets);
+  Units units = pipeline_make_units(pipeline, functions, "explain", targets);
+  Explanations explanations = explain_units(pipeline, units, sizes, format.shows_code);
+  FOR_EACH (refusal, *pipeline->refusals)
     if (!wanted.count || names_contain(wanted, refusal.graph->name))
       PUSH(diagnostics->arena, explanations, explain_refusal(refusal));
   Text text = {.arena = diagnostics->arena};
   format.write(explanations, &text);
+  return text;
+}
+
+static void explain(CommandLine *line) {
+  Pipeline pipeline = pipeline_from_options(line);
+  Text text = explanation_from_options(line, &pipeline);
   const char *path = option_value(line, &options[OUTPUT]);
   check_output_path(path, &pipeline);
-  write_output(path, &text, diagnostics);
+  write_output(path, &text, line->diagnostics);
   print_timings(line, &pipeline);
 }
 

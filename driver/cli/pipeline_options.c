@@ -38,9 +38,16 @@ static const Option models_own[] = {
          .help = "Make each past and present of a model's cache of keys and values one inout"},
 };
 
-static const Option plugin = {
-    "--plugin", .value_name = "FILE", .is_repeatable = true,
-    .help = "Load passes and frontends from this shared library; may be repeated"};
+enum { PLUGIN, PASS };
+
+static const Option plugins[] = {
+    [PLUGIN] = {"--plugin", .value_name = "FILE", .is_repeatable = true,
+                .help = "Load passes and frontends from this shared library; may be repeated"},
+    [PASS] =
+        {"--pass", .value_name = "POINT=COMMAND", .is_repeatable = true,
+         .help =
+             "Pipe each function's IR through this shell command at that point; may be repeated"},
+};
 
 enum {
   LIST_PASSES,
@@ -75,22 +82,38 @@ static const Option inspection[] = {
 const OptionGroup numerics_options = {"Numbers", numerics, COUNT_OF(numerics)};
 const OptionGroup tuning_options = {"Tuning", &tuning, 1};
 const OptionGroup model_options = {"ONNX models", models_own, COUNT_OF(models_own)};
-const OptionGroup plugin_options = {"Plugins", &plugin, 1};
+const OptionGroup plugin_options = {"Plugins", plugins, COUNT_OF(plugins)};
 const OptionGroup disabling_options = {"Passes", &inspection[DISABLE_PASS], 1};
 const OptionGroup inspection_options = {"Looking into the compiler", inspection,
                                         COUNT_OF(inspection)};
 
+static Filter read_filter(CommandLine *line, const char *word) {
+  Arena *arena = line->diagnostics->arena;
+  const char *divider = strchr(word, '=');
+  if (!divider || !divider[1])
+    fail_usage(line, "--pass takes POINT=COMMAND, not '%s'", word);
+  Filter filter = {arena_string(arena, word, (size_t)(divider - word)), divider + 1};
+  if (!names_contain(plugins_points(arena), filter.point))
+    fail_usage(line, "unknown point '%s'%s", filter.point,
+               names_advice(arena, plugins_points(arena), filter.point));
+  return filter;
+}
+
 // Plugins are loaded only when they are named, never from a folder or the environment.
-static Pipeline pipeline_with_plugins(const CommandLine *line) {
+static Pipeline pipeline_with_plugins(CommandLine *line) {
   Pipeline pipeline = pipeline_create(line->diagnostics);
-  pipeline.plugins = plugins_load(option_values(line, &plugin), line->diagnostics);
+  PluginSources sources = {option_values(line, &plugins[PLUGIN]), .linked = line->plugins};
+  Names filters = option_values(line, &plugins[PASS]);
+  FOR_EACH (word, filters)
+    PUSH(line->diagnostics->arena, sources.filters, read_filter(line, word));
+  pipeline.plugins = plugins_load(sources, line->diagnostics);
   pipeline.passes = plugins_passes(&pipeline.plugins, line->diagnostics->arena);
   return pipeline;
 }
 
 void print_passes(const CommandLine *line, Text *out) {
   Arena *arena = line->diagnostics->arena;
-  Passes passes = pipeline_with_plugins(line).passes;
+  Passes passes = pipeline_with_plugins((CommandLine *)line).passes;
   FOR_EACH (pass, passes)
     help_print_row(arena_format(arena, "%02d %s", pass_at + 1, pass->name),
                    arena_format(arena, "%s%s", pass->summary, pass->required ? " (required)" : ""),

@@ -23,7 +23,7 @@
 enum { OUTPUT, OP, TARGET, VERIFY, REFERENCE, NO_CACHE };
 
 static const Option options[] = {
-    [OUTPUT] = {"--output", 'o', "DIR", .help = "The folder to write into"},
+    [OUTPUT] = {"--output", 'o', "DIR", .help = "The folder to write into; --verify needs none"},
     [OP] = {"--op", .value_name = "OP", .help = "The op to run, if the file has several"},
     [TARGET] = {"--target", .value_name = "TARGET", .is_list = true,
                 .help = "As for build, or interp for the interpreter", .fallback = "native"},
@@ -129,7 +129,9 @@ static void save_results(const Call *call, const Pipeline *pipeline, const char 
 static void run(CommandLine *line) {
   Diagnostics *diagnostics = line->diagnostics;
   command_line_files(line);
-  const char *folder = output_path(line, &options[OUTPUT]);
+  bool only_verifies =
+      option_given(line, &options[VERIFY]) && !option_given(line, &options[OUTPUT]);
+  const char *folder = only_verifies ? NULL : output_path(line, &options[OUTPUT]);
   Bindings bindings = bindings_from_operands(line, "NAME=VALUE or NAME=FILE.npy");
   Targets targets = choose_targets(line);
   require_one_kind(line, targets);
@@ -150,7 +152,8 @@ static void run(CommandLine *line) {
                    : interpret_unit(unit_to_interpret(&pipeline, call.function), call.arguments);
   if (status != KILN_OK)
     fail_call(&call, status, diagnostics);
-  save_results(&call, &pipeline, folder);
+  if (folder)
+    save_results(&call, &pipeline, folder);
   print_timings(line, &pipeline);
 }
 

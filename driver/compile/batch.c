@@ -79,10 +79,11 @@ static CacheKey order_key(const Pipeline *pipeline, const Order *order) {
   CodeOptions options = order->options;
   record_add(&record, order->batch->pipeline_key.bytes, KEY_BYTES);
   record_add_number(&record, options.format);
-  record_add_number(&record, options.packed_entries);
+  record_add_number(&record, options.is_for_jit);
   for (int i = 0; options.linking && i < options.linking->renamings.count; i++)
     record_add_string(&record, options.linking->renamings.items[i].new_name);
   record_add_number(&record, options.debug_info);
+  record_add_number(&record, options.is_plain);
   record_add_number(&record, order->wants_no_code);
   record_add_number(&record, options.stubs.count);
   FOR_EACH (stub, options.stubs) {

@@ -75,7 +75,8 @@ Text compile_by_kernels(Pipeline *pipeline, Units units, CodeOptions options, Ca
   Compilation compilation = {
       pipeline, {units, options, .cache = cache}, {.arena = diagnostics->arena}};
   Work *work = &compilation.work;
-  work->partitions = find_partitions(diagnostics->arena, units, options.format == CODE_OBJECT);
+  work->partitions = find_partitions(diagnostics->arena, units,
+                                     options.format == CODE_OBJECT && !options.is_plain);
   work->rest.arena = work->partitions.count ? arena_create() : diagnostics->arena;
   if (!work->partitions.count) {
     compile_rest(pipeline, work);

@@ -13,6 +13,7 @@
 #include "codegen/interface/manifest.h"
 #include "codegen/link.h"
 #include "codegen/python/module.h"
+#include "ir/tensor/repeat.h"
 
 typedef MemoryFile Pack(Diagnostics *diagnostics, const char *file_name, const MemoryFile *objects,
                         int count);
@@ -111,9 +112,9 @@ static MemoryFile emit_packed(const Emission *emission, const Kind *kind, const 
   return packed;
 }
 
-static Text emit_module(const Emission *emission, const Kind *kind) {
-  CodeOptions options = {.format = kind->format, .stubs = emission->stubs};
-  if (kind->format == CODE_OBJECT)
+static Text emit_module(const Emission *emission, CodeFormat format) {
+  CodeOptions options = {format, .is_plain = emission->library->is_plain, .stubs = emission->stubs};
+  if (format == CODE_OBJECT && !options.is_plain)
     return linker_merge(&emission->linker, batch_module(emission->batch, options, NULL));
   options.linking = linker_linking(&emission->linker, 0, emission->library->units.count);
   return batch_module(emission->batch, options, NULL);
@@ -154,10 +155,10 @@ static void add_descriptions(Emission *emission, MemoryFiles *files) {
   }
   Text header = {.arena = arena}, manifest = {.arena = arena};
   const MemoryFile *weights = emission->linker.file ? &emission->linker.file->file : NULL;
-  header_write(library->name, library->targets, library->units, declarations.items, weights,
-               &header);
-  emission->hash = manifest_write(library->name, library->targets, library->units, functions.items,
-                                  weights, &manifest);
+  Interface interface = {library->name, library->targets, library->units, weights,
+                         library->is_plain};
+  header_write(&interface, declarations.items, &header);
+  emission->hash = manifest_write(&interface, functions.items, &manifest);
   if (weights)
     PUSH(arena, *files, *weights);
   PUSH(arena, *files, file_of(arena_format(arena, "%s.h", library->name), header));
@@ -165,11 +166,20 @@ static void add_descriptions(Emission *emission, MemoryFiles *files) {
        file_of(arena_format(arena, "%s" MANIFEST_EXTENSION, library->name), manifest));
   if (names_contain(library->kinds, PYTHON_KIND))
     PUSH(arena, *files, python_module(arena, library->name, emission->hash, library->units));
-  emission->stubs = exported_stubs(library->name, library->units, manifest);
+  emission->stubs = exported_stubs(&interface, manifest);
+}
+
+static bool refuse_sorts(Function *body, void *diagnostics) {
+  FOR_EACH (stage, body->stages)
+    if (stage->kind == STAGE_SORT)
+      fail(diagnostics, stage->position, "sorting needs kiln's runtime; leave out --plain");
+  return visit_bodies(body, refuse_sorts, diagnostics);
 }
 
 BuiltLibrary library_build(Pipeline *pipeline, const Library *library) {
   Arena *arena = pipeline->diagnostics->arena;
+  for (int i = 0; library->is_plain && i < library->units.count; i++)
+    refuse_sorts(library->units.items[i]->function, pipeline->diagnostics);
   Emission emission = {.pipeline = pipeline,
                        .library = library,
                        .batch = batch_create(pipeline, library->units, library->debug_info),
@@ -177,13 +187,17 @@ BuiltLibrary library_build(Pipeline *pipeline, const Library *library) {
   bool is_packed = false;
   for (int i = 0; i < COUNT_OF(kinds); i++)
     is_packed |= kinds[i].pack && is_wanted(library, &kinds[i]);
-  const Text *objects = is_packed ? batch_objects(emission.batch) : NULL;
+  const Text *objects = is_packed && !library->is_plain ? batch_objects(emission.batch) : NULL;
   emission.linker =
       linker_create(pipeline, emission.batch, library->units, library->name, library->weights);
   MemoryFiles descriptions = {0}, files = {0};
   add_descriptions(&emission, &descriptions);
-  if (is_packed)
+  if (objects)
     add_objects(&emission, objects);
+  else if (is_packed)
+    PUSH(arena, emission.objects,
+         file_of(arena_format(arena, "%s" WHOLE_MEMBER_SUFFIX, library->name),
+                 emit_module(&emission, CODE_OBJECT)));
   bool lacks_runtime = false, lacks_loader = false;
   for (const Kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
     if (!is_wanted(library, kind))
@@ -192,10 +206,10 @@ BuiltLibrary library_build(Pipeline *pipeline, const Library *library) {
     if (kind->pack)
       PUSH(arena, files, emit_packed(&emission, kind, name));
     if (kind->has_host)
-      PUSH(arena, files, file_of(name, emit_module(&emission, kind)));
+      PUSH(arena, files, file_of(name, emit_module(&emission, kind->format)));
     for (int i = 0; kind->has_kernels && i < emission.gpus.count; i++)
       PUSH(arena, files, emit_kernels(&emission, kind, &emission.gpus.items[i]));
-    lacks_runtime |= kind->has_host;
+    lacks_runtime |= kind->has_host && !library->is_plain;
     lacks_loader |= kind->has_host && kind->format != CODE_OBJECT;
   }
   if (lacks_loader && emission.linker.file)

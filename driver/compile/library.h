@@ -12,6 +12,7 @@ typedef struct Library {
   Units units; // yet to be lowered
   Names kinds; // at least one, from `library_kinds`
   bool debug_info;
+  bool is_plain; // of one target, for a CPU, with its consts embedded
   WeightsPlace weights;
 } Library;
 

@@ -304,6 +304,7 @@ const kiln_host plugin_host = {
     .integer = make_integer,
     .build = make_prim,
     .rewrite = rewrite,
+    .add_text_pass = registry_add_text_pass,
 };
 
 bool plugin_pass_run(const Pass *pass, Function *function, const Variant *variant) {

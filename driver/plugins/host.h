@@ -12,7 +12,8 @@ typedef struct PluginPass {
   Pass pass; // first, so that the runner's pointer leads back here
   const Point *point;
   const char *plugin; // its path
-  kiln_pass *run;
+  kiln_pass *run;     // it has one of these
+  kiln_text_pass *run_on_text;
   void *user;
 } PluginPass;
 
@@ -23,14 +24,29 @@ typedef struct PluginFrontend {
   void *user;
 } PluginFrontend;
 
+struct kiln_translation {
+  Diagnostics *diagnostics;
+  const Source *file;
+  Text text;
+  bool is_rejected;
+};
+
 extern const kiln_host plugin_host;
 
 // The `on_body` of each PluginPass. It fails if the plugin made an error or left the IR broken.
 bool plugin_pass_run(const Pass *pass, Function *function, const Variant *variant);
 
+// The same for the `on_whole` of one that takes text.
+bool text_pass_run(const Pass *pass, Unit *unit);
+
+// Pipes the text through the shell command that `user` is.
+kiln_text_pass filter_through_command;
+
 // The table's functions for registries.
 void registry_add_pass(kiln_registry *registry, const char *name, const char *summary,
                        const char *point, kiln_pass *run, void *user);
+void registry_add_text_pass(kiln_registry *registry, const char *name, const char *summary,
+                            const char *point, kiln_text_pass *run, void *user);
 void registry_add_frontend(kiln_registry *registry, const char *extension, kiln_frontend *run,
                            void *user);
 

@@ -97,14 +97,7 @@ static void *open_library(const MemoryFile *file, Diagnostics *diagnostics) {
   return handle;
 }
 
-const kiln_plugin *plugin_open(const char *path, MemoryFile *file, Diagnostics *diagnostics) {
-  Text bytes = file_read(diagnostics, NOWHERE, path, LARGEST_PLUGIN);
-  *file = (MemoryFile){path, bytes.data, .size = bytes.length};
-  const kiln_plugin *plugin = dlsym(open_library(file, diagnostics), "kiln_plugin_entry");
-  if (!plugin)
-    fail(diagnostics, NOWHERE,
-         "'%s' is not a plugin for kiln: it lacks kiln_plugin_entry; define that with KILN_PLUGIN",
-         path);
+void plugin_check(const kiln_plugin *plugin, const char *path, Diagnostics *diagnostics) {
   if (plugin->abi != KILN_PLUGIN_ABI)
     fail(diagnostics, NOWHERE,
          "the plugin '%s' has the ABI version %u, and this kiln has %d; compile it against this "
@@ -118,5 +111,16 @@ const kiln_plugin *plugin_open(const char *path, MemoryFile *file, Diagnostics *
   if (!plugin->start)
     fail(diagnostics, NOWHERE, "the plugin '%s' has no function to start it; give KILN_PLUGIN one",
          path);
+}
+
+const kiln_plugin *plugin_open(const char *path, MemoryFile *file, Diagnostics *diagnostics) {
+  Text bytes = file_read(diagnostics, NOWHERE, path, LARGEST_PLUGIN);
+  *file = (MemoryFile){path, bytes.data, .size = bytes.length};
+  const kiln_plugin *plugin = dlsym(open_library(file, diagnostics), "kiln_plugin_entry");
+  if (!plugin)
+    fail(diagnostics, NOWHERE,
+         "'%s' is not a plugin for kiln: it lacks kiln_plugin_entry; define that with KILN_PLUGIN",
+         path);
+  plugin_check(plugin, path, diagnostics);
   return plugin;
 }

@@ -9,4 +9,7 @@
 // unless it is a plugin that this kiln can run, and the code that was loaded is that of the file.
 const kiln_plugin *plugin_open(const char *path, MemoryFile *file, Diagnostics *diagnostics);
 
+// Fails unless this kiln can start it.
+void plugin_check(const kiln_plugin *plugin, const char *path, Diagnostics *diagnostics);
+
 #endif

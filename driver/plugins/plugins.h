@@ -13,8 +13,23 @@ typedef struct Plugins {
   LIST(const struct PluginFrontend *) frontends;
 } Plugins;
 
+// A shell command that the text of the IR is piped through.
+typedef struct Filter {
+  const char *point, *command;
+} Filter;
+
+typedef LIST(const struct kiln_plugin *) LinkedPlugins;
+
+typedef struct PluginSources {
+  Names paths;
+  LinkedPlugins linked; // into the caller of libkiln
+  LIST(Filter) filters;
+} PluginSources;
+
+Names plugins_points(Arena *arena);
+
 // They stay loaded as long as the arena of the diagnostics lives. Fails if one cannot be used.
-Plugins plugins_load(Names paths, Diagnostics *diagnostics);
+Plugins plugins_load(PluginSources sources, Diagnostics *diagnostics);
 
 // The default passes, with those of the plugins at their points.
 Passes plugins_passes(const Plugins *plugins, Arena *arena);

@@ -16,9 +16,9 @@ struct Point {
 };
 
 static const Point points[] = {
-    {"read", "dead-code", LEVEL_FUNCTION},
-    {"simplified", "prune-checks", LEVEL_FUNCTION},
-    {"specialized", "fma", LEVEL_VARIANTS},
+    {"read", "dead-code", LEVEL_FUNCTION},      {"simplified", "prune-checks", LEVEL_FUNCTION},
+    {"specialized", "fma", LEVEL_VARIANTS},     {"fused", "choose", LEVEL_SCHEDULE},
+    {"planned", "pack-consts", LEVEL_SCHEDULE}, {"lowered", "sweep", LEVEL_LOOPS},
 };
 
 struct kiln_registry {
@@ -48,16 +48,20 @@ static bool is_pass_name(const char *name) {
   return end && !*end && end - name <= LONGEST_NAME;
 }
 
+Names plugins_points(Arena *arena) {
+  Names names = {0};
+  for (int i = 0; i < COUNT_OF(points); i++)
+    PUSH(arena, names, points[i].name);
+  return names;
+}
+
 static const Point *find_point(const kiln_registry *registry, const char *pass, const char *name) {
   Arena *arena = registry->diagnostics->arena;
-  Names names = {0};
-  for (const Point *point = points; point < points + COUNT_OF(points); point++) {
+  for (const Point *point = points; point < points + COUNT_OF(points); point++)
     if (strcmp(point->name, name) == 0)
       return point;
-    PUSH(arena, names, point->name);
-  }
   refuse(registry, "adds the pass '%s' at the unknown point '%s'%s", pass, name,
-         names_advice(arena, names, name));
+         names_advice(arena, plugins_points(arena), name));
   return NULL;
 }
 
@@ -77,21 +81,37 @@ static bool can_add_pass(const kiln_registry *registry, const char *name) {
   return false;
 }
 
-void registry_add_pass(kiln_registry *registry, const char *name, const char *summary,
-                       const char *point, kiln_pass *run, void *user) {
+static void add_pass(kiln_registry *registry, const char *name, const char *summary,
+                     const char *point, PluginPass added) {
   Arena *arena = registry->diagnostics->arena;
-  if (!name || !summary || !point || !run) {
+  if (!name || !summary || !point || !(added.run || added.run_on_text)) {
     refuse(registry, "adds a pass that lacks a name, a summary, a point or a function");
     return;
   }
-  PluginPass added = {.point = find_point(registry, name, point), registry->path, run, user};
+  added.point = find_point(registry, name, point);
   if (!added.point || !can_add_pass(registry, name))
     return;
+  if (added.run && added.point->level > LEVEL_VARIANTS) {
+    refuse(registry, "adds the pass '%s' at '%s', where only a pass on text can run", name, point);
+    return;
+  }
+  added.plugin = registry->path;
   added.pass = (Pass){arena_string(arena, name, strlen(name)),
                       arena_format(arena, "%s (from %s)", summary, registry->path),
-                      .level = added.point->level, .on_body = plugin_pass_run};
+                      .level = added.point->level, .on_body = added.run ? plugin_pass_run : NULL,
+                      .on_whole = added.run ? NULL : text_pass_run};
   PUSH(arena, registry->names, added.pass.name);
   PUSH(arena, registry->plugins.passes, arena_copy(arena, &added, sizeof added));
+}
+
+void registry_add_pass(kiln_registry *registry, const char *name, const char *summary,
+                       const char *point, kiln_pass *run, void *user) {
+  add_pass(registry, name, summary, point, (PluginPass){.run = run, .user = user});
+}
+
+void registry_add_text_pass(kiln_registry *registry, const char *name, const char *summary,
+                            const char *point, kiln_text_pass *run, void *user) {
+  add_pass(registry, name, summary, point, (PluginPass){.run_on_text = run, .user = user});
 }
 
 void registry_add_frontend(kiln_registry *registry, const char *extension, kiln_frontend *run,
@@ -110,11 +130,21 @@ void registry_add_frontend(kiln_registry *registry, const char *extension, kiln_
   PUSH(arena, registry->plugins.frontends, arena_copy(arena, &added, sizeof added));
 }
 
-Plugins plugins_load(Names paths, Diagnostics *diagnostics) {
+static void add_filter(kiln_registry *registry, Filter filter) {
+  Arena *arena = registry->diagnostics->arena;
+  const char *name = arena_format(arena, "command.%s", filter.point);
+  for (int number = 2; names_contain(registry->names, name); number++)
+    name = arena_format(arena, "command.%s-%d", filter.point, number);
+  registry->path = "--pass";
+  registry_add_text_pass(registry, name, filter.command, filter.point, filter_through_command,
+                         (void *)filter.command);
+}
+
+Plugins plugins_load(PluginSources sources, Diagnostics *diagnostics) {
   Arena *arena = diagnostics->arena;
   kiln_registry registry = {.diagnostics = diagnostics};
   Map started = {.arena = arena};
-  FOR_EACH (path, paths) {
+  FOR_EACH (path, sources.paths) {
     MemoryFile file;
     const kiln_plugin *plugin = plugin_open(path, &file, diagnostics);
     if (!map_add(&started, plugin))
@@ -123,6 +153,13 @@ Plugins plugins_load(Names paths, Diagnostics *diagnostics) {
     registry.path = path;
     plugin->start(&plugin_host, &registry);
   }
+  FOR_EACH (plugin, sources.linked) {
+    registry.path = "the request";
+    plugin_check(plugin, registry.path, diagnostics);
+    plugin->start(&plugin_host, &registry);
+  }
+  FOR_EACH (filter, sources.filters)
+    add_filter(&registry, filter);
   if (diagnostics->error_count)
     give_up(diagnostics);
   return registry.plugins;

@@ -6,13 +6,6 @@
 
 enum { LARGEST_TRANSLATION = 1 << 30 };
 
-struct kiln_translation {
-  Diagnostics *diagnostics;
-  const Source *file;
-  Text text;
-  bool is_rejected;
-};
-
 void translation_reject(kiln_translation *translation, int32_t line, int32_t column,
                         const char *message) {
   Position position = {translation->file, 0, 0};
@@ -21,7 +14,7 @@ void translation_reject(kiln_translation *translation, int32_t line, int32_t col
   if (line > 0)
     position = (Position){translation->file, line, column};
   report(translation->diagnostics, SEVERITY_ERROR, position, "%s",
-         message ? message : "the plugin's frontend rejects this");
+         message ? message : "the plugin rejects this");
   translation->is_rejected = true;
 }
 
@@ -29,9 +22,9 @@ void translation_write(kiln_translation *translation, const char *text, size_t l
   if (translation->is_rejected)
     return;
   if (length && !text)
-    translation_reject(translation, 0, 0, "the plugin's frontend writes from NULL");
+    translation_reject(translation, 0, 0, "the plugin writes from NULL");
   else if (length > LARGEST_TRANSLATION - translation->text.length)
-    translation_reject(translation, 0, 0, "the plugin's frontend writes more than 1 GiB");
+    translation_reject(translation, 0, 0, "the plugin writes more than 1 GiB");
   else
     text_append(&translation->text, text, length);
 }

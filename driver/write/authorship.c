@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "codegen/archive.h"
 #include "codegen/c_names.h"
 #include "codegen/embedded.h"
 #include "codegen/interface/manifest.h"
@@ -118,7 +119,9 @@ static bool was_compiled_by_kiln(const char *path, const char *library, Diagnost
     return file_contains(path, arena_format(arena, "%s" LOAD_WEIGHTS_SUFFIX, library), diagnostics);
   const char *query = arena_format(arena, "%s" MANIFEST_SUFFIX, library);
   if (path_has_extension(name, ".a"))
-    return file_contains(path, arena_format(arena, "%s.o/", query), diagnostics);
+    return file_contains(path, arena_format(arena, "%s.o/", query), diagnostics) ||
+           file_contains(path, arena_format(arena, "%s" WHOLE_MEMBER_SUFFIX "/", library),
+                         diagnostics);
   if (path_has_extension(name, ".so") && !file_contains(path, name, diagnostics))
     return false;
   return file_contains(path, query, diagnostics) &&

@@ -20,7 +20,7 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 /* Rises when something is added. What a version has, every later one with this soname keeps. */
-#define KILN_API_VERSION 1
+#define KILN_API_VERSION 2
 
 /* Those of the library that is running: its KILN_API_VERSION, and its release, such as "0.1.0". */
 int32_t kiln_api_version(void);
@@ -79,6 +79,11 @@ typedef struct kiln_request {
   /* Sources, includes and consts are looked for among these first, and then on the disk. */
   const kiln_file *files;
   size_t file_count;
+
+  /* Since version 2. Plugins that are part of the caller, which start after those of --plugin. A
+   * JIT calls what they add until it is destroyed. */
+  const struct kiln_plugin *const *plugins;
+  size_t plugin_count;
 } kiln_request;
 
 /* Compiling ahead of time. */
@@ -89,6 +94,10 @@ typedef struct kiln_outputs kiln_outputs;
  * of that command that decide what is compiled and how: not -o, nor any that prints. */
 int32_t kiln_build(const kiln_request *request, kiln_outputs **outputs,
                    kiln_diagnostics **diagnostics);
+
+/* Since version 2. The same for `kiln explain`, whose one output is named "explanation". */
+int32_t kiln_explain(const kiln_request *request, kiln_outputs **outputs,
+                     kiln_diagnostics **diagnostics);
 
 /* NULL if there is none. A file's path is a name such as "nn.ptx", and a NUL follows its bytes. */
 const kiln_file *kiln_outputs_at(const kiln_outputs *outputs, size_t position);
@@ -165,6 +174,17 @@ int32_t kiln_function_prepare(kiln_function *function, const kiln_context *conte
  * It never compiles or waits, and does not count as seeing the shape. */
 int32_t kiln_function_probe(const kiln_function *function, const kiln_argument *arguments,
                             size_t count);
+
+/* Since version 2. The function as JSON, with the keys that a manifest has for it, but for those
+ * about its code: `workspace`, `variants` and `hash`. */
+const char *kiln_function_signature(const kiln_function *function);
+
+/* Since version 2. The same as `kiln_function_call`, with the arguments and the checks of a
+ * generated library's DLPack entry. */
+int32_t kiln_function_call_dlpack(kiln_function *function, const kiln_context *context,
+                                  kiln_tensors tensors, size_t tensor_count,
+                                  const kiln_number *numbers, size_t number_count,
+                                  kiln_diagnostics **diagnostics);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -30,7 +30,7 @@ extern "C" {
 
 typedef struct kiln_host kiln_host;
 typedef struct kiln_registry kiln_registry;       /* takes what a plugin adds */
-typedef struct kiln_translation kiln_translation; /* takes what a frontend makes of one file */
+typedef struct kiln_translation kiln_translation; /* takes the text that a frontend or pass makes */
 typedef struct kiln_body kiln_body;               /* the stages of a function, variant or loop */
 typedef struct kiln_stage kiln_stage;             /* defines each element of one or more tensors */
 typedef struct kiln_expr kiln_expr; /* a pure scalar expression; equal ones are equal pointers */
@@ -45,6 +45,11 @@ typedef const kiln_expr *kiln_rule(const kiln_host *kiln, kiln_body *body, const
 /* Turns a file's bytes, which a NUL follows, into the text of a description or of IR. */
 typedef void kiln_frontend(const kiln_host *kiln, kiln_translation *translation, const char *path,
                            const char *bytes, size_t length, void *user);
+
+/* Is given one function's IR, which a NUL follows, and writes that which is to replace it. If it
+ * writes nothing, the function stays as it is. */
+typedef void kiln_text_pass(const kiln_host *kiln, kiln_translation *translation, const char *text,
+                            size_t length, void *user);
 
 struct kiln_host {
   /* The size of the table in the kiln that is running. */
@@ -66,7 +71,8 @@ struct kiln_host {
   /* Appends to the text. */
   void (*write)(kiln_translation *translation, const char *text, size_t length);
 
-  /* Reports an error in the file. Lines and columns count from 1; line 0 is the whole file. */
+  /* Reports an error in the file or text that was given. Lines and columns count from 1; line 0 is
+   * the whole file. */
   void (*reject)(kiln_translation *translation, int32_t line, int32_t column, const char *message);
 
   /* The op's name and each generic's value: "rms_norm_f32". */
@@ -121,6 +127,13 @@ struct kiln_host {
    * reduction's merge, and conditions and subscripts that are computed from data. A rule cannot
    * start another rewrite. */
   void (*rewrite)(kiln_body *body, kiln_stage *stage, kiln_rule *rule, void *user);
+
+  /* As `add_pass`, with three more points. At "fused" the stages are in kernels, at "planned" those
+   * have their loops, and at "lowered" the function is loop IR. The text is a dump without the
+   * elements of consts. The new one is verified, and must keep the level, the symbol, the targets
+   * and the signature. */
+  void (*add_text_pass)(kiln_registry *registry, const char *name, const char *summary,
+                        const char *point, kiln_text_pass *pass, void *user);
 };
 
 /* The one symbol that a plugin exports. Its first two fields never change. */

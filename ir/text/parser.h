@@ -26,7 +26,8 @@ typedef struct TextParser {
   Map values;      // the expressions that the current stage has named
   bool wants_size; // the index being read may use only dimensions and attrs
   int nesting;
-  Map heights; // of expressions
+  Map heights;     // of expressions
+  const Map *data; // by name, for consts whose elements the text leaves out; may be NULL
 } TextParser;
 
 // Gives the nodes made from now on the position of the next token, and returns it.

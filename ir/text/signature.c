@@ -213,6 +213,10 @@ static Tensor *parse_stored_const(TextParser *parser, int depth, Function *funct
   Text bytes = {.arena = ir->arena};
   while (lexer_next_line(&parser->lexer, depth))
     parse_hexadecimal(&parser->lexer, &bytes);
+  const Array *known = parser->data && !bytes.length ? map_get_named(parser->data, name) : NULL;
+  if (known && known->type == data.type && known->rank == data.rank &&
+      memcmp(known->shape, data.shape, (size_t)data.rank * sizeof *data.shape) == 0)
+    return function_const(function, name, known);
   if (bytes.length != array_bytes(&data))
     fail(ir->diagnostics, position, "'%s' needs %zu bytes, but %zu follow", name,
          array_bytes(&data), bytes.length);

@@ -11,6 +11,10 @@ bool text_is_ir(const Source *source);
 // the first mistake, so call it under `diagnostics_try`.
 Unit *unit_parse(const Source *source, Diagnostics *diagnostics);
 
+// The same in a context that exists, whose facts become the new unit's. `data` has the arrays of
+// consts whose elements the text leaves out, by name.
+Unit *unit_parse_in(Ir *ir, const Source *source, const Map *data);
+
 // The function that derives a const.
 Unit *formula_parse(const char *formula, Diagnostics *diagnostics);
 

@@ -144,10 +144,12 @@ static void parse_body(TextParser *parser, Unit *unit, UnitLevel level) {
   lexer_end_block(lexer, 1, "'variant'");
 }
 
-Unit *unit_parse(const Source *source, Diagnostics *diagnostics) {
-  Ir *ir = ir_create(diagnostics);
+Unit *unit_parse_in(Ir *ir, const Source *source, const Map *data) {
+  Diagnostics *diagnostics = ir->diagnostics;
+  ir->facts = NULL;
   TextParser parser = {lexer_create(source, source->text, source->length, diagnostics), ir,
-                       .values = {.arena = ir->arena}, .heights = {.arena = ir->arena}};
+                       .values = {.arena = ir->arena}, .heights = {.arena = ir->arena},
+                       .data = data};
   Unit *unit = NEW(ir->arena, Unit);
   if (parse_version(&parser) == 1) {
     Text text = upgrade_version_1(ir->arena, source);
@@ -168,6 +170,10 @@ Unit *unit_parse(const Source *source, Diagnostics *diagnostics) {
   if (!unit_verify(unit))
     give_up(diagnostics);
   return unit;
+}
+
+Unit *unit_parse(const Source *source, Diagnostics *diagnostics) {
+  return unit_parse_in(ir_create(diagnostics), source, NULL);
 }
 
 Unit *formula_parse(const char *formula, Diagnostics *diagnostics) {

@@ -41,7 +41,8 @@ static kiln_jit *compile(const Function *function, const char *target_option) {
                         function->body);
   kiln_file file = {"f.yaml", text, (size_t)length};
   const char *words[] = {file.path, target_option, "--no-cache"};
-  kiln_request request = {sizeof request, words, sizeof words / sizeof *words, &file, 1};
+  kiln_request request = {sizeof request, words, sizeof words / sizeof *words, &file,
+                          .file_count = 1};
   kiln_jit *jit = NULL;
   kiln_diagnostics *diagnostics = NULL;
   int32_t status = kiln_jit_create(&request, &jit, &diagnostics);

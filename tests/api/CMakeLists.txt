@@ -16,7 +16,7 @@ add_dependencies(api_test kiln_client kiln_neighbour)
 
 add_library(kiln_requests STATIC requests.c)
 target_link_libraries(kiln_requests PUBLIC kiln_test_support kiln::libkiln)
-foreach(program api_test jit_test plugin_test)
+foreach(program api_test jit_test plugin_test text_pass_test)
   target_link_libraries(${program} PRIVATE kiln_requests)
 endforeach()
 target_link_libraries(jit_test PRIVATE kiln_stand_in)

@@ -8,7 +8,7 @@ kiln_request request_of(const char *const *files, const char *const *words) {
   LIST(kiln_file) list = {0};
   for (; files && *files; files += 2)
     PUSH(test_arena(), list, (kiln_file){files[0], files[1], strlen(files[1])});
-  kiln_request request = {sizeof request, words, 0, list.items, (size_t)list.count};
+  kiln_request request = {sizeof request, words, 0, list.items, .file_count = (size_t)list.count};
   while (words[request.word_count])
     request.word_count++;
   return request;

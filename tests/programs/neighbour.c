@@ -35,7 +35,8 @@ static void use_kiln(const char *path) {
   void *kiln = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   CHECK(kiln);
   kiln_file file = {"rest.yaml", text, sizeof text - 1};
-  kiln_request request = {sizeof request, (const char *[]){file.path, "--no-cache"}, 2, &file, 1};
+  kiln_request request = {sizeof request, (const char *[]){file.path, "--no-cache"}, 2, &file,
+                          .file_count = 1};
   kiln_jit *jit = NULL;
   CHECK(KILN(kiln_jit_create)(&request, &jit, NULL) == KILN_OK);
   double y = 0;

@@ -17,10 +17,13 @@ if(KILN_SANITIZE_THREADS) # a Python without the sanitizer cannot load a library
 endif()
 
 file(GLOB scripts CONFIGURE_DEPENDS *_test.py)
+if(NOT TARGET kiln_python)
+  list(FILTER scripts EXCLUDE REGEX "/package_[a-z]+_test.py$")
+endif()
 foreach(script ${scripts})
   cmake_path(GET script STEM name)
   string(REGEX REPLACE "_test$" "" name ${name})
   add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E env KILN=$<TARGET_FILE:kiln>
-    LD_LIBRARY_PATH=$<TARGET_FILE_DIR:kiln_stand_in> ${KILN_PYTHON} -B ${script})
+    PYTHONPATH=${PROJECT_BINARY_DIR}/python LD_LIBRARY_PATH=$<TARGET_FILE_DIR:kiln_stand_in> ${KILN_PYTHON} -B ${script})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endforeach()

@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 import builtins
-import math
+import ctypes
 import typing
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from arrays import _KINDS, _dense, _Facts
-from values import _TYPES, _converter, _evaluate, _Record, _solve, _symbols
+from ._arrays import _KINDS, _dense, _Facts
+from ._queries import (
+    _ASK_FIT,
+    _ASK_LAYOUT,
+    _ASK_NUMBERS,
+    _ASK_OVERLAP,
+    _STRIDES,
+    _UNDECIDED,
+    _UNSOLVABLE,
+    _Inquiry,
+)
+from ._values import _TYPES, _converter, _Record, _symbols
 
 
 def _declared(tensor: _Record, ellipsis: str | None) -> str:
@@ -101,20 +111,24 @@ class _Binding:
         self.function, self.op, self.tensors = function, function["op"], _tensors(function)
         self.ellipsis = builtins.next((p["name"] for p in function["parameters"] if "ellipsis" in p), None)
         self.leading: tuple[int, ...] | None = None
-        self.values: dict[str, int] = {}
-        for parameter in function["parameters"]:
-            if parameter["name"] in function["sizes"]:
-                value = numbers.get(parameter["name"])
-                value = parameter.get("default") if value is None and parameter["kind"] == "attr" else value
-                if value is not None:
-                    self.values[parameter["name"]] = _converter(self.op, parameter)(value)
-        views = [(array, *self.join(array)) for array in given]
-        self.infer([(self.tensors[array.position], shape, strides) for array, shape, strides in views])
-        for parameter in function["parameters"]:
-            if parameter["kind"] == "dimension" and "default" in parameter:
-                self.values.setdefault(parameter["name"], parameter["default"])
-        for view in views:
-            self.check(*view)
+        places = {(array.position, array.item or 0): array for array in given}
+        self.arrays = [
+            places.get((position, item))
+            for position, tensor in builtins.enumerate(self.tensors)
+            for item in range(tensor.get("count", 1))
+        ]
+        self.inquiry = _Inquiry(function, [array.facts if array else None for array in self.arrays])
+        pairs = list(zip(function["parameters"], self.inquiry.slots))
+        for parameter, slot in pairs:
+            value = numbers.get(parameter["name"])
+            value = parameter.get("default") if value is None and parameter["kind"] == "attr" else value
+            if value is not None and parameter["name"] in function["sizes"]:
+                slot.value, slot.is_known = _converter(self.op, parameter)(value), True
+        self.check(_ASK_NUMBERS)
+        for parameter, slot in pairs:
+            if parameter["kind"] == "dimension" and "default" in parameter and not slot.is_known:
+                slot.value, slot.is_known = parameter["default"], True
+        self.check(_ASK_FIT)
 
     def widths(self, tensor: _Record) -> list[int | None]:
         """How many of an array's axes each of the tensor's is; None where that is not yet known."""
@@ -135,90 +149,52 @@ class _Binding:
             f"{_declared(tensor, self.ellipsis)}{', where ' * bool(known)}{', '.join(known)}"
         )
 
-    def refuse_strides(self, array: _Given) -> ValueError:
-        advice = "" if "strides" in self.tensors[array.position] else ", and contiguous"
-        return ValueError(f"{self.refuse(array, f' and the strides {array.facts.strides}')}{advice}")
+    def unknowns(self, expression: str) -> list[str]:
+        return [name for name in _symbols(expression) if name not in self.values]
 
-    def join(self, array: _Given) -> tuple[list[int], list[int | None]]:
-        """Its shape and strides with each `...` as one axis. A stride that is never taken is None."""
-        tensor, facts = self.tensors[array.position], array.facts
-        widths = self.widths(tensor)
-        if None in widths:
-            count = (len(facts.shape) - widths.count(1)) // widths.count(None)
-            self.leading = facts.shape[widths.index(None) :][:count]
-        shape: list[int] = []
-        strides: list[int | None] = []
-        axes = list(zip(facts.shape, facts.strides))
-        if builtins.sum(width or 0 for width in self.widths(tensor)) != len(axes):
-            raise self.refuse(array)
-        for at, width in builtins.enumerate(self.widths(tensor)):
-            joined, axes = axes[:width], axes[width:]
-            is_ellipsis = tensor["shape"][at] == self.ellipsis and not _lengths(tensor)[at]
-            if is_ellipsis and tuple(extent for extent, _ in joined) != self.leading:
-                raise self.refuse(array)
-            taken = [(extent, stride) for extent, stride in joined if extent > 1 and 0 not in facts.shape]
-            if builtins.any(outer != n * inner for (_, outer), (n, inner) in zip(taken, taken[1:])):
-                raise self.refuse_strides(array)
-            shape.append(math.prod(extent for extent, _ in joined))
-            strides.append(taken[-1][1] if taken else None)
-        return shape, strides
-
-    def infer(self, views: list[tuple[_Record, list[int], list[int | None]]]) -> None:
-        """Trusts shapes before strides. A stride that is never taken is made to clear the other axes."""
-        ways: list[list[tuple[str, int]]] = [[], [], []]
-        for tensor, shape, strides in views:
-            ways[0] += zip(tensor["shape"], shape)
-            for at, (expression, stride) in builtins.enumerate(zip(tensor.get("strides", []), strides)):
-                others = math.prod(extent or 1 for extent in shape[:at] + shape[at + 1 :])
-                ways[2 if stride is None else 1].append((expression, others if stride is None else stride))
-        way = 0
-        while way < len(ways):
-            known = len(self.values)
-            for expression, wanted in ways[way]:
-                _solve(expression, wanted, self.values, way < 2)
-            way = 0 if len(self.values) > known else way + 1
-
-    def check(self, array: _Given, shape: list[int], strides: list[int | None]) -> None:
+    def check(self, question: int) -> None:
+        answer = self.inquiry.ask(question)
+        self.values = self.inquiry.values()
+        if answer.leading_count >= 0:
+            self.leading = tuple(answer.leading[: answer.leading_count]) if answer.leading_count else ()
+        array = self.arrays[answer.tensor] if answer.misfit else None
+        if not array:
+            return
         tensor = self.tensors[array.position]
-        for expression, extent in zip(tensor["shape"], shape):
-            unknowns = [name for name in _symbols(expression) if name not in self.values]
-            if unknowns:
-                raise ValueError(f"{self.refuse(array)}; no one {' and '.join(unknowns)} can be inferred")
-            if _evaluate(expression, self.values) != extent:
-                raise self.refuse(array)
-        declared = [_evaluate(expression, self.values) for expression in tensor.get("strides", [])]
-        for stride, wanted in zip(strides, declared or _dense(shape)):
-            if stride is not None and stride != wanted:
-                raise self.refuse_strides(array)
-
-    def size(self, tensor: _Record, expression: str) -> int:
-        for name in _symbols(expression):
-            if name not in self.values:
-                advice = f"'{tensor['name']}'" if name == self.ellipsis else f"{name}=..."
-                raise TypeError(f"{self.op}: the shape of '{tensor['name']}' is not decided; pass {advice}")
-        size = _evaluate(expression, self.values)
-        if size is None or size < 0:
-            raise ValueError(f"{self.op}: {expression} of '{tensor['name']}' is no size, with {self.values}")
-        return size
+        if answer.misfit == _STRIDES:
+            advice = "" if "strides" in tensor else ", and contiguous"
+            raise ValueError(f"{self.refuse(array, f' and the strides {array.facts.strides}')}{advice}")
+        unknowns = self.unknowns(tensor["shape"][answer.axis]) if answer.misfit >= _UNSOLVABLE else []
+        reason = f"; no one {' and '.join(unknowns)} can be inferred" * bool(unknowns)
+        raise ValueError(f"{self.refuse(array)}{reason}")
 
     def lay_out(self, tensor: _Record, like: _Facts) -> _Facts:
-        """A new output. Its strides that are still open each clear the others."""
-        extents = [self.size(tensor, axis) for axis in tensor["shape"]]
-        steps = list(_dense(extents))
-        for expression in tensor.get("strides", [])[::-1]:
-            reaches = [
-                n * (_evaluate(known, self.values) or 0) for n, known in zip(extents, tensor["strides"])
-            ]
-            _solve(expression, builtins.max([1, *reaches]), self.values, False)
-        if "strides" in tensor:
-            steps = [self.size(tensor, expression) for expression in tensor["strides"]]
+        """A new output."""
+        answer = self.inquiry.ask(_ASK_LAYOUT, parameter=self.function["parameters"].index(tensor))
+        self.values = self.inquiry.values()
+        expression = tensor["strides" if answer.other else "shape"][answer.axis] if answer.misfit else ""
+        if answer.misfit == _UNDECIDED:
+            name = self.unknowns(expression)[0]
+            advice = f"'{tensor['name']}'" if name == self.ellipsis else f"{name}=..."
+            raise TypeError(f"{self.op}: the shape of '{tensor['name']}' is not decided; pass {advice}")
+        if answer.misfit:
+            raise ValueError(f"{self.op}: {expression} of '{tensor['name']}' is no size, with {self.values}")
+        extents = answer.shape[: len(tensor["shape"])]
         shape: list[int] = []
         strides: list[int] = []
+        steps = answer.strides if "strides" in tensor else _dense(extents)
         for extent, step, width in zip(extents, steps, self.widths(tensor)):
             parts = self.leading or () if width not in (1, None) else (extent,)
             shape += parts
             strides += [step * inner for inner in _dense(parts)]
         return like._replace(dtype=_TYPES[tensor["type"]], shape=tuple(shape), strides=tuple(strides))
+
+    def check_overlaps(self, addresses: list[int]) -> None:
+        """Of the given arrays, if they lie there."""
+        answer = self.inquiry.ask(_ASK_OVERLAP, addresses=(ctypes.c_size_t * len(addresses))(*addresses))
+        if answer.misfit:
+            first, second = (getattr(self.arrays[at], "name", "") for at in (answer.tensor, answer.other))
+            raise ValueError(f"{self.op}: '{first}' and '{second}' overlap; copy one")
 
 
 def _bind(op: str, functions: list[_Record], given: list[_Given], numbers: dict[str, Any]) -> _Binding:

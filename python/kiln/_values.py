@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from arrays import _KINDS
+from ._arrays import _KINDS
 
 _Record = dict[str, Any]  # a function or a parameter, as the manifest has it
 _TYPES = {
@@ -21,45 +21,11 @@ _TYPES = {
     "complex64": "complex64", "complex128": "complex128",
 }  # fmt: skip
 _SYMBOL = re.compile(r"[A-Za-z_]\w*\b(?!\()")
-_LARGEST_DIMENSION = 1 << 48
 
 
 @functools.cache
 def _symbols(expression: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(_SYMBOL.findall(expression)))
-
-
-@functools.cache
-def _compiled(expression: str) -> Any:
-    code = _SYMBOL.sub(lambda name: f"values[{name[0]!r}]", expression)
-    return builtins.eval(f"lambda values: {code}", {})
-
-
-def _evaluate(expression: str, values: dict[str, int]) -> int | None:
-    try:
-        return int(_compiled(expression)(values))
-    except (KeyError, ZeroDivisionError):
-        return None
-
-
-def _solve(expression: str, wanted: int, values: dict[str, int], is_exact: bool) -> None:
-    """If there is one unknown, gives it the only solution, or else the least that reaches `wanted`."""
-    unknowns = [name for name in _symbols(expression) if name not in values]
-    if len(unknowns) != 1:
-        return
-
-    def at(value: int) -> int | None:
-        return _evaluate(expression, values | {unknowns[0]: value})
-
-    low, high = (wanted, wanted) if expression == unknowns[0] else (0, _LARGEST_DIMENSION)
-    must_rise = (at(0) or 0) < wanted
-    while low < high:
-        middle = (low + high) // 2
-        value = at(middle)
-        falls_short = value is not None and (value < wanted if must_rise else value > wanted)
-        low, high = (middle + 1, high) if falls_short else (low, middle)
-    if not is_exact or at(low) == wanted != at(low + 1):
-        values[unknowns[0]] = low
 
 
 def _half_bits(dtype: str, value: float) -> int:

@@ -14,10 +14,9 @@ import weakref as _weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from arrays import _KINDS, _Facts, _NumPy, _Torch
-from binding import _bind, _Binding, _candidates, _gather, _Given, _lengths, _tensors
-from overlaps import _check_overlaps, _regions
-from values import _c_type, _converter, _Record, _symbols
+from ._arrays import _KINDS, _Facts, _NumPy, _Torch
+from ._binding import _bind, _Binding, _candidates, _gather, _Given, _lengths, _tensors
+from ._values import _c_type, _converter, _Record, _symbols
 
 _Result = typing.TypeVar("_Result")
 _MOST_PLANS = 1024
@@ -108,7 +107,11 @@ class _Plan:
         outputs = [t["name"] for t in binding.tensors if t["kind"] == "output" and t["name"] not in lengths]
         self.results = [names.index(name) for name in outputs]
         self.skipped = [at for at in self.results if arguments[at] is False]
-        self.regions = _regions(binding.tensors, given, places)
+        self.binding = binding
+        self.may_overlap = len(given) > 1 and builtins.any(
+            binding.tensors[a.position]["kind"] != "input" for a in given
+        )
+        self.places = [(places[a.position], a.item) if a else (0, None) for a in binding.arrays]
         self.checked: list[Any] = []  # the last arguments that were found not to overlap
         self.versioned = [
             (array.position, array.item, array.facts.kind.count_write)
@@ -125,42 +128,45 @@ class _Plan:
             self.attrs.append((place, name, float(default) if isinstance(default, str) else default, convert))
 
 
-class _Library:
-    """The shared library beside this file."""
+def _by_op(functions: list[_Record]) -> dict[str, list[_Record]]:
+    """Each function also gets its `sizes`: the numbers that shapes and strides depend on."""
+    ops: dict[str, list[_Record]] = {}
+    for function in functions:
+        axes = [axis for tensor in _tensors(function) for axis in tensor["shape"] + tensor.get("strides", [])]
+        dimensions = [p["name"] for p in function["parameters"] if p["kind"] == "dimension"]
+        function["sizes"] = [*dimensions, *_symbols(" ".join(axes))]
+        ops.setdefault(function["op"], []).append(function)
+    return ops
 
-    def __init__(self, name: str, content_hash: str, messages: Sequence[str]) -> None:
-        path = os.path.join(os.path.dirname(os.path.abspath(__file__)), f"lib{name}.so")
-        self.name, self.code, self.messages = name, ctypes.CDLL(path), messages
-        query = self.code[f"{name}_manifest"]
-        query.restype = ctypes.c_char_p
-        self.manifest: bytes = query()
-        if content_hash.encode() not in self.manifest:
-            raise ImportError(f"{path} is not the build that {__file__} was written for")
+
+class _Caller:
+    """Makes and follows plans. A subclass knows the functions, and where their code is."""
+
+    ops: Any
+
+    def __init__(self) -> None:
         self.plans: dict[object, _Plan] = {}
         self.rooms: dict[int, Any] = {}  # by the identity of the trimmed view that a call returned
 
-    @functools.cached_property
-    def ops(self) -> dict[str, list[_Record]]:
-        """Each function also gets its `sizes`: the numbers that shapes and strides depend on."""
-        ops: dict[str, list[_Record]] = {}
-        for function in json.loads(self.manifest)["functions"]:
-            axes = [
-                axis for tensor in _tensors(function) for axis in tensor["shape"] + tensor.get("strides", [])
-            ]
-            dimensions = [p["name"] for p in function["parameters"] if p["kind"] == "dimension"]
-            function["sizes"] = [*dimensions, *_symbols(" ".join(axes))]
-            ops.setdefault(function["op"], []).append(function)
-        return ops
+    def entry(self, function: _Record) -> Callable[..., int]:
+        raise builtins.NotImplementedError
+
+    def status_query(self) -> Callable[..., int]:
+        raise builtins.NotImplementedError
+
+    def message(self, status: int) -> str:
+        raise builtins.NotImplementedError
 
     def plan(self, op: str, arguments: Sequence[Any], numbers: dict[str, Any]) -> _Plan:
         given = _gather(op, _tensors(self.ops[op][0]), arguments)
         binding = _bind(op, _candidates(self.ops[op], given, arguments, numbers), given, numbers)
-        entry = self.code[binding.function["symbol"]]
-        entry.argtypes = [ctypes.c_void_p, *[_c_type(p) for p in binding.function["parameters"]]]
-        return _Plan(entry, binding, given, arguments)
+        return _Plan(self.entry(binding.function), binding, given, arguments)
 
     def call(self, op: str, arrays: list[Any], sizes: dict[str, Any], attrs: dict[str, Any]) -> _Result:  # type: ignore[type-var]
         """`arrays` has each tensor, `sizes` the numbers that a plan depends on, and `attrs` the rest."""
+        return self.follow(self.find_plan(op, arrays, sizes), arrays, sizes, attrs)  # type: ignore[no-any-return]
+
+    def find_plan(self, op: str, arrays: list[Any], sizes: dict[str, Any]) -> _Plan:
         for at, tensor in builtins.enumerate(_tensors(self.ops[op][0]) if self.rooms else ()):
             if tensor["kind"] == "output":
                 arrays[at] = self.rooms.get(builtins.id(arrays[at]), arrays[at])
@@ -173,6 +179,10 @@ class _Library:
             # A tensor is a key by its identity, whatever it comes to hold.
             if not builtins.any(isinstance(_KINDS[type(size)], _Torch) for size in sizes.values()):
                 self.plans[key] = plan
+        return plan
+
+    def follow(self, plan: _Plan, arrays: list[Any], sizes: dict[str, Any], attrs: dict[str, Any]) -> Any:
+        op = plan.function["op"]
         arguments = plan.arguments.copy()
         for place, name, default, convert in plan.attrs:
             value = attrs[name] if name in attrs else sizes[name]
@@ -181,8 +191,10 @@ class _Library:
             arrays[position] = make()
         for place, position, address in plan.pointers:
             arguments[place] = address(arrays[position])
-        if plan.regions and arguments != plan.checked:
-            _check_overlaps(op, plan.regions, arguments)
+        if plan.may_overlap and arguments != plan.checked:
+            plan.binding.check_overlaps(
+                [(arguments[at] if item is None else arguments[at][item]) or 0 for at, item in plan.places]
+            )
             plan.checked = arguments
         for position, item, count_write in plan.versioned:
             count_write(arrays[position] if item is None else arrays[position][item])
@@ -201,8 +213,8 @@ class _Library:
         for position in plan.skipped:
             arrays[position] = None
         if len(plan.results) == 1:
-            return arrays[plan.results[0]]  # type: ignore[no-any-return]
-        return tuple([arrays[position] for position in plan.results]) or None  # type: ignore[return-value]
+            return arrays[plan.results[0]]
+        return tuple([arrays[position] for position in plan.results]) or None
 
     def call_on_gpu(self, function: _Record, entry: Any, device: Any, arguments: list[Any]) -> None:
         cuda, error = sys.modules["torch"].cuda, ctypes.c_int32()
@@ -216,17 +228,51 @@ class _Library:
 
     def cuda_status(self, device: Any, op: str = "cuda_status") -> None:
         function = {"op": op, "parameters": [], "checks": []}
-        self.call_on_gpu(function, self.code[f"{self.name}_cuda_status"], device, [None])
+        self.call_on_gpu(function, self.status_query(), device, [None])
 
     def failure(self, function: _Record, status: int, arguments: list[Any], detail: str = "") -> KilnError:
         pairs = zip(function["parameters"], arguments[1:])
-        numbers = [
-            f"{p['name']} = {value}" for p, value in pairs if "shape" not in p and "f" not in p["type"]
-        ]
+        integers = [(p["name"], value) for p, value in pairs if "shape" not in p and "f" not in p["type"]]
+        numbers = [f"{name} = {value}" for name, value in integers if value is not None]
         detail += f", with {', '.join(numbers)}" * bool(numbers)
         for parameter in function["parameters"]:
             if status == _FAILED_CHECK and parameter["kind"] == "dimension" and "default" in parameter:
                 detail += f"; if the data gives a larger size, raise {parameter['name']}"
         if status in _FAILED_CHECKS and function["checks"]:
             detail += f"; it requires: {'; '.join(function['checks'])}"
-        return KilnError(f"{function['op']}: {self.messages[status]}{detail}", status)
+        return KilnError(f"{function['op']}: {self.message(status)}{detail}", status)
+
+
+class _Library(_Caller):
+    """The shared library beside a generated module."""
+
+    def __init__(self, name: str, content_hash: str, messages: Sequence[str]) -> None:
+        _Caller.__init__(self)
+        path = os.path.join(os.path.dirname(os.path.abspath(__file__)), f"lib{name}.so")
+        self.name, self.code, self.messages = name, ctypes.CDLL(path), messages
+        query = self.code[f"{name}_manifest"]
+        query.restype = ctypes.c_char_p
+        self.manifest: bytes = query()
+        if content_hash.encode() not in self.manifest:
+            raise ImportError(f"{path} is not the build that {__file__} was written for")
+
+    @functools.cached_property
+    def ops(self) -> dict[str, list[_Record]]:
+        manifest = json.loads(self.manifest)
+        ops = _by_op(manifest["functions"])
+        for op, functions in ops.items():
+            entry = self.code[manifest["dlpack_symbols"][op]]
+            for position, function in builtins.enumerate(functions):
+                function |= {"dlpack": entry, "position": position}
+        return ops
+
+    def entry(self, function: _Record) -> Callable[..., int]:
+        entry = self.code[function["symbol"]]
+        entry.argtypes = [ctypes.c_void_p, *[_c_type(parameter) for parameter in function["parameters"]]]
+        return entry
+
+    def status_query(self) -> Callable[..., int]:
+        return self.code[f"{self.name}_cuda_status"]
+
+    def message(self, status: int) -> str:
+        return self.messages[status]
