@@ -91,7 +91,7 @@ class Op:
         self._in_order = in_order or [tensor["name"] for tensor in self._positional]
         is_number = [name in self._sizes or name in self._attrs for name in self._in_order]
         self._leading_arrays = [*is_number, True].index(True)
-        free = frozenset(
+        free: frozenset[Any] = frozenset(
             [*self._attrs, *(at for at, name in enumerate(self._in_order) if name in self._attrs)]
         )
         self._call = _native.Shortcuts(self._call_slowly, self._shortcuts, free, CALL_ADDRESS)
