@@ -1,6 +1,12 @@
 # How all of kiln is compiled and linked.
 include(CheckLinkerFlag)
 
+set(kiln_architecture ${CMAKE_SYSTEM_PROCESSOR})
+if(NOT "${kiln_architecture}-${CMAKE_SYSTEM_NAME}" MATCHES "^(x86_64|aarch64)-Linux$")
+  message(FATAL_ERROR "kiln runs on Linux, on x86_64 or aarch64. To build libraries for "
+                      "${kiln_architecture} ${CMAKE_SYSTEM_NAME}, install it and use find_package")
+endif()
+
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
@@ -24,7 +30,9 @@ add_compile_options(-ffp-contract=off)
 
 # GCC 12 may pass a pair of integers through an MMX register and never release it. Every long double
 # on that thread is then NaN.
-add_compile_options(-mno-mmx)
+if(kiln_architecture STREQUAL x86_64)
+  add_compile_options(-mno-mmx)
+endif()
 
 add_compile_options(-ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)

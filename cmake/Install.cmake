@@ -38,11 +38,11 @@ add_custom_target(kiln_installed ALL DEPENDS kiln.1 libkiln)
 if(kiln_is_top_level)
   set(CPACK_GENERATOR DEB TGZ)
   set(CPACK_SOURCE_GENERATOR "")
-  set(CPACK_PACKAGE_FILE_NAME kiln-${PROJECT_VERSION}-linux-x86_64)
+  set(CPACK_PACKAGE_FILE_NAME kiln-${PROJECT_VERSION}-linux-${kiln_architecture})
   set(CPACK_PACKAGE_CONTACT "The kiln authors" CACHE STRING "The maintainer that packages name")
   set(CPACK_PACKAGE_DESCRIPTION
     "kiln turns operations that are described in YAML into vectorised, threaded\n\
-libraries for x86-64 and NVIDIA GPUs. This package has the program, libkiln,\n\
+libraries for x86-64, Arm and NVIDIA GPUs. This package has the program, libkiln,\n\
 the headers and the CMake package.")
   set(CPACK_STRIP_FILES ON)
   set(CPACK_VERBATIM_VARIABLES ON)

@@ -83,4 +83,4 @@ function(kiln_import_llvm)
   target_link_libraries(kiln::llvm INTERFACE ${libraries})
 endfunction()
 
-kiln_import_llvm(x86 nvptx passes orcjit linker irreader bitwriter)
+kiln_import_llvm(x86 aarch64 nvptx passes orcjit linker irreader bitwriter)

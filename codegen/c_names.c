@@ -32,6 +32,7 @@ static const char runtime_names[] =
 
 // Besides these, any name of three or more capitals may be a macro of a header included earlier.
 static const char common_macros[] = "I B0 complex imaginary noreturn errno stdin stdout stderr "
+                                    "IN near far small hyper interface pascal cdecl "
                                     "linux unix i386 math_errhandling L_tmpnam P_tmpdir PRI* SCN*";
 
 static bool matches_any(const char *patterns, const char *name) {

@@ -16,8 +16,7 @@
 #include "codegen/llvm/stubs.h"
 #include "codegen/merge.h"
 #include "codegen/nvptx/nvptx.h"
-#include "codegen/runtime/cuda.h"
-#include "codegen/x86/machine.h"
+#include "runtime/cuda.h"
 
 // Without `no-verify-fixpoint`, instcombine aborts on some valid IR.
 #define CLEAN_UP                                                                                   \
@@ -52,7 +51,8 @@ typedef struct Job {
 } Job;
 
 // The job takes over the machine.
-static Job job_start(LLVMTargetMachineRef machine, Diagnostics *diagnostics) {
+static Job job_start(const Backend *backend, LLVMTargetMachineRef machine,
+                     Diagnostics *diagnostics) {
   LLVMContextRef context = LLVMContextCreate();
   LLVMContextSetDiagnosticHandler(context, record_error, diagnostics);
   LLVMModuleRef module = LLVMModuleCreateWithNameInContext("kiln", context);
@@ -63,11 +63,20 @@ static Job job_start(LLVMTargetMachineRef machine, Diagnostics *diagnostics) {
   LLVMDisposeTargetData(layout);
   LLVMDisposeMessage(triple);
   Emitter emitter = {.arena = arena_create(),
+                     .backend = backend,
                      .context = context,
                      .module = module,
                      .builder = LLVMCreateBuilderInContext(context),
                      .allocas = LLVMCreateBuilderInContext(context)};
   return (Job){emitter, machine, diagnostics, diagnostics->error_count};
+}
+
+static Job cpu_job_start(const Triple *triple, LLVMCodeGenOptLevel level,
+                         Diagnostics *diagnostics) {
+  Job job =
+      job_start(backend_of(triple->architecture), cpu_machine_create(triple, level), diagnostics);
+  job.emitter.format = triple->system->format;
+  return job;
 }
 
 static bool verify(LLVMModuleRef module, Diagnostics *diagnostics) {
@@ -148,7 +157,7 @@ bool compile_gpu_kernels(Units units, const Target *target, CodeOptions options,
     FOR_EACH (routine, unit->module->routines)
       if (routine_is_gpu(routine) && routine->parameters.count > most)
         most = routine->parameters.count;
-  Job job = job_start(nvptx_machine_create(target, most), diagnostics);
+  Job job = job_start(&nvptx_backend, nvptx_machine_create(target, most), diagnostics);
   FOR_EACH (unit, units)
     FOR_EACH (routine, unit->module->routines)
       if (routine_is_gpu(routine) && routine->target->level == target->level)
@@ -173,7 +182,8 @@ static bool compile_gpu_kernel(const Routine *kernel, Diagnostics *diagnostics, 
            MOST_KERNEL_WORDS, kernel->parameters.count);
     return false;
   }
-  Job job = job_start(nvptx_machine_create(kernel->target, kernel->parameters.count), diagnostics);
+  Job job = job_start(&nvptx_backend,
+                      nvptx_machine_create(kernel->target, kernel->parameters.count), diagnostics);
   Routine nameless = *kernel;
   nameless.name = placeholder(job.emitter.arena, 0);
   emit_gpu_kernel(&job.emitter, &nameless);
@@ -194,17 +204,17 @@ static void embed_gpu_kernel(const Job *host, const Routine *kernel, const Parti
     text_put(&ptx, name);
   }
   text_put(&ptx, rest);
-  emit_gpu_kernel_record(&host->emitter, kernel, text_string(&ptx));
+  emit_gpu_kernel_record(&host->emitter, kernel, name, text_string(&ptx));
 }
 
-bool compile_partition(const Partition *partition, bool debug_info, Diagnostics *diagnostics,
+bool compile_partition(const Partition *partition, CodeOptions options, Diagnostics *diagnostics,
                        Text *out) {
   const Routine *kernel = partition_kernel(partition);
   if (routine_is_gpu(kernel))
     return compile_gpu_kernel(kernel, diagnostics, out);
-  Job job = job_start(x86_machine_create(LLVMCodeGenLevelDefault), diagnostics);
+  Job job = cpu_job_start(options.triple, LLVMCodeGenLevelDefault, diagnostics);
   Emitter *emitter = &job.emitter;
-  if (debug_info)
+  if (options.debug_info)
     debug_start(emitter, kernel->position);
   FOR_EACH (routine, partition->module.routines)
     emit_routine(emitter, routine);
@@ -270,15 +280,16 @@ static void start_plain_module(Job *job, const Target *target) {
 }
 
 bool compile_units(Units units, CodeOptions options, Diagnostics *diagnostics, Text *out) {
+  if (!options.triple)
+    options.triple = triple_for_targets(units.items[0]->targets);
   return compile_rest_of_units(units, &(Partitions){0}, options, diagnostics, out);
 }
 
 bool compile_rest_of_units(Units units, const Partitions *partitions, CodeOptions options,
                            Diagnostics *diagnostics, Text *out) {
   bool is_unhurried = !options.is_plain && is_all_unhurried(units, partitions);
-  Job job =
-      job_start(x86_machine_create(is_unhurried ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault),
-                diagnostics);
+  Job job = cpu_job_start(
+      options.triple, is_unhurried ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault, diagnostics);
   if (options.is_plain && units.count)
     start_plain_module(&job, units.items[0]->targets.items);
   job.emitter.is_for_jit = options.is_for_jit;
@@ -296,10 +307,13 @@ bool compile_rest_of_units(Units units, const Partitions *partitions, CodeOption
     if (!options.is_plain)
       emit_packed_entry(&job.emitter, unit);
   }
-  FOR_EACH (stub, options.stubs)
-    emit_stub(&job.emitter, &stub);
   if (options.linking)
     link_consts(&job.emitter, options.linking);
+  FOR_EACH (stub, options.stubs)
+    emit_stub(&job.emitter, &stub);
+  const char *directives = job.emitter.backend->assembly_directives;
+  if (options.format == CODE_ASSEMBLY && directives)
+    text_put(out, directives);
   const char *passes = options.is_plain ? PLAIN_CLEAN_UP : is_unhurried ? NULL : CLEAN_UP;
   if (options.format != CODE_ASSEMBLY || !options.debug_info)
     return job_finish(&job, passes, options.format, out);

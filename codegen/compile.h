@@ -29,8 +29,9 @@ typedef struct CodeOptions {
   bool is_for_jit;   // both have packed entries, which are not hidden, and consts may lie anywhere
   const ConstLinking *linking; // NULL leaves the placeholders of consts
   bool debug_info;             // DWARF lines in the description
-  bool is_plain; // the module needs no runtime, and has the CPU of its units' one target
-  Stubs stubs;   // to define too
+  bool is_plain;        // the module needs no runtime, and has the CPU of its units' one target
+  Stubs stubs;          // to define too
+  const Triple *triple; // for `compile_units`, NULL is that of the targets
 } CodeOptions;
 
 // Compiles lowered units into one position-independent module, and appends it to `out`. Returns
@@ -44,7 +45,7 @@ bool compile_gpu_kernels(Units units, const Target *target, CodeOptions options,
 
 // `compile_units` in steps, of which the first two may run side by side. A partition's code is an
 // object, or PTX for a GPU. The rest embeds that PTX, and so needs it first.
-bool compile_partition(const Partition *partition, bool debug_info, Diagnostics *diagnostics,
+bool compile_partition(const Partition *partition, CodeOptions options, Diagnostics *diagnostics,
                        Text *out);
 bool compile_rest_of_units(Units units, const Partitions *partitions, CodeOptions options,
                            Diagnostics *diagnostics, Text *out);

@@ -3,9 +3,9 @@
 #include "codegen/const_object.h"
 
 #include "codegen/elf.h"
-#include "codegen/runtime/runtime.h"
 #include "ir/tensor/consts.h"
 #include "ir/tensor/signature.h"
+#include "runtime/runtime.h"
 
 static uint32_t add_object(ElfWriter *writer, const char *symbol, uint32_t section,
                            uint8_t binding) {
@@ -27,10 +27,10 @@ const char *const_placeholder(Arena *arena, int unit, int number) {
   return arena_format(arena, "kiln_const_%d_%d", unit, number);
 }
 
-MemoryFile const_object(Arena *arena, const LinkedConst *constant) {
+MemoryFile const_object(Arena *arena, const Backend *backend, const LinkedConst *constant) {
   const char *symbol = constant->symbol;
   const Array *data = &constant->elements;
-  ElfWriter writer = elf_writer(arena);
+  ElfWriter writer = elf_writer(arena, backend->elf_machine);
   enum { FLAGS, BYTES, RECORD, RELOCATIONS, GROUP_WORDS };
   uint32_t words[GROUP_WORDS] = {[FLAGS] = GRP_COMDAT};
   uint32_t group = elf_add_section(&writer, ".group",
@@ -47,7 +47,8 @@ MemoryFile const_object(Arena *arena, const LinkedConst *constant) {
                                   grouped(SHF_WRITE, sizeof record, sizeof(void *)), &record);
   uint32_t bytes =
       add_object(&writer, arena_format(arena, "%s.bytes", symbol), words[BYTES], STB_LOCAL);
-  Elf64_Rela address = {offsetof(RuntimeConst, bytes), ELF64_R_INFO(bytes, R_X86_64_64), 0};
+  Elf64_Rela address = {offsetof(RuntimeConst, bytes),
+                        ELF64_R_INFO(bytes, backend->address_relocation), 0};
   words[RELOCATIONS] = elf_add_relocations(&writer, words[RECORD], &address, 1);
   uint32_t signature = add_object(&writer, symbol, words[RECORD], STB_WEAK);
   writer.sections.items[group].header.sh_info = signature;

@@ -3,6 +3,7 @@
 #ifndef KILN_CODEGEN_CONST_OBJECT_H
 #define KILN_CODEGEN_CONST_OBJECT_H
 
+#include "codegen/backend.h"
 #include "ir/array.h"
 #include "ir/support/files.h"
 
@@ -24,10 +25,11 @@ typedef struct Renaming {
 // What becomes of the placeholders in some code.
 typedef struct ConstLinking {
   LIST(Renaming) renamings;
-  LinkedConsts embedded; // each once
+  LinkedConsts embedded;          // each once
+  const struct WeightsFile *file; // if the module is to define its records
 } ConstLinking;
 
 // SYMBOL.o, which defines what `link_consts` does.
-MemoryFile const_object(Arena *arena, const LinkedConst *constant);
+MemoryFile const_object(Arena *arena, const Backend *backend, const LinkedConst *constant);
 
 #endif

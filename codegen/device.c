@@ -1,7 +1,7 @@
 // Everything is queued on the call's own stream, through the driver that the runtime has opened.
 #include "codegen/device.h"
 
-#include "codegen/runtime/cuda/internal.h"
+#include "runtime/cuda/internal.h"
 
 enum { DEVICE_ALIGNMENT = 256 };
 

@@ -19,8 +19,9 @@ ElfObject elf_read(Arena *arena, const void *bytes, size_t size) {
   size_t count = header->e_shnum ? header->e_shnum : first->sh_size;
   size_t names = header->e_shstrndx == SHN_XINDEX ? first->sh_link : header->e_shstrndx;
   ElfObject object = {
-      bytes, .sections = {copy_out(arena, bytes, size, header->e_shoff, count * sizeof *first),
-                          (int)count, 0}};
+      bytes, header->e_machine,
+      .sections = {copy_out(arena, bytes, size, header->e_shoff, count * sizeof *first), (int)count,
+                   0}};
   object.section_names = object.bytes + object.sections.items[names].sh_offset;
   FOR_EACH (section, object.sections) {
     if (section.sh_type != SHT_SYMTAB)
@@ -38,8 +39,8 @@ static uint32_t add_string(ElfWriter *writer, const char *string) {
   return (uint32_t)offset;
 }
 
-ElfWriter elf_writer(Arena *arena) {
-  ElfWriter writer = {arena, .strings = {.arena = arena}};
+ElfWriter elf_writer(Arena *arena, uint16_t machine) {
+  ElfWriter writer = {arena, machine, .strings = {.arena = arena}};
   elf_add_section(&writer, "", (Elf64_Shdr){0}, NULL);
   elf_add_section(&writer, ".strtab", (Elf64_Shdr){.sh_type = SHT_STRTAB, .sh_addralign = 1}, NULL);
   elf_add_section(&writer, ".symtab",
@@ -115,7 +116,7 @@ char *elf_write(ElfWriter *writer, Text *out) {
   Elf64_Ehdr elf = {
       .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
       .e_type = ET_REL,
-      .e_machine = EM_X86_64,
+      .e_machine = writer->machine,
       .e_version = EV_CURRENT,
       .e_shoff = lay_out(writer),
       .e_ehsize = sizeof elf,

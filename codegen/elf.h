@@ -1,4 +1,4 @@
-// Relocatable x86-64 ELF objects. kiln reads only its own, so a malformed one is a broken
+// Relocatable ELF objects. kiln reads only its own, so a malformed one is a broken
 // invariant.
 #ifndef KILN_CODEGEN_ELF_H
 #define KILN_CODEGEN_ELF_H
@@ -11,6 +11,7 @@
 // Objects in memory may have any alignment, so their records are copied out.
 typedef struct ElfObject {
   const char *bytes;
+  uint16_t machine;
   LIST(Elf64_Shdr) sections;
   LIST(Elf64_Sym) symbols;
   const char *section_names, *symbol_names;
@@ -25,6 +26,7 @@ typedef struct ElfSection {
 
 typedef struct ElfWriter {
   Arena *arena;
+  uint16_t machine;
   LIST(ElfSection) sections;
   LIST(Elf64_Sym) symbols;
   Text strings;
@@ -34,7 +36,7 @@ typedef struct ElfWriter {
 enum { MOST_ELF_SECTIONS = 65000 };
 
 // It starts with the tables of strings and symbols.
-ElfWriter elf_writer(Arena *arena);
+ElfWriter elf_writer(Arena *arena, uint16_t machine);
 
 // These give the new one's number. Relocations and groups are linked to the table of symbols. All
 // local symbols must come before the others.

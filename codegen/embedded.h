@@ -5,9 +5,13 @@
 
 #include "ir/support/files.h"
 
-// codegen/runtime as position-independent objects: kiln_runtime.o, and kiln_cuda_runtime.o for the
-// libraries that have GPU functions.
-extern const MemoryFile embedded_runtime_object, embedded_cuda_runtime_object;
+// runtime/ as position-independent objects: kiln_runtime.o, and kiln_cuda_runtime.o for the
+// libraries that have GPU functions. One is empty if kiln was built without a compiler for it.
+extern const MemoryFile embedded_runtime_x86_64_linux, embedded_runtime_aarch64_linux,
+    embedded_runtime_x86_64_mingw, embedded_runtime_x86_64_msvc, embedded_runtime_x86_64_macos,
+    embedded_runtime_aarch64_macos;
+extern const MemoryFile embedded_cuda_runtime_x86_64_linux, embedded_cuda_runtime_aarch64_linux,
+    embedded_cuda_runtime_x86_64_mingw, embedded_cuda_runtime_x86_64_msvc;
 
 // The text of include/kiln/runtime.h.
 extern const MemoryFile embedded_runtime_header;

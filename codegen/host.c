@@ -4,14 +4,14 @@
 #include <llvm-c/Core.h>
 #include <llvm-c/TargetMachine.h>
 
-#include "codegen/runtime/runtime.h"
+#include "runtime/runtime.h"
 
 Target host_target(void) {
-  Target target = target_of_level(RUNTIME_SYMBOL(cpu_level)());
+  Target target = target_of_level(HOST_ARCHITECTURE, RUNTIME_SYMBOL(cpu_level)());
   char *cpu_name = LLVMGetHostCPUName();
   Target cpu;
   // A virtual machine may hide some of its CPU's instructions.
-  if (target_from_name(cpu_name, &cpu)) {
+  if (target_from_name(cpu_name, &cpu) && cpu.architecture == HOST_ARCHITECTURE) {
     target.tuning = cpu.tuning;
     target.name = cpu.level == target.level ? cpu.name : target.name;
   }

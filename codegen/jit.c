@@ -3,18 +3,18 @@
 #include "codegen/jit.h"
 
 #include <assert.h>
-#include <gnu/lib-names.h>
 #include <llvm-c/Core.h>
 #include <llvm-c/LLJIT.h>
 #include <string.h>
 
+#include "codegen/backend.h"
 #include "codegen/c_names.h"
 #include "codegen/perf_map.h"
-#include "codegen/runtime/cuda.h"
-#include "codegen/runtime/sort.h"
-#include "codegen/x86/machine.h"
 #include "ir/support/memory.h"
+#include "ir/support/system.h"
 #include "ir/tensor/signature.h"
+#include "runtime/cuda.h"
+#include "runtime/sort.h"
 
 struct Jit {
   Arena *arena;
@@ -52,7 +52,7 @@ static bool start_engine(Jit *jit) {
     return false;
   LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(jit->engine),
                                           record_error, jit);
-  return search_library(jit, LIBM_SO) && search_library(jit, LIBC_SO);
+  return search_library(jit, system_c_libraries[0]) && search_library(jit, system_c_libraries[1]);
 }
 
 static LLVMOrcCSymbolMapPair symbol_at(const Jit *jit, const char *name, uintptr_t address) {
@@ -129,7 +129,7 @@ Jit *jit_link(Units units, Text object, JitImports imports, Diagnostics *diagnos
   Arena *arena = arena_create();
   Jit *jit = NEW(arena, Jit);
   *jit = (Jit){.arena = arena, .entries = {.arena = arena}, .errors = {.arena = arena}};
-  x86_register();
+  backend_start(backend_of(HOST_ARCHITECTURE));
   if (start_engine(jit) && define_runtime(jit, imports.probe) &&
       define_consts(jit, imports.consts) && add_object(jit, &object) && find_entries(jit, units)) {
     name_for_perf(jit, units.items[0], object, diagnostics);

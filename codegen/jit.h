@@ -3,8 +3,8 @@
 #define KILN_CODEGEN_JIT_H
 
 #include "codegen/compile.h"
-#include "codegen/runtime/runtime.h"
 #include "ir/tensor/interpret.h"
+#include "runtime/runtime.h"
 
 typedef struct Jit Jit;
 

@@ -11,7 +11,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "codegen/symbols.h"
 #include "ir/support/staging.h"
+#include "runtime/runtime.h"
 
 extern char **environ;
 
@@ -19,17 +21,20 @@ enum { LONGEST_QUOTED_LOG = 4000, PAUSE_NS = 500 * 1000 };
 
 typedef struct Link {
   Diagnostics *diagnostics;
+  const Triple *triple;
   const char *soname;
   Staging staging;
   const MemoryFile *objects;
   int count;
   LIST(const char *) command;
-  Text library;
+  SharedLibrary library;
 } Link;
 
-static const char *compiler_command(void) {
+static const char *compiler_command(const Triple *triple) {
   const char *value = getenv("CC");
-  return value && value[strspn(value, " \t")] ? value : "cc";
+  return value && value[strspn(value, " \t")] ? value
+         : triple == host_triple()            ? "cc"
+                                              : triple->compiler;
 }
 
 static const char *path_in_folder(const Link *link, const char *name) {
@@ -48,15 +53,19 @@ static void add_words(Link *link, const char *words) {
   }
 }
 
+static const char *write_in_folder(const Link *link, const char *name, const MemoryFile *file) {
+  const char *path = path_in_folder(link, name);
+  int error = file_create(path, file);
+  if (error)
+    fail(link->diagnostics, NOWHERE, "cannot write '%s': %s", path, strerror(error));
+  return path;
+}
+
 // The files are numbered, since the objects' own names may repeat.
 static void add_objects(Link *link) {
-  for (int i = 0; i < link->count; i++) {
-    const char *path = path_in_folder(link, arena_format(link->diagnostics->arena, "new%d.o", i));
-    int error = file_create(path, &link->objects[i]);
-    if (error)
-      fail(link->diagnostics, NOWHERE, "cannot write '%s': %s", path, strerror(error));
-    add_argument(link, path);
-  }
+  for (int i = 0; i < link->count; i++)
+    add_argument(link, write_in_folder(link, arena_format(link->diagnostics->arena, "new%d.o", i),
+                                       &link->objects[i]));
 }
 
 static pid_t start_compiler(const Link *link, const char *log) {
@@ -106,26 +115,62 @@ static void run_compiler(const Link *link) {
        LONGEST_QUOTED_LOG, text_string(&log));
 }
 
+static void add_linker_flag(Link *link, const char *format, const char *value) {
+  if (!format)
+    return;
+  add_argument(link, "-Xlinker");
+  add_argument(link, arena_format(link->diagnostics->arena, format, value));
+}
+
+// COFF has no hidden symbols, so a module-definition file names the others.
+static const char *write_exports(const Link *link) {
+  Arena *arena = link->diagnostics->arena;
+  Text list = {.arena = arena};
+  text_format(&list, "LIBRARY \"%s\"\nEXPORTS\n", link->soname);
+  Symbols symbols = defined_symbols(arena, FORMAT_COFF, link->objects);
+  FOR_EACH (symbol, symbols)
+    if (!strpbrk(symbol, ".@") && strncmp(symbol, RUNTIME_PREFIX, strlen(RUNTIME_PREFIX)) != 0)
+      text_format(&list, "  \"%s\"\n", symbol);
+  return write_in_folder(link, "new0.def", &(MemoryFile){.data = list.data, .size = list.length});
+}
+
+static void take_output(const Link *link, const char *path, MemoryFile *file) {
+  if (access(path, F_OK) != 0)
+    fail(link->diagnostics, NOWHERE, "'%s' did not write %s; CC must name a C compiler",
+         link->command.items[0], file->name);
+  Text bytes = file_map(link->diagnostics, NOWHERE, path, SIZE_MAX);
+  PUSH(link->diagnostics->arena, file->rest, (ByteSpan){bytes.data, bytes.length, bytes.is_mapped});
+}
+
 static void link_in_folder(void *state) {
   Link *link = state;
-  const char *output = path_in_folder(link, "new0.so");
-  add_words(link, compiler_command());
-  add_words(link, "-shared -static-libgcc -Wl,-z,defs,-z,noexecstack,--as-needed -Xlinker");
-  add_argument(link, arena_format(link->diagnostics->arena, "-soname=%s", link->soname));
+  const OperatingSystem *system = link->triple->system;
+  const char *output = path_in_folder(link, "new0.so"), *imports = path_in_folder(link, "new0.lib");
+  add_words(link, compiler_command(link->triple));
+  add_words(link, system->link_flags);
+  add_linker_flag(link, system->name_flag, link->soname);
+  if (system->exports_flag)
+    add_linker_flag(link, system->exports_flag, write_exports(link));
+  add_linker_flag(link, system->imports_flag, imports);
   add_objects(link);
-  add_words(link, "-lm -lpthread -ldl -o");
+  add_words(link, system->libraries ? system->libraries : "");
+  add_argument(link, "-o");
   add_argument(link, output);
   add_argument(link, NULL);
   run_compiler(link);
-  if (access(output, F_OK) != 0)
-    fail(link->diagnostics, NOWHERE, "'%s' did not write %s; CC must name a C compiler",
-         link->command.items[0], link->soname);
-  link->library = file_map(link->diagnostics, NOWHERE, output, SIZE_MAX);
+  take_output(link, output, &link->library.file);
+  if (system->imports_flag)
+    take_output(link, imports, &link->library.imports);
 }
 
-MemoryFile link_shared(Diagnostics *diagnostics, const char *soname, const MemoryFile *objects,
-                       int count) {
-  Link link = {.diagnostics = diagnostics, .soname = soname, .objects = objects, .count = count};
+SharedLibrary link_shared(Diagnostics *diagnostics, const Triple *triple, const char *library,
+                          const MemoryFile *objects, int count) {
+  FileNames names = triple->system->names;
+  Link link = {diagnostics, triple, arena_format(diagnostics->arena, names.shared, library),
+               .objects = objects, .count = count};
+  link.library.file.name = link.soname;
+  link.library.imports.name =
+      names.imports ? arena_format(diagnostics->arena, names.imports, library) : NULL;
   const char *parent = temporary_folder();
   int error = staging_open(&link.staging, parent);
   if (error)
@@ -134,8 +179,5 @@ MemoryFile link_shared(Diagnostics *diagnostics, const char *soname, const Memor
   staging_close(&link.staging);
   if (!linked)
     give_up(diagnostics);
-  MemoryFile library = {.name = soname};
-  PUSH(diagnostics->arena, library.rest,
-       (ByteSpan){link.library.data, link.library.length, link.library.is_mapped});
-  return library;
+  return link.library;
 }

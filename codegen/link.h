@@ -1,13 +1,18 @@
 // Shared libraries. LLVM's C API has no linker, so this is the one job that needs a C compiler on
-// the user's machine: the command in $CC, or else cc.
+// the user's machine: the command in $CC, or else the triple's usual one.
 #ifndef KILN_CODEGEN_LINK_H
 #define KILN_CODEGEN_LINK_H
 
-#include "ir/support/files.h"
+#include "codegen/triple.h"
 
-// Links position-independent objects, which may call only each other, libc, libm and pthreads, and
-// returns the library. The same objects and linker always give the same bytes.
-MemoryFile link_shared(Diagnostics *diagnostics, const char *soname, const MemoryFile *objects,
-                       int count);
+typedef struct SharedLibrary {
+  MemoryFile file;
+  MemoryFile imports; // without a name if the system has no import libraries
+} SharedLibrary;
+
+// Links position-independent objects, which may call only each other and the system's libraries.
+// The same objects and linker always give the same bytes.
+SharedLibrary link_shared(Diagnostics *diagnostics, const Triple *triple, const char *library,
+                          const MemoryFile *objects, int count);
 
 #endif

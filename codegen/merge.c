@@ -54,6 +54,7 @@ static Place place_section(Merger *merger, Elf64_Shdr section, const char *name)
 static void add_input(Merger *merger, const MergeInput *given) {
   Input input = {elf_read(merger->arena, given->object.data, given->object.length), &given->names,
                  .exports = given->exports};
+  merger->writer.machine = input.elf.machine;
   input.places = NEW_ARRAY(merger->arena, Place, input.elf.sections.count);
   input.numbers = NEW_ARRAY(merger->arena, uint32_t, input.elf.symbols.count);
   FOR_EACH (section, input.elf.sections)
@@ -150,7 +151,7 @@ static void copy_sections(const Merger *merger, const Input *input, char *file) 
 
 void merge_objects(const MergeInput *inputs, int count, Text *out) {
   Arena *arena = arena_create();
-  Merger merger = {arena, .writer = elf_writer(arena), .section_numbers = {.arena = arena},
+  Merger merger = {arena, .writer = elf_writer(arena, EM_NONE), .section_numbers = {.arena = arena},
                    .symbol_numbers = {.arena = arena}};
   for (int i = 0; i < count; i++)
     add_input(&merger, &inputs[i]);

@@ -8,11 +8,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "codegen/elf.h"
+#include "ir/support/system.h"
 
 bool perf_map_is_wanted(void) {
   const char *setting = secure_getenv("KILN_PERF_MAP");
@@ -70,11 +70,9 @@ CodeRange perf_map_add(Text object, const char *landmark, uintptr_t address,
   return range;
 }
 
-// The reservation takes no memory. Where it fails, something else has taken the place already.
 void perf_map_retire(CodeRange range) {
   uintptr_t begin = range.begin & -(uintptr_t)sysconf(_SC_PAGESIZE);
   void *place = (void *)begin; // NOLINT(performance-no-int-to-ptr)
-  if (range.end)               // NOLINTNEXTLINE(bugprone-unused-return-value)
-    mmap(place, range.end - begin, PROT_NONE,
-         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
+  if (range.end)
+    system_reserve_addresses(place, range.end - begin);
 }

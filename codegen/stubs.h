@@ -3,6 +3,7 @@
 #ifndef KILN_CODEGEN_STUBS_H
 #define KILN_CODEGEN_STUBS_H
 
+#include "codegen/backend.h"
 #include "ir/support/files.h"
 
 enum { STUB_ALIGNMENT = 8, MOST_STUB_PARAMETERS = 5 };
@@ -16,12 +17,12 @@ typedef struct Stub {
   // The data is these bytes, and then the addresses of these symbols, which must be aligned.
   Text bytes;
   LIST(const char *) functions;
-  bool is_hidden; // outside a shared library; only for `stub_object`
+  bool is_hidden; // outside a shared library
 } Stub;
 
 typedef LIST(Stub) Stubs;
 
 // SYMBOL.o, which is position-independent.
-MemoryFile stub_object(Arena *arena, const Stub *stub);
+MemoryFile stub_object(Arena *arena, const Backend *backend, const Stub *stub);
 
 #endif

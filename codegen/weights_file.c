@@ -1,13 +1,13 @@
-// codegen/runtime/weights.h has the format.
+// runtime/weights.h has the format.
 #include "codegen/weights_file.h"
 
 #include <assert.h>
+#include <string.h>
 
 #include "codegen/digest.h"
 #include "codegen/elf.h"
 #include "codegen/merge.h"
-#include "codegen/runtime/weights.h"
-#include "codegen/stubs.h"
+#include "runtime/weights.h"
 
 static WeightsSum add_to_sum(WeightsSum sum, ByteSpan span) {
   enum { STEP_BLOCKS = 1 << 19 };
@@ -45,19 +45,47 @@ static MemoryFile lay_out_file(Arena *arena, LinkedConsts consts, MappedConsts *
   return file;
 }
 
-static Text records_object(Arena *arena, const char *symbol, LinkedConsts consts,
-                           const MappedConsts *mapped) {
-  ElfWriter writer = elf_writer(arena);
+size_t weights_record_offset(int position) {
+  return offsetof(MappedConsts, items) + (size_t)position * sizeof(MappedConst);
+}
+
+WeightsFile weights_file(Arena *arena, const char *library, LinkedConsts consts) {
+  MappedConsts *mapped = arena_alloc(arena, weights_record_offset(consts.count));
+  const char *finder = arena_format(arena, RUNTIME_PREFIX "weights_of_%s", library);
+  WeightsFile weights = {
+      lay_out_file(arena, consts, mapped),
+      arena_format(arena, RUNTIME_PREFIX "consts_of_%s", library),
+      {mapped, .size = weights_record_offset(consts.count)},
+      consts,
+      {{arena_format(arena, "%s" LOAD_WEIGHTS_SUFFIX, library), RUNTIME_PREFIX "map_weights",
+        .parameters = "p"},
+       {finder, RUNTIME_PREFIX "find_weights", .parameters = "", .is_hidden = true}},
+      {RUNTIME_PREFIX "load_weights", finder}};
+  const char *name = weights.file.name = arena_format(arena, "%s" WEIGHTS_EXTENSION, library);
+  RuntimeWeights known = {.header = *(const WeightsHeader *)weights.file.data};
+  assert(strlen(name) < sizeof known.name);
+  memcpy(known.name, name, strlen(name));
+  for (Stub *stub = weights.stubs; stub < weights.stubs + COUNT_OF(weights.stubs); stub++) {
+    stub->bytes.arena = arena;
+    text_append(&stub->bytes, &known, offsetof(RuntimeWeights, consts));
+    PUSH(arena, stub->functions, weights.symbol);
+  }
+  return weights;
+}
+
+static Text records_object(Arena *arena, const Backend *backend, const WeightsFile *weights) {
+  ElfWriter writer = elf_writer(arena, backend->elf_machine);
   Elf64_Shdr data = {.sh_type = SHT_PROGBITS,
                      .sh_flags = SHF_ALLOC | SHF_WRITE,
-                     .sh_size = offsetof(MappedConsts, items) + consts.count * sizeof(MappedConst),
+                     .sh_size = weights->records.size,
                      .sh_addralign = sizeof(void *)};
-  Elf64_Sym record = {.st_info = ELF64_ST_INFO(STB_GLOBAL, STT_OBJECT),
-                      .st_other = STV_HIDDEN,
-                      .st_shndx = (Elf64_Section)elf_add_section(&writer, ".data", data, mapped)};
-  elf_add_symbol(&writer, symbol, record);
-  FOR_EACH (constant, consts) {
-    record.st_value = offsetof(MappedConsts, items) + constant_at * sizeof(MappedConst);
+  Elf64_Sym record = {
+      .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_OBJECT),
+      .st_other = STV_HIDDEN,
+      .st_shndx = (Elf64_Section)elf_add_section(&writer, ".data", data, weights->records.data)};
+  elf_add_symbol(&writer, weights->symbol, record);
+  FOR_EACH (constant, weights->consts) {
+    record.st_value = weights_record_offset(constant_at);
     elf_add_symbol(&writer, constant.symbol, record);
   }
   elf_add_stack_note(&writer);
@@ -66,33 +94,15 @@ static Text records_object(Arena *arena, const char *symbol, LinkedConsts consts
   return object;
 }
 
-static Text loader_object(Arena *arena, Stub stub, const MemoryFile *file, const char *records) {
-  RuntimeWeights weights = {.header = *(const WeightsHeader *)file->data};
-  assert(strlen(file->name) < sizeof weights.name);
-  memcpy(weights.name, file->name, strlen(file->name));
-  stub.bytes.arena = arena;
-  text_append(&stub.bytes, &weights, offsetof(RuntimeWeights, consts));
-  PUSH(arena, stub.functions, records);
-  MemoryFile object = stub_object(arena, &stub);
-  return memory_file_text(arena, &object);
-}
-
-WeightsFile weights_file(Arena *arena, const char *library, LinkedConsts consts) {
-  MappedConsts *mapped = arena_alloc(arena, sizeof *mapped + consts.count * sizeof(MappedConst));
-  MemoryFile file = lay_out_file(arena, consts, mapped);
-  file.name = arena_format(arena, "%s" WEIGHTS_EXTENSION, library);
-  const char *records = arena_format(arena, RUNTIME_PREFIX "consts_of_%s", library);
-  Stub loader = {arena_format(arena, "%s" LOAD_WEIGHTS_SUFFIX, library),
-                 RUNTIME_PREFIX "map_weights", .parameters = "p"};
-  Stub finder = {arena_format(arena, RUNTIME_PREFIX "weights_of_%s", library),
-                 RUNTIME_PREFIX "find_weights", .parameters = "", .is_hidden = true};
-  MergeInput parts[] = {{records_object(arena, records, consts, mapped), .exports = true},
-                        {loader_object(arena, loader, &file, records), .exports = true},
-                        {loader_object(arena, finder, &file, records), .exports = true}};
+MemoryFile weights_object(Arena *arena, const Backend *backend, const WeightsFile *weights) {
+  MergeInput parts[1 + COUNT_OF(weights->stubs)] = {
+      {records_object(arena, backend, weights), .exports = true}};
+  for (int i = 1; i < COUNT_OF(parts); i++) {
+    MemoryFile stub = stub_object(arena, backend, &weights->stubs[i - 1]);
+    parts[i] = (MergeInput){memory_file_text(arena, &stub), .exports = true};
+  }
   Text object = {.arena = arena};
   merge_objects(parts, COUNT_OF(parts), &object);
-  return (WeightsFile){file,
-                       {arena_format(arena, "%s" WEIGHTS_EXTENSION ".o", library), object.data,
-                        .size = object.length},
-                       {RUNTIME_PREFIX "load_weights", finder.symbol}};
+  return (MemoryFile){arena_format(arena, "%s.o", weights->file.name), object.data,
+                      .size = object.length};
 }

@@ -9,28 +9,46 @@
 static const MatrixUnit units[] = {
   // Intel's is slower than two of `fma`, so their CPUs stay a level below it.
   {"vdpbf16ps", .m = 1, .n = 1, .k = 2, .factors = {{{TYPE_BF16, TYPE_BF16}}, 1}, .sum = TYPE_F32,
-   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT2, .level = LEVEL_BF16},
+   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT2,
+   .architecture = ARCH_X86_64, .level = LEVEL_BF16},
   {"vpdpbusd", .m = 1, .n = 1, .k = 4, .factors = {{{TYPE_U8, TYPE_I8}}, 1}, .sum = TYPE_I32,
-   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT4, .level = LEVEL_VNNI},
+   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT4,
+   .architecture = ARCH_X86_64, .level = LEVEL_VNNI},
   {"pmaddubsw", .m = 1, .n = 1, .k = 4, .factors = {{{TYPE_U8, TYPE_I8}}, 1}, .sum = TYPE_I32,
-   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT4_HALVES, .adds_apart = true, .level = 2},
+   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT4_HALVES, .adds_apart = true,
+   .architecture = ARCH_X86_64, .level = 2},
   {"pmaddwd", .m = 1, .n = 1, .k = 2, .factors = {{{TYPE_I16, TYPE_I16}}, 1}, .sum = TYPE_I32,
-   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT2, .adds_apart = true, .level = 1},
+   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT2, .adds_apart = true,
+   .architecture = ARCH_X86_64, .level = 1},
+  {"bfdot", .m = 1, .n = 1, .k = 2, .factors = {{{TYPE_BF16, TYPE_BF16}}, 1}, .sum = TYPE_F32,
+   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT2,
+   .architecture = ARCH_AARCH64, .level = LEVEL_ARM_BF16},
+  {"usdot", .m = 1, .n = 1, .k = 4, .factors = {{{TYPE_U8, TYPE_I8}}, 1}, .sum = TYPE_I32,
+   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT4,
+   .architecture = ARCH_AARCH64, .level = LEVEL_I8MM},
+  {"sdot", .m = 1, .n = 1, .k = 4, .factors = {{{TYPE_I8, TYPE_I8}}, 1}, .sum = TYPE_I32,
+   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT4_SIGNED,
+   .architecture = ARCH_AARCH64, .level = LEVEL_DOTPROD},
+  {"smull", .m = 1, .n = 1, .k = 4, .factors = {{{TYPE_I8, TYPE_I8}}, 1}, .sum = TYPE_I32,
+   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT4_SIGNED, .adds_apart = true,
+   .architecture = ARCH_AARCH64, .level = 1},
   {"wgmma", .m = 64, .n = 64, .k = 16, .widest = 256,
    .factors = {{{TYPE_F16, TYPE_F16}, {TYPE_BF16, TYPE_BF16}}, 2}, .sum = TYPE_F32,
    .threads = WARPGROUP_THREADS, .place = FACTORS_IN_PANELS, .panel = 64,
-   .rows = {1, 8, 4}, .columns = {2, 4, 1}, .is_gpu = true, .is_exact = true, .level = 90},
+   .rows = {1, 8, 4}, .columns = {2, 4, 1},
+   .architecture = ARCH_NVPTX, .is_exact = true, .level = 90},
   {"mma", .m = 16, .n = 8, .k = 16,
    .factors = {{{TYPE_F16, TYPE_F16}, {TYPE_BF16, TYPE_BF16}}, 2}, .sum = TYPE_F32,
    .threads = WARP_THREADS, .place = FACTORS_IN_FRAGMENTS,
-   .rows = {1, 8, 4}, .columns = {2, 4, 1}, .is_gpu = true, .level = 80},
+   .rows = {1, 8, 4}, .columns = {2, 4, 1},
+   .architecture = ARCH_NVPTX, .level = 80},
 };
 // clang-format on
 
-MatrixUnits matrix_units_at(bool is_gpu, int level, bool is_exact) {
+MatrixUnits matrix_units_at(Architecture architecture, int level, bool is_exact) {
   MatrixUnits found = {0};
   for (const MatrixUnit *unit = units; unit < units + COUNT_OF(units); unit++)
-    if (unit->is_gpu == is_gpu && found.count < COUNT_OF(found.items) &&
+    if (unit->architecture == architecture && found.count < COUNT_OF(found.items) &&
         (unit->is_exact ? is_exact && level == unit->level : level >= unit->level))
       found.items[found.count++] = unit;
   return found;
@@ -43,9 +61,13 @@ const MatrixUnit *matrix_unit_named(const char *name) {
   return NULL;
 }
 
+bool matrix_unit_does(const MatrixUnit *unit, Prim prim, DType sum) {
+  return unit->place == FACTORS_IN_WORDS && unit->prim == prim && unit->sum == sum;
+}
+
 const MatrixUnit *matrix_unit_of_dot(Prim prim, DType sum) {
   for (const MatrixUnit *unit = units; unit < units + COUNT_OF(units); unit++)
-    if (unit->place == FACTORS_IN_WORDS && unit->prim == prim && unit->sum == sum)
+    if (matrix_unit_does(unit, prim, sum))
       return unit;
   return NULL;
 }

@@ -4,6 +4,7 @@
 #ifndef KILN_IR_MATRIX_UNITS_H
 #define KILN_IR_MATRIX_UNITS_H
 
+#include "ir/architecture.h"
 #include "ir/prims.h"
 
 // Who holds A and B.
@@ -43,7 +44,8 @@ typedef struct MatrixUnit {
   int panel;       // of factors in panels: the elements in a row of one
   Owners rows, columns;
   // The targets that have it, and gain by it: those from this level on, or only the exact one.
-  bool is_gpu, is_exact;
+  Architecture architecture;
+  bool is_exact;
   int level;
 } MatrixUnit;
 
@@ -53,10 +55,12 @@ typedef struct MatrixUnits {
   int count;
 } MatrixUnits;
 
-MatrixUnits matrix_units_at(bool is_gpu, int level, bool is_exact);
+MatrixUnits matrix_units_at(Architecture architecture, int level, bool is_exact);
 const MatrixUnit *matrix_unit_named(const char *name); // or NULL
 
-// The unit that defines a primitive for this type of sum; NULL if it is no dot product.
+bool matrix_unit_does(const MatrixUnit *unit, Prim prim, DType sum);
+
+// A unit that defines a primitive for this type of sum; NULL if it is no dot product.
 const MatrixUnit *matrix_unit_of_dot(Prim prim, DType sum);
 
 // The first whose factors lie there, or NULL.

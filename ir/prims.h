@@ -36,8 +36,9 @@ typedef enum Takes {
   /* a, b, c: c plus the products of the parts of a and b. Those of an i32 are two i16, */         \
   /* and those of an f32 two bf16, whose subnormals may be flushed. */                             \
   X(DOT2, "dot2", 3, TAKES_WORDS, 1)                                                               \
-  X(DOT4, "dot4", 3, TAKES_I32, 1) /* four u8 of a, and four i8 of b */                            \
-  /* The same, but c is two i16, each of which takes two products. Their sum must fit in one. */   \
+  X(DOT4, "dot4", 3, TAKES_I32, 1)               /* four u8 of a, and four i8 of b */              \
+  X(DOT4_SIGNED, "dot4_signed", 3, TAKES_I32, 1) /* four i8 of each */                             \
+  /* As dot4, but c is two i16, each of which takes two products. Their sum must fit in one. */    \
   X(DOT4_HALVES, "dot4_halves", 3, TAKES_I32, 1)                                                   \
   /* a, b: bytes 2 b and 2 b + 1 of a word, as its two halves. They are signed if it is. */        \
   X(WIDEN2, "widen2", 2, TAKES_32_BITS, 1)                                                         \

@@ -18,8 +18,9 @@ typedef struct CacheCosts {
 // What the cost model knows of a CPU's core.
 typedef struct CoreCosts {
   double instructions, vector_operations, multiplies, shuffles, loads, stores; // in a cycle
-  double window;    // the instructions that may wait for their operands
-  double long_body; // the instructions in a loop that would make it twice as dear
+  double window;            // the instructions that may wait for their operands
+  double pointer_registers; // that a loop has for addresses
+  double long_body;         // the instructions in a loop that would make it twice as dear
   // In cycles.
   double float_latency, gathered_lane, masked_store, loop_entry, mispredicted_branch, fork_and_join;
   double store_to_load; // the latency through memory
@@ -42,8 +43,10 @@ typedef struct Target {
   const char *isa;      // the instructions that code may use, as LLVM names them
   const char *features; // and any further ones; may be NULL
   const char *tuning;   // the processor whose timings LLVM assumes
+  Architecture architecture;
   bool is_gpu;
-  int level;        // that the machine must reach: x86-64's 1 to 6, or a GPU's 75 for sm_75
+  int level;        // that the machine must reach: a CPU's from 1 on, or a GPU's 75 for sm_75
+  int plain_level;  // the highest up to that which adds more than matrix units and casts of bf16
   int vector_bytes; // of a register or, on a GPU, of a thread's widest access
   int vector_registers;
   bool has_fma;          // `fma` is one instruction
@@ -62,14 +65,24 @@ typedef struct Target {
   bool is_exact;         // unlike the others, its code runs on no later GPU
 } Target;
 
+typedef LIST(Target) Targets;
+
 // Beyond the four levels of the x86-64 psABI, these add only instructions for dot products.
 enum { LEVEL_AVX2 = 3, LEVEL_AVX512, LEVEL_VNNI, LEVEL_BF16 };
+enum { LEVEL_DOTPROD = 2, LEVEL_I8MM, LEVEL_ARM_BF16 };
 
 enum { WARP_THREADS = 32, WARPGROUP_THREADS = 128, LARGEST_BLOCK = 1024 };
 
 // The target of an ISA level's, a CPU's or a GPU's name; false if there is none.
 bool target_from_name(const char *name, Target *target);
-Target target_of_level(int level);
+Target target_of_level(Architecture architecture, int level); // of a CPU
+
+// Of a library that is to run well on any CPU of the architecture, from the most demanding.
+Targets usual_targets(Arena *arena, Architecture architecture);
+
+// Its own unit for a primitive or, if it has none, one that defines it. NULL for other primitives.
+const MatrixUnit *target_dot_unit(const Target *target, Prim prim, DType sum);
+
 bool target_runs_at(const Target *target, int level); // of a machine
 void target_suggest(Suggestion *suggestion);
 

@@ -9,8 +9,6 @@ typedef struct Schedule Schedule;
 typedef struct Module Module;
 struct Printer;
 
-typedef LIST(Target) Targets;
-
 // The function's body for one target, where one guard holds.
 typedef struct Variant {
   const Guard *guard; // NULL for the general variant

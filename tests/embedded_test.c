@@ -7,7 +7,7 @@
 #include "codegen/archive.h"
 #include "codegen/embedded.h"
 #include "codegen/link.h"
-#include "codegen/runtime/runtime.h"
+#include "runtime/runtime.h"
 #include "tests/support/process.h"
 
 #define INCLUDES "-I", source_path(""), "-I", source_path("include")
@@ -19,17 +19,17 @@ static const MemoryFile *make_library(const char *name) {
   REQUIRE_SUCCESS(COMPILE_C(INCLUDES, arena_format(arena, "-DKERNEL=%s", name), "-fPIC", "-c",
                             source_path("tests/programs/kernel.c"), "-o", path));
   Text kernel = read_file(path);
-  MemoryFile objects[] = {{path, kernel.data, .size = kernel.length}, embedded_runtime_object};
-  MemoryFile file = archive_of(arena, "lib.a", objects, COUNT_OF(objects));
+  MemoryFile objects[] = {{path, kernel.data, .size = kernel.length}, *host_triple()->runtime};
+  MemoryFile file = archive_of(arena, FORMAT_ELF, "lib.a", objects, COUNT_OF(objects));
   Text archive = memory_file_text(arena, &file);
   write_bytes(arena_format(arena, "lib%s.a", name), archive.data, archive.length);
-  write_bytes("runtime.o", embedded_runtime_object.data, embedded_runtime_object.size);
+  write_bytes("runtime.o", host_triple()->runtime->data, host_triple()->runtime->size);
   return arena_copy(arena, objects, sizeof objects);
 }
 
 static void make_shared_library(void) {
   MemoryFile library_file =
-      link_shared(test_diagnostics(), "libkernel.so", make_library("kernel"), 2);
+      link_shared(test_diagnostics(), host_triple(), "kernel", make_library("kernel"), 2).file;
   Text library = memory_file_text(test_arena(), &library_file);
   write_bytes("libkernel.so", library.data, library.length);
 }

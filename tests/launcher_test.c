@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "codegen/runtime/cuda.h"
+#include "runtime/cuda.h"
 #include "tests/cuda/driver/stand_in.h"
 #include "tests/support/harness.h"
 

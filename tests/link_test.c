@@ -29,7 +29,7 @@ static const MemoryFile *make_objects(void) {
 }
 
 static void make_archive(const MemoryFile *objects, int count) {
-  MemoryFile file = archive_of(test_arena(), "lib.a", objects, count);
+  MemoryFile file = archive_of(test_arena(), FORMAT_ELF, "lib.a", objects, count);
   Text archive = memory_file_text(test_arena(), &file);
   write_bytes("libk.a", archive.data, archive.length);
 }
@@ -74,9 +74,11 @@ static void use_compiler(const char *command) {
 static void shared_libraries_load_and_repeat(void) {
   const MemoryFile *objects = make_objects();
   use_compiler(arena_format(test_arena(), " %s  -O1 ", c_compiler()));
-  MemoryFile library_file = link_shared(test_diagnostics(), "libk,1.so", objects, OBJECT_COUNT);
+  MemoryFile library_file =
+      link_shared(test_diagnostics(), host_triple(), "k,1", objects, OBJECT_COUNT).file;
   Text library = memory_file_text(test_arena(), &library_file);
-  MemoryFile again_file = link_shared(test_diagnostics(), "libk,1.so", objects, OBJECT_COUNT);
+  MemoryFile again_file =
+      link_shared(test_diagnostics(), host_triple(), "k,1", objects, OBJECT_COUNT).file;
   Text again = memory_file_text(test_arena(), &again_file);
   EXPECT(library.length == again.length && memcmp(library.data, again.data, again.length) == 0);
   EXPECT_STRING(list_folder("t m;p"), "");
@@ -92,7 +94,7 @@ static void shared_libraries_load_and_repeat(void) {
 }
 
 static void link_one(void *object) {
-  link_shared(test_diagnostics(), "libk.so", object, 1);
+  link_shared(test_diagnostics(), host_triple(), "k", object, 1);
 }
 
 static void failures_are_explained(void) {

@@ -29,7 +29,7 @@ static const Expansion *expand_in(MathMode mode, Prim prim, DType result, DType 
   const Expr *operands[MAX_OPERANDS] = {expr_state(ir, operand, 0), expr_state(ir, operand, 1)};
   Expansion *expansion = NEW(test_arena(), Expansion);
   expansion->original = expr_prim(prim, result, operands);
-  expansion->target = target_of_level(level);
+  expansion->target = target_of_level(HOST_ARCHITECTURE, level);
   const Expr *expanded = (mode == MATH_FAST ? expr_fast_math : expr_expand_math)(
       expansion->original, &expansion->target);
   expansion->nodes = expr_nodes(expr_legalize(expanded, &expansion->target));

@@ -306,7 +306,7 @@ static void the_debian_package_names_what_it_needs(void) {
 // The project's flags would break kiln, and kiln's would break the project's check.
 static void fetch_the_source(const char *folder) {
   static const char *const parts[] = {"CMakeLists.txt", "cmake", "codegen", "driver", "frontends",
-                                      "include",        "ir",    "passes",  "python"};
+                                      "include",        "ir",    "passes",  "python", "runtime"};
   REQUIRE_SUCCESS(RUN("git", "init", "--quiet", "--initial-branch=main", "source"));
   for (int i = 0; i < COUNT_OF(parts); i++)
     REQUIRE_SUCCESS(RUN("cp", "-r", source_path(parts[i]), "source"));

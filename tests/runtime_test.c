@@ -6,7 +6,7 @@
 #include <time.h>
 #include <xmmintrin.h>
 
-#include "codegen/runtime/internal.h"
+#include "runtime/internal.h"
 #include "tests/support/harness.h"
 
 #define launch RUNTIME_SYMBOL(launch)

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "codegen/runtime/sort.h"
+#include "runtime/sort.h"
 #include "tests/random/dice.h"
 #include "tests/support/harness.h"
 

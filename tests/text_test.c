@@ -349,7 +349,7 @@ static void compile_mutant(void *state) {
   Pipeline pipeline = pipeline_create(state);
   const char *path = "mutant.kir";
   Functions functions = pipeline_read(&pipeline, (Names){.items = &path, .count = 1});
-  Target target = target_of_level(2);
+  Target target = target_of_level(HOST_ARCHITECTURE, 2);
   Units units = pipeline_make_units(&pipeline, functions, "k", (Targets){&target, 1, 0});
   pipeline_lower(&pipeline, units);
   Text code = {.arena = pipeline.diagnostics->arena};

@@ -254,7 +254,7 @@ static void run_search(void *state) {
   Pipeline *pipeline = NEW(test_arena(), Pipeline);
   *pipeline = pipeline_create(test_diagnostics());
   pipeline->tuning.paths = (Names){&paths[1], file_exists("t"), 0};
-  Target target = target_of_level(1);
+  Target target = target_of_level(HOST_ARCHITECTURE, 1);
   Targets targets = {arena_copy(test_arena(), &target, sizeof target), 1, 0};
   Functions functions = pipeline_read(pipeline, (Names){paths, 1, 0});
   Units units = pipeline_make_units(pipeline, functions, BENCH_LIBRARY, targets);

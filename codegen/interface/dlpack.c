@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "codegen/c_names.h"
-#include "codegen/runtime/records.h"
 #include "ir/tensor/signature.h"
+#include "runtime/records.h"
 
 typedef struct Writer {
   Text bytes;

@@ -3,7 +3,7 @@
 
 #include "codegen/c_names.h"
 #include "codegen/interface/dlpack.h"
-#include "codegen/runtime/runtime.h"
+#include "runtime/runtime.h"
 
 Stubs exported_stubs(const Interface *interface, Text manifest) {
   const char *library = interface->name;

@@ -219,6 +219,7 @@ const char *manifest_write(const Interface *interface, const char *const *parts,
   FOR_EACH (target, targets)
     json_string(&json, NULL, target.name);
   json_end(&json);
+  json_string(&json, "triple", interface->triple->name);
   if (targets_of_kind(out->arena, targets, true).count)
     json_string(&json, "cuda_status_symbol",
                 arena_format(out->arena, "%s" GPU_STATUS_SUFFIX, library));

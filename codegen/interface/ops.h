@@ -2,6 +2,7 @@
 #ifndef KILN_CODEGEN_INTERFACE_OPS_H
 #define KILN_CODEGEN_INTERFACE_OPS_H
 
+#include "codegen/triple.h"
 #include "ir/support/files.h"
 #include "ir/unit.h"
 
@@ -27,6 +28,7 @@ bool axis_is_ellipsis(const Function *function, const Param *param, int axis);
 // What a library shows its users. Its units need not be lowered.
 typedef struct Interface {
   const char *name;
+  const Triple *triple;
   Targets targets;
   Units units;
   const MemoryFile *weights; // the file of its consts, or NULL

@@ -4,8 +4,7 @@
 
 #include "codegen/c_names.h"
 #include "codegen/llvm/emitter.h"
-#include "codegen/nvptx/nvptx.h"
-#include "codegen/runtime/runtime.h"
+#include "runtime/runtime.h"
 
 enum { WORD_BYTES = 8 };
 
@@ -90,9 +89,9 @@ static LLVMValueRef emit_string(const Emitter *emitter, const char *name, const 
 }
 
 // The kernel as a RuntimeKernel, under the routine's name.
-void emit_gpu_kernel_record(const Emitter *emitter, const Routine *routine, const char *ptx) {
-  LLVMValueRef fields[] = {emit_string(emitter, "ptx", ptx),
-                           emit_string(emitter, "name", gpu_kernel_name(emitter->arena, routine)),
+void emit_gpu_kernel_record(const Emitter *emitter, const Routine *routine, const char *name,
+                            const char *ptx) {
+  LLVMValueRef fields[] = {emit_string(emitter, "ptx", ptx), emit_string(emitter, "name", name),
                            llvm_int(emitter, TYPE_I32, routine->threads, 1),
                            llvm_int(emitter, TYPE_I32, routine->shared_bytes, 1),
                            LLVMConstNull(llvm_type(emitter, POINTER))};

@@ -4,6 +4,7 @@
 #include <llvm-c/Comdat.h>
 #include <string.h>
 
+#include "codegen/weights_file.h"
 #include "ir/tensor/consts.h"
 #include "ir/tensor/signature.h"
 
@@ -21,8 +22,8 @@ static void define(const Emitter *emitter, LLVMValueRef record, const char *symb
                            LLVMConstNull(LLVMTypeOf(bytes))};
   LLVMSetInitializer(record,
                      LLVMConstStructInContext(emitter->context, fields, COUNT_OF(fields), false));
-  if (emitter->plain_target) { // so that LLVM sees through the record
-    LLVMSetGlobalConstant(record, true);
+  if (emitter->plain_target || emitter->format != FORMAT_ELF) {
+    LLVMSetGlobalConstant(record, emitter->plain_target != NULL); // so that LLVM sees through it
     LLVMSetLinkage(record, LLVMInternalLinkage);
     return;
   }
@@ -59,10 +60,29 @@ static void rename_symbol(LLVMModuleRef module, Renaming renaming) {
   }
 }
 
+static void define_records(const Emitter *emitter, const WeightsFile *file) {
+  LLVMValueRef bytes =
+      LLVMConstStringInContext2(emitter->context, file->records.data, file->records.size, true);
+  LLVMValueRef records = LLVMAddGlobal(emitter->module, LLVMTypeOf(bytes), file->symbol);
+  LLVMSetInitializer(records, bytes);
+  LLVMSetLinkage(records, LLVMInternalLinkage);
+  LLVMSetAlignment(records, sizeof(void *));
+  FOR_EACH (constant, file->consts) {
+    LLVMValueRef declared = LLVMGetNamedGlobal(emitter->module, constant.symbol);
+    LLVMValueRef offset =
+        llvm_int(emitter, TYPE_I64, (int64_t)weights_record_offset(constant_at), 1);
+    LLVMReplaceAllUsesWith(
+        declared, LLVMConstGEP2(LLVMInt8TypeInContext(emitter->context), records, &offset, 1));
+    LLVMDeleteGlobal(declared);
+  }
+}
+
 void link_consts(const Emitter *emitter, const ConstLinking *linking) {
   FOR_EACH (renaming, linking->renamings)
     rename_symbol(emitter->module, renaming);
   FOR_EACH (constant, linking->embedded)
     define(emitter, LLVMGetNamedGlobal(emitter->module, constant.symbol), constant.symbol,
            &constant.elements);
+  if (linking->file)
+    define_records(emitter, linking->file);
 }

@@ -5,12 +5,15 @@
 
 #include <llvm-c/Core.h>
 
+#include "codegen/backend.h"
 #include "ir/loop/loop.h"
 
 typedef struct Debug Debug;
 
 typedef struct Emitter {
   Arena *arena;
+  const Backend *backend;
+  ObjectFormat format;
   LLVMContextRef context;
   LLVMModuleRef module;
   LLVMBuilderRef builder;
@@ -36,6 +39,7 @@ LLVMValueRef operand_value(const Emitter *emitter, const Instr *instr, int opera
 LLVMValueRef emit_splat(const Emitter *emitter, LLVMValueRef scalar, int lanes);
 LLVMValueRef emit_picks(const Emitter *emitter, LLVMValueRef a, LLVMValueRef b,
                         const uint8_t *picks, int lanes); // NULL counts up
+LLVMValueRef emit_slice(const Emitter *emitter, LLVMValueRef vector, int first, int lanes);
 // The same floats, but LLVM cannot see where they come from. It takes no instruction.
 LLVMValueRef emit_opaque(const Emitter *emitter, LLVMValueRef reals);
 LLVMValueRef emit_alloca(const Emitter *emitter, LLVMTypeRef type, unsigned alignment);
@@ -69,7 +73,8 @@ LLVMValueRef emit_named_call(const Emitter *emitter, const Instr *instr);
 #define TASK_SUFFIX ".task"
 LLVMValueRef emit_task(const Emitter *outer, const char *kernel);
 LLVMValueRef emit_launch(Emitter *emitter, const Instr *instr);
-void emit_gpu_kernel_record(const Emitter *emitter, const Routine *routine, const char *ptx);
+void emit_gpu_kernel_record(const Emitter *emitter, const Routine *routine, const char *name,
+                            const char *ptx);
 void emit_packed_entry(Emitter *emitter, const Unit *unit);
 
 #endif

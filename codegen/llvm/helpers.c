@@ -93,3 +93,10 @@ LLVMValueRef emit_opaque(const Emitter *emitter, LLVMValueRef reals) {
   LLVMTypeRef type = LLVMTypeOf(reals);
   return emit_call(emitter, intrinsic(emitter, "llvm.arithmetic.fence", &type, 1), &reals, 1);
 }
+
+LLVMValueRef emit_slice(const Emitter *emitter, LLVMValueRef vector, int first, int lanes) {
+  uint8_t picks[MAX_LANES];
+  for (int i = 0; i < lanes; i++)
+    picks[i] = (uint8_t)(first + i);
+  return emit_picks(emitter, vector, vector, picks, lanes);
+}

@@ -5,8 +5,6 @@
 
 #include "codegen/llvm/emitter.h"
 
-enum { AVX2_BYTES = 32 };
-
 typedef struct Access {
   const Emitter *emitter;
   Type type; // in memory
@@ -40,7 +38,7 @@ static LLVMValueRef aligned_as_stated(LLVMValueRef instruction, Access access, c
   return instruction;
 }
 
-// AVX2 does have a masked store, but on AMD's processors it is slower than the pieces.
+// Without lane masks, a masked store is slower than the pieces.
 static bool goes_in_pieces(Access access, bool is_store) {
   const Target *target = access.emitter->routine->target;
   if (!access.is_counted || access.is_scattered ||
@@ -92,27 +90,6 @@ static LLVMValueRef mask_of(Access access) {
                        emit_splat(emitter, count, access.type.lanes), "");
 }
 
-// AVX2 reads only the top bits of a mask. Where LLVM splits one and finds a whole register to be
-// off, it may set the other bits, then take the lanes to be on and load them. A fence keeps it from
-// finding that.
-static LLVMValueRef hide_mask(Access access, LLVMValueRef mask) {
-  const Emitter *emitter = access.emitter;
-  const Target *target = emitter->routine->target;
-  int bytes = type_bytes(access.type.element);
-  if (!target || target->level != LEVEL_AVX2 || bytes < 4 ||
-      bytes * access.type.lanes <= AVX2_BYTES || access.is_scattered || LLVMIsConstant(mask))
-    return mask;
-  LLVMBuilderRef builder = emitter->builder;
-  LLVMTypeRef bits =
-      llvm_type(emitter, VECTOR(type_integer(CLASS_SIGNED, bytes), access.type.lanes));
-  LLVMTypeRef reals =
-      llvm_type(emitter, VECTOR(bytes == 4 ? TYPE_F32 : TYPE_F64, access.type.lanes));
-  mask = LLVMBuildBitCast(builder, LLVMBuildSExt(builder, mask, bits, ""), reals, "");
-  mask = emit_opaque(emitter, mask);
-  return LLVMBuildICmp(builder, LLVMIntSLT, LLVMBuildBitCast(builder, mask, bits, ""),
-                       LLVMConstNull(bits), "");
-}
-
 // Loads if `value` is NULL.
 static LLVMValueRef emit_masked(Access access, LLVMValueRef value) {
   static const char *const names[2][2] = {{"llvm.masked.load", "llvm.masked.gather"},
@@ -126,7 +103,10 @@ static LLVMValueRef emit_masked(Access access, LLVMValueRef value) {
   arguments[count++] = access.address;
   if (LLVM_VERSION_MAJOR < 22) // later, the alignment is an attribute of the address
     arguments[count++] = llvm_int(emitter, TYPE_I32, type_bytes(access.type.element), 1);
-  arguments[count++] = value ? mask_of(access) : hide_mask(access, mask_of(access));
+  LLVMValueRef mask = mask_of(access);
+  if (!value && !access.is_scattered && emitter->backend->load_mask)
+    mask = emitter->backend->load_mask(emitter, access.type, mask);
+  arguments[count++] = mask;
   if (!value)
     arguments[count++] = LLVMConstNull(overloads[0]);
   LLVMValueRef call = emit_call(
@@ -138,7 +118,8 @@ static LLVMValueRef emit_masked(Access access, LLVMValueRef value) {
   return call;
 }
 
-// Before AVX-512 a gather instruction is seldom faster than loads, and none takes narrow elements.
+// Without lane masks, a gather instruction is seldom faster than loads, and none takes narrow
+// elements.
 static bool goes_lane_by_lane(const Emitter *emitter, const Instr *load) {
   const Target *target = emitter->routine->target;
   return load->operands.count == 2 && load->operands.items[1]->type.lanes > 1 && target &&

@@ -1,4 +1,4 @@
-; What a plain module has in place of codegen/runtime/runtime.h: one target and one thread. LLVM
+; What a plain module has in place of runtime/runtime.h: one target and one thread. LLVM
 ; inlines these, and then folds the dispatch and the launches away.
 
 %context = type { i64, i32, ptr, ptr, ptr, i64 } ; a kiln_context, up to its workspace_size

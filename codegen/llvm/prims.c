@@ -1,21 +1,21 @@
 // Primitives as LLVM instructions. None has a fast-math or no-wrap flag, and the cases that LLVM
 // leaves undefined are given the evaluator's results.
+#include "codegen/llvm/prims.h"
+
 #include <assert.h>
 #include <math.h>
 
-#include "codegen/llvm/emitter.h"
+#include "codegen/llvm/dots.h"
 #include "codegen/llvm/strength.h"
-#include "codegen/nvptx/nvptx.h"
-#include "codegen/x86/dots.h"
-#include "codegen/x86/widen.h"
 
-typedef struct Operation {
-  const Emitter *emitter;
-  LLVMBuilderRef builder;
-  DType type; // of the operands
-  int lanes;
-  LLVMValueRef a, b;
-} Operation;
+Operation operation_of(const Emitter *emitter, const Instr *instr) {
+  return (Operation){emitter,
+                     emitter->builder,
+                     LAST(instr->operands)->type.element,
+                     instr->type.lanes,
+                     operand_value(emitter, instr, 0),
+                     operand_value(emitter, instr, 1)};
+}
 
 static LLVMValueRef number(Operation op, double value) {
   return llvm_constant(op.emitter, scalar_from_double(op.type, value), op.lanes);
@@ -23,7 +23,7 @@ static LLVMValueRef number(Operation op, double value) {
 
 // LLVM's instcombine takes two selects that clamp a float to the same constant for one, even if the
 // first passes NaN on and the second replaces it. A fence, which is no instruction, parts them.
-static LLVMValueRef choose(Operation op, LLVMValueRef condition, LLVMValueRef a, LLVMValueRef b) {
+LLVMValueRef op_choose(Operation op, LLVMValueRef condition, LLVMValueRef a, LLVMValueRef b) {
   if (LLVMIsNull(condition))
     return b;
   LLVMValueRef result = LLVMBuildSelect(op.builder, condition, a, b, "");
@@ -34,7 +34,7 @@ static LLVMValueRef choose(Operation op, LLVMValueRef condition, LLVMValueRef a,
   return may_clamp ? emit_opaque(op.emitter, result) : result;
 }
 
-static LLVMValueRef compare(Operation op, Prim prim, LLVMValueRef a, LLVMValueRef b) {
+LLVMValueRef op_compare(Operation op, Prim prim, LLVMValueRef a, LLVMValueRef b) {
   static const struct {
     LLVMRealPredicate real;
     LLVMIntPredicate with_sign, without_sign;
@@ -50,45 +50,21 @@ static LLVMValueRef compare(Operation op, Prim prim, LLVMValueRef a, LLVMValueRe
                        a, b, "");
 }
 
-// Keeps `a` if either is NaN, which is one instruction on x86.
-static LLVMValueRef extreme(Operation op, Prim prim, LLVMValueRef a, LLVMValueRef b) {
-  return choose(op, prim == PRIM_MIN ? compare(op, PRIM_LT, b, a) : compare(op, PRIM_LT, a, b), b,
-                a);
+LLVMValueRef op_extreme(Operation op, Prim prim, LLVMValueRef a, LLVMValueRef b) {
+  return op_choose(
+      op, prim == PRIM_MIN ? op_compare(op, PRIM_LT, b, a) : op_compare(op, PRIM_LT, a, b), b, a);
 }
 
-// Without mask registers, a NaN is cheapest to pass on by setting all of the result's bits. One
-// test then serves two links of a chain.
-static LLVMValueRef emit_extreme(Operation op, const Instr *instr) {
-  Prim prim = instr->prim;
-  LLVMValueRef result = extreme(op, prim, op.a, op.b);
-  if (!type_is_float(op.type))
-    return result;
-  LLVMValueRef is_nan = compare(op, PRIM_NE, op.b, op.b);
-  const Target *target = op.emitter->routine->target;
-  if (target->is_gpu || (op.lanes > 1 && target->has_lane_masks))
-    return choose(op, is_nan, op.b, result);
-  // LLVM would join a scalar's two tests into one branch, which no predictor can learn.
-  if (op.lanes == 1)
-    return choose(op, is_nan, op.b, emit_opaque(op.emitter, result));
-  const Instr *before = instr->operands.items[0];
-  if (before->opcode == OP_PRIM && before->prim == prim && before->block == instr->block) {
-    LLVMValueRef earlier = operand_value(op.emitter, before, 1);
-    result =
-        extreme(op, prim, extreme(op, prim, operand_value(op.emitter, before, 0), earlier), op.b);
-    is_nan = LLVMBuildFCmp(op.builder, LLVMRealUNO, earlier, op.b, "");
-  }
-  LLVMTypeRef bits =
-      llvm_type(op.emitter, VECTOR(type_integer(CLASS_SIGNED, type_bytes(op.type)), op.lanes));
-  result = LLVMBuildOr(op.builder, LLVMBuildBitCast(op.builder, result, bits, ""),
-                       LLVMBuildSExt(op.builder, is_nan, bits, ""), "");
-  return LLVMBuildBitCast(op.builder, result, LLVMTypeOf(op.a), "");
+static LLVMValueRef emit_extreme(Operation op, Prim prim) {
+  LLVMValueRef result = op_extreme(op, prim, op.a, op.b);
+  return type_is_float(op.type) ? op_choose(op, op_compare(op, PRIM_NE, op.b, op.b), op.b, result)
+                                : result;
 }
 
-// From i32, with saturation.
-static LLVMValueRef narrow_words(Operation op, LLVMValueRef words, DType type) {
+LLVMValueRef op_narrow_words(Operation op, LLVMValueRef words, DType type) {
   op.type = TYPE_I32;
-  words = extreme(op, PRIM_MAX, words, number(op, scalar_to_double(scalar_lowest(type))));
-  words = extreme(op, PRIM_MIN, words, number(op, scalar_to_double(scalar_highest(type))));
+  words = op_extreme(op, PRIM_MAX, words, number(op, scalar_to_double(scalar_lowest(type))));
+  words = op_extreme(op, PRIM_MIN, words, number(op, scalar_to_double(scalar_highest(type))));
   return LLVMBuildTruncOrBitCast(op.builder, words, llvm_type(op.emitter, VECTOR(type, op.lanes)),
                                  "");
 }
@@ -97,23 +73,20 @@ static LLVMValueRef emit_saturation(Operation op, DType type) {
   double lowest = scalar_to_double(scalar_lowest(type));
   double beyond = ldexp(1, type_info(type)->precision);
   LLVMValueRef x = op.a;
-  if (routine_is_gpu(op.emitter->routine) && op.type == TYPE_F32 &&
-      (type_bytes(type) < 4 || type == TYPE_I32))
-    return narrow_words(op, emit_gpu_truncation(op.emitter, x, op.lanes), type);
   if (lowest < 0)
-    x = choose(op, compare(op, PRIM_EQ, x, x), x, number(op, 0));
-  x = extreme(op, PRIM_MAX, number(op, lowest), x);
+    x = op_choose(op, op_compare(op, PRIM_EQ, x, x), x, number(op, 0));
+  x = op_extreme(op, PRIM_MAX, number(op, lowest), x);
   LLVMTypeRef result = llvm_type(op.emitter, VECTOR(type, op.lanes));
   if (type_bytes(type) < 4) {
-    x = extreme(op, PRIM_MIN, number(op, beyond - 1), x);
+    x = op_extreme(op, PRIM_MIN, number(op, beyond - 1), x);
     x = LLVMBuildFPToSI(op.builder, x, llvm_type(op.emitter, VECTOR(TYPE_I32, op.lanes)), "");
     // Clamping again changes nothing, but lets LLVM pack with saturation and spare the masks.
-    return narrow_words(op, x, type);
+    return op_narrow_words(op, x, type);
   }
   LLVMValueRef converted =
       LLVMBuildCast(op.builder, lowest < 0 ? LLVMFPToSI : LLVMFPToUI, x, result, "");
-  return choose(op, compare(op, PRIM_LT, x, number(op, beyond)), converted,
-                llvm_constant(op.emitter, scalar_highest(type), op.lanes));
+  return op_choose(op, op_compare(op, PRIM_LT, x, number(op, beyond)), converted,
+                   llvm_constant(op.emitter, scalar_highest(type), op.lanes));
 }
 
 static LLVMValueRef emit_half_cast(Operation op, DType type) {
@@ -133,7 +106,7 @@ static LLVMValueRef emit_cast(Operation op, DType type) {
   if (type_is_short_float(type) || type_is_short_float(op.type))
     return emit_half_cast(op, type);
   if (type == TYPE_BOOL)
-    return compare(op, PRIM_NE, op.a, number(op, 0));
+    return op_compare(op, PRIM_NE, op.a, number(op, 0));
   if (type_is_float(op.type))
     return type_is_float(type) ? LLVMBuildFPCast(op.builder, op.a, result, "")
                                : emit_saturation(op, type);
@@ -148,34 +121,35 @@ static LLVMValueRef emit_division(Operation op, Prim prim) {
   LLVMBuilderRef builder = op.builder;
   LLVMValueRef zero = number(op, 0);
   LLVMValueRef b = LLVMIsConstant(op.b) ? op.b : LLVMBuildFreeze(builder, op.b, "");
-  LLVMValueRef by_zero = compare(op, PRIM_EQ, b, zero);
+  LLVMValueRef by_zero = op_compare(op, PRIM_EQ, b, zero);
   if (!type_is_signed(op.type)) {
-    LLVMValueRef divisor = choose(op, by_zero, number(op, 1), b);
+    LLVMValueRef divisor = op_choose(op, by_zero, number(op, 1), b);
     if (prim == PRIM_MOD)
       return LLVMBuildURem(builder, op.a, divisor, "");
-    return choose(op, by_zero, zero, LLVMBuildUDiv(builder, op.a, divisor, ""));
+    return op_choose(op, by_zero, zero, LLVMBuildUDiv(builder, op.a, divisor, ""));
   }
-  LLVMValueRef special = LLVMBuildOr(builder, by_zero, compare(op, PRIM_EQ, b, number(op, -1)), "");
-  LLVMValueRef divisor = choose(op, special, number(op, 1), b);
+  LLVMValueRef special =
+      LLVMBuildOr(builder, by_zero, op_compare(op, PRIM_EQ, b, number(op, -1)), "");
+  LLVMValueRef divisor = op_choose(op, special, number(op, 1), b);
   LLVMValueRef quotient = LLVMBuildSDiv(builder, op.a, divisor, "");
   LLVMValueRef rest = LLVMBuildSub(builder, op.a, LLVMBuildMul(builder, quotient, divisor, ""), "");
   LLVMValueRef rounded_up =
-      LLVMBuildAnd(builder, compare(op, PRIM_NE, rest, zero),
-                   compare(op, PRIM_LT, LLVMBuildXor(builder, rest, divisor, ""), zero), "");
+      LLVMBuildAnd(builder, op_compare(op, PRIM_NE, rest, zero),
+                   op_compare(op, PRIM_LT, LLVMBuildXor(builder, rest, divisor, ""), zero), "");
   if (prim == PRIM_MOD)
-    return LLVMBuildAdd(builder, rest, choose(op, rounded_up, divisor, zero), "");
-  quotient = LLVMBuildSub(builder, quotient, choose(op, rounded_up, number(op, 1), zero), "");
-  return choose(op, special, LLVMBuildMul(builder, op.a, b, ""), quotient);
+    return LLVMBuildAdd(builder, rest, op_choose(op, rounded_up, divisor, zero), "");
+  quotient = LLVMBuildSub(builder, quotient, op_choose(op, rounded_up, number(op, 1), zero), "");
+  return op_choose(op, special, LLVMBuildMul(builder, op.a, b, ""), quotient);
 }
 
 static LLVMValueRef emit_shift(Operation op, Prim prim) {
   LLVMValueRef last_bit = number(op, 8 * type_bytes(op.type) - 1);
   LLVMValueRef fits = LLVMBuildICmp(op.builder, LLVMIntULE, op.b, last_bit, "");
   if (prim == PRIM_SHR && type_is_signed(op.type))
-    return LLVMBuildAShr(op.builder, op.a, choose(op, fits, op.b, last_bit), "");
-  return choose(op, fits,
-                LLVMBuildBinOp(op.builder, prim == PRIM_SHL ? LLVMShl : LLVMLShr, op.a, op.b, ""),
-                number(op, 0));
+    return LLVMBuildAShr(op.builder, op.a, op_choose(op, fits, op.b, last_bit), "");
+  return op_choose(
+      op, fits, LLVMBuildBinOp(op.builder, prim == PRIM_SHL ? LLVMShl : LLVMLShr, op.a, op.b, ""),
+      number(op, 0));
 }
 
 // Primitives that are one instruction or intrinsic.
@@ -213,12 +187,7 @@ static LLVMValueRef emit_plain(Operation op, const Instr *instr) {
 }
 
 LLVMValueRef emit_prim(const Emitter *emitter, const Instr *instr) {
-  Operation op = {emitter,
-                  emitter->builder,
-                  LAST(instr->operands)->type.element,
-                  instr->type.lanes,
-                  operand_value(emitter, instr, 0),
-                  operand_value(emitter, instr, 1)};
+  Operation op = operation_of(emitter, instr);
   switch (instr->prim) {
   case PRIM_CAST:
     return emit_cast(op, instr->type.element);
@@ -229,8 +198,8 @@ LLVMValueRef emit_prim(const Emitter *emitter, const Instr *instr) {
     // for all of them is well predicted.
     const Instr *mask = instr->operands.items[0];
     bool is_steady = mask->opcode == OP_BROADCAST && mask->block != instr->block;
-    return choose(op, is_steady ? operand_value(emitter, mask, 0) : op.a, op.b,
-                  operand_value(emitter, instr, 2));
+    return op_choose(op, is_steady ? operand_value(emitter, mask, 0) : op.a, op.b,
+                     operand_value(emitter, instr, 2));
   }
   case PRIM_NEG:
     return type_is_float(op.type) ? LLVMBuildFNeg(op.builder, op.a, "")
@@ -238,14 +207,15 @@ LLVMValueRef emit_prim(const Emitter *emitter, const Instr *instr) {
   case PRIM_ABS:
     if (type_is_float(op.type))
       return emit_plain(op, instr);
-    return choose(op, compare(op, PRIM_LT, op.a, number(op, 0)), LLVMBuildNeg(op.builder, op.a, ""),
-                  op.a);
+    return op_choose(op, op_compare(op, PRIM_LT, op.a, number(op, 0)),
+                     LLVMBuildNeg(op.builder, op.a, ""), op.a);
   case PRIM_WIDEN2:
     return emit_widen2(emitter, instr);
   case PRIM_DOT4_HALVES:
   case PRIM_DOT2:
   case PRIM_DOT4:
-    return emit_dot(emitter, instr);
+  case PRIM_DOT4_SIGNED:
+    return emit_dot_by_parts(emitter, instr);
   case PRIM_OPAQUE:
     return instr->type.lanes == 1 && op.type == TYPE_I64 ? hide_integer(op.emitter, op.a) : op.a;
   case PRIM_NOT:
@@ -255,14 +225,12 @@ LLVMValueRef emit_prim(const Emitter *emitter, const Instr *instr) {
     return emit_division(op, instr->prim);
   case PRIM_MIN:
   case PRIM_MAX:
-    return emit_extreme(op, instr);
+    return emit_extreme(op, instr->prim);
   case PRIM_SHL:
-  case PRIM_SHR: {
-    LLVMValueRef widened = emit_widening(emitter, instr);
-    return widened ? widened : emit_shift(op, instr->prim);
-  }
+  case PRIM_SHR:
+    return emit_shift(op, instr->prim);
   default:
-    return prim_is_comparison(instr->prim) ? compare(op, instr->prim, op.a, op.b)
+    return prim_is_comparison(instr->prim) ? op_compare(op, instr->prim, op.a, op.b)
                                            : emit_plain(op, instr);
   }
 }

@@ -6,7 +6,6 @@
 #include "codegen/llvm/debug.h"
 #include "codegen/llvm/emitter.h"
 #include "codegen/llvm/strength.h"
-#include "codegen/nvptx/nvptx.h"
 
 static void emit_block(Emitter *emitter, const Block *block);
 
@@ -214,23 +213,17 @@ static LLVMValueRef emit_instr(Emitter *emitter, const Instr *instr) {
   case OP_NON_TEMPORAL_STORE:
     emit_stream(emitter, first, operand_value(emitter, instr, 1));
     return NULL;
-  case OP_FENCE:
-    return routine_is_gpu(emitter->routine)
-               ? emit_gpu_instr(emitter, instr)
-               : emit_call(emitter, intrinsic(emitter, "llvm.x86.sse.sfence", NULL, 0), NULL, 0);
   case OP_BREAK:
     emit_break(emitter, first);
     return NULL;
   case OP_RETURN:
-    routine_is_gpu(emitter->routine) ? emit_gpu_return(emitter, first)
-                                     : LLVMBuildRet(builder, first);
+    LLVMBuildRet(builder, first);
     return NULL;
   case OP_CALL:
     return emit_named_call(emitter, instr);
-  case OP_LAUNCH:
-    return emit_launch(emitter, instr);
   default:
-    return emit_gpu_instr(emitter, instr);
+    assert(instr->opcode == OP_LAUNCH);
+    return emit_launch(emitter, instr);
   }
 }
 
@@ -238,7 +231,9 @@ static void emit_block(Emitter *emitter, const Block *block) {
   FOR_EACH (instr, block->instrs) {
     reopen(emitter);
     debug_locate(emitter, instr->position);
-    emitter->values[instr->id] = emit_instr(emitter, instr);
+    LLVMValueRef value = NULL;
+    bool is_taken = emitter->backend->emit(emitter, instr, &value);
+    emitter->values[instr->id] = is_taken ? value : emit_instr(emitter, instr);
   }
 }
 

@@ -27,7 +27,7 @@ bool is_worth_reducing(const Instr *loop) {
 LLVMValueRef hide_integer(const Emitter *emitter, LLVMValueRef value) {
   LLVMTypeRef size = LLVMTypeOf(value);
   LLVMTypeRef type = LLVMFunctionType(size, &size, 1, false);
-  const char *constraints = routine_is_gpu(emitter->routine) ? "=l,0" : "=r,0";
+  const char *constraints = emitter->backend->same_register;
   LLVMValueRef nothing = LLVMGetInlineAsm(type, "", 0, constraints, strlen(constraints), false,
                                           false, LLVMInlineAsmDialectATT, false);
   LLVMValueRef call = LLVMBuildCall2(emitter->builder, type, nothing, &value, 1, "");

@@ -17,8 +17,10 @@ static LLVMValueRef emit_data(const Emitter *emitter, const Stub *stub) {
   LLVMValueRef *fields = NEW_ARRAY(emitter->arena, LLVMValueRef, count);
   fields[0] =
       LLVMConstStringInContext2(emitter->context, stub->bytes.data, stub->bytes.length, true);
-  FOR_EACH (function, stub->functions)
-    fields[1 + function_at] = find_function(emitter, function, &pointer, 1);
+  FOR_EACH (function, stub->functions) {
+    LLVMValueRef data = LLVMGetNamedGlobal(emitter->module, function);
+    fields[1 + function_at] = data ? data : find_function(emitter, function, &pointer, 1);
+  }
   LLVMValueRef record = LLVMConstStructInContext(emitter->context, fields, count, false);
   LLVMValueRef data = LLVMAddGlobal(emitter->module, LLVMTypeOf(record),
                                     arena_format(emitter->arena, "%s.data", stub->symbol));
@@ -36,9 +38,17 @@ void emit_stub(Emitter *emitter, const Stub *stub) {
     types[i] = llvm_type(emitter, stub->parameters[i] == 'n' ? SCALAR(TYPE_I64) : POINTER);
   LLVMTypeRef result = llvm_type(emitter, stub->callee ? SCALAR(TYPE_I32) : POINTER);
   LLVMValueRef arguments[MOST_STUB_PARAMETERS + 1] = {0};
-  LLVMGetParams(begin_function(emitter, stub->symbol, LLVMFunctionType(result, types, count, false),
-                               true, NOWHERE),
-                arguments);
+  LLVMValueRef declared = LLVMGetNamedFunction(emitter->module, stub->symbol);
+  if (declared)
+    LLVMSetValueName2(declared, "", 0);
+  LLVMValueRef function =
+      begin_function(emitter, stub->symbol, LLVMFunctionType(result, types, count, false),
+                     !stub->is_hidden, NOWHERE);
+  if (declared) {
+    LLVMReplaceAllUsesWith(declared, function);
+    LLVMDeleteFunction(declared);
+  }
+  LLVMGetParams(function, arguments);
   if (stub->bytes.length)
     arguments[count++] = emit_data(emitter, stub);
   LLVMValueRef callee = stub->callee ? find_function(emitter, stub->callee, types, count) : NULL;

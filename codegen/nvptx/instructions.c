@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "codegen/llvm/prims.h"
 #include "codegen/nvptx/nvptx.h"
 
 enum { SHARED_SPACE = 3, TUPLE = 4 };
@@ -214,7 +215,8 @@ static void emit_atomic(const Emitter *emitter, const Instr *instr) {
   LLVMPositionBuilderAtEnd(builder, done);
 }
 
-LLVMValueRef emit_gpu_truncation(const Emitter *emitter, LLVMValueRef reals, int lanes) {
+// From f32 to i32. It saturates, and takes NaN to 0.
+static LLVMValueRef emit_gpu_truncation(const Emitter *emitter, LLVMValueRef reals, int lanes) {
   LLVMBuilderRef builder = emitter->builder;
   if (lanes == 1)
     return emit_call(emitter, intrinsic(emitter, "llvm.nvvm.f2i.rz", NULL, 0), &reals, 1);
@@ -227,7 +229,14 @@ LLVMValueRef emit_gpu_truncation(const Emitter *emitter, LLVMValueRef reals, int
   return words;
 }
 
-LLVMValueRef emit_gpu_instr(const Emitter *emitter, const Instr *instr) {
+static LLVMValueRef convert_to_integer(Operation op, DType type) {
+  bool can =
+      op.type == TYPE_F32 && type_is_integer(type) && (type_bytes(type) < 4 || type == TYPE_I32);
+  return can ? op_narrow_words(op, emit_gpu_truncation(op.emitter, op.a, op.lanes), type) : NULL;
+}
+
+// NULL if it is none of a GPU's own.
+static LLVMValueRef emit_with_value(const Emitter *emitter, const Instr *instr) {
   LLVMValueRef first = operand_value(emitter, instr, 0);
   switch (instr->opcode) {
   case OP_THREAD:
@@ -246,9 +255,12 @@ LLVMValueRef emit_gpu_instr(const Emitter *emitter, const Instr *instr) {
                  : emit_ptx(emitter, "bar.sync 0;", "~{memory}", NULL, NULL, 0);
   case OP_WARP_SHUFFLE:
     return emit_warp_shuffle(emitter, instr);
-  case OP_ATOMIC:
-    emit_atomic(emitter, instr);
-    return NULL;
+  case OP_RETURN:
+    return emit_gpu_return(emitter, first);
+  case OP_PRIM:
+    return instr->prim == PRIM_CAST
+               ? convert_to_integer(operation_of(emitter, instr), instr->type.element)
+               : NULL;
   case OP_COPY:
     return emit_copy(emitter, instr);
   case OP_COMMIT:
@@ -259,14 +271,21 @@ LLVMValueRef emit_gpu_instr(const Emitter *emitter, const Instr *instr) {
                     "~{memory}", NULL, NULL, 0);
   case OP_FENCE:
     return emit_ptx(emitter, "fence.proxy.async.shared::cta;", "~{memory}", NULL, NULL, 0);
-  case OP_WGMMA:
-  case OP_WGMMA_WAIT:
-    emit_wgmma(emitter, instr);
-    return NULL;
   case OP_FRAGMENTS:
     return emit_fragments(emitter, instr);
-  default:
-    assert(instr->opcode == OP_MMA);
+  case OP_MMA:
     return emit_mma(emitter, instr);
+  default:
+    return NULL;
   }
+}
+
+bool emit_gpu_instr(Emitter *emitter, const Instr *instr, LLVMValueRef *value) {
+  if (instr->opcode == OP_ATOMIC)
+    emit_atomic(emitter, instr);
+  else if (instr->opcode == OP_WGMMA || instr->opcode == OP_WGMMA_WAIT)
+    emit_wgmma(emitter, instr);
+  else
+    return (*value = emit_with_value(emitter, instr));
+  return true;
 }

@@ -6,7 +6,7 @@
 
 #include "codegen/llvm/emitter.h"
 
-// machine.c
+// backend.c
 LLVMTargetMachineRef nvptx_machine_create(const Target *target, int most_parameters);
 
 // kernels.c
@@ -15,9 +15,7 @@ void emit_gpu_kernel(Emitter *emitter, const Routine *routine);
 LLVMValueRef emit_gpu_return(const Emitter *emitter, LLVMValueRef status);
 
 // instructions.c
-LLVMValueRef emit_gpu_instr(const Emitter *emitter, const Instr *instr);
-// From f32 to i32. It saturates, and takes NaN to 0.
-LLVMValueRef emit_gpu_truncation(const Emitter *emitter, LLVMValueRef reals, int lanes);
+bool emit_gpu_instr(Emitter *emitter, const Instr *instr, LLVMValueRef *value);
 // LLVM keeps these in order, and under the branches that they stand in. A NULL `result` is none.
 LLVMValueRef emit_ptx(const Emitter *emitter, const char *text, const char *constraints,
                       LLVMTypeRef result, LLVMValueRef *arguments, int count);

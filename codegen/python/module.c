@@ -255,8 +255,9 @@ static void write_support(Text *out) {
   }
 }
 
-static void write_library(const char *library, const char *hash, Text *out) {
-  text_format(out, "\n\n_library = _Library(\n    \"%s\",\n    \"%s\",\n    (\n", library, hash);
+static void write_library(const char *library, const char *file, const char *hash, Text *out) {
+  text_format(out, "\n\n_library = _Library(\n    \"%s\",\n    \"%s\",\n    \"%s\",\n    (\n",
+              library, file, hash);
   const char *unknown = kiln_status_message(-1);
   for (int status = KILN_OK; strcmp(kiln_status_message(status), unknown) != 0; status++)
     text_format(out, "        \"%s\",\n", kiln_status_message(status));
@@ -268,7 +269,8 @@ static const char status_query[] =
     "    \"\"\"Waits for PyTorch's current stream, and raises if a kernel met a bad index.\"\"\"\n"
     "    _library.cuda_status(device)\n";
 
-MemoryFile python_module(Arena *arena, const char *library, const char *hash, Units units) {
+MemoryFile python_module(Arena *arena, const char *library, const char *file, const char *hash,
+                         Units units) {
   Ops ops = ops_of(arena, units);
   const char **described = NEW_ARRAY(arena, const char *, ops.count);
   FOR_EACH (op, ops)
@@ -281,7 +283,7 @@ MemoryFile python_module(Arena *arena, const char *library, const char *hash, Un
               "# ruff: noqa: E501, E741, E743\n",
               library);
   write_support(&out);
-  write_library(library, hash, &out);
+  write_library(library, file, hash, &out);
   text_format(&out, "\n__all__ = [\n    \"KilnError\",\n%s",
               has_gpu ? "    \"cuda_status\",\n" : "");
   for (int i = 0; i < ops.count; i++)

@@ -7,6 +7,7 @@
 
 // A module that calls the shared library beside it, whose manifest has this hash. The units need
 // not be lowered. Fails if the functions of one op, from several files, differ in their names.
-MemoryFile python_module(Arena *arena, const char *library, const char *hash, Units units);
+MemoryFile python_module(Arena *arena, const char *library, const char *file, const char *hash,
+                         Units units);
 
 #endif

@@ -7,9 +7,9 @@
 
 #include "codegen/interface/dlpack.h"
 #include "codegen/interface/manifest.h"
-#include "codegen/runtime/cuda.h"
-#include "codegen/runtime/records.h"
 #include "ir/tensor/signature.h"
+#include "runtime/cuda.h"
+#include "runtime/records.h"
 
 static kiln_parameter describe(const Param *param) {
   static const int32_t kinds[] = {[PARAM_INPUT] = KILN_PARAMETER_INPUT,

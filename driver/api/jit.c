@@ -1,6 +1,5 @@
 // A JIT is an invocation that is kept: its sources, plugins and cache, and a table for each
 // function.
-#include "codegen/runtime/cuda.h"
 #include "driver/api/function.h"
 #include "driver/api/request.h"
 #include "driver/cli/pipeline_options.h"
@@ -8,6 +7,7 @@
 #include "driver/compile/steps.h"
 #include "driver/compile/units.h"
 #include "driver/read/sources.h"
+#include "runtime/cuda.h"
 
 struct kiln_jit {
   Invocation *invocation;
@@ -38,6 +38,7 @@ static Units read_units(Invocation *invocation) {
   shelf_keep_copies(pipeline->shelf);
   Functions functions = pipeline_read(pipeline, command_line_files(line));
   targets = targets_for_functions(line, &options[TARGET], pipeline, functions, targets);
+  require_own_architecture(line, targets);
   Units units = pipeline_make_units(pipeline, functions, JIT_LIBRARY, targets);
   shelf_seal(pipeline->shelf);
   FOR_EACH (unit, units)

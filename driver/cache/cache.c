@@ -4,9 +4,9 @@
 #include <stdatomic.h>
 
 #include "driver/cache/disk.h"
-#include "driver/cache/identity.h"
 #include "driver/cache/server.h"
 #include "driver/timings.h"
+#include "ir/support/system.h"
 
 enum { DISK_REST_SECONDS = 60 };
 
@@ -25,7 +25,7 @@ Cache *cache_open(CacheSettings settings) {
   Arena *arena = arena_create();
   Cache *cache = NEW(arena, Cache);
   cache->arena = cache->identity.arena = arena;
-  if ((!settings.disk.folder && !settings.server.url) || !identity_write(&cache->identity)) {
+  if ((!settings.disk.folder && !settings.server.url) || !system_build_ids(&cache->identity)) {
     arena_destroy(arena);
     return NULL;
   }

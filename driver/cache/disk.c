@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "ir/support/files.h"
+#include "ir/support/system.h"
 
 #define EXTENSION ".kiln"
 
@@ -97,9 +98,7 @@ int disk_list(Arena *arena, const Disk *disk, StoredEntries *entries) {
         fstatat(descriptor, file->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
         S_ISREG(status.st_mode))
       PUSH(arena, *entries,
-           (StoredEntry){key, status.st_size,
-                         (int64_t)((uint64_t)status.st_mtim.tv_sec * 1000000000 +
-                                   (uint64_t)status.st_mtim.tv_nsec)});
+           (StoredEntry){key, status.st_size, system_modified_nanoseconds(&status)});
   }
   closedir(folder);
   if (entries->count)

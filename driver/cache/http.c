@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "driver/timings.h"
+#include "ir/support/system.h"
 
 enum {
   CURL_GLOBAL_DEFAULT = 3,
@@ -157,7 +158,7 @@ static int perform(const Curl *curl, Handle *handle) {
   pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
   int code = curl->easy_perform(handle);
   if (!sigismember(&before, SIGPIPE))
-    sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
+    system_discard_signal(&broken_pipe);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
   return code;
 }

@@ -116,12 +116,14 @@ static void add_block_positions(Text *record, const Block *block) {
 }
 
 // A GPU's kernel has no debug information.
-CacheKey partition_key(const Cache *cache, const Partition *partition, bool debug_info) {
+CacheKey partition_key(const Cache *cache, const Partition *partition, CodeOptions options) {
   Text record = {.arena = arena_create()};
   record_add_string(&record, "partition");
+  record_add_string(&record,
+                    routine_is_gpu(partition_kernel(partition)) ? NULL : options.triple->name);
   FOR_EACH (routine, partition->module.routines) {
     record_add_string(&record, routine_key(record.arena, routine, &partition->module));
-    if (!debug_info || routine_is_gpu(routine))
+    if (!options.debug_info || routine_is_gpu(routine))
       continue;
     add_current_folder(&record);
     record_add_string(&record, routine->name);

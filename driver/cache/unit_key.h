@@ -2,7 +2,7 @@
 #ifndef KILN_DRIVER_CACHE_UNIT_KEY_H
 #define KILN_DRIVER_CACHE_UNIT_KEY_H
 
-#include "codegen/partitions.h"
+#include "codegen/compile.h"
 #include "driver/pipeline.h"
 
 // What a pipeline that has a cache does to every unit: its passes.
@@ -14,6 +14,6 @@ CacheKey pipeline_key(const Pipeline *pipeline);
 CacheKey unit_key(const Pipeline *pipeline, const Unit *unit, bool debug_info);
 
 // Of all that a partition's code depends on.
-CacheKey partition_key(const Cache *cache, const Partition *partition, bool debug_info);
+CacheKey partition_key(const Cache *cache, const Partition *partition, CodeOptions options);
 
 #endif

@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "codegen/interface/dlpack.h"
-#include "codegen/runtime/query.h"
 #include "driver/names.h"
 #include "ir/tensor/print.h"
 #include "ir/tensor/signature.h"
+#include "runtime/query.h"
 
 typedef LIST(int) Positions; // among the function's parameters
 

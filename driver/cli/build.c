@@ -29,17 +29,20 @@ static const Option command_options[] = {
 
 static const OptionGroup group = {"Options", command_options, COUNT_OF(command_options)};
 
-enum { NAME, TARGET, EMIT, PLAIN, WEIGHTS, SHAPES, DEBUG_INFO, JOBS, NO_CACHE };
+enum { NAME, TRIPLE, TARGET, EMIT, PLAIN, WEIGHTS, SHAPES, DEBUG_INFO, JOBS, NO_CACHE };
 
 static const Option options[] = {
     [NAME] = {"--name", .value_name = "LIBRARY",
               .help = "The name of the library and the prefix of its symbols (default: the first "
                       "file's stem, or a dump's library)"},
-    [TARGET] =
-        {"--target", .value_name = "TARGET", .is_list = true,
-         .help = "x86-64, x86-64-v2 to -v4, -v4-vnni, -v4-bf16, a CPU's name, native, or "
-                 "for GPU functions sm_75 and later; a call runs the best one that its machine can",
-         .fallback = LIBRARY_TARGETS},
+    [TRIPLE] = {"--triple", .value_name = "TRIPLE",
+                .help = "The architecture and system to build for, such as aarch64-linux-gnu, "
+                        "x86_64-windows-msvc or arm64-apple-macos (default: this machine's)"},
+    [TARGET] = {"--target", .value_name = "TARGET", .is_list = true,
+                .help = "x86-64, x86-64-v2 to -v4, -v4-vnni, -v4-bf16, aarch64, aarch64-dotprod, "
+                        "-i8mm, -bf16, a CPU's name, native, or "
+                        "for GPU functions sm_75 and later; a call runs the best one that its "
+                        "machine can (default: a portable set)"},
     [EMIT] = {"--emit", .value_name = "KIND", .is_list = true,
               .help = "static, shared, obj, ll, bc, asm, ptx or python", .fallback = "static"},
     [PLAIN] = {"--plain", .help =
@@ -82,11 +85,27 @@ static void make_plain(CommandLine *line, Library *library) {
   library->is_plain = true;
 }
 
+static void settle_triple(CommandLine *line, Library *library) {
+  if (!library->triple)
+    library->triple = triple_for_targets(library->targets);
+  require_targets_of(line, library->triple, library->targets);
+  if (!library->triple->runtime->size && !library->is_plain)
+    fail(line->diagnostics, NOWHERE,
+         "this kiln was built without Clang, and so has no runtime for %s; install Clang and build "
+         "kiln again",
+         library->triple->name);
+}
+
 Library library_from_options(CommandLine *line, Pipeline *pipeline) {
   Names paths = command_line_files(line);
   const char *name = option_value(line, &options[NAME]);
   Library library = {.name = name ? check_name(line, name) : NULL};
-  library.targets = targets_from_option(line, &options[TARGET]);
+  library.triple = triple_from_option(line, &options[TRIPLE]);
+  library.targets =
+      option_given(line, &options[TARGET])
+          ? targets_from_option(line, &options[TARGET])
+          : usual_targets(line->diagnostics->arena,
+                          library.triple ? library.triple->architecture : HOST_ARCHITECTURE);
   library.kinds =
       option_choices(line, &options[EMIT], library_kinds(line->diagnostics->arena), "kind");
   static const char *const places[] = {
@@ -104,6 +123,8 @@ Library library_from_options(CommandLine *line, Pipeline *pipeline) {
       targets_for_functions(line, &options[TARGET], pipeline, functions, library.targets);
   if (option_given(line, &options[PLAIN]))
     make_plain(line, &library);
+  settle_triple(line, &library);
+  pipeline->dump.triple = library.triple;
   if (names_contain(library.kinds, "ptx") &&
       !targets_of_kind(line->diagnostics->arena, library.targets, true).count)
     fail_usage(line, "PTX is code for a GPU, so --emit ptx needs a target such as sm_80");

@@ -5,12 +5,11 @@
 #include "driver/cli/command_line.h"
 #include "driver/compile/library.h"
 
-// Those that decide what is in the library. Options that write or print do not belong here.
-#define LIBRARY_TARGETS "x86-64-v4-bf16,x86-64-v4-vnni,x86-64-v4,x86-64-v3,x86-64"
 #define SHAPES_OPTION                                                                              \
   {"--shapes", .value_name = "FILE", .is_repeatable = true,                                        \
    .help = "Add a variant for each shape that a JIT has saved here; may be repeated"}
 
+// Those that decide what is in the library. Options that write or print do not belong here.
 extern const OptionGroup library_options;
 
 // Reads the files that the line names.

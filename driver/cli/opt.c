@@ -66,10 +66,10 @@ static int choose_stop(CommandLine *line, Passes passes) {
 }
 
 static Targets choose_targets(CommandLine *line) {
-  static const Option as_for_build = {"--target", .is_list = true, .fallback = LIBRARY_TARGETS};
   bool follows_build =
       option_given(line, &options[STOP_AFTER]) && !option_given(line, &options[TARGET]);
-  Targets targets = targets_from_option(line, follows_build ? &as_for_build : &options[TARGET]);
+  Targets targets = follows_build ? usual_targets(line->diagnostics->arena, HOST_ARCHITECTURE)
+                                  : targets_from_option(line, &options[TARGET]);
   require_one_kind(line, targets);
   return targets;
 }

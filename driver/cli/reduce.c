@@ -16,8 +16,7 @@
 #include "driver/cli/pipeline_options.h"
 #include "driver/reduce/edits.h"
 #include "ir/support/process.h"
-
-#define THIS_PROGRAM "/proc/self/exe"
+#include "ir/support/system.h"
 
 enum { LARGEST_FILE = 64 << 20 };
 enum { OUTPUT, COMMAND, MATCH, TIMEOUT };
@@ -85,7 +84,7 @@ static const char *describe_failure(const Reduction *reduction, const Ending *en
 
 static Names test_words(const Reduction *reduction, const char *text, Arena *arena) {
   const char *by_user[] = {"/bin/sh", "-c", reduction->command, "sh"};
-  const char *by_default[] = {THIS_PROGRAM, "run", "--verify"};
+  const char *by_default[] = {system_own_program, "run", "--verify"};
   Names words = {0};
   for (int i = 0; i < (reduction->command ? COUNT_OF(by_user) : COUNT_OF(by_default)); i++)
     PUSH(arena, words, (reduction->command ? by_user : by_default)[i]);
@@ -116,7 +115,7 @@ static void run_tests(void *state) {
   if (error)
     fail(diagnostics, NOWHERE, "cannot write '%s': %s; copy the file to a folder of yours",
          reduction->candidate, strerror(error));
-  Process process = {(const char *[]){THIS_PROGRAM, "check", reduction->candidate, NULL},
+  Process process = {(const char *[]){system_own_program, "check", reduction->candidate, NULL},
                      .seconds = reduction->seconds};
   attempt->is_valid = !reduction->must_check || !process_run(process, diagnostics).status;
   if (!attempt->is_valid && reduction->failure)

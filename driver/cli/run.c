@@ -93,6 +93,7 @@ static const Unit *read_reference(Pipeline *pipeline, const char *path, const Fu
 static int run_compiled(CommandLine *line, Pipeline *pipeline, Call *call, Targets targets) {
   Functions alone = {.items = &call->function, .count = 1};
   targets = targets_for_functions(line, &options[TARGET], pipeline, alone, targets);
+  require_own_architecture(line, targets);
   Unit *unit = pipeline_make_unit(pipeline, call->function, "run", targets);
   if (!option_given(line, &options[VERIFY])) {
     pipeline->threads = host_core_count();

@@ -33,6 +33,7 @@ Subjects subjects_from_options(CommandLine *line, Pipeline *pipeline) {
   bindings = models_arguments(&pipeline->models, bindings, line->diagnostics);
   Functions chosen = functions_from_option(line, &options[OP], all, (Names){0});
   targets = targets_for_functions(line, &options[TARGET], pipeline, all, targets);
+  require_own_architecture(line, targets);
   if (targets.items[0].is_gpu)
     fail_usage(line, "%s times only code for CPUs, so it cannot take the target '%s'",
                line->command->name, targets.items[0].name);

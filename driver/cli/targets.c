@@ -16,11 +16,10 @@ static Target find_target(CommandLine *line, const char *name) {
   Suggestion suggestion = {.word = name};
   suggestion_offer(&suggestion, "native");
   target_suggest(&suggestion);
-  fail_usage(
-      line, "unknown target '%s'%s", name,
-      suggestion.best
-          ? suggestion_text(&suggestion, line->diagnostics->arena)
-          : "; expected x86-64, x86-64-v2 to -v4, native, a CPU's name, or a GPU's such as sm_80");
+  fail_usage(line, "unknown target '%s'%s", name,
+             suggestion.best ? suggestion_text(&suggestion, line->diagnostics->arena)
+                             : "; expected x86-64, x86-64-v2 to -v4, aarch64, native, a CPU's "
+                               "name, or a GPU's such as sm_80");
 }
 
 static int compare_levels(const void *a, const void *b) {
@@ -33,13 +32,18 @@ Targets targets_from_option(CommandLine *line, const Option *option) {
   FOR_EACH (name, names) {
     Target target = find_target(line, name);
     FOR_EACH (earlier, targets)
-      if (earlier.level == target.level)
+      if (!earlier.is_gpu && !target.is_gpu && earlier.architecture != target.architecture)
+        fail_usage(
+            line,
+            "the targets '%s' and '%s' are of different architectures; build a library for each",
+            names.items[earlier_at], name);
+      else if (earlier.level == target.level)
         fail_usage(line,
                    "the targets '%s' and '%s' both need %s, and a library chooses by that; "
                    "keep one of them",
                    names.items[earlier_at], name,
                    target.is_gpu ? arena_format(line->diagnostics->arena, "sm_%d", target.level)
-                                 : target_of_level(target.level).name);
+                                 : target_of_level(target.architecture, target.level).name);
     PUSH(line->diagnostics->arena, targets, target);
   }
   if (targets.count)
@@ -62,4 +66,32 @@ Targets targets_for_functions(const CommandLine *line, const Option *option,
       return unit->targets;
   }
   return chosen;
+}
+
+void require_own_architecture(const CommandLine *line, Targets targets) {
+  FOR_EACH (target, targets)
+    if (!target.is_gpu && target.architecture != HOST_ARCHITECTURE)
+      fail(line->diagnostics, NOWHERE, "this machine is %s, so it cannot run code for '%s'",
+           host_triple()->name, target.name);
+}
+
+const Triple *triple_from_option(CommandLine *line, const Option *option) {
+  const char *name = option_value(line, option);
+  if (!name || triple_named(name))
+    return name ? triple_named(name) : NULL;
+  Names names = {0};
+  for (int i = 0; triple_at(i); i++)
+    PUSH(line->diagnostics->arena, names, triple_at(i)->name);
+  fail_usage(line, "unknown triple '%s'; expected %s", name,
+             names_text(line->diagnostics->arena, names, "or"));
+}
+
+void require_targets_of(CommandLine *line, const Triple *triple, Targets targets) {
+  FOR_EACH (target, targets)
+    if (target.is_gpu && !triple->cuda_runtime)
+      fail_usage(line, "%s has no CUDA driver, so it cannot take the target '%s'", triple->name,
+                 target.name);
+    else if (!target.is_gpu && target.architecture != triple->architecture)
+      fail_usage(line, "the target '%s' is no CPU of %s; try '%s', or leave out --target",
+                 target.name, triple->name, target_of_level(triple->architecture, 1).name);
 }

@@ -21,6 +21,7 @@ struct Batch {
   Pipeline *pipeline;
   Units units;
   Member *members;
+  const Triple *triple;
   bool debug_info, uses_cache;
   CacheKey pipeline_key;
   Text *objects;
@@ -48,7 +49,7 @@ static void name_kernels(Units units) {
     origins_put_in_symbols(unit->function->ir);
 }
 
-Batch *batch_create(Pipeline *pipeline, Units units, bool debug_info) {
+Batch *batch_create(Pipeline *pipeline, Units units, const Triple *triple, bool debug_info) {
   Diagnostics *diagnostics = pipeline->diagnostics;
   Arena *arena = diagnostics->arena;
   if (units.count)
@@ -60,6 +61,7 @@ Batch *batch_create(Pipeline *pipeline, Units units, bool debug_info) {
   *batch = (Batch){.pipeline = pipeline,
                    .units = units,
                    .members = NEW_ARRAY(arena, Member, units.count),
+                   .triple = triple,
                    .debug_info = debug_info,
                    .uses_cache = pipeline->cache && !must_run_passes(pipeline),
                    .objects = NEW_ARRAY(arena, Text, units.count)};
@@ -71,13 +73,18 @@ Batch *batch_create(Pipeline *pipeline, Units units, bool debug_info) {
 Batch *batch_for_jit(Pipeline *pipeline, Units units) {
   if (perf_map_is_wanted())
     name_kernels(units);
-  return batch_create(pipeline, units, false);
+  return batch_create(pipeline, units, host_triple(), false);
+}
+
+const Triple *batch_triple(const Batch *batch) {
+  return batch->triple;
 }
 
 static CacheKey order_key(const Pipeline *pipeline, const Order *order) {
   Text record = {.arena = pipeline->diagnostics->arena};
   CodeOptions options = order->options;
   record_add(&record, order->batch->pipeline_key.bytes, KEY_BYTES);
+  record_add_string(&record, options.triple->name);
   record_add_number(&record, options.format);
   record_add_number(&record, options.is_for_jit);
   for (int i = 0; options.linking && i < options.linking->renamings.count; i++)
@@ -87,7 +94,7 @@ static CacheKey order_key(const Pipeline *pipeline, const Order *order) {
   record_add_number(&record, order->wants_no_code);
   record_add_number(&record, options.stubs.count);
   FOR_EACH (stub, options.stubs) {
-    MemoryFile object = stub_object(record.arena, &stub);
+    MemoryFile object = stub_object(record.arena, backend_of(options.triple->architecture), &stub);
     record_add(&record, object.data, object.size);
   }
   record_add_string(&record, order->gpu ? order->gpu->name : NULL);
@@ -174,6 +181,7 @@ static Text compile(Pipeline *pipeline, Order *order) {
 }
 
 static Text fulfil(Pipeline *pipeline, Order order) {
+  order.options.triple = order.batch->triple;
   order.options.debug_info = order.batch->debug_info;
   if (!order.batch->uses_cache)
     return compile(pipeline, &order);

@@ -13,14 +13,16 @@ typedef LIST(MemoryFile) MemoryFiles;
 // Units that are wanted in several forms, for which each is lowered once at most.
 typedef struct Batch Batch;
 
-Batch *batch_create(Pipeline *pipeline, Units units, bool debug_info);
+Batch *batch_create(Pipeline *pipeline, Units units, const Triple *triple, bool debug_info);
 Batch *batch_for_jit(Pipeline *pipeline, Units units);
+
+const Triple *batch_triple(const Batch *batch);
 
 // An object for each unit, each with an entry of its own.
 const Text *batch_objects(Batch *batch);
 
 // One module of all the units, as from `compile_units` or, for a GPU, `compile_gpu_kernels`.
-// Whether it has debug information is the batch's choice.
+// Its triple, and whether it has debug information, are the batch's choice.
 Text batch_module(Batch *batch, CodeOptions options, const Target *gpu);
 
 // Of the unit at a position. It comes with the code, so it costs least after that.

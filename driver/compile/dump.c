@@ -2,7 +2,6 @@
 #define _GNU_SOURCE
 #include "driver/compile/dump.h"
 
-#include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include "driver/write/authorship.h"
 #include "driver/write/outputs.h"
 #include "ir/support/diff.h"
+#include "ir/support/system.h"
 
 typedef struct CodeStep {
   const char *name, *extension, *gpu_extension;
@@ -75,7 +75,7 @@ static void remove_earlier_dumps(const Dump *dump) {
   Names earlier = {0};
   FOR_EACH (name, names) {
     const char *path = path_in(arena, dump->folder, name);
-    if (fnmatch("[0-9][0-9]-*.@(kir|diff|ll|s|ptx)", name, FNM_EXTMATCH) != 0 ||
+    if (!system_name_matches("[0-9][0-9]-*.@(kir|diff|ll|s|ptx)", name, 0) ||
         authorship_of(path, NULL, dump->diagnostics) == AUTHOR_OTHER)
       continue;
     check_not_an_input(path, dump->inputs, dump->diagnostics);
@@ -169,8 +169,9 @@ void dump_code(Dump *dump, int number) {
       if (target.is_gpu)
         dump_kernels(dump, number + i, &code_steps[i], &target);
     Text text = {.arena = dump->diagnostics->arena};
-    if (!compile_units(alone, (CodeOptions){.format = code_steps[i].format}, dump->diagnostics,
-                       &text))
+    if (!compile_units(
+            alone, (CodeOptions){.format = code_steps[i].format, .triple = dump->options->triple},
+            dump->diagnostics, &text))
       give_up(dump->diagnostics);
     save(dump, number + i, code_steps[i].name, code_steps[i].extension, &text);
   }

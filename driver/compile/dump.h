@@ -15,6 +15,7 @@ typedef struct DumpOptions {
   Names ops;          // ops or symbols; none means all
   Names steps;        // passes or steps of code generation; none means all
   bool only_changed, with_diffs;
+  const struct Triple *triple; // of the code; NULL is that of the targets
 } DumpOptions;
 
 typedef struct Dump Dump;

@@ -23,19 +23,18 @@ static void compile_rest(Pipeline *pipeline, Work *work) {
 }
 
 static void fill_partition(Pipeline *own, const Work *work, Partition *partition) {
-  bool debug_info = work->options.debug_info;
   partition->code = (Text){.arena = own->diagnostics->arena};
   CacheKey key = {0};
   double start = timings_now();
   if (work->cache) {
-    key = partition_key(work->cache, partition, debug_info);
+    key = partition_key(work->cache, partition, work->options);
     bool is_hit = cache_get(work->cache, key, &partition->code);
     timings_add(&own->timings, "cache look-up", start);
     if (is_hit)
       return;
   }
   start = timings_now();
-  if (!compile_partition(partition, debug_info, own->diagnostics, &partition->code))
+  if (!compile_partition(partition, work->options, own->diagnostics, &partition->code))
     give_up(own->diagnostics);
   timings_add(&own->timings, "llvm", start);
   if (!work->cache)
@@ -76,7 +75,8 @@ Text compile_by_kernels(Pipeline *pipeline, Units units, CodeOptions options, Ca
       pipeline, {units, options, .cache = cache}, {.arena = diagnostics->arena}};
   Work *work = &compilation.work;
   work->partitions = find_partitions(diagnostics->arena, units,
-                                     options.format == CODE_OBJECT && !options.is_plain);
+                                     options.format == CODE_OBJECT && !options.is_plain &&
+                                         options.triple->system->format == FORMAT_ELF);
   work->rest.arena = work->partitions.count ? arena_create() : diagnostics->arena;
   if (!work->partitions.count) {
     compile_rest(pipeline, work);

@@ -8,6 +8,7 @@
 
 typedef struct Library {
   const char *name;
+  const Triple *triple;
   Targets targets;
   Units units; // yet to be lowered
   Names kinds; // at least one, from `library_kinds`
@@ -31,8 +32,8 @@ typedef struct BuiltLibrary {
 // The header, the manifest, a file for each kind, and the runtime if one of those lacks it.
 BuiltLibrary library_build(Pipeline *pipeline, const Library *library);
 
-// Shell patterns, with GNU's extensions, for the files that a library has with any kinds and
-// targets. The runtime's objects are not among them, since libraries share those.
+// Shell patterns, with GNU's extensions, for the files that a library has with any kinds, triples
+// and targets. The runtime's objects are not among them, since libraries share those.
 Names library_file_patterns(Arena *arena, const char *name);
 
 #endif

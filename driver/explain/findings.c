@@ -45,7 +45,7 @@ static void tell_instructions(Teller *teller) {
 
 static const MatrixUnit *unit_of(const Target *target, const Instr *instr) {
   return instr->opcode == OP_PRIM
-             ? matrix_unit_of_dot(instr->prim, instr->type.element)
+             ? target_dot_unit(target, instr->prim, instr->type.element)
              : matrix_unit_with(target->units,
                                 instr->opcode == OP_MMA ? FACTORS_IN_FRAGMENTS : FACTORS_IN_PANELS);
 }

@@ -12,6 +12,12 @@
 
 enum { MOST_INTERPRETED_STEPS = 1 << 16, SLICE_BYTES = 64 << 20 };
 
+static Target unfused_target(void) {
+  Target target = target_of_level(HOST_ARCHITECTURE, 1);
+  target.has_fma = false;
+  return target;
+}
+
 typedef struct Formula {
   Unit *unit;
   Array result;
@@ -112,7 +118,7 @@ Formulas *formulas_load(Pipeline *pipeline, Names texts) {
     if (!formula.is_compiled)
       continue;
     formula.unit->symbol = arena_format(arena, "formula_%d", compiled.count);
-    PUSH(arena, formula.unit->targets, target_of_level(1));
+    PUSH(arena, formula.unit->targets, unfused_target());
     PUSH(arena, compiled, formula.unit);
   }
   formulas->code = compiled.count ? compile_formulas(pipeline, compiled) : NULL;

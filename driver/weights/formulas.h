@@ -1,6 +1,6 @@
 // Runs the formulas of derived consts: small ones in the interpreter, and the rest compiled. They
-// are compiled for the plainest x86-64, so that a library does not depend on the machine that built
-// it.
+// are compiled without fused multiply-adds, so that a library does not depend on the machine that
+// built it.
 #ifndef KILN_DRIVER_WEIGHTS_FORMULAS_H
 #define KILN_DRIVER_WEIGHTS_FORMULAS_H
 

@@ -5,7 +5,7 @@
 
 #include "codegen/elf.h"
 #include "codegen/merge.h"
-#include "codegen/runtime/weights.h"
+#include "runtime/weights.h"
 
 // All of a library must lie within 2 GiB of its code. In one object, a const takes four sections.
 #define MOST_EMBEDDED_BYTES ((size_t)3 << 29)
@@ -30,7 +30,9 @@ static LinkedConsts distinct_consts(const Linker *linker, bool is_in_file) {
 Linker linker_create(Pipeline *pipeline, Batch *batch, Units units, const char *library,
                      WeightsPlace place) {
   Arena *arena = pipeline->diagnostics->arena;
-  Linker linker = {pipeline->diagnostics, .library = library};
+  const Triple *triple = batch_triple(batch);
+  Linker linker = {pipeline->diagnostics, backend_of(triple->architecture), triple->system->format,
+                   .library = library};
   WeightStore *store = weight_store_create(arena);
   FOR_EACH (unit, units)
     PUSH(arena, linker.weights,
@@ -63,6 +65,7 @@ const ConstLinking *linker_linking(const Linker *linker, int first, int count) {
   Arena *arena = linker->diagnostics->arena;
   ConstLinking *linking = NEW(arena, ConstLinking);
   linking->embedded = linker->embedded;
+  linking->file = linker->format == FORMAT_ELF ? NULL : linker->file;
   for (int unit = 0; unit < count; unit++)
     FOR_EACH (weight, linker->weights.items[first + unit])
       PUSH(arena, linking->renamings,
@@ -98,9 +101,9 @@ Text linker_rename(const Linker *linker, Text object, int position) {
 void linker_add_objects(const Linker *linker, MemoryFiles *objects) {
   Arena *arena = linker->diagnostics->arena;
   FOR_EACH (constant, linker->embedded)
-    PUSH(arena, *objects, const_object(arena, &constant));
+    PUSH(arena, *objects, const_object(arena, linker->backend, &constant));
   if (linker->file)
-    PUSH(arena, *objects, linker->file->object);
+    PUSH(arena, *objects, weights_object(arena, linker->backend, linker->file));
 }
 
 Text linker_merge(const Linker *linker, Text object) {

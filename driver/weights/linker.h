@@ -11,6 +11,8 @@ typedef enum WeightsPlace { WEIGHTS_AUTO, WEIGHTS_EMBEDDED, WEIGHTS_IN_FILE } We
 
 typedef struct Linker {
   Diagnostics *diagnostics;
+  const Backend *backend;
+  ObjectFormat format;
   const char *library;
   LIST(Weights) weights; // by unit
   LinkedConsts embedded;

@@ -1,16 +1,15 @@
 // A const is known by a key: its place in a mapped file, its digest, or its formula and the keys of
 // its sources. One that is only the source of others is dropped soon after they are made.
-#define _GNU_SOURCE // for madvise
 #include "driver/weights/store.h"
 
 #include <pthread.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "codegen/digest.h"
-#include "codegen/runtime/runtime.h"
 #include "driver/weights/formulas.h"
+#include "ir/support/system.h"
 #include "ir/tensor/consts.h"
+#include "runtime/runtime.h"
 
 // What a library's consts may take of the memory, what sources may, and the least that is worth a
 // file.
@@ -102,7 +101,7 @@ static void *allocate(const Request *request, Arena *arena, size_t size) {
          size >> 20);
   room += -(uintptr_t)room % alignment;
   if (size >= HUGE_PAGE)
-    madvise(room, size, MADV_HUGEPAGE);
+    system_prefer_huge_pages(room, size);
   return room;
 }
 

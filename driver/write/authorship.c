@@ -14,10 +14,11 @@
 
 #include "codegen/archive.h"
 #include "codegen/c_names.h"
-#include "codegen/embedded.h"
 #include "codegen/interface/manifest.h"
+#include "codegen/triple.h"
 #include "codegen/weights_file.h"
 #include "ir/support/files.h"
+#include "ir/support/system.h"
 
 enum { PIECE_BYTES = 64 * 1024 };
 
@@ -33,7 +34,9 @@ static const Mark marks[] = {
     {.before = "/Thelibrary", .after = ",generatedbykiln*"},
     {.before = "\"\"\"Thelibrary", .after = ",generatedbykiln*"},
     {.before = "{\"version\":[0-9],\"library\":\"", .after = "\",\"targets\":*"},
-    {.before = "?(.text).file\"kiln\"*"},
+    {.before = "?(.arch*)?(.text)?(.def@feat.00;*).file\"kiln\"*"},
+    {.before = "?(.arch*).section__TEXT,__text,regular,pure_instructions.build_versionmacos*_",
+     .after = "_*"},
     {.before = ";ModuleID='kiln'*"},
     {.before = PTX_START "*.entry", .after = "_*_cuda_*"},
     {.before = PTX_START "*.address_size64"}, // without kernels
@@ -53,7 +56,7 @@ static const char source_names[] =
     "sh|s|ll|ptx|diff|html|dot|cmake|mk|ninja|bzl|bazel|toml)|makefile|cmakelists.txt)";
 
 static bool has_source_name(const char *path) {
-  return fnmatch(source_names, path_name(path), FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+  return system_name_matches(source_names, path_name(path), FNM_CASEFOLD);
 }
 
 // Returns how many bytes there were.
@@ -92,14 +95,17 @@ static bool has_mark(Arena *arena, char *start, size_t count, const char *librar
     const char *pattern = mark->after ? arena_format(arena, "%s%s%s", mark->before,
                                                      library ? library : "*", mark->after)
                                       : mark->before;
-    if (fnmatch(pattern, start, FNM_EXTMATCH) == 0)
+    if (system_name_matches(pattern, start, 0))
       return true;
   }
   return false;
 }
 
+// ELF, archives, bitcode with and without Apple's wrapper, Mach-O, COFF, and two linkers' DLLs.
 static bool is_compiled(const char *start) {
-  static const char *const magics[] = {"\177ELF", "!<arch>\n", "BC\xc0\xde"};
+  static const char *const magics[] = {
+      "\177ELF",          "!<arch>\n", "BC\xc0\xde", "\xde\xc0\x17\x0b",
+      "\xcf\xfa\xed\xfe", "\x64\x86",  "MZ\x90",     "MZx"};
   for (int i = 0; i < COUNT_OF(magics); i++)
     if (strncmp(start, magics[i], strlen(magics[i])) == 0)
       return true;
@@ -110,19 +116,21 @@ static bool is_compiled(const char *start) {
 static bool was_compiled_by_kiln(const char *path, const char *library, Diagnostics *diagnostics) {
   Arena *arena = diagnostics->arena;
   const char *name = path_name(path);
-  if (strcmp(name, embedded_runtime_object.name) == 0 ||
-      strcmp(name, embedded_cuda_runtime_object.name) == 0)
+  if (is_stem_of_runtime(path_stem(arena, name)))
     return true;
   if (!library)
     return false;
   if (path_has_extension(path_stem(arena, name), WEIGHTS_EXTENSION))
     return file_contains(path, arena_format(arena, "%s" LOAD_WEIGHTS_SUFFIX, library), diagnostics);
   const char *query = arena_format(arena, "%s" MANIFEST_SUFFIX, library);
-  if (path_has_extension(name, ".a"))
+  if (path_has_extension(path_stem(arena, name), ".dll")) // its imports
+    return file_contains(path, query, diagnostics);
+  if (path_has_extension(name, ".a") || path_has_extension(name, ".lib"))
     return file_contains(path, arena_format(arena, "%s.o/", query), diagnostics) ||
-           file_contains(path, arena_format(arena, "%s" WHOLE_MEMBER_SUFFIX "/", library),
-                         diagnostics);
-  if (path_has_extension(name, ".so") && !file_contains(path, name, diagnostics))
+           file_contains(path, arena_format(arena, "%s" WHOLE_MEMBER_SUFFIX, library), diagnostics);
+  bool is_shared = path_has_extension(name, ".so") || path_has_extension(name, ".dylib") ||
+                   path_has_extension(name, ".dll");
+  if (is_shared && !file_contains(path, name, diagnostics))
     return false;
   return file_contains(path, query, diagnostics) &&
          (path_has_extension(name, ".bc") || file_contains(path, MANIFEST_KEY, diagnostics));

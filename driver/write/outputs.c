@@ -12,6 +12,7 @@
 
 #include "codegen/interface/manifest.h"
 #include "driver/write/authorship.h"
+#include "ir/support/system.h"
 
 enum { LONGEST_PAUSE_NS = 10 * 1000 * 1000 };
 
@@ -68,7 +69,7 @@ static bool is_written(const Outputs *outputs, const char *name) {
 
 static bool is_kin(const Outputs *outputs, const char *name) {
   FOR_EACH (pattern, outputs->kin)
-    if (fnmatch(pattern, name, FNM_EXTMATCH) == 0)
+    if (system_name_matches(pattern, name, 0))
       return true;
   return false;
 }

@@ -140,7 +140,7 @@ struct Instr {
 typedef struct Routine {
   const char *name;
   bool is_exported;
-  const Target *target;      // NULL for code that every x86-64 CPU can run
+  const Target *target;      // NULL for code that every CPU of the architecture can run
   int threads, shared_bytes; // in each block of a GPU's kernel
   Type result;
   Instrs parameters;

@@ -1,6 +1,4 @@
 // Bump allocation from a chain of zeroed chunks.
-// `madvise` is not POSIX.
-#define _GNU_SOURCE
 #include "ir/support/arena.h"
 
 #include <stdalign.h>
@@ -8,9 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "ir/support/memory.h"
+#include "ir/support/system.h"
 
 // AddressSanitizer is told where each allocation ends, and there is a gap after it.
 #ifdef KILN_SANITIZE
@@ -88,7 +86,7 @@ void *arena_try_alloc(Arena *arena, size_t size) {
 
 static void *allocate_huge_page(void) {
   void *page = or_end(aligned_alloc(HUGE_PAGE_BYTES, HUGE_PAGE_BYTES));
-  madvise(page, HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+  system_prefer_huge_pages(page, HUGE_PAGE_BYTES);
   return memset(page, 0, HUGE_PAGE_BYTES);
 }
 

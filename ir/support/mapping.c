@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "ir/support/files.h"
+#include "ir/support/system.h"
 
 enum { SMALLEST_MAPPED_FILE = 1 << 20 };
 
@@ -66,7 +67,7 @@ const char *temporary_folder(void) {
 void *map_temporary_file(Diagnostics *diagnostics, Arena *arena, size_t size) {
   char *path = (char *)path_in(diagnostics->arena, temporary_folder(), "kiln-XXXXXX");
   int file = mkostemp(path, O_CLOEXEC);
-  int error = file < 0 || unlink(path) != 0 ? errno : posix_fallocate(file, 0, (off_t)size);
+  int error = file < 0 || unlink(path) != 0 ? errno : system_reserve_blocks(file, size);
   void *start = error ? NULL : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   error = start == MAP_FAILED ? errno : error;
   if (file >= 0)

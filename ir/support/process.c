@@ -1,13 +1,13 @@
 // Its streams are files in memory, so neither side ever waits for the other to read.
 #define _GNU_SOURCE
 #include "ir/support/process.h"
+#include "ir/support/system.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -17,7 +17,7 @@ enum { STREAMS = 3, PAUSE_NS = 1000 * 1000 };
 // Returns 0 or an errno.
 static int start(Process process, int *streams, pid_t *child) {
   for (int i = 0; i < STREAMS; i++)
-    if ((streams[i] = memfd_create("stream", MFD_CLOEXEC)) < 0)
+    if ((streams[i] = system_memory_file()) < 0)
       return errno;
   size_t length = process.input.length;
   if (length && pwrite(streams[STDIN_FILENO], process.input.data, length, 0) != (ssize_t)length)

@@ -42,6 +42,8 @@ static void parse_targets(TextParser *parser, Unit *unit) {
     if (unit->targets.count && target.is_gpu != unit_is_gpu(unit))
       fail(parser->ir->diagnostics, parser->ir->position,
            "a dump holds a function for CPUs or one for GPUs; list only one kind of target");
+    if (unit->targets.count && target.architecture != LAST(unit->targets).architecture)
+      fail(parser->ir->diagnostics, parser->ir->position, "list targets of only one architecture");
     if (unit->targets.count && target.level >= LAST(unit->targets).level)
       fail(parser->ir->diagnostics, parser->ir->position,
            "list one target for each level, with the most demanding first");

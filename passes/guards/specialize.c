@@ -68,29 +68,45 @@ static bool is_widened(const Expr *factor, DType type) {
   return expr_is_prim(factor, PRIM_CAST) && factor->operands[0]->type == type;
 }
 
-// The lowest level with all the instructions for dot products that the function might use.
-static int useful_level(const Function *function, int most) {
-  int level = LEVEL_AVX512;
+static bool might_use(const Function *function, const Stage *stage, const MatrixUnit *unit) {
+  const Expr *factors[2];
+  if (!summed_factors(stage, factors) || stage->axes.count < 2)
+    return false;
+  DType part = unit->factors.items[0].left;
+  if (!type_is_float(part))
+    return factors[0]->type == unit->sum;
+  return function->numerics.amp == AMP_BF16 ||
+         (is_widened(factors[0], part) && is_widened(factors[1], part));
+}
+
+static bool rounds_to_bf16(const Stage *stage) {
+  Exprs nodes = stage_nodes(stage);
+  FOR_EACH (node, nodes)
+    if (expr_is_prim(node, PRIM_CAST) && node->type == TYPE_BF16)
+      return true;
+  return false;
+}
+
+// Whether the function might use what a target has beyond a lesser one of the same plain level.
+static bool gains_by(const Function *function, const Target *target, const Target *lesser) {
   Stages all = stages_and_bodies(function->ir->arena, function->stages);
   FOR_EACH (stage, all) {
-    const Expr *factors[2];
-    if (!summed_factors(stage, factors) || stage->axes.count < 2)
-      continue;
-    if (most >= LEVEL_BF16 &&
-        (function->numerics.amp == AMP_BF16 ||
-         (is_widened(factors[0], TYPE_BF16) && is_widened(factors[1], TYPE_BF16))))
-      return LEVEL_BF16;
-    level = factors[0]->type == TYPE_I32 ? LEVEL_VNNI : level;
+    FOR_EACH (unit, target->units)
+      if (unit->level > lesser->level && might_use(function, stage, unit))
+        return true;
+    if (target->has_bf16_casts && !lesser->has_bf16_casts && rounds_to_bf16(stage))
+      return true;
   }
-  return level;
+  return false;
 }
 
 // A target is left out if the next would give the same code.
 static bool adds_nothing(const Unit *unit, int position) {
   const Target *target = &unit->targets.items[position];
-  return !target->is_gpu && target->level > LEVEL_AVX512 && position + 1 < unit->targets.count &&
+  return !target->is_gpu && position + 1 < unit->targets.count &&
+         target[1].plain_level == target->plain_level &&
          strcmp(target[1].tuning, target->tuning) == 0 &&
-         target[1].level >= useful_level(unit->function, target->level);
+         !gains_by(unit->function, target, target + 1);
 }
 
 bool specialize(Unit *unit) {

@@ -143,7 +143,7 @@ Instr *lower_expr(Lowering *lowering, const Expr *expr) {
 
 // No pass has expanded checks and guards, and they are tested before the CPU's level is known.
 Instr *lower_at_entry(Lowering *lowering, const Expr *expr) {
-  Target portable = target_of_level(1);
+  Target portable = {0};
   enter_point(lowering, 0);
   return lower_expr(lowering, expr_legalize(expr_expand_math(expr, &portable), &portable));
 }

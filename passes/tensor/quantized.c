@@ -4,8 +4,8 @@
 //     sum((a - p) * s * (w - q) * t)   =   (sum(a * w) - q * sum(a) - p * sum(w - q)) * s * t
 //
 // That frees the codes to take the signedness that the target's dot product instruction wants. The
-// weights' depends on no target, so that a library holds them once. Scales that change with each
-// block of terms stay in the sum, in the form of passes/integer_products.h.
+// weights' is the same for all levels, so that a library holds them once. Scales that change with
+// each block of terms stay in the sum, in the form of passes/integer_products.h.
 #include <assert.h>
 #include <math.h>
 
@@ -155,23 +155,35 @@ static Bounds biased(Bounds bounds, Storing storing) {
   return (Bounds){bounds.low + storing.bias, bounds.high + storing.bias};
 }
 
-// In blocks and in nibbles the weights are unsigned, since the other correction would have to be
-// stored for each block. Elsewhere they are signed, since theirs is then made at compile time.
+static bool multiplies_bytes(const Target *target, Bounds a, Bounds b) {
+  FOR_EACH (unit, target->units)
+    if (unit->k == 4 && (dot_unit_takes(unit, a, b) || dot_unit_takes(unit, b, a)))
+      return true;
+  return false;
+}
+
+// Nibbles are unsigned. Where one factor must be, so are weights in blocks, since the other
+// correction would have to be stored for each block. Elsewhere they are signed, since theirs is
+// then made at compile time.
 static void choose_storing(const Quantizer *quantizer, const Sum *sum, Storing storing[2]) {
   Bounds data = sum->sides[DATA].bounds, weights = sum->sides[WEIGHTS].bounds;
   bool is_nibble = sum->has_const_weights && bounds_fit_nibble(weights);
+  const Target *target = quantizer->target;
+  Bounds any_signed = bounds_of_type(TYPE_I8);
+  bool needs_unsigned = !multiplies_bytes(target, any_signed, any_signed);
   bool are_unsigned =
-      has_blocks(sum) || is_nibble || (!sum->has_const_weights && weights.low >= 0 && data.low < 0);
+      is_nibble ||
+      (needs_unsigned &&
+       (has_blocks(sum) || (!sum->has_const_weights && weights.low >= 0 && data.low < 0)));
+  bool is_data_unsigned =
+      !are_unsigned && (needs_unsigned || (!has_blocks(sum) && data.low >= 0 &&
+                                           multiplies_bytes(target, data, any_signed)));
   storing[WEIGHTS] = is_nibble && weights.high > 15
                          ? (Storing){TYPE_U8, .bias = (int)-weights.low}
                          : as_bytes(weights, are_unsigned ? TYPE_U8 : TYPE_I8);
-  storing[DATA] = as_bytes(data, are_unsigned ? TYPE_I8 : TYPE_U8);
-  data = biased(data, storing[DATA]);
-  weights = biased(weights, storing[WEIGHTS]);
-  bool takes_bytes = false;
-  FOR_EACH (unit, quantizer->target->units)
-    takes_bytes |= unit->k == 4 && dot_unit_takes(unit, are_unsigned ? weights : data,
-                                                  are_unsigned ? data : weights);
+  storing[DATA] = as_bytes(data, is_data_unsigned ? TYPE_U8 : TYPE_I8);
+  bool takes_bytes =
+      multiplies_bytes(target, biased(data, storing[DATA]), biased(weights, storing[WEIGHTS]));
   if (!takes_bytes)
     storing[DATA] = (Storing){.type = TYPE_I16};
   if (!takes_bytes && !sum->has_const_weights)

@@ -246,9 +246,9 @@ class _Caller:
 class _Library(_Caller):
     """The shared library beside a generated module."""
 
-    def __init__(self, name: str, content_hash: str, messages: Sequence[str]) -> None:
+    def __init__(self, name: str, file: str, content_hash: str, messages: Sequence[str]) -> None:
         _Caller.__init__(self)
-        path = os.path.join(os.path.dirname(os.path.abspath(__file__)), f"lib{name}.so")
+        path = os.path.join(os.path.dirname(os.path.abspath(__file__)), file)
         self.name, self.code, self.messages = name, ctypes.CDLL(path), messages
         query = self.code[f"{name}_manifest"]
         query.restype = ctypes.c_char_p

@@ -1,4 +1,4 @@
-"""Asks a DLPack entry about a call. codegen/runtime/query.h has these structures and their meanings."""
+"""Asks a DLPack entry about a call. runtime/query.h has these structures and their meanings."""
 
 from __future__ import annotations
 

@@ -45,7 +45,7 @@ void check_round_trip(const Unit *unit) {
 void check_tensor_passes(Unit *unit) {
   Ir *ir = unit->function->ir;
   if (!unit->targets.count)
-    PUSH(ir->arena, unit->targets, target_of_level(3));
+    PUSH(ir->arena, unit->targets, target_of_level(HOST_ARCHITECTURE, 3));
   Passes passes = default_pipeline();
   FOR_EACH (pass, passes)
     if (unit_level(unit) < LEVEL_SCHEDULE && pass_applies(pass, unit))

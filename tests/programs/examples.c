@@ -1,13 +1,12 @@
 // Holds the examples to plain C. Only the first page of each cache may be touched, so an op that
 // reads or writes more of one than it says dies here.
-#include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "kiln/runtime.h"
+#include "pages.h"
 
 typedef const float *In;
 int32_t all_block(const kiln_context *, In x, In attention_norm, In qkv, In projection,
@@ -26,7 +25,7 @@ int32_t all_place(const kiln_context *, In rows, const int32_t *slots, uint16_t 
 int32_t all_exchange(const kiln_context *, In rows, uint16_t *cache, float *old, int64_t T,
                      int64_t D, int64_t CAPACITY, int64_t pos);
 
-enum { TOKENS = 7, WIDTH = 20, HEADS = 3, HEAD = 6, HIDDEN = 33, CAPACITY = 1 << 20, PAGE = 4096 };
+enum { TOKENS = 7, WIDTH = 20, HEADS = 3, HEAD = 6, HIDDEN = 33, CAPACITY = 1 << 20 };
 
 static void check(bool holds, const char *what) {
   if (!holds) {
@@ -37,10 +36,9 @@ static void check(bool holds, const char *what) {
 
 static uint16_t *map_caches(int count, size_t row) {
   size_t bytes = CAPACITY * row * sizeof(uint16_t);
-  char *caches = mmap(NULL, count * bytes, PROT_NONE, MAP_PRIVATE, open("/dev/zero", O_RDONLY), 0);
+  char *caches = reserve_pages(count * bytes);
   for (int i = 0; i < count; i++)
-    check(caches != MAP_FAILED && !mprotect(caches + i * bytes, PAGE, PROT_READ | PROT_WRITE),
-          "mmap");
+    check(caches && open_pages(caches + i * bytes, PAGE, true), "pages");
   return (uint16_t *)caches;
 }
 

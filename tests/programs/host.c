@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "codegen/runtime/runtime.h"
+#include "runtime/runtime.h"
 
 enum { PATIENCE_SECONDS = 120 };
 

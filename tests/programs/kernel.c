@@ -2,7 +2,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-#include "codegen/runtime/runtime.h"
+#include "runtime/runtime.h"
 
 #ifndef KERNEL
 #define KERNEL kernel

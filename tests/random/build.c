@@ -103,7 +103,7 @@ Unit *lower_function(Function *function, Target target, Variation variation) {
 
 // LLVM splits vectors that are too wide. The features that it would call libraries for are dropped.
 Target runnable_target(int level) {
-  Target target = target_of_level(level);
+  Target target = target_of_level(HOST_ARCHITECTURE, level);
   Target host = host_target();
   if (level <= host.level)
     return target;

@@ -16,7 +16,7 @@
 
 enum { TRIES = 40, POINTS_FOR_A_KEY = 32, RAGGED_POINTS = 24, RUBBISH = 0x5b };
 
-static double count_points(const Call *call, const Index *extent) {
+static double count_points(const DrawnCall *call, const Index *extent) {
   int64_t value = RAGGED_POINTS;
   FOR_EACH (param, call->function->params)
     if (param->kind == PARAM_DIMENSION && param->symbol->index == extent)
@@ -26,7 +26,7 @@ static double count_points(const Call *call, const Index *extent) {
   return value > 1 ? (double)value : 1;
 }
 
-static int64_t largest_dimension(const Call *call) {
+static int64_t largest_dimension(const DrawnCall *call) {
   int64_t largest = 1;
   FOR_EACH (param, call->function->params) {
     int64_t size = (int64_t)call->arguments[param_at].scalar.bits;
@@ -35,13 +35,13 @@ static int64_t largest_dimension(const Call *call) {
   return largest;
 }
 
-static double points_along(const Call *call, const Index *extent) {
+static double points_along(const DrawnCall *call, const Index *extent) {
   bool is_ragged = extent->axes.count || extent->has_values || index_innermost_counter(extent);
   return is_ragged ? fmax(RAGGED_POINTS, (double)largest_dimension(call))
                    : count_points(call, extent);
 }
 
-static double cost_of_stages(const Call *call, Stages stages) {
+static double cost_of_stages(const DrawnCall *call, Stages stages) {
   double cost = 0;
   FOR_EACH (stage, stages) {
     Axes domain = stage->kind == STAGE_SORT ? sort_key_axes(stage) : stage_domain(stage);
@@ -56,7 +56,7 @@ static double cost_of_stages(const Call *call, Stages stages) {
   return cost;
 }
 
-static double cost_of(const Call *call) {
+static double cost_of(const DrawnCall *call) {
   double cost = cost_of_stages(call, call->function->stages);
   FOR_EACH (param, call->function->params)
     cost += param->tensor ? count_points(call, tensor_size(param->tensor)) : 0;
@@ -91,13 +91,13 @@ static Scalar draw_scalar(const Param *param, Dice *dice, int64_t most_points) {
   return scalar_from_int(TYPE_I64, is_long ? roll_long_size(dice) : roll_size(dice));
 }
 
-static void shrink_a_dimension(const Call *call, Dice *dice) {
+static void shrink_a_dimension(const DrawnCall *call, Dice *dice) {
   int at = roll(dice, call->function->params.count);
   if (call->function->params.items[at]->kind == PARAM_DIMENSION)
     call->arguments[at].scalar.bits = (call->arguments[at].scalar.bits + 1) / 2;
 }
 
-static bool draw_scalars(const Call *call, Dice *dice, int64_t most_points) {
+static bool draw_scalars(const DrawnCall *call, Dice *dice, int64_t most_points) {
   FOR_EACH (param, call->function->params)
     if (!param_is_tensor(param))
       call->arguments[param_at].scalar = draw_scalar(param, dice, most_points);
@@ -109,7 +109,7 @@ static bool draw_scalars(const Call *call, Dice *dice, int64_t most_points) {
   return false;
 }
 
-static bool meets(const Call *call, const Expr *condition) {
+static bool meets(const DrawnCall *call, const Expr *condition) {
   Function tested = *call->function;
   tested.checks.items = &(Check){.condition = condition};
   tested.checks.count = 1;
@@ -117,7 +117,7 @@ static bool meets(const Call *call, const Expr *condition) {
 }
 
 // The value of the dimension or number that `text` starts with.
-static int limit_named(const Call *call, const char *text) {
+static int limit_named(const DrawnCall *call, const char *text) {
   FOR_EACH (param, call->function->params) {
     const char *rest = after_prefix(text, param->name);
     if (param->kind == PARAM_DIMENSION && rest && *rest == '_')
@@ -139,7 +139,7 @@ static void fill_with_positions(const Array *array, int limit, Dice *dice) {
   }
 }
 
-static void fill(const Call *call, const Param *param, const Array *array, Dice *dice) {
+static void fill(const DrawnCall *call, const Param *param, const Array *array, Dice *dice) {
   const char *limit = after_prefix(param->name, "below_");
   if (limit) {
     fill_with_positions(array, limit_named(call, limit), dice);
@@ -157,7 +157,7 @@ static void fill(const Call *call, const Param *param, const Array *array, Dice 
     array_set(array, roll(dice, count), scalar_from_double(array->type, NAN));
 }
 
-static void draw_tensor(const Call *call, int at, Dice *dice) {
+static void draw_tensor(const DrawnCall *call, int at, Dice *dice) {
   const Param *param = call->function->params.items[at];
   int64_t shape[MAX_RANK];
   for (int i = 0; i < param->tensor->rank; i++) {
@@ -172,10 +172,10 @@ static void draw_tensor(const Call *call, int at, Dice *dice) {
   call->arguments[at].data = is_null ? NULL : array->data;
 }
 
-bool draw_call(const Function *function, Dice *dice, int64_t most_points, Call *call) {
+bool draw_call(const Function *function, Dice *dice, int64_t most_points, DrawnCall *call) {
   Arena *arena = function->ir->arena;
-  *call = (Call){function, NEW_ARRAY(arena, Argument, function->params.count),
-                 NEW_ARRAY(arena, Array, function->params.count)};
+  *call = (DrawnCall){function, NEW_ARRAY(arena, Argument, function->params.count),
+                      NEW_ARRAY(arena, Array, function->params.count)};
   const Expr *guard = function->guards.count && !one_in(dice, 3)
                           ? PICK_FROM(dice, function->guards).condition
                           : NULL;
@@ -191,11 +191,11 @@ bool draw_call(const Function *function, Dice *dice, int64_t most_points, Call *
   return true;
 }
 
-Call *call_with_sizes(const Function *function, Dice *dice, const int64_t *sizes) {
+DrawnCall *call_with_sizes(const Function *function, Dice *dice, const int64_t *sizes) {
   Arena *arena = function->ir->arena;
-  Call *call = NEW(arena, Call);
-  *call = (Call){function, NEW_ARRAY(arena, Argument, function->params.count),
-                 NEW_ARRAY(arena, Array, function->params.count)};
+  DrawnCall *call = NEW(arena, DrawnCall);
+  *call = (DrawnCall){function, NEW_ARRAY(arena, Argument, function->params.count),
+                      NEW_ARRAY(arena, Array, function->params.count)};
   FOR_EACH (param, function->params)
     if (param->kind == PARAM_DIMENSION)
       call->arguments[param_at].scalar = scalar_from_int(TYPE_I64, *sizes++);
@@ -205,7 +205,7 @@ Call *call_with_sizes(const Function *function, Dice *dice, const int64_t *sizes
   return call;
 }
 
-const char *call_text(const Call *call) {
+const char *call_text(const DrawnCall *call) {
   Text text = {.arena = call->function->ir->arena};
   FOR_EACH (param, call->function->params) {
     Argument argument = call->arguments[param_at];
@@ -242,7 +242,7 @@ static void make_read_only(Fenced fenced) {
   mprotect(fenced.mapping + page, fenced.mapped - 2 * page, PROT_READ);
 }
 
-Run run_create(const Call *call, Edge edge) {
+Run run_create(const DrawnCall *call, Edge edge) {
   Arena *arena = call->function->ir->arena;
   int count = call->function->params.count;
   Run run = {.call = call,

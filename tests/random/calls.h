@@ -5,20 +5,20 @@
 #include "codegen/jit.h"
 #include "tests/random/dice.h"
 
-typedef struct Call {
+typedef struct DrawnCall {
   const Function *function;
   Argument *arguments; // never written; each run works on a copy
   Array *arrays;       // by parameter, for the tensors
-} Call;
+} DrawnCall;
 
 // Calls of at most this many points often have empty axes.
 enum { TINY_CALL = 2048 };
 
 // False if no sizes were found that give at most this many points.
-bool draw_call(const Function *function, Dice *dice, int64_t most_points, Call *call);
+bool draw_call(const Function *function, Dice *dice, int64_t most_points, DrawnCall *call);
 // `sizes` has the dimensions in their order. The function has no attrs.
-Call *call_with_sizes(const Function *function, Dice *dice, const int64_t *sizes);
-const char *call_text(const Call *call);
+DrawnCall *call_with_sizes(const Function *function, Dice *dice, const int64_t *sizes);
+const char *call_text(const DrawnCall *call);
 
 // Memory between two unmapped pages, touching one of them.
 typedef struct Fenced {
@@ -33,13 +33,13 @@ void fenced_destroy(Fenced fenced);
 
 // A copy of a call's arguments in fenced memory, with the inputs read-only.
 typedef struct Run {
-  const Call *call;
+  const DrawnCall *call;
   Argument *arguments;
   Fenced *memory;
   int status;
 } Run;
 
-Run run_create(const Call *call, Edge edge);
+Run run_create(const DrawnCall *call, Edge edge);
 Array run_result(const Run *run, int param);
 int run_on_gpu(Run *run, const Jit *jit, const Unit *unit); // sets the status, and returns it
 void run_destroy(Run run);

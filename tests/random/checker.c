@@ -18,6 +18,7 @@
 #include "ir/tensor/agree.h"
 #include "passes/passes.h"
 #include "tests/cuda/driver/stand_in.h"
+#include "tests/random/abroad.h"
 #include "tests/random/build.h"
 #include "tests/random/calls.h"
 #include "tests/support/harness.h"
@@ -32,7 +33,8 @@ typedef struct Checker {
   Variation variation;
   LIST(Run) references;
   Pins pins;
-  bool has_dots; // AVX-512 comes with its instructions for dot products
+  const Machine *machine; // or NULL for this one
+  bool has_dots;          // AVX-512 comes with its instructions for dot products
 } Checker;
 
 static _Noreturn void give_verdict(const Checker *checker, const char *message) {
@@ -87,7 +89,7 @@ static void interpret_calls(Checker *checker) {
       MOST_POINTS / 32, MOST_POINTS / 16, MOST_POINTS / 8, MOST_POINTS / 4, MOST_POINTS};
   const Function *function = read_program(checker);
   for (int i = 0; i < COUNT_OF(budgets); i++) {
-    Call *call = NEW(function->ir->arena, Call);
+    DrawnCall *call = NEW(function->ir->arena, DrawnCall);
     if (!draw_call(function, &checker->dice,
                    checker->program.has_large_weights ? 4 * budgets[i] : budgets[i], call))
       continue;
@@ -153,7 +155,7 @@ static void last_worker_first(void *user, int32_t count, void (*task)(void *argu
 
 // A workspace that is too small is refused at no cost, so the least that will do can be searched
 // for. It is fenced like the tensors.
-static Run run_kernel(const Jit *jit, const Unit *unit, const Call *call, kiln_context context,
+static Run run_kernel(const Jit *jit, const Unit *unit, const DrawnCall *call, kiln_context context,
                       Edge edge) {
   enum { ALIGNMENT = 64 };
   size_t most = ((size_t)MOST_POINTS << 8) * (size_t)context.threads;
@@ -183,7 +185,7 @@ static void compare_with_interpreter(const Checker *checker, const Run *run, con
 // Tensors that start at a page are aligned for vectors, and those that end at one seldom are.
 static void check_gpu_call(Checker *checker, const Jit *jit, const Unit *unit,
                            const Run *reference) {
-  const Call *call = reference->call;
+  const DrawnCall *call = reference->call;
   StandInSettings *settings = stand_in_settings();
   for (Edge edge = AT_START; edge <= AT_END; edge++) {
     settings->order = (PtxOrder)roll_between(&checker->dice, PTX_FORWARD, PTX_SHUFFLED);
@@ -200,7 +202,7 @@ static void check_gpu_call(Checker *checker, const Jit *jit, const Unit *unit,
 // one edge.
 static void check_call(const Checker *checker, const Jit *jit, const Unit *unit,
                        const Run *reference) {
-  const Call *call = reference->call;
+  const DrawnCall *call = reference->call;
   Run runs[] = {run_kernel(jit, unit, call, (kiln_context){.threads = 1}, AT_START),
                 run_kernel(jit, unit, call, (kiln_context){.threads = 1}, AT_END),
                 run_kernel(jit, unit, call, (kiln_context){.threads = THREADS}, AT_END),
@@ -226,7 +228,36 @@ static Unit *lower_program(Checker *checker, Target target) {
   return unit;
 }
 
+// Each call runs on one thread at each edge, and on several.
+static void check_abroad(Checker *checker, const Machine *machine) {
+  int level =
+      machine->level ? machine->level : roll_between(&checker->dice, 1, host_target().level);
+  note_work(checker, level, " compiling and running");
+  Unit *unit =
+      lower_program(checker, target_of_level(triple_named(machine->triple)->architecture, level));
+  LIST(RunAbroad) runs = {0};
+  FOR_EACH (reference, checker->references)
+    for (int i = 0; i < 3; i++)
+      PUSH(checker->diagnostics.arena, runs,
+           (RunAbroad){run_create(reference.call, AT_END), i < 2 ? 1 : THREADS,
+                       i ? AT_END : AT_START});
+  if (!run_abroad(machine, unit, runs.items, runs.count))
+    give_verdict(checker, machine->name);
+  const RunAbroad *own = runs.items;
+  FOR_EACH (reference, checker->references) {
+    note_work(checker, level, call_text(reference.call));
+    for (int i = 0; i < 2; i++)
+      compare_with_interpreter(checker, &own[i].run, &reference);
+    compare(checker, &own[2].run, &own[1].run, false, "one thread");
+    own += 3;
+  }
+}
+
 static void check_level(Checker *checker, int level) {
+  if (checker->machine) {
+    check_abroad(checker, checker->machine);
+    return;
+  }
   int x86_level = level == LEVEL_AVX512 && checker->has_dots ? LEVEL_BF16 : level;
   note_work(checker, level, " compiling");
   Unit *unit = lower_program(checker, level == GPU_LEVEL ? draw_gpu(&checker->dice)
@@ -245,7 +276,7 @@ static void check_level(Checker *checker, int level) {
   if (x86_level <= host_target().level || level == GPU_LEVEL)
     return;
   note_work(checker, level, " compiling with its own instructions");
-  unit = lower_program(checker, target_of_level(x86_level));
+  unit = lower_program(checker, target_of_level(HOST_ARCHITECTURE, x86_level));
   Text object = {.arena = checker->diagnostics.arena};
   if (!compile_units((Units){&unit, 1, 0}, (CodeOptions){.format = CODE_OBJECT},
                      &checker->diagnostics, &object))
@@ -283,6 +314,10 @@ static _Noreturn void check_in_child(Checker *checker, int only_level) {
   Dice aside = {~checker->dice.state};
   checker->variation.choice_seed = one_in(&aside, 3) ? roll_bits(&aside) : 0;
   checker->has_dots = !one_in(&aside, 4);
+  const char *machine = getenv("KILN_MACHINE");
+  if (machine && !(checker->machine = machine_named(machine)))
+    give_verdict(checker, "KILN_MACHINE names no machine");
+  only_level = machine ? 1 : only_level;
   interpret_calls(checker);
   for (int level = 1; level <= GPU_LEVEL; level++)
     if (!only_level || level == only_level)

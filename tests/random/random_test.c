@@ -5,6 +5,7 @@
 //   KILN_IMAGES    and for random kernels on images
 //   KILN_WEIGHTS   and for random products with const or quantized weights
 //   KILN_LEVEL     one x86-64 level in place of all, or 5 for emulated GPUs
+//   KILN_MACHINE   one of tests/support/machines.c, in place of this machine and the GPUs
 //   KILN_STEERED   1 gives every program a schedule, and not only each fourth
 //   KILN_PROGRAM   the full path of a description to check in place of the generated ones
 #include <inttypes.h>

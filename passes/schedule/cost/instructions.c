@@ -12,7 +12,7 @@
 #include "passes/schedule/interior.h"
 #include "passes/tensor/math/math.h"
 
-enum { SLOW_INDEX_OPERATIONS = 4, POINTER_REGISTERS = 9 };
+enum { SLOW_INDEX_OPERATIONS = 4 };
 
 // The latency of a node's result, and the last node that uses it.
 typedef struct Visit {
@@ -63,8 +63,9 @@ static double registers_of(const Tally *tally, DType type) {
 
 static double own_latency(const Tally *tally, const Expr *node) {
   int cost = estimate_node_cost(node);
-  const MatrixUnit *unit =
-      node->kind == EXPR_PRIM ? matrix_unit_of_dot(node->prim, node->type) : NULL;
+  const MatrixUnit *unit = node->kind == EXPR_PRIM
+                               ? target_dot_unit(tally->model->target, node->prim, node->type)
+                               : NULL;
   if (node->kind != EXPR_PRIM || (unit ? unit->adds_apart : !type_is_float(node->type)))
     return cost;
   if (node->prim == PRIM_SELECT || node->prim == PRIM_NEG || node->prim == PRIM_ABS)
@@ -164,7 +165,7 @@ static void tally_arithmetic(Tally *tally, const Expr *node, Axes axes, double s
     operations *= 2 * tally->border_share;
   }
   operations *= varies_in_lanes(tally, axes) ? registers_of(tally, node->type) : 1;
-  const MatrixUnit *unit = matrix_unit_of_dot(node->prim, node->type);
+  const MatrixUnit *unit = target_dot_unit(tally->model->target, node->prim, node->type);
   bool is_two =
       (unit && unit->adds_apart) || (node->prim == PRIM_WIDEN2 && type_is_signed(node->type));
   tally->arithmetic += operations * (is_two ? 2 : 1);
@@ -316,7 +317,8 @@ static void tally_pointers(Tally *tally) {
   while (loop->outer && (loop->nest->role != ROLE_SERIAL || loop->trips <= 1))
     loop = loop->outer;
   tally->scalars += tally->pointers * tally->model->target->costs->pointer / loop->trips;
-  tally->loads += fmax(tally->pointers - POINTER_REGISTERS, 0) * tally->updates;
+  tally->loads +=
+      fmax(tally->pointers - tally->model->target->costs->pointer_registers, 0) * tally->updates;
 }
 
 static void tally_block(Tally *tally) {

@@ -2,7 +2,7 @@
 #ifndef KILN_TESTS_CUDA_DRIVER_API_H
 #define KILN_TESTS_CUDA_DRIVER_API_H
 
-#include "codegen/runtime/cuda/api.h"
+#include "runtime/cuda/api.h"
 
 typedef struct CUgraph_st *CudaGraph;
 typedef struct CUgraphExec_st *CudaGraphExec;

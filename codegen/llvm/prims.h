@@ -1,0 +1,26 @@
+// The pieces that primitives are made of, for back ends that make some in their own way.
+#ifndef KILN_CODEGEN_LLVM_PRIMS_H
+#define KILN_CODEGEN_LLVM_PRIMS_H
+
+#include "codegen/llvm/emitter.h"
+
+typedef struct Operation {
+  const Emitter *emitter;
+  LLVMBuilderRef builder;
+  DType type; // of the operands
+  int lanes;
+  LLVMValueRef a, b;
+} Operation;
+
+Operation operation_of(const Emitter *emitter, const Instr *instr);
+
+LLVMValueRef op_choose(Operation op, LLVMValueRef condition, LLVMValueRef a, LLVMValueRef b);
+LLVMValueRef op_compare(Operation op, Prim prim, LLVMValueRef a, LLVMValueRef b);
+
+// The minimum or maximum, or `a` if either is NaN.
+LLVMValueRef op_extreme(Operation op, Prim prim, LLVMValueRef a, LLVMValueRef b);
+
+// From i32, with saturation.
+LLVMValueRef op_narrow_words(Operation op, LLVMValueRef words, DType type);
+
+#endif

@@ -1,0 +1,58 @@
+// AArch64 with NEON. The levels after the first add only dot products, and casts of bf16.
+#include "ir/targets/families.h"
+
+// From the ports and caches that Arm publishes for the Neoverse V2, which Apple's cores resemble.
+static const CoreCosts costs = {
+    COMMON_COSTS,
+    .instructions = 8,
+    .vector_operations = 4.4,
+    .multiplies = 4,
+    .shuffles = 4,
+    .loads = 3,
+    .stores = 2,
+    .window = 320,
+    .masked_store = 9.1,
+    .spill = 0.32,
+    .pointer_registers = 22,
+    .caches = {{64 << 10, 1.5, 0.97}, {1 << 20, 2.4, 1.6}, {32 << 20, 11, 14}}};
+
+static const struct {
+  const char *name, *features;
+} levels[] = {{"aarch64", "+neon"},
+              {"aarch64-dotprod", "+neon,+dotprod"},
+              {"aarch64-i8mm", "+neon,+dotprod,+i8mm"},
+              {"aarch64-bf16", "+neon,+dotprod,+i8mm,+bf16"}};
+
+static Target target_at(int level) {
+  return (Target){.name = levels[level - 1].name,
+                  .architecture = ARCH_AARCH64,
+                  .isa = "generic",
+                  .features = levels[level - 1].features,
+                  .tuning = "neoverse-n2",
+                  .level = level,
+                  .plain_level = 1,
+                  .vector_bytes = 16,
+                  .vector_registers = 32,
+                  .has_fma = true,
+                  .has_rounding = true,
+                  .has_f16_casts = true,
+                  .has_bf16_casts = level >= LEVEL_ARM_BF16,
+                  .costs = &costs};
+}
+
+static const Processor processors[] = {{"cortex-a53", 1},  {"cortex-a57", 1},
+                                       {"cortex-a72", 1},  {"cortex-a73", 1},
+                                       {"carmel", 1},      {"cortex-a55", 2},
+                                       {"cortex-a76", 2},  {"cortex-a77", 2},
+                                       {"cortex-a78", 2},  {"cortex-a78ae", 2},
+                                       {"cortex-x1", 2},   {"neoverse-n1", 2},
+                                       {"apple-m1", 2},    {"cortex-a510", 4},
+                                       {"cortex-a710", 4}, {"cortex-a720", 4},
+                                       {"cortex-x2", 4},   {"cortex-x4", 4},
+                                       {"neoverse-n2", 4}, {"neoverse-v1", 4},
+                                       {"neoverse-v2", 4}, {"ampere1", 4},
+                                       {"apple-m2", 4},    {"apple-m3", 4},
+                                       {"apple-m4", 4},    {0}};
+
+const CpuFamily aarch64_family = {target_at, COUNT_OF(levels), processors,
+                                  (const int[]){LEVEL_ARM_BF16, LEVEL_I8MM, LEVEL_DOTPROD, 1, 0}};
