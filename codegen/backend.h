@@ -33,6 +33,9 @@ typedef struct Backend {
   bool (*emit)(struct Emitter *emitter, const Instr *instr, LLVMValueRef *value);
   // The mask that a masked load of this type is given. May be NULL.
   LLVMValueRef (*load_mask)(const struct Emitter *emitter, Type type, LLVMValueRef mask);
+  // For the constants of an innermost loop, which may be set up just before it. Both may be NULL.
+  bool (*wants_register)(const Instr *constant);
+  LLVMValueRef (*put_in_register)(const struct Emitter *emitter, const Instr *constant);
   const char *same_register;       // the constraints of inline assembly that gives back its i64
   const char *assembly_directives; // that an assembler needs for all its levels; may be NULL
 

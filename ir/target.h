@@ -28,6 +28,7 @@ typedef struct CoreCosts {
   double guard;         // and those that test a load's guard
   double store_run;     // the loaded runs that a stored one is worth
   double spill;         // of one register, besides its load and store
+  double reload;        // of an invariant that finds no register, besides its load
   double transpose;     // the shuffles for each lane that is loaded or stored apart
   double unaligned;     // the loads that one at any address is worth
   double overlap;       // p, where arithmetic and misses together take their p-norm
@@ -49,12 +50,15 @@ typedef struct Target {
   int plain_level;  // the highest up to that which adds more than matrix units and casts of bf16
   int vector_bytes; // of a register or, on a GPU, of a thread's widest access
   int vector_registers;
-  bool has_fma;          // `fma` is one instruction
-  bool has_rounding;     // so are `floor`, `ceil`, `trunc` and `round`
-  bool has_f16_casts;    // so are casts between f16 and f32
-  bool has_bf16_casts;   // and between bf16 and f32
-  bool has_masked_loads; // for elements of 4 and 8 bytes
-  bool has_lane_masks;   // loads and stores of any element take a mask at no cost
+  int narrow_lanes;          // the fewest for a row loop that touches elements of under 4 bytes
+  bool has_fma;              // `fma` is one instruction
+  bool has_rounding;         // so are `floor`, `ceil`, `trunc` and `round`
+  bool has_f16_casts;        // so are casts between f16 and f32
+  bool has_bf16_casts;       // and between bf16 and f32
+  bool has_masked_loads;     // for elements of 4 and 8 bytes
+  bool has_lane_masks;       // loads and stores of any element take a mask at no cost
+  bool has_interleaving;     // one load or store takes apart or joins two to four vectors
+  bool reads_before_writing; // even a whole cache line, unless the store is non-temporal
   MatrixUnits units;
   const CoreCosts *costs; // CPUs only
   // GPUs only. These hold for every GPU that the code runs on.

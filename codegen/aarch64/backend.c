@@ -41,9 +41,10 @@ static LLVMValueRef dot_by_widening(const Emitter *emitter, LLVMValueRef a, LLVM
 }
 
 static const DotInstruction dots[] = {
-    {"bfdot", LEVEL_ARM_BF16, 4, "llvm.aarch64.neon.bfdot", .is_overloaded = true},
+    {"bfdot", LEVEL_ARM_BF16, 4, "llvm.aarch64.neon.bfdot", .is_overloaded = true,
+     .commutes = true},
     {"usdot", LEVEL_I8MM, 4, "llvm.aarch64.neon.usdot", .is_overloaded = true},
-    {"sdot", LEVEL_DOTPROD, 4, "llvm.aarch64.neon.sdot", .is_overloaded = true},
+    {"sdot", LEVEL_DOTPROD, 4, "llvm.aarch64.neon.sdot", .is_overloaded = true, .commutes = true},
     {"smull", 1, 4, .emit = dot_by_widening},
     {0}};
 
@@ -64,9 +65,9 @@ static LLVMValueRef broadcast_from_lane(const Emitter *emitter, const Instr *ins
                                               llvm_type(emitter, SCALAR(real)), ""),
                              llvm_int(emitter, TYPE_I32, 0, 1), "");
   holder = emit_opaque(emitter, holder);
-  LLVMValueRef copies =
-      emit_picks(emitter, holder, holder, (const uint8_t[MAX_LANES]){0}, instr->type.lanes);
-  return LLVMBuildBitCast(builder, copies, llvm_type(emitter, instr->type), "");
+  holder = LLVMBuildBitCast(builder, holder,
+                            llvm_type(emitter, VECTOR(instr->type.element, 16 / bytes)), "");
+  return emit_picks(emitter, holder, holder, (const uint8_t[MAX_LANES]){0}, instr->type.lanes);
 }
 
 // `fcvtzs` and `fcvtzu` saturate and take NaN to 0.
@@ -77,20 +78,96 @@ static LLVMValueRef convert_to_integer(Operation op, DType type) {
   LLVMTypeRef types[] = {llvm_type(op.emitter, VECTOR(wide, op.lanes)), LLVMTypeOf(op.a)};
   const char *name = type_is_signed(wide) ? "llvm.fptosi.sat" : "llvm.fptoui.sat";
   LLVMValueRef converted = emit_call(op.emitter, intrinsic(op.emitter, name, types, 2), &op.a, 1);
-  return wide == type ? converted : op_narrow_words(op, converted, type);
+  // `sqxtn` and `sqxtun` halve the width.
+  op.type = TYPE_I32;
+  if (type_bytes(type) == 1) {
+    converted = op_narrow(op, converted, TYPE_I16);
+    op.type = TYPE_I16;
+  }
+  return wide == type ? converted : op_narrow(op, converted, type);
+}
+
+// LLVM finds `shll2` only among integers.
+static LLVMValueRef widen_bf16(Operation op) {
+  LLVMValueRef words =
+      LLVMBuildZExt(op.builder, op.a, llvm_type(op.emitter, VECTOR(TYPE_U32, op.lanes)), "");
+  words = LLVMBuildShl(op.builder, words, llvm_int(op.emitter, TYPE_U32, 16, op.lanes), "");
+  return LLVMBuildBitCast(op.builder, words, llvm_type(op.emitter, VECTOR(TYPE_F32, op.lanes)), "");
+}
+
+static bool is_plain_constant(const Instr *instr) {
+  double value = scalar_to_double((Scalar){instr->type.element, instr->number});
+  return instr->opcode == OP_CONSTANT && (value < 0 || value > 0);
+}
+
+// `fmax` and `fmin` pass NaN on, but would not keep the first of two zeros.
+static LLVMValueRef emit_extreme(const Emitter *emitter, Prim prim, const Instr *first,
+                                 const Instr *second) {
+  LLVMValueRef both[] = {emitter->values[first->id], emitter->values[second->id]};
+  LLVMTypeRef type = LLVMTypeOf(both[0]);
+  LLVMValueRef result = emit_call(
+      emitter, intrinsic(emitter, prim == PRIM_MIN ? "llvm.minimum" : "llvm.maximum", &type, 1),
+      both, 2);
+  if (is_plain_constant(first) || is_plain_constant(second))
+    return result;
+  LLVMValueRef is_tie = LLVMBuildFCmp(emitter->builder, LLVMRealOEQ, both[0], both[1], "");
+  return LLVMBuildSelect(emitter->builder, is_tie, both[0], result, "");
+}
+
+// `c if x < c else x`, or `c if c < x else x`.
+static LLVMValueRef emit_clamp(const Emitter *emitter, const Instr *select) {
+  const Instr *test = select->operands.items[0], *limit = select->operands.items[1],
+              *x = select->operands.items[2];
+  if (test->opcode != OP_PRIM || test->prim != PRIM_LT || !is_plain_constant(limit))
+    return NULL;
+  int side = test->operands.items[1] == x;
+  if (test->operands.items[side] != x || test->operands.items[1 - side] != limit)
+    return NULL;
+  return emit_extreme(emitter, side ? PRIM_MIN : PRIM_MAX, x, limit);
+}
+
+// LLVM would copy a constant that takes two moves from an integer register, in each round.
+static bool wants_register(const Instr *constant) {
+  return constant->type.element == TYPE_F32 && constant->type.lanes >= 4 &&
+         (uint16_t)constant->number;
+}
+
+static LLVMValueRef put_in_register(const Emitter *emitter, const Instr *constant) {
+  LLVMValueRef value = llvm_constant(emitter, (Scalar){TYPE_F32, constant->number}, 4);
+  value = emit_through_assembly(emitter, value, "=w,0", true);
+  uint8_t picks[MAX_LANES];
+  for (int i = 0; i < constant->type.lanes; i++)
+    picks[i] = (uint8_t)(i % 4);
+  return emit_picks(emitter, value, value, picks, constant->type.lanes);
+}
+
+static LLVMValueRef emit_own_prim(const Emitter *emitter, const Instr *instr) {
+  Operation op = operation_of(emitter, instr);
+  bool is_real = op.type == TYPE_F32 || op.type == TYPE_F64;
+  switch (instr->prim) {
+  case PRIM_CAST:
+    return op.type == TYPE_BF16 ? widen_bf16(op) : convert_to_integer(op, instr->type.element);
+  case PRIM_MIN:
+  case PRIM_MAX:
+    return is_real && !LLVMIsNull(op.b)
+               ? emit_extreme(emitter, instr->prim, instr->operands.items[0],
+                              instr->operands.items[1])
+               : NULL;
+  case PRIM_SELECT:
+    return is_real ? emit_clamp(emitter, instr) : NULL;
+  default:
+    return emit_dot_instruction(emitter, instr, dots);
+  }
 }
 
 // Non-temporal stores are ordered like any others, so they need no fence.
 static bool emit(Emitter *emitter, const Instr *instr, LLVMValueRef *value) {
   if (instr->opcode == OP_BROADCAST)
     *value = broadcast_from_lane(emitter, instr);
-  else if (instr->opcode != OP_PRIM)
-    return instr->opcode == OP_FENCE;
-  else if (instr->prim == PRIM_CAST)
-    *value = convert_to_integer(operation_of(emitter, instr), instr->type.element);
-  else
-    *value = emit_dot_instruction(emitter, instr, dots);
-  return *value;
+
+  else if (instr->opcode == OP_PRIM)
+    *value = emit_own_prim(emitter, instr);
+  return *value || instr->opcode == OP_FENCE;
 }
 
 static void add_instruction(StubCode *code, uint32_t word, uint32_t relocation) {
@@ -116,6 +193,8 @@ const Backend aarch64_backend = {.llvm_name = "aarch64",
                                  .list = LLVMInitializeAArch64TargetInfo,
                                  .set_up = set_up,
                                  .emit = emit,
+                                 .wants_register = wants_register,
+                                 .put_in_register = put_in_register,
                                  .same_register = "=r,0",
                                  .assembly_directives = "\t.arch\tarmv8.6-a\n",
                                  .elf_machine = EM_AARCH64,

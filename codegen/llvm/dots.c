@@ -31,8 +31,10 @@ static LLVMValueRef call_on_lanes(const Emitter *emitter, const Instr *instr,
                 instruction->is_overloaded ? 2 : 0);
   LLVMValueRef arguments[] = {sum, NULL, NULL};
   int count = (int)LLVMCountParams(function);
+  // Only the second factor can come from a lane.
+  bool swaps = instruction->commutes && instr->operands.items[0]->opcode == OP_BROADCAST;
   for (int i = 0; i < 2; i++)
-    arguments[1 + i] = LLVMBuildBitCast(
+    arguments[1 + (i ^ swaps)] = LLVMBuildBitCast(
         builder, emit_slice(emitter, operand_value(emitter, instr, i), first, lanes),
         LLVMTypeOf(LLVMGetParam(function, (unsigned)(count - 2 + i))), "");
   LLVMValueRef result =

@@ -10,6 +10,7 @@ typedef struct DotInstruction {
   int level, lanes;
   const char *name;
   bool is_overloaded; // by the types of its sum and of its parts
+  bool commutes;
   // In place of a name, for what takes several instructions.
   LLVMValueRef (*emit)(const Emitter *emitter, LLVMValueRef a, LLVMValueRef b, LLVMValueRef sum);
 } DotInstruction;

@@ -42,6 +42,9 @@ LLVMValueRef emit_picks(const Emitter *emitter, LLVMValueRef a, LLVMValueRef b,
 LLVMValueRef emit_slice(const Emitter *emitter, LLVMValueRef vector, int first, int lanes);
 // The same floats, but LLVM cannot see where they come from. It takes no instruction.
 LLVMValueRef emit_opaque(const Emitter *emitter, LLVMValueRef reals);
+// The same for what fits in a register. If it `stays`, LLVM does not move it out of a loop.
+LLVMValueRef emit_through_assembly(const Emitter *emitter, LLVMValueRef value,
+                                   const char *constraints, bool stays);
 LLVMValueRef emit_alloca(const Emitter *emitter, LLVMTypeRef type, unsigned alignment);
 LLVMValueRef emit_call(const Emitter *emitter, LLVMValueRef function, LLVMValueRef *arguments,
                        int count);

@@ -100,3 +100,18 @@ LLVMValueRef emit_slice(const Emitter *emitter, LLVMValueRef vector, int first, 
     picks[i] = (uint8_t)(first + i);
   return emit_picks(emitter, vector, vector, picks, lanes);
 }
+
+LLVMValueRef emit_through_assembly(const Emitter *emitter, LLVMValueRef value,
+                                   const char *constraints, bool stays) {
+  LLVMTypeRef own = LLVMTypeOf(value);
+  LLVMTypeRef type = LLVMFunctionType(own, &own, 1, false);
+  LLVMValueRef nothing = LLVMGetInlineAsm(type, "", 0, constraints, strlen(constraints), stays,
+                                          false, LLVMInlineAsmDialectATT, false);
+  LLVMValueRef call = LLVMBuildCall2(emitter->builder, type, nothing, &value, 1, "");
+  enum { NO_MEMORY = 0, ONLY_INACCESSIBLE_MEMORY = 3 << 2 };
+  LLVMAddCallSiteAttribute(
+      call, LLVMAttributeFunctionIndex,
+      attribute(emitter, "memory", stays ? ONLY_INACCESSIBLE_MEMORY : NO_MEMORY));
+  LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, attribute(emitter, "nounwind", 0));
+  return call;
+}

@@ -61,8 +61,7 @@ static LLVMValueRef emit_extreme(Operation op, Prim prim) {
                                 : result;
 }
 
-LLVMValueRef op_narrow_words(Operation op, LLVMValueRef words, DType type) {
-  op.type = TYPE_I32;
+LLVMValueRef op_narrow(Operation op, LLVMValueRef words, DType type) {
   words = op_extreme(op, PRIM_MAX, words, number(op, scalar_to_double(scalar_lowest(type))));
   words = op_extreme(op, PRIM_MIN, words, number(op, scalar_to_double(scalar_highest(type))));
   return LLVMBuildTruncOrBitCast(op.builder, words, llvm_type(op.emitter, VECTOR(type, op.lanes)),
@@ -81,7 +80,8 @@ static LLVMValueRef emit_saturation(Operation op, DType type) {
     x = op_extreme(op, PRIM_MIN, number(op, beyond - 1), x);
     x = LLVMBuildFPToSI(op.builder, x, llvm_type(op.emitter, VECTOR(TYPE_I32, op.lanes)), "");
     // Clamping again changes nothing, but lets LLVM pack with saturation and spare the masks.
-    return op_narrow_words(op, x, type);
+    op.type = TYPE_I32;
+    return op_narrow(op, x, type);
   }
   LLVMValueRef converted =
       LLVMBuildCast(op.builder, lowest < 0 ? LLVMFPToSI : LLVMFPToUI, x, result, "");

@@ -20,7 +20,7 @@ LLVMValueRef op_compare(Operation op, Prim prim, LLVMValueRef a, LLVMValueRef b)
 // The minimum or maximum, or `a` if either is NaN.
 LLVMValueRef op_extreme(Operation op, Prim prim, LLVMValueRef a, LLVMValueRef b);
 
-// From i32, with saturation.
-LLVMValueRef op_narrow_words(Operation op, LLVMValueRef words, DType type);
+// From a signed integer, of the operation's type, with saturation.
+LLVMValueRef op_narrow(Operation op, LLVMValueRef words, DType type);
 
 #endif

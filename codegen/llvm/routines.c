@@ -19,20 +19,20 @@ static void reopen(const Emitter *emitter) {
     LLVMPositionBuilderAtEnd(emitter->builder, add_block(emitter, "unreachable"));
 }
 
-static void emit_loop_body(Emitter *emitter, const Instr *loop, Instrs sums, LLVMValueRef *hidden,
-                           LLVMBasicBlockRef exit) {
-  LLVMValueRef *plain = NEW_ARRAY(emitter->arena, LLVMValueRef, sums.count);
-  FOR_EACH (sum, sums) {
-    plain[sum_at] = emitter->values[sum->id];
-    emitter->values[sum->id] = hidden[sum_at];
+static void emit_loop_body(Emitter *emitter, const Instr *loop, Instrs invariants,
+                           LLVMValueRef *hidden, LLVMBasicBlockRef exit) {
+  LLVMValueRef *plain = NEW_ARRAY(emitter->arena, LLVMValueRef, invariants.count);
+  FOR_EACH (invariant, invariants) {
+    plain[invariant_at] = emitter->values[invariant->id];
+    emitter->values[invariant->id] = hidden[invariant_at];
   }
   LLVMBasicBlockRef outer_exit = emitter->loop_exit;
   emitter->loop_exit = exit;
   emit_block(emitter, loop->blocks[0]);
   reopen(emitter);
   emitter->loop_exit = outer_exit;
-  FOR_EACH (sum, sums)
-    emitter->values[sum->id] = plain[sum_at];
+  FOR_EACH (invariant, invariants)
+    emitter->values[invariant->id] = plain[invariant_at];
 }
 
 // Loops test at the bottom, behind one test at the top, which is the form that LLVM wants.
@@ -40,17 +40,19 @@ static void emit_loop(Emitter *emitter, const Instr *loop) {
   LLVMBuilderRef builder = emitter->builder;
   LLVMValueRef begin = operand_value(emitter, loop, 0);
   LLVMValueRef end = operand_value(emitter, loop, 1);
-  Instrs sums = sums_to_hide(emitter, loop);
-  LLVMValueRef *hidden = NEW_ARRAY(emitter->arena, LLVMValueRef, sums.count);
-  FOR_EACH (sum, sums)
-    hidden[sum_at] = hide_integer(emitter, emitter->values[sum->id]);
+  Instrs invariants = invariants_to_hide(emitter, loop);
+  LLVMValueRef *hidden = NEW_ARRAY(emitter->arena, LLVMValueRef, invariants.count);
+  FOR_EACH (invariant, invariants)
+    hidden[invariant_at] = invariant->opcode == OP_CONSTANT
+                               ? emitter->backend->put_in_register(emitter, invariant)
+                               : hide_integer(emitter, emitter->values[invariant->id]);
   LLVMBasicBlockRef before = LLVMGetInsertBlock(builder);
   LLVMBasicBlockRef body = add_block(emitter, "loop");
   LLVMBasicBlockRef after = add_block(emitter, "done");
   LLVMBuildCondBr(builder, LLVMBuildICmp(builder, LLVMIntSLT, begin, end, ""), body, after);
   LLVMPositionBuilderAtEnd(builder, body);
   LLVMValueRef counter = emitter->values[loop->id] = LLVMBuildPhi(builder, LLVMTypeOf(begin), "");
-  emit_loop_body(emitter, loop, sums, hidden, after);
+  emit_loop_body(emitter, loop, invariants, hidden, after);
   debug_locate(emitter, loop->position);
   LLVMValueRef step = operand_value(emitter, loop, 2);
   LLVMValueRef next =

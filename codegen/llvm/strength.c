@@ -7,8 +7,6 @@
 // and took ten times as long as the rest of its kernel. As `x[start + i * stride]` it runs as fast.
 #include "codegen/llvm/strength.h"
 
-#include <string.h>
-
 // An access costs about the square of its terms.
 enum { LONG_SUM = 3, MOST_COUNTED = 16, MOST_COST_IN_SIGHT = 12000 };
 
@@ -25,15 +23,7 @@ bool is_worth_reducing(const Instr *loop) {
 }
 
 LLVMValueRef hide_integer(const Emitter *emitter, LLVMValueRef value) {
-  LLVMTypeRef size = LLVMTypeOf(value);
-  LLVMTypeRef type = LLVMFunctionType(size, &size, 1, false);
-  const char *constraints = emitter->backend->same_register;
-  LLVMValueRef nothing = LLVMGetInlineAsm(type, "", 0, constraints, strlen(constraints), false,
-                                          false, LLVMInlineAsmDialectATT, false);
-  LLVMValueRef call = LLVMBuildCall2(emitter->builder, type, nothing, &value, 1, "");
-  LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, attribute(emitter, "memory", 0));
-  LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, attribute(emitter, "nounwind", 0));
-  return call;
+  return emit_through_assembly(emitter, value, emitter->backend->same_register, false);
 }
 
 // But for constants. It stops counting at about `most`.
@@ -47,7 +37,8 @@ static int count_terms(const Instr *value, int most) {
 typedef struct Search {
   int depth; // of the loop's body
   Map seen;
-  Instrs sums;
+  bool (*wants_register)(const Instr *constant);
+  Instrs sums, constants;
   int accesses, most_terms;
 } Search;
 
@@ -56,6 +47,10 @@ static void find_sums(Search *search, const Block *block) {
     for (int i = 0; i < 2 && instr->blocks[i]; i++)
       find_sums(search, instr->blocks[i]);
     FOR_EACH (operand, instr->operands) {
+      if (operand->opcode == OP_CONSTANT && search->wants_register &&
+          block->depth == search->depth && search->wants_register(operand) &&
+          map_add(&search->seen, operand))
+        PUSH(search->seen.arena, search->constants, operand);
       bool is_outside = operand->block->depth < search->depth;
       int terms = is_outside && type_equal(operand->type, SCALAR(TYPE_I64))
                       ? count_terms(operand, MOST_COUNTED)
@@ -69,12 +64,15 @@ static void find_sums(Search *search, const Block *block) {
   }
 }
 
-// Where they cost little they are left in sight, since LLVM may save registers on what they have in
+// Where sums cost little they are left in sight, since LLVM may save registers on what they have in
 // common.
-Instrs sums_to_hide(const Emitter *emitter, const Instr *loop) {
-  Search search = {loop->blocks[0]->depth, .seen = {.arena = emitter->arena}};
+Instrs invariants_to_hide(const Emitter *emitter, const Instr *loop) {
+  Search search = {loop->blocks[0]->depth, .seen = {.arena = emitter->arena},
+                   .wants_register = emitter->backend->wants_register};
   if (is_worth_reducing(loop) && !routine_is_gpu(emitter->routine))
     find_sums(&search, loop->blocks[0]);
   int cost = search.accesses * search.most_terms * search.most_terms;
-  return cost > MOST_COST_IN_SIGHT ? search.sums : (Instrs){0};
+  for (int i = 0; cost > MOST_COST_IN_SIGHT && i < search.sums.count; i++)
+    PUSH(emitter->arena, search.constants, search.sums.items[i]);
+  return search.constants;
 }

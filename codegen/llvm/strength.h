@@ -11,6 +11,6 @@ bool is_worth_reducing(const Instr *loop);
 LLVMValueRef hide_integer(const Emitter *emitter, LLVMValueRef value);
 
 // The long sums from outside that a loop should see only through `hide_integer`.
-Instrs sums_to_hide(const Emitter *emitter, const Instr *loop);
+Instrs invariants_to_hide(const Emitter *emitter, const Instr *loop);
 
 #endif

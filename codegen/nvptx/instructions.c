@@ -232,7 +232,8 @@ static LLVMValueRef emit_gpu_truncation(const Emitter *emitter, LLVMValueRef rea
 static LLVMValueRef convert_to_integer(Operation op, DType type) {
   bool can =
       op.type == TYPE_F32 && type_is_integer(type) && (type_bytes(type) < 4 || type == TYPE_I32);
-  return can ? op_narrow_words(op, emit_gpu_truncation(op.emitter, op.a, op.lanes), type) : NULL;
+  op.type = TYPE_I32;
+  return can ? op_narrow(op, emit_gpu_truncation(op.emitter, op.a, op.lanes), type) : NULL;
 }
 
 // NULL if it is none of a GPU's own.

@@ -19,21 +19,23 @@ typedef struct AccessShape {
   int64_t stride; // in elements; any large number if it is not a constant
   int copies;     // of an unrolled loop, that touch neighbouring elements; at least 1
   bool is_store;
-  bool is_partial; // the last lanes may not exist
-  bool is_guarded; // any of them may not
-  bool has_gaps;   // what lies between the elements must not be read
-  bool may_change; // between two copies, so that they cannot share a load
-  int widest;      // the bytes that each lane has in a CPU's registers; 0 on a GPU
+  bool is_partial;     // the last lanes may not exist
+  bool is_guarded;     // any of them may not
+  bool has_gaps;       // what lies between the elements must not be read
+  bool may_change;     // between two copies, so that they cannot share a load
+  int widest;          // the bytes that each lane has in a CPU's registers; 0 on a GPU
+  bool can_interleave; // as the target says
 } AccessShape;
 
 typedef enum VectorAccessKind {
   VECTOR_BROADCAST,
   VECTOR_CONTIGUOUS,
-  VECTOR_SHUFFLED,   // whole vectors that cover the lanes, and shuffles
-  VECTOR_SPREAD,     // bytes, which a shuffle within each 16 puts into words or takes out of them
-  VECTOR_TRANSPOSED, // a short run for each lane, and transposes in registers
-  VECTOR_PIXELS,     // one gathered word for each lane, which holds the elements of all the copies
-  VECTOR_GATHERED,   // or scattered
+  VECTOR_INTERLEAVED, // one instruction for all the copies, whose elements alternate
+  VECTOR_SHUFFLED,    // whole vectors that cover the lanes, and shuffles
+  VECTOR_SPREAD,      // bytes, which a shuffle within each 16 puts into words or takes out of them
+  VECTOR_TRANSPOSED,  // a short run for each lane, and transposes in registers
+  VECTOR_PIXELS,      // one gathered word for each lane, which holds the elements of all the copies
+  VECTOR_GATHERED,    // or scattered
 } VectorAccessKind;
 
 typedef struct VectorAccess {

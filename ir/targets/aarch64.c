@@ -12,7 +12,8 @@ static const CoreCosts costs = {
     .stores = 2,
     .window = 320,
     .masked_store = 9.1,
-    .spill = 0.32,
+    .spill = 2,
+    .reload = 1,
     .pointer_registers = 22,
     .caches = {{64 << 10, 1.5, 0.97}, {1 << 20, 2.4, 1.6}, {32 << 20, 11, 14}}};
 
@@ -33,9 +34,11 @@ static Target target_at(int level) {
                   .plain_level = 1,
                   .vector_bytes = 16,
                   .vector_registers = 32,
+                  .narrow_lanes = 8,
                   .has_fma = true,
                   .has_rounding = true,
                   .has_f16_casts = true,
+                  .has_interleaving = true,
                   .has_bf16_casts = level >= LEVEL_ARM_BF16,
                   .costs = &costs};
 }

@@ -54,6 +54,7 @@ static const Processor processors[] = {
 static Target target_at(int level) {
   Target target = levels[(level < LEVEL_AVX512 ? level : LEVEL_AVX512) - 1];
   target.architecture = ARCH_X86_64;
+  target.reads_before_writing = true;
   target.plain_level = target.level;
   target.isa = target.name;
   target.tuning = "generic";

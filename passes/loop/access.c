@@ -216,7 +216,9 @@ static VectorAccess way_of(const Lowering *lowering, Access access, const Range 
                        .is_guarded = is_guarded,
                        .has_gaps = access.storage->has_gaps,
                        .may_change = !access.storage->unchanging,
-                       .widest = lowering->team.size ? 0 : lowering->lanes.widest};
+                       .widest = lowering->team.size ? 0 : lowering->lanes.widest,
+                       .can_interleave = lowering->builder.routine->target &&
+                                         lowering->builder.routine->target->has_interleaving};
   if (!access.stride || !index_as_constant(access.stride, &shape.stride))
     shape.stride = INT64_MAX;
   VectorAccess way = vector_access(shape);
@@ -388,7 +390,7 @@ static void store_spread(Lowering *lowering, Access access, Instr **values, int 
   }
 }
 
-static void store_interleaved(Lowering *lowering, Access access, Instr **values, int count) {
+static void store_shuffled(Lowering *lowering, Access access, Instr **values, int count) {
   Builder *builder = &lowering->builder;
   int lanes = access.type.lanes;
   Instr *all = build_join(builder, values, count);
@@ -399,6 +401,26 @@ static void store_interleaved(Lowering *lowering, Access access, Instr **values,
     store_run(lowering, access, (Run){.shift = part * lanes + 1 - count},
               build_shuffle(builder, all, NULL, picks, lanes));
   }
+}
+
+// LLVM makes one instruction of a wide access and these shuffles.
+static Instr *load_interleaved(Lowering *lowering, Access access, const Range *copies) {
+  int lanes = access.type.lanes;
+  uint8_t picks[MAX_LANES];
+  for (int i = 0; i < lanes; i++)
+    picks[i] = (uint8_t)(i * copies->copies + copies->copy);
+  Instr *all = load_run(lowering, access, (Run){.shift = -copies->copy}, lanes * copies->copies);
+  return build_shuffle(&lowering->builder, all, NULL, picks, lanes);
+}
+
+static void store_interleaved(Lowering *lowering, Access access, Instr **values, int count) {
+  Builder *builder = &lowering->builder;
+  int lanes = access.type.lanes;
+  uint8_t picks[MAX_LANES];
+  for (int i = 0; i < count * lanes; i++)
+    picks[i] = (uint8_t)(i % count * lanes + i / count);
+  store_run(lowering, access, (Run){.shift = 1 - count},
+            build_shuffle(builder, build_join(builder, values, count), NULL, picks, count * lanes));
 }
 
 // The lanes to touch, under a vector guard or none.
@@ -451,6 +473,8 @@ static Instr *load(Lowering *lowering, Access access, Instr *guard, Axes guarded
   Instr *active = lanes_to_touch(lowering, access, guard);
   if (way.kind == VECTOR_CONTIGUOUS)
     return load_run(lowering, access, (Run){.active = active}, access.type.lanes);
+  if (way.kind == VECTOR_INTERLEAVED && copies)
+    return load_interleaved(lowering, access, copies);
   if (way.kind == VECTOR_SHUFFLED)
     return load_shuffled(lowering, access, copies);
   if (way.kind == VECTOR_SPREAD)
@@ -604,7 +628,8 @@ void write_place_soon(Lowering *lowering, const Stage *stage, Place place, Instr
             (void *)(values = NEW_ARRAY(lowering->ir->arena, Instr *, TRANSPOSED_BYTES)));
   values[copies->copy % group] = value;
   if (copies->copy % group == group - 1)
-    (way.kind == VECTOR_SHUFFLED ? store_interleaved
-     : way.kind == VECTOR_SPREAD ? store_spread
-                                 : store_transposed)(lowering, access, values, group);
+    (way.kind == VECTOR_INTERLEAVED ? store_interleaved
+     : way.kind == VECTOR_SHUFFLED  ? store_shuffled
+     : way.kind == VECTOR_SPREAD    ? store_spread
+                                    : store_transposed)(lowering, access, values, group);
 }

@@ -233,7 +233,7 @@ void plan_row_loops(Kernel *kernel, const Target *target) {
   tiling = tiling_within(tiling, planner.body, kernel->rows);
   if (planner.has_short_rows)
     return;
-  if (!tiling.jam)
+  if (!tiling.jam && target->reads_before_writing)
     mark_bypasses(kernel);
   prefetch_gathers(kernel);
   if (planner.phases.count == 1 && !planner.phases.items[0].axes.count)

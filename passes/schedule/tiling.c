@@ -398,11 +398,19 @@ static void report_options(const Tiler *tiler, Tiling tiling) {
     ask(ir, CHOICE_COPIES, finder, legal_copies(tiling.jam), tiling.copies);
 }
 
+static int lanes_for(const TileSpace *space) {
+  int lanes = count_lanes(space->stages, space->target), least = space->target->narrow_lanes;
+  Accesses accesses = lanes < least ? accesses_of(space->stages) : (Accesses){0};
+  FOR_EACH (access, accesses)
+    if (type_bytes(access.buffer->type) < 4 && access.offset->axes.count)
+      return least;
+  return lanes;
+}
+
 Tiling cheapest_tiling(const TileSpace *space) {
   Ir *ir = stages_context(space->stages);
   Tiler tiler = {space, ir, accesses_of(space->stages),
-                 .lanes = space->fixed.lane ? space->fixed.lanes
-                                            : count_lanes(space->stages, space->target),
+                 .lanes = space->fixed.lane ? space->fixed.lanes : lanes_for(space),
                  .interiors = &(Map){.arena = ir->arena}};
   FOR_EACH (stage, space->stages)
     tiler.nodes += stage_nodes(stage).count;

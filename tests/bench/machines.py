@@ -38,12 +38,11 @@ def packed_entry(name: str, symbol: str, op: library.Op) -> str:
 
 
 class Caller:
-    def __init__(self, machine: str, name: str, symbol: str, ops: list[library.Op], folder: Path) -> None:
-        """The ops are the described one, and the one that is called."""
-        triple, compiler, runner = MACHINES[machine]
-        library.compile_op(name, ops[0], folder, ["--triple", triple])
-        (folder / "entry.c").write_text(packed_entry(name, symbol, ops[1]))
-        sources = ["entry.c", str(ROOT / "tests/programs/caller.c"), f"lib{name}.a"]
+    def __init__(self, machine: str, name: str, symbol: str, op: library.Op, folder: Path, code: list[str]) -> None:
+        """Links the files of a library that has been built in the folder, and starts the program."""
+        _, compiler, runner = MACHINES[machine]
+        (folder / "entry.c").write_text(packed_entry(name, symbol, op))
+        sources = ["entry.c", str(ROOT / "tests/programs/caller.c"), *code]
         flags = [f"-I{ROOT}", f"-I{ROOT}/include", "-Werror", "-lm", "-o", "main.exe"]
         subprocess.run([compiler, *sources, *flags], cwd=folder, check=True)
         pipe = subprocess.PIPE

@@ -36,7 +36,7 @@ static inline char *reserve_pages(size_t bytes) {
 }
 
 static inline bool open_pages(char *start, size_t bytes, bool to_write) {
-  return mprotect(start, bytes, PROT_READ | (to_write ? PROT_WRITE : 0)) == 0;
+  return !bytes || mprotect(start, bytes, PROT_READ | (to_write ? PROT_WRITE : 0)) == 0;
 }
 
 static inline void free_pages(char *start, size_t bytes) {

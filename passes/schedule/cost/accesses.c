@@ -93,7 +93,8 @@ static AccessShape shape_of(const Tally *tally, Reference reference, const Expr 
                        .is_partial = tally->is_partial,
                        .has_gaps = param && param->strides,
                        .may_change = tensor_is_local(reference.tensor),
-                       .widest = tally->model->target->vector_bytes / tally->lanes};
+                       .widest = tally->model->target->vector_bytes / tally->lanes,
+                       .can_interleave = tally->model->target->has_interleaving};
 }
 
 static bool has_masks(const Tally *tally, AccessShape shape) {
@@ -127,6 +128,10 @@ static void tally_vectors(Tally *tally, AccessShape shape, double count, bool is
     break;
   case VECTOR_CONTIGUOUS:
     tally_contiguous(tally, shape, count, is_local);
+    break;
+  case VECTOR_INTERLEAVED:
+    *accesses += count;
+    tally->shuffles += count;
     break;
   case VECTOR_SHUFFLED:
     *accesses += access.copies > 1 ? count : count * parts;

@@ -303,7 +303,9 @@ static void tally_spills(Tally *tally, const Walker *walker) {
   const CoreCosts *costs = tally->model->target->costs;
   double room = tally->model->target->vector_registers - tally->registers -
                 count_temporaries(walker) - count_shared_operands(tally, walker->order);
-  tally->loads += fmax(count_invariants(tally, walker->order) - fmax(room, 0), 0);
+  double reloaded = fmax(count_invariants(tally, walker->order) - fmax(room, 0), 0);
+  tally->loads += reloaded;
+  tally->stalls += reloaded * costs->reload;
   double spilled = fmax(-room, 0) * tally->updates;
   tally->loads += spilled;
   tally->stores += spilled;
