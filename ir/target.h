@@ -40,8 +40,9 @@ typedef struct CoreCosts {
 } CoreCosts;
 
 typedef struct Target {
-  const char *name;     // as the user spells it
-  const char *isa;      // the instructions that code may use, as LLVM names them
+  const char *name; // as the user spells it
+  const char *isa; // the instructions that code may use, but for those of levels past `plain_level`
+  const char *llvm_cpu; // if LLVM has another name for them; may be NULL
   const char *features; // and any further ones; may be NULL
   const char *tuning;   // the processor whose timings LLVM assumes
   Architecture architecture;

@@ -219,10 +219,33 @@ static void mismatches_are_refused(void) {
                   "different architectures");
   const char *foreign =
       target_of_level(HOST_ARCHITECTURE == ARCH_X86_64 ? ARCH_AARCH64 : ARCH_X86_64, 1).name;
-  EXPECT_CONTAINS(KILN("run", "portable.yaml", "--op=rest", "x=steps.npy", "--target", foreign).err,
-                  "cannot run code for");
+  EXPECT_CONTAINS(
+      KILN("run", "portable.yaml", "--op=rest", "x=steps.npy", "-oresults", "--target", foreign)
+          .err,
+      "cannot run code for");
   EXPECT_CONTAINS(KILN("bench", "portable.yaml", "--op=rest", "N=4", "--target", foreign).err,
                   "cannot run code for");
+}
+
+static void arm_code_uses_its_own_instructions(void) {
+  static const struct {
+    const char *target, *inputs, *body, *instruction;
+  } cases[] = {
+      {"aarch64", "a: 'f32[64, 64]', b: 'f32[64, 64]'", "a @ b", "fmla.*s\\[0]"},
+      {"aarch64", "a: 'i8[64, 64]', b: 'i8[64, 64]'", "i32(a) @ i32(b)", "smull"},
+      {"aarch64-dotprod", "a: 'u8[64, 64]', b: 'i8[64, 64]'", "i32(a) @ i32(b)", "sdot.*4b\\[0]"},
+      {"aarch64-i8mm", "a: 'u8[64, 64]', b: 'i8[64, 64]'", "i32(a) @ i32(b)", "sudot.*4b\\[0]"},
+      {"aarch64-bf16", "a: 'bf16[64, 64]', b: 'bf16[64, 64]'", "a @ b", "bfdot.*2h\\[0]"},
+      {"aarch64-bf16", "a: 'f32[N]'", "bf16(a)", "bfcvtn"},
+      {"aarch64", "a: 'f16[N]'", "f32(a)", "fcvtl"},
+      {"aarch64", "a: 'u8[N, 3]'", "f32(a).T", "ld3"},
+      {"aarch64", "a: 'f32[3, N]'", "a.T", "st3"}};
+  for (int i = 0; i < COUNT_OF(cases); i++) {
+    write_file("k.yaml", FORMAT("ops: {f: {inputs: {%s}, outputs: [y], body: 'y = %s'}}",
+                                cases[i].inputs, cases[i].body));
+    REQUIRE_SUCCESS(KILN("build", "k.yaml", "-o.", "--emit=asm", "--target", cases[i].target));
+    EXPECT_SUCCESS(RUN("grep", "-q", cases[i].instruction, "k.s"));
+  }
 }
 
 static void cmake_follows_its_toolchain(void) {
@@ -256,4 +279,5 @@ TEST_MAIN(TEST(one_library_runs_on_each_cpu), TEST(the_examples_agree_with_plain
           TEST(every_kind_runs), TEST(gpu_functions_look_for_a_driver),
           TEST(msvc_libraries_link_and_run), TEST(android_libraries_link),
           TEST(macos_libraries_link), TEST(a_build_replaces_that_for_another_triple),
-          TEST(mismatches_are_refused), TEST(cmake_follows_its_toolchain))
+          TEST(mismatches_are_refused), TEST(arm_code_uses_its_own_instructions),
+          TEST(cmake_follows_its_toolchain))

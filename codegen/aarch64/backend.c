@@ -126,6 +126,32 @@ static LLVMValueRef emit_clamp(const Emitter *emitter, const Instr *select) {
   return emit_extreme(emitter, side ? PRIM_MIN : PRIM_MAX, x, limit);
 }
 
+// LLVM makes `fmaxnm` of `x if x > c else c`, but that gives NaN for a signalling one. It does not
+// if the choice is made with a mask that it cannot see through.
+static LLVMValueRef emit_select(Operation op, const Instr *select) {
+  const Instr *test = select->operands.items[0];
+  LLVMValueRef clamp = emit_clamp(op.emitter, select);
+  if (clamp || test->opcode != OP_PRIM || !prim_is_comparison(test->prim))
+    return clamp;
+  int shared = 0;
+  FOR_EACH (compared, test->operands)
+    shared += compared == select->operands.items[1] || compared == select->operands.items[2];
+  if (shared < 2)
+    return NULL;
+  LLVMBuilderRef builder = op.builder;
+  LLVMTypeRef reals = LLVMTypeOf(op.b);
+  LLVMTypeRef bits =
+      llvm_type(op.emitter, VECTOR(type_integer(CLASS_SIGNED, type_bytes(op.type)), op.lanes));
+  LLVMValueRef mask = LLVMBuildBitCast(builder, LLVMBuildSExt(builder, op.a, bits, ""), reals, "");
+  mask = LLVMBuildBitCast(builder, emit_opaque(op.emitter, mask), bits, "");
+  LLVMValueRef sides[2];
+  for (int i = 0; i < 2; i++)
+    sides[i] = LLVMBuildAnd(
+        builder, i ? LLVMBuildNot(builder, mask, "") : mask,
+        LLVMBuildBitCast(builder, operand_value(op.emitter, select, 1 + i), bits, ""), "");
+  return LLVMBuildBitCast(builder, LLVMBuildOr(builder, sides[0], sides[1], ""), reals, "");
+}
+
 // LLVM would copy a constant that takes two moves from an integer register, in each round.
 static bool wants_register(const Instr *constant) {
   return constant->type.element == TYPE_F32 && constant->type.lanes >= 4 &&
@@ -154,7 +180,7 @@ static LLVMValueRef emit_own_prim(const Emitter *emitter, const Instr *instr) {
                               instr->operands.items[1])
                : NULL;
   case PRIM_SELECT:
-    return is_real ? emit_clamp(emitter, instr) : NULL;
+    return is_real ? emit_select(op, instr) : NULL;
   default:
     return emit_dot_instruction(emitter, instr, dots);
   }

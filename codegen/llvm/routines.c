@@ -247,7 +247,8 @@ void add_text_attribute(const Emitter *emitter, LLVMValueRef function, const cha
 }
 
 static void set_cpu(const Emitter *emitter, LLVMValueRef function, const Target *target) {
-  add_text_attribute(emitter, function, "target-cpu", target->isa);
+  add_text_attribute(emitter, function, "target-cpu",
+                     target->llvm_cpu ? target->llvm_cpu : target->isa);
   if (target->features)
     add_text_attribute(emitter, function, "target-features", target->features);
   add_text_attribute(emitter, function, "tune-cpu", target->tuning);

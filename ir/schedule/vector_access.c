@@ -35,7 +35,7 @@ VectorAccess vector_access(AccessShape shape) {
       !shape.is_partial && shape.stride >= -SHUFFLED_STRIDE && shape.stride <= SHUFFLED_STRIDE;
   bool interleaves = shape.stride == shape.copies;
   if (shape.can_interleave && interleaves && is_short && (shape.is_store || !shape.has_gaps) &&
-      shape.type != TYPE_BOOL && shape.lanes > 1 &&
+      shape.type != TYPE_BOOL && shape.lanes > 1 && !(shape.lanes & (shape.lanes - 1)) &&
       shape.lanes * type_bytes(shape.type) >= TRANSPOSED_BYTES / 2)
     return (VectorAccess){VECTOR_INTERLEAVED, shape.copies};
   if (suits_words(shape))

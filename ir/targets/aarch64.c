@@ -27,7 +27,8 @@ static const struct {
 static Target target_at(int level) {
   return (Target){.name = levels[level - 1].name,
                   .architecture = ARCH_AARCH64,
-                  .isa = "generic",
+                  .isa = "aarch64",
+                  .llvm_cpu = "generic",
                   .features = levels[level - 1].features,
                   .tuning = "neoverse-n2",
                   .level = level,

@@ -403,24 +403,39 @@ static void store_shuffled(Lowering *lowering, Access access, Instr **values, in
   }
 }
 
-// LLVM makes one instruction of a wide access and these shuffles.
+static int interleaved_lanes(Access access) {
+  int most = TRANSPOSED_BYTES / type_bytes(access.type.element);
+  return access.type.lanes < most ? access.type.lanes : most;
+}
+
+// LLVM makes one instruction of each wide access and its shuffles.
 static Instr *load_interleaved(Lowering *lowering, Access access, const Range *copies) {
-  int lanes = access.type.lanes;
+  int lanes = interleaved_lanes(access), count = copies->copies;
   uint8_t picks[MAX_LANES];
   for (int i = 0; i < lanes; i++)
-    picks[i] = (uint8_t)(i * copies->copies + copies->copy);
-  Instr *all = load_run(lowering, access, (Run){.shift = -copies->copy}, lanes * copies->copies);
-  return build_shuffle(&lowering->builder, all, NULL, picks, lanes);
+    picks[i] = (uint8_t)(i * count + copies->copy);
+  Instr *parts[MAX_LANES];
+  for (int first = 0; first < access.type.lanes; first += lanes) {
+    Instr *all = load_run(lowering, access, (Run){first, -copies->copy, NULL}, lanes * count);
+    parts[first / lanes] = build_shuffle(&lowering->builder, all, NULL, picks, lanes);
+  }
+  return build_join(&lowering->builder, parts, access.type.lanes / lanes);
 }
 
 static void store_interleaved(Lowering *lowering, Access access, Instr **values, int count) {
   Builder *builder = &lowering->builder;
-  int lanes = access.type.lanes;
+  int lanes = interleaved_lanes(access);
   uint8_t picks[MAX_LANES];
   for (int i = 0; i < count * lanes; i++)
     picks[i] = (uint8_t)(i % count * lanes + i / count);
-  store_run(lowering, access, (Run){.shift = 1 - count},
-            build_shuffle(builder, build_join(builder, values, count), NULL, picks, count * lanes));
+  for (int first = 0; first < access.type.lanes; first += lanes) {
+    Instr *parts[SHUFFLED_STRIDE];
+    for (int i = 0; i < count; i++)
+      parts[i] = build_slice(builder, values[i], first, lanes);
+    store_run(
+        lowering, access, (Run){first, 1 - count, NULL},
+        build_shuffle(builder, build_join(builder, parts, count), NULL, picks, count * lanes));
+  }
 }
 
 // The lanes to touch, under a vector guard or none.

@@ -258,10 +258,12 @@ static void check_level(Checker *checker, int level) {
     check_abroad(checker, checker->machine);
     return;
   }
-  int x86_level = level == LEVEL_AVX512 && checker->has_dots ? LEVEL_BF16 : level;
+  int own_level = HOST_ARCHITECTURE == ARCH_X86_64 && level == LEVEL_AVX512 && checker->has_dots
+                      ? LEVEL_BF16
+                      : level;
   note_work(checker, level, " compiling");
   Unit *unit = lower_program(checker, level == GPU_LEVEL ? draw_gpu(&checker->dice)
-                                                         : runnable_target(x86_level));
+                                                         : runnable_target(own_level));
   Jit *jit = load_lowered((Units){&unit, 1, 0}, NULL, NULL, &checker->diagnostics);
   if (!jit)
     give_verdict(checker, "the code could not be loaded");
@@ -273,10 +275,10 @@ static void check_level(Checker *checker, int level) {
       check_call(checker, jit, unit, &checker->references.items[i]);
   }
   jit_destroy(jit);
-  if (x86_level <= host_target().level || level == GPU_LEVEL)
+  if (own_level <= host_target().level || level == GPU_LEVEL)
     return;
   note_work(checker, level, " compiling with its own instructions");
-  unit = lower_program(checker, target_of_level(HOST_ARCHITECTURE, x86_level));
+  unit = lower_program(checker, target_of_level(HOST_ARCHITECTURE, own_level));
   Text object = {.arena = checker->diagnostics.arena};
   if (!compile_units((Units){&unit, 1, 0}, (CodeOptions){.format = CODE_OBJECT},
                      &checker->diagnostics, &object))

@@ -126,7 +126,8 @@ static void add_key_loop(Nest *tile, const Blocking *blocking, Stages stages) {
   bool is_heavy = body_cost(stages) > HEAVY_STAGES;
   tiling.transposes = needs_transposes(accesses_of(stages), blocking->query, blocking->key);
   tiling.vectors = is_heavy ? 1 : tiling.vectors;
-  tiling.copies = tiling.transposes ? TRANSPOSED_KEYS : is_heavy ? 1 : 2;
+  bool is_crowded = blocking->target->costs->reload > 0 && tiling.vectors > 2; // by its constants
+  tiling.copies = tiling.transposes ? TRANSPOSED_KEYS : is_heavy || is_crowded ? 1 : 2;
   tiling.jam = blocking->key;
   if (tiling.vectors < blocking->lanes.vectors)
     tile = add_step(tile, blocking->query, tiling.lanes, ROLE_SERIAL);

@@ -10,6 +10,6 @@ target_link_libraries(kiln_ptx PUBLIC m)
 
 # Whole test suites run through it, so it is optimised in every kind of build. It runs only where it
 # is built, and that machine's vectors suit its loops over lanes.
-target_compile_options(kiln_ptx PRIVATE -O3 -march=native)
+target_compile_options(kiln_ptx PRIVATE -O3 $<$<NOT:$<BOOL:${CMAKE_CROSSCOMPILING}>>:-march=native>)
 
 target_link_libraries(ptx_test PRIVATE kiln_ptx)
