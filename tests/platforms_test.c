@@ -121,8 +121,9 @@ static void msvc_libraries_link_and_run(void) {
   REQUIRE_SUCCESS(
       SHELL("for x in stack math; do lld-link-19 /def:$x.def /out:$x.lib /machine:x64; done"));
   REQUIRE_SUCCESS(SHELL("clang-19 --target=x86_64-pc-windows-msvc -c start.c -o start.obj"));
-  REQUIRE_SUCCESS(RUN("env", "CC=" MSVC_CC, kiln_program(), "build", "portable.yaml", "-o.",
-                      "--triple=x86_64-windows-msvc", "--emit=static,shared", "--weights=file"));
+  REQUIRE_SUCCESS(RUN("env", FORMAT("CC=%s", MSVC_CC), kiln_program(), "build", "portable.yaml",
+                      "-o.", "--triple=x86_64-windows-msvc", "--emit=static,shared",
+                      "--weights=file"));
   REQUIRE_SUCCESS(
       SHELL("clang-19 --driver-mode=cl /c /W4 /WX /Zl /GS- /clang:-ffreestanding main.cpp"));
   const char *const libraries[] = {"portable.lib", "portable.dll.lib"};
@@ -218,7 +219,8 @@ static void mismatches_are_refused(void) {
   EXPECT_CONTAINS(KILN("build", "portable.yaml", "-o.", "--target=x86-64-v3,aarch64").err,
                   "different architectures");
   const char *foreign =
-      target_of_level(HOST_ARCHITECTURE == ARCH_X86_64 ? ARCH_AARCH64 : ARCH_X86_64, 1).name;
+      target_of_level(host_triple()->architecture == ARCH_X86_64 ? ARCH_AARCH64 : ARCH_X86_64, 1)
+          .name;
   EXPECT_CONTAINS(
       KILN("run", "portable.yaml", "--op=rest", "x=steps.npy", "-oresults", "--target", foreign)
           .err,

@@ -258,9 +258,10 @@ static void check_level(Checker *checker, int level) {
     check_abroad(checker, checker->machine);
     return;
   }
-  int own_level = HOST_ARCHITECTURE == ARCH_X86_64 && level == LEVEL_AVX512 && checker->has_dots
-                      ? LEVEL_BF16
-                      : level;
+  int own_level =
+      host_target().architecture == ARCH_X86_64 && level == LEVEL_AVX512 && checker->has_dots
+          ? LEVEL_BF16
+          : level;
   note_work(checker, level, " compiling");
   Unit *unit = lower_program(checker, level == GPU_LEVEL ? draw_gpu(&checker->dice)
                                                          : runnable_target(own_level));
