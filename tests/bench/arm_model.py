@@ -30,7 +30,9 @@ HERE = Path(__file__).parent
 HOT_SHARE, LEAST_OF_PEAK = 0.1, 0.85
 MULTIPLIES = "fmla|bfdot|bfmmla|sdot|usdot|sudot|smmla|usmmla"
 BRANCH = re.compile(r"\t(b|b\.\w+|br|cbn?z|tbn?z|ret)\b")
-COUNT = "stp x16, x17, [sp, -16]!; adrp x16, {0}; add x16, x16, :lo12:{0}; mov x17, 1; stadd x17, [x16]; ldp x16, x17, [sp], 16\n"
+COUNT = """stp x16, x17, [sp, -16]!; adrp x16, {0}; add x16, x16, :lo12:{0}
+mov x17, 1; stadd x17, [x16]; ldp x16, x17, [sp], 16
+"""
 WRITER = """#include <stdio.h>
 long counts[{0}];
 __attribute__((destructor)) static void save(void) {{ fwrite(counts, 8, {0}, fopen("counts", "w")); }}
@@ -72,7 +74,14 @@ def add_counters(assembly: str) -> tuple[str, list[Block]]:
 @functools.cache
 def cycles(cpu: str, code: str) -> float:
     """For one round of the code, in a long loop."""
-    command = ["llvm-mca-19", "-mtriple=aarch64", f"-mcpu={cpu}", "-iterations=200", "-all-views=0", "-summary-view"]
+    command = [
+        "llvm-mca-19",
+        "-mtriple=aarch64",
+        f"-mcpu={cpu}",
+        "-iterations=200",
+        "-all-views=0",
+        "-summary-view",
+    ]
     report = subprocess.run(command, input=code, capture_output=True, text=True, check=True).stdout
     return int(re.findall(r"Total Cycles: +(\d+)", report)[0]) / 200
 
@@ -115,7 +124,8 @@ def judge(options: argparse.Namespace, name: str, work: dict[str, Any], cpu: str
     total = sum(block.runs * len(block.lines) for block in blocks)
     hot = [b for b in blocks if b is blocks[0] or b.runs * len(b.lines) > HOT_SHARE * total]
     faults = [f"a block of {len(b.lines)} instructions {b.fault()}" for b in hot if b.fault()]
-    text = f"{name:22}{cpu:13}{total / 1e6:8.1f} M instructions, {hot[0].runs * len(hot[0].lines) / total:4.0%} in one block"
+    hottest = hot[0].runs * len(hot[0].lines) / total
+    text = f"{name:22}{cpu:13}{total / 1e6:8.1f} M instructions, {hottest:4.0%} in one block"
     if work.get("is_product"):
         instruction, share = share_of_peak(cpu, hot[0])
         text += f", which is at {share:.0%} of the peak of {instruction}"

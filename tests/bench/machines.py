@@ -38,7 +38,9 @@ def packed_entry(name: str, symbol: str, op: library.Op) -> str:
 
 
 class Caller:
-    def __init__(self, machine: str, name: str, symbol: str, op: library.Op, folder: Path, code: list[str]) -> None:
+    def __init__(
+        self, machine: str, name: str, symbol: str, op: library.Op, folder: Path, code: list[str]
+    ) -> None:
         """Links the files of a library that has been built in the folder, and starts the program."""
         _, compiler, runner = MACHINES[machine]
         (folder / "entry.c").write_text(packed_entry(name, symbol, op))

@@ -1,6 +1,6 @@
 # The PTX emulator. It has its own copy of the containers, so that it can go into a shared library.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-foreach(container arena list map memory staging)
+foreach(container arena list map memory staging linux/calls)
   list(APPEND sources ${PROJECT_SOURCE_DIR}/ir/support/${container}.c)
 endforeach()
 add_library(kiln_ptx STATIC ${sources})
