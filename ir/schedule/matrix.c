@@ -34,15 +34,33 @@ static const Nest *match_owners(const Nest *loop, Owners owners) {
              : NULL;
 }
 
+// The stage without the products of further left factors, which go to `more`.
+static Stage first_product(const Stage *stage, Exprs *more) {
+  Stage rest = *stage;
+  for (const Expr *value = stage->fields[0].value;
+       expr_is_prim(value, PRIM_FMA) && expr_is_prim(value->operands[2], PRIM_FMA) &&
+       value->operands[1] == value->operands[2]->operands[1] &&
+       expr_is_prim(value->operands[0], PRIM_CAST);
+       rest.fields[0].value = value = value->operands[2])
+    PUSH(value->ir->arena, *more, value->operands[0]->operands[0]);
+  return rest;
+}
+
 MatrixProduct matrix_product(const Compute *leaf) {
   const Nest *matrix = nest_around(leaf->parent, ROLE_MATRIX);
   const Nest *columns = match_owners(leaf->parent, matrix->unit->columns);
   const Nest *rows = columns ? match_owners(columns->parent, matrix->unit->rows) : NULL;
   const Expr *operands[2];
-  if (!rows || rows->axis == columns->axis || !matrix_operands(matrix->unit, leaf->stage, operands))
+  Exprs more = {0};
+  Stage first = first_product(leaf->stage, &more);
+  if (!rows || rows->axis == columns->axis || !matrix_operands(matrix->unit, &first, operands))
     return (MatrixProduct){0};
   int left = axes_contain(operands[0]->axes, rows->axis) ? 0 : 1;
-  return (MatrixProduct){leaf->stage, matrix, rows, columns, operands[left], operands[1 - left]};
+  FOR_EACH (factor, more)
+    if (left || factor->type != operands[0]->type || matrix->unit->panel)
+      return (MatrixProduct){0};
+  return (MatrixProduct){leaf->stage,        matrix, rows, columns, operands[left],
+                         operands[1 - left], more};
 }
 
 // One instruction takes all the columns, and each warp has its own rows of them.
@@ -76,6 +94,23 @@ static bool lies_as_read(const Kernel *kernel, const Expr *factor, const Nest *m
          kernel_home(kernel, pack) == matrix->parent;
 }
 
+// The rule for private locals sees to it that the warps have the same rows.
+static bool is_held_as_read(const Kernel *kernel, const Expr *factor, MatrixProduct product) {
+  const MatrixUnit *unit = product.matrix->unit;
+  const Stage *map = load_producer(factor, STAGE_MAP);
+  const Compute *leaf = map ? nest_find(kernel->root, map) : NULL;
+  const Nest *terms = leaf ? match_owners(leaf->parent, unit->columns) : NULL;
+  const Nest *rows = terms ? match_owners(terms->parent, unit->rows) : NULL;
+  return rows && unit->place == FACTORS_IN_FRAGMENTS && leaf->local.space == MEMORY_PRIVATE &&
+         terms->axis == product.matrix->axis && rows->axis == product.rows->axis &&
+         factor == tensor_at(factor->tensor, map->axes) &&
+         nest_thread_bits(terms->parent, NULL, axes_of(terms->axis)) == 0;
+}
+
+static bool is_left_factor(const Kernel *kernel, const Expr *factor, MatrixProduct product) {
+  return lies_as_read(kernel, factor, product.matrix) || is_held_as_read(kernel, factor, product);
+}
+
 const char *matrix_problem(const Kernel *kernel, const Compute *leaf) {
   MatrixProduct product = matrix_product(leaf);
   if (!product.stage)
@@ -88,7 +123,10 @@ const char *matrix_problem(const Kernel *kernel, const Compute *leaf) {
       !index_exact_div(axis_extent(matrix->axis), matrix->step) ||
       !axes_same(leaf->stage->reduced, axes_of(matrix->axis)))
     return "a matrix loop takes the one reduced axis in whole steps of its unit";
-  return lies_as_read(kernel, product.left, matrix) && lies_as_read(kernel, product.right, matrix)
+  bool are_left = is_left_factor(kernel, product.left, product);
+  FOR_EACH (factor, product.more)
+    are_left = are_left && is_left_factor(kernel, factor, product);
+  return are_left && lies_as_read(kernel, product.right, matrix)
              ? NULL
              : "a matrix loop's operands must be shared locals with aligned rows, or swizzled for "
                "a warpgroup";

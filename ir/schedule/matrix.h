@@ -9,7 +9,8 @@
 //           threads j step 2 count 4 stride 1
 //             lanes j step 2
 //
-// So the sums start and end like any other states, and only their update is the unit's.
+// So the sums start and end like any other states, and only their update is the unit's. A warp's
+// left factor lies just as its sums do, so it may be a private local that stands in such loops.
 #ifndef KILN_IR_SCHEDULE_MATRIX_H
 #define KILN_IR_SCHEDULE_MATRIX_H
 
@@ -24,6 +25,8 @@ typedef struct MatrixProduct {
   const Nest *matrix;
   const Nest *rows, *columns; // the unrolled loops over the periods of the owners
   const Expr *left, *right;   // the factors
+  // Further left factors, as in `fma(more, right, fma(left, right, state))`.
+  Exprs more;
 } MatrixProduct;
 
 // Its `stage` is NULL if the leaf is no such product, or lacks the unit's loops.

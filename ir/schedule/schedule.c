@@ -89,7 +89,8 @@ bool rebuild_kernels(Variant *variant, KernelVisitor *visit, void *state) {
     changed |= visit(variant, kernel, state);
     for (int i = first; i < kernels->count; i++) {
       kernels->items[i]->rounds = kernel->rounds;
-      kernels->items[i]->only_if = kernel->only_if;
+      if (kernels->items[i]->only_if != kernel->only_if)
+        kernels->items[i]->only_if = expr_both(kernel->only_if, kernels->items[i]->only_if);
       kernels->items[i]->origins = kernel->origins;
       if (!kernels->items[i]->selection)
         kernels->items[i]->selection = kernel->selection;

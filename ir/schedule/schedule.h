@@ -207,7 +207,8 @@ Tensors kernel_flags(const Kernel *kernel);
 Tensors kernel_buffers(const Kernel *kernel);
 
 // Empties the list of kernels, and has `visit` append what becomes of each, under its loop's facts.
-// Those inherit its loop and its `only_if`. Says whether any call returned true.
+// Those inherit its loop, and its `only_if` beside any of their own. Says whether any call returned
+// true.
 typedef bool KernelVisitor(Variant *variant, Kernel *kernel, void *state);
 bool rebuild_kernels(Variant *variant, KernelVisitor *visit, void *state);
 

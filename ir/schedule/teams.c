@@ -58,8 +58,9 @@ static const char *states_problem(const Kernel *kernel, const Compute *leaf) {
     return NULL;
   if (!stage->fields[0].merge)
     return "an ordered axis is dealt to threads";
-  if (nest_thread_bits(leaf->parent, NULL, axes_without(stage->axes, stage->reduced)))
-    return "threads that merge their states must all have the same points of the result";
+  if ((bits >= WARP_THREADS || stage->kind == STAGE_SCAN) &&
+      nest_thread_bits(leaf->parent, NULL, axes_without(stage->axes, stage->reduced)))
+    return "threads that merge across warps, or scan, must all have the same points of the result";
   if (leaf->parent->role == ROLE_LANES && !axes_contain(stage->reduced, leaf->parent->axis))
     return "threads cannot merge states that are in lanes";
   if (stage->kind == STAGE_SCAN &&
@@ -153,10 +154,12 @@ const char *sharing_problem(const Kernel *kernel, const Stage *reader) {
     const Nest *home = kernel_home(kernel, producer);
     if (leaf->local.space == MEMORY_SHARED && nest_around(home, ROLE_THREADS))
       return "a shared local lives inside a loop of threads";
-    if (local_has_panels(leaf->local) && !nest_around(nest_find(home, reader)->parent, ROLE_MATRIX))
+    const Nest *matrix = nest_around(nest_find(home, reader)->parent, ROLE_MATRIX);
+    if (local_has_panels(leaf->local) && !matrix)
       return "only a matrix loop can read a GPU's panel";
     FOR_EACH (axis, producer->axes)
       if (leaf->local.space == MEMORY_PRIVATE && next_dealer(leaf->parent, home, axis) &&
+          !(matrix && matrix->axis == axis) &&
           (node->indices[axis_at] != axis->index ||
            !is_dealt_alike(leaf->parent, nest_find(home, reader)->parent, home, axis)))
         return "a thread reads another's points of a local that is not shared";

@@ -7,14 +7,14 @@
 #include <math.h>
 
 // `of_value` covers the last rounding and the error of functions, and `of_typical` the error of
-// sums. Halves are computed as f32, so only their last rounding is coarser. `least` is the step
-// between subnormals.
+// sums. Halves are computed as f32, so only their last rounding is coarser, and the weights of a
+// GPU's attention. `least` is the step between subnormals.
 typedef struct Tolerance {
   double of_value, of_typical, least, largest;
 } Tolerance;
 
 static const Tolerance tolerances[TYPE_COUNT] = {
-    [TYPE_F16] = {0x1p-10, 2e-5, 0x1p-24, 0x1p16}, [TYPE_BF16] = {0x1p-7, 2e-5, 0x1p-133, 0x1p128},
+    [TYPE_F16] = {0x1p-10, 1e-4, 0x1p-24, 0x1p16}, [TYPE_BF16] = {0x1p-7, 2e-4, 0x1p-133, 0x1p128},
     [TYPE_F8E4M3] = {0x1p-3, 2e-5, 0x1p-9, 480},   [TYPE_F8E5M2] = {0x1p-2, 2e-5, 0x1p-16, 0x1p16},
     [TYPE_F32] = {2e-5, 2e-5, 0x1p-149, 0x1p128},  [TYPE_F64] = {1e-12, 1e-12, 0x1p-1074, DBL_MAX},
 };

@@ -160,6 +160,7 @@ typedef struct Request {
   DType type;
   int width; // elements for each point
   bool is_shared;
+  bool has_slots; // in a pipelined loop, a copy for each piece in flight
 } Request;
 Instr *reserve_bytes(Lowering *lowering, const Index *bytes); // until the nest's body ends
 Storage *allocate(Lowering *lowering, Request request);

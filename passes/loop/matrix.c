@@ -26,13 +26,7 @@ static const Index *thread_part(Lowering *lowering, int count, int spacing) {
 // Four small matrices of an operand: two along its own axis by two along the reduced one. The
 // left operand's go first along its own axis, and the right one's first along the other.
 static Instr *load_fragments(Lowering *lowering, const Expr *load, const Var *axis,
-                             const Var *reduced, bool is_left) {
-  const Range *matrices = matrices_along(lowering, axis);
-  const Index *start = index_plus(matrices->start, (int64_t)-SIDE * (matrices->copy % 2));
-  const Index *key = index_add(start, axis->index);
-  Instr *fragments = map_get(&lowering->team.fragments, key);
-  if (fragments)
-    return fragments;
+                             const Index *start, const Var *reduced, bool is_left) {
   const Storage *storage = storage_of(lowering, load->tensor);
   Axes axes = load->tensor->stage->axes;
   bool transposes = is_transposed(lowering, load, reduced);
@@ -48,10 +42,41 @@ static Instr *load_fragments(Lowering *lowering, const Expr *load, const Var *ax
       subscripts[each_at] = index_add(subscripts[each_at], thread_part(lowering, SIDE, 1));
   }
   Instr fields = {.opcode = OP_FRAGMENTS, .type = VECTOR(load->type, 8), .number = transposes};
-  fragments = BUILD(&lowering->builder, fields,
-                    place_address(lowering, (Place){storage, subscripts, .rank = axes.count}));
-  map_put(&lowering->team.fragments, key, fragments);
-  return fragments;
+  return BUILD(&lowering->builder, fields,
+               place_address(lowering, (Place){storage, subscripts, .rank = axes.count}));
+}
+
+// The same, of a left operand that the threads hold.
+static Instr *gather_fragments(Lowering *lowering, const Expr *load, const Var *axis,
+                               const Var *reduced) {
+  const Stage *stage = load->tensor->stage;
+  Instr *pairs[4];
+  for (int i = 0; i < COUNT_OF(pairs); i++) {
+    Place place = place_of_result(lowering, stage, storage_of(lowering, load->tensor));
+    const Index **subscripts = (const Index **)place.subscripts;
+    subscripts[axes_find(stage->axes, axis)] = index_plus(axis->index, (int64_t)i % 2 * SIDE);
+    subscripts[axes_find(stage->axes, reduced)] =
+        index_plus(range_of(lowering, reduced)->start, (int64_t)i / 2 * SIDE);
+    pairs[i] = build_load(&lowering->builder, VECTOR(load->type, 2), place.storage->pointer,
+                          place_offset(lowering, place), NULL, false);
+  }
+  return build_join(&lowering->builder, pairs, COUNT_OF(pairs));
+}
+
+static Instr *fragments_of(Lowering *lowering, MatrixProduct product, const Expr *load) {
+  bool is_left = load != product.right;
+  const Var *axis = (is_left ? product.rows : product.columns)->axis;
+  const Var *reduced = product.matrix->axis;
+  const Range *matrices = matrices_along(lowering, axis);
+  const Index *start = index_plus(matrices->start, (int64_t)-SIDE * (matrices->copy % 2));
+  Map *known = MAP_RECORD(&lowering->team.fragments, load, Map);
+  known->arena = lowering->ir->arena;
+  if (!map_get(known, start))
+    map_put(known, start,
+            storage_of(lowering, load->tensor)->leaf->local.space == MEMORY_SHARED
+                ? load_fragments(lowering, load, axis, start, reduced, is_left)
+                : gather_fragments(lowering, load, axis, reduced));
+  return map_get(known, start);
 }
 
 static void multiply_in_warp(Lowering *lowering, MatrixProduct product, const Storage *states) {
@@ -59,9 +84,8 @@ static void multiply_in_warp(Lowering *lowering, MatrixProduct product, const St
   const Stage *stage = product.stage;
   const Var *rows = product.rows->axis;
   const Var *columns = product.columns->axis;
-  const Var *reduced = product.matrix->axis;
-  Instr *a = load_fragments(lowering, product.left, rows, reduced, true);
-  Instr *b = load_fragments(lowering, product.right, columns, reduced, false);
+  Instr *a = fragments_of(lowering, product, product.left);
+  Instr *b = fragments_of(lowering, product, product.right);
   b = build_slice(builder, b, 4 * (matrices_along(lowering, columns)->copy % 2), 4);
 
   Place places[] = {place_of_result(lowering, stage, states),
@@ -69,9 +93,10 @@ static void multiply_in_warp(Lowering *lowering, MatrixProduct product, const St
   ((const Index **)places[1].subscripts)[axes_find(stage->axes, rows)] =
       index_plus(rows->index, SIDE);
   Instr *halves[] = {read_place(lowering, places[0], NULL), read_place(lowering, places[1], NULL)};
-  Instr *sums =
-      BUILD(builder, ((Instr){.opcode = OP_MMA, .type = VECTOR(product.matrix->unit->sum, 4)}), a,
-            b, build_join(builder, halves, 2));
+  Instr fields = {.opcode = OP_MMA, .type = VECTOR(product.matrix->unit->sum, 4)};
+  Instr *sums = BUILD(builder, fields, a, b, build_join(builder, halves, 2));
+  FOR_EACH (factor, product.more)
+    sums = BUILD(builder, fields, fragments_of(lowering, product, factor), b, sums);
   for (int i = 0; i < 2; i++)
     write_place(lowering, places[i], build_slice(builder, sums, 2 * i, 2), NULL);
 }

@@ -14,15 +14,26 @@ static const Compute *first_leaf(Child child) {
   return child.compute ? child.compute : first_leaf(child.loop->body.items[0]);
 }
 
+// A shared local that reads others must wait for them.
+static bool is_computed_ahead(const Compute *leaf) {
+  Tensors inputs = leaf->local.space == MEMORY_SHARED ? stage_inputs(leaf->stage) : (Tensors){0};
+  FOR_EACH (input, inputs)
+    if (tensor_is_local(input))
+      return false;
+  return leaf->local.space == MEMORY_SHARED;
+}
+
 static void allocate_locals(Lowering *lowering, const Nest *home) {
   FOR_EACH (stage, lowering->kernel->stages)
     for (int i = 0; map_get(&lowering->homes, stage) == home && i < stage->field_count; i++) {
       Tensor *local = stage->fields[i].tensor;
-      bool is_shared = nest_find(home, stage)->local.space == MEMORY_SHARED;
+      const Compute *leaf = nest_find(home, stage);
+      bool is_shared = leaf->local.space == MEMORY_SHARED;
       lowering->team.unsettled += is_shared && !home->pipeline_stages;
       map_put(&lowering->storage, local,
-              allocate(lowering, (Request){stage, home, .type = local->type, .width = 1,
-                                           .is_shared = is_shared}));
+              allocate(lowering,
+                       (Request){stage, home, .type = local->type, .width = 1,
+                                 .is_shared = is_shared, .has_slots = is_computed_ahead(leaf)}));
     }
 }
 
@@ -39,7 +50,7 @@ static void walk_body(Lowering *lowering, const Nest *nest, Walk walk) {
   Map pending = {.arena = lowering->ir->arena};
   allocate_locals(lowering, nest);
   FOR_EACH (child, nest->body) {
-    if (nest->pipeline_stages && (first_leaf(child)->local.space == MEMORY_SHARED) != walk.is_ahead)
+    if (nest->pipeline_stages && is_computed_ahead(first_leaf(child)) != walk.is_ahead)
       continue;
     separate_accesses(lowering, nest, child, &pending);
     walk_child(lowering, child, (Walk){0});
@@ -278,7 +289,7 @@ static void walk_up_to_cutoff(Lowering *lowering, const Nest *loop) {
   const Index *last = index_add(range->start, index_plus(range->size, -1));
   bool is_safe = guards_only_locals(nest_computes(loop).items[0]->stage);
   Instr *all = begin_if(builder, test_cutoff(lowering, cutoff, is_safe ? range->start : last));
-  lowering->interior = interior_where(cutoff);
+  lowering->interior = interior_where(cutoff, true);
   walk_loop(lowering, loop, (Walk){0});
   lowering->interior = NULL;
   if (!is_safe && !index_is(range->size, 1)) {
@@ -350,6 +361,37 @@ static Instr *begin_unswitched(Lowering *lowering, const Nest *loop) {
   return begin_if(&lowering->builder, lower_expr(lowering, condition));
 }
 
+// The condition of a GPU's map that selects, if it is the same at all the points of this loop.
+static const Expr *invariant_condition(const Lowering *lowering, const Nest *loop) {
+  if (!lowering->team.size || lowering->interior || loop->role == ROLE_LANES)
+    return NULL;
+  Computes leaves = nest_computes(loop);
+  const Stage *stage = leaves.items[0]->stage;
+  const Expr *value = stage->fields[0].value;
+  if (leaves.count > 1 || stage->kind != STAGE_MAP || !expr_is_prim(value, PRIM_SELECT) ||
+      leaves.items[0]->local.space == MEMORY_SHARED || value->operands[0]->has_loads)
+    return NULL;
+  FOR_EACH (axis, value->operands[0]->axes)
+    if (!range_of(lowering, axis) || !index_is(range_of(lowering, axis)->capacity, 1))
+      return NULL;
+  return value->operands[0];
+}
+
+// Each side gets a copy of the loop.
+static void walk_both_sides(Lowering *lowering, const Nest *loop, const Expr *condition) {
+  Builder *builder = &lowering->builder;
+  enter_point(lowering, 0);
+  Instr *branch = begin_if(builder, lower_expr(lowering, condition));
+  builder->block->lets_out = true;
+  lowering->interior = interior_where(condition, true);
+  walk_loop(lowering, loop, (Walk){0});
+  begin_else(builder, branch, NULL);
+  lowering->interior = interior_where(condition, false);
+  walk_loop(lowering, loop, (Walk){0});
+  lowering->interior = NULL;
+  end_if(builder, branch, NULL);
+}
+
 // Copies follow one another only if the unrolled loop has nothing but the lanes inside it.
 static void share_among_copies(Lowering *lowering, const Compute *leaf) {
   const Nest *loop = leaf->parent->role == ROLE_LANES ? leaf->parent->parent : leaf->parent;
@@ -380,6 +422,8 @@ static void walk_child(Lowering *lowering, Child child, Walk walk) {
     walk_leaf(lowering, child.compute, walk);
   } else if (walk.action) {
     walk_loop(lowering, child.loop, walk);
+  } else if (invariant_condition(lowering, child.loop)) {
+    walk_both_sides(lowering, child.loop, invariant_condition(lowering, child.loop));
   } else {
     Instr *branch = begin_unswitched(lowering, child.loop);
     walk_loop_with_levels(lowering, child.loop);

@@ -328,13 +328,25 @@ static State merge_lanes(Lowering *lowering, const Stage *stage, State state, in
   return state;
 }
 
+// Whether no thread of a warp can have left the others, so that a shuffle need not wait for them.
+static bool stays_converged(const Lowering *lowering, const Stage *stage) {
+  const Nest *loop = nest_find(lowering->kernel->root, stage)->parent;
+  int64_t extent = 0;
+  for (; loop->axis && !loop->pipeline_stages; loop = loop->parent)
+    if (!index_as_constant(axis_extent(loop->axis), &extent) ||
+        (loop->count && extent % (loop->count * loop->step->range.low)))
+      return false;
+  return loop->pipeline_stages;
+}
+
 // Partners merge in opposite orders, which only a sum is sure not to notice. So for anything else
 // all take the first thread's result.
 static State merge_in_warp(Lowering *lowering, const Level *level, State state) {
   Builder *builder = &lowering->builder;
   const Stage *stage = level->stage;
   int bits = level->thread_bits % WARP_THREADS;
-  Instr *members = group_members(lowering, bits);
+  Instr *members =
+      group_members(lowering, stays_converged(lowering, stage) ? WARP_THREADS - 1 : bits);
   for (int i = 0; i < stage->field_count; i++)
     state.fields[i] = build_cast(builder, stage->fields[i].tensor->type, state.fields[i]);
   for (int bit = 1; bit <= bits; bit *= 2) {

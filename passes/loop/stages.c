@@ -39,15 +39,13 @@ static void lower_store(Lowering *lowering, const Compute *leaf) {
 // A load that is needed only later, or zero where its guard fails, need not pass through registers.
 static bool start_copy(Lowering *lowering, Place place, const Expr *value) {
   const Expr *guard = NULL;
-  if (expr_is_prim(value, PRIM_SELECT) && expr_is_number(value->operands[2], 0)) {
-    guard = value->operands[0];
-    value = value->operands[1];
-  }
+  for (; expr_is_prim(value, PRIM_SELECT) && expr_is_number(value->operands[2], 0);
+       value = value->operands[1])
+    guard = expr_both(guard, value->operands[0]);
   if (!lowering->team.slot || !lowering->builder.routine->target->has_async_copies ||
-      value->kind != EXPR_LOAD || tensor_is_local(value->tensor) ||
-      (guard && load_guard(value) && guard != load_guard(value)))
+      value->kind != EXPR_LOAD || tensor_is_local(value->tensor))
     return false;
-  guard = guard ? guard : load_guard(value);
+  guard = guard == load_guard(value) ? guard : expr_both(guard, load_guard(value));
   return copy_place(lowering, place,
                     (Place){storage_of(lowering, value->tensor), value->indices, .rank = 1},
                     lower_expr(lowering, guard ? guard : expr_bool(lowering->ir, true)));

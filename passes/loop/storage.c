@@ -28,7 +28,7 @@ Instr *reserve_bytes(Lowering *lowering, const Index *bytes) {
 
 // A loop that computes ahead has a set of its locals for each piece in flight.
 static Instr *reserve_shared(Lowering *lowering, const Index *bytes, const void *owner,
-                             int alignment) {
+                             int alignment, int slots) {
   Team *team = &lowering->team;
   Builder *builder = &lowering->builder;
   int64_t size = 0;
@@ -36,18 +36,18 @@ static Instr *reserve_shared(Lowering *lowering, const Index *bytes, const void 
   Instr *pointer = owner ? map_get(&team->places, owner) : NULL;
   int first = (team->shared_bytes + alignment - 1) / alignment * alignment;
   if (!index_as_constant(round_up(bytes, alignment), &size) || size > limit ||
-      (!pointer && first + size * team->slots > limit))
+      (!pointer && first + size * slots > limit))
     fail(lowering->ir->diagnostics, lowering->ir->position,
          "shared locals must have constant sizes, of at most %d bytes in all", (int)limit);
   if (!pointer) {
     pointer = build_int(builder, TYPE_I64, first);
-    team->shared_bytes = first + (int)size * team->slots;
+    team->shared_bytes = first + (int)size * slots;
   }
   if (owner)
     map_put(&team->places, owner, pointer);
   Instr *start = build_advance(
       builder, build(builder, (Instr){.opcode = OP_SHARED, .type = POINTER}, NULL, 0), pointer);
-  if (!team->slot)
+  if (slots == 1)
     return start;
   return build_advance(
       builder, start,
@@ -164,7 +164,8 @@ Storage *allocate(Lowering *lowering, Request request) {
   storage->pointer =
       request.is_shared
           ? reserve_shared(lowering, size, leaf->local.space == MEMORY_SHARED ? stage : NULL,
-                           storage->is_swizzled ? SWIZZLE_BYTES : SHARED_ALIGNMENT)
+                           storage->is_swizzled ? SWIZZLE_BYTES : SHARED_ALIGNMENT,
+                           request.has_slots ? lowering->team.slots : 1)
           : reserve_bytes(lowering, size);
   return storage;
 }

@@ -48,3 +48,16 @@ Kernels cut_into_pieces(Schedule *schedule, Kernel *kernel, JoinsPiece *joins) {
   }
   return cutter.pieces;
 }
+
+void pass_through_buffers(Schedule *schedule, Kernel *first, Kernel *second) {
+  Ir *ir = stage_context(first->stages.items[0]);
+  Map empty = {.arena = ir->arena};
+  Cutter cutter = {schedule, {0}, empty, empty, empty};
+  FOR_EACH (stage, first->stages)
+    map_put(&cutter.piece_of, stage, first);
+  Rewriter rewriter = rewriter_create(ir, read_from_buffer, &cutter);
+  FOR_EACH (stage, second->stages) {
+    rewrite_stage(&rewriter, stage);
+    map_add(&cutter.members, stage);
+  }
+}

@@ -12,4 +12,7 @@ typedef bool JoinsPiece(const Kernel *whole, Kernel *piece, const Map *members, 
 // Rewrites the stages in place. The pieces are in no schedule yet.
 Kernels cut_into_pieces(Schedule *schedule, Kernel *kernel, JoinsPiece *joins);
 
+// The same for two that are apart already, of which the second reads locals of the first.
+void pass_through_buffers(Schedule *schedule, Kernel *first, Kernel *second);
+
 #endif

@@ -201,9 +201,9 @@ Interior *interior_create(Ir *ir, Margins margins) {
   return interior;
 }
 
-Interior *interior_where(const Expr *condition) {
+Interior *interior_where(const Expr *condition, bool value) {
   Interior *interior = interior_create(condition->ir, (Margins){0});
-  map_put(&interior->rewriter.done, condition, expr_bool(condition->ir, true));
+  map_put(&interior->rewriter.done, condition, expr_bool(condition->ir, value));
   return interior;
 }
 

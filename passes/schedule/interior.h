@@ -28,7 +28,7 @@ struct Interior {
 };
 
 Interior *interior_create(Ir *ir, Margins margins);
-Interior *interior_where(const Expr *condition); // in place of margins
+Interior *interior_where(const Expr *condition, bool value); // in place of margins
 
 // The one that has only those of its margins that use the axis of its loop.
 Interior *interior_along(Interior *interior, const Var *axis);

@@ -14,16 +14,24 @@ static bool sums_shifted_exp(const Stage *stage) {
          is_shifted_along(term->operands[0], stage->reduced.items[0]);
 }
 
-// Any other use would show the sum's own bits.
+static const Expr *without_sign(const Expr *expr) {
+  return expr_is_prim(expr, PRIM_NEG) ? expr->operands[0] : expr;
+}
+
+// Any other use would show the sum's own bits. A gradient also asks whether it is 0.
 static void forget_other_uses(Map *sums, const Stage *stage) {
   Exprs nodes = stage_nodes(stage);
   FOR_EACH (node, nodes)
-    for (int i = 0; i < node->count; i++)
-      if (node->operands[i]->kind == EXPR_LOAD && !(expr_is_prim(node, PRIM_DIV) && i == 1))
-        map_put(sums, node->operands[i]->tensor, NULL);
+    for (int i = 0; i < node->count; i++) {
+      const Expr *operand = without_sign(node->operands[i]);
+      bool hides_bits = (expr_is_prim(node, PRIM_DIV) && i == 1) || without_sign(node) == operand ||
+                        (expr_is_prim(node, PRIM_EQ) && expr_is_number(node->operands[1], 0));
+      if (operand->kind == EXPR_LOAD && !hides_bits)
+        map_put(sums, operand->tensor, NULL);
+    }
   for (int i = 0; i < stage->field_count; i++)
-    if (stage->fields[i].value->kind == EXPR_LOAD)
-      map_put(sums, stage->fields[i].value->tensor, NULL);
+    if (without_sign(stage->fields[i].value)->kind == EXPR_LOAD)
+      map_put(sums, without_sign(stage->fields[i].value)->tensor, NULL);
   Tensors operands = stage_operands(stage);
   FOR_EACH (operand, operands)
     map_put(sums, operand, NULL);

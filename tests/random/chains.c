@@ -78,25 +78,27 @@ static void add_attention(Sketch *sketch) {
 static const char *write_chain(Arena *arena, Dice *dice) {
   Text empty = {.arena = arena};
   Sketch sketch = {*dice, empty, empty};
-  const char *queries = PICK_TEXT(&sketch.dice, "L", "L", "L", "9", "70");
-  const char *keys = PICK_TEXT(&sketch.dice, "S", "S", "S", "33", "140");
-  const char *depth = PICK_TEXT(&sketch.dice, "D", "D", "10");
-  const char *features = PICK_TEXT(&sketch.dice, "E", "D", "5");
+  const char *queries = PICK_TEXT(&sketch.dice, "L", "L", "L", "9", "70", "131");
+  const char *keys = PICK_TEXT(&sketch.dice, "S", "S", "S", "33", "140", "520");
+  const char *depth = PICK_TEXT(&sketch.dice, "D", "D", "10", "16");
+  const char *features = PICK_TEXT(&sketch.dice, "E", "D", "5", "24");
   const char *batch = PICK_TEXT(&sketch.dice, "", "", "B, ");
   const char *others = one_in(&sketch.dice, 3) ? "" : batch;
   const char *type = PICK_TEXT(&sketch.dice, "f32", "f32", "f32", "f64");
-  const char *stored = one_in(&sketch.dice, 6) ? "bf16" : type;
+  const char *stored = one_in(&sketch.dice, 3) ? PICK_TEXT(&sketch.dice, "bf16", "f16") : type;
+  const char *asked = one_in(&sketch.dice, 4) ? type : stored;
   text_format(&sketch.body, "      far = arange(%s)[:, None] - arange(%s)\n", queries, keys);
-  text_format(&sketch.body, "      k, v = %s(keys), %s(values)\n", type, type);
+  text_format(&sketch.body, "      q, k, v = %s(queries), %s(keys), %s(values)\n", type, type,
+              type);
   define(&sketch, "s", one_in(&sketch.dice, 8) ? "3 * bias" : "q @ k.mT");
   (one_in(&sketch.dice, 3) ? add_perceptron : add_attention)(&sketch);
   *dice = sketch.dice;
   return arena_format(
       arena,
-      "ops:\n  chain:\n    inputs:\n      q: %s[%s%s, %s]\n      keys: %s[%s%s, %s]\n"
+      "ops:\n  chain:\n    inputs:\n      queries: %s[%s%s, %s]\n      keys: %s[%s%s, %s]\n"
       "      values: %s[%s%s, %s]\n      bias: %s[%s, %s]\n"
       "    outputs: [%s]\n    body: |\n%s",
-      type, batch, queries, depth, stored, others, keys, depth, stored, others, keys, features,
+      asked, batch, queries, depth, stored, others, keys, depth, stored, others, keys, features,
       type, queries, keys, text_string(&sketch.outputs), text_string(&sketch.body));
 }
 

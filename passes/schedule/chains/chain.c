@@ -52,19 +52,21 @@ const Var *feature_of(const Chain *chain, const Stage *tail) {
   return LAST(features);
 }
 
+bool may_be_query(const Chain *chain, const Var *row) {
+  FOR_EACH (stage, chain->stages) {
+    Part part = part_of(chain, stage);
+    if ((part == PART_HEAD || part == PART_TAIL) &&
+        !splits_operands(stage, part == PART_HEAD ? chain->key : feature_of(chain, stage), row))
+      return false;
+  }
+  return true;
+}
+
 const Var *choose_query(const Chain *chain) {
   const Var *query = NULL;
-  FOR_EACH (row, chain->rows) {
-    bool splits = !query || estimate_extent(row) >= estimate_extent(query);
-    FOR_EACH (stage, chain->stages) {
-      Part part = part_of(chain, stage);
-      if (part == PART_HEAD || part == PART_TAIL)
-        splits =
-            splits &&
-            splits_operands(stage, part == PART_HEAD ? chain->key : feature_of(chain, stage), row);
-    }
-    query = splits ? row : query;
-  }
+  FOR_EACH (row, chain->rows)
+    if ((!query || estimate_extent(row) >= estimate_extent(query)) && may_be_query(chain, row))
+      query = row;
   return query;
 }
 
@@ -85,19 +87,24 @@ static bool reads_in_step(const Chain *chain, const Stage *stage) {
   return part != PART_NONE;
 }
 
-bool read_chain(const Kernel *kernel, Chain *chain) {
-  *chain = (Chain){kernel->stages, kernel->rows, NULL, NULL};
-  FOR_EACH (stage, kernel->stages)
-    if (stage->reduced.count == 1 && stage->axes.count > kernel->rows.count &&
-        stage_is_contraction(stage))
-      chain->key = stage->reduced.items[0];
-  if (kernel->root || !chain->key)
+bool read_chain_along(const Kernel *kernel, const Var *key, Chain *chain) {
+  *chain = (Chain){kernel->stages, kernel->rows, NULL, key};
+  if (kernel->root || !key)
     return false;
   FOR_EACH (stage, kernel->stages)
     if (!reads_in_step(chain, stage))
       return false;
   chain->query = choose_query(chain);
   return chain->query != NULL;
+}
+
+bool read_chain(const Kernel *kernel, Chain *chain) {
+  const Var *key = NULL;
+  FOR_EACH (stage, kernel->stages)
+    if (stage->reduced.count == 1 && stage->axes.count > kernel->rows.count &&
+        stage_is_contraction(stage))
+      key = stage->reduced.items[0];
+  return read_chain_along(kernel, key, chain);
 }
 
 static bool is_positive_constant(const Expr *expr) {
@@ -149,6 +156,10 @@ static const Index *count_width(const Chain *chain, Part part) {
   return width;
 }
 
+const Index *count_features(const Chain *chain) {
+  return count_width(chain, PART_TAIL);
+}
+
 const Index *count_depth(const Chain *chain) {
   return count_width(chain, PART_HEAD);
 }
@@ -163,7 +174,7 @@ static const Expr *at_least(const Index *index, int64_t least) {
 
 const Expr *suits_one_kernel(const Chain *chain) {
   const Index *queries = axis_extent(chain->query);
-  const Index *features = count_width(chain, PART_TAIL);
+  const Index *features = count_features(chain);
   if (has_softmax(chain))
     return expr_both(
         expr_both(at_least(queries, FEW_QUERIES + 1), at_most(features, MOST_FEATURES)),

@@ -44,11 +44,13 @@ bool is_by_keys(Part part); // its result is indexed by the rows and the keys
 
 const Var *feature_of(const Chain *chain, const Stage *tail); // its innermost axis that is no row
 
-// The longest row that can be the query of all the heads and tails, or NULL.
+// Whether a row can be the query of all the heads and tails; and the longest that can, or NULL.
+bool may_be_query(const Chain *chain, const Var *row);
 const Var *choose_query(const Chain *chain);
 
-// Says whether a kernel that is not yet planned is a chain.
+// Says whether a kernel that is not yet planned is a chain. Given its keys, it needs no tail.
 bool read_chain(const Kernel *kernel, Chain *chain);
+bool read_chain_along(const Kernel *kernel, const Var *key, Chain *chain);
 
 // The `a - b` of `exp(c * (a - b))` or `exp2` of it, where `c` is a positive constant; else NULL.
 const Expr *exponentiated_difference(const Expr *expr);
@@ -56,13 +58,19 @@ const Expr *exponentiated_difference(const Expr *expr);
 // Whether it takes the exponential of something less a value of its row or key, as a softmax does.
 bool has_softmax(const Chain *chain);
 
-// The terms that all the heads sum for one row and key.
+// The terms that all the heads sum for one row and key, and the results that the tails have for it.
 const Index *count_depth(const Chain *chain);
+const Index *count_features(const Chain *chain);
 
 // The condition on sizes under which one kernel is the faster way.
 const Expr *suits_one_kernel(const Chain *chain);
 
 // Whether the kernel is a chain, and not one that is left with the sizes that do not suit blocks.
 bool is_taken_in_blocks(const Kernel *kernel, Chain *chain);
+
+// sizes.c. Whether it has a contraction after its first stage, as a chain has even when its keys
+// have been split into two axes; and the kernels that it would then have been.
+bool was_chain(const Kernel *kernel);
+Kernels cut_at_contractions(Schedule *schedule, Kernel *kernel);
 
 #endif

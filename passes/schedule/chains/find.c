@@ -269,7 +269,15 @@ static bool has_part(const Chain *chain, Part part) {
   return false;
 }
 
+// A GPU's team computes the scores again for each panel of features that its registers hold.
+static bool suits_gpu(const Chain *chain) {
+  enum { MOST_FEATURES = 512 };
+  return has_softmax(chain) && count_features(chain)->range.low <= MOST_FEATURES;
+}
+
 static bool gains(const Chain *chain, const Target *target) {
+  if (target && target->is_gpu && !suits_gpu(chain))
+    return false;
   bool has_head = has_part(chain, PART_HEAD);
   const Expr *has_keys = condition_less(chain->key->begin, chain->key->end);
   return (has_softmax(chain) ? has_head || has_part(chain, PART_FOLD)

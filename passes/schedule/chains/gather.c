@@ -80,8 +80,6 @@ static void keep_whole_chains(const Function *function) {
 
 bool gather_chains(Variant *variant) {
   Function *function = variant->body;
-  if (variant->target.is_gpu)
-    return false;
   bool changed = realign_softmaxes(function);
   for (int i = 0; i < MOST_RECOMPUTED_CHAINS; i++) {
     const Linked *leaking = find_leaking_chain(function, &variant->target);

@@ -30,16 +30,19 @@ static bool joins_piece(const Kernel *whole, Kernel *piece, const Map *members,
   return true;
 }
 
+Kernels cut_at_contractions(Schedule *schedule, Kernel *kernel) {
+  return cut_into_pieces(schedule, kernel, joins_piece);
+}
+
 static void add_pieces(Schedule *schedule, Kernel *kernel) {
-  Kernels pieces = cut_into_pieces(schedule, kernel, joins_piece);
+  Kernels pieces = cut_at_contractions(schedule, kernel);
   FOR_EACH (piece, pieces) {
     piece->when = kernel->when;
     PUSH(stage_context(piece->stages.items[0])->arena, schedule->kernels, piece);
   }
 }
 
-// A chain whose keys have been split into two axes is none any more.
-static bool was_chain(const Kernel *kernel) {
+bool was_chain(const Kernel *kernel) {
   bool has_later_contraction = false;
   FOR_EACH (stage, kernel->stages) {
     if (!may_be_in_chain(kernel->rows, stage) || stage->kind == STAGE_SCAN)

@@ -4,39 +4,63 @@
 #include <math.h>
 
 #include "ir/tensor/conditions.h"
+#include "passes/guards/logic.h"
 
 enum { EFFORT = 64 };
 
 typedef struct Search {
-  const Var *key, *query;
-  Span queries;
+  Band band;
   bool adds_masks; // -inf plus anything is -inf, which NaN and +inf would make untrue
   int effort;
 } Search;
 
 static Span whole(const Search *search) {
-  return (Span){search->key->begin, search->key->end};
+  return (Span){search->band.key->begin, search->band.key->end};
 }
 
-static Span common(Span a, Span b) {
+Span span_common(Span a, Span b) {
   return (Span){index_max(a.begin, b.begin), index_min(a.end, b.end)};
 }
 
-static Span hull(Span a, Span b) {
+Span span_hull(Span a, Span b) {
   return (Span){index_min(a.begin, b.begin), index_max(a.end, b.end)};
+}
+
+bool span_is_whole(Span span, const Var *axis) {
+  return span.begin == axis->begin && span.end == axis->end;
+}
+
+// 1 if the index never falls along the axis, -1 if it never rises, and 0 if that is not known. The
+// axis may be divided, as the queries of grouped heads are.
+static int direction_along(const Index *index, const Var *axis) {
+  int direction = 0;
+  FOR_EACH (term, *index) {
+    if (!index_uses(index_of_term(index->ir, term), axis))
+      continue;
+    const Atom *atom = term.factors[0];
+    int own = atom->var ? 1
+              : atom->kind == ATOM_DIV && !index_uses(atom->right, axis)
+                  ? direction_along(atom->left, axis)
+                  : 0;
+    own *= term.degree > 1 ? 0 : term.coefficient > 0 ? 1 : -1;
+    if (!own || own == -direction)
+      return 0;
+    direction = own;
+  }
+  return direction ? direction : -1;
 }
 
 // Where `margin` may be at least 0.
 static Span where_nonnegative(const Search *search, const Index *margin) {
   Span span = whole(search);
-  const Index *along_keys = index_stride(margin, search->key);
-  const Index *along_queries = index_stride(margin, search->query);
-  int64_t slope = 0;
-  if (!along_keys || !along_queries || !index_as_constant(along_queries, &slope))
+  const Index *along_keys = index_stride(margin, search->band.key);
+  int slope = direction_along(margin, search->band.query);
+  if (!along_keys || !slope)
     return span;
-  const Index *best = slope > 0 ? index_plus(search->queries.end, -1) : search->queries.begin;
-  const Index *rest = index_substitute(index_sub(margin, index_mul(along_keys, search->key->index)),
-                                       search->query, best);
+  const Index *best =
+      slope > 0 ? index_plus(search->band.queries.end, -1) : search->band.queries.begin;
+  const Index *rest = index_substitute(
+      index_sub(margin, index_mul(along_keys, search->band.key->index)), search->band.query, best);
   if (!index_fits(rest))
     return span;
   if (index_is(along_keys, -1))
@@ -72,7 +96,8 @@ static Span where_holds(Search *search, const Expr *condition, bool value) {
   if (expr_is_prim(condition, PRIM_AND) || expr_is_prim(condition, PRIM_OR)) {
     Span first = where_holds(search, condition->operands[0], value);
     Span second = where_holds(search, condition->operands[1], value);
-    return (condition->prim == PRIM_AND) == value ? common(first, second) : hull(first, second);
+    return (condition->prim == PRIM_AND) == value ? span_common(first, second)
+                                                  : span_hull(first, second);
   }
   return expr_as_comparison(condition, &comparison) ? where_compared(search, comparison, value)
                                                     : whole(search);
@@ -80,7 +105,7 @@ static Span where_holds(Search *search, const Expr *condition, bool value) {
 
 static Span where_unmasked(Search *search, const Expr *term) {
   if (expr_is_number(term, -INFINITY))
-    return (Span){search->key->end, search->key->begin};
+    return (Span){search->band.key->end, search->band.key->begin};
   if (term->kind != EXPR_PRIM || --search->effort < 0)
     return whole(search);
   if (term->prim == PRIM_FMA && search->adds_masks)
@@ -90,7 +115,7 @@ static Span where_unmasked(Search *search, const Expr *term) {
     return where_unmasked(search, term->operands[0]);
   if (term->prim == PRIM_ADD && search->adds_masks) {
     Span first = where_unmasked(search, term->operands[0]);
-    return common(first, where_unmasked(search, term->operands[1]));
+    return span_common(first, where_unmasked(search, term->operands[1]));
   }
   if (term->prim != PRIM_SELECT)
     return whole(search);
@@ -98,11 +123,54 @@ static Span where_unmasked(Search *search, const Expr *term) {
   Span second = where_unmasked(search, term->operands[2]);
   if (first.begin == second.begin && first.end == second.end)
     return first;
-  first = common(first, where_holds(search, term->operands[0], true));
-  return hull(first, common(second, where_holds(search, term->operands[0], false)));
+  first = span_common(first, where_holds(search, term->operands[0], true));
+  return span_hull(first, span_common(second, where_holds(search, term->operands[0], false)));
 }
 
-Span unmasked_span(const Expr *term, const Var *key, const Var *query, Span queries,
-                   MathMode math) {
-  return where_unmasked(&(Search){key, query, queries, math == MATH_FAST, EFFORT}, term);
+Span unmasked_span(Band band, const Expr *term, MathMode math) {
+  return where_unmasked(&(Search){band, math == MATH_FAST, EFFORT}, term);
+}
+
+Span span_where(Band band, const Expr *condition, bool value) {
+  return where_holds(&(Search){band, false, EFFORT}, condition, value);
+}
+
+typedef struct Unmasker {
+  Band band;
+  Span keys;
+  const Expr *holds;
+} Unmasker;
+
+// A mask is a select with a constant on the side that it hides.
+static const Expr *drop_mask(Rewriter *rewriter, const Expr *node) {
+  Unmasker *unmasker = rewriter->state;
+  if (!expr_is_prim(node, PRIM_SELECT))
+    return node;
+  const Expr *const *operands = node->operands;
+  bool shows = operands[2]->kind == EXPR_CONSTANT && !expr_is_number(operands[1], -INFINITY);
+  if (!shows && operands[1]->kind != EXPR_CONSTANT)
+    return node;
+  Prim joint = shows ? PRIM_AND : PRIM_OR;
+  Exprs parts = parts_of(operands[0], joint);
+  const Expr *kept = NULL;
+  FOR_EACH (part, parts) {
+    Span hidden = span_where(unmasker->band, part, !shows);
+    const Var *key = unmasker->band.key;
+    const Expr *misses = hidden.end == key->end
+                             ? condition_at_most(unmasker->keys.end, hidden.begin)
+                             : condition_at_most(hidden.end, unmasker->keys.begin);
+    if (span_is_whole(hidden, key) || !axes_contain(part->axes, key))
+      kept = kept ? expr_binary(joint, kept, part) : part;
+    else if (!includes_condition(unmasker->holds, misses))
+      unmasker->holds = expr_both(unmasker->holds, misses);
+  }
+  return kept ? expr_select(kept, operands[1], operands[2]) : operands[shows ? 1 : 2];
+}
+
+const Expr *without_masks(Band band, Span keys, const Expr *expr, const Expr **holds) {
+  Unmasker unmasker = {band, keys, *holds};
+  Rewriter rewriter = rewriter_create(expr->ir, drop_mask, &unmasker);
+  expr = rewrite_expr(&rewriter, expr);
+  *holds = unmasker.holds;
+  return expr;
 }

@@ -526,7 +526,7 @@ static double price_copies(const Model *model, Block *block) {
 void price_instructions(const Model *model, Block *block) {
   const Expr *cutoff = block->stages.count == 1 ? find_cutoff(block->stages.items[0]) : NULL;
   if (cutoff)
-    block->stages.items[0] = interior_stage(interior_where(cutoff), block->stages.items[0]);
+    block->stages.items[0] = interior_stage(interior_where(cutoff, true), block->stages.items[0]);
   double cycles = price_copies(model, block);
   for (const Loop *loop = block->loop; loop; loop = loop->outer)
     cycles *= loop->nest->role == ROLE_LANES || loop->nest->role == ROLE_UNROLLED ? 1 : loop->trips;

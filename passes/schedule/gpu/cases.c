@@ -104,35 +104,39 @@ static const Expr *is_multiple(const Index *index, int factor) {
                          index_constant(index->ir, 0));
 }
 
-void plan_by_alignment(Case rest, Streams streams, const Var *also, Plan *plan, Kernel *kernel) {
+bool plan_if_aligned(Case *rest, Alignment wanted, Plan *plan, const Kernel *kernel) {
   Axes symbols = {0};
-  rest.lanes = rest.lanes == 1 ? 1 : choose_lanes(streams, rest.target, &symbols);
-  if (rest.lanes == 1) {
-    plan(rest, kernel);
-    return;
-  }
-  Rewriter rewriter = rewriter_create(rest.ir, NULL, NULL);
-  const Index *lanes = index_constant(rest.ir, rest.lanes);
+  rest->lanes = rest->lanes == 1 ? 1 : choose_lanes(wanted.streams, rest->target, &symbols);
+  if (rest->lanes == 1)
+    return true;
+  Rewriter rewriter = rewriter_create(rest->ir, NULL, NULL);
+  const Index *lanes = index_constant(rest->ir, rest->lanes);
   const Expr *aligned = NULL;
   FOR_EACH (symbol, symbols) {
-    aligned = expr_both(aligned, is_multiple(symbol->index, rest.lanes));
+    aligned = expr_both(aligned, is_multiple(symbol->index, rest->lanes));
     map_put(&rewriter.vars, symbol, index_mul(index_div(symbol->index, lanes), lanes));
   }
-  Map seen = {.arena = rest.ir->arena};
+  Map seen = {.arena = rest->ir->arena};
   Accesses accesses = accesses_of(kernel->stages);
   FOR_EACH (access, accesses) {
-    bool is_streamed = also && is_contiguous(access.offset, also);
-    FOR_EACH (stream, streams)
+    bool is_streamed = false;
+    FOR_EACH (axis, wanted.also)
+      is_streamed |= is_contiguous(access.offset, axis);
+    FOR_EACH (stream, wanted.streams)
       is_streamed |= stream.access.buffer == access.buffer;
-    if (is_streamed && buffer_alignment(access.buffer) < rest.target->vector_bytes &&
+    if (is_streamed && buffer_alignment(access.buffer) < rest->target->vector_bytes &&
         map_add(&seen, access.buffer))
       aligned = expr_both(
-          aligned, is_multiple(access.buffer->param->address->index, rest.target->vector_bytes));
+          aligned, is_multiple(access.buffer->param->address->index, rest->target->vector_bytes));
   }
-  if (plan_rewritten_if(&rest, aligned, plan, kernel, rewriter)) {
-    rest.lanes = 1;
-    plan(rest, kernel);
-  }
+  return plan_rewritten_if(rest, expr_both(aligned, wanted.condition), plan, kernel, rewriter);
+}
+
+void plan_by_alignment(Case rest, Streams streams, const Var *also, Plan *plan, Kernel *kernel) {
+  if (!plan_if_aligned(&rest, (Alignment){streams, axes_of(also), NULL}, plan, kernel))
+    return;
+  rest.lanes = 1;
+  plan(rest, kernel);
 }
 
 Nest *add_kernel(Case chosen, Kernel *kernel) {

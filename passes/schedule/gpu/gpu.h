@@ -14,6 +14,7 @@
 #include "passes/schedule/row_passes.h"
 
 typedef struct Tile Tile;
+typedef struct SweepPlan SweepPlan;
 
 // The calls that are left to plan for, and what has been chosen for them so far.
 typedef struct Case {
@@ -21,12 +22,13 @@ typedef struct Case {
   const Variant *variant;
   const Target *target;
   const Expr *when;
-  int lanes;         // of each thread; 0 until the alignment is settled
-  int team;          // 0 until it is chosen
-  int copies;        // of a thread's vector, in a row that it holds
-  const Tile *tile;  // of a contraction
-  bool is_split;     // its reductions are chunks, or their merge
-  AccessKind access; // of its store
+  int lanes;              // of each thread; 0 until the alignment is settled
+  int team;               // 0 until it is chosen
+  int copies;             // of a thread's vector, in a row that it holds
+  const Tile *tile;       // of a contraction
+  bool is_split;          // its reductions are chunks, or their merge
+  AccessKind access;      // of its store
+  const SweepPlan *sweep; // of a chain
 } Case;
 
 // May change the kernel, and adds it to the schedule, or others in its place.
@@ -45,6 +47,13 @@ typedef LIST(Stream) Streams;
 void add_streams(Streams *streams, Stages stages, const Var *axis);
 // The buffers that run along `also`, which may be NULL, must start aligned too.
 void plan_by_alignment(Case rest, Streams streams, const Var *also, Plan *plan, Kernel *kernel);
+// Only the first of those two, under a further condition if there is one. Says if calls are left.
+typedef struct Alignment {
+  Streams streams;
+  Axes also;
+  const Expr *condition;
+} Alignment;
+bool plan_if_aligned(Case *rest, Alignment wanted, Plan *plan, const Kernel *kernel);
 // Adds the kernel to the schedule, and returns its root.
 Nest *add_kernel(Case chosen, Kernel *kernel);
 
@@ -59,6 +68,22 @@ Nest *add_share(Nest *parent, Share share);
 // Ends the loops with the share's lanes, and returns the last stage's leaf.
 Compute *add_stages(Nest *parent, Share share, Stages stages);
 
+// The share of each thread that a matrix unit gives it, of a warp's `extent` points.
+Share owned_share(const Var *axis, int extent, Owners owners);
+// Lets the loops from `loop` out to `parent` run past their ends, if `overruns`. Gives `loop`.
+Nest *overrun(Nest *loop, const Nest *parent, bool overruns);
+
+// The loops in which a team copies a tile into shared memory. The last two of the pack's axes have
+// `lines` and `length` points there.
+enum { PACK_BYTES = 16 };
+Compute *add_shared_pack(Case chosen, Nest *parent, Stage *pack, int lines, int length);
+// Whether a position lies before `end`, as a test that is the same in all lanes if it can be.
+const Expr *lies_before(const Index *position, const Index *end, int lanes);
+// For the questions that are asked of stages.
+Stages as_stages(const Expr *value, Axes axes);
+// Of two axes, the one that a pack of this operand runs along, so that it can be copied as it is.
+const Var *packed_axis(const Expr *operand, const Var *reduced, const Var *own);
+
 // A relative count of the memory that is touched, when neighbouring threads go along `axis`.
 double traffic_along(Stages stages, const Var *axis);
 const Var *cheapest_axis(Stages stages, Axes candidates);
@@ -72,6 +97,7 @@ void plan_in_pieces(Case chosen, Kernel *kernel);                      // plan.c
 void plan_merge(Case chosen, Split split);                             // plan.c
 void plan_map(Case rest, Kernel *kernel);                              // maps.c
 void plan_rows(Case chosen, Kernel *kernel);                           // rows.c
+bool plan_chain_in_sweeps(Case *rest, Kernel *kernel);                 // sweeps/chains.c
 bool plan_held_rows(Case *rest, const Kernel *kernel);                 // held.c
 bool plan_tiled_contraction(Case *rest, const Kernel *kernel);         // contraction.c
 void plan_long_scan(Case chosen, Kernel *kernel, const Index *length); // scans.c

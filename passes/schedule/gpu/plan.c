@@ -29,7 +29,8 @@ void plan_for_gpu(Case rest, Kernel *kernel) {
   FOR_EACH (stage, kernel->stages)
     if (stage->is_injective && axes_are_plain(stage->axes))
       stage->reduced = (Axes){0};
-  if (!plan_tiled_contraction(&rest, kernel) || !plan_unordered_scatter(&rest, kernel))
+  if (!plan_chain_in_sweeps(&rest, kernel) || !plan_tiled_contraction(&rest, kernel) ||
+      !plan_unordered_scatter(&rest, kernel))
     return;
   bool crosses = crosses_rows(kernel);
   if (!has_inner_axes(kernel)) {

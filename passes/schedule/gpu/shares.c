@@ -31,6 +31,53 @@ Compute *add_stages(Nest *parent, Share share, Stages stages) {
   return LAST(parent->body).compute;
 }
 
+Share owned_share(const Var *axis, int extent, Owners owners) {
+  return (Share){axis, extent / owners_period(owners), owners.threads, owners.run,
+                 owners.thread_stride};
+}
+
+Nest *overrun(Nest *loop, const Nest *parent, bool overruns) {
+  for (Nest *each = loop; each != parent; each = each->parent)
+    each->tail = overruns ? TAIL_ROUND_UP : TAIL_AUTO;
+  return loop;
+}
+
+static int least(int a, int b) {
+  return a < b ? a : b;
+}
+
+Compute *add_shared_pack(Case chosen, Nest *parent, Stage *pack, int lines, int length) {
+  const Var *outer = pack->axes.items[pack->axes.count - 2];
+  int padding = PACK_BYTES / type_bytes(pack->fields[0].tensor->type);
+  int lanes = least(chosen.lanes, padding);
+  int vectors = length / lanes;
+  int threads = least(vectors & -vectors, chosen.team);
+  Share along = {LAST(pack->axes), vectors / threads, threads, lanes, 1};
+  int sharers = least(lines & -lines, chosen.team / threads);
+  Share across = {outer, lines / sharers, sharers, 1, threads};
+  Compute *leaf = add_stages(add_share(add_share(parent, across), along), along, stages_of(pack));
+  leaf->local = (Local){MEMORY_SHARED, LOCAL_PADDED, padding};
+  return leaf;
+}
+
+const Expr *lies_before(const Index *position, const Index *end, int lanes) {
+  const Index *width = index_constant(end->ir, lanes);
+  const Index *vectors = index_exact_div(end, width);
+  return vectors ? condition_less(index_div(position, width), vectors)
+                 : condition_less(position, end);
+}
+
+Stages as_stages(const Expr *value, Axes axes) {
+  Stage *stage = stage_create(value->ir, STAGE_MAP, axes, (Axes){0});
+  stage_add_field(stage, "part", value, NULL, NULL);
+  return stages_of(stage);
+}
+
+const Var *packed_axis(const Expr *operand, const Var *reduced, const Var *own) {
+  Axes both = axes_joined(axes_of(reduced), axes_of(own));
+  return cheapest_axis(as_stages(operand, both), both);
+}
+
 // Subscripts that divide the axis mostly step by one or not at all.
 static double bytes_for_each(Access access, const Var *axis) {
   const Index *stride = index_stride(access.offset, axis);

@@ -7,7 +7,7 @@
 #include "passes/schedule/contraction.h"
 #include "passes/schedule/products/blocks.h"
 
-enum { PACK_BYTES = 16, UNROLLED_STEPS = 4 };
+enum { UNROLLED_STEPS = 4 };
 
 // NULL if each thread multiplies by itself.
 static const MatrixUnit *unit_of(Contraction contraction, Tile tile) {
@@ -45,18 +45,8 @@ static const Var *own_axis(Contraction contraction, const Expr *part) {
   return axes_contain(part->axes, contraction.rows) ? contraction.rows : contraction.columns;
 }
 
-// For the questions that are asked of stages.
-static Stages as_stages(const Expr *value, Axes axes) {
-  Stage *stage = stage_create(value->ir, STAGE_MAP, axes, (Axes){0});
-  stage_add_field(stage, "part", value, NULL, NULL);
-  return stages_of(stage);
-}
-
-// A pack lies as its operand does, so that it can be copied as it is.
 static const Var *inner_axis(Contraction contraction, const Expr *part) {
-  Axes both = axes_of(contraction.reduced);
-  PUSH(part->ir->arena, both, own_axis(contraction, part));
-  return cheapest_axis(as_stages(part, both), both);
+  return packed_axis(part, contraction.reduced, own_axis(contraction, part));
 }
 
 Streams packed_streams(Contraction contraction) {
@@ -74,11 +64,8 @@ static Contraction pad_with_zeros(Case chosen, Contraction contraction, int slic
   if (end == old->end)
     return contraction;
   contraction.reduced = axis_between(old->name, old->begin, end);
-  const Index *lanes = index_constant(chosen.ir, chosen.lanes);
-  const Index *vectors = index_exact_div(old->end, lanes);
   const Index *at = contraction.reduced->index;
-  const Expr *is_real =
-      vectors ? condition_less(index_div(at, lanes), vectors) : condition_less(at, old->end);
+  const Expr *is_real = lies_before(at, old->end, chosen.lanes);
   Rewriter rewriter = rewriter_create(chosen.ir, NULL, NULL);
   map_put(&rewriter.vars, old, at);
   FOR_EACH (part, contraction.parts) {
@@ -124,24 +111,12 @@ static void add_team_pack(const Worker *worker, Nest *nest, const Product *produ
   Tile tile = *chosen.tile;
   const Var *inner = LAST(pack->axes);
   const Var *outer = pack->axes.items[pack->axes.count - 2];
-  int padding = PACK_BYTES / type_bytes(pack->fields[0].tensor->type);
-  int lanes = least(chosen.lanes, padding);
-  int vectors = extent_in(tile, contraction, inner) / lanes;
-  Share along = {inner, vectors / least(vectors, tile.team), least(vectors, tile.team), lanes, 1};
-  int lines = extent_in(tile, contraction, outer);
-  int threads = least(lines, tile.team / along.threads);
-  Compute *leaf = add_stages(
-      add_share(add_share(nest, (Share){outer, lines / threads, threads, 1, along.threads}), along),
-      along, stages_of(pack));
+  chosen.team = tile.team;
+  Compute *leaf = add_shared_pack(chosen, nest, pack, extent_in(tile, contraction, outer),
+                                  extent_in(tile, contraction, inner));
   const MatrixUnit *unit = unit_of(contraction, tile);
-  leaf->local = unit && unit->panel ? (Local){MEMORY_SHARED, LOCAL_SWIZZLED, unit->panel}
-                                    : (Local){MEMORY_SHARED, LOCAL_PADDED, padding};
-}
-
-static Nest *overrun(Nest *loop, const Nest *parent, bool overruns) {
-  for (Nest *each = loop; each != parent; each = each->parent)
-    each->tail = overruns ? TAIL_ROUND_UP : TAIL_AUTO;
-  return loop;
+  if (unit && unit->panel)
+    leaf->local = (Local){MEMORY_SHARED, LOCAL_SWIZZLED, unit->panel};
 }
 
 // The threads are spread evenly over the tile. Neighbours take neighbouring rows, since shared
@@ -154,11 +129,6 @@ static Share add_even_states(Nest **nest, Contraction contraction, Tile tile, in
       *nest, (Share){contraction.rows, copies, tile.row_sharers / PAIR, PAIR, PAIR * threads});
   *nest = add_share(*nest, (Share){contraction.rows, 1, PAIR, 1, 1});
   return (Share){contraction.columns, tile.columns / threads / lanes, threads, lanes, PAIR};
-}
-
-static Share owned_share(const Var *axis, int extent, Owners owners) {
-  return (Share){axis, extent / owners_period(owners), owners.threads, owners.run,
-                 owners.thread_stride};
 }
 
 // Each thread has the points that the matrix unit gives it.
