@@ -42,8 +42,9 @@ static void keep_one_variant(void *state, const Unit *seen, const char *step) {
   Variant *variant = variant_to_run(seen, call->arguments);
   if (!variant)
     fail(&candidate->diagnostics, NOWHERE,
-         "this CPU cannot run code for %s, so it cannot time it; leave out --target",
-         seen->targets.items[0].name);
+         "this %s cannot run code for %s, so it cannot time it; %s --target",
+         unit_is_gpu(seen) ? "GPU" : "CPU", seen->targets.items[0].name,
+         unit_is_gpu(seen) ? "name its level in" : "leave out");
   candidate->variant = variant;
   if (seen->module)
     return;

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "codegen/device.h"
 #include "codegen/host.h"
 #include "driver/bench/peak_loops.h"
 #include "driver/timings.h"
@@ -47,6 +48,8 @@ static int32_t compute(const void *state, int64_t begin, int64_t end, void *scra
 }
 
 double peak_operations(const Target *target, double seconds) {
+  if (target->is_gpu)
+    return NAN;
   int64_t items = (int64_t)ITEMS_FOR_A_THREAD * host_core_count();
   int64_t instructions = items * STEPS_IN_ITEM * loops_for(target).chains;
   Work work = {compute, items, instructions, 1, .first = loops_for(target).compute};
@@ -69,8 +72,16 @@ static int32_t pass(const void *state, int64_t begin, int64_t end, void *scratch
   return KILN_OK;
 }
 
+static double peak_of_device(double bytes, double seconds) {
+  enum { ALIGNMENT = 256 };
+  size_t half = (size_t)ceil(fmin(bytes, LARGEST_PASS) / 2 / ALIGNMENT) * ALIGNMENT;
+  return 2 * (double)half / device_copy_seconds(half, timings_now, seconds);
+}
+
 // Stores that go round the caches win only for what outgrows them, so both kinds are tried.
 double peak_bytes(const Target *target, int64_t reads, int64_t writes, double seconds) {
+  if (target->is_gpu)
+    return peak_of_device((double)reads + (double)writes, seconds);
   double scale = fmin(1, LARGEST_PASS / fmax((double)reads + (double)writes, 1)) / STEP_BYTES;
   Loops loops = loops_for(target);
   Work work = {pass, .first = loops.read, .second = loops.write,

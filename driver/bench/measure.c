@@ -104,7 +104,8 @@ static void list_kernels(Measurement *measurement, const Candidate *candidate,
 static void take_times(Measurement *measurement, Subject *subject, const Candidate *candidate,
                        KernelLaunches launches, double seconds) {
   JitEntries entries = candidate->entries;
-  Stopwatch stopwatch = {.laps = NEW_ARRAY(subject->arena, Lap, launches.count)};
+  Stopwatch stopwatch = {.laps = NEW_ARRAY(subject->arena, Lap, launches.count),
+                         .is_on_gpu = subject->mirror != NULL};
   Record *records = NEW_ARRAY(subject->arena, Record, launches.count);
   Samples whole = {0};
   double deadline = timings_now() + seconds;

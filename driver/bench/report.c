@@ -140,12 +140,12 @@ static void print_group(const Measurement *measured, KernelGroup group, Text *ou
 }
 
 void measurements_as_text(Measurements measurements, Text *out) {
-  int threads = host_core_count();
   FOR_EACH (measured, measurements) {
     const char *sizes = subject_sizes_text(measured.subject);
-    text_format(out, "%s%s%s%s, for %s%s%s, on %d thread%s\n", measured_at ? "\n" : "",
+    text_format(out, "%s%s%s%s, for %s%s%s, on %s\n", measured_at ? "\n" : "",
                 measured.subject->name, *sizes ? " " : "", sizes, measured.target,
-                *measured.guard ? ", when " : "", measured.guard, threads, threads > 1 ? "s" : "");
+                *measured.guard ? ", when " : "", measured.guard,
+                subject_machine_text(measured.subject));
     text_format(out, ROW_FORMAT, "", "time", "share", "launches", "spread", "GB/s", "ceiling",
                 "GFLOP/s", "ceiling", measured.kernels.count ? "  computes" : "", "");
     print_row((Cells){"whole call", "", "", ""}, measured.whole, measured.peak_operations, out);

@@ -2,6 +2,7 @@
 // code around a launch knows which one it is, and tells the probe.
 #include "driver/bench/stopwatch.h"
 
+#include "codegen/device.h"
 #include "driver/timings.h"
 
 enum { START = -1 };
@@ -9,6 +10,8 @@ enum { START = -1 };
 // A call without a stopwatch pays a few cycles for each probe, and reads no clock.
 void stopwatch_probe(const kiln_context *context, int64_t place) {
   Stopwatch *stopwatch = context ? context->user : NULL;
+  if (stopwatch && stopwatch->is_on_gpu)
+    device_wait();
   if (stopwatch && place == START) {
     stopwatch->start = timings_now();
   } else if (stopwatch) {

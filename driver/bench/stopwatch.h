@@ -12,7 +12,8 @@ typedef struct Lap {
 
 // A call adds to the laps if its context has this as its `user`.
 typedef struct Stopwatch {
-  Lap *laps; // one for each launch
+  Lap *laps;      // one for each launch
+  bool is_on_gpu; // then each probe waits for the stream
   double start;
 } Stopwatch;
 

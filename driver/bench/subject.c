@@ -6,6 +6,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "codegen/host.h"
+#include "driver/call/execute.h"
 #include "driver/tuning/key.h"
 #include "ir/tensor/signature.h"
 
@@ -147,11 +149,34 @@ Subjects subjects_create(const Pipeline *pipeline, Units units, Bindings binding
   return subjects;
 }
 
+static void require_success(const Subject *subject, int status) {
+  if (status != KILN_OK && subject->mirror)
+    fail_if_device_failed(subject->unit, status, 0);
+  if (status != KILN_OK)
+    fail_call(&subject->call, status, subject->pipeline->diagnostics);
+}
+
+// A GPU's call is over, and has told of any fault, only when its stream is.
+static int finished(const Subject *subject, int status) {
+  int reported = subject->mirror ? device_wait() : KILN_OK;
+  return status == KILN_OK ? reported : status;
+}
+
+static void move_to_device(Subject *subject) {
+  const Call *call = &subject->call;
+  int status = mirror_create(subject->arena, call->function, call->arguments,
+                             argument_bytes(call, subject->arena), NULL, &subject->mirror);
+  require_success(subject, status);
+  jit_pack(call->function, mirror_arguments(subject->mirror), subject->words);
+}
+
 static void restore_inouts(Subject *subject) {
   const Call *call = &subject->call;
   for (int i = 0; i < call->function->params.count; i++)
     if (subject->saved[i])
       memcpy(call->arrays[i]->data, subject->saved[i], array_bytes(call->arrays[i]));
+  if (subject->mirror)
+    require_success(subject, finished(subject, mirror_upload(subject->mirror, true)));
   subject->calls_to_restore = subject->calls_between_restores;
 }
 
@@ -175,7 +200,12 @@ int subject_call_afresh(Subject *subject, JitEntries entries) {
     if (param->kind == PARAM_OUTPUT)
       memset(call->arrays[param_at]->data, 0, array_bytes(call->arrays[param_at]));
   subject->calls_to_restore--;
-  return entries.call(NULL, subject->words);
+  if (!subject->mirror)
+    return entries.call(NULL, subject->words);
+  require_success(subject, mirror_upload(subject->mirror, false));
+  int status = entries.call(NULL, subject->words);
+  int copied = mirror_download(subject->mirror);
+  return status == KILN_OK ? copied : status;
 }
 
 static bool has_finite_results(const Call *call) {
@@ -199,7 +229,7 @@ static void limit_drift(Subject *subject, JitEntries entries) {
   FOR_EACH (param, subject->call.function->params)
     has_integers |= param->kind == PARAM_INOUT && type_is_integer(param->type);
   for (int calls = 1; has_integers && calls < subject->calls_between_restores; calls++)
-    if (entries.call(NULL, subject->words) != KILN_OK)
+    if (finished(subject, entries.call(NULL, subject->words)) != KILN_OK)
       subject->calls_between_restores = calls;
   restore_inouts(subject);
 }
@@ -208,6 +238,8 @@ void subject_prepare(Subject *subject, JitEntries entries) {
   const Call *call = &subject->call;
   Diagnostics *diagnostics = subject->pipeline->diagnostics;
   int status = KILN_OK;
+  if (unit_is_gpu(subject->unit) && !subject->mirror)
+    move_to_device(subject);
   do {
     restore_inouts(subject);
     fillings_fill(call, subject->fillings);
@@ -221,8 +253,7 @@ void subject_prepare(Subject *subject, JitEntries entries) {
          "%s failed on made-up data: %s; give tensors as NAME=FILE.npy, or their ranges as "
          "NAME=LOW..HIGH",
          subject->name, kiln_status_message(status));
-  if (status != KILN_OK)
-    fail_call(call, status, diagnostics);
+  require_success(subject, status);
   limit_drift(subject, entries);
 }
 
@@ -236,9 +267,9 @@ double subject_time(Subject *subject, JitEntries entries, const kiln_context *co
     double start = timings_now();
     for (int i = 0; i < count && status == KILN_OK; i++)
       status = entries.call(context, subject->words);
+    status = finished(subject, status);
     seconds += timings_now() - start;
-    if (status != KILN_OK)
-      fail_call(&subject->call, status, subject->pipeline->diagnostics);
+    require_success(subject, status);
     subject->calls_to_restore -= count;
     left -= count;
   }
@@ -251,6 +282,14 @@ int subject_calls_for(Subject *subject, JitEntries entries, double seconds) {
     if (each * calls >= seconds || calls >= MOST_CALLS)
       return (int)fmin(ceil(seconds / each), calls);
   }
+}
+
+const char *subject_machine_text(const Subject *subject) {
+  Arena *arena = subject->pipeline->diagnostics->arena;
+  int threads = host_core_count();
+  return unit_is_gpu(subject->unit)
+             ? arena_format(arena, "an sm_%d GPU", device_level())
+             : arena_format(arena, "%d thread%s", threads, threads > 1 ? "s" : "");
 }
 
 const char *subject_sizes_text(const Subject *subject) {

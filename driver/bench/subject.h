@@ -2,7 +2,7 @@
 #ifndef KILN_DRIVER_BENCH_SUBJECT_H
 #define KILN_DRIVER_BENCH_SUBJECT_H
 
-#include "codegen/jit.h"
+#include "codegen/device.h"
 #include "driver/bench/inputs.h"
 #include "driver/call/bind.h"
 #include "driver/pipeline.h"
@@ -20,6 +20,7 @@ typedef struct Subject {
   Call call;
   Fillings fillings;
   WeightStore *consts;
+  Mirror *mirror; // of the arrays, for a GPU; else NULL
   uint64_t *words;
   void **saved; // by parameter, the contents of an inout before any call
   int calls_to_restore, calls_between_restores;
@@ -43,6 +44,9 @@ double subject_time(Subject *subject, JitEntries entries, const kiln_context *co
 
 // How many calls take about this long; at least one.
 int subject_calls_for(Subject *subject, JitEntries entries, double seconds);
+
+// `2 threads` or `an sm_90 GPU`: what it runs on.
+const char *subject_machine_text(const Subject *subject);
 
 // `M=64 N=1000`: its dimensions and integer attrs.
 const char *subject_sizes_text(const Subject *subject);

@@ -46,14 +46,14 @@ int interpret_unit(const Unit *unit, const Argument *arguments) {
   return unit_is_gpu(unit) ? KILN_UNSUPPORTED_GPU : KILN_UNSUPPORTED_CPU;
 }
 
-static const size_t *argument_bytes(const Call *call) {
-  size_t *bytes = NEW_ARRAY(call->function->ir->arena, size_t, call->function->params.count);
+const size_t *argument_bytes(const Call *call, Arena *arena) {
+  size_t *bytes = NEW_ARRAY(arena, size_t, call->function->params.count);
   for (int i = 0; i < call->function->params.count; i++)
     bytes[i] = call->arrays[i] ? array_bytes(call->arrays[i]) : 0;
   return bytes;
 }
 
-static void fail_if_device_failed(const Unit *unit, int status, int32_t error) {
+void fail_if_device_failed(const Unit *unit, int status, int32_t error) {
   Ir *ir = unit->function->ir;
   const char *name = device_error_name(error);
   const char *advice = "";
@@ -74,7 +74,8 @@ int call_unit(Pipeline *pipeline, Unit *unit, const Call *call) {
   int32_t error = 0;
   kiln_context context = {.size = sizeof context, .cuda_error = &error};
   int status = unit_is_gpu(unit)
-                   ? device_call(jit, unit, call->arguments, argument_bytes(call), &context)
+                   ? device_call(jit, unit, call->arguments,
+                                 argument_bytes(call, call->function->ir->arena), &context)
                    : jit_call(jit, unit, call->arguments, &context);
   jit_destroy(jit);
   fail_if_device_failed(unit, status, error);

@@ -15,6 +15,11 @@ Variant *variant_to_run(const Unit *unit, const Argument *arguments);
 // Fails if the unit is past the tensor IR.
 int interpret_unit(const Unit *unit, const Argument *arguments);
 
+const size_t *argument_bytes(const Call *call, Arena *arena); // by parameter
+
+// Fails if the status blames the machine, or the driver has given an `error`.
+void fail_if_device_failed(const Unit *unit, int status, int32_t error);
+
 // Compiles a unit in memory, through the pipeline's cache, calls it, and returns the status. A GPU
 // unit works on copies of the arrays, and fails if the machine or its driver is at fault.
 int call_unit(Pipeline *pipeline, Unit *unit, const Call *call);

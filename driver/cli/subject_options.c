@@ -11,7 +11,7 @@ enum { OP, TARGET, SHAPES };
 static const Option options[] = {
     [OP] = {"--op", .value_name = "OP", .is_list = true, .help = "Only these ops"},
     [TARGET] = {"--target", .value_name = "TARGET",
-                .help = "As for build, but one that this CPU can run", .fallback = "native"},
+                .help = "As for build, but one that this machine can run", .fallback = "native"},
     [SHAPES] = {"--shapes", .value_name = "FILE", .is_repeatable = true, .help = "As for build"},
 };
 
@@ -34,9 +34,7 @@ Subjects subjects_from_options(CommandLine *line, Pipeline *pipeline) {
   Functions chosen = functions_from_option(line, &options[OP], all, (Names){0});
   targets = targets_for_functions(line, &options[TARGET], pipeline, all, targets);
   require_own_architecture(line, targets);
-  if (targets.items[0].is_gpu)
-    fail_usage(line, "%s times only code for CPUs, so it cannot take the target '%s'",
-               line->command->name, targets.items[0].name);
+  require_one_kind(line, targets);
   Units units = pipeline_make_units(pipeline, all, BENCH_LIBRARY, targets);
   Subjects subjects =
       subjects_create(pipeline, units_of(line->diagnostics->arena, units, chosen), bindings);

@@ -88,6 +88,8 @@ static void tune(CommandLine *line) {
       fail(diagnostics, subject->call.function->position,
            "passes have changed this dump, so it cannot be tuned; start from the description, or "
            "from the frontend's dump");
+    if (as_schedule && unit_is_gpu(subject->unit))
+      fail_usage(line, "no directive spells a GPU's loops; use -o in place of --schedule");
     double now = timings_now();
     Search search = {subject, path, now + (end - now) / (subjects.count - subject_at),
                      .time = time_candidate};

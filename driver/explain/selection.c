@@ -59,6 +59,8 @@ Rows selection_rows(const Kernel *kernel, int first) {
   Rival winner = selection->winner;
   add(arena, &rows, "choices",
       arena_format(arena, "%s %s", setting_place_text(arena, selection->place), winner.text));
+  if (!selection->is_priced)
+    return rows;
   add(arena, &rows, "cost",
       arena_format(arena, "about %s cycles%s", estimate_text(arena, winner.price),
                    index_as_constant(kernel->work, &(int64_t){0})

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 #include "codegen/digest.h"
-#include "codegen/host.h"
 #include "driver/bench/samples.h"
 #include "driver/call/execute.h"
 #include "driver/call/results.h"
@@ -128,10 +127,9 @@ static void save_best(const Searcher *searcher) {
   if (!search->path)
     return;
   const char *sizes = subject_sizes_text(search->subject);
-  int threads = host_core_count();
   const char *comment =
-      arena_format(searcher->arena, "%s%s%d thread%s: %s", sizes, *sizes ? ", " : "", threads,
-                   threads > 1 ? "s" : "", search_gain_text(search));
+      arena_format(searcher->arena, "%s%s%s: %s", sizes, *sizes ? ", " : "",
+                   subject_machine_text(search->subject), search_gain_text(search));
   tuning_save(search->path, &search->entry, comment, search->subject->pipeline->diagnostics);
 }
 

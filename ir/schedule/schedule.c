@@ -212,6 +212,12 @@ bool stage_has_f32_sum(const Stage *stage) {
   return stage->field_count == 1 && field_is_f32_sum(&stage->fields[0]);
 }
 
+bool stage_has_running_sum(const Stage *stage) {
+  const Expr *merge = stage->field_count > 1 ? stage->fields[stage->field_count - 1].merge : NULL;
+  return merge && merge->type == TYPE_F32 &&
+         expr_is_prim(expr_is_prim(merge, PRIM_SELECT) ? merge->operands[1] : merge, PRIM_FMA);
+}
+
 const Expr *atomic_update(const Stage *store) {
   const Expr *value = store->fields[0].value;
   Prim prim = expr_is_prim(value, PRIM_MAX) && type_is_integer(value->type) ? PRIM_MAX : PRIM_ADD;

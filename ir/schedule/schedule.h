@@ -65,7 +65,7 @@ typedef enum Accumulator {
   // while those of a block are in memory. It needs a `merge`.
   ACCUMULATOR_PARTIAL,
   // Blocked summation: only f32 sums and running sums do, and the outer state is an f64. That keeps
-  // a long sum accurate, for a conversion in each block.
+  // a long sum accurate, for a conversion in each block. A sum with several states keeps its types.
   ACCUMULATOR_ACCURATE,
   ACCUMULATOR_COUNT
 } Accumulator;
@@ -258,7 +258,8 @@ bool local_has_panels(Local local); // swizzled or not
 bool tensor_is_local(const Tensor *tensor);
 bool stage_is_store(const Stage *stage);
 
-bool stage_has_f32_sum(const Stage *stage); // as a reduction or as a scan
+bool stage_has_f32_sum(const Stage *stage);     // as a reduction or as a scan
+bool stage_has_running_sum(const Stage *stage); // of f32, rescaled or recentred by another state
 
 // A store's value as `state + x` or `max(state, x)`, if a GPU can do that atomically; else NULL.
 const Expr *atomic_update(const Stage *store);

@@ -31,7 +31,8 @@ typedef struct Selection {
   Setting place; // of which the choice and the value mean nothing
   ChoiceSet given, taken;
   Rival winner;
-  Rivals rivals; // the cheapest first; only if the chooser wants them
+  bool is_priced; // by the cost model. A GPU's prices only say which kernel has more work
+  Rivals rivals;  // the cheapest first; only if the chooser wants them
 } Selection;
 
 typedef struct Chooser {

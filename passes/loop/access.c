@@ -77,9 +77,28 @@ static Instr *swizzle(Lowering *lowering, const Storage *storage, const Index *o
                       build_int(builder, TYPE_I64, periods));
 }
 
+// Whether a GPU should compute an offset in 32 bits. Its products of sizes take four times the
+// instructions in 64.
+static bool is_narrowed(const Lowering *lowering, const Storage *storage, const Index *offset) {
+  bool has_product = false;
+  bool divides = false;
+  FOR_EACH (term, *offset) {
+    has_product |= term.degree > 1;
+    for (int i = 0; i < term.degree; i++)
+      divides |= term.factors[i]->kind == ATOM_DIV;
+  }
+  return lowering->team.size && storage->is_small && has_product && divides;
+}
+
+static Instr *lower_offset(Lowering *lowering, const Storage *storage, const Index *offset) {
+  return is_narrowed(lowering, storage, offset)
+             ? build_cast(&lowering->builder, TYPE_I64, lower_low_bits(lowering, offset))
+             : lower_index(lowering, offset);
+}
+
 static Instr *element_offset(Lowering *lowering, Access access, const Index *offset) {
   return access.storage->is_swizzled ? swizzle(lowering, access.storage, offset)
-                                     : lower_index(lowering, offset);
+                                     : lower_offset(lowering, access.storage, offset);
 }
 
 Instr *place_offset(Lowering *lowering, Place place) {
@@ -90,12 +109,12 @@ static Instr *address_of(Lowering *lowering, Access access) {
   Builder *builder = &lowering->builder;
   int size = type_bytes(access.type.element);
   assert(access.first);
-  return build_advance(builder, access.storage->pointer,
-                       access.storage->is_swizzled
-                           ? build_binary(builder, PRIM_MUL,
-                                          swizzle(lowering, access.storage, access.first),
-                                          build_int(builder, TYPE_I64, size))
-                           : lower_index(lowering, index_times(access.first, size)));
+  return build_advance(
+      builder, access.storage->pointer,
+      access.storage->is_swizzled || is_narrowed(lowering, access.storage, access.first)
+          ? build_binary(builder, PRIM_MUL, element_offset(lowering, access, access.first),
+                         build_int(builder, TYPE_I64, size))
+          : lower_index(lowering, index_times(access.first, size)));
 }
 
 Instr *place_address(Lowering *lowering, Place place) {

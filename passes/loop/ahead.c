@@ -51,27 +51,36 @@ static Instr *take_slot(Builder *builder, Instr *variable, int slots) {
 // One barrier in each round is enough: it shows this piece's locals to all, and frees the last
 // piece's slot for the one that is started next. An asynchronous matrix unit is still at work on
 // the last piece, so with one it is the slot before that.
+//
+// The first rounds only fill slots. With such a unit they are a loop of their own, since the
+// assembler makes a product wait if its sums pass through a branch.
 void walk_pipelined(Lowering *lowering, const Nest *loop, Range range) {
   Builder *builder = &lowering->builder;
   bool is_async = nest_ends_in_flight(loop);
   int ahead = loop->pipeline_stages - 1 - is_async;
   Instr *zero = build_int(builder, TYPE_I64, 0);
   Instr *lead = build_int(builder, TYPE_I64, ahead);
-  Instr *early = begin_loop(builder, zero, lead);
-  compute_ahead(lowering, loop, range, early, early);
-  end_loop(builder, early);
+  if (is_async) {
+    Instr *early = begin_loop(builder, zero, lead);
+    compute_ahead(lowering, loop, range, early, early);
+    end_loop(builder, early);
+  }
   Instr *to_use = build_variable(builder, zero);
-  Instr *to_fill = build_variable(builder, lead);
-  Instr *number =
-      begin_loop(builder, zero, lower_index(lowering, index_ceil_div(range.size, loop->step)));
+  Instr *to_fill = build_variable(builder, is_async ? lead : zero);
+  Instr *number = begin_loop(builder, build_int(builder, TYPE_I64, is_async ? 0 : -ahead),
+                             lower_index(lowering, index_ceil_div(range.size, loop->step)));
   build_if_async(builder, OP_AWAIT, ahead - 1);
   if (is_async)
     build(builder, (Instr){.opcode = OP_FENCE}, NULL, 0);
   build_barrier(lowering);
   compute_ahead(lowering, loop, range, build_binary(builder, PRIM_ADD, number, lead),
                 take_slot(builder, to_fill, loop->pipeline_stages));
+  Instr *filled = is_async ? NULL : begin_if(builder, build_binary(builder, PRIM_LE, zero, number));
+  builder->block->lets_out = true;
   walk_piece_in_slot(lowering, loop, range, number,
                      take_slot(builder, to_use, loop->pipeline_stages), false);
+  if (filled)
+    end_if(builder, filled, NULL);
   end_loop(builder, number);
   if (is_async)
     wait_for_products(lowering);

@@ -27,6 +27,13 @@ Instr *build_exact(Lowering *lowering, Prim prim, Instr *a, Instr *b) {
 Instr *divide_by_index(Lowering *lowering, Prim prim, Instr *number, const Index *divisor) {
   Builder *builder = &lowering->builder;
   DType type = number->type.element;
+  if (lowering->team.size && type == TYPE_U64 && number->type.lanes > 1 && !divisor->axes.count &&
+      !index_as_constant(divisor, &(int64_t){0})) {
+    Instr *results[MAX_LANES];
+    for (int i = 0; i < number->type.lanes; i++)
+      results[i] = divide_by_index(lowering, prim, build_slice(builder, number, i, 1), divisor);
+    return build_join(builder, results, number->type.lanes);
+  }
   Instr *by = build_cast(builder, type,
                          lower_as(lowering, divisor, type_integer(CLASS_SIGNED, type_bytes(type))));
   bool is_slow = lowering->team.size && type_equal(number->type, SCALAR(TYPE_U64)) &&

@@ -122,7 +122,7 @@ static void walk_counted_piece(Lowering *lowering, const Nest *loop, Walk walk, 
   } else {
     branch = begin_if(builder, build_binary(builder, PRIM_LT, lower_index(lowering, done),
                                             lower_index(lowering, range.size)));
-    builder->block->lets_out = lowering->team.slot != NULL; // each round needs the same addresses
+    builder->block->lets_out = lowering->team.size; // other pieces need the same subscripts
     piece.size = piece_size(lowering, range.size, loop->step, done);
   }
   walk_piece(lowering, loop, walk,

@@ -34,8 +34,9 @@ static bool restarts_at(const Nest *loop, const Stage *stage) {
 }
 
 static bool merges_at(const Nest *loop, const Stage *stage) {
-  return loop->accumulator == ACCUMULATOR_PARTIAL && stage->kind == STAGE_REDUCE &&
-         axes_contain(stage->reduced, loop->axis);
+  bool starts = loop->accumulator == ACCUMULATOR_PARTIAL ||
+                (loop->accumulator == ACCUMULATOR_ACCURATE && stage_has_running_sum(stage));
+  return starts && stage->kind == STAGE_REDUCE && axes_contain(stage->reduced, loop->axis);
 }
 
 static int step_of(const Nest *loop) {

@@ -230,7 +230,8 @@ static Cases list_cases(const Picker *picker, const Kernel *kernel) {
 static void record(Picker *picker, Kernel *kernel, const PricedPlan *plan, ChoiceSet given) {
   Chooser *chooser = picker->ir->chooser;
   Selection selection = {picker->place, given, plan->trial.taken,
-                         .winner = {given, describe_plan(kernel, plan, &given), plan->price}};
+                         .winner = {given, describe_plan(kernel, plan, &given), plan->price},
+                         .is_priced = true};
   Rivals *rivals = MAP_RECORD(&picker->rivals, plan, Rivals);
   if (chooser->wants_rivals && !rivals->count)
     *rivals = list_rivals(picker->variant, kernel, plan);

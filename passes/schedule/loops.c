@@ -71,7 +71,8 @@ static int64_t block_length(const Stage *stage, Axes axes, const Var *axis, Tili
     room = room * (LONE_SUM_CHAIN / SUM_CHAIN) / (axis == tiling.jam ? tiling.copies : 1);
   }
   FOR_EACH_REVERSED (inner, axes) {
-    if (!chain || !stage_has_f32_sum(stage) || !axes_contain(stage->reduced, inner))
+    if (!chain || !(stage_has_f32_sum(stage) || stage_has_running_sum(stage)) ||
+        !axes_contain(stage->reduced, inner))
       continue;
     int64_t most = axis_extent(inner)->range.high;
     int64_t tiles = most > MAX_DIMENSION

@@ -179,17 +179,23 @@ bool make_softmax_online(Variant *variant) {
   return rebuild_kernels(variant, rewrite_kernel, (void *)&(Step *){online_step});
 }
 
-static bool plan_kernel(Variant *variant, Kernel *kernel, void *winners) {
+typedef struct Planner {
+  Map winners;
+  int group;
+} Planner;
+
+static bool plan_kernel(Variant *variant, Kernel *kernel, void *state) {
+  Planner *planner = state;
   if (variant->target.is_gpu && !kernel->root)
-    plan_if(&(Case){variant->body->ir, variant, .target = &variant->target}, kernel->when,
-            plan_for_gpu, kernel);
+    plan_group_for_gpu(variant, kernel, planner->group);
   else
-    run_step(variant, kernel, loops_step, winners);
+    run_step(variant, kernel, loops_step, &planner->winners);
+  planner->group++;
   return true;
 }
 
 bool plan(Variant *variant) {
-  rebuild_kernels(variant, plan_kernel, &(Map){.arena = variant->body->ir->arena});
+  rebuild_kernels(variant, plan_kernel, &(Planner){.winners = {.arena = variant->body->ir->arena}});
   FOR_EACH (kernel, variant->schedule->kernels) {
     kernel->choices = (ChoiceSet){0};
     settle_directives(kernel);

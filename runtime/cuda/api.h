@@ -85,6 +85,7 @@ enum { CUDA_LAST_DEFAULT_STREAM = 2 };
   X(cuMemAlloc_v2, CudaAddress *address, size_t size)                                              \
   X(cuMemFree_v2, CudaAddress address)                                                             \
   X(cuMemcpyHtoDAsync_v2, CudaAddress to, const void *from, size_t size, CudaStream stream)        \
+  X(cuMemcpyDtoDAsync_v2, CudaAddress to, CudaAddress from, size_t size, CudaStream stream)        \
   X(cuMemcpyDtoHAsync_v2, void *to, CudaAddress from, size_t size, CudaStream stream)
 
 #endif

@@ -142,6 +142,7 @@ void plan_by_alignment(Case rest, Streams streams, const Var *also, Plan *plan, 
 Nest *add_kernel(Case chosen, Kernel *kernel) {
   kernel->when = chosen.when;
   kernel->work = estimate_work(kernel->stages, WARP_THREADS);
+  record_offers(chosen, kernel);
   PUSH(chosen.ir->arena, chosen.variant->schedule->kernels, kernel);
   return kernel->root = NEW(chosen.ir->arena, Nest);
 }

@@ -16,6 +16,22 @@ static const Tile large_tiles[] = {{1, 128, 64, 16, 128, 16},
                                    {WARPGROUP_THREADS, 128, 128, 64, 256, 8}};
 static const Tile small_tiles[] = {{1, 64, 64, 16, 256, 16}, {WARP_THREADS, 64, 64, 32, 128, 2}};
 
+// Only a tuning file asks for these.
+static const Tile other_tiles[] = {{1, 128, 128, 16, 256, 16},
+                                   {1, 256, 64, 16, 256, 32},
+                                   {1, 64, 256, 16, 256, 8},
+                                   {1, 32, 64, 16, 128, 8},
+                                   {1, 32, 128, 16, 128, 4},
+                                   {WARP_THREADS, 128, 256, 32, 256, 2},
+                                   {WARP_THREADS, 256, 128, 32, 256, 4},
+                                   {WARP_THREADS, 128, 64, 32, 128, 2},
+                                   {WARP_THREADS, 64, 128, 32, 128, 2},
+                                   {WARP_THREADS, 32, 64, 32, 128, 2},
+                                   {WARP_THREADS, 32, 128, 32, 128, 1},
+                                   {WARPGROUP_THREADS, 128, 64, 64, 256, 8},
+                                   {WARPGROUP_THREADS, 64, 128, 64, 128, 4},
+                                   {WARPGROUP_THREADS, 64, 256, 64, 128, 4}};
+
 static const Index *count_tiles(const Kernel *kernel, Contraction contraction, Tile tile) {
   const Index *count = index_constant(contraction.rows->end->ir, 1);
   FOR_EACH (axis, kernel->rows) {
@@ -25,6 +41,12 @@ static const Index *count_tiles(const Kernel *kernel, Contraction contraction, T
     count = index_times_size(count, index_ceil_div(axis->end, index_constant(count->ir, step)));
   }
   return count;
+}
+
+static void plan_tile(Case chosen, Kernel *kernel) {
+  offer_choice(&chosen, CHOICE_TEAM_ROWS, chosen.tile->rows, 32, 256);
+  offer_choice(&chosen, CHOICE_TEAM_COLUMNS, chosen.tile->columns, 64, 256);
+  plan_team_tiles(chosen, kernel);
 }
 
 // A tile stands for BUSY_TEAM of the target's `busy_threads`.
@@ -41,7 +63,7 @@ static void split_reduction(Case chosen, Kernel *kernel) {
   Split split = split_reductions(chosen.variant->schedule, kernel, contraction.reduced,
                                  index_times(index_max(units, one), SHORTEST_CHUNK));
   PUSH(chosen.ir->arena, kernel->rows, split.chunk);
-  plan_team_tiles(chosen, kernel);
+  plan_tile(chosen, kernel);
   plan_merge(chosen, split);
 }
 
@@ -57,6 +79,19 @@ static const Expr *is_over_half_of(const Var *axis, int extent) {
   return condition_less(index_constant(axis->end->ir, extent / 2), axis->end);
 }
 
+// Subscripts that divide the terms, as a convolution's do, are then computed in 32 bits.
+static const Expr *has_small_buffers(const Kernel *kernel, Contraction contraction) {
+  Accesses accesses = accesses_of(kernel->stages);
+  const Expr *are_small = NULL;
+  bool divides = false;
+  FOR_EACH (access, accesses) {
+    const Index *size = access.buffer->shape[0];
+    divides |= !index_stride(access.offset, contraction.reduced);
+    are_small = expr_both(are_small, condition_at_most(size, index_constant(size->ir, INT32_MAX)));
+  }
+  return divides ? are_small : NULL;
+}
+
 // The limit on the terms lets subscripts divide them in 32 bits.
 static const Expr *fills_large_tiles(Case chosen, const Kernel *kernel, Contraction contraction) {
   enum { MOST_TERMS = 1 << 30 };
@@ -66,28 +101,51 @@ static const Expr *fills_large_tiles(Case chosen, const Kernel *kernel, Contract
       condition_at_most(enough, count_tiles(kernel, contraction, tile)),
       is_over_half_of(contraction.rows, tile.rows),
       is_over_half_of(contraction.columns, tile.columns),
-      condition_at_most(contraction.reduced->end, index_constant(chosen.ir, MOST_TERMS))};
+      condition_at_most(contraction.reduced->end, index_constant(chosen.ir, MOST_TERMS)),
+      has_small_buffers(kernel, contraction)};
   return all_of((Exprs){parts, COUNT_OF(parts), 0});
+}
+
+static const Tile *nearest_tile(Case chosen, Contraction contraction, const Tile *best,
+                                const Tile *tiles, int count) {
+  for (const Tile *tile = tiles; tile < tiles + count; tile++)
+    if (may_be_large(chosen, contraction, *tile) &&
+        distance_from_tuned(chosen, tile->rows, tile->columns) <
+            distance_from_tuned(chosen, best->rows, best->columns))
+      best = tile;
+  return best;
+}
+
+// Where sizes are open, the tile without a unit lies along the side that is likely the longer.
+static bool is_likely(Case chosen, const Kernel *kernel, Contraction contraction) {
+  bool is_tall = estimate_extent(contraction.rows) >= estimate_extent(contraction.columns);
+  return chosen.tile->issuers > 1 || is_tall == (chosen.tile->rows > chosen.tile->columns) ||
+         decide(NULL, fills_large_tiles(chosen, kernel, contraction)) == ALWAYS ||
+         index_as_constant(contraction.rows->end, &(int64_t){0}) ||
+         index_as_constant(contraction.columns->end, &(int64_t){0});
 }
 
 // Large tiles serve if there are enough of them to go round. With very few even of the small ones,
 // several teams share each.
 static void choose_tile(Case rest, Kernel *kernel) {
   Contraction contraction = describe_contraction(rest, kernel);
-  for (int i = 0; i < COUNT_OF(large_tiles); i++) {
+  bool is_tuned = distance_from_tuned(rest, 1, 1) > 0;
+  for (int i = 0; i < COUNT_OF(large_tiles) && !is_tuned; i++) {
     rest.tile = &large_tiles[i];
-    if (may_be_large(rest, contraction, *rest.tile) &&
-        !plan_if(&rest, fills_large_tiles(rest, kernel, contraction), plan_team_tiles, kernel))
+    if (may_be_large(rest, contraction, *rest.tile) && is_likely(rest, kernel, contraction) &&
+        !plan_if(&rest, fills_large_tiles(rest, kernel, contraction), plan_tile, kernel))
       return;
   }
   rest.tile = &small_tiles[contraction.units.count > 0];
+  rest.tile = nearest_tile(rest, contraction, rest.tile, large_tiles, COUNT_OF(large_tiles));
+  rest.tile = nearest_tile(rest, contraction, rest.tile, other_tiles, COUNT_OF(other_tiles));
   const Index *enough = index_constant(rest.ir, rest.target->busy_threads / BUSY_TEAM / 2);
   const Expr *is_deep =
       expr_both(condition_less(count_tiles(kernel, contraction, *rest.tile), enough),
                 condition_at_most(index_constant(rest.ir, (int64_t)4 * SHORTEST_CHUNK),
                                   contraction.reduced->end));
   if (plan_if(&rest, is_deep, split_reduction, kernel))
-    plan_team_tiles(rest, kernel);
+    plan_tile(rest, kernel);
 }
 
 static void plan_aligned(Case chosen, Kernel *kernel) {
@@ -159,6 +217,32 @@ static bool flatten(Case chosen, Kernel *kernel) {
   return true;
 }
 
+static double count_likely_points(Axes axes) {
+  double points = 1;
+  FOR_EACH (axis, axes)
+    points *= prove_at_most(NULL, axis_extent(axis), index_constant(axis->end->ir, FEWEST_ROWS))
+                  ? 1
+                  : estimate_extent(axis);
+  return points;
+}
+
+// It is a reduction that streams its large operand, whose threads go the way that memory runs.
+static void plan_thin(Case chosen, Kernel *kernel) {
+  const Stage *stage = kernel->stages.items[0];
+  const Expr *largest = NULL;
+  Exprs loads = stage_loads(stage);
+  FOR_EACH (load, loads)
+    if (!largest || count_likely_points(load->axes) > count_likely_points(largest->axes))
+      largest = load;
+  const Var *along = cheapest_axis(as_stages(largest, largest->axes), largest->axes);
+  chosen.is_thin = true;
+  chosen.team = axes_contain(stage->reduced, along) && !axes_are_ragged(stage->reduced) &&
+                        estimate_extent(along) >= WARP_THREADS
+                    ? WARP_THREADS
+                    : 0;
+  plan_rows(chosen, kernel);
+}
+
 bool plan_tiled_contraction(Case *rest, const Kernel *kernel) {
   if (rest->is_split || !is_finished_in_place(kernel) ||
       !describe_contraction(*rest, kernel).reduced)
@@ -178,5 +262,7 @@ bool plan_tiled_contraction(Case *rest, const Kernel *kernel) {
   if (!plan_if(rest, expr_both(condition_less(fewest, contraction.rows->end), is_wide),
                plan_aligned, flat))
     return false;
-  return plan_if(rest, condition_at_most(contraction.rows->end, fewest), plan_rows, kernel);
+  if (plan_if(rest, condition_at_most(contraction.rows->end, fewest), plan_thin, kernel))
+    plan_if(rest, condition_at_most(contraction.columns->end, fewest), plan_thin, kernel);
+  return false;
 }

@@ -14,6 +14,7 @@
 #include "passes/schedule/row_passes.h"
 
 typedef struct Tile Tile;
+typedef struct Offer Offer;
 typedef struct SweepPlan SweepPlan;
 
 // The calls that are left to plan for, and what has been chosen for them so far.
@@ -22,13 +23,17 @@ typedef struct Case {
   const Variant *variant;
   const Target *target;
   const Expr *when;
-  int lanes;              // of each thread; 0 until the alignment is settled
-  int team;               // 0 until it is chosen
-  int copies;             // of a thread's vector, in a row that it holds
-  const Tile *tile;       // of a contraction
-  bool is_split;          // its reductions are chunks, or their merge
-  AccessKind access;      // of its store
-  const SweepPlan *sweep; // of a chain
+  int lanes;               // of each thread; 0 until the alignment is settled
+  int team;                // 0 until it is chosen
+  int copies;              // of a thread's vector, in a row that it holds
+  const Tile *tile;        // of a contraction
+  bool is_split;           // its reductions are chunks, or their merge
+  bool is_merge;           // the second of those
+  bool is_thin;            // a contraction with a few rows or columns
+  AccessKind access;       // of its store
+  const Selection *tuning; // the group's place in a tuning file, and what that gives
+  const Offer *offers;     // the choices so far
+  const SweepPlan *sweep;  // of a chain
 } Case;
 
 // May change the kernel, and adds it to the schedule, or others in its place.
@@ -56,6 +61,14 @@ typedef struct Alignment {
 bool plan_if_aligned(Case *rest, Alignment wanted, Plan *plan, const Kernel *kernel);
 // Adds the kernel to the schedule, and returns its root.
 Nest *add_kernel(Case chosen, Kernel *kernel);
+
+// tuning.c
+void plan_group_for_gpu(Variant *variant, Kernel *kernel, int group);
+// Answers with the tuning file's value, as far as it lies in the range, or else with the usual one.
+// The sides of a tile are only listed here, since `distance_from_tuned` has chosen them.
+int offer_choice(Case *chosen, Choice choice, int usual, int least, int most);
+double distance_from_tuned(Case chosen, int rows, int columns); // 0 if no tile is given
+void record_offers(Case chosen, Kernel *kernel);
 
 // shares.c
 // How a team covers a piece of an axis: each thread takes `copies` runs of `lanes` points.
@@ -90,6 +103,9 @@ const Var *cheapest_axis(Stages stages, Axes candidates);
 
 // rows.c. Whether a team for each row suits these stages better than a thread.
 bool rows_suit_teams(const Kernel *kernel, Stages stages);
+
+// statistics.c. Rewrites the sums that would need a second pass over a row, where it can.
+void take_statistics_in_one_pass(Kernel *kernel);
 
 // The planners. Those that return a bool plan the cases that suit them, and say if any are left.
 void plan_for_gpu(Case rest, Kernel *kernel);                          // plan.c

@@ -159,13 +159,18 @@ static bool plan_up_to(Case *rest, const Kernel *kernel, int capacity, int point
   enum { NARROWEST_ACCESS = 16 };
   rest->team = SMALLEST_TEAM;
   while (rest->team * (points > rest->lanes ? points : rest->lanes) < capacity ||
-         (rest->team * rest->lanes < NARROWEST_ACCESS && 4 * rest->team * rest->lanes <= capacity))
+         (rest->team * rest->lanes < NARROWEST_ACCESS && 4 * rest->team * rest->lanes < capacity))
     rest->team *= 2;
   rest->team = rest->team < rest->target->largest_team ? rest->team : rest->target->largest_team;
-  rest->copies = (capacity + rest->team * rest->lanes - 1) / (rest->team * rest->lanes);
+  Case own = *rest;
+  int fewest = capacity / (2 * (points > rest->lanes ? points : rest->lanes));
+  own.team = offer_choice(&own, CHOICE_TEAM, own.team, fewest, rest->target->largest_team);
+  own.copies = (capacity + own.team * own.lanes - 1) / (own.team * own.lanes);
   const Index *limit = index_constant(rest->ir, capacity);
-  return plan_if(rest, condition_at_most(describe_row(kernel).along->end, limit), plan_range,
-                 kernel);
+  bool is_left =
+      plan_if(&own, condition_at_most(describe_row(kernel).along->end, limit), plan_range, kernel);
+  rest->when = own.when;
+  return is_left;
 }
 
 // The ranges lie closest for long, aligned rows, which matter most.

@@ -51,6 +51,10 @@ static void plan_flat(Case chosen, Kernel *kernel) {
   Share across = order.count ? second_axis(chosen, kernel, order) : (Share){0};
   if (order.count == 1 && chosen.lanes == 1)
     along = (Share){along.axis, SCALAR_COPIES, WARP_THREADS, 1, 0};
+  if (!across.axis && along.axis && chosen.access == ACCESS_PLAIN) {
+    along.copies = offer_choice(&chosen, CHOICE_COPIES, along.copies, 1, SCALAR_COPIES);
+    along.threads = along.copies > 1 ? WARP_THREADS : along.threads;
+  }
   Nest *nest = add_kernel(chosen, kernel);
   FOR_EACH (axis, order)
     nest = add_step(nest, axis,

@@ -42,6 +42,8 @@ void plan_for_gpu(Case rest, Kernel *kernel) {
     return;
   if (!crosses)
     recompute_across_phases(kernel);
+  if (!crosses && rest.variant->body->numerics.math != MATH_STRICT)
+    take_statistics_in_one_pass(kernel);
   if (crosses || !streams_its_rows(kernel))
     plan_in_pieces(rest, kernel);
   else
@@ -50,7 +52,7 @@ void plan_for_gpu(Case rest, Kernel *kernel) {
 
 // Partial results are too few for lanes to matter.
 void plan_merge(Case chosen, Split split) {
-  plan_for_gpu(
-      (Case){chosen.ir, chosen.variant, chosen.target, chosen.when, .lanes = 1, .is_split = true},
-      split.merge);
+  Case merging = {chosen.ir,  chosen.variant,   chosen.target,    chosen.when,
+                  .lanes = 1, .is_split = true, .is_merge = true, .tuning = chosen.tuning};
+  plan_for_gpu(merging, split.merge);
 }

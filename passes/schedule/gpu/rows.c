@@ -6,6 +6,7 @@
 enum {
   COPIES = 4, // loads in flight for each thread
   SMALL_TEAM = 4,
+  MERGING_TEAM = 128,
   SHORTEST_ROW = 8, // for a team
   FEW_OUTPUTS = 8,  // which then share their loads
   SHORTEST_CHUNK = 32,
@@ -102,9 +103,10 @@ static Nest *add_passes(Nest *parent, Phase phase, Axes order, Share share) {
   return add_share(add_loops(parent, phase.stages, order, tiling, SUM_CHAIN / share.copies), share);
 }
 
-static int copies_for(Phase phase, Share outputs) {
+static int copies_for(Case chosen, Phase phase, Share outputs) {
   enum { HEAVY_BODY = 100 };
-  return outputs.axis || body_cost(phase.stages) > HEAVY_BODY ? COPIES / 2 : COPIES;
+  return outputs.axis || body_cost(phase.stages) > HEAVY_BODY ? (chosen.copies + 1) / 2
+                                                              : chosen.copies;
 }
 
 // Copies past the end of a reduction's outputs repeat the last, so that all can share their loads.
@@ -120,11 +122,17 @@ static Nest *add_outputs(Nest *parent, Share outputs, Phase phase) {
 }
 
 static void add_teams(Case chosen, Kernel *kernel) {
+  if (!chosen.is_merge)
+    chosen.team = offer_choice(&chosen, CHOICE_TEAM, chosen.team, SMALL_TEAM,
+                               has_scan(kernel->stages) ? WARP_THREADS : LARGEST_BLOCK);
+  chosen.copies =
+      chosen.is_merge ? COPIES : offer_choice(&chosen, CHOICE_COPIES, COPIES, 2, 2 * COPIES);
   Share outputs = shared_outputs(kernel, NULL);
   Nest *row = add_items(chosen, kernel, (Share){0}, outputs);
   Phases phases = find_phases(kernel->stages, kernel->rows);
   FOR_EACH (phase, phases) {
-    Share share = {team_axis(phase), copies_for(phase, outputs), chosen.team, chosen.lanes, 1};
+    Share share = {team_axis(phase), copies_for(chosen, phase, outputs), chosen.team, chosen.lanes,
+                   1};
     Axes order = order_loops(phase.stages, phase.axes, (Tiling){.lane = share.axis});
     add_stages(add_outputs(add_passes(row, phase, order, share), outputs, phase), share,
                phase.stages)
@@ -138,6 +146,8 @@ static const Var *column_axis(const Kernel *kernel) {
 }
 
 static void add_columns(Case chosen, Kernel *kernel) {
+  chosen.copies =
+      chosen.is_merge ? COPIES : offer_choice(&chosen, CHOICE_COPIES, COPIES, 2, 2 * COPIES);
   Share columns = {column_axis(kernel), 1, 1, chosen.lanes, 0};
   Share outputs = shared_outputs(kernel, columns.axis);
   while (outputs.axis && outputs.copies * columns.lanes > MOST_STATES)
@@ -146,7 +156,7 @@ static void add_columns(Case chosen, Kernel *kernel) {
   Phases phases = find_phases(kernel->stages, kernel->rows);
   FOR_EACH (phase, phases) {
     Axes order = order_loops(phase.stages, phase.axes, (Tiling){0});
-    Share share = {order.count ? LAST(order) : NULL, copies_for(phase, outputs), 1, 1, 0};
+    Share share = {order.count ? LAST(order) : NULL, copies_for(chosen, phase, outputs), 1, 1, 0};
     add_stages(add_outputs(add_passes(row, phase, order, share), outputs, phase), columns,
                phase.stages)
         ->access = chosen.access;
@@ -161,8 +171,10 @@ static const Expr *at_most(const Index *index, int64_t limit) {
 static void choose_team(Case rest, Kernel *kernel) {
   const Index *extent = axis_extent(team_axis(longest_phase(kernel)));
   int largest = has_scan(kernel->stages) ? WARP_THREADS : rest.target->largest_team;
-  if (!index_is_fixed(extent)) {
-    rest.team = rest.team ? rest.team : WARP_THREADS;
+  if (!index_is_fixed(extent) || (rest.is_merge && extent->range.low < extent->range.high)) {
+    rest.team = rest.is_merge && !has_scan(kernel->stages) ? MERGING_TEAM
+                : rest.team                                ? rest.team
+                                                           : WARP_THREADS;
     add_teams(rest, kernel);
     return;
   }
@@ -224,8 +236,7 @@ static void plan_chunks(Case chosen, Kernel *kernel, const Var *axis, int64_t it
   Split split = split_reductions(chosen.variant->schedule, kernel, axis, length);
   PUSH(ir->arena, kernel->rows, split.chunk);
   plan_if(&chosen, NULL, plan, kernel);
-  chosen.lanes = 1; // partial results are too few for it to matter
-  plan_for_gpu(chosen, split.merge);
+  plan_merge(chosen, split);
 }
 
 static void split_along_team(Case chosen, Kernel *kernel) {
@@ -304,7 +315,7 @@ static void plan_columns(Case rest, Kernel *kernel) {
       kernel, splits ? WARP_THREADS / 2 : rest.target->busy_threads / 8, SHORTEST_CHUNK);
   Case narrow = rest;
   narrow.lanes = 1;
-  if (can_regroup(kernel->stages)) {
+  if (can_regroup(kernel->stages) && (!rest.is_thin || decide(NULL, is_narrow) == ALWAYS)) {
     if (!plan_if(&narrow, is_narrow, plan_teams, kernel))
       return;
     rest.when = narrow.when;
@@ -336,6 +347,11 @@ bool rows_suit_teams(const Kernel *kernel, Stages stages) {
 }
 
 void plan_rows(Case chosen, Kernel *kernel) {
-  rows_suit_teams(kernel, kernel->stages) ? plan_teams(chosen, kernel)
-                                          : plan_columns(chosen, kernel);
+  bool has_few_results =
+      chosen.is_merge && can_regroup(kernel->stages) && team_axis(longest_phase(kernel)) &&
+      decide(NULL, at_most(count_points(chosen.ir, kernel->rows),
+                           chosen.target->busy_threads / MERGING_TEAM)) == ALWAYS;
+  has_few_results || chosen.team || rows_suit_teams(kernel, kernel->stages)
+      ? plan_teams(chosen, kernel)
+      : plan_columns(chosen, kernel);
 }

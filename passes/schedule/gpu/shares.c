@@ -51,7 +51,8 @@ Compute *add_shared_pack(Case chosen, Nest *parent, Stage *pack, int lines, int 
   int padding = PACK_BYTES / type_bytes(pack->fields[0].tensor->type);
   int lanes = least(chosen.lanes, padding);
   int vectors = length / lanes;
-  int threads = least(vectors & -vectors, chosen.team);
+  // A thread with a few lines of a few points each computes fewer subscripts than with one of many.
+  int threads = least(vectors & -vectors, lanes > 1 ? chosen.team : WARP_THREADS);
   Share along = {LAST(pack->axes), vectors / threads, threads, lanes, 1};
   int sharers = least(lines & -lines, chosen.team / threads);
   Share across = {outer, lines / sharers, sharers, 1, threads};

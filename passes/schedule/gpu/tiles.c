@@ -155,9 +155,11 @@ static void add_states(Nest *parent, Contraction contraction, Tile tile, int lan
 
 // Unrolling a whole slice hides the loads from shared memory, but would double a partial one's
 // code.
-static Nest *add_terms(Nest *slice, Contraction contraction, Tile tile) {
+static Nest *add_terms(Nest *slice, Contraction contraction, Tile tile, bool is_aligned) {
   const Var *reduced = slice->axis;
-  int steps = contraction.is_product ? tile.slice : UNROLLED_STEPS;
+  int steps = !contraction.is_product ? UNROLLED_STEPS
+              : is_aligned            ? tile.slice
+                                      : 2 * UNROLLED_STEPS;
   if (tile.issuers == 1)
     return add_share(add_step(slice, reduced, steps, ROLE_SERIAL),
                      (Share){reduced, steps, 1, 1, 0});
@@ -175,8 +177,8 @@ static Nest *add_team_update(const Worker *worker, Nest *slice, const Product *p
   Tile tile = *team->chosen.tile;
   bool overruns = stage_may_overrun(product->stage, product->rows) &&
                   stage_may_overrun(product->stage, product->columns);
-  add_states(add_terms(slice, team->contraction, tile), team->contraction, tile, team->lanes,
-             stages_of(product->stage), overruns);
+  add_states(add_terms(slice, team->contraction, tile, team->chosen.lanes > 1), team->contraction,
+             tile, team->lanes, stages_of(product->stage), overruns);
   return LAST(slice->body).loop;
 }
 
@@ -193,11 +195,34 @@ static int count_state_lanes(const Product *product) {
   return least(PACK_BYTES / type_bytes(product->stage->fields[0].tensor->type), UNROLLED_STEPS);
 }
 
+static int most_stages(Case chosen, Contraction contraction, Tile tile) {
+  int bytes = 0;
+  FOR_EACH (part, contraction.parts) {
+    int side = extent_in(tile, contraction, own_axis(contraction, part));
+    int terms = extent_in(tile, contraction, contraction.reduced);
+    int lines = inner_axis(contraction, part) == contraction.reduced ? side : terms;
+    bytes += side * terms * type_bytes(part->type) + lines * PACK_BYTES;
+  }
+  return chosen.target->shared_bytes / (bytes ? bytes : 1);
+}
+
+bool tile_fits(Case chosen, Contraction contraction, Tile tile) {
+  return pipeline_stages(chosen.target, unit_of(contraction, tile)) <=
+         most_stages(chosen, contraction, tile);
+}
+
+static int choose_stages(Case *chosen, Contraction contraction, Tile tile) {
+  int usual = pipeline_stages(chosen->target, unit_of(contraction, tile));
+  return offer_choice(chosen, CHOICE_PIPELINE, usual, usual - chosen->target->has_async_copies,
+                      most_stages(*chosen, contraction, tile));
+}
+
 void plan_team_tiles(Case chosen, Kernel *kernel) {
   Tile tile = *chosen.tile;
   Contraction contraction = describe_contraction(chosen, kernel);
   if (contraction.is_product)
     contraction = pad_with_zeros(chosen, contraction, tile.slice);
+  int stages = choose_stages(&chosen, contraction, tile);
   add_kernel(chosen, kernel);
   Product product = {contraction.stage, contraction.rows, contraction.columns, chosen.target,
                      .epilogue = {kernel->stages.items + 1, kernel->stages.count - 1, 0}};
@@ -211,22 +236,11 @@ void plan_team_tiles(Case chosen, Kernel *kernel) {
   Worker worker = {index_constant(chosen.ir, tile.rows),
                    tile.columns,
                    tile.slice,
-                   pipeline_stages(chosen.target, unit_of(contraction, tile)),
+                   stages,
                    .keeps_left = true,
                    add_team_pack,
                    add_team_update,
                    add_team_epilogue};
   TeamWorker team = {worker, chosen, contraction, count_state_lanes(&product)};
   plan_blocks(kernel, &product, &team.worker);
-}
-
-bool tile_fits(Case chosen, Contraction contraction, Tile tile) {
-  int bytes = 0;
-  FOR_EACH (part, contraction.parts) {
-    int side = extent_in(tile, contraction, own_axis(contraction, part));
-    int lines = inner_axis(contraction, part) == contraction.reduced ? side : tile.slice;
-    bytes += side * tile.slice * type_bytes(part->type) + lines * PACK_BYTES;
-  }
-  return bytes * pipeline_stages(chosen.target, unit_of(contraction, tile)) <=
-         chosen.target->shared_bytes;
 }

@@ -41,7 +41,6 @@ enum { STAND_IN_CONSTANTS(CUDA_ENUMERATOR) };
   X(cuGraphLaunch, CudaGraphExec exec, CudaStream stream)                                          \
   X(cuEventCreate, CudaEvent *event, unsigned flags)                                               \
   X(cuEventRecord, CudaEvent event, CudaStream stream)                                             \
-  X(cuEventElapsedTime_v2, float *milliseconds, CudaEvent start, CudaEvent end)                    \
-  X(cuMemcpyDtoDAsync_v2, CudaAddress to, CudaAddress from, size_t size, CudaStream stream)
+  X(cuEventElapsedTime_v2, float *milliseconds, CudaEvent start, CudaEvent end)
 
 #endif

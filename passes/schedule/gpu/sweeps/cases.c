@@ -13,8 +13,11 @@ typedef struct SweepTile {
   int queries, keys;
 } SweepTile;
 
-static const SweepTile matrix_tiles[] = {{128, 64}, {64, 64}, {64, 32}, {64, 16}, {0}};
-static const SweepTile plain_tiles[] = {{128, 32}, {64, 32}, {32, 32}, {16, 32}, {16, 16}, {0}};
+// The last two of each are only for tuning files.
+static const SweepTile matrix_tiles[] = {{128, 64}, {64, 64},  {64, 32}, {64, 16},
+                                         {128, 32}, {64, 128}, {0}};
+static const SweepTile plain_tiles[] = {{128, 32}, {64, 32}, {32, 32}, {16, 32},
+                                        {16, 16},  {64, 64}, {32, 64}, {0}};
 
 static bool is_fixed_width(const Var *width) {
   return width->end->range.high <= WIDEST_RESIDENT;
@@ -77,14 +80,19 @@ static bool fits(Case chosen, const Sweep *sweep, const SweepPlan *plan) {
 // be lower.
 static bool choose_tile(Case chosen, const Sweep *sweep, SweepPlan *plan, int64_t queries) {
   bool is_found = false;
+  bool is_tuned = plan->widest && distance_from_tuned(chosen, 1, 1) > 0;
+  int stages = offer_choice(&chosen, CHOICE_PIPELINE, 2 + chosen.target->has_async_copies, 2, 4);
   for (const SweepTile *tile = sweep->unit ? matrix_tiles : plain_tiles; tile->queries; tile++) {
     SweepPlan trial = *plan;
     trial.queries = tile->queries;
     trial.keys = tile->keys;
-    trial.pipeline_stages = plan->widest ? 2 + chosen.target->has_async_copies : 0;
-    if (trial.pipeline_stages > 2 && !fits(chosen, sweep, &trial))
+    trial.pipeline_stages = plan->widest ? stages : 0;
+    while (trial.pipeline_stages > 2 && !fits(chosen, sweep, &trial))
       trial.pipeline_stages--;
-    bool is_better = !is_found || (plan->queries >= 2 * queries && trial.queries < plan->queries);
+    bool is_better =
+        !is_found || (is_tuned ? distance_from_tuned(chosen, trial.queries, trial.keys) <
+                                     distance_from_tuned(chosen, plan->queries, plan->keys)
+                               : plan->queries >= 2 * queries && trial.queries < plan->queries);
     if (is_better && fits(chosen, sweep, &trial)) {
       *plan = trial;
       is_found = true;
@@ -113,6 +121,9 @@ static const Expr *is_unsafe(const SweepPlan *plan) {
 static void plan_fast(Case chosen, Kernel *kernel) {
   Sweep sweep;
   read_sweep(chosen, kernel, &sweep);
+  offer_choice(&chosen, CHOICE_TEAM_ROWS, chosen.sweep->queries, sweep.unit ? 64 : 16, 128);
+  offer_choice(&chosen, CHOICE_TEAM_COLUMNS, chosen.sweep->keys, 16, 128);
+  offer_choice(&chosen, CHOICE_PIPELINE, chosen.sweep->pipeline_stages, 2, 4);
   if (chosen.sweep->is_unsafe)
     kernel->only_if = expr_unary(PRIM_NOT, is_unsafe(chosen.sweep));
   add_sweep_kernel(chosen, &sweep, kernel);
