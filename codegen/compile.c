@@ -68,6 +68,8 @@ static Job job_start(const Backend *backend, LLVMTargetMachineRef machine,
                      .module = module,
                      .builder = LLVMCreateBuilderInContext(context),
                      .allocas = LLVMCreateBuilderInContext(context)};
+  emitter.gpu_kernels = NEW(emitter.arena, Map);
+  emitter.gpu_kernels->arena = emitter.arena;
   return (Job){emitter, machine, diagnostics, diagnostics->error_count};
 }
 

@@ -71,15 +71,22 @@ static bool define(Jit *jit, LLVMOrcCSymbolMapPair *symbols, int count) {
 
 static bool define_runtime(Jit *jit, JitProbe *probe) {
 #define BIND(name) symbol_at(jit, RUNTIME_PREFIX #name, (uintptr_t)RUNTIME_SYMBOL(name))
-  LLVMOrcCSymbolMapPair symbols[] = {
-      BIND(cpu_level),    BIND(workers),
-      BIND(launch),       symbol_at(jit, RUNTIME_PREFIX "probe", (uintptr_t)probe),
-      BIND(acquire),      BIND(release),
-      BIND(sort),         BIND(load_weights),
+  LLVMOrcCSymbolMapPair symbols[] = {BIND(cpu_level),
+                                     BIND(workers),
+                                     BIND(launch),
+                                     symbol_at(jit, RUNTIME_PREFIX "probe", (uintptr_t)probe),
+                                     BIND(acquire),
+                                     BIND(release),
+                                     BIND(sort),
+                                     BIND(load_weights),
 
-      BIND(cuda_begin),   BIND(cuda_launch),
-      BIND(cuda_acquire), BIND(cuda_release),
-      BIND(cuda_read),    BIND(cuda_constant)};
+                                     BIND(cuda_begin),
+                                     BIND(cuda_launch),
+                                     BIND(cuda_acquire),
+                                     BIND(cuda_release),
+                                     BIND(cuda_read),
+                                     BIND(cuda_constant),
+                                     BIND(cuda_launch_with_maps)};
 #undef BIND
   return define(jit, symbols, COUNT_OF(symbols));
 }

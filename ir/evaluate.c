@@ -31,7 +31,8 @@ static long double evaluate_math(Prim prim, long double a, long double b) {
                                                                 [PRIM_ATANH] = atanhl,
                                                                 [PRIM_ERF] = erfl,
                                                                 [PRIM_SIGMOID] = sigmoid,
-                                                                [PRIM_EXP_NONPOSITIVE] = expl};
+                                                                [PRIM_EXP_NONPOSITIVE] = expl,
+                                                                [PRIM_ROUGH_EXP2] = exp2l};
   static long double (*const binary[PRIM_COUNT])(long double, long double) = {
       [PRIM_POW] = powl, [PRIM_HYPOT] = hypotl, [PRIM_ATAN2] = atan2l};
   return unary[prim] ? unary[prim](a) : binary[prim](a, b);

@@ -42,13 +42,29 @@ static const MatrixUnit units[] = {
    .threads = WARP_THREADS, .place = FACTORS_IN_FRAGMENTS,
    .rows = {1, 8, 4}, .columns = {2, 4, 1},
    .architecture = ARCH_NVPTX, .level = 80},
+  {"mma_int8", .m = 16, .n = 8, .k = 32,
+   .factors = {{{TYPE_I8, TYPE_I8}, {TYPE_U8, TYPE_I8}, {TYPE_I8, TYPE_U8}, {TYPE_U8, TYPE_U8}}, 4},
+   .sum = TYPE_I32, .threads = WARP_THREADS, .place = FACTORS_IN_FRAGMENTS,
+   .rows = {1, 8, 4}, .columns = {2, 4, 1},
+   .architecture = ARCH_NVPTX, .is_preview = true, .level = 80},
+  {"mma_fp8", .m = 16, .n = 8, .k = 32,
+   .factors = {{{TYPE_F8E4M3, TYPE_F8E4M3}, {TYPE_F8E5M2, TYPE_F8E4M3},
+                {TYPE_F8E4M3, TYPE_F8E5M2}, {TYPE_F8E5M2, TYPE_F8E5M2}}, 4},
+   .sum = TYPE_F32, .threads = WARP_THREADS, .place = FACTORS_IN_FRAGMENTS,
+   .rows = {1, 8, 4}, .columns = {2, 4, 1},
+   .architecture = ARCH_NVPTX, .is_preview = true, .level = 89, .is_rough = true},
+  {"mma_tf32", .m = 16, .n = 8, .k = 8, .factors = {{{TYPE_F32, TYPE_F32}}, 1},
+   .sum = TYPE_F32, .threads = WARP_THREADS, .place = FACTORS_IN_FRAGMENTS,
+   .rows = {1, 8, 4}, .columns = {2, 4, 1},
+   .architecture = ARCH_NVPTX, .is_preview = true, .level = 80, .is_rough = true},
 };
 // clang-format on
 
-MatrixUnits matrix_units_at(Architecture architecture, int level, bool is_exact) {
+MatrixUnits matrix_units_at(Architecture architecture, int level, bool is_exact, bool is_preview) {
   MatrixUnits found = {0};
   for (const MatrixUnit *unit = units; unit < units + COUNT_OF(units); unit++)
     if (unit->architecture == architecture && found.count < COUNT_OF(found.items) &&
+        (is_preview || !unit->is_preview) &&
         (unit->is_exact ? is_exact && level == unit->level : level >= unit->level))
       found.items[found.count++] = unit;
   return found;
@@ -75,6 +91,13 @@ const MatrixUnit *matrix_unit_of_dot(Prim prim, DType sum) {
 const MatrixUnit *matrix_unit_with(MatrixUnits among, FactorPlace place) {
   FOR_EACH (unit, among)
     if (unit->place == place)
+      return unit;
+  return NULL;
+}
+
+const MatrixUnit *matrix_unit_for(MatrixUnits among, int threads, DType left, DType right) {
+  FOR_EACH (unit, among)
+    if (unit->threads == threads && matrix_unit_takes(unit, left, right))
       return unit;
   return NULL;
 }

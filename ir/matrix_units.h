@@ -33,7 +33,7 @@ typedef struct MatrixUnit {
   int m, n, k;
   int widest; // if it is set, n may be any multiple of itself up to this
   struct {
-    FactorTypes items[2];
+    FactorTypes items[4];
     int count;
   } factors;
   DType sum;
@@ -45,17 +45,18 @@ typedef struct MatrixUnit {
   Owners rows, columns;
   // The targets that have it, and gain by it: those from this level on, or only the exact one.
   Architecture architecture;
-  bool is_exact;
+  bool is_exact, is_preview;
   int level;
+  bool is_rough; // it drops bits of its factors or sums, so it needs `--math fast`
 } MatrixUnit;
 
 // The fastest come first.
 typedef struct MatrixUnits {
-  const MatrixUnit *items[4];
+  const MatrixUnit *items[6];
   int count;
 } MatrixUnits;
 
-MatrixUnits matrix_units_at(Architecture architecture, int level, bool is_exact);
+MatrixUnits matrix_units_at(Architecture architecture, int level, bool is_exact, bool is_preview);
 const MatrixUnit *matrix_unit_named(const char *name); // or NULL
 
 bool matrix_unit_does(const MatrixUnit *unit, Prim prim, DType sum);
@@ -65,6 +66,9 @@ const MatrixUnit *matrix_unit_of_dot(Prim prim, DType sum);
 
 // The first whose factors lie there, or NULL.
 const MatrixUnit *matrix_unit_with(MatrixUnits among, FactorPlace place);
+
+// The one with this many threads that takes these factors, or NULL.
+const MatrixUnit *matrix_unit_for(MatrixUnits among, int threads, DType left, DType right);
 
 bool matrix_unit_takes(const MatrixUnit *unit, DType left, DType right);
 int matrix_unit_step(const MatrixUnit *unit); // the terms that a matrix loop takes at once

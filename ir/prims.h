@@ -75,6 +75,8 @@ typedef enum Takes {
 #define MATH_PRIMS(X)                                                                              \
   X(EXP, "exp", 1, TAKES_FLOATS, 17)                                                               \
   X(EXP_NONPOSITIVE, "exp_nonpositive", 1, TAKES_FLOATS, 13) /* any value for a positive one */    \
+  /* A GPU's own instruction for f32, which errs by 2 ULP and takes subnormal results as 0. */     \
+  X(ROUGH_EXP2, "rough_exp2", 1, TAKES_FLOATS, 21)                                                 \
   X(EXP2, "exp2", 1, TAKES_FLOATS, 21)                                                             \
   X(EXPM1, "expm1", 1, TAKES_FLOATS, 21)                                                           \
   X(LOG, "log", 1, TAKES_FLOATS, 19)                                                               \

@@ -16,7 +16,7 @@ bool target_runs_at(const Target *target, int level) {
 Target target_of_level(Architecture architecture, int level) {
   assert(architecture != ARCH_NVPTX && level >= 1 && level <= families[architecture]->level_count);
   Target target = families[architecture]->target_at(level);
-  target.units = matrix_units_at(architecture, level, false);
+  target.units = matrix_units_at(architecture, level, false, false);
   return target;
 }
 

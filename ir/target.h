@@ -67,7 +67,9 @@ typedef struct Target {
   int largest_team;      // of threads that share a row
   int busy_threads;      // are enough to keep the memory busy
   bool has_async_copies; // into shared memory
+  bool has_tma;          // Hopper's copies of whole tiles
   bool is_exact;         // unlike the others, its code runs on no later GPU
+  bool is_preview;       // it may use instructions that have been checked only in an emulator
 } Target;
 
 typedef LIST(Target) Targets;

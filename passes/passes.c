@@ -42,6 +42,7 @@ static const Pass
   narrow_pass     = {"narrow", "Use 32 bits for subscripts and positions that fit", .on_function = narrow_indices},
   integers_pass   = {"integers", "Compute integers in the narrowest type that holds them", .level = LEVEL_VARIANTS, .on_variant = narrow_integers},
   quantized_pass  = {"quantized", "Sum products of dequantized integers in integers", .level = LEVEL_VARIANTS, .on_variant = sum_in_integers},
+  decoders_pass   = {"decoders", "On a GPU, decode quantized operands inside their contractions", .level = LEVEL_VARIANTS, .on_variant = inline_decoders},
   routes_pass     = {"routes", "Group a product's rows by the operand that data picks for each", .level = LEVEL_VARIANTS, .on_variant = route_rows},
   private_pass    = {"privatize", "Give each chunk of a histogram's points a copy of it", .level = LEVEL_VARIANTS, .on_variant = privatize_scatters},
   softplus_pass   = {"softplus", "Compute tanh(softplus(x)) with one exponential", .on_function = shorten_softplus},
@@ -92,7 +93,7 @@ Passes default_pipeline(void) {
     // For each variant, with its facts.
     &sorts_pass, &pad_pass, &simplify_pass, &rounds_pass, &unroll_pass, &dead_pass, &inline_pass, &share_pass, &simplify_pass,
     &fold_pass, &softplus_pass, &fma_pass, &recompute_pass, &casts_pass, &simplify_pass, &accesses_pass, &hoist_pass, &dead_pass,
-    &validate_pass, &place_pass, &forward_pass, &narrow_pass, &integers_pass, &quantized_pass, &amp_pass, &casts_pass, &ahead_pass,
+    &validate_pass, &place_pass, &forward_pass, &narrow_pass, &integers_pass, &quantized_pass, &amp_pass, &decoders_pass, &casts_pass, &ahead_pass,
     &softmax_pass, &exp_pass, &branches_pass, &private_pass, &routes_pass, &chains_pass, &layout_pass, &stencils_pass, &at_pass,
     &halo_pass, &bases_pass, &group_pass, &overwrite_pass, &fuse_pass, &windows_pass,
     &accumulate_pass, &axes_pass, &merge_pass, &channels_pass, &vectors_pass, &small_pass,

@@ -32,6 +32,19 @@ int32_t RUNTIME_SYMBOL(cuda_device)(const kiln_context *context);
 int32_t RUNTIME_SYMBOL(cuda_launch)(const kiln_context *context, RuntimeKernel *kernel,
                                     int64_t blocks, const uint64_t *words, int32_t count);
 
+// A tensor of halves that TMA copies in boxes of 64 by `box_rows`. All but `buffer` count elements.
+enum { TENSOR_MAP_WORDS = 16 };
+typedef struct RuntimeTensorMap {
+  uint16_t *buffer;
+  int64_t offset, box_rows, extents[4], strides[3];
+} RuntimeTensorMap;
+
+// As `cuda_launch`, but each of `maps` times TENSOR_MAP_WORDS more words starts with a
+// RuntimeTensorMap. They are encoded in place, and become the kernel's last parameter.
+int32_t RUNTIME_SYMBOL(cuda_launch_with_maps)(const kiln_context *context, RuntimeKernel *kernel,
+                                              int64_t blocks, uint64_t *words, int32_t count,
+                                              int32_t maps);
+
 // As `acquire` and `release`, for device memory, in the order of the stream.
 int32_t RUNTIME_SYMBOL(cuda_acquire)(const kiln_context *context, int64_t size, char **memory);
 void RUNTIME_SYMBOL(cuda_release)(const kiln_context *context, char *memory);

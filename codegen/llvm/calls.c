@@ -4,7 +4,7 @@
 
 #include "codegen/c_names.h"
 #include "codegen/llvm/emitter.h"
-#include "runtime/runtime.h"
+#include "runtime/cuda.h"
 
 enum { WORD_BYTES = 8 };
 
@@ -99,16 +99,17 @@ void emit_gpu_kernel_record(const Emitter *emitter, const Routine *routine, cons
   LLVMValueRef global = LLVMAddGlobal(emitter->module, LLVMTypeOf(record), routine->name);
   LLVMSetInitializer(global, record);
   LLVMSetLinkage(global, LLVMInternalLinkage);
+  map_put(emitter->gpu_kernels, global, routine);
 }
 
 // The operands from `first` on. A launch is done with them when it returns, so the next has the
 // same words if they are enough.
-static LLVMValueRef emit_words(Emitter *emitter, const Instr *instr, int first) {
+static LLVMValueRef emit_words(Emitter *emitter, const Instr *instr, int first, int spare) {
   int count = instr->operands.count - first;
-  if (!emitter->words ||
-      LLVMGetArrayLength2(LLVMGetAllocatedType(emitter->words)) < (uint64_t)count)
+  uint64_t room = (uint64_t)count + (uint64_t)spare;
+  if (!emitter->words || LLVMGetArrayLength2(LLVMGetAllocatedType(emitter->words)) < room)
     emitter->words = emit_alloca(
-        emitter, LLVMArrayType2(llvm_type(emitter, SCALAR(TYPE_I64)), count), WORD_BYTES);
+        emitter, LLVMArrayType2(llvm_type(emitter, SCALAR(TYPE_I64)), room), WORD_BYTES);
   LLVMValueRef words = emitter->words;
   for (int i = 0; i < count; i++)
     LLVMBuildStore(emitter->builder, operand_value(emitter, instr, first + i),
@@ -116,19 +117,38 @@ static LLVMValueRef emit_words(Emitter *emitter, const Instr *instr, int first) 
   return words;
 }
 
-static LLVMValueRef emit_gpu_launch(Emitter *emitter, const Instr *instr, LLVMValueRef kernel) {
+// What a launch gives for one of its kernel's parameters or constants.
+static LLVMValueRef launched_value(const Emitter *emitter, const Instr *launch,
+                                   const Routine *kernel, const Instr *value) {
+  FOR_EACH (parameter, kernel->parameters)
+    if (parameter == value)
+      return operand_value(emitter, launch, GPU_LAUNCH_OPERANDS + parameter_at);
+  return llvm_int(emitter, TYPE_I64, (int64_t)value->number, 1);
+}
+
+static LLVMValueRef emit_gpu_launch(Emitter *emitter, const Instr *instr, LLVMValueRef record) {
+  const Routine *kernel = map_get(emitter->gpu_kernels, record);
+  Instrs maps = routine_tensor_maps(emitter->arena, kernel);
+  int count = kernel->parameters.count;
+  LLVMValueRef words =
+      emit_words(emitter, instr, GPU_LAUNCH_OPERANDS, maps.count * TENSOR_MAP_WORDS);
+  FOR_EACH (map, maps)
+    FOR_EACH (operand, map->operands)
+      LLVMBuildStore(emitter->builder, launched_value(emitter, instr, kernel, operand),
+                     word_address(emitter, words, count + map_at * TENSOR_MAP_WORDS + operand_at));
   LLVMValueRef arguments[] = {
-      operand_value(emitter, instr, 0), kernel, operand_value(emitter, instr, 1),
-      emit_words(emitter, instr, GPU_LAUNCH_OPERANDS),
-      llvm_int(emitter, TYPE_I32, instr->operands.count - GPU_LAUNCH_OPERANDS, 1)};
-  return call_runtime(emitter, "cuda_launch", instr->type, arguments, COUNT_OF(arguments));
+      operand_value(emitter, instr, 0),      record,
+      operand_value(emitter, instr, 1),      words,
+      llvm_int(emitter, TYPE_I32, count, 1), llvm_int(emitter, TYPE_I32, maps.count, 1)};
+  return call_runtime(emitter, maps.count ? "cuda_launch_with_maps" : "cuda_launch", instr->type,
+                      arguments, COUNT_OF(arguments) - !maps.count);
 }
 
 LLVMValueRef emit_launch(Emitter *emitter, const Instr *instr) {
   LLVMValueRef gpu_kernel = LLVMGetNamedGlobal(emitter->module, instr->callee);
   if (gpu_kernel)
     return emit_gpu_launch(emitter, instr, gpu_kernel);
-  LLVMValueRef words = emit_words(emitter, instr, LAUNCH_OPERANDS);
+  LLVMValueRef words = emit_words(emitter, instr, LAUNCH_OPERANDS, 0);
   LLVMValueRef arguments[2 + LAUNCH_OPERANDS] = {operand_value(emitter, instr, 0),
                                                  emit_task(emitter, instr->callee), words};
   for (int i = 1; i < LAUNCH_OPERANDS; i++)

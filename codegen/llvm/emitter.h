@@ -25,6 +25,7 @@ typedef struct Emitter {
   LLVMValueRef *values;        // by instruction id
   LLVMBasicBlockRef loop_exit; // of the innermost loop
   LLVMValueRef words;          // in which the current routine passes arguments to its kernels
+  Map *gpu_kernels;            // their routines, by their records
   Debug *debug;                // NULL without debug information
   LLVMMetadataRef subprogram;  // of the current function
 } Emitter;
@@ -64,8 +65,6 @@ LLVMValueRef begin_function(Emitter *emitter, const char *name, LLVMTypeRef type
                             Position position);
 void add_text_attribute(const Emitter *emitter, LLVMValueRef function, const char *key,
                         const char *value);
-// For a function whose parameters from `first` on are the routine's.
-LLVMTypeRef *parameter_types(const Emitter *emitter, const Routine *routine, int first);
 void emit_body(Emitter *emitter, const Routine *routine, LLVMValueRef function, int first);
 bool is_long_entry(const Routine *routine); // which is not optimized
 void emit_routine(Emitter *emitter, const Routine *routine);

@@ -293,10 +293,10 @@ static void spare_long_entry(const Emitter *emitter, LLVMValueRef function,
   LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute(emitter, "noinline", 0));
 }
 
-LLVMTypeRef *parameter_types(const Emitter *emitter, const Routine *routine, int first) {
-  LLVMTypeRef *types = NEW_ARRAY(emitter->arena, LLVMTypeRef, first + routine->parameters.count);
+static LLVMTypeRef *parameter_types(const Emitter *emitter, const Routine *routine) {
+  LLVMTypeRef *types = NEW_ARRAY(emitter->arena, LLVMTypeRef, routine->parameters.count);
   FOR_EACH (parameter, routine->parameters)
-    types[first + parameter_at] = llvm_type(emitter, parameter->type);
+    types[parameter_at] = llvm_type(emitter, parameter->type);
   return types;
 }
 
@@ -313,7 +313,7 @@ void emit_body(Emitter *emitter, const Routine *routine, LLVMValueRef function, 
 
 void emit_routine(Emitter *emitter, const Routine *routine) {
   LLVMTypeRef type =
-      LLVMFunctionType(llvm_type(emitter, routine->result), parameter_types(emitter, routine, 0),
+      LLVMFunctionType(llvm_type(emitter, routine->result), parameter_types(emitter, routine),
                        routine->parameters.count, false);
   LLVMValueRef function =
       begin_function(emitter, routine->name, type, routine->is_exported, routine->position);

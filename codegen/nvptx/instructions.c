@@ -103,18 +103,41 @@ static LLVMValueRef emit_fragments(const Emitter *emitter, const Instr *instr) {
                         (Arguments){&address, 1, 0});
 }
 
+static const char *factor_name(DType type) {
+  static const char *const names[TYPE_COUNT] = {
+      [TYPE_I8] = "s8", [TYPE_F8E4M3] = "e4m3", [TYPE_F8E5M2] = "e5m2", [TYPE_F32] = "tf32"};
+  return names[type] ? names[type] : type_name(type);
+}
+
+static void push_factor(const Emitter *emitter, Arguments *arguments, const Instr *instr, int at) {
+  Type type = instr->operands.items[at]->type;
+  int first = arguments->count;
+  push_words(emitter, arguments, operand_value(emitter, instr, at),
+             VECTOR(type.element == TYPE_F32 ? TYPE_F32 : TYPE_I32,
+                    type.lanes * type_bytes(type.element) / 4));
+  for (int i = first; type.element == TYPE_F32 && i < arguments->count; i++)
+    arguments->items[i] = emit_call(emitter, intrinsic(emitter, "llvm.nvvm.f2tf32.rna", NULL, 0),
+                                    &arguments->items[i], 1);
+}
+
 static LLVMValueRef emit_mma(const Emitter *emitter, const Instr *instr) {
   Arguments arguments = {0};
-  push_words(emitter, &arguments, operand_value(emitter, instr, 0), VECTOR(TYPE_I32, 4));
-  push_words(emitter, &arguments, operand_value(emitter, instr, 1), VECTOR(TYPE_I32, 2));
+  push_factor(emitter, &arguments, instr, 0);
+  push_factor(emitter, &arguments, instr, 1);
   push_words(emitter, &arguments, operand_value(emitter, instr, 2), instr->type);
-  const char *half = type_name(instr->operands.items[0]->type.element);
-  const char *text = arena_format(emitter->arena,
-                                  "mma.sync.aligned.m16n8k16.row.col.f32.%s.%s.f32 {$0, $1, $2, "
-                                  "$3}, {$4, $5, $6, $7}, {$8, $9}, {$10, $11, $12, $13};",
-                                  half, half);
-  return emit_tuple_ptx(emitter, text, "=f,=f,=f,=f,r,r,r,r,r,r,f,f,f,f", TYPE_F32, instr->type,
-                        arguments);
+  DType left = instr->operands.items[0]->type.element;
+  bool is_float = type_is_float(instr->type.element);
+  const char *sum = is_float ? "f32" : "s32";
+  const char *text =
+      arena_format(emitter->arena,
+                   "mma.sync.aligned.m16n8k%d.row.col.%s.%s.%s.%s {$0, $1, $2, $3}, {$4, $5, $6, "
+                   "$7}, {$8, $9}, {$10, $11, $12, $13};",
+                   32 / type_bytes(left), sum, factor_name(left),
+                   factor_name(instr->operands.items[1]->type.element), sum);
+  return emit_tuple_ptx(emitter, text,
+                        is_float ? "=f,=f,=f,=f,r,r,r,r,r,r,f,f,f,f"
+                                 : "=r,=r,=r,=r,r,r,r,r,r,r,r,r,r,r",
+                        instr->type.element, instr->type, arguments);
 }
 
 // Only whole 16 bytes can go round the L1 cache.
@@ -215,25 +238,31 @@ static void emit_atomic(const Emitter *emitter, const Instr *instr) {
   LLVMPositionBuilderAtEnd(builder, done);
 }
 
-// From f32 to i32. It saturates, and takes NaN to 0.
-static LLVMValueRef emit_gpu_truncation(const Emitter *emitter, LLVMValueRef reals, int lanes) {
+static LLVMValueRef call_for_each_lane(const Emitter *emitter, const char *name, LLVMValueRef reals,
+                                       Type result) {
   LLVMBuilderRef builder = emitter->builder;
-  if (lanes == 1)
-    return emit_call(emitter, intrinsic(emitter, "llvm.nvvm.f2i.rz", NULL, 0), &reals, 1);
-  LLVMValueRef words = LLVMGetPoison(llvm_type(emitter, VECTOR(TYPE_I32, lanes)));
-  for (int i = 0; i < lanes; i++) {
+  if (result.lanes == 1)
+    return emit_call(emitter, intrinsic(emitter, name, NULL, 0), &reals, 1);
+  LLVMValueRef all = LLVMGetPoison(llvm_type(emitter, result));
+  for (int i = 0; i < result.lanes; i++) {
     LLVMValueRef lane = llvm_int(emitter, TYPE_I32, i, 1);
     LLVMValueRef real = LLVMBuildExtractElement(builder, reals, lane, "");
-    words = LLVMBuildInsertElement(builder, words, emit_gpu_truncation(emitter, real, 1), lane, "");
+    all = LLVMBuildInsertElement(
+        builder, all, call_for_each_lane(emitter, name, real, SCALAR(result.element)), lane, "");
   }
-  return words;
+  return all;
 }
 
+// The instruction from f32 to i32 saturates, and takes NaN to 0.
 static LLVMValueRef convert_to_integer(Operation op, DType type) {
   bool can =
       op.type == TYPE_F32 && type_is_integer(type) && (type_bytes(type) < 4 || type == TYPE_I32);
   op.type = TYPE_I32;
-  return can ? op_narrow(op, emit_gpu_truncation(op.emitter, op.a, op.lanes), type) : NULL;
+  return can ? op_narrow(op,
+                         call_for_each_lane(op.emitter, "llvm.nvvm.f2i.rz", op.a,
+                                            VECTOR(TYPE_I32, op.lanes)),
+                         type)
+             : NULL;
 }
 
 // NULL if it is none of a GPU's own.
@@ -259,6 +288,8 @@ static LLVMValueRef emit_with_value(const Emitter *emitter, const Instr *instr) 
   case OP_RETURN:
     return emit_gpu_return(emitter, first);
   case OP_PRIM:
+    if (instr->prim == PRIM_ROUGH_EXP2)
+      return call_for_each_lane(emitter, "llvm.nvvm.ex2.approx.ftz.f", first, instr->type);
     return instr->prim == PRIM_CAST
                ? convert_to_integer(operation_of(emitter, instr), instr->type.element)
                : NULL;
@@ -277,7 +308,7 @@ static LLVMValueRef emit_with_value(const Emitter *emitter, const Instr *instr) 
   case OP_MMA:
     return emit_mma(emitter, instr);
   default:
-    return NULL;
+    return emit_tma(emitter, instr);
   }
 }
 

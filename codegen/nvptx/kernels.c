@@ -58,10 +58,15 @@ static void state_block_size(const Emitter *emitter, LLVMValueRef function, int 
 }
 
 void emit_gpu_kernel(Emitter *emitter, const Routine *routine) {
-  LLVMTypeRef *types = parameter_types(emitter, routine, 1);
-  types[0] = llvm_type(emitter, POINTER);
+  int maps = routine_tensor_maps(emitter->arena, routine).count;
+  LIST(LLVMTypeRef) types = {0};
+  PUSH(emitter->arena, types, llvm_type(emitter, POINTER));
+  FOR_EACH (parameter, routine->parameters)
+    PUSH(emitter->arena, types, llvm_type(emitter, parameter->type));
+  if (maps)
+    PUSH(emitter->arena, types, llvm_type(emitter, POINTER));
   LLVMTypeRef type =
-      LLVMFunctionType(llvm_type(emitter, NO_VALUE), types, routine->parameters.count + 1, false);
+      LLVMFunctionType(llvm_type(emitter, NO_VALUE), types.items, types.count, false);
   LLVMValueRef function = begin_function(emitter, gpu_kernel_name(emitter->arena, routine), type,
                                          true, routine->position);
   LLVMSetFunctionCallConv(function, LLVMPTXKernelCallConv);
@@ -69,6 +74,8 @@ void emit_gpu_kernel(Emitter *emitter, const Routine *routine) {
                           attribute(emitter, "convergent", 0));
   state_block_size(emitter, function, routine->threads);
   mark_inputs(emitter, function, routine);
+  if (maps)
+    declare_tensor_maps(emitter, function, maps);
   emit_body(emitter, routine, function, 1);
 }
 

@@ -25,6 +25,10 @@ LLVMValueRef shared_address(const Emitter *emitter, const Instr *pointer);
 // shorts.c. Appends the PTX, with other instructions for those that NVIDIA assembles wrongly.
 void widen_shorts(const char *ptx, Text *out);
 
+// tma.c
+void declare_tensor_maps(const Emitter *emitter, LLVMValueRef function, int count);
+LLVMValueRef emit_tma(const Emitter *emitter, const Instr *instr); // NULL for other instructions
+
 // wgmma.c
 void emit_wgmma(const Emitter *emitter, const Instr *instr);
 

@@ -44,10 +44,11 @@ static void tell_instructions(Teller *teller) {
 }
 
 static const MatrixUnit *unit_of(const Target *target, const Instr *instr) {
-  return instr->opcode == OP_PRIM
-             ? target_dot_unit(target, instr->prim, instr->type.element)
-             : matrix_unit_with(target->units,
-                                instr->opcode == OP_MMA ? FACTORS_IN_FRAGMENTS : FACTORS_IN_PANELS);
+  return instr->opcode == OP_PRIM ? target_dot_unit(target, instr->prim, instr->type.element)
+         : instr->opcode == OP_MMA
+             ? matrix_unit_for(target->units, WARP_THREADS, instr->operands.items[0]->type.element,
+                               instr->operands.items[1]->type.element)
+             : matrix_unit_with(target->units, FACTORS_IN_PANELS);
 }
 
 static const char *matrix_text(const Teller *teller, const Instr *instr) {

@@ -275,7 +275,14 @@ static void walk_gpu_instr(Walker *walker, Path path, const Instr *instr) {
         walker, path,
         (Transfer){instr, true, operand(walker, instr, 0), .type = LAST(instr->operands)->type});
     break;
+  case OP_MBARRIER_ARRIVE:
+    count_as(walker, path, COUNT_READ, (double)instr->number);
+    break;
+  case OP_TENSOR_COPY:
+    count_as(walker, path, COUNT_LOAD, 1);
+    break;
   case OP_BARRIER:
+  case OP_MBARRIER_WAIT:
     count_as(walker, path, COUNT_SYNC, 1);
     break;
   case OP_WARP_SHUFFLE:

@@ -26,7 +26,8 @@ bool opcode_is_pure(Opcode opcode) {
 
 bool opcode_has_number(Opcode opcode) {
   return opcode == OP_PRIVATE || opcode == OP_DATA || opcode == OP_COPY || opcode == OP_AWAIT ||
-         opcode == OP_FRAGMENTS || opcode == OP_WGMMA || opcode == OP_WGMMA_WAIT;
+         opcode == OP_FRAGMENTS || opcode == OP_WGMMA || opcode == OP_WGMMA_WAIT ||
+         opcode == OP_MBARRIER_INIT || opcode == OP_MBARRIER_ARRIVE;
 }
 
 bool routine_is_kernel(const Routine *routine) {
@@ -35,6 +36,14 @@ bool routine_is_kernel(const Routine *routine) {
 
 bool routine_is_gpu(const Routine *routine) {
   return routine->target && routine->target->is_gpu;
+}
+
+Instrs routine_tensor_maps(Arena *arena, const Routine *routine) {
+  Instrs maps = {0};
+  FOR_EACH (instr, routine->body->instrs)
+    if (instr->opcode == OP_TENSOR_MAP)
+      PUSH(arena, maps, instr);
+  return maps;
 }
 
 bool type_equal(Type a, Type b) {

@@ -72,15 +72,25 @@ enum { MAX_LANES = 64, MAX_JOINED_LANES = 256 };
   X(COPY, "copy", false)                                                                           \
   X(COMMIT, "commit", false) /* makes a group of the copies since the last */                      \
   X(AWAIT, "await", false)   /* until all but the last `number` groups have arrived */             \
-  /* shared pointer. Each thread of the warp names a row of four 8 by 8 matrices, and gets two */  \
-  /* elements of each, which are transposed if `number` is 1. */                                   \
+  /* shared pointer. Each thread of the warp names a row of four matrices of 8 rows of 16 bytes,   \
+   */                                                                                              \
+  /* and gets 4 bytes of each. Those of halves are transposed if `number` is 1. */                 \
   X(FRAGMENTS, "fragments", false)                                                                 \
-  /* a, b, c: a thread's part of the warp's product of 16 by 16 and 16 by 8 halves, plus c */      \
+  /* a, b, c: a thread's part of the warp's product of 16 and 8 rows of 32 bytes, plus c */        \
   X(MMA, "mma", false)                                                                             \
   /* See WgmmaOperand. Starts to add a product with `number` columns to the sums, and waits for */ \
   /* the one before it. */                                                                         \
   X(WGMMA, "wgmma", false)                                                                         \
-  X(WGMMA_WAIT, "wgmma_wait", false) /* sums: waits for the last such product */
+  X(WGMMA_WAIT, "wgmma_wait", false) /* sums: waits for the last such product */                   \
+  /* See TensorMapOperand. A pointer to the description of a tensor of halves for TMA. */          \
+  X(TENSOR_MAP, "tensor_map", false)                                                               \
+  /* shared pointer, tensor map, mbarrier, an i32 for each dimension. Starts to copy the box at */ \
+  /* that corner into a swizzled panel, with zeros past the tensor's ends. */                      \
+  X(TENSOR_COPY, "tensor_copy", false)                                                             \
+  X(MBARRIER_INIT, "mbarrier_init", false)     /* shared pointer: `number` arrivals end a phase */ \
+  X(MBARRIER_ARRIVE, "mbarrier_arrive", false) /* the same; and expects `number` more bytes */     \
+  X(MBARRIER_WAIT, "mbarrier_wait", false) /* the same, u32: until the phase of that parity ends   \
+                                            */
 
 typedef enum Opcode {
 #define X(id, ...) OP_##id,
@@ -101,6 +111,19 @@ typedef enum WgmmaOperand {
   WGMMA_TYPE,
   WGMMA_OPERANDS
 } WgmmaOperand;
+
+// A pointer, then i64s that count elements. Each is a parameter or a constant, since the host makes
+// the map. The first dimension is contiguous. A box has one panel of it, and some rows of the
+// second.
+enum { MAP_RANK = 4 };
+typedef enum TensorMapOperand {
+  MAP_BUFFER,
+  MAP_OFFSET,
+  MAP_BOX_ROWS,
+  MAP_EXTENTS,
+  MAP_STRIDES = MAP_EXTENTS + MAP_RANK, // from the second dimension on
+  MAP_OPERANDS = MAP_STRIDES + MAP_RANK - 1
+} TensorMapOperand;
 
 enum { STREAM_ALIGNMENT = 16, SWIZZLE_BYTES = 1024 };
 enum { LAUNCH_OPERANDS = 5, TASK_PARAMETERS = 3, GPU_LAUNCH_OPERANDS = 2 };
@@ -159,6 +182,7 @@ bool opcode_is_pure(Opcode opcode);
 bool opcode_has_number(Opcode opcode); // other than a constant's bits
 bool routine_is_kernel(const Routine *routine);
 bool routine_is_gpu(const Routine *routine);
+Instrs routine_tensor_maps(Arena *arena, const Routine *routine);
 bool type_equal(Type a, Type b);
 bool can_stream(Type type);
 const Routine *module_find(const Module *module, const char *name);

@@ -16,9 +16,12 @@ static bool has_type(const Instr *instr, int operand, Type type) {
   return operand < instr->operands.count && type_equal(instr->operands.items[operand]->type, type);
 }
 
-static bool is_valid_prim(const Instr *instr) {
+static bool is_valid_prim(const Instr *instr, const Target *target) {
+  bool has_instruction = instr->prim == PRIM_ROUGH_EXP2
+                             ? target && target->is_preview && instr->type.element == TYPE_F32
+                             : !prim_info(instr->prim)->is_math;
   DType types[MAX_OPERANDS] = {0};
-  if (instr->operands.count != prim_info(instr->prim)->arity || prim_info(instr->prim)->is_math ||
+  if (instr->operands.count != prim_info(instr->prim)->arity || !has_instruction ||
       prim_is_check(instr->prim) || instr->prim == PRIM_RARELY)
     return false;
   Type source = instr->operands.items[0]->type;
@@ -175,12 +178,18 @@ static bool has_wgmma_sums(const Instr *instr, const Target *target) {
              instr->number * (uint64_t)(unit->m * type_bytes(unit->sum)) / (uint64_t)unit->threads;
 }
 
-static bool is_valid_mma(const Instr *instr, const MatrixUnit *unit, DType factor) {
+static bool is_valid_mma(const Instr *instr, const Target *target) {
+  if (instr->operands.count < 2)
+    return false;
+  DType left = instr->operands.items[0]->type.element;
+  DType right = instr->operands.items[1]->type.element;
+  const MatrixUnit *unit = matrix_unit_for(target->units, WARP_THREADS, left, right);
+  if (!unit)
+    return false;
   Type sums = VECTOR(unit->sum, unit->m * unit->n / unit->threads);
-  Type operands[] = {VECTOR(factor, unit->m * unit->k / unit->threads),
-                     VECTOR(factor, unit->k * unit->n / unit->threads), sums};
-  return matrix_unit_takes(unit, factor, factor) &&
-         has_signature(instr, sums, operands, COUNT_OF(operands));
+  Type operands[] = {VECTOR(left, unit->m * unit->k / unit->threads),
+                     VECTOR(right, unit->k * unit->n / unit->threads), sums};
+  return has_signature(instr, sums, operands, COUNT_OF(operands));
 }
 
 static bool is_valid_wgmma(const Instr *instr) {
@@ -195,11 +204,38 @@ static bool is_valid_wgmma(const Instr *instr) {
                        WGMMA_OPERANDS);
 }
 
+static bool is_valid_tensor_map(const Instr *instr) {
+  FOR_EACH (operand, instr->operands)
+    if (!type_equal(operand->type, operand_at == MAP_BUFFER ? POINTER : SCALAR(TYPE_I64)) ||
+        (operand->opcode != OP_PARAMETER && operand->opcode != OP_CONSTANT))
+      return false;
+  return instr->type.is_pointer && instr->operands.count == MAP_OPERANDS && !instr->block->parent;
+}
+
+static bool is_valid_with_tma(const Instr *instr) {
+  Type word = SCALAR(TYPE_I32);
+  switch (instr->opcode) {
+  case OP_TENSOR_MAP:
+    return is_valid_tensor_map(instr);
+  case OP_TENSOR_COPY:
+    return has_signature(instr, NO_VALUE,
+                         (Type[]){POINTER, POINTER, POINTER, word, word, word, word},
+                         3 + MAP_RANK) &&
+           instr->operands.items[1]->opcode == OP_TENSOR_MAP;
+  case OP_MBARRIER_INIT:
+  case OP_MBARRIER_ARRIVE:
+    return instr->number < 1 << 20 && has_signature(instr, NO_VALUE, &POINTER, 1);
+  case OP_MBARRIER_WAIT:
+    return has_signature(instr, NO_VALUE, (Type[]){POINTER, SCALAR(TYPE_U32)}, 2);
+  default:
+    return false;
+  }
+}
+
 static bool is_valid_on_gpu(const Instr *instr, const Target *target) {
   Type members = SCALAR(TYPE_U32);
   int count = instr->operands.count;
   Type second = count > 1 ? instr->operands.items[1]->type : NO_VALUE;
-  const MatrixUnit *mma = matrix_unit_with(target->units, FACTORS_IN_FRAGMENTS);
   switch (instr->opcode) {
   case OP_THREAD:
   case OP_BLOCK:
@@ -226,16 +262,18 @@ static bool is_valid_on_gpu(const Instr *instr, const Target *target) {
   case OP_AWAIT:
     return target->has_async_copies && has_signature(instr, NO_VALUE, NULL, 0);
   case OP_FRAGMENTS:
-    return mma && type_is_short_float(instr->type.element) && instr->number <= 1 &&
-           has_signature(instr, VECTOR(instr->type.element, 8), &POINTER, 1);
+    return matrix_unit_for(target->units, WARP_THREADS, instr->type.element, instr->type.element) &&
+           instr->number <= (type_bytes(instr->type.element) == 2) &&
+           has_signature(instr, VECTOR(instr->type.element, 16 / type_bytes(instr->type.element)),
+                         &POINTER, 1);
   case OP_MMA:
-    return mma && is_valid_mma(instr, mma, second.element);
+    return is_valid_mma(instr, target);
   case OP_WGMMA:
     return has_wgmma_sums(instr, target) && is_valid_wgmma(instr);
   case OP_WGMMA_WAIT:
     return has_wgmma_sums(instr, target) && has_signature(instr, NO_VALUE, &POINTER, 1);
   default:
-    return false;
+    return target->has_tma && is_valid_with_tma(instr);
   }
 }
 
@@ -252,7 +290,7 @@ static bool is_well_typed(const Verifier *verifier, const Instr *instr) {
   case OP_LANE:
     return type.lanes > 1 && type_is_integer(type.element);
   case OP_PRIM:
-    return !type.is_pointer && is_valid_prim(instr);
+    return !type.is_pointer && is_valid_prim(instr, verifier->routine->target);
   case OP_OVERFLOWS:
     return takes_two_sizes && type_equal(type, SCALAR(TYPE_BOOL)) &&
            (instr->prim == PRIM_ADD || instr->prim == PRIM_MUL);

@@ -1,12 +1,12 @@
 // Finds the product in a matrix loop, and holds its loops and factors to the unit's record.
 #include "ir/schedule/matrix.h"
 
-enum { ALIGNED_ROW = 8 }; // halves, for `ldmatrix`
+enum { ALIGNED_ROW = 16 }; // bytes, for `ldmatrix`
 
 bool matrix_operands(const MatrixUnit *unit, const Stage *stage, const Expr *operands[2]) {
   if (!summed_factors(stage, operands) || !stage->fields[0].merge || operands[0]->type != unit->sum)
     return false;
-  for (int i = 0; i < 2; i++) {
+  for (int i = 0; i < 2 && !matrix_unit_takes(unit, unit->sum, unit->sum); i++) {
     if (!expr_is_prim(operands[i], PRIM_CAST))
       return false;
     operands[i] = operands[i]->operands[0];
@@ -89,7 +89,8 @@ static bool lies_as_read(const Kernel *kernel, const Expr *factor, const Nest *m
   if (!copy || copy->local.space != MEMORY_SHARED || !axes_contain(pack->axes, matrix->axis))
     return false;
   if (matrix->unit->place == FACTORS_IN_FRAGMENTS)
-    return !local_has_panels(copy->local) && copy->local.elements % ALIGNED_ROW == 0;
+    return !local_has_panels(copy->local) &&
+           copy->local.elements * type_bytes(factor->type) % ALIGNED_ROW == 0;
   return copy->local.layout == LOCAL_SWIZZLED && copy->local.elements == matrix->unit->panel &&
          kernel_home(kernel, pack) == matrix->parent;
 }
@@ -101,9 +102,9 @@ static bool is_held_as_read(const Kernel *kernel, const Expr *factor, MatrixProd
   const Compute *leaf = map ? nest_find(kernel->root, map) : NULL;
   const Nest *terms = leaf ? match_owners(leaf->parent, unit->columns) : NULL;
   const Nest *rows = terms ? match_owners(terms->parent, unit->rows) : NULL;
-  return rows && unit->place == FACTORS_IN_FRAGMENTS && leaf->local.space == MEMORY_PRIVATE &&
-         terms->axis == product.matrix->axis && rows->axis == product.rows->axis &&
-         factor == tensor_at(factor->tensor, map->axes) &&
+  return rows && unit->place == FACTORS_IN_FRAGMENTS && type_bytes(factor->type) == 2 &&
+         leaf->local.space == MEMORY_PRIVATE && terms->axis == product.matrix->axis &&
+         rows->axis == product.rows->axis && factor == tensor_at(factor->tensor, map->axes) &&
          nest_thread_bits(terms->parent, NULL, axes_of(terms->axis)) == 0;
 }
 

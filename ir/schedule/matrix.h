@@ -16,7 +16,8 @@
 
 #include "ir/schedule/schedule.h"
 
-// Whether a stage sums the products of two widened factors that the unit takes, and if so which.
+// Whether a stage sums the products of two factors, widened to its sums, that the unit takes, and
+// if so which.
 bool matrix_operands(const MatrixUnit *unit, const Stage *stage, const Expr *operands[2]);
 
 // A stage in a matrix loop.

@@ -6,25 +6,26 @@
 #include "ir/schedule/vector_access.h"
 #include "passes/loop/lowering.h"
 #include "passes/loop/swizzles.h"
+#include "passes/schedule/profile.h"
 
-typedef struct Access {
+typedef struct LaneAccess {
   const Storage *storage;
   Type type;
   const Index *unresolved, *offset;
   const Index *first, *stride; // of the lanes; NULL if they are not evenly spaced
   Instr *active;
-} Access;
+} LaneAccess;
 
 static const Index *position_in_panels(const Storage *storage, const Index *position) {
   return index_add(index_mul(index_div(position, storage->panel), storage->panel_stride),
                    index_mod(position, storage->panel));
 }
 
-static Access locate(Lowering *lowering, Place place) {
+static LaneAccess locate(Lowering *lowering, Place place) {
   const Storage *storage = place.storage;
   Lanes lanes = lowering->lanes;
   const Index *zero = index_constant(lowering->ir, 0);
-  Access access = {storage, VECTOR(storage->type, lanes.count), zero, .active = lanes.active};
+  LaneAccess access = {storage, VECTOR(storage->type, lanes.count), zero, .active = lanes.active};
   bool is_padded = false;
   for (int i = 0; i < place.rank; i++) {
     const Index *subscript = place.subscripts[i];
@@ -96,7 +97,7 @@ static Instr *lower_offset(Lowering *lowering, const Storage *storage, const Ind
              : lower_index(lowering, offset);
 }
 
-static Instr *element_offset(Lowering *lowering, Access access, const Index *offset) {
+static Instr *element_offset(Lowering *lowering, LaneAccess access, const Index *offset) {
   return access.storage->is_swizzled ? swizzle(lowering, access.storage, offset)
                                      : lower_offset(lowering, access.storage, offset);
 }
@@ -105,7 +106,7 @@ Instr *place_offset(Lowering *lowering, Place place) {
   return lower_index(lowering, locate(lowering, place).first);
 }
 
-static Instr *address_of(Lowering *lowering, Access access) {
+static Instr *address_of(Lowering *lowering, LaneAccess access) {
   Builder *builder = &lowering->builder;
   int size = type_bytes(access.type.element);
   assert(access.first);
@@ -123,7 +124,7 @@ Instr *place_address(Lowering *lowering, Place place) {
 
 // A pointer and offsets for a gather or scatter. In a small buffer every offset that is used fits
 // in 32 bits. Else what all lanes share goes into the pointer, which may leave offsets that do.
-static Instr *scattered_offsets(Lowering *lowering, Access access, Instr **pointer) {
+static Instr *scattered_offsets(Lowering *lowering, LaneAccess access, Instr **pointer) {
   Builder *builder = &lowering->builder;
   *pointer = access.storage->pointer;
   if (access.storage->is_small)
@@ -141,14 +142,14 @@ static Instr *scattered_offsets(Lowering *lowering, Access access, Instr **point
 }
 
 // Lanes that are not active repeat the first, since a mask may take a branch for each.
-static Instr *safe_offsets(Lowering *lowering, Access access, Instr **pointer) {
+static Instr *safe_offsets(Lowering *lowering, LaneAccess access, Instr **pointer) {
   Instr *offsets = scattered_offsets(lowering, access, pointer);
   return build_select(&lowering->builder, active_mask(lowering), offsets,
                       build_slice(&lowering->builder, offsets, 0, 1));
 }
 
 // The offset of a lane, plus `shift`. Lanes that are not active repeat the last one that is.
-static Instr *lane_offset(Lowering *lowering, Access access, int lane, int shift) {
+static Instr *lane_offset(Lowering *lowering, LaneAccess access, int lane, int shift) {
   Builder *builder = &lowering->builder;
   if (!access.active || !lane)
     return element_offset(
@@ -162,7 +163,7 @@ static Instr *lane_offset(Lowering *lowering, Access access, int lane, int shift
 }
 
 // What is known to divide the address of a lane, plus `shift` elements; 0 if nothing is.
-static int alignment_at(Access access, int lane, int shift) {
+static int alignment_at(LaneAccess access, int lane, int shift) {
   int element = type_bytes(access.type.element);
   if (!access.storage->alignment || (access.active && lane))
     return 0;
@@ -180,7 +181,7 @@ typedef struct Run {
   Instr *active;
 } Run;
 
-static Instr *load_gathered_run(Lowering *lowering, Access access, Run run, int lanes) {
+static Instr *load_gathered_run(Lowering *lowering, LaneAccess access, Run run, int lanes) {
   Builder *builder = &lowering->builder;
   Instr *pointer = NULL;
   access.offset = index_plus(access.offset, run.shift);
@@ -189,7 +190,7 @@ static Instr *load_gathered_run(Lowering *lowering, Access access, Run run, int 
                     build_cast(builder, TYPE_I64, offset), NULL, access.storage->unchanging);
 }
 
-static Instr *load_run(Lowering *lowering, Access access, Run run, int lanes) {
+static Instr *load_run(Lowering *lowering, LaneAccess access, Run run, int lanes) {
   if (!access.first)
     return load_gathered_run(lowering, access, run, lanes);
   Instr *load = build_load(
@@ -199,7 +200,7 @@ static Instr *load_run(Lowering *lowering, Access access, Run run, int lanes) {
   return load;
 }
 
-static void store_run(Lowering *lowering, Access access, Run run, Instr *value) {
+static void store_run(Lowering *lowering, LaneAccess access, Run run, Instr *value) {
   Instr *store = build_store(&lowering->builder, access.storage->pointer,
                              lane_offset(lowering, access, run.lane, run.shift), value, run.active);
   store->alignment = alignment_at(access, run.lane, run.shift);
@@ -207,14 +208,15 @@ static void store_run(Lowering *lowering, Access access, Run run, Instr *value) 
 
 // How far apart the copies' accesses are, if the range is one point of an unrolled loop beside the
 // lanes and they are evenly spaced; else NULL.
-static const Index *stride_of_copies(const Lowering *lowering, Access access, const Range *range) {
+static const Index *stride_of_copies(const Lowering *lowering, LaneAccess access,
+                                     const Range *range) {
   bool is_copy = range->copies > 1 && range->axis != lowering->lanes.axis &&
                  range == range_of(lowering, range->axis) && index_is(range->size, 1);
   return is_copy ? index_stride(access.unresolved, range->axis) : NULL;
 }
 
 // The unrolled loop whose copies touch neighbouring elements, or NULL.
-static const Range *neighbouring_copies(const Lowering *lowering, Access access) {
+static const Range *neighbouring_copies(const Lowering *lowering, LaneAccess access) {
   for (const Range *range = lowering->ranges; range; range = range->outer) {
     const Index *stride = stride_of_copies(lowering, access, range);
     if (stride && index_is(stride, 1))
@@ -224,7 +226,7 @@ static const Range *neighbouring_copies(const Lowering *lowering, Access access)
 }
 
 // `copies` may be NULL. The copies that are left after whole groups share in smaller ones.
-static VectorAccess way_of(const Lowering *lowering, Access access, const Range *copies,
+static VectorAccess way_of(const Lowering *lowering, LaneAccess access, const Range *copies,
                            bool is_store, bool is_guarded) {
   AccessShape shape = {access.type.element,
                        access.type.lanes,
@@ -266,7 +268,7 @@ static void transpose_squares(Builder *builder, Instr **rows, int count) {
   }
 }
 
-static Instr *load_transposed(Lowering *lowering, Access access, int copy, int group) {
+static Instr *load_transposed(Lowering *lowering, LaneAccess access, int copy, int group) {
   Instr *rows[TRANSPOSED_BYTES];
   int squares = access.type.lanes / group;
   for (int row = 0; row < group; row++) {
@@ -280,7 +282,7 @@ static Instr *load_transposed(Lowering *lowering, Access access, int copy, int g
 }
 
 // Three bytes are read as two and one, since a fourth may not exist.
-static Instr *load_pixels(Lowering *lowering, Access access, const Range *copies) {
+static Instr *load_pixels(Lowering *lowering, LaneAccess access, const Range *copies) {
   Builder *builder = &lowering->builder;
   int bytes = type_bytes(access.type.element);
   int whole = copies->copies == 3 ? 2 : copies->copies;
@@ -307,7 +309,7 @@ static Instr *load_pixels(Lowering *lowering, Access access, const Range *copies
 }
 
 // Inactive lanes go first, so that the last active one overwrites them.
-static void store_transposed(Lowering *lowering, Access access, Instr **values, int group) {
+static void store_transposed(Lowering *lowering, LaneAccess access, Instr **values, int group) {
   transpose_squares(&lowering->builder, values, group);
   for (int i = 0; i < access.type.lanes; i++) {
     int lane = access.active ? access.type.lanes - 1 - i : i;
@@ -317,14 +319,14 @@ static void store_transposed(Lowering *lowering, Access access, Instr **values, 
   }
 }
 
-static int words_in_register(const Lowering *lowering, Access access) {
+static int words_in_register(const Lowering *lowering, LaneAccess access) {
   int words = lowering->builder.routine->target->vector_bytes / WORD_BYTES;
   return access.type.lanes < words ? access.type.lanes : words;
 }
 
 // Each four lanes come from one run of 16 bytes, or two, and no run passes either end of the span.
 // A widening that follows cancels against the last cast here, which leaves only the shuffle.
-static Instr *load_spread(Lowering *lowering, Access access, const Range *copies) {
+static Instr *load_spread(Lowering *lowering, LaneAccess access, const Range *copies) {
   enum { RUN = TRANSPOSED_BYTES, WORDS = RUN / WORD_BYTES };
   Builder *builder = &lowering->builder;
   int stride = (int)access.stride->range.low;
@@ -359,7 +361,7 @@ static Instr *load_spread(Lowering *lowering, Access access, const Range *copies
 }
 
 // Covers the lanes' elements with whole vectors, none of which passes either end of the span.
-static Instr *load_shuffled(Lowering *lowering, Access access, const Range *copies) {
+static Instr *load_shuffled(Lowering *lowering, LaneAccess access, const Range *copies) {
   int stride = (int)access.stride->range.low;
   int lanes = access.type.lanes;
   int lowest = stride < 0 ? stride * (lanes - 1) : 0;
@@ -384,7 +386,7 @@ static Instr *load_shuffled(Lowering *lowering, Access access, const Range *copi
                      : build_shuffle(&lowering->builder, joined, NULL, picks, lanes);
 }
 
-static void store_spread(Lowering *lowering, Access access, Instr **values, int count) {
+static void store_spread(Lowering *lowering, LaneAccess access, Instr **values, int count) {
   Builder *builder = &lowering->builder;
   Instr *words = build_int(builder, TYPE_U32, 0);
   for (int i = 0; i < count; i++) {
@@ -409,7 +411,7 @@ static void store_spread(Lowering *lowering, Access access, Instr **values, int 
   }
 }
 
-static void store_shuffled(Lowering *lowering, Access access, Instr **values, int count) {
+static void store_shuffled(Lowering *lowering, LaneAccess access, Instr **values, int count) {
   Builder *builder = &lowering->builder;
   int lanes = access.type.lanes;
   Instr *all = build_join(builder, values, count);
@@ -422,13 +424,13 @@ static void store_shuffled(Lowering *lowering, Access access, Instr **values, in
   }
 }
 
-static int interleaved_lanes(Access access) {
+static int interleaved_lanes(LaneAccess access) {
   int most = TRANSPOSED_BYTES / type_bytes(access.type.element);
   return access.type.lanes < most ? access.type.lanes : most;
 }
 
 // LLVM makes one instruction of each wide access and its shuffles.
-static Instr *load_interleaved(Lowering *lowering, Access access, const Range *copies) {
+static Instr *load_interleaved(Lowering *lowering, LaneAccess access, const Range *copies) {
   int lanes = interleaved_lanes(access), count = copies->copies;
   uint8_t picks[MAX_LANES];
   for (int i = 0; i < lanes; i++)
@@ -441,7 +443,7 @@ static Instr *load_interleaved(Lowering *lowering, Access access, const Range *c
   return build_join(&lowering->builder, parts, access.type.lanes / lanes);
 }
 
-static void store_interleaved(Lowering *lowering, Access access, Instr **values, int count) {
+static void store_interleaved(Lowering *lowering, LaneAccess access, Instr **values, int count) {
   Builder *builder = &lowering->builder;
   int lanes = interleaved_lanes(access);
   uint8_t picks[MAX_LANES];
@@ -458,13 +460,13 @@ static void store_interleaved(Lowering *lowering, Access access, Instr **values,
 }
 
 // The lanes to touch, under a vector guard or none.
-static Instr *lanes_to_touch(Lowering *lowering, Access access, Instr *guard) {
+static Instr *lanes_to_touch(Lowering *lowering, LaneAccess access, Instr *guard) {
   return guard ? build_binary(&lowering->builder, PRIM_AND, guard, active_mask(lowering))
                : access.active;
 }
 
 // Lanes that cross panels are contiguous in runs of PANEL_WIDTH. NULL if these are not.
-static Instr *load_across_panels(Lowering *lowering, Access access) {
+static Instr *load_across_panels(Lowering *lowering, LaneAccess access) {
   Builder *builder = &lowering->builder;
   int count = access.type.lanes / PANEL_WIDTH;
   if (access.stride || count < 2 || access.offset->has_values || lowering->team.size)
@@ -494,9 +496,28 @@ static Instr *load_across_panels(Lowering *lowering, Access access) {
   return build_join(builder, runs, count);
 }
 
+// Neighbouring lanes share an element where a byte holds several numbers. NULL if these do not.
+static Instr *load_repeated(Lowering *lowering, LaneAccess access) {
+  const Var *lane = lowering->lanes.lane;
+  int lanes = access.type.lanes;
+  int repeats = lowering->team.size && !access.stride && !access.active
+                    ? count_repeats(access.offset, lane, lanes)
+                    : 0;
+  if (!repeats)
+    return NULL;
+  access.first = index_substitute(access.offset, lane, lane->begin);
+  access.stride = index_constant(lowering->ir, 1);
+  uint8_t picks[MAX_LANES];
+  for (int i = 0; i < lanes; i++)
+    picks[i] = (uint8_t)(i / repeats);
+  Instr *run = load_run(lowering, access, (Run){0}, lanes / repeats);
+  return repeats == lanes ? run : build_shuffle(&lowering->builder, run, NULL, picks, lanes);
+}
+
 // The neighbours along an axis of the guard may not exist.
-static Instr *load(Lowering *lowering, Access access, Instr *guard, Axes guarded) {
+static Instr *load(Lowering *lowering, LaneAccess access, Instr *guard, Axes guarded) {
   Instr *joined = guard ? NULL : load_across_panels(lowering, access);
+  joined = joined || guard ? joined : load_repeated(lowering, access);
   if (joined)
     return joined;
   const Range *copies = neighbouring_copies(lowering, access);
@@ -530,7 +551,7 @@ Instr *read_place(Lowering *lowering, Place place, Instr *guard) {
   Instr *zero = build_int(builder, place.storage->type, 0);
   if (guard && instr_is(guard, false))
     return zero;
-  Access access = locate(lowering, place);
+  LaneAccess access = locate(lowering, place);
   if (!guard || instr_is(guard, true))
     return load(lowering, access, NULL, place.guarded);
   if (guard->type.lanes > 1)
@@ -544,7 +565,7 @@ Instr *read_place(Lowering *lowering, Place place, Instr *guard) {
 }
 
 // The innermost unrolled loop whose copies are as far apart in every lane, or NULL.
-static const Range *spaced_copies(const Lowering *lowering, Access access) {
+static const Range *spaced_copies(const Lowering *lowering, LaneAccess access) {
   for (const Range *range = lowering->ranges; range; range = range->outer) {
     const Index *stride = stride_of_copies(lowering, access, range);
     if (stride && !index_uses(stride, lowering->lanes.axis))
@@ -556,7 +577,7 @@ static const Range *spaced_copies(const Lowering *lowering, Access access) {
 // The first copy of an unrolled loop fetches for all, so that they share one test of the guard.
 void prefetch_place(Lowering *lowering, Place place, Instr *guard) {
   Builder *builder = &lowering->builder;
-  Access access = locate(lowering, place);
+  LaneAccess access = locate(lowering, place);
   const Range *copies = spaced_copies(lowering, access);
   if (access.active || (copies && copies->copy))
     return;
@@ -582,7 +603,7 @@ void prefetch_place(Lowering *lowering, Place place, Instr *guard) {
     end_if(builder, branch, NULL);
 }
 
-static void store(Lowering *lowering, Access access, Instr *value, Instr *guard) {
+static void store(Lowering *lowering, LaneAccess access, Instr *value, Instr *guard) {
   Builder *builder = &lowering->builder;
   Instr *pointer = access.storage->pointer;
   Instr *active = lanes_to_touch(lowering, access, guard);
@@ -598,13 +619,13 @@ static void store(Lowering *lowering, Access access, Instr *value, Instr *guard)
 }
 
 void write_place(Lowering *lowering, Place place, Instr *value, Instr *guard) {
-  Access access = locate(lowering, place);
+  LaneAccess access = locate(lowering, place);
   store(lowering, access, build_broadcast(&lowering->builder, value, access.type.lanes), guard);
 }
 
 void stream_place(Lowering *lowering, Place place, Instr *value) {
   Builder *builder = &lowering->builder;
-  Access access = locate(lowering, place);
+  LaneAccess access = locate(lowering, place);
   value = build_broadcast(builder, value, access.type.lanes);
   if (access.active || !access.stride || !index_is(access.stride, 1) || !can_stream(access.type) ||
       access.type.lanes * type_bytes(access.type.element) < LINE_BYTES) {
@@ -629,7 +650,7 @@ void stream_place(Lowering *lowering, Place place, Instr *value) {
 
 bool copy_place(Lowering *lowering, Place to, Place from, Instr *guard) {
   enum { FEWEST_BYTES = 4 };
-  Access sides[] = {locate(lowering, to), locate(lowering, from)};
+  LaneAccess sides[] = {locate(lowering, to), locate(lowering, from)};
   int element = type_bytes(to.storage->type);
   int bytes = element * lowering->lanes.count;
   for (int i = 0; i < COUNT_OF(sides); i++)
@@ -644,7 +665,7 @@ bool copy_place(Lowering *lowering, Place to, Place from, Instr *guard) {
 }
 
 void write_place_soon(Lowering *lowering, const Stage *stage, Place place, Instr *value) {
-  Access access = locate(lowering, place);
+  LaneAccess access = locate(lowering, place);
   value = build_broadcast(&lowering->builder, value, access.type.lanes);
   const Range *copies = neighbouring_copies(lowering, access);
   VectorAccess way = way_of(lowering, access, copies, true, false);

@@ -9,8 +9,8 @@ static const Index *bound_of(const Index *size) {
   return size->range.high > INT32_MAX && prove_at_most(NULL, size, small) ? small : size;
 }
 
-static void walk_piece_in_slot(Lowering *lowering, const Nest *loop, Range range, Instr *number,
-                               Instr *slot, bool is_ahead) {
+void walk_piece_in_slot(Lowering *lowering, const Nest *loop, Range range, Instr *number,
+                        Instr *slot, bool is_ahead) {
   const Index *count = index_ceil_div(bound_of(range.size), loop->step);
   const Index *done = piece_start(lowering, loop, number, count, loop->step);
   lowering->team.slot = slot;
@@ -39,7 +39,7 @@ static void compute_ahead(Lowering *lowering, const Nest *loop, Range range, Ins
   build_if_async(builder, OP_COMMIT, 0);
 }
 
-static Instr *take_slot(Builder *builder, Instr *variable, int slots) {
+Instr *take_slot(Builder *builder, Instr *variable, int slots) {
   Instr *slot = build_read(builder, variable, SCALAR(TYPE_I64));
   Instr *is_last = build_binary(builder, PRIM_EQ, slot, build_int(builder, TYPE_I64, slots - 1));
   Instr *next = build_binary(builder, PRIM_ADD, slot, build_int(builder, TYPE_I64, 1));

@@ -86,15 +86,11 @@ static Instr *build_number(Builder *builder, Opcode opcode) {
   return build(builder, (Instr){.opcode = opcode, .type = SCALAR(TYPE_I64)}, NULL, 0);
 }
 
-// A team that is larger than a warp is a block. Returns the number of blocks for all the items.
-static const Index *lower_for_gpu(Lowering *lowering, const Nest *innermost, const Index *count) {
+// Opens the loop in which a team strides over the items, and enters each.
+static Instr *begin_items(Lowering *lowering, const Nest *innermost, const Index *count,
+                          int teams) {
   Builder *builder = &lowering->builder;
   Team *team = &lowering->team;
-  team->size = nest_team(lowering->kernel->root);
-  builder->routine->threads = team->size > WARP_THREADS ? team->size : USUAL_BLOCK;
-  int teams = builder->routine->threads / team->size;
-  Instr *success = build_int(builder, TYPE_I32, KILN_OK);
-  team->status = has_checks(lowering->kernel) ? build_variable(builder, success) : NULL;
   Instr *in_block = build_int(builder, TYPE_I64, teams);
   Instr *first = build_binary(builder, PRIM_MUL, build_number(builder, OP_BLOCK), in_block);
   if (teams > 1)
@@ -111,10 +107,42 @@ static const Index *lower_for_gpu(Lowering *lowering, const Nest *innermost, con
       build_binary(builder, PRIM_MUL, build_number(builder, OP_BLOCKS), in_block));
   builder->block->lets_out = false; // it seldom runs twice, so nothing is worth moving out of it
   team->thread = build_cast(builder, TYPE_U32, build_number(builder, OP_THREAD));
+  lowering->ranges = NULL;
   enter_item(lowering, innermost,
              build_cast(builder, fits_32_bits(count) ? TYPE_U32 : TYPE_U64, item));
+  return item;
+}
+
+// Adds the warp that feeds a ring, and opens the branch for the other threads.
+static Instr *begin_consumers(Lowering *lowering, const Nest *innermost, const Index *count) {
+  Builder *builder = &lowering->builder;
+  builder->routine->threads += WARP_THREADS;
+  Instr *thread = start_ring(lowering);
+  Instr *size = build_int(builder, TYPE_I64, lowering->team.size);
+  Instr *branch = begin_if(builder, build_binary(builder, PRIM_EQ, thread, size));
+  Instr *item = begin_items(lowering, innermost, count, 1);
+  produce_item(lowering);
+  end_loop(builder, item);
+  end_if(builder, branch, NULL);
+  return begin_if(builder, build_binary(builder, PRIM_LT, thread, size));
+}
+
+// A team that is larger than a warp is a block. Returns the number of blocks for all the items.
+static const Index *lower_for_gpu(Lowering *lowering, const Nest *innermost, const Index *count) {
+  Builder *builder = &lowering->builder;
+  Team *team = &lowering->team;
+  team->size = nest_team(lowering->kernel->root);
+  builder->routine->threads = team->size > WARP_THREADS ? team->size : USUAL_BLOCK;
+  int teams = builder->routine->threads / team->size;
+  Instr *success = build_int(builder, TYPE_I32, KILN_OK);
+  team->status = has_checks(lowering->kernel) ? build_variable(builder, success) : NULL;
+  team->ring = find_ring(lowering->kernel, innermost, builder->routine->target);
+  Instr *consumers = team->ring ? begin_consumers(lowering, innermost, count) : NULL;
+  Instr *item = begin_items(lowering, innermost, count, teams);
   lower_body(lowering, innermost);
   end_loop(builder, item);
+  if (consumers)
+    end_if(builder, consumers, NULL);
   build_return(builder,
                team->status ? build_read(builder, team->status, SCALAR(TYPE_I32)) : success);
   builder->routine->shared_bytes = team->shared_bytes;

@@ -70,6 +70,8 @@ typedef struct Capture {
   bool is_reciprocal;
 } Capture;
 
+typedef struct Ring Ring;
+
 // The threads of a GPU that run one item.
 typedef struct Team {
   int size;      // 0 on a CPU
@@ -86,6 +88,7 @@ typedef struct Team {
   int slots;
   Map fragments;        // those that are loaded, in a matrix loop
   const Instr *product; // the last that a warpgroup has started
+  Ring *ring;           // if a warp of its own copies the factors; else NULL
 } Team;
 
 typedef struct Lowering {
@@ -214,6 +217,11 @@ void lower_stage(Lowering *lowering, const Compute *leaf);
 // matrix.c. Updates the states of a stage in a matrix loop.
 void update_by_matrix(Lowering *lowering, const Compute *leaf, const Storage *states);
 void wait_for_products(Lowering *lowering); // after a loop that `nest_ends_in_flight`
+
+// specialized.c
+Ring *find_ring(const Kernel *kernel, const Nest *item, const Target *target); // or NULL
+Instr *start_ring(Lowering *lowering); // gives the thread's number; the producer follows the team
+void produce_item(Lowering *lowering);
 
 // remainder.c
 Instr *lower_fmod(Lowering *lowering, Instr *x, Instr *y);

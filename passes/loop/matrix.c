@@ -4,7 +4,7 @@
 
 #include "passes/loop/lowering.h"
 
-enum { SIDE = 8 }; // of the small matrices that `ldmatrix` loads
+enum { SIDE = 8, ROW_BYTES = 16, WORD = 4 }; // of the small matrices that `ldmatrix` loads
 
 static bool is_transposed(Lowering *lowering, const Expr *load, const Var *reduced) {
   int dimension = axes_find(load->tensor->stage->axes, reduced);
@@ -30,6 +30,7 @@ static Instr *load_fragments(Lowering *lowering, const Expr *load, const Var *ax
   const Storage *storage = storage_of(lowering, load->tensor);
   Axes axes = load->tensor->stage->axes;
   bool transposes = is_transposed(lowering, load, reduced);
+  int row = ROW_BYTES / type_bytes(load->type);
   const Index *subscripts[MAX_RANK];
   FOR_EACH (each, axes) {
     subscripts[each_at] = load->indices[each_at];
@@ -37,13 +38,36 @@ static Instr *load_fragments(Lowering *lowering, const Expr *load, const Var *ax
       continue;
     const Index *matrix = thread_part(lowering, 2, (each == axis) == is_left ? SIDE : 2 * SIDE);
     const Index *corner = each == axis ? start : range_of(lowering, reduced)->start;
-    subscripts[each_at] = index_add(corner, index_times(matrix, SIDE));
+    subscripts[each_at] = index_add(corner, index_times(matrix, each == axis ? SIDE : row));
     if ((each == reduced) == transposes)
       subscripts[each_at] = index_add(subscripts[each_at], thread_part(lowering, SIDE, 1));
   }
-  Instr fields = {.opcode = OP_FRAGMENTS, .type = VECTOR(load->type, 8), .number = transposes};
+  Instr fields = {.opcode = OP_FRAGMENTS, .type = VECTOR(load->type, row), .number = transposes};
   return BUILD(&lowering->builder, fields,
                place_address(lowering, (Place){storage, subscripts, .rank = axes.count}));
+}
+
+// The same, one element at a time, since `ldmatrix` transposes only halves.
+static Instr *pick_fragments(Lowering *lowering, const Expr *load, const Var *axis,
+                             const Index *start, const Var *reduced, bool is_left) {
+  Axes axes = load->tensor->stage->axes;
+  int row = ROW_BYTES / type_bytes(load->type);
+  int run = WORD / type_bytes(load->type);
+  const Index *line = index_add(start, thread_part(lowering, SIDE, row / run));
+  const Index *term = index_add(range_of(lowering, reduced)->start,
+                                index_times(thread_part(lowering, row / run, 1), run));
+  Instr *elements[ROW_BYTES];
+  for (int i = 0; i < row; i++) {
+    Place place =
+        place_of_result(lowering, load->tensor->stage, storage_of(lowering, load->tensor));
+    const Index **subscripts = (const Index **)place.subscripts;
+    int steps[] = {i / run % 2, i / run / 2};
+    subscripts[axes_find(axes, axis)] = index_plus(line, (int64_t)steps[!is_left] * SIDE);
+    subscripts[axes_find(axes, reduced)] =
+        index_plus(term, (int64_t)steps[is_left] * row + i % run);
+    elements[i] = read_place(lowering, place, NULL);
+  }
+  return build_join(&lowering->builder, elements, row);
 }
 
 // The same, of a left operand that the threads hold.
@@ -71,11 +95,13 @@ static Instr *fragments_of(Lowering *lowering, MatrixProduct product, const Expr
   const Index *start = index_plus(matrices->start, (int64_t)-SIDE * (matrices->copy % 2));
   Map *known = MAP_RECORD(&lowering->team.fragments, load, Map);
   known->arena = lowering->ir->arena;
+  bool is_held = storage_of(lowering, load->tensor)->leaf->local.space == MEMORY_PRIVATE;
+  bool is_picked = type_bytes(load->type) != 2 && is_transposed(lowering, load, reduced);
   if (!map_get(known, start))
     map_put(known, start,
-            storage_of(lowering, load->tensor)->leaf->local.space == MEMORY_SHARED
-                ? load_fragments(lowering, load, axis, start, reduced, is_left)
-                : gather_fragments(lowering, load, axis, reduced));
+            is_held ? gather_fragments(lowering, load, axis, reduced)
+                    : (is_picked ? pick_fragments : load_fragments)(lowering, load, axis, start,
+                                                                    reduced, is_left));
   return map_get(known, start);
 }
 
@@ -86,7 +112,8 @@ static void multiply_in_warp(Lowering *lowering, MatrixProduct product, const St
   const Var *columns = product.columns->axis;
   Instr *a = fragments_of(lowering, product, product.left);
   Instr *b = fragments_of(lowering, product, product.right);
-  b = build_slice(builder, b, 4 * (matrices_along(lowering, columns)->copy % 2), 4);
+  int half = b->type.lanes / 2;
+  b = build_slice(builder, b, half * (matrices_along(lowering, columns)->copy % 2), half);
 
   Place places[] = {place_of_result(lowering, stage, states),
                     place_of_result(lowering, stage, states)};

@@ -153,7 +153,7 @@ void walk_serial(Lowering *lowering, const Nest *loop, Walk walk, Range range) {
   int64_t finer = finer_step(loop, loop->axis);
   int64_t step = 0;
   if (loop->pipeline_stages && !walk.action) {
-    walk_pipelined(lowering, loop, range);
+    (lowering->team.ring ? consume_slices : walk_pipelined)(lowering, loop, range);
     return;
   }
   if (!finer || loop->tail == TAIL_PREDICATE || !index_as_constant(loop->step, &step)) {

@@ -21,6 +21,12 @@ const Index *bind_size(Lowering *lowering, const Index *size, int64_t least, int
 
 // ahead.c
 void walk_pipelined(Lowering *lowering, const Nest *loop, Range range);
+void walk_piece_in_slot(Lowering *lowering, const Nest *loop, Range range, Instr *number,
+                        Instr *slot, bool is_ahead);
+Instr *take_slot(Builder *builder, Instr *variable, int slots); // and moves the variable on
+
+// specialized.c
+void consume_slices(Lowering *lowering, const Nest *loop, Range range);
 
 // peel.c
 void walk_peeled(Lowering *lowering, const Nest *loop, Range range, int64_t step, int64_t lanes);

@@ -138,3 +138,16 @@ bool next_point_loads_it(const Expr *load, Exprs nodes, const Var *axis) {
   }
   return false;
 }
+
+int count_repeats(const Index *offset, const Var *axis, int most) {
+  Ir *ir = offset->ir;
+  for (int repeats = 1; repeats <= most && !offset->has_values; repeats *= 2) {
+    const Var *element = axis_create("element", index_constant(ir, MAX_DIMENSION / most));
+    const Var *repeat = axis_create("repeat", index_constant(ir, repeats));
+    const Index *split = index_substitute(
+        offset, axis, index_add(index_times(element->index, repeats), repeat->index));
+    if ((repeats == 1 || !index_uses(split, repeat)) && is_contiguous(split, element))
+      return repeats;
+  }
+  return 0;
+}

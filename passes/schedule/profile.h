@@ -24,6 +24,10 @@ bool has_seams(Accesses accesses);
 
 bool is_contiguous(const Index *offset, const Var *axis);
 
+// The power of two, up to `most`, of neighbouring points along an axis that have one element, where
+// the next so many have the next; else 0.
+int count_repeats(const Index *offset, const Var *axis, int most);
+
 bool is_plain_load(const Expr *part); // without a guard, at no place from data
 
 // Rough cycles for one vector.

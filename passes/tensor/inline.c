@@ -57,7 +57,7 @@ static Uses *uses_of(Inliner *inliner, const Tensor *tensor) {
 
 // Broadcasts and overlapping windows come back to an element; gathers are taken not to, unless
 // it is in a small table.
-static double count_repeats(const Expr *load, Axes domain) {
+static double count_evaluations(const Expr *load, Axes domain) {
   Axes used = {0};
   bool gathers = false;
   for (int i = 0; i < load->index_count; i++) {
@@ -112,7 +112,7 @@ static void count_uses(Inliner *inliner, const Stage *stage, int number) {
     uses->last_read = number;
     uses->is_returned |= returns(stage, node);
     uses->is_factor |= is_contraction;
-    uses->repeats += width > 1 ? share_read(node, domain, width) : count_repeats(node, domain);
+    uses->repeats += width > 1 ? share_read(node, domain, width) : count_evaluations(node, domain);
     uses->overlaps |= !load_guard(node) && estimate_points(axes_among(domain, node->axes)) >
                                                estimate_index(tensor_size(node->tensor));
     for (int i = 0; i < node->index_count; i++) {

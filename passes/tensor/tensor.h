@@ -47,6 +47,8 @@ Tensor *copied_tensor(const Stage *stage);
 // Whether a condition only says that checks have passed, and so holds in any call that succeeds.
 bool is_validation(const Expr *condition);
 
+bool inline_decoders(Variant *variant);
+
 // The rules of `fold_constants` and `simplify`.
 Rule fold_rule;
 Rule simplify_rule;

@@ -16,6 +16,7 @@ typedef struct CUfunc_st *CudaFunction;
 typedef struct CUstream_st *CudaStream;
 typedef struct CUmemPoolHandle_st *CudaPool;
 struct CUmemPoolProps_st;
+struct CUtensorMap_st;
 
 // What a `struct CUmemPoolProps_st` holds.
 typedef struct CudaPoolProperties {
@@ -38,6 +39,10 @@ typedef struct CudaPoolProperties {
   X(CUDA_CAPTURE_UNSUPPORTED, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, 900)                          \
   X(CUDA_LEVEL_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                            \
   X(CUDA_LEVEL_MINOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                            \
+  X(CUDA_PROCESSORS, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                                 \
+  X(CUDA_MAP_OF_HALVES, CU_TENSOR_MAP_DATA_TYPE_UINT16, 1)                                         \
+  X(CUDA_MAP_SWIZZLE_128, CU_TENSOR_MAP_SWIZZLE_128B, 3)                                           \
+  X(CUDA_MAP_FETCH_128, CU_TENSOR_MAP_L2_PROMOTION_L2_128B, 2)                                     \
   X(CUDA_MOST_DYNAMIC_SHARED, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)                  \
   X(CUDA_CAPTURE_RELAXED, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                                       \
   X(CUDA_NOT_CAPTURING, CU_STREAM_CAPTURE_STATUS_NONE, 0)                                          \
@@ -85,7 +90,15 @@ enum { CUDA_LAST_DEFAULT_STREAM = 2 };
   X(cuMemAlloc_v2, CudaAddress *address, size_t size)                                              \
   X(cuMemFree_v2, CudaAddress address)                                                             \
   X(cuMemcpyHtoDAsync_v2, CudaAddress to, const void *from, size_t size, CudaStream stream)        \
-  X(cuMemcpyDtoDAsync_v2, CudaAddress to, CudaAddress from, size_t size, CudaStream stream)        \
-  X(cuMemcpyDtoHAsync_v2, void *to, CudaAddress from, size_t size, CudaStream stream)
+  X(cuMemcpyDtoHAsync_v2, void *to, CudaAddress from, size_t size, CudaStream stream)              \
+  X(cuMemcpyDtoDAsync_v2, CudaAddress to, CudaAddress from, size_t size, CudaStream stream)
+
+// A library may get the table of those from another release, whose own ends at
+// cuMemcpyDtoHAsync_v2. So it looks up later ones itself.
+#define CUDA_LATER_FUNCTIONS(X)                                                                    \
+  X(cuTensorMapEncodeTiled, struct CUtensorMap_st *map, CudaEnum type, uint32_t rank,              \
+    void *address, const uint64_t *extents, const uint64_t *strides, const uint32_t *box,          \
+    const uint32_t *steps, CudaEnum interleave, CudaEnum swizzle, CudaEnum promotion,              \
+    CudaEnum fill)
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "ir/tensor/conditions.h"
 #include "passes/schedule/copies.h"
+#include "passes/tensor/math/math.h"
 
 Running start_running(const Chain *chain, const Weighting *weighting, const Target *target) {
   Ir *ir = chain->key->end->ir;
@@ -65,6 +66,8 @@ static const Expr *last_shift(const Running *running, const Map *partials) {
 
 static const Expr *decay(const Running *running, const Expr *value, const Expr *shift) {
   const Expr *power = apply_curve(running->weighting, expr_binary(PRIM_SUB, value, shift));
+  if (running->target->is_preview)
+    return rough_exponential(power);
   return expr_is_prim(power, PRIM_EXP) && subtracts_only_maximum(running->weighting)
              ? expr_unary(PRIM_EXP_NONPOSITIVE, power->operands[0])
              : power;

@@ -1,8 +1,10 @@
 // Splitting the calls into cases, by sizes and by alignment.
+#include <math.h>
+
 #include "passes/guards/logic.h"
 #include "passes/schedule/gpu/gpu.h"
 
-enum { MOST_LANES = 8 };
+enum { MOST_LANES = 8, MOST_REPEATS = 256 };
 
 // The parts of a conjunction that the context's facts do not prove; NULL if there are none.
 static const Expr *unproved_parts(const Expr *condition) {
@@ -63,10 +65,23 @@ static const Var *factor_to_align(Term term, Axes wanted) {
   return best;
 }
 
+static int repeats_of(Stream stream) {
+  return is_contiguous(stream.access.offset, stream.axis)
+             ? 1
+             : count_repeats(stream.access.offset, stream.axis, MOST_REPEATS);
+}
+
+static double bytes_of(Stream stream) {
+  return estimate_points(stream.access.offset->axes) * type_bytes(stream.access.buffer->type) /
+         fmax(repeats_of(stream), 1);
+}
+
 // Adds the symbols that must be multiples of the lanes for a stream to be aligned, if any can.
 static bool can_align(Stream stream, int lanes, Axes *symbols) {
-  if (!is_contiguous(stream.access.offset, stream.axis))
+  if (!repeats_of(stream))
     return false;
+  if (repeats_of(stream) >= lanes)
+    return true;
   const Index *first = index_substitute(stream.access.offset, stream.axis, stream.axis->begin);
   Axes wanted = {symbols->items, symbols->count, 0};
   FOR_EACH (term, *first) {
@@ -82,19 +97,22 @@ static bool can_align(Stream stream, int lanes, Axes *symbols) {
   return true;
 }
 
-// The lanes are worth having if most of the bytes then move as vectors.
-static int choose_lanes(Streams streams, const Target *target, Axes *symbols) {
-  int lanes = MOST_LANES;
+// The lanes are worth having if most of the bytes then move as vectors. A small operand may need
+// several accesses for them.
+static int choose_lanes(Case chosen, Streams streams, Axes *symbols) {
+  enum { SMALL_SHARE = 64 };
+  int lanes = chosen.has_byte_unit ? 2 * MOST_LANES : MOST_LANES;
+  double most = 0;
   FOR_EACH (stream, streams)
-    while (is_contiguous(stream.access.offset, stream.axis) &&
-           lanes * type_bytes(stream.access.buffer->type) > target->vector_bytes)
+    most = fmax(most, bytes_of(stream));
+  FOR_EACH (stream, streams)
+    while (repeats_of(stream) == 1 && bytes_of(stream) * SMALL_SHARE > most &&
+           lanes * type_bytes(stream.access.buffer->type) > chosen.target->vector_bytes)
       lanes /= 2;
   double gain = 0;
   FOR_EACH (stream, streams) {
-    double bytes =
-        estimate_points(stream.access.offset->axes) * type_bytes(stream.access.buffer->type);
     bool is_long = estimate_extent(stream.axis) >= lanes;
-    gain += is_long && can_align(stream, lanes, symbols) ? bytes : -2 * bytes;
+    gain += (is_long && can_align(stream, lanes, symbols) ? 1 : -2) * bytes_of(stream);
   }
   return gain > 0 ? lanes : 1;
 }
@@ -106,7 +124,7 @@ static const Expr *is_multiple(const Index *index, int factor) {
 
 bool plan_if_aligned(Case *rest, Alignment wanted, Plan *plan, const Kernel *kernel) {
   Axes symbols = {0};
-  rest->lanes = rest->lanes == 1 ? 1 : choose_lanes(wanted.streams, rest->target, &symbols);
+  rest->lanes = rest->lanes == 1 ? 1 : choose_lanes(*rest, wanted.streams, &symbols);
   if (rest->lanes == 1)
     return true;
   Rewriter rewriter = rewriter_create(rest->ir, NULL, NULL);

@@ -92,9 +92,21 @@ static const Expr *has_small_buffers(const Kernel *kernel, Contraction contracti
   return divides ? are_small : NULL;
 }
 
+enum { MOST_TERMS = 1 << 30 };
+
+// TMA takes its corners in 32 bits.
+static const Expr *has_short_sides(Case chosen, const Kernel *kernel) {
+  const Expr *are_short = NULL;
+  FOR_EACH (axis, kernel->rows)
+    if (chosen.target->has_tma && chosen.tile->issuers == WARPGROUP_THREADS &&
+        !axis_is_ragged(axis))
+      are_short =
+          expr_both(are_short, condition_at_most(axis->end, index_constant(chosen.ir, MOST_TERMS)));
+  return are_short;
+}
+
 // The limit on the terms lets subscripts divide them in 32 bits.
 static const Expr *fills_large_tiles(Case chosen, const Kernel *kernel, Contraction contraction) {
-  enum { MOST_TERMS = 1 << 30 };
   Tile tile = *chosen.tile;
   const Index *enough = index_constant(chosen.ir, chosen.target->busy_threads / 8 / tile.team);
   const Expr *parts[] = {
@@ -102,7 +114,8 @@ static const Expr *fills_large_tiles(Case chosen, const Kernel *kernel, Contract
       is_over_half_of(contraction.rows, tile.rows),
       is_over_half_of(contraction.columns, tile.columns),
       condition_at_most(contraction.reduced->end, index_constant(chosen.ir, MOST_TERMS)),
-      has_small_buffers(kernel, contraction)};
+      has_small_buffers(kernel, contraction),
+      has_short_sides(chosen, kernel)};
   return all_of((Exprs){parts, COUNT_OF(parts), 0});
 }
 
@@ -150,6 +163,8 @@ static void choose_tile(Case rest, Kernel *kernel) {
 
 static void plan_aligned(Case chosen, Kernel *kernel) {
   Contraction contraction = describe_contraction(chosen, kernel);
+  chosen.has_byte_unit =
+      contraction.units.count && type_bytes(contraction.parts.items[0]->type) == 1;
   plan_by_alignment(chosen, packed_streams(contraction), contraction.columns, choose_tile, kernel);
 }
 
@@ -226,14 +241,25 @@ static double count_likely_points(Axes axes) {
   return points;
 }
 
-// It is a reduction that streams its large operand, whose threads go the way that memory runs.
-static void plan_thin(Case chosen, Kernel *kernel) {
-  const Stage *stage = kernel->stages.items[0];
+static const Expr *largest_load(const Kernel *kernel) {
   const Expr *largest = NULL;
-  Exprs loads = stage_loads(stage);
+  Exprs loads = stage_loads(kernel->stages.items[0]);
   FOR_EACH (load, loads)
     if (!largest || count_likely_points(load->axes) > count_likely_points(largest->axes))
       largest = load;
+  return largest;
+}
+
+// Decoding then takes most of the time, so the rows that a call lacks are worth leaving out.
+static bool streams_bytes(const Kernel *kernel) {
+  return type_bytes(largest_load(kernel)->type) == 1;
+}
+
+// It is a reduction that streams its large operand, whose threads go the way that memory runs.
+static void plan_thin(Case chosen, Kernel *kernel) {
+  join_terms(kernel);
+  const Stage *stage = kernel->stages.items[0];
+  const Expr *largest = largest_load(kernel);
   const Var *along = cheapest_axis(as_stages(largest, largest->axes), largest->axes);
   chosen.is_thin = true;
   chosen.team = axes_contain(stage->reduced, along) && !axes_are_ragged(stage->reduced) &&
@@ -249,8 +275,10 @@ bool plan_tiled_contraction(Case *rest, const Kernel *kernel) {
     return true;
   Rewriter copier = rewriter_create(rest->ir, NULL, NULL);
   Kernel *flat = kernel_rewrite(&copier, kernel);
-  Contraction contraction =
-      flatten(*rest, flat) ? describe_contraction(*rest, flat) : (Contraction){0};
+  if (!flatten(*rest, flat))
+    return true;
+  narrow_factors(*rest, flat);
+  Contraction contraction = describe_contraction(*rest, flat);
   if (!contraction.reduced || contraction.parts.count > MOST_PACKS ||
       !tile_fits(*rest, contraction, small_tiles[contraction.units.count > 0]))
     return true;
@@ -262,7 +290,9 @@ bool plan_tiled_contraction(Case *rest, const Kernel *kernel) {
   if (!plan_if(rest, expr_both(condition_less(fewest, contraction.rows->end), is_wide),
                plan_aligned, flat))
     return false;
-  if (plan_if(rest, condition_at_most(contraction.rows->end, fewest), plan_thin, kernel))
+  const Expr *has_one_row = condition_at_most(contraction.rows->end, index_constant(rest->ir, 1));
+  if ((!streams_bytes(kernel) || plan_if(rest, has_one_row, plan_thin, kernel)) &&
+      plan_if(rest, condition_at_most(contraction.rows->end, fewest), plan_thin, kernel))
     plan_if(rest, condition_at_most(contraction.columns->end, fewest), plan_thin, kernel);
   return false;
 }

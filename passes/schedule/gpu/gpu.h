@@ -30,6 +30,7 @@ typedef struct Case {
   bool is_split;           // its reductions are chunks, or their merge
   bool is_merge;           // the second of those
   bool is_thin;            // a contraction with a few rows or columns
+  bool has_byte_unit;      // its factors go to a matrix unit as bytes
   AccessKind access;       // of its store
   const Selection *tuning; // the group's place in a tuning file, and what that gives
   const Offer *offers;     // the choices so far
@@ -103,6 +104,10 @@ const Var *cheapest_axis(Stages stages, Axes candidates);
 
 // rows.c. Whether a team for each row suits these stages better than a thread.
 bool rows_suit_teams(const Kernel *kernel, Stages stages);
+
+// rows.c. Makes a reduction's axes one, where its operands then run along that or repeat elements,
+// as packed numbers and the scales of their blocks do.
+void join_terms(Kernel *kernel);
 
 // statistics.c. Rewrites the sums that would need a second pass over a row, where it can.
 void take_statistics_in_one_pass(Kernel *kernel);

@@ -33,6 +33,7 @@ void plan_for_gpu(Case rest, Kernel *kernel) {
       !plan_unordered_scatter(&rest, kernel))
     return;
   bool crosses = crosses_rows(kernel);
+  join_terms(kernel);
   if (!has_inner_axes(kernel)) {
     find_phases(kernel->stages, kernel->rows).count == 1 ? plan_map(rest, kernel)
                                                          : plan_in_pieces(rest, kernel);

@@ -60,6 +60,46 @@ static Phase longest_phase(const Kernel *kernel) {
   return longest;
 }
 
+enum { MOST_REPEATS = 256 };
+
+void join_terms(Kernel *kernel) {
+  const Stage *stage = kernel->stages.items[0];
+  if (stage->kind != STAGE_REDUCE || stage->reduced.count < 2 || stage->field_count > 1 ||
+      axes_meet(stage->reduced, kernel->rows))
+    return;
+  Kernel joined = *kernel;
+  if (!flatten_axes(&joined, stage->reduced))
+    return;
+  const Var *terms = joined.stages.items[0]->reduced.items[0];
+  Accesses accesses = accesses_of(joined.stages);
+  FOR_EACH (access, accesses)
+    if (index_uses(access.offset, terms) && !count_repeats(access.offset, terms, MOST_REPEATS))
+      return;
+  *kernel = joined;
+}
+
+// A long row axis along which results share an operand of twice the bytes of their own, as a
+// vector's products with quantized rows do. It would else come through the cache for each.
+static const Var *axis_of_narrow_rows(const Kernel *kernel) {
+  enum { MANY_ROWS = 512 };
+  const Stage *stage = kernel->stages.items[0];
+  Accesses accesses = accesses_of(stages_of(kernel->stages.items[0]));
+  FOR_EACH (row, kernel->rows) {
+    int widest[2] = {0}; // of those that lack the row, and of those that have it
+    FOR_EACH (access, accesses)
+      if (stage->reduced.count == 1 && is_contiguous(access.offset, stage->reduced.items[0])) {
+        int *own = &widest[index_uses(access.offset, row)];
+        *own = type_bytes(access.buffer->type) > *own ? type_bytes(access.buffer->type) : *own;
+      }
+    if (stage->kind == STAGE_REDUCE && bounds_nothing(kernel->stages, row) &&
+        estimate_extent(row) >= MANY_ROWS && widest[0] > 1 && widest[0] >= 2 * widest[1] &&
+        axes_contain(stage->fields[0].value->axes, row) &&
+        !prove_at_most(NULL, axis_extent(row), index_constant(row->end->ir, FEW_OUTPUTS)))
+      return row;
+  }
+  return NULL;
+}
+
 // A row axis of a few points that some operand of a reduction does not depend on, as in a product
 // with a few vectors.
 static Share shared_outputs(const Kernel *kernel, const Var *except) {
@@ -68,7 +108,8 @@ static Share shared_outputs(const Kernel *kernel, const Var *except) {
   FOR_EACH (row, kernel->rows) {
     const Index *extent = axis_extent(row);
     if (stage->kind != STAGE_REDUCE || row == except || !bounds_nothing(kernel->stages, row) ||
-        !prove_at_most(NULL, extent, index_constant(extent->ir, FEW_OUTPUTS)))
+        !prove_at_most(NULL, extent, index_constant(extent->ir, FEW_OUTPUTS)) ||
+        prove_at_most(NULL, extent, index_constant(extent->ir, 1)))
       continue;
     FOR_EACH (access, accesses)
       if (axes_meet(access.offset->axes, stage->reduced) &&
@@ -79,7 +120,7 @@ static Share shared_outputs(const Kernel *kernel, const Var *except) {
                            : COPIES,
                        1, 1, 0};
   }
-  return (Share){0};
+  return (Share){except ? NULL : axis_of_narrow_rows(kernel), COPIES, 1, 1, 0};
 }
 
 static Nest *add_items(Case chosen, Kernel *kernel, Share last, Share outputs) {

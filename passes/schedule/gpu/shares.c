@@ -56,6 +56,13 @@ Compute *add_shared_pack(Case chosen, Nest *parent, Stage *pack, int lines, int 
   Share along = {LAST(pack->axes), vectors / threads, threads, lanes, 1};
   int sharers = least(lines & -lines, chosen.team / threads);
   Share across = {outer, lines / sharers, sharers, 1, threads};
+  // Eight threads store at once. If they take two padded lines of 64 bytes, those must be four
+  // apart to lie in different banks.
+  if (lanes == padding && threads == 4 && vectors == 4 && sharers >= 8) {
+    parent = add_share(parent, (Share){outer, across.copies, sharers / 8, 8, WARP_THREADS});
+    parent = add_share(parent, (Share){outer, 1, 2, 4, 4});
+    across = (Share){outer, 1, 4, 1, 8};
+  }
   Compute *leaf = add_stages(add_share(add_share(parent, across), along), along, stages_of(pack));
   leaf->local = (Local){MEMORY_SHARED, LOCAL_PADDED, padding};
   return leaf;

@@ -34,10 +34,15 @@ Contraction describe_contraction(Case chosen, const Kernel *kernel) {
   FOR_EACH (part, contraction.parts)
     contraction.is_product = contraction.is_product && (part == operands[0] || part == operands[1]);
   FOR_EACH (unit, chosen.target->units)
-    if (contraction.is_product && matrix_operands(unit, contraction.stage, operands))
+    if (contraction.is_product &&
+        (!unit->is_rough || chosen.variant->body->numerics.math == MATH_FAST) &&
+        (!contraction.units.count || unit->k == contraction.units.items[0]->k) &&
+        matrix_operands(unit, contraction.stage, operands))
       contraction.units.items[contraction.units.count++] = unit;
+  const MatrixUnit *unit = contraction.units.items[0];
   FOR_EACH (part, contraction.parts)
-    contraction.parts.items[part_at] = contraction.units.count ? part->operands[0] : part;
+    if (unit && !matrix_unit_takes(unit, unit->sum, unit->sum))
+      contraction.parts.items[part_at] = part->operands[0];
   return contraction;
 }
 
@@ -104,6 +109,12 @@ static Axes pack_axes(Contraction contraction, const Expr *part) {
   return axes_joined(axes_without(part->axes, sides), sides);
 }
 
+// A warp picks four rows of such a pack at once, which must lie in different banks.
+static bool has_wide_padding(Contraction contraction, const Expr *part) {
+  return contraction.units.count && type_bytes(part->type) == 4 &&
+         inner_axis(contraction, part) != contraction.reduced;
+}
+
 static void add_team_pack(const Worker *worker, Nest *nest, const Product *product, Stage *pack) {
   (void)product;
   Case chosen = ((const TeamWorker *)worker)->chosen;
@@ -115,6 +126,7 @@ static void add_team_pack(const Worker *worker, Nest *nest, const Product *produ
   Compute *leaf = add_shared_pack(chosen, nest, pack, extent_in(tile, contraction, outer),
                                   extent_in(tile, contraction, inner));
   const MatrixUnit *unit = unit_of(contraction, tile);
+  leaf->local.elements *= 1 + has_wide_padding(contraction, pack->fields[0].value);
   if (unit && unit->panel)
     leaf->local = (Local){MEMORY_SHARED, LOCAL_SWIZZLED, unit->panel};
 }
@@ -182,9 +194,21 @@ static Nest *add_team_update(const Worker *worker, Nest *slice, const Product *p
   return LAST(slice->body).loop;
 }
 
+// A team that shares its registers with a producer warp takes both of a thread's rows at each
+// column, so that no column's address is kept for the second row.
 static void add_team_epilogue(const Worker *worker, Nest *item, const Product *product) {
   const TeamWorker *team = (const TeamWorker *)worker;
-  add_states(item, team->contraction, *team->chosen.tile, team->lanes, product->epilogue, false);
+  Tile tile = *team->chosen.tile;
+  if (!team->chosen.target->has_tma || tile.issuers != WARPGROUP_THREADS) {
+    add_states(item, team->contraction, tile, team->lanes, product->epilogue, false);
+    return;
+  }
+  const MatrixUnit *unit = unit_of(team->contraction, tile);
+  int height = tile.rows / tile.row_sharers;
+  Share columns = owned_share(product->columns, tile.columns, unit->columns);
+  Nest *nest = add_share(item, (Share){product->rows, 1, tile.row_sharers, height, WARP_THREADS});
+  nest = add_share(add_share(nest, columns), owned_share(product->rows, height, unit->rows));
+  add_stages(nest, columns, product->epilogue);
 }
 
 // A thread's states are vectors only if the right operand's pack runs along the columns.
@@ -195,20 +219,28 @@ static int count_state_lanes(const Product *product) {
   return least(PACK_BYTES / type_bytes(product->stage->fields[0].tensor->type), UNROLLED_STEPS);
 }
 
+// The tables have the slices of halves, and other factors get as many bytes.
+static Tile with_slice(Contraction contraction, Tile tile) {
+  if (contraction.units.count)
+    tile.slice = tile.slice * 2 / type_bytes(contraction.parts.items[0]->type);
+  return tile;
+}
+
 static int most_stages(Case chosen, Contraction contraction, Tile tile) {
   int bytes = 0;
   FOR_EACH (part, contraction.parts) {
     int side = extent_in(tile, contraction, own_axis(contraction, part));
     int terms = extent_in(tile, contraction, contraction.reduced);
     int lines = inner_axis(contraction, part) == contraction.reduced ? side : terms;
-    bytes += side * terms * type_bytes(part->type) + lines * PACK_BYTES;
+    bytes += side * terms * type_bytes(part->type) +
+             lines * PACK_BYTES * (1 + has_wide_padding(contraction, part));
   }
   return chosen.target->shared_bytes / (bytes ? bytes : 1);
 }
 
 bool tile_fits(Case chosen, Contraction contraction, Tile tile) {
   return pipeline_stages(chosen.target, unit_of(contraction, tile)) <=
-         most_stages(chosen, contraction, tile);
+         most_stages(chosen, contraction, with_slice(contraction, tile));
 }
 
 static int choose_stages(Case *chosen, Contraction contraction, Tile tile) {
@@ -218,8 +250,9 @@ static int choose_stages(Case *chosen, Contraction contraction, Tile tile) {
 }
 
 void plan_team_tiles(Case chosen, Kernel *kernel) {
-  Tile tile = *chosen.tile;
   Contraction contraction = describe_contraction(chosen, kernel);
+  Tile tile = with_slice(contraction, *chosen.tile);
+  chosen.tile = &tile;
   if (contraction.is_product)
     contraction = pad_with_zeros(chosen, contraction, tile.slice);
   int stages = choose_stages(&chosen, contraction, tile);

@@ -22,6 +22,7 @@ Contraction describe_contraction(Case chosen, const Kernel *kernel);
 Streams packed_streams(Contraction contraction);
 int extent_in(Tile tile, Contraction contraction, const Var *axis);
 bool tile_fits(Case chosen, Contraction contraction, Tile tile); // in shared memory
+void narrow_factors(Case chosen, Kernel *kernel);                // factors.c
 void plan_team_tiles(Case chosen, Kernel *kernel);
 
 #endif

@@ -32,11 +32,13 @@ static const struct {
     [PRIM_ATANH] = {.unary = expand_atanh},
     [PRIM_ERF] = {.unary = expand_erf},
     [PRIM_SIGMOID] = {.unary = expand_sigmoid},
+    [PRIM_ROUGH_EXP2] = {.unary = expand_exp2},
     [PRIM_EXP_NONPOSITIVE] = {.unary = exp_of_nonpositive},
 };
 
 static const Expr *expand_function(const Expr *expr, const Target *target) {
-  if (expr->kind != EXPR_PRIM || !prim_info(expr->prim)->is_math)
+  if (expr->kind != EXPR_PRIM || !prim_info(expr->prim)->is_math ||
+      (expr->prim == PRIM_ROUGH_EXP2 && expr->type == TYPE_F32 && target->is_preview))
     return expr;
   if (expr->count == 1)
     return formulas[expr->prim].unary(target, expr->operands[0]);

@@ -56,8 +56,18 @@ static UnaryFormula *const formulas[PRIM_COUNT] = {
     [PRIM_EXP_NONPOSITIVE] = fast_exp,
 };
 
+const Expr *rough_exponential(const Expr *expr) {
+  if (expr->type != TYPE_F32 || expr->kind != EXPR_PRIM ||
+      (expr->prim != PRIM_EXP && expr->prim != PRIM_EXP_NONPOSITIVE && expr->prim != PRIM_EXP2))
+    return expr;
+  Value x = expr->operands[0];
+  return expr_unary(PRIM_ROUGH_EXP2, expr->prim == PRIM_EXP2 ? x : mul(x, LOG2_E));
+}
+
 const Expr *expr_fast_math(const Expr *expr, const Target *target) {
   bool has_formula = expr->kind == EXPR_PRIM && expr->type == TYPE_F32 && formulas[expr->prim];
+  if (target->is_preview && rough_exponential(expr) != expr)
+    return rough_exponential(expr);
   return has_formula ? formulas[expr->prim](target, expr->operands[0]) : expr;
 }
 

@@ -164,6 +164,26 @@ const Expr *expr_legalize(const Expr *expr, const Target *target) {
   return rewrite_expr(&rewriter, expr);
 }
 
+typedef struct Legalizer {
+  const Target *target;
+  Map kept; // the casts that a matrix unit does itself
+} Legalizer;
+
+static const Expr *legalize_unless_kept(Rewriter *rewriter, const Expr *expr) {
+  const Legalizer *legalizer = rewriter->state;
+  return map_get(&legalizer->kept, expr) ? expr : expr_legalize_root(expr, legalizer->target);
+}
+
 bool legalize(Variant *variant) {
-  return rewrite_kernels(variant, legalize_node, &variant->target);
+  Legalizer legalizer = {&variant->target, {.arena = variant->body->ir->arena}};
+  FOR_EACH (kernel, variant->schedule->kernels) {
+    Computes leaves = kernel->root ? nest_computes(kernel->root) : (Computes){0};
+    const Expr *factors[2];
+    FOR_EACH (leaf, leaves)
+      if (nest_around(leaf->parent, ROLE_MATRIX) && summed_factors(leaf->stage, factors)) {
+        map_add(&legalizer.kept, factors[0]);
+        map_add(&legalizer.kept, factors[1]);
+      }
+  }
+  return rewrite_kernels(variant, legalize_unless_kept, &legalizer);
 }

@@ -28,4 +28,8 @@ const Expr *expr_legalize_root(const Expr *expr, const Target *target);
 // What `expand_math` or `legalize` will make of one node, with its operands as they are.
 const Expr *expr_expand_root(const Expr *expr, const Target *target);
 
+// An f32 `exp` or `exp2` by a GPU's own instruction. The error grows with the argument, so it suits
+// the weights of a softmax, which are tiny where that is large. Anything else is given back.
+const Expr *rough_exponential(const Expr *expr);
+
 #endif

@@ -90,7 +90,7 @@ __attribute__((constructor)) static void read_settings(void) {
   const char *levels = variable(PREFIX "LEVELS", "90");
   for (int i = 0; i < STAND_IN_MOST_DEVICES; i++)
     settings.levels[i] = (int)take_number(&levels);
-  settings.newest_ptx = (int)number_variable(PREFIX "PTX", "80");
+  settings.newest_ptx = (int)number_variable(PREFIX "PTX", "84");
   settings.order = read_order();
   settings.seed = (uint64_t)number_variable(PREFIX "SEED", "1");
   settings.max_blocks = (uint32_t)number_variable(PREFIX "BLOCKS", "0");

@@ -50,9 +50,13 @@ CudaResult cuDeviceGetAttribute(int *value, CudaEnum attribute, CudaDevice devic
   int level = device_level_of(device);
   if (!level)
     return CUDA_INVALID_DEVICE;
-  if (attribute != CUDA_LEVEL_MAJOR && attribute != CUDA_LEVEL_MINOR)
+  enum { PROCESSORS = 3 }; // few, so that a persistent kernel's blocks take several tiles
+  if (attribute != CUDA_LEVEL_MAJOR && attribute != CUDA_LEVEL_MINOR &&
+      attribute != CUDA_PROCESSORS)
     return CUDA_INVALID_VALUE;
-  *value = attribute == CUDA_LEVEL_MAJOR ? level / 10 : level % 10;
+  *value = attribute == CUDA_PROCESSORS    ? PROCESSORS
+           : attribute == CUDA_LEVEL_MAJOR ? level / 10
+                                           : level % 10;
   return CUDA_OK;
 }
 

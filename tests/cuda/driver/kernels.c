@@ -24,7 +24,7 @@ struct CUfunc_st {
   int most_dynamic_bytes;
 };
 
-// Each parameter has a word of its own.
+// Each parameter starts a word of its own, and only the last may be longer.
 typedef struct Launch {
   const PtxEntry *entry;
   uint32_t blocks, threads, shared_bytes;
@@ -120,9 +120,10 @@ static bool may_launch(CudaFunction function, unsigned blocks, unsigned threads,
   int bytes = 0;
   for (int i = 0; i < entry->parameter_count; i++) {
     int size = entry->parameter_bytes[i];
-    if (size > (int)sizeof(uint64_t))
+    int alignment = size > (int)sizeof(uint64_t) ? 64 : size;
+    if (size > (int)sizeof(uint64_t) && i + 1 < entry->parameter_count)
       return false;
-    bytes = (bytes + size - 1) / size * size + size;
+    bytes = (bytes + alignment - 1) / alignment * alignment + size;
   }
   int room = function->module->ptx->version >= 81 ? MOST_PARAMETER_BYTES_FROM_PTX_81
                                                   : MOST_PARAMETER_BYTES;
@@ -144,6 +145,7 @@ CudaResult cuLaunchKernel(CudaFunction function, unsigned blocks, unsigned block
     return CUDA_INVALID_VALUE;
   const PtxEntry *entry = function->entry;
   size_t size = sizeof(Launch) + sizeof(uint64_t) * (size_t)entry->parameter_count;
+  size += entry->parameter_count ? (size_t)entry->parameter_bytes[entry->parameter_count - 1] : 0;
   Launch *launch = calloc(1, size);
   if (!launch)
     return CUDA_OUT_OF_MEMORY;
@@ -153,4 +155,27 @@ CudaResult cuLaunchKernel(CudaFunction function, unsigned blocks, unsigned block
   CudaResult result = stream_push(stream, (Work){run_launch, launch, .state_size = size});
   free(launch);
   return result;
+}
+
+// It has the driver's rules, and takes only the kind of map that the emulator models.
+CudaResult cuTensorMapEncodeTiled(struct CUtensorMap_st *map, CudaEnum type, uint32_t rank,
+                                  void *address, const uint64_t *extents, const uint64_t *strides,
+                                  const uint32_t *box, const uint32_t *steps, CudaEnum interleave,
+                                  CudaEnum swizzle, CudaEnum promotion, CudaEnum fill) {
+  BEGIN_CALL(NEEDS_HEALTH);
+  if ((uintptr_t)map % 64 || (uintptr_t)address % 16 || type != CUDA_MAP_OF_HALVES ||
+      rank != PTX_MAP_RANK || interleave || swizzle != CUDA_MAP_SWIZZLE_128 || promotion > 3 ||
+      fill || box[0] != 64)
+    return CUDA_INVALID_VALUE;
+  PtxTensorMap made = {.address = (uintptr_t)address, .strides = {sizeof(uint16_t)}};
+  for (int i = 0; i < PTX_MAP_RANK; i++) {
+    if (!extents[i] || extents[i] > UINT64_C(1) << 32 || !box[i] || box[i] > 256 || steps[i] != 1 ||
+        (i && (strides[i - 1] % 16 || strides[i - 1] >> 40)))
+      return CUDA_INVALID_VALUE;
+    made.extents[i] = extents[i];
+    made.box[i] = box[i];
+    made.strides[i] = i ? strides[i - 1] : made.strides[0];
+  }
+  memcpy(map, &made, sizeof made);
+  return CUDA_OK;
 }

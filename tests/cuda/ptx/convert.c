@@ -69,6 +69,9 @@ LANEWISE(to_integer, float_to_integer(instruction, a))
 LANEWISE(reformat, float_to_float(instruction, a))
 LANEWISE(reformat_two, float_to_float(instruction, a) << 16 | float_to_float(instruction, b))
 
+// Ties go away from zero.
+LANEWISE(to_tf32, isnan(as_f32(a)) ? INT32_MAX & ~low_bits(13) : (a + 0x1000) & ~low_bits(13))
+
 #define WHOLE "s8|u8|" INTEGERS
 #define FLOATS "f16|f32|f64"
 #define ROUNDINGS "rn|rz|rm|rp"
@@ -87,6 +90,7 @@ const Form conversion_forms[] = {
     {"cvt " ROUNDINGS " ftz? sat? f16|f32 f64", "1=1", .compute = reformat},
     {"cvt rn|rz bf16 f32", "1=1", .compute = reformat, .target = 80},
     {"cvt rn|rz f16x2|bf16x2 f32", "1=11", .compute = reformat_two, .target = 80},
+    {"cvt rna tf32 f32", "1=1", .compute = to_tf32, .target = 80},
     {"cvt f32 bf16", "1=1", .compute = reformat, .target = 80, .version = 71},
     {"cvt ftz? f32|f64 bf16", "1=1", .compute = reformat, .target = 90, .version = 78},
     {"cvt " ROUNDINGS " bf16 " FLOATS, "1=1", .compute = reformat, .target = 90, .version = 78},

@@ -14,7 +14,8 @@ static const Type types[] = {
     {"s16x2", KIND_SIGNED, 16, 0, true},  {"f16", KIND_FLOAT, 16, 10, false},
     {"bf16", KIND_FLOAT, 16, 7, false},   {"f16x2", KIND_FLOAT, 16, 10, true},
     {"bf16x2", KIND_FLOAT, 16, 7, true},  {"f32", KIND_FLOAT, 32, 23, false},
-    {"f64", KIND_FLOAT, 64, 52, false},
+    {"f64", KIND_FLOAT, 64, 52, false},   {"tf32", KIND_FLOAT, 32, 23, false},
+    {"e4m3", KIND_FLOAT, 8, 3, false},    {"e5m2", KIND_FLOAT, 8, 2, false},
 };
 
 // The words that mean something to more than one form. The others only choose the form.
@@ -75,8 +76,8 @@ static const struct {
     {"trans", {.transposes = true}},
 };
 
-static const Form *const families[] = {integer_forms, float_forms, conversion_forms,
-                                       memory_forms,  warp_forms,  group_forms};
+static const Form *const families[] = {integer_forms, float_forms,  conversion_forms, memory_forms,
+                                       warp_forms,    matrix_forms, group_forms,      tma_forms};
 
 const Type *ptx_find_type(const char *name) {
   for (int i = 0; i < COUNT_OF(types); i++)

@@ -76,7 +76,7 @@ static void start_product(const Instruction *instruction, Warp *warp, uint32_t l
   for (int i = 0; i < OTHERS; i++)
     given[i] = source_of(instruction, warp, sums + i)[0];
   if (strtol(strstr(instruction->opcode, "m64n") + 4, NULL, 10) != 2 * sums ||
-      warp->machine->warp_count % GROUP_WARPS)
+      (warp->index | (GROUP_WARPS - 1)) >= warp->machine->warp_count)
     ptx_fault(warp, 0, "the sums do not fit the shape, or the warps make no whole groups");
   if (given[SCALE_SUMS] != 1 || given[SCALE_LEFT] != 1 || given[SCALE_RIGHT] != 1)
     ptx_fault(warp, 0, "only scales of 1 are modelled");

@@ -97,17 +97,31 @@ static bool pass_barrier(Machine *machine) {
   return barrier;
 }
 
+// Says whether a warp spins on an mbarrier, and so needs another turn.
+static bool take_turns(Machine *machine) {
+  uint64_t signals = machine->signals;
+  const Warp *spinning = NULL;
+  machine->lane_order = whose_turn(choose_turns(machine, LANES), 0);
+  Turns turns = choose_turns(machine, machine->warp_count);
+  for (uint32_t turn = 0; turn < machine->warp_count; turn++) {
+    Warp *warp = &machine->warps[whose_turn(turns, turn)];
+    ptx_run_warp(warp);
+    spinning = warp->is_spinning ? warp : spinning;
+  }
+  ptx_land_boxes(machine);
+  if (spinning && signals == machine->signals)
+    ptx_fault(spinning, 0, "deadlock: the phase of an mbarrier never ends");
+  return spinning;
+}
+
 static void run_block(Machine *machine, bool is_first) {
   memset(machine->memory[SPACE_SHARED], POISON, space_bytes(machine, SPACE_SHARED));
   memset(machine->memory[SPACE_LOCAL], POISON, space_bytes(machine, SPACE_LOCAL));
   for (uint32_t i = 0; i < machine->warp_count; i++)
     start_warp(&machine->warps[i], is_first);
-  do {
-    machine->lane_order = whose_turn(choose_turns(machine, LANES), 0);
-    Turns turns = choose_turns(machine, machine->warp_count);
-    for (uint32_t turn = 0; turn < machine->warp_count; turn++)
-      ptx_run_warp(&machine->warps[whose_turn(turns, turn)]);
-  } while (pass_barrier(machine));
+  machine->mbarriers.count = 0;
+  while (take_turns(machine) || pass_barrier(machine))
+    continue;
 }
 
 static void run_grid(Machine *machine) {

@@ -34,6 +34,16 @@ typedef struct Factor {
   uint32_t group;
 } Factor;
 
+typedef struct Mbarrier {
+  uint32_t address, count, phase;
+  int64_t pending, bytes; // arrivals and bytes that the phase still waits for
+} Mbarrier;
+
+// A TMA copy on its way.
+typedef struct BoxCopy {
+  uint32_t address, size, mbarrier;
+} BoxCopy;
+
 struct Warp {
   Machine *machine;
   uint32_t index;
@@ -45,6 +55,7 @@ struct Warp {
   uint32_t committed_groups[LANES];
   LIST(Factor) factors; // of the products that are under way
   uint32_t committed_products;
+  bool is_spinning; // on an mbarrier, so that the others get a turn
 };
 
 struct Machine {
@@ -58,6 +69,10 @@ struct Machine {
   Hazards *hazards;
   Warp *warps;
   uint32_t warp_count;
+  LIST(Mbarrier) mbarriers;
+  LIST(BoxCopy) boxes;
+  uint8_t *arriving; // their bytes, at their addresses in shared memory
+  uint64_t signals;  // counts what has happened to mbarriers
   uint32_t block;
   uint32_t lane_order; // the lane that stores first; the others follow by exclusive or
   uint64_t random;
@@ -70,8 +85,11 @@ struct Machine {
 PRINTF_LIKE(3, 4)
 _Noreturn void ptx_fault(const Warp *warp, uint32_t lane, const char *format, ...);
 
-// Returns when all of its lanes have exited, or wait at one barrier of the block.
+// Returns when all of its lanes have exited, or wait at one barrier of the block, or it spins.
 void ptx_run_warp(Warp *warp);
+
+// Completes the TMA copies that have been started.
+void ptx_land_boxes(Machine *machine);
 
 static inline uint64_t *result_of(const Instruction *instruction, const Warp *warp, int position) {
   return warp->slots[instruction->operands[position]];

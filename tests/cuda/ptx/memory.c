@@ -238,7 +238,7 @@ const Form memory_forms[] = {
     {"cp async commit_group", "=", .execute = commit_copies, .target = 80},
     {"cp async wait_group", "=1", .execute = wait_for_groups, .target = 80},
     {"cp async wait_all", "=", .execute = wait_for_all, .target = 80},
-    {"cvta global|const|local|" SHARED " u64", "1=1", .execute = to_generic},
+    {"cvta global|const|local|param|" SHARED " u64", "1=1", .execute = to_generic},
     {"cvta to global|const|local|" SHARED " u64", "1=1", .execute = from_generic},
     {0},
 };

@@ -238,8 +238,14 @@ static Operand add_value(Parser *parser, Instruction *instruction) {
 static char parse_operand(Parser *parser, Instruction *instruction) {
   Reader *reader = &parser->reader;
   if (reader_accept(reader, "[")) {
+    int bits = add_value(parser, instruction).bits;
+    if (reader_accept(reader, ",")) {
+      char coordinates = parse_operand(parser, instruction);
+      reader_expect(reader, "]");
+      return coordinates == '4' ? 't' : '?';
+    }
     Displacement *displacement = &instruction->displacements[!!instruction->displacements[0].mask];
-    displacement->mask = low_bits(add_value(parser, instruction).bits);
+    displacement->mask = low_bits(bits);
     displacement->offset = reader_accept(reader, "+") ? (int64_t)reader_number(reader) : 0;
     reader_expect(reader, "]");
     return 'm';

@@ -77,7 +77,7 @@ typedef void Execute(const Instruction *instruction, Warp *warp, uint32_t lanes)
 // A family of instructions. `spelling` lists the words of the opcode, with `|` between choices and
 // `?` after those that may be left out. `shape` has a character for each operand, and `=` after the
 // results: a digit is so many values, `v` as many as the opcode says, `w` over nine, `m` an
-// address, `p` is `a|b`.
+// address, `t` a tensor map with four coordinates, `p` is `a|b`.
 typedef struct Form {
   const char *spelling, *shape;
   Compute *compute;
@@ -140,7 +140,7 @@ struct PtxProgram {
 
 // Each ends with an empty form.
 extern const Form integer_forms[], float_forms[], conversion_forms[], memory_forms[], warp_forms[],
-    group_forms[];
+    matrix_forms[], group_forms[], tma_forms[];
 
 #define INTEGERS "s16|s32|s64|u16|u32|u64"
 #define BITS "b16|b32|b64"

@@ -49,6 +49,13 @@ typedef struct PtxRange {
 // Gives the range of global memory that holds an address, or one of size 0.
 typedef PtxRange PtxFindRange(void *memory, uintptr_t address);
 
+// What the 128 opaque bytes of a tensor map hold here: halves, swizzled in rows of 128 bytes.
+enum { PTX_MAP_RANK = 4 };
+typedef struct PtxTensorMap {
+  uint64_t address, extents[PTX_MAP_RANK], strides[PTX_MAP_RANK]; // the strides count bytes
+  uint32_t box[PTX_MAP_RANK];
+} PtxTensorMap;
+
 // The order in which blocks and warps take their turns, and the lanes of a store or an atomic.
 typedef enum PtxOrder { PTX_FORWARD, PTX_REVERSE, PTX_SHUFFLED } PtxOrder;
 

@@ -70,7 +70,7 @@ static void run_together(Warp *warp, int position, uint32_t active) {
     if (!lanes || form->flow == FLOW_NEXT) {
       if (lanes)
         (form->compute ? compute : form->execute)(instruction, warp, lanes);
-      if (code[++position].starts_block && !are_all) {
+      if ((code[++position].starts_block && !are_all) || warp->is_spinning) {
         move_lanes(warp, active, position, instruction->next_rank);
         return;
       }
@@ -137,6 +137,7 @@ static bool release_lanes(Warp *warp) {
 }
 
 void ptx_run_warp(Warp *warp) {
+  warp->is_spinning = false;
   do {
     for (uint32_t ready; (ready = warp->live & ~warp->waiting);) {
       uint32_t first = first_lane(ready);
@@ -145,6 +146,8 @@ void ptx_run_warp(Warp *warp) {
           first = lane;
       int position = warp->positions[first];
       run_together(warp, position, lanes_at(warp, position) & ready);
+      if (warp->is_spinning)
+        return;
     }
   } while (release_lanes(warp));
 }

@@ -207,7 +207,8 @@ bool read_sweep(Case chosen, const Kernel *kernel, Sweep *sweep) {
     if (!has_known_form(sweep, stage))
       return false;
   FOR_EACH (unit, chosen.target->units)
-    if (!sweep->unit && unit->place == FACTORS_IN_FRAGMENTS && unit_takes_all(sweep, unit))
+    if (!sweep->unit && unit->place == FACTORS_IN_FRAGMENTS && !unit->is_rough &&
+        unit_takes_all(sweep, unit))
       sweep->unit = unit;
   list_key_values(sweep);
   return sweep->heads.count + sweep->tails.count > 0;

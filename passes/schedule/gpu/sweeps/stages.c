@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "passes/schedule/gpu/sweeps/sweep.h"
+#include "passes/tensor/math/math.h"
 
 typedef struct Writer {
   Ir *ir;
@@ -117,6 +118,8 @@ static const Expr *keep_within(Rewriter *rewriter, const Expr *node) {
   const Limits *limits = rewriter->state;
   if (node->kind == EXPR_LOAD && tensor_is_local(node->tensor))
     return node;
+  if (expr_is_prim(node, PRIM_EXP_NONPOSITIVE) && limits->writer->chosen.target->is_preview)
+    return rough_exponential(node);
   FOR_EACH (axis, limits->clamped) {
     if (node->index_count != 1 || !is_real(limits->writer, axis))
       continue;
