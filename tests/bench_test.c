@@ -246,7 +246,6 @@ static void refuses_what_it_cannot_time(void) {
       {"N=1e3", 1, "the dimension N must be an integer"},
       {"N=281474976710656", 1, "the input 'a' does not fit in memory"},
       {"--op=g", 1, "'k.yaml' has no op 'g'"},
-      {"--target=sm_80", 2, "bench times only code for CPUs"},
       {"--format=xml", 2, "unknown format 'xml'"},
   };
   write_op("inputs: {a: 'i32[N]'}, outputs: [y], require: [N > 1], body: 'y[i] = a[a[i]]'");

@@ -143,7 +143,7 @@ static double *logits_at(Model *model, int position) {
 
 // Runs some tokens with the cache in out/, and gives the error of the logits, relative to their
 // norm.
-static double forward_error(Model *model, int first, int end) {
+static double forward_error(Model *model, const char *target, int first, int end) {
   Array given = array_create(test_arena(), TYPE_I32, 1, (int64_t[]){end - first});
   const double *wanted = NULL;
   for (int position = first; position < end; position++) {
@@ -153,7 +153,8 @@ static double forward_error(Model *model, int first, int end) {
   save_npy("tokens.npy", given);
   REQUIRE_SUCCESS(RUN("mv", "out/keys.npy", "out/values.npy", "."));
   REQUIRE_SUCCESS(KILN("run", "llama.yaml", "--op=forward", "-oout", "tokens=tokens.npy",
-                       "keys=keys.npy", "values=values.npy", FORMAT("position=%d", first)));
+                       "keys=keys.npy", "values=values.npy", FORMAT("position=%d", first),
+                       "--target", target));
   Array got = load_npy("out/logits.npy");
   double error = 0, norm = 0;
   for (int i = 0; wanted && i < VOCABULARY; i++) {
@@ -165,9 +166,15 @@ static double forward_error(Model *model, int first, int end) {
 
 static void logits_are_the_models(void) {
   static const struct {
+    const char *target;
     int bits;
     double least, most;
-  } widths[] = {{32, 0, 1e-5}, {8, 1e-3, 0.05}, {4, 0.05, 0.5}};
+  } widths[] = {{"native", 32, 0, 1e-5},
+                {"native", 8, 1e-3, 0.05},
+                {"native", 4, 0.05, 0.5},
+                {"sm_80", 32, 0, 1e-5},
+                {"sm_80", 4, 0.05, 0.5}};
+  setenv("LD_LIBRARY_PATH", STAND_IN_FOLDER, true);
   Model *model = save_model();
   write_file("llama.yaml", file_text(source_path("examples/llm/llama.yaml")));
   for (int i = 0; i < COUNT_OF(widths); i++) {
@@ -180,9 +187,9 @@ static void logits_are_the_models(void) {
     save_npy("out/keys.npy", cache);
     save_npy("out/values.npy", cache);
     for (int first = 0, end = TOKENS - 2; end <= TOKENS; first = end++) {
-      double error = forward_error(model, first, end);
-      EXPECT_THAT(error >= widths[i].least && error < widths[i].most, "%g in %d bits, at %d", error,
-                  widths[i].bits, first);
+      double error = forward_error(model, widths[i].target, first, end);
+      EXPECT_THAT(error >= widths[i].least && error < widths[i].most, "%g for %s in %d bits, at %d",
+                  error, widths[i].target, widths[i].bits, first);
     }
   }
 }

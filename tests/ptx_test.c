@@ -452,9 +452,73 @@ static void multiplies_row_major_matrices_through_shared_memory(void) {
               "ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%r8, %r9}, [%s+512];");
 }
 
+// CuTe's SM80_16x8x32_S32S8S8S32_TN and SM80_16x8x8_F32TF32TF32F32_TN, for words of `run` elements.
+static void multiplies_bytes_and_tf32_laid_out_as_in_cute(void) {
+  for (int run = 1; run <= 4; run *= 4) {
+    uint32_t words[2][32][4] = {0};
+    for (int i = 0; i < 32 * 4 * run; i++) {
+      int lane = i / (4 * run), word = i / run % 4, part = i % run;
+      int a = lane % 4 * 16 * run + lane / 4 + part * 16 + word % 2 * 8 + word / 2 * 64 * run;
+      int b = lane % 4 * 8 * run + lane / 4 + part * 8 + word % 2 * 32 * run;
+      int values[] = {a_at(a % 16, a / 16), b_at(b / 8, b % 8)};
+      for (int side = 0; side < 2; side++)
+        words[side][lane][word] |= run == 1 ? (uint32_t)small_bf16(values[side]) << 16
+                                            : (uint32_t)(uint8_t)values[side] << 8 * part;
+    }
+    Bench bench = {0};
+    memcpy(bench.in, words, sizeof words);
+    launch_on(
+        &bench, (PtxLaunch){.blocks = 1, .threads = 32},
+        arena_format(
+            test_arena(),
+            "mad.wide.u32 %%d0, %%t, 12, %%in; ld.global.v4.b32 {%%r4, %%r5, %%r6, %%r7}, [%%d0];"
+            "ld.global.v2.b32 {%%r8, %%r9}, [%%d0+512]; mma.sync.aligned.%s %s, %s, {0, 0, 0, 0};"
+            "mad.wide.u32 %%d0, %%t, 12, %%out; st.global.v4.b32 [%%d0], %s;",
+            run == 1 ? "m16n8k8.row.col.f32.tf32.tf32.f32" : "m16n8k32.row.col.s32.s8.s8.s32", SUMS,
+            OPERANDS, SUMS));
+    for (int i = 0; i < 32 * 4; i++) {
+      int position = in_a(i / 4, i % 4), product = 0;
+      for (int k = 0; k < 8 * run; k++)
+        product += a_at(position % 16, k) * b_at(k, position / 16);
+      EXPECT_INT(bench.out[i], run == 1 ? ((union {
+                                             float real;
+                                             uint32_t bits;
+                                           }){(float)product}
+                                               .bits)
+                                        : (uint32_t)product);
+    }
+  }
+}
+
+// The second warp waits for the first one's arrivals, and then counts itself.
+static void mbarriers_end_their_phases(void) {
+  static const struct {
+    int count, parity;
+    const char *arrival, *fault;
+  } cases[] = {{32, 0, "arrive.shared.b64 _, [shared]", ""},
+               {33, 1, "arrive.shared.b64 _, [shared]", ""},
+               {33, 0, "arrive.shared.b64 _, [shared]", "deadlock"},
+               {32, 0, "arrive.expect_tx.shared.b64 _, [shared], 16", "deadlock"},
+               {32, 0, "arrive.shared.b64 _, [shared+8]", "no mbarrier"}};
+  for (int i = 0; i < COUNT_OF(cases); i++) {
+    Bench bench = run_as(
+        (PtxLaunch){.blocks = 1, .threads = 64, .order = PTX_REVERSE},
+        arena_format(
+            test_arena(),
+            "setp.eq.u32 %%p0, %%t, 0; @%%p0 mbarrier.init.shared.b64 [shared], %d; bar.sync 0;"
+            "setp.lt.u32 %%p0, %%t, 32; @%%p0 mbarrier.%s; @%%p0 ret;"
+            "again: mbarrier.try_wait.parity.shared.b64 %%p1, [shared], %d; @!%%p1 bra again; "
+            "st.global.u32 [%%out], 1;",
+            cases[i].count, cases[i].arrival, cases[i].parity));
+    EXPECT_CONTAINS(bench.fault, cases[i].fault);
+    EXPECT_INT(bench.out[63], !*cases[i].fault);
+  }
+}
+
 TEST_MAIN(TEST(reads_a_module), TEST(refuses_what_it_does_not_know), TEST(computes_as_the_isa_says),
           TEST(catches_faults_in_every_order), TEST(shuffles_within_segments),
           TEST(votes_among_members), TEST(lanes_meet_where_paths_join),
           TEST(orders_and_caps_the_grid), TEST(counts_sectors), TEST(counts_bank_conflicts),
           TEST(multiplies_fragments_laid_out_as_in_cute),
+          TEST(multiplies_bytes_and_tf32_laid_out_as_in_cute), TEST(mbarriers_end_their_phases),
           TEST(multiplies_row_major_matrices_through_shared_memory))

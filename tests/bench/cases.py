@@ -78,6 +78,7 @@ def mistake(word: str, body: str, x: str = "f32[M, N]", y: str = "f32[M, N]") ->
 
 
 ROWS = grid("M N", (0, 5), (1, 1), (3, 2), (7, 17), (33, 64), (2, 70001), (5003, 3), (129, 515))
+ATTEND = "e = exp(s - max(s, axis=-1, keepdims=True))\ny = e / sum(e, axis=-1, keepdims=True) @ v"
 SOFTMAX = "e = exp(x - max(x, axis=-1, keepdims=True))\ny = e / sum(e, axis=-1, keepdims=True)"
 PRODUCTS = grid("M K N", (1, 1, 1), (3, 0, 4), (1, 300, 77), (77, 300, 1), (13, 17, 19), (130, 517, 259))
 LARGE_PRODUCTS = grid("M K N", (1100, 200, 2056), (2056, 72, 1104), (56, 40, 20000), (1101, 33, 2057))
@@ -155,6 +156,10 @@ CASES: dict[str, Case | Mistake] = {
     "product_min_plus": Case("a: f32[M, K]; b: f32[K, N] -> y: f32[M, N]", "y[i, j] = min(a[i, k] + b[k, j] for k in range(K))", "y = min(a[:, :, None] + b, axis=1)", sizes=PRODUCTS[2:]),
     "product_strided_conv": Case("x: f32[C, 2 * L + 1]; w: f32[O, C, 3] -> y: f32[O, L]", "y[o, i] = sum(x[c, 2 * i + r] * w[o, c, r] for c in range(C) for r in range(3))", "y = w[:, :, 0] @ x[:, :-1:2] + w[:, :, 1] @ x[:, 1::2] + w[:, :, 2] @ x[:, 2::2]", sizes=grid("C L O", (1, 1, 1), (3, 50, 20), (35, 17, 66))),
     "product_causal_attention": Case("q: f32[S, D]; k: f32[S, D]; v: f32[S, D] -> y: f32[S, D]", "s = where(arange(S)[:, None] >= arange(S), q @ transpose(k) * 0.125, -inf)\ne = exp(s - max(s, axis=-1, keepdims=True))\ny = e / sum(e, axis=-1, keepdims=True) @ v", sizes=grid("S D", (1, 1), (37, 24), (300, 64))),
+    "product_attention_bf16": Case("q: bf16[H, L, 64]; k: bf16[H, S, 64]; v: bf16[H, S, 64] -> y: bf16[H, L, 64]", "s = q @ swapaxes(k, 1, 2) * 0.125\n" + ATTEND, sizes=grid("H L S", (1, 1, 1), (2, 70, 130), (2, 1, 1500), (3, 1, 9000), (16, 1100, 1300))),
+    "product_causal_f16": Case("q: f16[H, S, 64]; k: f16[H, S, 64]; v: f16[H, S, 64] -> y: f16[H, S, 64]", "s = where(arange(S)[:, None] >= arange(S), q @ swapaxes(k, 1, 2) * 0.125, -inf)\n" + ATTEND, sizes=grid("H S", (1, 1), (2, 200), (9, 2100))),
+    "product_paged_attention": Case("q: f16[L, 32]; keys: f16[9, 16, 32]; values: f16[9, 16, 32]; at: i32[P] -> y: f32[L, 32]", "s = q @ reshape(keys[at], (-1, 32)).T * 0.25\nv = reshape(values[at], (-1, 32))\n" + ATTEND, sizes=grid("L P", (1, 1), (20, 7), (300, 200)), bounds={"at": [0, 9]}),
+    "product_int8_weights": Case("x: bf16[M, K]; w: i8[N, K]; s: f32[N] -> y: f32[M, N]", "y = x @ (f32(w) * s[:, None]).T", sizes=PRODUCTS + LARGE_PRODUCTS),
     # Updates in part, ragged ranges and recurrences.
     "ragged_append": Case("k: f32[T, D]; cache: f32[CAP, D] -> cache: f32[CAP, D]", "cache[pos + t, d] = k[t, d]", "cache[pos : pos + T] = k", sizes=grid("T D CAP pos", (2, 19, 8, 0), (2, 19, 8, 6), (2, 19, 8, 7), (1, 19, 8, -1)), extra={"attrs": {"pos": "i64"}}, refused="pos in (7, -1)", exact=True),
     "ragged_segments": Case("x: f32[R]; at: i32[S + 1] -> y: f32[S]", "y[s] = sum(x[r] for r in range(at[s], at[s + 1]))", "y = [sum(x[a:b]) for a, b in zip(at, at[1:])]", sizes=grid("R S", (100, 4)), given={"at": "[0, 3, 3, 40, 99]", "x": "[*range(99), nan]"}),

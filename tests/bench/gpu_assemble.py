@@ -29,13 +29,20 @@ def assemble(name: str, op: library.Op, target: str) -> str:
         folder = Path(scratch)
         library.compile_op(name, op, folder, ["--target", target, "--emit", "ptx"])
         ptx = folder / f"{name}.ptx"
-        command = ["ptxas", "-v", f"-arch={target}", str(ptx), "-o", str(folder / "kernels.cubin")]
+        command = [
+            "ptxas",
+            "-v",
+            f"-arch={target.removesuffix('-preview')}",
+            str(ptx),
+            "-o",
+            str(folder / "kernels.cubin"),
+        ]
         done = subprocess.run(command, capture_output=True, text=True)
         kernels = USAGE.findall(done.stderr)
         if done.returncode or not kernels or len(kernels) != ptx.read_text().count(".entry "):
             return f"{name} for {target}: {done.stderr[:1000]}\n"
     most = max(int(registers) for *_, registers in kernels)
-    print(f"{name:22}{target:8}{len(kernels):4} kernels, with up to {most} registers\n", end="", flush=True)
+    print(f"{name:22}{target:16}{len(kernels):4} kernels, with up to {most} registers\n", end="", flush=True)
     return "".join(
         f"{kernel} for {target}: {frame} bytes of stack frame, {spills} of spills\n"
         for kernel, frame, spills, _ in kernels
@@ -46,7 +53,7 @@ def assemble(name: str, op: library.Op, target: str) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="a regular expression over workloads")
-    parser.add_argument("--target", default="sm_90a", help="one or more, with commas")
+    parser.add_argument("--target", default="sm_90a,sm_90a-preview", help="one or more, with commas")
     options = parser.parse_args()
     if not shutil.which("ptxas"):
         print("skipped: ptxas is not on the PATH")
@@ -54,7 +61,12 @@ def main() -> int:
     # A specialized function also has the kernels for any sizes.
     all_ops = gpu_workloads.ops(with_rehearsal=False)
     ops = {name: all_ops[name] for name in gpu_workloads.SUITE if re.search(options.pattern, name)}
-    jobs = [(name, op, target) for target in options.target.split(",") for name, op in ops.items()]
+    jobs = [
+        (name, op, target)
+        for target in options.target.split(",")
+        for name, op in ops.items()
+        if "flops" in gpu_workloads.SUITE[name] or not target.endswith("-preview")
+    ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         faults = "".join(pool.map(lambda job: assemble(*job), jobs))
     print(faults or f"no kernel of {len(ops)} workloads spills")

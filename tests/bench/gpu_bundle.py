@@ -19,8 +19,8 @@ import gpu_workloads
 import library
 
 HERE = Path(__file__).resolve().parent
-SCRIPTS = """gpu_check gpu_functions gpu_speed gpu_workloads conformance cases device isolate library
-             peers""".split()
+SCRIPTS = """gpu_check gpu_functions gpu_programs gpu_speed gpu_workloads conformance cases device isolate
+             library machines peers programs""".split()
 MOST_BYTES = 50_000_000
 
 
@@ -28,6 +28,8 @@ def build_portably(name: str, op: library.Op, targets: str, libraries: Path) -> 
     """Links without the C library, so that symbols have no versions and any host's glibc serves."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
+        if name.endswith("_preview"):
+            targets = f"{gpu_workloads.PREVIEW_TARGET},sm_80-preview,sm_75"
         try:
             library.compile_op(name, op, folder, ["--target", targets, "--emit", "static"])
         except RuntimeError as error:
@@ -47,9 +49,10 @@ def main() -> int:
     parser.add_argument("--target", default="sm_90a,sm_80,sm_75")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
-    for file in [*(f"{script}.py" for script in SCRIPTS), "workloads.yaml"]:
+    for file in [*(f"{script}.py" for script in SCRIPTS), *gpu_workloads.FILES]:
         shutil.copy(HERE / file, options.folder)
     ops = {n: conformance.make_op(case) for n, case in cases.CASES.items() if isinstance(case, cases.Case)}
+    ops |= {f"{name}_preview": op for name, op in ops.items() if name.startswith("product_")}
     ops |= gpu_workloads.ops(with_rehearsal=True)
     ops |= {f"f32_{name}": gpu_workloads.function_op(name) for name in gpu_workloads.FUNCTIONS}
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

@@ -8,6 +8,7 @@ OUT/results.jsonl as it comes, and the report covers all that are there.
 from __future__ import annotations
 
 import argparse
+import importlib.util
 import json
 import re
 import shutil
@@ -24,8 +25,9 @@ import gpu_workloads
 import isolate
 
 HERE = Path(__file__).resolve().parent
-PARTS = ["conformance", "graph", "speed", "functions", "memcheck", "racecheck"]
-ENGINES = ["copy", "eager", "compile", "kiln-any", "kiln"]
+PARTS = ["conformance", "graph", "speed", "programs", "functions", "memcheck", "racecheck"]
+PROGRAMS = 16  # one of each family
+ENGINES = ["copy", "eager", "compile", "kiln-any", "kiln", "kiln-preview"]
 EMULATED_ELEMENTS, SANITIZED_ELEMENTS = 200_000, 1_000_000
 Results = dict[str, dict[str, isolate.Result]]  # by part, then by job
 
@@ -45,21 +47,26 @@ def sanitizer() -> str:
 
 def jobs_of(part: str, is_rehearsal: bool) -> list[str]:
     if part == "speed":
-        return [f"{name}:{engine}" for name in gpu_workloads.SUITE for engine in ENGINES]
+        jobs = [f"{name}:{engine}" for name in gpu_workloads.SUITE for engine in ENGINES[:-1]]
+        return jobs + [f"{name}:kiln-preview" for name in gpu_workloads.PREVIEWED]
+    if part == "programs":
+        seeds = range(PROGRAMS if importlib.util.find_spec("kiln") else 0)
+        return [f"{seed}:{backend}" for seed in seeds for backend in ("inductor", "kiln")]
     if part == "functions":
         return gpu_workloads.FUNCTIONS
     if part == "graph":
         return ["driver-graph"] + ["torch-graph"] * (not is_rehearsal)
     if part != "conformance" and (is_rehearsal or not sanitizer()):
         return []
-    return [name for name, case in cases.CASES.items() if isinstance(case, cases.Case)]
+    names = [name for name, case in cases.CASES.items() if isinstance(case, cases.Case)]
+    return names + [f"{name}_preview" for name in names if name.startswith("product_")]
 
 
 def command_of(part: str, is_rehearsal: bool, libraries: str) -> list[str]:
     if part in ("speed", "graph"):
         return [sys.executable, "-B", str(HERE / "gpu_speed.py"), libraries]
-    if part == "functions":
-        return [sys.executable, "-B", str(HERE / "gpu_functions.py"), libraries]
+    if part in ("functions", "programs"):
+        return [sys.executable, "-B", str(HERE / f"gpu_{part}.py"), libraries]
     command = [sys.executable, "-B", str(HERE / "conformance.py"), "--gpu-libraries", libraries]
     if part == "conformance":
         return [*command, *["--largest", str(EMULATED_ELEMENTS)] * is_rehearsal, "--jobs"]
@@ -100,30 +107,46 @@ def print_goal(goal: str, ratios: dict[str, float], rows: int, least: float, is_
     print(f"{goal}: {mean:.2f} against {least:.2f}, {verdict}" + spread * (rows > 1))
 
 
+def speedups(
+    results: dict[str, isolate.Result], names: list[str], engine: str, peer: str
+) -> dict[str, float]:
+    times = {job: result.value for job, result in results.items()}
+    pairs = {name: (times.get(f"{name}:{peer}"), times.get(f"{name}:{engine}")) for name in names}
+    return {name: theirs / ours for name, (theirs, ours) in pairs.items() if theirs and ours}
+
+
 def report_speed(results: dict[str, isolate.Result], is_rehearsal: bool) -> None:
     times = {job: result.value for job, result in results.items() if result.value}
     suite = gpu_workloads.SUITE
-    print(f"\n{'microseconds':22}" + "".join(f"{engine:>10}" for engine in ENGINES))
+    print(f"\n{'microseconds':22}" + "".join(f"{engine:>13}" for engine in ENGINES))
     for name in suite:
         row = [times.get(f"{name}:{engine}") for engine in ENGINES]
         if any(row):
-            print(f"{name:22}" + "".join(f"{t * 1e6:10.1f}" if t else f"{'-':>10}" for t in row))
+            print(f"{name:22}" + "".join(f"{t * 1e6:13.1f}" if t else f"{'-':>13}" for t in row))
+    streaming = [name for name, work in suite.items() if "flops" not in work]
     goals = [
-        ("share of copy bandwidth", "copy", [n for n, work in suite.items() if "flops" not in work], 0.85),
-        ("speed over torch.compile", "compile", list(suite), 1.0),
-        ("share of cuBLAS at 4096^3 in bf16", "eager", ["matmul_bf16"], 0.6),
+        ("kiln", "share of copy bandwidth", "copy", streaming, 0.92),
+        ("kiln", "speed over torch.compile", "compile", streaming, 1.15),
+        ("kiln-any", "share of the specialized speed", "kiln", streaming, 0.95),
+        ("kiln", "share of cuBLAS in f32", "eager", ["matmul_f32"], 0.92),
+        ("kiln", "speed over cuDNN", "eager", ["conv3x3_relu"], 1.0),
     ]
-    for engine in "kiln", "kiln-any":
-        for goal, peer, names, least in goals:
-            pairs = {n: (times.get(f"{n}:{peer}"), times.get(f"{n}:{engine}")) for n in names}
-            ratios = {n: theirs / ours for n, (theirs, ours) in pairs.items() if theirs and ours}
-            print_goal(f"{engine}, {goal}", ratios, len(names), least, is_rehearsal)
+    for engine in "kiln", "kiln-preview":
+        goals.append((engine, "share of cuBLAS in bf16", "eager", ["matmul_bf16"], 0.92))
+        goals.append((engine, "speed over flash attention", "eager", ["causal_attention_bf16"], 1.0))
+    for engine, goal, peer, names, least in goals:
+        print_goal(
+            f"{engine}, {goal}", speedups(results, names, engine, peer), len(names), least, is_rehearsal
+        )
 
 
 def report(results: Results, device: str, is_rehearsal: bool) -> bool:
     """Says whether nothing failed."""
     if results["speed"]:
         report_speed(results["speed"], is_rehearsal)
+    if results["programs"]:
+        ratios = speedups(results["programs"], [str(seed) for seed in range(PROGRAMS)], "kiln", "inductor")
+        print_goal("programs, speed over torch.compile", ratios, PROGRAMS, 1.15, is_rehearsal)
     if errors := [f"{name} {r.value:.2f}" for name, r in results["functions"].items() if not r.fault]:
         print("\nlargest errors in ULP:", ", ".join(errors))
     print(f"\non {device}")
@@ -131,7 +154,8 @@ def report(results: Results, device: str, is_rehearsal: bool) -> bool:
         failed = [name for name, result in own.items() if result.fault]
         jobs = jobs_of(part, is_rehearsal)
         counts = f"{len(own) - len(failed)} passed, {len(failed)} failed, {len(set(jobs) - set(own))} not run"
-        print(f"{part}: {counts}" if jobs else f"{part}: needs a GPU and compute-sanitizer", *failed[:12])
+        lack = "kiln's Python package" if part == "programs" else "a GPU and compute-sanitizer"
+        print(f"{part}: {counts}" if jobs else f"{part}: needs {lack}", *failed[:12])
     if is_rehearsal:
         print("THIS WAS A REHEARSAL on an emulator, at tiny sizes. Its times and goals measure nothing.")
     return not any(result.fault for own in results.values() for result in own.values())

@@ -10,7 +10,10 @@ import yaml
 
 Workload = dict[str, Any]
 
-SUITE: dict[str, Workload] = yaml.safe_load(Path(__file__).with_name("workloads.yaml").read_text())
+FILES = ["workloads.yaml", "gpu_workloads.yaml"]
+SUITE: dict[str, Workload] = yaml.safe_load("".join(Path(__file__).with_name(f).read_text() for f in FILES))
+PREVIEWED = ["matmul_bf16", "causal_attention_bf16"]  # these are built for the preview target too
+PREVIEW_TARGET = "sm_90a-preview"
 FUNCTIONS = """exp exp2 expm1 log log2 log10 log1p sqrt rsqrt cbrt sin cos tan arcsin arccos arctan
                sinh cosh tanh arcsinh arccosh arctanh erf sigmoid""".split()
 
@@ -22,7 +25,7 @@ def rehearsal_sizes(work: Workload) -> library.Values:
 
 
 def library_name(name: str, engine: str) -> str:
-    return name + "_any" * (engine == "kiln-any")
+    return name + engine.removeprefix("kiln").replace("-", "_")
 
 
 def function_op(name: str) -> library.Op:
@@ -36,4 +39,5 @@ def ops(with_rehearsal: bool) -> dict[str, library.Op]:
         cases = [work["gpu_sizes"]] + [rehearsal_sizes(work)] * with_rehearsal
         found[library_name(name, "kiln")] = {**work["op"], "specialize": [library.guard(c) for c in cases]}
         found[library_name(name, "kiln-any")] = work["op"]
+    found |= {library_name(name, "kiln-preview"): found[name] for name in PREVIEWED}
     return found

@@ -117,7 +117,7 @@ Target runnable_target(int level) {
 }
 
 Target draw_gpu(Dice *dice) {
-  static const char *const names[] = {"sm_75", "sm_80", "sm_80", "sm_90a"};
+  static const char *const names[] = {"sm_75", "sm_80", "sm_80", "sm_90a", "sm_90a-preview"};
   static const int teams[] = {2, 4, 8, 32, 64};
   Target target;
   target_from_name(PICK(dice, names), &target);

@@ -12,7 +12,7 @@
 #include "tests/random/calls.h"
 #include "tests/support/harness.h"
 
-enum { MOST_DIMENSIONS = 5 };
+enum { MOST_DIMENSIONS = 6 };
 
 typedef enum Trait {
   COALESCED = 1,  // over 90% of each sector that it touches is wanted
@@ -21,6 +21,8 @@ typedef enum Trait {
   SHARES = 8, // it uses shared memory, with under 10% of the passes lost to bank conflicts
   ATOMICS = 16,
   MATRIX_UNITS = 32,
+  ONE_PASS = 64,  // it loads less than 1.25 times its inputs
+  PRODUCER = 128, // a warp of its own copies the tiles
   STREAMS = COALESCED | WIDE_LOADS
 } Trait;
 
@@ -36,6 +38,12 @@ typedef struct Case {
 #define SOFTMAX                                                                                    \
   "e = exp(x - max(x, axis=1, keepdims=True))\\nnear = e / sum(e, axis=1, keepdims=True)"
 #define PRODUCT(type, a, b) "inputs: {a: '" type a "', b: '" type b "'}"
+#define QKV(type)                                                                                  \
+  "inputs: {q: '" type "[H, L, 32]', k: '" type "[H, S, 32]', v: '" type "[H, S, 32]'"
+#define WEIGHTED(scores)                                                                           \
+  "s = " scores                                                                                    \
+  "\\ne = exp(s - max(s, axis=-1, keepdims=True))\\nnear = e / sum(e, axis=-1, keepdims=True) @ v"
+#define SCORES "q @ swapaxes(k, 1, 2) / 16"
 #define SCATTER "inputs: {x: 'f32[M, N]', below_V_: 'i32[M]'}, inouts: {z: 'f32[V, N]'}"
 
 static const Case cases[] = {
@@ -58,7 +66,7 @@ static const Case cases[] = {
     {ROWS, SOFTMAX, {3, 3000}, 1, .traits = STREAMS | SHUFFLES | SHARES},
     {ROWS, SOFTMAX, {2, 4099}, 1, .traits = SHUFFLES | SHARES},
     {ROWS, SOFTMAX, {2, 9000}, 1, .traits = STREAMS | SHUFFLES | SHARES},
-    {ROWS, SOFTMAX, {2, 17000}, 5, .traits = STREAMS | SHUFFLES | SHARES},
+    {ROWS, SOFTMAX, {2, 17000}, 3, .traits = STREAMS | SHUFFLES | SHARES},
     {"inouts: {z: 'f32[M, N]', s: 'f32[M]'}",
      "t = sum(z * s[:, None], axis=1)\\nz = z * s[:, None] - t[:, None]\\ns = s + t",
      {3, 2000},
@@ -68,7 +76,7 @@ static const Case cases[] = {
      "g = x - sum(x, axis=1, keepdims=True)\\ny = g\\nw = sum(g, axis=0)",
      {30, 1000},
      2,
-     .traits = COALESCED | SHUFFLES | SHARES},
+     .traits = WIDE_LOADS | SHUFFLES | SHARES},
     {ROWS, "y = argmax(x, axis=1)", {5, 5000}, 1, .traits = STREAMS | SHUFFLES | SHARES},
     {"inputs: {x: 'i8[M, N]'}", "y = argmax(x, axis=1)", {5, 800}, 1, .traits = SHUFFLES},
     {ROWS, "y = sum(x)", {200, 333}, 2, .traits = STREAMS | SHUFFLES | SHARES},
@@ -188,10 +196,91 @@ static const Case cases[] = {
      {3, 9, 7, 10},
      1,
      .traits = SHARES},
+    {ROWS, "near = var(x, axis=1)", {3, 12000}, 1, .traits = STREAMS | ONE_PASS},
+    {ROWS,
+     "m = max(x, axis=1)\\nnear = m + log(sum(exp(x - m[:, None]), axis=1))",
+     {3, 12000},
+     1,
+     .traits = STREAMS | ONE_PASS},
+    {QKV("f32") "}", WEIGHTED(SCORES), {2, 70, 90}, 1, .traits = WIDE_LOADS | SHARES},
+    {QKV("f16") "}",
+     WEIGHTED(SCORES),
+     {2, 70, 90},
+     1,
+     .traits = WIDE_LOADS | SHARES | MATRIX_UNITS},
+    {QKV("f16") "}", WEIGHTED(SCORES), {1, 1, 2100}, 2, .traits = MATRIX_UNITS | ONE_PASS},
+    {QKV("bf16") "}",
+     WEIGHTED("where(arange(L)[:, None] >= arange(S), " SCORES ", -inf)"),
+     {1, 150, 150},
+     4,
+     .traits = SHARES | MATRIX_UNITS,
+     .gpu = "sm_90a-preview"},
+    {QKV("bf16") ", m: 'bool[L, S]'}",
+     WEIGHTED("where(m, " SCORES ", -1e4)"),
+     {2, 40, 70},
+     1,
+     .traits = SHARES | MATRIX_UNITS},
+    {"inputs: {q: 'f16[L, 32]', keys: 'f16[V, 16, 32]', values: 'f16[V, 16, 32]', below_V_: "
+     "'i32[P]'}",
+     "k, v = reshape(keys[below_V_], (-1, 32)), reshape(values[below_V_], (-1, 32))\\n" WEIGHTED(
+         "q @ k.T / 16"),
+     {20, 9, 7},
+     1,
+     .traits = MATRIX_UNITS},
+    {"inputs: {a: 'bf16[M, K]', b: 'i8[N, K]'}",
+     "y = a @ f32(b).T",
+     {40, 96, 72},
+     1,
+     .traits = SHARES | MATRIX_UNITS},
+    {"inputs: {a: 'f16[1, 32 * K]', b: 'u8[N, 16 * K]', s: 'f16[N, K]'}",
+     "near[i, j] = sum(a[i, k] * f32(i32(b[j, k // 2] >> 4 * u8(k % 2) & 15) - 8) * s[j, k // 32] "
+     "for k in range(32 * K))",
+     {16, 40},
+     1,
+     .traits = SHUFFLES},
+    {PRODUCT("f8e4m3", "[M, K]", "[N, K]"),
+     "y = a @ b.T",
+     {40, 96, 72},
+     1,
+     .traits = SHARES | MATRIX_UNITS},
+    {PRODUCT("i8", "[M, K]", "[N, K]"),
+     "y = i32(a) @ i32(b).T",
+     {70, 160, 48},
+     1,
+     .traits = WIDE_LOADS | SHARES | MATRIX_UNITS,
+     .gpu = "sm_80-preview"},
+    {"inputs: {a: 'u8[K, M]', b: 'i8[K, N]'}",
+     "y = i32(a).T @ i32(b)",
+     {67, 33, 19},
+     1,
+     .traits = MATRIX_UNITS,
+     .gpu = "sm_80-preview"},
+    {PRODUCT("bf16", "[M, K]", "[K, N]"),
+     "y = a @ b",
+     {520, 328, 136},
+     1,
+     .traits = WIDE_LOADS | MATRIX_UNITS | PRODUCER,
+     .busy_threads = 1024,
+     .gpu = "sm_90a-preview"},
+    {PRODUCT("f16", "[B, K, M]", "[B, N, K]"),
+     "y = transpose(a, (0, 2, 1)) @ transpose(b, (0, 2, 1)) + 1",
+     {5, 72, 104, 80},
+     1,
+     .traits = WIDE_LOADS | MATRIX_UNITS | PRODUCER,
+     .busy_threads = 1024,
+     .gpu = "sm_90a-preview"},
+    {PRODUCT("f16", "[M + 1, 8 * K + 16]", "[N, 8 * K]"),
+     "y = a[1:, 8:-8] @ b.T",
+     {70, 5, 72},
+     1,
+     .traits = WIDE_LOADS | MATRIX_UNITS | PRODUCER,
+     .busy_threads = 1024,
+     .gpu = "sm_90a-preview"},
 };
 
 typedef struct Tally {
   int launches;
+  bool has_producer;
   PtxCounts counts;
 } Tally;
 
@@ -204,6 +293,7 @@ static void add_traffic(PtxTraffic *total, PtxTraffic more) {
 static void add_launch(void *user, const StandInLaunch *launch) {
   Tally *tally = user;
   tally->launches++;
+  tally->has_producer |= launch->threads % WARPGROUP_THREADS == WARP_THREADS;
   add_traffic(&tally->counts.loads, launch->counts.loads);
   add_traffic(&tally->counts.stores, launch->counts.stores);
   tally->counts.shared_wavefronts += launch->counts.shared_wavefronts;
@@ -214,7 +304,8 @@ static void add_launch(void *user, const StandInLaunch *launch) {
   tally->counts.matrix_products += launch->counts.matrix_products;
 }
 
-static int traits_of(PtxCounts counts) {
+static int traits_of(Tally tally, uint64_t input_bytes) {
+  PtxCounts counts = tally.counts;
   uint64_t bytes = counts.loads.bytes + counts.stores.bytes;
   uint64_t sectors = counts.loads.sectors + counts.stores.sectors;
   bool shares = counts.shared_wavefronts &&
@@ -222,7 +313,9 @@ static int traits_of(PtxCounts counts) {
   return (10 * bytes > UINT64_C(9) * 32 * sectors ? COALESCED : 0) |
          (10 * counts.loads.bytes_by_width[4] > 9 * counts.loads.bytes ? WIDE_LOADS : 0) |
          (counts.shuffles ? SHUFFLES : 0) | (shares ? SHARES : 0) | (counts.atomics ? ATOMICS : 0) |
-         (counts.matrix_products ? MATRIX_UNITS : 0);
+         (counts.matrix_products ? MATRIX_UNITS : 0) |
+         (4 * counts.loads.bytes < 5 * input_bytes ? ONE_PASS : 0) |
+         (tally.has_producer ? PRODUCER : 0);
 }
 
 typedef struct Loaded {
@@ -232,7 +325,7 @@ typedef struct Loaded {
 } Loaded;
 
 static Loaded load(const char *tensors, const char *body, Target target) {
-  const char *outputs = strstr(body, "near =")      ? "near"
+  const char *outputs = strstr(body, "near")        ? "near"
                         : strstr(body, "w =")       ? "y, w"
                         : strstr(tensors, "inouts") ? ""
                                                     : "y";
@@ -281,15 +374,17 @@ static void check_case(const Case *test, Loaded loaded, int number) {
     Run run = run_create(wanted.call, AT_START);
     EXPECT_INT(run_on_gpu(&run, loaded.jit, loaded.unit), KILN_OK);
     settings->on_launch = NULL;
+    uint64_t input_bytes = 0;
     FOR_EACH (param, loaded.function->params) {
       Array results[] = {run_result(&run, param_at), run_result(&wanted, param_at)};
+      input_bytes += param->kind == PARAM_INPUT ? array_bytes(&results[0]) : 0;
       Difference first;
       EXPECT_THAT(!param_is_written(param) ||
                       arrays_agree(&results[0], &results[1],
                                    param->name[0] == 'n' ? AGREE_CLOSELY : AGREE_EXACTLY, &first),
                   "case %d, '%s', is wrong in '%s'", number, test->body, param->name);
     }
-    int traits = traits_of(tally.counts);
+    int traits = traits_of(tally, input_bytes);
     EXPECT_THAT(
         tally.launches == test->launches && (traits & test->traits) == test->traits &&
             !tally.counts.local_requests,

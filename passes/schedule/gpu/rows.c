@@ -162,13 +162,27 @@ static Nest *add_outputs(Nest *parent, Share outputs, Phase phase) {
   return nest;
 }
 
+static const Var *column_axis(const Kernel *kernel) {
+  Axes free = free_axes(kernel->stages, kernel->rows);
+  return cheapest_axis(kernel->stages, free.count ? free : kernel->rows);
+}
+
+// The partial results of neighbouring columns lie side by side, so a team merges a sector of them.
+static Share merged_together(const Kernel *kernel) {
+  enum { SECTOR = 8, MANY_COLUMNS = 256 };
+  const Var *column = column_axis(kernel);
+  bool gains = column && bounds_nothing(kernel->stages, column) && !has_scan(kernel->stages) &&
+               estimate_extent(column) >= MANY_COLUMNS && !rows_suit_teams(kernel, kernel->stages);
+  return (Share){gains ? column : NULL, SECTOR, 1, 1, 0};
+}
+
 static void add_teams(Case chosen, Kernel *kernel) {
   if (!chosen.is_merge)
     chosen.team = offer_choice(&chosen, CHOICE_TEAM, chosen.team, SMALL_TEAM,
                                has_scan(kernel->stages) ? WARP_THREADS : LARGEST_BLOCK);
   chosen.copies =
       chosen.is_merge ? COPIES : offer_choice(&chosen, CHOICE_COPIES, COPIES, 2, 2 * COPIES);
-  Share outputs = shared_outputs(kernel, NULL);
+  Share outputs = chosen.is_merge ? merged_together(kernel) : shared_outputs(kernel, NULL);
   Nest *row = add_items(chosen, kernel, (Share){0}, outputs);
   Phases phases = find_phases(kernel->stages, kernel->rows);
   FOR_EACH (phase, phases) {
@@ -179,11 +193,6 @@ static void add_teams(Case chosen, Kernel *kernel) {
                phase.stages)
         ->access = chosen.access;
   }
-}
-
-static const Var *column_axis(const Kernel *kernel) {
-  Axes free = free_axes(kernel->stages, kernel->rows);
-  return cheapest_axis(kernel->stages, free.count ? free : kernel->rows);
 }
 
 static void add_columns(Case chosen, Kernel *kernel) {
