@@ -28,7 +28,31 @@ static Snippet snippet_at(const Ir *ir, const char *text, size_t length) {
                    .spots = spots};
 }
 
+bool formula_names_op(const char *text) {
+  return *text == '_' && !strchr(text, '(');
+}
+
+static Object call_by_names(Scope *scope, const char *name) {
+  static const char renewed[] = "new_";
+  const OpSyntax *op = op_syntax(find_op(scope->op, &(Token){.text = name}));
+  Text call = {.arena = scope->ir->arena};
+  text_format(&call, "%s(", name);
+  FOR_EACH (param, op->params)
+    if (scope_find(scope, param.name))
+      text_format(&call, "%s=%s, ", param.name, param.name);
+  text_put(&call, ")");
+  Object result = formula_evaluate(scope, text_string(&call));
+  FOR_EACH (output, op->outputs)
+    scope_define(scope,
+                 output.name +
+                     (strncmp(output.name, renewed, strlen(renewed)) == 0 ? strlen(renewed) : 0),
+                 op->outputs.count > 1 ? result.tuple.items[output_at] : result);
+  return result;
+}
+
 Object formula_evaluate(Scope *scope, const char *text) {
+  if (formula_names_op(text))
+    return call_by_names(scope, text);
   Ir *ir = scope->ir;
   const char *last_break = strrchr(text, '\n');
   if (last_break) {

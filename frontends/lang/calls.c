@@ -168,8 +168,10 @@ static _Noreturn void explain_failure(const Scope *caller, const Match *match, i
     Diagnostic *error = &diagnostics->list.items[first];
     Position inside = error->position;
     error->position = match->position;
-    error->message = arena_format(diagnostics->arena, "in '%s': %s", op->name, error->message);
     diagnostics->list.count = first + 1;
+    if (*op->name == '_') // an importer's, whose name would mean nothing
+      give_up(diagnostics);
+    error->message = arena_format(diagnostics->arena, "in '%s': %s", op->name, error->message);
     if (inside.source != match->position.source)
       report(diagnostics, SEVERITY_NOTE, inside, "it was found here");
   }

@@ -17,10 +17,8 @@
 
 #define RUNNING(names, function, identity)                                                         \
   ROW(names, "x", "axis[]=(0,) exclusive=False reverse=False",                                     \
-      "x = moveaxis(flip(x, axis) if reverse else x, axis[0], 0)\n"                                \
-      "if exclusive: x = concatenate((" identity "_like(x[:1]), x[:-1]))\n"                        \
-      "y = moveaxis(" function "(x, axis=0), 0, axis[0])\n"                                        \
-      "flip(y, axis) if reverse else y",                                                           \
+      "_finish_scan(y=" function "(flip(x, axis) if reverse else x, axis[0]), axis=axis[0], "      \
+      "first=" identity ", exclusive=exclusive, reverse=reverse)",                                 \
       0)
 
 #define IS_FLOAT "T in (f16, bf16, f32, f64)"
@@ -44,9 +42,7 @@
 
 #define LAYER_NORM                                                                                 \
   "axes = [k for k in range(begin_norm_axis % x.ndim, x.ndim)]\n"                                  \
-  "center = mean(x, axis=axes, keepdims=True)\n"                                                   \
-  "spread = mean(square(x - center), axis=axes, keepdims=True)\n"                                  \
-  "((x - center) * rsqrt(spread + epsilon) * gamma + beta, center, spread)"
+  "_layer_norm(x, gamma, beta, axis=axes, eps=epsilon)[:3]"
 
 const KernelOperator kernel_operators[] = {
     BINARY("Add AddV2 TensorAdd", "x + y"),
@@ -130,8 +126,8 @@ const KernelOperator kernel_operators[] = {
     ROW("ElemAny", "x", NULL, "any(x > 0)", 0),
     ROW("Argmax ArgMaxD", "x", "axis[]", "argmax(x, axis=axis[0])", 0),
     ROW("Argmin ArgMinD", "x", "axis[]", "argmin(x, axis=axis[0])", 0),
-    RUNNING("CumSum CumsumD", "cumsum", "zeros"),
-    RUNNING("CumProd CumprodD", "cumprod", "ones"),
+    RUNNING("CumSum CumsumD", "cumsum", "0"),
+    RUNNING("CumProd CumprodD", "cumprod", "1"),
 
     ROW("MatMul MatMulV2 BatchMatMul BatchMatMulV2", "a b bias?",
         "transpose_a=False transpose_b=False", MATRIX_PRODUCT, ON_MATRICES),

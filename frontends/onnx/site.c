@@ -33,7 +33,9 @@ Object site_evaluate(Site *site, const char *formula) {
 }
 
 void site_run(Site *site, const char *statements) {
-  formula_evaluate(&site->scope, arena_format(site->ir->arena, "%s\nNone", statements));
+  formula_evaluate(&site->scope, formula_names_op(statements)
+                                     ? statements
+                                     : arena_format(site->ir->arena, "%s\nNone", statements));
 }
 
 Value site_value(Site *site, const char *formula) {

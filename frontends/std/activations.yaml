@@ -95,3 +95,25 @@ ops:
       top = where(isfinite(top), top, 0)
       y = top + log(sum(exp(x - top), axis=axis, keepdims=True))
       y = y if keepdims else squeeze(y, axis=axis)
+
+  # ONNX's activations. A function is (name, alpha, beta).
+  _activate:
+    <<: *elementwise
+    params: {function: None, limit: None}
+    body: |
+      name, alpha, beta = function
+      y = x if limit is None else clip(x, -limit, limit)
+      if name == 'Relu': y = relu(y)
+      elif name == 'Tanh': y = tanh(y)
+      elif name == 'Sigmoid': y = sigmoid(y)
+      elif name == 'Affine': y = alpha * y + beta
+      elif name == 'LeakyRelu': y = leaky_relu(y, negative_slope=alpha)
+      elif name == 'ThresholdedRelu': y = where(y > alpha, y, 0)
+      elif name == 'ScaledTanh': y = alpha * tanh(beta * y)
+      elif name == 'HardSigmoid': y = clip(alpha * y + beta, 0, 1)
+      elif name == 'Elu': y = elu(y, alpha=alpha)
+      elif name == 'Softsign': y = softsign(y)
+      elif name == 'HardSwish': y = y * clip(y * (1 / 6) + 0.5, 0, 1)
+      elif name == 'Swish': y = y * sigmoid(alpha * y)
+      elif name == 'Clip': y = clip(y, alpha, beta)
+      else: y = logaddexp(y, 0)

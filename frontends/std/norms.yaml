@@ -9,9 +9,23 @@ ops:
     attrs: &eps {eps: T = 1e-5}
     params: {axis: -1}
     outputs: {y: T}
+    body: y = _layer_norm(x, weight, bias, axis=axis, eps=eps)[0]
+
+  # The same, with its statistics.
+  _layer_norm:
+    generic: *floats
+    inputs:
+      x: T
+      weight: T?
+      bias: T?
+    params: {axis: -1, eps: 0}
+    outputs: [y, center, spread, inverse]
     body: |
-      d = x - mean(x, axis=axis, keepdims=True)
-      y = d * rsqrt(mean(d * d, axis=axis, keepdims=True) + eps)
+      center = mean(x, axis=axis, keepdims=True)
+      d = x - center
+      spread = mean(d * d, axis=axis, keepdims=True)
+      inverse = rsqrt(spread + eps)
+      y = d * inverse
       y = y if weight is None else y * weight
       y = y if bias is None else y + bias
 

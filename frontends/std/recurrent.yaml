@@ -1,31 +1,11 @@
 # Recurrent layers, of one layer and one direction. Time is the first axis. The inputs of all steps
 # are multiplied by their weights at once, so a step has only the product with the state.
 #
-# The private ops also have the settings of ONNX's layers. An activation is (name, alpha, beta).
+# The private ops also have the settings of ONNX's layers.
 ops:
-  _activate:
-    generic: &floats {T: [f16, bf16, f32, f64]}
-    inputs: {x: T}
-    params: {function: None, limit: None}
-    outputs: {y: T}
-    body: |
-      name, alpha, beta = function
-      y = x if limit is None else clip(x, -limit, limit)
-      if name == 'Relu': y = relu(y)
-      elif name == 'Tanh': y = tanh(y)
-      elif name == 'Sigmoid': y = sigmoid(y)
-      elif name == 'Affine': y = alpha * y + beta
-      elif name == 'LeakyRelu': y = leaky_relu(y, negative_slope=alpha)
-      elif name == 'ThresholdedRelu': y = where(y > alpha, y, 0)
-      elif name == 'ScaledTanh': y = alpha * tanh(beta * y)
-      elif name == 'HardSigmoid': y = clip(alpha * y + beta, 0, 1)
-      elif name == 'Elu': y = elu(y, alpha=alpha)
-      elif name == 'Softsign': y = softsign(y)
-      else: y = logaddexp(y, 0)
-
   # `given` is the input's share of the gates. ONNX has them in another order than PyTorch.
   _lstm_step:
-    generic: *floats
+    generic: &floats {T: [f16, bf16, f32, f64]}
     inputs:
       given: T[..., 4 * H]
       h: T[..., H]

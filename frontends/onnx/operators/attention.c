@@ -39,10 +39,7 @@ void score_keys(Site *site) {
   site_let(site, "share", value_of_index(site_size(site, "Q.shape[1] // K.shape[1]")));
   if (!index_is(site_size(site, "share"), 1))
     site_run(site, "K, V = repeat(K, share, 1), repeat(V, share, 1)");
-  site_run(site, "size = f64(Q.shape[3]) if Q.dtype == f64 else f32(Q.shape[3])\n"
-                 "product = Q @ K.mT * (rsqrt(size) if scale is None else scale)\n"
-                 "capped = softcap * tanh(product / softcap) if softcap > 0 else product\n"
-                 "scores = capped");
+  site_run(site, "_attention_scores");
 }
 
 void rotate_heads(Site *site, const char *name) {
@@ -75,22 +72,10 @@ static void apply_mask(Site *site) {
                  "else scores + attn_mask");
 }
 
-// `at` is each query's position among the keys. The queries follow the past, or else end with the
-// last valid key.
 static void hide_by_position(Site *site) {
   site_require_rank(site, "nonpad_kv_seqlen", 1, 1);
   site_require(site, "min(left_window_size, right_window_size) >= -1", "a window is -1 or more");
-  site_run(site, "keys, at = arange(K.shape[2]), past + arange(Q.shape[2])[:, None]\n"
-                 "if nonpad_kv_seqlen is not None:\n"
-                 "  valid = nonpad_kv_seqlen[:, None, None, None]\n"
-                 "  at = at + (valid - Q.shape[2]) if past_key is None else at\n"
-                 "  scores = where(keys < valid, scores, -inf)\n"
-                 "if is_causal:\n"
-                 "  scores = where(keys <= at, scores, -inf)\n"
-                 "if left_window_size >= 0:\n"
-                 "  scores = where(at - keys <= left_window_size, scores, -inf)\n"
-                 "if right_window_size >= 0:\n"
-                 "  scores = where(keys - at <= right_window_size, scores, -inf)");
+  site_run(site, "_hide_by_position");
 }
 
 static Object import_attention(Site *site) {

@@ -181,21 +181,11 @@ const Operator onnx_gathers[] = {
    .import = import_scatter_rows},
   {"TensorScatter", 24, "past_cache update write_indices:index?", "axis=-2 mode=linear|circular",
    import_cache_update,
-   "cache, update = copy(moveaxis(past_cache, axis, 1)), moveaxis(update, axis, 1)\n"
-   "B, S = update.shape[:2]\n"
-   "at = arange(S) + (zeros((B, 1), i64) if write_indices is None else write_indices[:, None])\n"
-   "at = at % cache.shape[1] if mode == 'circular' else where(at < 0, cache.shape[1], at)\n"
-   "cache[arange(B)[:, None], at] = update\n"
-   "moveaxis(cache, 1, axis)"},
+   "_tensor_scatter"},
   {"OneHot", 9, "indices:any depth:any values", "axis=-1", import_one_hot,
-   "at = i64(indices)\n"
-   "at = where(at < 0, at + depth, at) if wraps else at\n"
-   "moveaxis(where(expand_dims(at, -1) == arange(depth), values[1], values[0]), -1, axis)"},
+   "_one_hot"},
   {"ReverseSequence", 10, "input sequence_lens:index", "batch_axis=1 time_axis=0", import_reversal,
-   "rows = swapaxes(input, 0, batch_axis)\n"
-   "steps, lengths = arange(rows.shape[1]), sequence_lens[:, None]\n"
-   "at = where(steps < lengths, lengths - 1 - steps, steps)\n"
-   "swapaxes(rows[arange(rows.shape[0])[:, None], at], 0, batch_axis)"},
+   "_reverse_sequence"},
   {"Compress", 9, "input condition:any", "axis:int?", import_compress,
    "take(input, flatnonzero(condition), axis)"},
   {"NonZero", 9, "X", "", .formula = "stack(nonzero(X))"},

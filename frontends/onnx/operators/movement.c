@@ -131,9 +131,7 @@ static Value slice_from_data(Site *site, Value data, int axis, Value start, Valu
   site_let(site, "end", end);
   site_let(site, "n", value_of_index(extent));
   site_let_integer(site, "step", step);
-  site_run(site, "start, end, back = i64(start), i64(end), i64(step < 0)\n"
-                 "start = minimum(maximum(where(start < 0, start + n, start), 0), n - back)\n"
-                 "end = minimum(maximum(where(end < 0, end + n, end), -back), n - back)");
+  site_run(site, "_clamp_slice");
   const Index *first = length_from_value(builder, site_value(site, "maximum(start, 0)"), extent);
   const Index *count =
       length_from_value(builder, site_value(site, "maximum(-((start - end) // step), 0)"), most);
@@ -326,20 +324,11 @@ const Operator onnx_movement[] = {
    .import = import_pad},
   {"CenterCropPad", 18, "input_data shape:index", "axes:ints?", .import = import_center},
   {"Trilu", 14, "input k:index?", "upper=1", import_triangle,
-   "diagonal = arange(input.shape[-1]) - arange(input.shape[-2])[:, None]\n"
-   "k = 0 if k is None else reshape(k, ())\n"
-   "where(diagonal >= k if upper else diagonal <= k, input, T(0))"},
+   "_trilu"},
   {"DepthToSpace", 1, "input", "blocksize:int mode=DCR|CRD@11", import_blocks,
-   "depth = C // (b * b)\n"
-   "if mode == 'DCR':\n"
-   "  blocks = transpose(reshape(input, (N, b, b, depth, H, W)), (0, 3, 4, 1, 5, 2))\n"
-   "else:\n"
-   "  blocks = transpose(reshape(input, (N, depth, b, b, H, W)), (0, 1, 4, 2, 5, 3))\n"
-   "reshape(blocks, (N, depth, H * b, W * b))"},
+   "_depth_to_space"},
   {"SpaceToDepth", 1, "input", "blocksize:int mode=DCR|CRD@28", import_blocks,
-   "order = (0, 3, 5, 1, 2, 4) if mode == 'DCR' else (0, 1, 3, 5, 2, 4)\n"
-   "blocks = transpose(reshape(input, (N, C, H // b, b, W // b, b)), order)\n"
-   "reshape(blocks, (N, C * b * b, H // b, W // b))"},
+   "_space_to_depth"},
   {0},
 };
 // clang-format on

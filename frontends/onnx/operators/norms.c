@@ -85,11 +85,8 @@ const Operator onnx_norms[] = {
    import_channel_norm, "group_norm(X, scale, bias, num_groups=num_groups, eps=epsilon)"},
   {"LayerNormalization", 1, "X:float scale B?", "axis=-1 epsilon=1.0e-5 stash_type=1",
    import_row_norm,
-   "center = mean(X, axes, keepdims=True)\n"
-   "d = X - center\n"
-   "inverse = rsqrt(mean(d * d, axes, keepdims=True) + epsilon)\n"
-   "Y = d * inverse * scale\n"
-   "(Y if B is None else Y + B, U(center), U(inverse))"},
+   "Y, center, spread, inverse = _layer_norm(X, scale, B, axis=axes, eps=epsilon)\n"
+   "(Y, U(center), U(inverse))"},
   {"RMSNormalization", 23, "X:float scale:real", "axis=-1 epsilon=1.0e-5 stash_type=1",
    import_row_norm,
    "Y = rms_norm(X, axis=axes, eps=epsilon)\n"
@@ -103,11 +100,7 @@ const Operator onnx_norms[] = {
    "norm = sum(abs(X) ** p, axis, keepdims=True) ** (1 / p)\n"
    "where(norm == 0, 0, X / norm)"},
   {"LRN", 1, "X:float", "alpha=0.0001 beta=0.75 bias=1.0 size:int", import_local_norm,
-   "rows = reshape(X, X.shape[:2] + (-1,))\n"
-   "squares = pad(rows * rows, ((0, 0), ((size - 1) // 2, size // 2), (0, 0)))\n"
-   "total: T[rows.shape[0], rows.shape[1], rows.shape[2]]\n"
-   "total[n, c, i] = sum(squares[n, c + k, i] for k in range(size))\n"
-   "X / (bias + alpha / size * reshape(total, X.shape)) ** beta"},
+   "_local_response_norm"},
   {0},
 };
 // clang-format on

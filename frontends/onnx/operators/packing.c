@@ -51,15 +51,9 @@ static Object import_unpack(Site *site) {
 // clang-format off
 const Operator onnx_packing[] = {
   {"Pack", 29, "X:integer", LAYOUT_ATTRIBUTES " output_type=2", import_pack,
-   "digits = reshape(pad(X, others + ((0, groups * size - count),)), rows + (groups, size))\n"
-   "numbers = sum(i64(digits) * places, -1, keepdims=True)\n"
-   "stream = reshape(numbers >> arange(width) & 1, rows + (groups * width,))\n"
-   "stream = pad(stream, others + ((0, words * word - groups * width),))\n"
-   "moveaxis(U(sum(reshape(stream, rows + (words, word)) << arange(word), -1)), -1, axis)"},
+   "_pack_digits"},
   {"Unpack", 29, "X:integer count:index", LAYOUT_ATTRIBUTES, import_unpack,
-   "at = (arange(count) // size * width)[:, None] + arange(width)\n"
-   "numbers = sum((i64(take(X, at // word, -1)) >> at % word & 1) << arange(width), -1)\n"
-   "moveaxis(u8(numbers // places[arange(count) % size] % radix), -1, axis)"},
+   "_unpack_digits"},
   {0},
 };
 // clang-format on

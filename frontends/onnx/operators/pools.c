@@ -33,8 +33,6 @@ static void let_windows(Site *site, const char *name, const Window *window, cons
   site_let(site, name, windows_of(site->builder, site_value(site, input), window, number, number));
 }
 
-// A position is that of the first maximum. It counts through the whole input, by rows or, within a
-// channel, by columns.
 static Object import_max_pool(Site *site) {
   Window window = start_pool(site);
   DType type = site_value(site, "X").type;
@@ -44,13 +42,7 @@ static Object import_max_pool(Site *site) {
   if (!site_wants(site, 1))
     return site_evaluate(site, "Y");
   let_windows(site, "positions", &window, "reshape(arange(X.size), X.shape)", "X.size");
-  return site_evaluate(site,
-                       "is_top = (windows == expand_dims(Y, inner)) | (windows != windows)\n"
-                       "first = min(where(is_top, positions, X.size), inner)\n"
-                       "if storage_order:\n"
-                       "  by_columns = reshape(arange(X.size), X.shape[:2] + X.shape[:1:-1])\n"
-                       "  first = take(moveaxis(by_columns.T, (-1, -2), (0, 1)), first)\n"
-                       "(Y, first)");
+  return site_evaluate(site, "_max_pool_positions");
 }
 
 // What hangs over the padding is never counted.
@@ -123,9 +115,7 @@ const Operator onnx_pools[] = {
   {"GlobalLpPool", 2, "X:float", "p=2", import_global_pool, NORM},
   {"MaxUnpool", 9, "X:float I:index output_shape:index?",
    "kernel_shape:ints pads:ints? strides:ints?", import_unpool,
-   "flat = ravel(zeros(shape, T))\n"
-   "flat[ravel(I)] = ravel(X)\n"
-   "reshape(flat, shape)"},
+   "_max_unpool"},
   {0},
 };
 // clang-format on

@@ -114,13 +114,7 @@ const Operator onnx_products[] = {
    "Y if bias is None else Y + bias[groups]"},
   {"Einsum", 12, "inputs:number*", "equation:string", import_einsum, "einsum(equation, inputs)"},
   {"Det", 11, "X:float", "", import_determinant,
-   "best = argmax(abs(X[..., :1]), -2, keepdims=True)\n"
-   "top = take_along_axis(X, best, -2)\n"
-   "rest = where(arange(1, X.shape[-1])[:, None] == best, X[..., :1, :], X[..., 1:, :])\n"
-   "pivot = top[..., :1]\n"
-   "X = rest[..., 1:] - where(pivot == 0, 0, rest[..., :1] / pivot) * top[..., 1:]\n"
-   "Y = Y * where(best == 0, pivot, -pivot)[..., 0, 0]\n"
-   "Y"},
+   "_eliminate_column"},
   {0},
 };
 // clang-format on

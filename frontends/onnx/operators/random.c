@@ -86,8 +86,7 @@ const Operator onnx_random[] = {
   {"RandomNormalLike", 1, "input", NORMAL_ATTRIBUTES "dtype:int?", import_distribution, BOX_MULLER},
   {"Bernoulli", 15, "input:float", "dtype:int? seed:float?", import_bernoulli, "u < input"},
   {"Multinomial", 7, "input:float", "dtype=6 sample_size=1 seed:float?", import_multinomial,
-   "ends = cumsum(exp(f64(input) - max(input, axis=1, keepdims=True)), 1)\n"
-   "sum(ends[:, None, :-1] <= (u * ends[:, -1, None])[..., None], 2)"},
+   "_multinomial"},
   {"Dropout", 7, "data:float", "ratio=0.5", .formula = "(data, ones_like(data))"},
   {"Dropout", 10, "data:float", "ratio=0.5", .formula = "(data, ones_like(data, bool))"},
   {"Dropout", 12, "data:float ratio:real? training_mode:any?", "seed:int?", import_dropout,

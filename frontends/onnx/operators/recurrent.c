@@ -54,19 +54,6 @@ static void read_activations(Site *site, const char *defaults, int directions) {
   }
 }
 
-static const char run_directions[] =
-    "Y, Y_h, Y_c, each = (), (), (), len(functions) // D\n"
-    "for d in (0, 1)[:D]:\n"
-    "  b, h, c, p = [None if s is None else s[d] for s in (B, initial_h, initial_c, P)]\n"
-    "  y, h, c = _recur(X, W[d], R[d], None if b is None else b[:G * H],"
-    "    None if b is None else b[G * H:], h, c, sequence_lens, p, gates=G, is_onnx=True,"
-    "    reverse=d == 1 or direction == 'reverse', functions=functions[d * each:][:each],"
-    "    limit=clip, couples_gates=input_forget != 0, resets_first=linear_before_reset == 0)\n"
-    "  Y, Y_h, Y_c = Y + (y,), Y_h + (h,), Y_c + (c,)\n"
-    "Y, states = stack(Y, 1), 1 if layout else 0\n"
-    "Y = moveaxis(Y, 2, 0) if layout else Y\n"
-    "(Y, stack(Y_h, states), stack(Y_c, states))[:3 if G == 4 else 2]";
-
 static Object import_layer(Site *site, int gates, const char *activations) {
   static const char *const with_three_axes[] = {"X", "W", "R", "initial_h", "initial_c"};
   for (int i = 0; i < COUNT_OF(with_three_axes); i++)
@@ -95,7 +82,8 @@ static Object import_layer(Site *site, int gates, const char *activations) {
                "(P is None or P.shape == (D, 3 * H))",
                "its states, lengths and peepholes suit its size, batch and directions");
   read_activations(site, activations, directions);
-  return site_evaluate(site, run_directions);
+  site_run(site, "_recur_in_directions");
+  return site_evaluate(site, "(result, last_h, last_c)[:3 if G == 4 else 2]");
 }
 
 static Object import_plain(Site *site) {

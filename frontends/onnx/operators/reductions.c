@@ -54,11 +54,7 @@ static Object scan(Site *site, int first) {
   site_let(site, "x", site_value(site, "flip(x, axis) if reverse else x"));
   site_let(site, "y", value_retype(site->builder, site_formula(site).value, x.type));
   site_let_integer(site, "first", first);
-  return site_evaluate(site, "if exclusive:\n"
-                             "  y = moveaxis(y, axis, -1)\n"
-                             "  y = where(arange(y.shape[-1]) == 0, first, roll(y, 1, -1))\n"
-                             "  y = moveaxis(y, -1, axis)\n"
-                             "flip(y, axis) if reverse else y");
+  return site_evaluate(site, "_finish_scan");
 }
 
 static Object import_cumsum(Site *site) {
@@ -126,15 +122,11 @@ const Operator onnx_reductions[] = {
   {"CumProd", 26, "x:number axis:index", "exclusive=0 reverse=0", import_cumprod,
    "cumprod(x, axis)"},
   {"LogCumSumExp", 29, "X:float", "axis=0", import_log_scan,
-   "x = reshape(f64(X), (X.shape[0], rest))\n"
-   "y[t, i] = logaddexp(y[t - 1, i] if t > 0 else -inf, x[t, i])\n"
-   "moveaxis(reshape(T(y), X.shape), 0, axis)"},
+   "_log_cumsum_exp"},
 
   ALONG_AXIS("Softmax", "softmax(input, axis=axis)"),
   ALONG_AXIS("LogSoftmax", "log_softmax(input, axis=axis)"),
-  ALONG_AXIS("Hardmax", "rows = moveaxis(input, axis, -1)\n"
-                        "is_top = arange(rows.shape[-1]) == argmax(rows, -1, keepdims=True)\n"
-                        "moveaxis(T(is_top), -1, axis)"),
+  ALONG_AXIS("Hardmax", "_hardmax"),
   {0},
 };
 // clang-format on

@@ -1,5 +1,4 @@
-// Resizing, one axis after another. `x` is where each element of the result lies on the old axis,
-// in f32 as other runtimes have it, since rounding decides which neighbour is the nearest.
+// Resizing, one axis after another.
 #include <math.h>
 
 #include "frontends/onnx/known.h"
@@ -19,38 +18,10 @@ typedef struct Resizing {
 typedef LIST(Resizing) Resizings;
 
 static void locate(Site *site) {
-  site_run(site,
-           "i, old, new = f32(arange(size)), f32(X.shape[axis]), f32(size)\n"
-           "x = (i + 0.5) / scale - 0.5\n"
-           "if transformation == 'asymmetric':\n"
-           "  x = i / scale\n"
-           "elif transformation == 'pytorch_half_pixel':\n"
-           "  x = where(size > 1, x, 0)\n"
-           "elif transformation == 'half_pixel_symmetric':\n"
-           "  x = old / 2 * (1 - new / (scale * old)) + x\n"
-           "elif transformation == 'tf_half_pixel_for_nn':\n"
-           "  x = (i + 0.5) / scale\n"
-           "elif transformation == 'align_corners':\n"
-           "  x = i * (old - 1) / maximum(new - 1, 1)\n"
-           "elif transformation == 'tf_crop_and_resize':\n"
-           "  x = where(size > 1, start * (old - 1) + i * (end - start) * (old - 1) / (new - 1),"
-           "            0.5 * (start + end) * (old - 1))\n"
-           "last, rest = X.shape[axis] - 1, (1,) * (X.ndim - 1 - axis)");
+  site_run(site, "_resize_positions");
+  site_run(site, "last, rest = X.shape[axis] - 1, (1,) * (X.ndim - 1 - axis)");
 }
 
-// As in ONNX Runtime, a position within 1e-6 of the middle is a tie that rounding has moved.
-static void take_nearest(Site *site) {
-  site_run(site, "at, past_middle = floor(x), x - floor(x) - 0.5\n"
-                 "if nearest_mode == 'ceil':\n"
-                 "  at = ceil(x)\n"
-                 "elif nearest_mode == 'round_prefer_ceil':\n"
-                 "  at = at + (past_middle >= -1e-6)\n"
-                 "elif nearest_mode == 'round_prefer_floor':\n"
-                 "  at = at + (past_middle > 1e-6)\n"
-                 "Y = take(X, clip(i64(at), 0, last), axis)");
-}
-
-// To filter out what a smaller result cannot hold, the weights are stretched over more elements.
 static void interpolate(Site *site) {
   site_run(site,
            "shrink = minimum(scale, 1) if antialias else 1; reach = 2 if mode == 'cubic' else 1");
@@ -58,18 +29,7 @@ static void interpolate(Site *site) {
   if (reach < 1 || reach > INT32_MAX)
     site_refuse(site, "its scale is too small to filter");
   site_let_integer(site, "reach", reach);
-  site_run(site,
-           "at = floor(x)[:, None] + arange(1 - reach, 1 + reach)\n"
-           "d, a = abs(at - x[:, None]) * shrink, cubic_coeff_a\n"
-           "w = maximum(1 - d, 0)\n"
-           "if mode == 'cubic':\n"
-           "  w = where(d < 2, ((d - 5) * d + 8) * d * a - 4 * a, 0)\n"
-           "  w = where(d <= 1, ((a + 2) * d - (a + 3)) * d * d + 1, w)\n"
-           "if exclude_outside:\n"
-           "  w = where((at >= 0) & (at <= last), w, 0)\n"
-           "if exclude_outside or antialias:\n"
-           "  w = w / sum(w, -1, keepdims=True)\n"
-           "Y = sum(take(X, clip(i64(at), 0, last), axis) * reshape(w, w.shape + rest), axis + 1)");
+  site_run(site, "_resize_interpolate");
 }
 
 // Whether each element just becomes a whole number of copies of itself.
@@ -99,7 +59,10 @@ static void resize_axis(Site *site, Resizing resizing) {
   if (site_holds(site, "is_oldest"))
     site_run(site, resizing.factor < 1 ? "nearest_mode = 'ceil'" : "nearest_mode = 'floor'");
   locate(site);
-  (site_holds(site, "mode == 'nearest'") ? take_nearest : interpolate)(site);
+  if (site_holds(site, "mode == 'nearest'"))
+    site_run(site, "_resize_nearest");
+  else
+    interpolate(site);
   site_run(site, "X = Y");
   if (crops)
     site_run(site, "is_outside = is_outside | reshape((x < 0) | (x > last), x.shape + rest)");

@@ -105,12 +105,7 @@ const Operator onnx_signals[] = {
   {"MelWeightMatrix", 17,
    "num_mel_bins:index dft_length:index sample_rate:index lower_edge:float upper_edge",
    "output_datatype=1", import_mel,
-   "low, high = log1p(f64(lower_edge) / 700), log1p(f64(upper_edge) / 700)\n"
-   "hertz = 700 * expm1(low + arange(bins + 2) * (high - low) / (bins + 2))\n"
-   "edges, at = floor((length + 1) * hertz / sample_rate), arange(length // 2 + 1)[:, None]\n"
-   "left, top, right = edges[:bins], edges[1:bins + 1], edges[2:]\n"
-   "slopes = where(at < top, (at - left) / (top - left), (right - at) / (right - top))\n"
-   "where(at == top, 1, maximum(slopes, 0))"},
+   "_mel_weights"},
   {0},
 };
 // clang-format on

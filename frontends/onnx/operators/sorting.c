@@ -29,27 +29,11 @@ const Operator onnx_sorting[] = {
   {"TopK", 1, "X:number", "axis=-1 k:int largest=1@11", .import = import_top},
   {"TopK", 10, "X:number k:index", "axis=-1 largest=1@11 sorted=1@11", .import = import_top},
   {"Unique", 11, "X", "axis:int? sorted=1", import_unique,
-   "X = ravel(X) if axis is None else X\n"
-   "values, indices, inverse, counts = unique(X, True, True, True, axis)\n"
-   "if not sorted:\n"
-   "  order = argsort(indices)\n"
-   "  values, indices, counts = take(values, order, axis), indices[order], counts[order]\n"
-   "  inverse = argsort(order)[inverse]\n"
-   "(values, indices, inverse, counts)"},
+   "_unique"},
   {"NonMaxSuppression", 10,
    "boxes:float scores max_boxes:index? iou_threshold? score_threshold?", "center_point_box=0",
    import_suppression,
-   "B, C, N = scores.shape\n"
-   "a, b = split(boxes, 2, 2)\n"
-   "if center_point_box:\n"
-   "  a, b = a - b / 2, a + b / 2\n"
-   "kept = padded_nms(repeat(concatenate((minimum(a, b), maximum(a, b)), 2), C, 0),"
-   "  reshape(scores, (B * C, N)),"
-   "  iou_threshold=0 if iou_threshold is None else reshape(iou_threshold, ()),"
-   "  score_threshold=None if score_threshold is None else reshape(score_threshold, ()),"
-   "  limit=0 if max_boxes is None else reshape(max_boxes, ()))\n"
-   "row, column = nonzero(kept >= 0)\n"
-   "stack((row // C, row % C, kept[row, column]), 1)"},
+   "_suppress_by_class"},
   {0},
 };
 // clang-format on

@@ -59,25 +59,11 @@ static Object import_linear_attention(Site *site) {
 const Operator onnx_state[] = {
   {"CausalConvWithState", 27, "input:float weight bias? past_state?",
    "activation=none|silu|swish dilation=1@29", import_causal_conv,
-   "P = concatenate((zeros((B, C, H), T) if past_state is None else past_state, input), 2)\n"
-   "Y: T[B, C, L]\n"
-   "Y[b, c, t] = sum(weight[c, 0, j] * P[b, c, t + j * dilation] for j in range(K))\n"
-   "Y = Y if bias is None else Y + bias[:, None]\n"
-   "(Y if activation == 'none' else Y * sigmoid(Y), P[:, :, L:])"},
+   "_causal_conv"},
   {"LinearAttention", 27, "query:float key value past_state:real? decay? beta?",
    "chunk_size=64 kv_num_heads:int q_num_heads:int scale=0.0 v_num_heads=0@29 "
    "update_rule=gated_delta|linear|gated|delta", import_linear_attention,
-   "S = zeros((B, H, E, F), f32) if past_state is None else f32(past_state)\n"
-   "Y, states = zeros((B, L, O, F), f32), zeros((B, L, H, E, F), f32)\n"
-   "for t in range(L):\n"
-   "  S, u = S if decay is None else S * decay[:, t, :, :, None], v[:, t]\n"
-   "  if beta is not None:\n"
-   "    u = f32(beta[:, t, :, None]) * (u - sum(S * k[:, t, :, :, None], 2))\n"
-   "  S = S + k[:, t, :, :, None] * u[:, :, None]\n"
-   "  Y[:, t] = sum(q[:, t, :, :, None] * repeat(S, O // H, 1), 2)\n"
-   "  states[:, t] = S\n"
-   "U = T if past_state is None else past_state.dtype\n"
-   "(T(reshape(Y, (B, L, O * F)) * (scale if scale else rsqrt(f32(E)))), U(S), U(states))"},
+   "_linear_attention"},
   {0},
 };
 // clang-format on

@@ -1,6 +1,4 @@
 // The operators that ONNX Runtime's optimizers fuse from ONNX's own.
-#include <string.h>
-
 #include "frontends/onnx/broadcast.h"
 #include "frontends/onnx/operators/convolutions.h"
 #include "frontends/onnx/site.h"
@@ -8,24 +6,13 @@
 
 // Applies `activation` to `Y`, with the parameters `first` and `second`.
 static Object activate(Site *site) {
-  static const struct {
-    const char *name, *formula;
-  } activations[] = {{"", "Y"},
-                     {"Relu", "where(Y <= 0, 0, Y)"},
-                     {"Tanh", "tanh(Y)"},
-                     {"Sigmoid", "sigmoid(Y)"},
-                     {"Softplus", "logaddexp(Y, 0)"},
-                     {"Softsign", "softsign(Y)"},
-                     {"HardSwish", "hardswish(Y)"},
-                     {"LeakyRelu", "leaky_relu(Y, negative_slope=first)"},
-                     {"Elu", "elu(Y, alpha=first)"},
-                     {"Clip", "clip(Y, first, second)"},
-                     {"HardSigmoid", "clip(first * Y + second, 0, 1)"}};
-  const char *name = site_has(site, "activation") ? site_evaluate(site, "activation").string : "";
-  for (int i = 0; i < COUNT_OF(activations); i++)
-    if (strcmp(name, activations[i].name) == 0)
-      return site_evaluate(site, activations[i].formula);
-  site_refuse(site, "kiln does not have its activation '%s'", name);
+  if (!site_has(site, "activation") || site_holds(site, "activation == ''"))
+    return site_evaluate(site, "Y");
+  if (!site_holds(site, "activation in ('Relu', 'Tanh', 'Sigmoid', 'Softplus', 'Softsign', "
+                        "'HardSwish', 'LeakyRelu', 'Elu', 'Clip', 'HardSigmoid')"))
+    site_refuse(site, "kiln does not have its activation '%s'",
+                site_evaluate(site, "activation").string);
+  return site_evaluate(site, "_activate(Y, function=(activation, first, second))");
 }
 
 static Object import_conv(Site *site) {
@@ -70,7 +57,7 @@ const Operator microsoft_fused[] = {
   {MICROSOFT("BiasGelu"), "A:float B", "", .formula = "gelu(A + B)"},
   {MICROSOFT("FastGelu"), "X:float bias?", "",
    .formula = "gelu(X if bias is None else X + bias, approximate='tanh')"},
-  {MICROSOFT("QuickGelu"), "X:float", "alpha=1.702", .formula = "X * sigmoid(alpha * X)"},
+  {MICROSOFT("QuickGelu"), "X:float", "alpha=1.702", .formula = "_activate(X, function=('Swish', alpha, 0))"},
   {MICROSOFT("FusedMatMul"), "A:float B", "alpha=1.0 transA=0 transB=0 transBatchA=0 transBatchB=0",
    .import = import_matmul},
   {MICROSOFT("FusedGemm"), "A:float B C?",
@@ -86,10 +73,7 @@ const Operator microsoft_fused[] = {
   {MICROSOFT("EmbedLayerNormalization"),
    "ids:index segments:index? words:float positions kinds? gamma beta mask:index? position_ids:index?",
    "epsilon=1.0e-12 mask_index_type=1", .formula =
-   "X = words[ids] + positions[arange(ids.shape[1]) if position_ids is None else position_ids]\n"
-   "X = X if segments is None else X + kinds[segments]\n"
-   "lengths = zeros(ids.shape[0], i32) if mask is None else i32(sum(mask == 1, 1))\n"
-   "(layer_norm(X, gamma, beta, eps=epsilon), lengths, X)"},
+   "_embed_layer_norm"},
   {0},
 };
 // clang-format on
