@@ -8,7 +8,7 @@ if(kiln_is_top_level)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 endif()
 
-project(kiln VERSION 0.1.0 LANGUAGES C
+project(kiln VERSION 0.2.0 LANGUAGES C
   DESCRIPTION "Compiler of tensor operations into kernel libraries")
 
 option(KILN_WERROR "Treat warnings as errors" OFF)

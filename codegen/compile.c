@@ -43,16 +43,16 @@ static void record_error(LLVMDiagnosticInfoRef info, void *diagnostics) {
 }
 
 // One LLVM module on its way to code.
-typedef struct Job {
+typedef struct LlvmJob {
   Emitter emitter;
   LLVMTargetMachineRef machine;
   Diagnostics *diagnostics;
   int errors_before;
-} Job;
+} LlvmJob;
 
 // The job takes over the machine.
-static Job job_start(const Backend *backend, LLVMTargetMachineRef machine,
-                     Diagnostics *diagnostics) {
+static LlvmJob job_start(const Backend *backend, LLVMTargetMachineRef machine,
+                         Diagnostics *diagnostics) {
   LLVMContextRef context = LLVMContextCreate();
   LLVMContextSetDiagnosticHandler(context, record_error, diagnostics);
   LLVMModuleRef module = LLVMModuleCreateWithNameInContext("kiln", context);
@@ -70,12 +70,12 @@ static Job job_start(const Backend *backend, LLVMTargetMachineRef machine,
                      .allocas = LLVMCreateBuilderInContext(context)};
   emitter.gpu_kernels = NEW(emitter.arena, Map);
   emitter.gpu_kernels->arena = emitter.arena;
-  return (Job){emitter, machine, diagnostics, diagnostics->error_count};
+  return (LlvmJob){emitter, machine, diagnostics, diagnostics->error_count};
 }
 
-static Job cpu_job_start(const Triple *triple, LLVMCodeGenOptLevel level,
-                         Diagnostics *diagnostics) {
-  Job job =
+static LlvmJob cpu_job_start(const Triple *triple, LLVMCodeGenOptLevel level,
+                             Diagnostics *diagnostics) {
+  LlvmJob job =
       job_start(backend_of(triple->architecture), cpu_machine_create(triple, level), diagnostics);
   job.emitter.format = triple->system->format;
   return job;
@@ -125,7 +125,7 @@ static void write_module(LLVMModuleRef module, LLVMTargetMachineRef machine, Cod
 }
 
 // Writes the code, frees the job, and says whether there was no error. `passes` may be NULL.
-static bool job_finish(Job *job, const char *passes, CodeFormat format, Text *out) {
+static bool job_finish(LlvmJob *job, const char *passes, CodeFormat format, Text *out) {
   Emitter *emitter = &job->emitter;
   debug_finish(emitter);
   LLVMDisposeBuilder(emitter->builder);
@@ -142,7 +142,7 @@ static bool job_finish(Job *job, const char *passes, CodeFormat format, Text *ou
   return job->diagnostics->error_count == job->errors_before;
 }
 
-static bool gpu_job_finish(Job *job, CodeFormat format, Text *out) {
+static bool gpu_job_finish(LlvmJob *job, CodeFormat format, Text *out) {
   if (format != CODE_ASSEMBLY)
     return job_finish(job, GPU_CLEAN_UP, format, out);
   Text ptx = {.arena = arena_create()};
@@ -159,7 +159,7 @@ bool compile_gpu_kernels(Units units, const Target *target, CodeOptions options,
     FOR_EACH (routine, unit->module->routines)
       if (routine_is_gpu(routine) && routine->parameters.count > most)
         most = routine->parameters.count;
-  Job job = job_start(&nvptx_backend, nvptx_machine_create(target, most), diagnostics);
+  LlvmJob job = job_start(&nvptx_backend, nvptx_machine_create(target, most), diagnostics);
   FOR_EACH (unit, units)
     FOR_EACH (routine, unit->module->routines)
       if (routine_is_gpu(routine) && routine->target->level == target->level)
@@ -184,8 +184,8 @@ static bool compile_gpu_kernel(const Routine *kernel, Diagnostics *diagnostics, 
            MOST_KERNEL_WORDS, kernel->parameters.count);
     return false;
   }
-  Job job = job_start(&nvptx_backend,
-                      nvptx_machine_create(kernel->target, kernel->parameters.count), diagnostics);
+  LlvmJob job = job_start(
+      &nvptx_backend, nvptx_machine_create(kernel->target, kernel->parameters.count), diagnostics);
   Routine nameless = *kernel;
   nameless.name = placeholder(job.emitter.arena, 0);
   emit_gpu_kernel(&job.emitter, &nameless);
@@ -193,7 +193,8 @@ static bool compile_gpu_kernel(const Routine *kernel, Diagnostics *diagnostics, 
 }
 
 // The kernel's code is compiled now if it is in no partition.
-static void embed_gpu_kernel(const Job *host, const Routine *kernel, const Partition *partition) {
+static void embed_gpu_kernel(const LlvmJob *host, const Routine *kernel,
+                             const Partition *partition) {
   Arena *arena = host->emitter.arena;
   Text nameless = partition ? partition->code : (Text){.arena = arena};
   if (!partition)
@@ -214,7 +215,7 @@ bool compile_partition(const Partition *partition, CodeOptions options, Diagnost
   const Routine *kernel = partition_kernel(partition);
   if (routine_is_gpu(kernel))
     return compile_gpu_kernel(kernel, diagnostics, out);
-  Job job = cpu_job_start(options.triple, LLVMCodeGenLevelDefault, diagnostics);
+  LlvmJob job = cpu_job_start(options.triple, LLVMCodeGenLevelDefault, diagnostics);
   Emitter *emitter = &job.emitter;
   if (options.debug_info)
     debug_start(emitter, kernel->position);
@@ -266,7 +267,7 @@ static bool is_all_unhurried(Units units, const Partitions *partitions) {
 }
 
 // The module starts as the runtime's stand-ins, which its routines then find by their names.
-static void start_plain_module(Job *job, const Target *target) {
+static void start_plain_module(LlvmJob *job, const Target *target) {
   Emitter *emitter = &job->emitter;
   LLVMMemoryBufferRef text = LLVMCreateMemoryBufferWithMemoryRange(
       embedded_plain_runtime.data, embedded_plain_runtime.size, "kiln", true);
@@ -290,7 +291,7 @@ bool compile_units(Units units, CodeOptions options, Diagnostics *diagnostics, T
 bool compile_rest_of_units(Units units, const Partitions *partitions, CodeOptions options,
                            Diagnostics *diagnostics, Text *out) {
   bool is_unhurried = !options.is_plain && is_all_unhurried(units, partitions);
-  Job job = cpu_job_start(
+  LlvmJob job = cpu_job_start(
       options.triple, is_unhurried ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault, diagnostics);
   if (options.is_plain && units.count)
     start_plain_module(&job, units.items[0]->targets.items);

@@ -19,7 +19,7 @@ extern char **environ;
 
 enum { LONGEST_QUOTED_LOG = 4000, PAUSE_NS = 500 * 1000 };
 
-typedef struct Link {
+typedef struct LinkCommand {
   Diagnostics *diagnostics;
   const Triple *triple;
   const char *soname;
@@ -28,7 +28,7 @@ typedef struct Link {
   int count;
   LIST(const char *) command;
   SharedLibrary library;
-} Link;
+} LinkCommand;
 
 static const char *compiler_command(const Triple *triple) {
   const char *value = getenv("CC");
@@ -37,15 +37,15 @@ static const char *compiler_command(const Triple *triple) {
                                               : triple->compiler;
 }
 
-static const char *path_in_folder(const Link *link, const char *name) {
+static const char *path_in_folder(const LinkCommand *link, const char *name) {
   return path_in(link->diagnostics->arena, link->staging.path, name);
 }
 
-static void add_argument(Link *link, const char *argument) {
+static void add_argument(LinkCommand *link, const char *argument) {
   PUSH(link->diagnostics->arena, link->command, argument);
 }
 
-static void add_words(Link *link, const char *words) {
+static void add_words(LinkCommand *link, const char *words) {
   while (*(words += strspn(words, " \t"))) {
     size_t length = strcspn(words, " \t");
     add_argument(link, arena_string(link->diagnostics->arena, words, length));
@@ -53,7 +53,8 @@ static void add_words(Link *link, const char *words) {
   }
 }
 
-static const char *write_in_folder(const Link *link, const char *name, const MemoryFile *file) {
+static const char *write_in_folder(const LinkCommand *link, const char *name,
+                                   const MemoryFile *file) {
   const char *path = path_in_folder(link, name);
   int error = file_create(path, file);
   if (error)
@@ -62,13 +63,13 @@ static const char *write_in_folder(const Link *link, const char *name, const Mem
 }
 
 // The files are numbered, since the objects' own names may repeat.
-static void add_objects(Link *link) {
+static void add_objects(LinkCommand *link) {
   for (int i = 0; i < link->count; i++)
     add_argument(link, write_in_folder(link, arena_format(link->diagnostics->arena, "new%d.o", i),
                                        &link->objects[i]));
 }
 
-static pid_t start_compiler(const Link *link, const char *log) {
+static pid_t start_compiler(const LinkCommand *link, const char *log) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log, O_WRONLY | O_CREAT, 0600);
@@ -91,7 +92,7 @@ static pid_t start_compiler(const Link *link, const char *log) {
 }
 
 // A signal that waits to end kiln is passed on, so that it does not wait for the whole link.
-static int await_compiler(const Link *link, pid_t child) {
+static int await_compiler(const LinkCommand *link, pid_t child) {
   int status = 0;
   for (int ending = 0; waitpid(child, &status, WNOHANG) == 0;) {
     if (!ending && (ending = staging_waiting_signal(&link->staging)))
@@ -101,7 +102,7 @@ static int await_compiler(const Link *link, pid_t child) {
   return status;
 }
 
-static void run_compiler(const Link *link) {
+static void run_compiler(const LinkCommand *link) {
   const char *log_path = path_in_folder(link, "new0.log");
   int status = await_compiler(link, start_compiler(link, log_path));
   if (status == 0)
@@ -115,7 +116,7 @@ static void run_compiler(const Link *link) {
        LONGEST_QUOTED_LOG, text_string(&log));
 }
 
-static void add_linker_flag(Link *link, const char *format, const char *value) {
+static void add_linker_flag(LinkCommand *link, const char *format, const char *value) {
   if (!format)
     return;
   add_argument(link, "-Xlinker");
@@ -123,7 +124,7 @@ static void add_linker_flag(Link *link, const char *format, const char *value) {
 }
 
 // COFF has no hidden symbols, so a module-definition file names the others.
-static const char *write_exports(const Link *link) {
+static const char *write_exports(const LinkCommand *link) {
   Arena *arena = link->diagnostics->arena;
   Text list = {.arena = arena};
   text_format(&list, "LIBRARY \"%s\"\nEXPORTS\n", link->soname);
@@ -134,7 +135,7 @@ static const char *write_exports(const Link *link) {
   return write_in_folder(link, "new0.def", &(MemoryFile){.data = list.data, .size = list.length});
 }
 
-static void take_output(const Link *link, const char *path, MemoryFile *file) {
+static void take_output(const LinkCommand *link, const char *path, MemoryFile *file) {
   if (access(path, F_OK) != 0)
     fail(link->diagnostics, NOWHERE, "'%s' did not write %s; CC must name a C compiler",
          link->command.items[0], file->name);
@@ -143,7 +144,7 @@ static void take_output(const Link *link, const char *path, MemoryFile *file) {
 }
 
 static void link_in_folder(void *state) {
-  Link *link = state;
+  LinkCommand *link = state;
   const OperatingSystem *system = link->triple->system;
   const char *output = path_in_folder(link, "new0.so"), *imports = path_in_folder(link, "new0.lib");
   add_words(link, compiler_command(link->triple));
@@ -166,8 +167,8 @@ static void link_in_folder(void *state) {
 SharedLibrary link_shared(Diagnostics *diagnostics, const Triple *triple, const char *library,
                           const MemoryFile *objects, int count) {
   FileNames names = triple->system->names;
-  Link link = {diagnostics, triple, arena_format(diagnostics->arena, names.shared, library),
-               .objects = objects, .count = count};
+  LinkCommand link = {diagnostics, triple, arena_format(diagnostics->arena, names.shared, library),
+                      .objects = objects, .count = count};
   link.library.file.name = link.soname;
   link.library.imports.name =
       names.imports ? arena_format(diagnostics->arena, names.imports, library) : NULL;

@@ -7,17 +7,17 @@
 #include "codegen/elf.h"
 
 // Where an input's section has gone. The section 0 is nowhere.
-typedef struct Place {
+typedef struct SectionPlace {
   uint32_t section;
   uint64_t offset;
-} Place;
+} SectionPlace;
 
 typedef struct Input {
   ElfObject elf;
   const Map *names;
   bool exports;
-  Place *places;     // by section
-  uint32_t *numbers; // by symbol, in the result
+  SectionPlace *places; // by section
+  uint32_t *numbers;    // by symbol, in the result
 } Input;
 
 typedef struct Merger {
@@ -36,7 +36,7 @@ static uint32_t *number_of(Map *numbers, const char *name) {
 }
 
 // A group and its sections stay apart, since a linker keeps or drops them together.
-static Place place_section(Merger *merger, Elf64_Shdr section, const char *name) {
+static SectionPlace place_section(Merger *merger, Elf64_Shdr section, const char *name) {
   bool stays_apart = section.sh_type == SHT_GROUP || section.sh_flags & SHF_GROUP;
   uint32_t *number = stays_apart ? &(uint32_t){0} : number_of(&merger->section_numbers, name);
   Elf64_Shdr empty = {
@@ -44,7 +44,7 @@ static Place place_section(Merger *merger, Elf64_Shdr section, const char *name)
   if (!*number)
     *number = elf_add_section(&merger->writer, name, empty, NULL);
   Elf64_Shdr *whole = &merger->writer.sections.items[*number].header;
-  Place place = {*number, elf_aligned(whole->sh_size, section.sh_addralign)};
+  SectionPlace place = {*number, elf_aligned(whole->sh_size, section.sh_addralign)};
   whole->sh_size = place.offset + section.sh_size;
   if (section.sh_addralign > whole->sh_addralign)
     whole->sh_addralign = section.sh_addralign;
@@ -55,7 +55,7 @@ static void add_input(Merger *merger, const MergeInput *given) {
   Input input = {elf_read(merger->arena, given->object.data, given->object.length), &given->names,
                  .exports = given->exports};
   merger->writer.machine = input.elf.machine;
-  input.places = NEW_ARRAY(merger->arena, Place, input.elf.sections.count);
+  input.places = NEW_ARRAY(merger->arena, SectionPlace, input.elf.sections.count);
   input.numbers = NEW_ARRAY(merger->arena, uint32_t, input.elf.symbols.count);
   FOR_EACH (section, input.elf.sections)
     if (section_at && section.sh_type != SHT_SYMTAB && section.sh_type != SHT_STRTAB)
@@ -80,8 +80,8 @@ static bool ends_up_local(const Input *input, Elf64_Sym symbol) {
 static uint32_t add_symbol(Merger *merger, const Input *input, Elf64_Sym symbol) {
   const char *name = input->elf.symbol_names + symbol.st_name;
   name = map_get_named(input->names, name) ? map_get_named(input->names, name) : name;
-  Place place = symbol.st_shndx < SHN_LORESERVE ? input->places[symbol.st_shndx]
-                                                : (Place){symbol.st_shndx, 0};
+  SectionPlace place = symbol.st_shndx < SHN_LORESERVE ? input->places[symbol.st_shndx]
+                                                       : (SectionPlace){symbol.st_shndx, 0};
   uint32_t *number = is_section(symbol)  ? &merger->section_symbols[place.section]
                      : is_global(symbol) ? number_of(&merger->symbol_numbers, name)
                                          : &(uint32_t){0};
@@ -137,7 +137,7 @@ static void link_sections(Merger *merger, const Input *input) {
 
 static void copy_sections(const Merger *merger, const Input *input, char *file) {
   FOR_EACH (section, input->elf.sections) {
-    Place place = input->places[section_at];
+    SectionPlace place = input->places[section_at];
     if (!place.section || section.sh_type == SHT_NOBITS)
       continue;
     uint64_t offset = merger->writer.sections.items[place.section].header.sh_offset + place.offset;

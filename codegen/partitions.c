@@ -12,16 +12,16 @@ const Routine *partition_kernel(const Partition *partition) {
   return LAST(partition->module.routines);
 }
 
-typedef struct Uses {
+typedef struct RoutineUses {
   Map called, launched; // names
   bool has_data;
-} Uses;
+} RoutineUses;
 
-static Uses no_uses(Arena *arena) {
-  return (Uses){.called = {.arena = arena}, .launched = {.arena = arena}};
+static RoutineUses no_uses(Arena *arena) {
+  return (RoutineUses){.called = {.arena = arena}, .launched = {.arena = arena}};
 }
 
-static void add_uses(Uses *uses, const Block *block) {
+static void add_uses(RoutineUses *uses, const Block *block) {
   FOR_EACH (instr, block->instrs) {
     if (instr->callee)
       map_add_named(instr->opcode == OP_CALL ? &uses->called : &uses->launched, instr->callee);
@@ -35,7 +35,7 @@ static void add_uses(Uses *uses, const Block *block) {
 static void add_partition(Partitions *partitions, const Module *module, int position) {
   Arena *arena = partitions->homes.arena;
   Routine *const *routines = module->routines.items;
-  Uses uses = no_uses(arena);
+  RoutineUses uses = no_uses(arena);
   add_uses(&uses, routines[position]->body);
   for (int i = position - 1; i >= 0 && uses.called.count; i--)
     if (map_get_named(&uses.called, routines[i]->name))
@@ -54,7 +54,7 @@ static void add_partition(Partitions *partitions, const Module *module, int posi
 }
 
 static void add_partitions(Partitions *partitions, const Module *module) {
-  Uses uses = no_uses(partitions->homes.arena);
+  RoutineUses uses = no_uses(partitions->homes.arena);
   FOR_EACH (routine, module->routines)
     add_uses(&uses, routine->body);
   FOR_EACH (routine, module->routines)
@@ -82,7 +82,7 @@ static int compare_sizes(const void *first, const void *second) {
 
 // What the rest calls stays with it too.
 static void keep_callees(Map *homes, const Module *module) {
-  Uses uses = no_uses(homes->arena);
+  RoutineUses uses = no_uses(homes->arena);
   FOR_EACH_REVERSED (routine, module->routines) {
     if (map_get_named(&uses.called, routine->name))
       map_put(homes, routine, NULL);

@@ -19,8 +19,8 @@ enum { LARGEST_WORD_FILE = 16 << 20 };
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-const Source *word_file_read(Shelf *shelf, const char *path, Diagnostics *diagnostics) {
-  Text text = shelf_read(shelf, diagnostics, NOWHERE, path, LARGEST_WORD_FILE);
+const Source *word_file_read(Vfs *vfs, const char *path, Diagnostics *diagnostics) {
+  Text text = vfs_read(vfs, diagnostics, NOWHERE, path, LARGEST_WORD_FILE);
   Source source = {path, text_string(&text), .length = text.length};
   return arena_copy(diagnostics->arena, &source, sizeof source);
 }

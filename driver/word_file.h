@@ -5,9 +5,9 @@
 
 #include <stdint.h>
 
-#include "frontends/shelf.h"
+#include "frontends/vfs.h"
 
-const Source *word_file_read(Shelf *shelf, const char *path, Diagnostics *diagnostics);
+const Source *word_file_read(Vfs *vfs, const char *path, Diagnostics *diagnostics);
 
 typedef struct WordFormat {
   const char *heading;

@@ -43,7 +43,7 @@ static OpFile *include_file(const OpFile *includer, const Yaml *name, int depth)
   Catalog *catalog = includer->catalog;
   Diagnostics *diagnostics = catalog->diagnostics;
   const char *path = path_beside(diagnostics->arena, includer->path, name->scalar.text);
-  const FileFacts *facts = shelf_find(catalog->shelf, diagnostics->arena, path);
+  const FileFacts *facts = vfs_find(catalog->vfs, diagnostics->arena, path);
   if (!facts)
     fail(diagnostics, name->position,
          "there is no file '%s'; give a path from this file's folder, or std", path);
@@ -60,7 +60,7 @@ static OpFile *include_file(const OpFile *includer, const Yaml *name, int depth)
     fail(diagnostics, name->position,
          "a description may include at most %d files, %d deep; merge some of them", MAX_FILES,
          MAX_INCLUDE_DEPTH);
-  Text text = shelf_read(catalog->shelf, diagnostics, name->position, path, MAX_FILE_BYTES);
+  Text text = vfs_read(catalog->vfs, diagnostics, name->position, path, MAX_FILE_BYTES);
   return read_op_file(catalog, &(Source){path, text_string(&text), .length = text.length}, facts,
                       depth);
 }
@@ -86,7 +86,7 @@ static OpFile *read_op_file(Catalog *catalog, const Source *source, const FileFa
 
 OpFile *catalog_read(Catalog *catalog, const Source *source) {
   // The text need not come from a file.
-  const FileFacts *facts = shelf_find(catalog->shelf, catalog->diagnostics->arena, source->path);
+  const FileFacts *facts = vfs_find(catalog->vfs, catalog->diagnostics->arena, source->path);
   return read_op_file(catalog, source, facts ? facts : &(FileFacts){0}, 0);
 }
 
@@ -137,7 +137,7 @@ const OpSyntax *op_syntax(Op *op) {
     give_up(diagnostics);
   if (!op->syntax) {
     op->is_broken = true; // until it has been read to its end
-    op->syntax = read_op(diagnostics, op->file->catalog->shelf, op->entry);
+    op->syntax = read_op(diagnostics, op->file->catalog->vfs, op->entry);
     op->is_broken = false;
   }
   return op->syntax;

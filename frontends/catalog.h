@@ -8,10 +8,10 @@
 
 typedef struct OpFile OpFile;
 
-// The files of one reading. Start one with its diagnostics and, to read files, a shelf.
+// The files of one reading. Start one with its diagnostics and, to read files, a VFS.
 typedef struct Catalog {
   Diagnostics *diagnostics;
-  Shelf *shelf;
+  Vfs *vfs;
   LIST(OpFile *) files; // the first is the one that includes the others
   OpFile *standard;
   struct Op *formula; // the op without a signature that an importer's formulas stand in
@@ -23,7 +23,7 @@ typedef struct Catalog {
 typedef struct Op {
   const char *name;
   OpFile *file;
-  Entry entry;
+  YamlEntry entry;
   const OpSyntax *syntax;
   bool is_broken; // a mistake in it has been reported
 } Op;

@@ -7,7 +7,7 @@
 #include "frontends/lang/calls.h"
 #include "frontends/lang/elaborate.h"
 
-typedef struct Reading {
+typedef struct DescriptionReading {
   Catalog catalog;
   const Source *source;
   const char *wanted;
@@ -15,14 +15,14 @@ typedef struct Reading {
   Op *op;             // the one being read
   int function_count; // so far: one for each combination of each op's generics
   size_t weight;      // of their ops
-} Reading;
+} DescriptionReading;
 
-static bool is_too_large(const Reading *reading) {
+static bool is_too_large(const DescriptionReading *reading) {
   return reading->function_count > MAX_FUNCTIONS || reading->weight > MAX_YAML_WEIGHT;
 }
 
 static void export_op(void *state) {
-  Reading *reading = state;
+  DescriptionReading *reading = state;
   const OpSyntax *syntax = op_syntax(reading->op);
   if (syntax->is_helper)
     return;
@@ -36,12 +36,12 @@ static void export_op(void *state) {
 }
 
 // A gradient's name starts with that of its op.
-static bool is_wanted(const Reading *reading, const Op *op) {
+static bool is_wanted(const DescriptionReading *reading, const Op *op) {
   return !reading->wanted || strncmp(reading->wanted, op->name, strlen(op->name)) == 0;
 }
 
 static void export_ops(void *state) {
-  Reading *reading = state;
+  DescriptionReading *reading = state;
   Catalog *catalog = &reading->catalog;
   const OpFile *file = catalog_read(catalog, reading->source);
   FOR_EACH (op, file->ops) {
@@ -52,16 +52,16 @@ static void export_ops(void *state) {
   }
 }
 
-bool read_shelved_description(Shelf *shelf, const Source *source, const char *wanted,
-                              Diagnostics *diagnostics, Functions *functions) {
-  Reading reading = {
-      {.diagnostics = diagnostics, .shelf = shelf}, source, wanted, .functions = functions};
+bool read_description_in(Vfs *vfs, const Source *source, const char *wanted,
+                         Diagnostics *diagnostics, Functions *functions) {
+  DescriptionReading reading = {
+      {.diagnostics = diagnostics, .vfs = vfs}, source, wanted, .functions = functions};
   return diagnostics_try(diagnostics, export_ops, &reading);
 }
 
 bool read_description(const char *path, const void *bytes, size_t length, Diagnostics *diagnostics,
                       Functions *functions) {
-  return read_shelved_description(shelf_create(diagnostics->arena),
-                                  &(Source){path, bytes, .length = length}, NULL, diagnostics,
-                                  functions);
+  return read_description_in(vfs_create(diagnostics->arena),
+                             &(Source){path, bytes, .length = length}, NULL, diagnostics,
+                             functions);
 }

@@ -57,7 +57,7 @@ Object formula_evaluate(Scope *scope, const char *text) {
   const char *last_break = strrchr(text, '\n');
   if (last_break) {
     Snippet statements = snippet_at(ir, text, (size_t)(last_break - text));
-    Block block = {0};
+    StatementBlock block = {0};
     parse_body(ir->diagnostics, &statements, &block);
     elaborate_block(scope, block);
     text = last_break + 1;

@@ -9,28 +9,28 @@
 static const MatrixUnit units[] = {
   // Intel's is slower than two of `fma`, so their CPUs stay a level below it.
   {"vdpbf16ps", .m = 1, .n = 1, .k = 2, .factors = {{{TYPE_BF16, TYPE_BF16}}, 1}, .sum = TYPE_F32,
-   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT2,
+   .threads = 1, .place = FACTORS_VNNI_PACKED, .prim = PRIM_DOT2,
    .architecture = ARCH_X86_64, .level = LEVEL_BF16},
   {"vpdpbusd", .m = 1, .n = 1, .k = 4, .factors = {{{TYPE_U8, TYPE_I8}}, 1}, .sum = TYPE_I32,
-   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT4,
+   .threads = 1, .place = FACTORS_VNNI_PACKED, .prim = PRIM_DOT4,
    .architecture = ARCH_X86_64, .level = LEVEL_VNNI},
   {"pmaddubsw", .m = 1, .n = 1, .k = 4, .factors = {{{TYPE_U8, TYPE_I8}}, 1}, .sum = TYPE_I32,
-   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT4_HALVES, .adds_apart = true,
+   .threads = 1, .place = FACTORS_VNNI_PACKED, .prim = PRIM_DOT4_HALVES, .adds_apart = true,
    .architecture = ARCH_X86_64, .level = 2},
   {"pmaddwd", .m = 1, .n = 1, .k = 2, .factors = {{{TYPE_I16, TYPE_I16}}, 1}, .sum = TYPE_I32,
-   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT2, .adds_apart = true,
+   .threads = 1, .place = FACTORS_VNNI_PACKED, .prim = PRIM_DOT2, .adds_apart = true,
    .architecture = ARCH_X86_64, .level = 1},
   {"bfdot", .m = 1, .n = 1, .k = 2, .factors = {{{TYPE_BF16, TYPE_BF16}}, 1}, .sum = TYPE_F32,
-   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT2,
+   .threads = 1, .place = FACTORS_VNNI_PACKED, .prim = PRIM_DOT2,
    .architecture = ARCH_AARCH64, .level = LEVEL_ARM_BF16},
   {"usdot", .m = 1, .n = 1, .k = 4, .factors = {{{TYPE_U8, TYPE_I8}}, 1}, .sum = TYPE_I32,
-   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT4,
+   .threads = 1, .place = FACTORS_VNNI_PACKED, .prim = PRIM_DOT4,
    .architecture = ARCH_AARCH64, .level = LEVEL_I8MM},
   {"sdot", .m = 1, .n = 1, .k = 4, .factors = {{{TYPE_I8, TYPE_I8}}, 1}, .sum = TYPE_I32,
-   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT4_SIGNED,
+   .threads = 1, .place = FACTORS_VNNI_PACKED, .prim = PRIM_DOT4_SIGNED,
    .architecture = ARCH_AARCH64, .level = LEVEL_DOTPROD},
   {"smull", .m = 1, .n = 1, .k = 4, .factors = {{{TYPE_I8, TYPE_I8}}, 1}, .sum = TYPE_I32,
-   .threads = 1, .place = FACTORS_IN_WORDS, .prim = PRIM_DOT4_SIGNED, .adds_apart = true,
+   .threads = 1, .place = FACTORS_VNNI_PACKED, .prim = PRIM_DOT4_SIGNED, .adds_apart = true,
    .architecture = ARCH_AARCH64, .level = 1},
   {"wgmma", .m = 64, .n = 64, .k = 16, .widest = 256,
    .factors = {{{TYPE_F16, TYPE_F16}, {TYPE_BF16, TYPE_BF16}}, 2}, .sum = TYPE_F32,
@@ -78,7 +78,7 @@ const MatrixUnit *matrix_unit_named(const char *name) {
 }
 
 bool matrix_unit_does(const MatrixUnit *unit, Prim prim, DType sum) {
-  return unit->place == FACTORS_IN_WORDS && unit->prim == prim && unit->sum == sum;
+  return unit->place == FACTORS_VNNI_PACKED && unit->prim == prim && unit->sum == sum;
 }
 
 const MatrixUnit *matrix_unit_of_dot(Prim prim, DType sum) {

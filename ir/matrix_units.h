@@ -11,7 +11,7 @@
 typedef enum FactorPlace {
   // VNNI packing: each 32-bit lane of a vector holds k neighbouring terms, and makes one sum. A
   // stage uses such a unit through its primitive, and needs no matrix loop.
-  FACTORS_IN_WORDS,
+  FACTORS_VNNI_PACKED,
   // Each thread of a warp holds a fragment, which `ldmatrix` loads from padded shared memory.
   FACTORS_IN_FRAGMENTS,
   // No thread: the unit reads swizzled panels of shared memory, while the threads go on.

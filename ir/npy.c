@@ -14,13 +14,13 @@ enum { MAGIC_BYTES = sizeof magic - 1, VERSION_BYTES = 2, DATA_ALIGNMENT = 64 };
 
 #define LARGEST_FILE ((size_t)1 << 40)
 
-typedef struct Reader {
+typedef struct NpyReader {
   Diagnostics *diagnostics;
   Position file;
   const char *at; // in the header, which ends with a NUL
   Array array;
   bool big_endian, column_major;
-} Reader;
+} NpyReader;
 
 // A type as NumPy describes it, less the byte order.
 static const char *type_code(Arena *arena, DType type) {
@@ -34,15 +34,15 @@ static const char *type_code(Arena *arena, DType type) {
   return arena_format(arena, "%c%d", kind, type_bytes(type));
 }
 
-static _Noreturn void malformed(const Reader *reader, const char *wanted) {
+static _Noreturn void malformed(const NpyReader *reader, const char *wanted) {
   fail(reader->diagnostics, reader->file, "the .npy header is malformed: expected %s", wanted);
 }
 
-static void skip_spaces(Reader *reader) {
+static void skip_spaces(NpyReader *reader) {
   reader->at += strspn(reader->at, " \t\r\n");
 }
 
-static bool take(Reader *reader, const char *token) {
+static bool take(NpyReader *reader, const char *token) {
   skip_spaces(reader);
   if (strncmp(reader->at, token, strlen(token)) != 0)
     return false;
@@ -50,13 +50,13 @@ static bool take(Reader *reader, const char *token) {
   return true;
 }
 
-static void demand(Reader *reader, const char *token) {
+static void demand(NpyReader *reader, const char *token) {
   if (!take(reader, token))
     malformed(reader, arena_format(reader->diagnostics->arena, "'%s'", token));
 }
 
 // Whether another item comes before `closer`, which may follow a comma.
-static bool has_item(Reader *reader, int items_so_far, const char *closer) {
+static bool has_item(NpyReader *reader, int items_so_far, const char *closer) {
   if (items_so_far && !take(reader, ",")) {
     demand(reader, closer);
     return false;
@@ -64,7 +64,7 @@ static bool has_item(Reader *reader, int items_so_far, const char *closer) {
   return !take(reader, closer);
 }
 
-static const char *read_string(Reader *reader) {
+static const char *read_string(NpyReader *reader) {
   if (!take(reader, "'") && !take(reader, "\""))
     malformed(reader, "a string");
   const char *start = reader->at;
@@ -74,7 +74,7 @@ static const char *read_string(Reader *reader) {
   return arena_string(reader->diagnostics->arena, start, (size_t)(reader->at++ - start));
 }
 
-static void read_type(Reader *reader) {
+static void read_type(NpyReader *reader) {
   const char *advice =
       "convert the array to bools, integers, floats or complex numbers with astype";
   if (take(reader, "["))
@@ -91,13 +91,13 @@ static void read_type(Reader *reader) {
   fail(reader->diagnostics, reader->file, "kiln has no type '%.20s'; %s", description, advice);
 }
 
-static void read_order(Reader *reader) {
+static void read_order(NpyReader *reader) {
   reader->column_major = take(reader, "True");
   if (!reader->column_major && !take(reader, "False"))
     malformed(reader, "True or False");
 }
 
-static int64_t read_size(Reader *reader) {
+static int64_t read_size(NpyReader *reader) {
   skip_spaces(reader);
   if (!isdigit((unsigned char)*reader->at))
     malformed(reader, "a size");
@@ -110,7 +110,7 @@ static int64_t read_size(Reader *reader) {
   return size;
 }
 
-static void read_shape(Reader *reader) {
+static void read_shape(NpyReader *reader) {
   Array *array = &reader->array;
   demand(reader, "(");
   for (array->rank = 0; has_item(reader, array->rank, ")"); array->rank++) {
@@ -120,10 +120,10 @@ static void read_shape(Reader *reader) {
   }
 }
 
-static void read_header(Reader *reader) {
+static void read_header(NpyReader *reader) {
   static const struct {
     const char *key;
-    void (*read)(Reader *reader);
+    void (*read)(NpyReader *reader);
   } fields[] = {{"descr", read_type}, {"fortran_order", read_order}, {"shape", read_shape}};
   bool seen[COUNT_OF(fields)] = {0};
   demand(reader, "{");
@@ -149,14 +149,14 @@ static void read_header(Reader *reader) {
     fail(reader->diagnostics, reader->file, "the shape is too large");
 }
 
-static void need_bytes(const Reader *reader, const Text *contents, size_t count) {
+static void need_bytes(const NpyReader *reader, const Text *contents, size_t count) {
   if (contents->length < count)
     fail(reader->diagnostics, reader->file, "the file is cut short: it has %zu bytes of %zu",
          contents->length, count);
 }
 
 // Points the reader at a copy of the header, and returns the offset of the elements.
-static size_t find_header(Reader *reader, const Text *contents) {
+static size_t find_header(NpyReader *reader, const Text *contents) {
   if (strncmp(text_string(contents), "PK\3\4", 4) == 0)
     fail(reader->diagnostics, reader->file,
          "this is a zip archive, as numpy.savez and torch.save write; save the one array with "
@@ -187,7 +187,7 @@ static int64_t column_major_position(const Array *array, int64_t position) {
   return result;
 }
 
-static Array normalised_copy(const Reader *reader) {
+static Array normalised_copy(const NpyReader *reader) {
   const Array *stored = &reader->array;
   Array array = array_create(reader->diagnostics->arena, stored->type, stored->rank, stored->shape);
   Array numbers = type_is_complex(array.type) ? array_as_floats(array) : array;
@@ -209,7 +209,7 @@ static Array normalised_copy(const Reader *reader) {
 Array npy_parse(Diagnostics *diagnostics, const char *path, Text contents) {
   Source *source = NEW(diagnostics->arena, Source);
   source->path = path;
-  Reader reader = {.diagnostics = diagnostics, .file = {.source = source}};
+  NpyReader reader = {.diagnostics = diagnostics, .file = {.source = source}};
   size_t offset = find_header(&reader, &contents);
   read_header(&reader);
   need_bytes(&reader, &contents, offset + array_bytes(&reader.array));

@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <string.h>
 
-typedef LIST(OriginList) Lines;
+typedef LIST(OriginList) OriginLines;
 
 static Origins *origins_of(Ir *ir) {
   if (!ir->origins)
@@ -14,7 +14,7 @@ static Origins *origins_of(Ir *ir) {
 }
 
 static OriginList origins_at(const Ir *ir, Position position) {
-  const Lines *lines =
+  const OriginLines *lines =
       ir->origins && position.source ? map_get(&ir->origins->by_source, position.source) : NULL;
   return lines && position.line < lines->count ? lines->items[position.line] : (OriginList){0};
 }
@@ -43,7 +43,7 @@ static void note(Ir *ir, Origin fields, Position first, int last_line) {
   fields.start = first;
   fields.number = origins->all.count;
   PUSH(ir->arena, origins->all, arena_copy(ir->arena, &fields, sizeof fields));
-  Lines *lines = MAP_RECORD(&origins->by_source, first.source, Lines);
+  OriginLines *lines = MAP_RECORD(&origins->by_source, first.source, OriginLines);
   while (lines->count <= last_line)
     PUSH(ir->arena, *lines, (OriginList){0});
   for (int line = first.line; line <= last_line; line++)

@@ -63,13 +63,13 @@ typedef struct Target {
   MatrixUnits units;
   const CoreCosts *costs; // CPUs only
   // GPUs only. These hold for every GPU that the code runs on.
-  int shared_bytes;      // that a block may have
-  int largest_team;      // of threads that share a row
-  int busy_threads;      // are enough to keep the memory busy
-  bool has_async_copies; // into shared memory
-  bool has_tma;          // Hopper's copies of whole tiles
-  bool is_exact;         // unlike the others, its code runs on no later GPU
-  bool is_preview;       // it may use instructions that have been checked only in an emulator
+  int shared_bytes;         // that a block may have
+  int largest_thread_block; // of threads that share a row
+  int busy_threads;         // are enough to keep the memory busy
+  bool has_async_copies;    // into shared memory
+  bool has_tma;             // Hopper's copies of whole tiles
+  bool is_exact;            // unlike the others, its code runs on no later GPU
+  bool is_preview;          // it may use instructions that have been checked only in an emulator
 } Target;
 
 typedef LIST(Target) Targets;

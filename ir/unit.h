@@ -32,6 +32,7 @@ typedef struct Unit {
   LIST(Variant *) variants;  // in the order they are tried; none until it is specialized
   LIST(const char *) passes; // the name of each that has run, once for each time
   Module *module;            // its loop IR; NULL until it is lowered
+  bool is_from_dump;         // and so may have been edited
 } Unit;
 
 typedef LIST(Unit *) Units;

@@ -52,7 +52,7 @@ bool sums_integer_products(const Stage *stage) {
 bool dot_unit_takes(const MatrixUnit *unit, Bounds a, Bounds b) {
   FactorTypes types = unit->factors.items[0];
   Bounds pair = bounds_of_product(bounds_of_product(a, b), (Bounds){0, 2});
-  return unit->place == FACTORS_IN_WORDS && unit->sum == TYPE_I32 && bounds_fit(types.left, a) &&
+  return unit->place == FACTORS_VNNI_PACKED && unit->sum == TYPE_I32 && bounds_fit(types.left, a) &&
          bounds_fit(types.right, b) &&
          (unit->prim != PRIM_DOT4_HALVES || bounds_fit(TYPE_I16, pair));
 }

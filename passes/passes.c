@@ -22,9 +22,8 @@ static const Pass
   inline_pass     = {"inline", "Inline maps where no arithmetic is repeated", .on_function = inline_stages},
   views_pass      = {"views", "Let loops read consts in place of views of them", .on_function = read_consts_in_loops},
   ahead_pass      = {"precompute", "Compute what depends only on consts at compile time", .takes_variants_too = true, .on_unit = precompute},
-  casts_pass      = {"casts", "Remove casts that cannot change a value", .on_function = remove_casts},
-  fold_pass       = {"fold", "Evaluate operations on constants", .on_function = fold_constants},
-  simplify_pass   = {"simplify", "Apply exact identities, and decide conditions", .on_function = simplify},
+  fold_pass       = {"fold", "Evaluate functions of constants, such as exp(1)", .on_function = fold_constants},
+  simplify_pass   = {"simplify", "Fold constants, remove idle casts, apply exact identities and decide conditions", .on_function = simplify},
   checks_pass     = {"prune-checks", "Drop checks on entry that earlier ones imply", .on_unit = prune_checks},
   guards_pass     = {"prune-guards", "Drop settled parts of guards, and unreachable guards", .on_unit = prune_guards},
   split_pass      = {"split-guards", "Give each value that a guard lists a variant", .on_unit = split_guards},
@@ -88,12 +87,12 @@ static const Pass
 Passes default_pipeline(void) {
   static const Pass *const passes[] = {
     // Once for the op.
-    &dead_pass, &share_pass, &ahead_pass, &invert_pass, &parts_pass, &inline_pass, &views_pass, &casts_pass,
+    &dead_pass, &share_pass, &ahead_pass, &invert_pass, &parts_pass, &inline_pass, &views_pass,
     &fold_pass, &simplify_pass, &checks_pass, &guards_pass, &split_pass, &specialize_pass,
     // For each variant, with its facts.
     &sorts_pass, &pad_pass, &simplify_pass, &rounds_pass, &unroll_pass, &dead_pass, &inline_pass, &share_pass, &simplify_pass,
-    &fold_pass, &softplus_pass, &fma_pass, &recompute_pass, &casts_pass, &simplify_pass, &accesses_pass, &hoist_pass, &dead_pass,
-    &validate_pass, &place_pass, &forward_pass, &narrow_pass, &integers_pass, &quantized_pass, &amp_pass, &decoders_pass, &casts_pass, &ahead_pass,
+    &fold_pass, &softplus_pass, &fma_pass, &recompute_pass, &simplify_pass, &accesses_pass, &hoist_pass, &dead_pass,
+    &validate_pass, &place_pass, &forward_pass, &narrow_pass, &integers_pass, &quantized_pass, &amp_pass, &decoders_pass, &simplify_pass, &ahead_pass,
     &softmax_pass, &exp_pass, &branches_pass, &private_pass, &routes_pass, &chains_pass, &layout_pass, &stencils_pass, &at_pass,
     &halo_pass, &bases_pass, &group_pass, &overwrite_pass, &fuse_pass, &windows_pass,
     &accumulate_pass, &axes_pass, &merge_pass, &channels_pass, &vectors_pass, &small_pass,
@@ -110,15 +109,15 @@ bool pass_applies(const Pass *pass, const Unit *unit) {
          ((pass->on_function || pass->takes_variants_too) && unit_level(unit) == LEVEL_VARIANTS);
 }
 
-typedef struct Running {
+typedef struct BodyVisit {
   const Pass *pass;
   Variant *variant;
-} Running;
+} BodyVisit;
 
 // A loop's body is a function too, and a pass that wants a variant is given one that holds it.
 static bool run_on_nest(Function *body, void *state) {
-  const Pass *pass = ((const Running *)state)->pass;
-  Variant *variant = ((const Running *)state)->variant;
+  const Pass *pass = ((const BodyVisit *)state)->pass;
+  Variant *variant = ((const BodyVisit *)state)->variant;
   if (variant && body->repeat) {
     variant = arena_copy(body->ir->arena, variant, sizeof *variant);
     variant->body = body;
@@ -132,7 +131,7 @@ static bool run_on_nest(Function *body, void *state) {
 }
 
 static bool run_on_body(const Pass *pass, Function *body, Variant *variant) {
-  return run_on_nest(body, &(Running){pass, variant});
+  return run_on_nest(body, &(BodyVisit){pass, variant});
 }
 
 static bool run_on_function(const Pass *pass, Function *function) {

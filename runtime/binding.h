@@ -6,17 +6,17 @@
 
 #include "runtime/internal.h"
 
-typedef struct Binding {
+typedef struct ShapeBinding {
   const RuntimeOp *op;
   const DLTensor *const *tensors;
   const kiln_number *numbers;
   size_t tensor_count, number_count;
   const RuntimeFunction *function;
   const RuntimeParameter *parameters;
-  Slot *slots; // one for each parameter
+  QuerySlot *slots; // one for each parameter
   bool ignores_strides;
   Findings findings;
-} Binding;
+} ShapeBinding;
 
 static inline const void *record_at(const RuntimeOp *op, int64_t offset) {
   return (const char *)op + offset;
@@ -35,12 +35,12 @@ static inline bool holds_integer(const RuntimeParameter *parameter, int64_t valu
 
 // The steps of a binding that look at shapes, in order. Each returns a status. The first gives the
 // numbers that are not yet known the values that the shapes and strides imply.
-int32_t DLPACK_SYMBOL(infer_numbers)(Binding *binding);
-int32_t DLPACK_SYMBOL(check_shapes)(Binding *binding);
-int32_t DLPACK_SYMBOL(check_strides)(Binding *binding);
+int32_t DLPACK_SYMBOL(infer_numbers)(ShapeBinding *binding);
+int32_t DLPACK_SYMBOL(check_shapes)(ShapeBinding *binding);
+int32_t DLPACK_SYMBOL(check_strides)(ShapeBinding *binding);
 
 // KILN_OVERLAP if a written tensor shares a byte with another, other than as `in_place` allows.
 // The tensors lie at these addresses, of which those of absent ones are 0.
-int32_t DLPACK_SYMBOL(check_overlaps)(Binding *binding, const uintptr_t *addresses);
+int32_t DLPACK_SYMBOL(check_overlaps)(ShapeBinding *binding, const uintptr_t *addresses);
 
 #endif

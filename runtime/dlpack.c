@@ -17,7 +17,7 @@ static int device_of(const DLTensor *tensor) {
   return is_gpu ? tensor->device.device_id : NO_DEVICE;
 }
 
-static int common_device(const Binding *binding) {
+static int common_device(const ShapeBinding *binding) {
   const DLTensor *first = NULL;
   for (size_t i = 0; i < binding->tensor_count; i++) {
     const DLTensor *tensor = binding->tensors[i];
@@ -28,7 +28,7 @@ static int common_device(const Binding *binding) {
   return first ? device_of(first) : ON_CPU;
 }
 
-static int find_number(const Binding *binding, const char *name) {
+static int find_number(const ShapeBinding *binding, const char *name) {
   for (int i = 0; name && i < binding->function->parameter_count; i++)
     if (binding->parameters[i].name &&
         strcmp(record_at(binding->op, binding->parameters[i].name), name) == 0)
@@ -36,7 +36,7 @@ static int find_number(const Binding *binding, const char *name) {
   return -1;
 }
 
-static int32_t check_names(Binding *binding) {
+static int32_t check_names(ShapeBinding *binding) {
   for (size_t i = 0; i < binding->number_count; i++) {
     int at = find_number(binding, binding->numbers[i].name);
     if (at < 0 || (binding->parameters[at].role == RUNTIME_GENERIC &&
@@ -47,7 +47,7 @@ static int32_t check_names(Binding *binding) {
                                                                           : KILN_BAD_ARGUMENTS;
 }
 
-static int32_t check_types(Binding *binding) {
+static int32_t check_types(ShapeBinding *binding) {
   const DLTensor *const *next = binding->tensors;
   for (int i = 0; i < binding->function->parameter_count; i++) {
     const RuntimeParameter *parameter = &binding->parameters[i];
@@ -85,11 +85,11 @@ static int64_t round_real(const RuntimeParameter *parameter, double real) {
   return (int64_t)(bits >> 63 << (parameter->bits - 1) | rounded);
 }
 
-static int32_t read_numbers(Binding *binding) {
+static int32_t read_numbers(ShapeBinding *binding) {
   for (int i = 0; i < binding->function->parameter_count; i++)
     binding->slots[i] =
-        (Slot){binding->parameters[i].value,
-               .is_known = binding->parameters[i].has_value || !binding->parameters[i].name};
+        (QuerySlot){binding->parameters[i].value,
+                    .is_known = binding->parameters[i].has_value || !binding->parameters[i].name};
   for (size_t i = 0; i < binding->number_count; i++) {
     kiln_number number = binding->numbers[i];
     int at = find_number(binding, number.name);
@@ -98,13 +98,13 @@ static int32_t read_numbers(Binding *binding) {
       number.integer = round_real(parameter, number.integer ? (double)number.integer : number.real);
     else if (number.real != 0 || !holds_integer(parameter, number.integer))
       return KILN_BAD_TYPE;
-    binding->slots[at] = (Slot){number.integer, .is_known = true};
+    binding->slots[at] = (QuerySlot){number.integer, .is_known = true};
   }
   return KILN_OK;
 }
 
 // A dimension that is still unknown shapes only absent tensors, and is 0.
-static int32_t check_attrs(Binding *binding) {
+static int32_t check_attrs(ShapeBinding *binding) {
   for (int i = 0; i < binding->function->parameter_count; i++)
     if (binding->parameters[i].role == RUNTIME_ATTR && !binding->slots[i].is_known)
       return KILN_BAD_ARGUMENTS;
@@ -112,14 +112,14 @@ static int32_t check_attrs(Binding *binding) {
 }
 
 // Returns the number of steps that were passed, and leaves the status of the last that was taken.
-static int bind(Binding *binding, int32_t *status) {
-  static int32_t (*const steps[])(Binding *) = {check_names,
-                                                check_types,
-                                                read_numbers,
-                                                DLPACK_SYMBOL(infer_numbers),
-                                                DLPACK_SYMBOL(check_shapes),
-                                                DLPACK_SYMBOL(check_strides),
-                                                check_attrs};
+static int bind(ShapeBinding *binding, int32_t *status) {
+  static int32_t (*const steps[])(ShapeBinding *) = {check_names,
+                                                     check_types,
+                                                     read_numbers,
+                                                     DLPACK_SYMBOL(infer_numbers),
+                                                     DLPACK_SYMBOL(check_shapes),
+                                                     DLPACK_SYMBOL(check_strides),
+                                                     check_attrs};
   size_t passed = 0;
   while (passed < sizeof steps / sizeof *steps && (*status = steps[passed](binding)) == KILN_OK)
     passed++;
@@ -127,14 +127,14 @@ static int bind(Binding *binding, int32_t *status) {
 }
 
 // `spare` has as many slots as the binding. Two functions that both fit are a failure.
-static int32_t choose_function(Binding *binding, bool is_gpu, Slot *spare) {
+static int32_t choose_function(ShapeBinding *binding, bool is_gpu, QuerySlot *spare) {
   const RuntimeFunction *functions = record_at(binding->op, binding->op->functions);
   int32_t verdict = KILN_BAD_DEVICE;
   int furthest = -1;
   for (int i = 0; i < binding->op->function_count; i++) {
     if (functions[i].is_gpu != is_gpu)
       continue;
-    Binding trial = *binding;
+    ShapeBinding trial = *binding;
     trial.function = &functions[i];
     trial.parameters = record_at(binding->op, functions[i].parameters);
     trial.slots = spare;
@@ -178,7 +178,7 @@ static bool find_address(const DLTensor *tensor, uintptr_t *address) {
 }
 
 // The words of lists point into `addresses`.
-static int32_t pack_words(Binding *binding, uintptr_t *addresses, uint64_t *words) {
+static int32_t pack_words(ShapeBinding *binding, uintptr_t *addresses, uint64_t *words) {
   for (int i = 0, next = 0; i < binding->function->parameter_count; i++) {
     const RuntimeParameter *parameter = &binding->parameters[i];
     words[i] = parameter->items ? (uintptr_t)&addresses[next] : (uint64_t)binding->slots[i].value;
@@ -204,8 +204,8 @@ RUNTIME_LINKAGE int32_t DLPACK_SYMBOL(dlpack_with)(const kiln_context *context,
   int32_t most = 1;
   for (int i = 0; i < op->function_count; i++)
     most = functions[i].parameter_count > most ? functions[i].parameter_count : most;
-  Slot *slots = __builtin_alloca(2 * (size_t)most * sizeof *slots);
-  Binding binding = {op, tensors, numbers, tensor_count, number_count, .slots = slots};
+  QuerySlot *slots = __builtin_alloca(2 * (size_t)most * sizeof *slots);
+  ShapeBinding binding = {op, tensors, numbers, tensor_count, number_count, .slots = slots};
   int device = common_device(&binding);
   int32_t status = device == NO_DEVICE ? KILN_BAD_DEVICE
                                        : choose_function(&binding, device != ON_CPU, slots + most);

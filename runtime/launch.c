@@ -20,30 +20,33 @@ _Static_assert(MOST_WORKERS <= UINT16_MAX / MOST_PIECES_PER_WORKER,
                "pieces are counted in 16 bits");
 
 // A worker's pieces that are not yet claimed.
-typedef _Atomic Pieces Share;
+typedef _Atomic Pieces WorkerShare;
 
 // The shares are on the caller's stack, which may be small. They are spread over this much room, so
 // that up to 64 have a cache line each.
-enum { SHARE_ROOM = 4096 / sizeof(Share), SHARES_IN_A_LINE = CACHE_LINE / sizeof(Share) };
+enum {
+  SHARE_ROOM = 4096 / sizeof(WorkerShare),
+  SHARES_IN_A_LINE = CACHE_LINE / sizeof(WorkerShare)
+};
 
-typedef struct Job {
+typedef struct LaunchJob {
   alignas(CACHE_LINE) RuntimeTask *task;
   const void *arguments;
   char *scratch;
   int64_t scratch_size, count;
-  Share *shares;
+  WorkerShare *shares;
   int16_t workers, spacing;
   int32_t pieces;
   uint32_t float_mode;
   _Atomic int32_t status;
-} Job;
+} LaunchJob;
 
-static Share *share_of(const Job *job, int64_t worker) {
+static WorkerShare *share_of(const LaunchJob *job, int64_t worker) {
   return &job->shares[worker * job->spacing];
 }
 
 // Takes half of what is left: few claims while there is much, and small ones near the end.
-static Pieces claim(Share *share, bool from_front) {
+static Pieces claim(WorkerShare *share, bool from_front) {
   Pieces old = *share;
   while (old.begin < old.end) {
     int half = (old.end - old.begin + 1) / 2;
@@ -57,11 +60,11 @@ static Pieces claim(Share *share, bool from_front) {
 }
 
 // count * piece / pieces, without overflow.
-static int64_t first_item(const Job *job, int64_t piece) {
+static int64_t first_item(const LaunchJob *job, int64_t piece) {
   return job->count / job->pieces * piece + job->count % job->pieces * piece / job->pieces;
 }
 
-static void drain_share(Job *job, int32_t worker, int32_t owner) {
+static void drain_share(LaunchJob *job, int32_t worker, int32_t owner) {
   char *scratch = job->scratch ? job->scratch + worker * job->scratch_size : NULL;
   while (job->status == KILN_OK) {
     Pieces pieces = claim(share_of(job, owner), worker == owner);
@@ -76,7 +79,7 @@ static void drain_share(Job *job, int32_t worker, int32_t owner) {
 
 // Every worker computes in the caller's mode, so that no result depends on who ran an item.
 static void work_on(void *argument, int32_t worker) {
-  Job *job = argument;
+  LaunchJob *job = argument;
   uint32_t own_state = float_state();
   bool mode_differs = (own_state & FLOAT_MODE) != job->float_mode;
   if (mode_differs)
@@ -88,9 +91,9 @@ static void work_on(void *argument, int32_t worker) {
 }
 
 // Not inlined, so that small work needs no stack for the shares.
-__attribute__((noinline)) static int32_t run_job(const kiln_context *context, Job *job,
+__attribute__((noinline)) static int32_t run_job(const kiln_context *context, LaunchJob *job,
                                                  int64_t work) {
-  alignas(CACHE_LINE) Share shares[SHARE_ROOM];
+  alignas(CACHE_LINE) WorkerShare shares[SHARE_ROOM];
   int64_t per_worker = least(work / job->workers / WORK_FOR_A_PIECE, MOST_PIECES_PER_WORKER);
   job->pieces = (int32_t)least(job->count, per_worker * job->workers);
   job->shares = shares;
@@ -117,11 +120,11 @@ RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(launch)(const kiln_context *context, Runt
     workers = least(workers, RUNTIME_SYMBOL(workers)(context));
   if (workers <= 1)
     return task(arguments, 0, count, scratch);
-  Job job = {.task = task,
-             .arguments = arguments,
-             .scratch = scratch,
-             .scratch_size = scratch_size,
-             .count = count,
-             .workers = (int16_t)workers};
+  LaunchJob job = {.task = task,
+                   .arguments = arguments,
+                   .scratch = scratch,
+                   .scratch_size = scratch_size,
+                   .count = count,
+                   .workers = (int16_t)workers};
   return run_job(context, &job, work);
 }

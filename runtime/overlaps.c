@@ -18,15 +18,15 @@ typedef struct Extent {
   int32_t width;                     // of an element
 } Extent;
 
-typedef struct Step {
+typedef struct StrideStep {
   int64_t bytes, most; // a stride, and how often it can be taken
-} Step;
+} StrideStep;
 
-typedef struct Search {
-  Step *steps; // from the longest down, and no two of one length
+typedef struct OverlapSearch {
+  StrideStep *steps; // from the longest down, and no two of one length
   int count, tries;
   int64_t slack; // how far a sum may fall short, since elements have a width
-} Search;
+} OverlapSearch;
 
 static int64_t common_divisor(int64_t a, int64_t b) {
   while (b) {
@@ -37,14 +37,14 @@ static int64_t common_divisor(int64_t a, int64_t b) {
   return a;
 }
 
-static int64_t reach_from(const Search *search, int first) {
+static int64_t reach_from(const OverlapSearch *search, int first) {
   int64_t reach = search->slack;
   for (int i = first; i < search->count; i++)
     reach += search->steps[i].bytes * search->steps[i].most;
   return reach;
 }
 
-static bool can_cover(Search *search, int first, int64_t distance) {
+static bool can_cover(OverlapSearch *search, int first, int64_t distance) {
   if (first == search->count)
     return distance <= search->slack;
   // The longer steps add up to a multiple of their divisor, and the others must make up the rest.
@@ -54,7 +54,7 @@ static bool can_cover(Search *search, int first, int64_t distance) {
     if (divisor && distance % divisor > reach_from(search, i + 1))
       return false;
   }
-  Step step = search->steps[first];
+  StrideStep step = search->steps[first];
   int64_t others = reach_from(search, first + 1);
   for (int64_t times = distance / step.bytes < step.most ? distance / step.bytes : step.most;
        times >= 0 && distance - times * step.bytes <= others; times--)
@@ -63,7 +63,7 @@ static bool can_cover(Search *search, int first, int64_t distance) {
   return false;
 }
 
-static void add_step(Search *search, Step step) {
+static void add_step(OverlapSearch *search, StrideStep step) {
   if (step.bytes <= 0 || step.most <= 0)
     return;
   for (int i = 0; i < search->count; i++)
@@ -77,15 +77,15 @@ static void add_step(Search *search, Step step) {
   search->steps[at] = step;
 }
 
-static void add_steps(Search *search, const Extent *extent) {
+static void add_steps(OverlapSearch *search, const Extent *extent) {
   const DLTensor *tensor = extent->tensor;
   int64_t width = extent->width;
   search->slack += width - 1;
   int64_t dense = 1;
   for (int i = tensor->ndim - 1; i >= 0; dense *= tensor->strides ? 1 : tensor->shape[i], i--)
     if (tensor->shape[i] > 1)
-      add_step(search, (Step){width * (tensor->strides ? tensor->strides[i] : dense),
-                              tensor->shape[i] - 1});
+      add_step(search, (StrideStep){width * (tensor->strides ? tensor->strides[i] : dense),
+                                    tensor->shape[i] - 1});
 }
 
 // An axis of length 1 gives no step, and `...` may stand for any number of those.
@@ -99,7 +99,7 @@ static size_t count_steps(const DLTensor *tensor) {
 // Not inlined, so that each pair gives its stack back.
 __attribute__((noinline)) static bool share_a_byte(const Extent *first, const Extent *second) {
   size_t room = 1 + count_steps(first->tensor) + count_steps(second->tensor);
-  Search search = {.steps = __builtin_alloca(room * sizeof(Step))};
+  OverlapSearch search = {.steps = __builtin_alloca(room * sizeof(StrideStep))};
   add_steps(&search, first);
   add_steps(&search, second);
   return can_cover(&search, 0, second->end - 1 - first->begin);
@@ -138,7 +138,7 @@ static void sort_by_address(Extent *extents, size_t count) {
   }
 }
 
-static bool may_share(const Binding *binding, const Extent *a, const Extent *b) {
+static bool may_share(const ShapeBinding *binding, const Extent *a, const Extent *b) {
   const RuntimeParameter *first = &binding->parameters[a->parameter];
   const RuntimeParameter *second = &binding->parameters[b->parameter];
   bool are_paired = first->in_place == b->parameter + 1 || second->in_place == a->parameter + 1;
@@ -146,7 +146,7 @@ static bool may_share(const Binding *binding, const Extent *a, const Extent *b) 
          (are_paired && a->item == b->item && a->begin == b->begin);
 }
 
-RUNTIME_LINKAGE int32_t DLPACK_SYMBOL(check_overlaps)(Binding *binding,
+RUNTIME_LINKAGE int32_t DLPACK_SYMBOL(check_overlaps)(ShapeBinding *binding,
                                                       const uintptr_t *addresses) {
   Extent *extents = __builtin_alloca((binding->tensor_count + 1) * sizeof *extents);
   size_t count = 0;

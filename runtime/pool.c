@@ -27,13 +27,13 @@ typedef struct Offer {
   int32_t workers;
 } Offer;
 
-typedef struct Worker {
+typedef struct PoolWorker {
   alignas(CACHE_LINE) _Atomic uint32_t state;
   Offer offer;
   // In another cache line, which the worker leaves alone while it spins.
   alignas(CACHE_LINE) _Atomic uint32_t asleep;
   Thread thread;
-} Worker;
+} PoolWorker;
 
 // Only the owner touches the fields between `owned` and `workers`.
 static struct {
@@ -41,15 +41,15 @@ static struct {
   bool is_prepared;
   int32_t threads; // they are the workers 1 to `threads`; worker 0 is the owner
   uint64_t last_used;
-  Worker workers[MOST_WORKERS];
+  PoolWorker workers[MOST_WORKERS];
   _Atomic int32_t owners_core, workers_wanted; // as of the last offer
 } pool;
 
-static bool change_state(Worker *worker, uint32_t from, uint32_t to) {
+static bool change_state(PoolWorker *worker, uint32_t from, uint32_t to) {
   return atomic_compare_exchange_strong(&worker->state, &from, to);
 }
 
-static void wake(Worker *worker) {
+static void wake(PoolWorker *worker) {
   if (atomic_exchange(&worker->asleep, false))
     SYSTEM(wake)(&worker->asleep);
 }
@@ -62,7 +62,7 @@ static void wake_children(int32_t parent, int32_t workers) {
 
 // It yields now and then, in case the thread that will make the next offer is waiting for this
 // core.
-static bool spin_for_offer(const Worker *worker) {
+static bool spin_for_offer(const PoolWorker *worker) {
   uint64_t start = ticks();
   uint64_t last_yield = start;
   while (worker->state == WORKER_IDLE) {
@@ -79,14 +79,14 @@ static bool spin_for_offer(const Worker *worker) {
 }
 
 // Both sides exchange `asleep`, so either the waker sees it set or the worker sees the new state.
-static void sleep_for_offer(Worker *worker) {
+static void sleep_for_offer(PoolWorker *worker) {
   atomic_exchange(&worker->asleep, true);
   if (worker->state == WORKER_IDLE)
     SYSTEM(sleep_while)(&worker->asleep, true);
   worker->asleep = false;
 }
 
-static void take_offer(Worker *worker) {
+static void take_offer(PoolWorker *worker) {
   int32_t number = (int32_t)(worker - pool.workers);
   wake_children(number, worker->offer.workers);
   worker->offer.task(worker->offer.argument, number);
@@ -95,7 +95,7 @@ static void take_offer(Worker *worker) {
 }
 
 static void serve(Thread *thread) {
-  Worker *worker = (Worker *)((char *)thread - offsetof(Worker, thread));
+  PoolWorker *worker = (PoolWorker *)((char *)thread - offsetof(PoolWorker, thread));
   for (;;) {
     SYSTEM(leave_core)(pool.owners_core, pool.workers_wanted);
     if (!spin_for_offer(worker))
@@ -118,7 +118,7 @@ __attribute__((cold, noinline)) static void start_threads(int32_t wanted) {
   if (!pool.is_prepared)
     pool.is_prepared = SYSTEM(prepare_threads)(forget_threads);
   for (; pool.is_prepared && pool.threads < wanted; pool.threads++) {
-    Worker *worker = &pool.workers[pool.threads + 1];
+    PoolWorker *worker = &pool.workers[pool.threads + 1];
     worker->state = WORKER_IDLE;
     worker->asleep = false;
     worker->thread.run = serve;
@@ -140,7 +140,7 @@ AT_UNLOAD static void stop_threads(void) {
     SYSTEM(join)(&pool.workers[pool.threads].thread);
 }
 
-static void withdraw_or_await(Worker *worker) {
+static void withdraw_or_await(PoolWorker *worker) {
   if (worker->state == WORKER_OFFERED && change_state(worker, WORKER_OFFERED, WORKER_IDLE))
     return;
   for (uint64_t start = ticks(); worker->state != WORKER_IDLE;) {

@@ -11,12 +11,12 @@
 enum { MOST_AXES = 16 };
 
 // What is known of a parameter.
-typedef struct Slot {
+typedef struct QuerySlot {
   int64_t value; // as the function takes it, in the low bytes
   bool is_known;
   int16_t axis;   // that it was solved from,
   int32_t tensor; // among the call's
-} Slot;
+} QuerySlot;
 
 typedef enum Question {
   ASK_NUMBERS,       // gives unknown slots the values that shapes and strides imply
@@ -58,7 +58,7 @@ typedef struct RuntimeQuery {
   uint64_t mark;
   Question question;
   int32_t function; // among the op's
-  Slot *slots;      // one for each of its parameters
+  QuerySlot *slots; // one for each of its parameters
   Findings findings;
   int64_t parameter;
   const uintptr_t *addresses;                   // for ASK_OVERLAP, in place of those of the tensors

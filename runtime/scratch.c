@@ -13,22 +13,22 @@ enum { SMALLEST_ORDER = 12 };
 
 #define MORE_THAN_ANY_MEMORY ((int64_t)1 << 47)
 
-typedef struct Block {
+typedef struct ScratchBlock {
   int order;
   alignas(RUNTIME_ALIGNMENT) char memory[];
-} Block;
+} ScratchBlock;
 
 // A block's address plus its order, which can so be read without owning the block; or 0.
-typedef uintptr_t Entry;
+typedef uintptr_t ScratchEntry;
 
-static alignas(CACHE_LINE) _Atomic Entry slots[SLOT_COUNT];
+static alignas(CACHE_LINE) _Atomic ScratchEntry slots[SLOT_COUNT];
 
-static int entry_order(Entry entry) {
+static int entry_order(ScratchEntry entry) {
   return (int)(entry % RUNTIME_ALIGNMENT);
 }
 
-static Block *entry_block(Entry entry) {
-  return (Block *)(entry - entry % RUNTIME_ALIGNMENT);
+static ScratchBlock *entry_block(ScratchEntry entry) {
+  return (ScratchBlock *)(entry - entry % RUNTIME_ALIGNMENT);
 }
 
 static int order_of(int64_t size) {
@@ -39,9 +39,9 @@ static int first_slot_for(int order) {
   return order > FIRST_SLOT_ORDER ? order - FIRST_SLOT_ORDER : 0;
 }
 
-static Block *take_block(int order) {
+static ScratchBlock *take_block(int order) {
   for (int i = first_slot_for(order); i < SLOT_COUNT; i++) {
-    Entry entry = slots[i];
+    ScratchEntry entry = slots[i];
     if (entry_order(entry) >= order && atomic_compare_exchange_strong(&slots[i], &entry, 0))
       return entry_block(entry);
   }
@@ -49,10 +49,10 @@ static Block *take_block(int order) {
 }
 
 // Puts a block in a slot whose own block, which is freed, has an order below `displaces`.
-static bool keep_block(Block *block, int displaces) {
-  Entry kept = (Entry)block + (Entry)block->order;
+static bool keep_block(ScratchBlock *block, int displaces) {
+  ScratchEntry kept = (ScratchEntry)block + (ScratchEntry)block->order;
   for (int i = first_slot_for(block->order); i < SLOT_COUNT; i++) {
-    Entry entry = slots[i];
+    ScratchEntry entry = slots[i];
     if (entry_order(entry) < displaces && atomic_compare_exchange_strong(&slots[i], &entry, kept)) {
       if (entry)
         SYSTEM(deallocate)(entry_block(entry));
@@ -62,10 +62,11 @@ static bool keep_block(Block *block, int displaces) {
   return false;
 }
 
-__attribute__((cold, noinline)) static Block *allocate_block(int64_t size) {
+__attribute__((cold, noinline)) static ScratchBlock *allocate_block(int64_t size) {
   int order = order_of(size);
-  size_t bytes = sizeof(Block) + (order > LAST_SLOT_ORDER ? (size_t)size : (size_t)1 << order);
-  Block *block = size < MORE_THAN_ANY_MEMORY ? SYSTEM(allocate)(bytes) : NULL;
+  size_t bytes =
+      sizeof(ScratchBlock) + (order > LAST_SLOT_ORDER ? (size_t)size : (size_t)1 << order);
+  ScratchBlock *block = size < MORE_THAN_ANY_MEMORY ? SYSTEM(allocate)(bytes) : NULL;
   if (block)
     block->order = order;
   return block;
@@ -81,7 +82,7 @@ RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(acquire)(const kiln_context *context, int
   if (size <= 0 || CONTEXT_FIELD(context, workspace))
     return take_from_workspace(context, size, memory);
   *memory = NULL;
-  Block *block = take_block(order_of(size));
+  ScratchBlock *block = take_block(order_of(size));
   if (!block)
     block = allocate_block(size);
   if (!block)
@@ -93,7 +94,7 @@ RUNTIME_LINKAGE int32_t RUNTIME_SYMBOL(acquire)(const kiln_context *context, int
 RUNTIME_LINKAGE void RUNTIME_SYMBOL(release)(const kiln_context *context, char *memory) {
   if (!memory || CONTEXT_FIELD(context, workspace))
     return;
-  Block *block = (Block *)(memory - offsetof(Block, memory));
+  ScratchBlock *block = (ScratchBlock *)(memory - offsetof(ScratchBlock, memory));
   // An empty slot is best, and then one with a smaller block.
   if (!keep_block(block, SMALLEST_ORDER) && !keep_block(block, block->order))
     SYSTEM(deallocate)(block);

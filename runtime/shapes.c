@@ -5,17 +5,17 @@
 enum { LARGEST_BITS = 48 };
 
 // A tensor with the axes of each `...` joined into one.
-typedef struct View {
+typedef struct ShapeView {
   const DLTensor *tensor;
   const RuntimeParameter *parameter;
   int32_t position; // among the call's tensors
   int64_t shape[MOST_AXES], strides[MOST_AXES];
   bool is_empty, is_scattered; // the latter if some `...` has no one stride
-} View;
+} ShapeView;
 
 // Joins `count` axes from `first` on, given the elements of those after them. Says whether their
 // extents are sizes.
-static bool join_axes(View *view, int axis, int first, int count, int64_t *inner) {
+static bool join_axes(ShapeView *view, int axis, int first, int count, int64_t *inner) {
   const DLTensor *tensor = view->tensor;
   int64_t *extent = &view->shape[axis];
   *extent = 1;
@@ -33,13 +33,14 @@ static bool join_axes(View *view, int axis, int first, int count, int64_t *inner
   return true;
 }
 
-static bool refuse(Binding *binding, const View *view, MisfitKind kind, int axis, int other) {
+static bool refuse(ShapeBinding *binding, const ShapeView *view, MisfitKind kind, int axis,
+                   int other) {
   binding->findings.misfit = (Misfit){kind, view->position, axis, other};
   return false;
 }
 
 // The first tensor that has `...` says what it stands for.
-static bool has_same_leading(Binding *binding, const View *view, int first, int count) {
+static bool has_same_leading(ShapeBinding *binding, const ShapeView *view, int first, int count) {
   Leading *leading = &binding->findings.leading;
   const int64_t *extents = count ? &view->tensor->shape[first] : NULL;
   if (leading->count < 0)
@@ -50,7 +51,7 @@ static bool has_same_leading(Binding *binding, const View *view, int first, int 
   return is_same || refuse(binding, view, MISFIT_LEADING, first, leading->tensor);
 }
 
-static bool look_at(Binding *binding, View *view) {
+static bool look_at(ShapeBinding *binding, ShapeView *view) {
   const DLTensor *tensor = view->tensor;
   const RuntimeParameter *parameter = view->parameter;
   view->is_empty = view->is_scattered = false;
@@ -73,11 +74,11 @@ static bool look_at(Binding *binding, View *view) {
   return true;
 }
 
-typedef bool Visitor(Binding *binding, const View *view);
+typedef bool Visitor(ShapeBinding *binding, const ShapeView *view);
 
 // Stops at the first tensor that does not fit or is not accepted, and says whether there was none.
-static bool accepts_all(Binding *binding, Visitor *accepts) {
-  View view;
+static bool accepts_all(ShapeBinding *binding, Visitor *accepts) {
+  ShapeView view;
   view.position = 0;
   binding->findings.leading.count = -1;
   for (int i = 0; i < binding->function->parameter_count; i++)
@@ -90,13 +91,13 @@ static bool accepts_all(Binding *binding, Visitor *accepts) {
   return true;
 }
 
-static const RuntimeTerm *term_of(const Binding *binding, RuntimeOffset terms, int axis) {
+static const RuntimeTerm *term_of(const ShapeBinding *binding, RuntimeOffset terms, int axis) {
   return record_at(binding->op, ((const RuntimeOffset *)record_at(binding->op, terms))[axis]);
 }
 
 enum { NO_UNKNOWN = -1, SEVERAL_UNKNOWNS = -2 };
 
-static int find_unknown(const Binding *binding, const RuntimeTerm *term, int found) {
+static int find_unknown(const ShapeBinding *binding, const RuntimeTerm *term, int found) {
   if (term->kind > RUNTIME_PARAMETER)
     return find_unknown(binding, record_at(binding->op, term->right),
                         find_unknown(binding, record_at(binding->op, term->left), found));
@@ -106,7 +107,7 @@ static int find_unknown(const Binding *binding, const RuntimeTerm *term, int fou
 }
 
 // Says whether there is a value: nothing overflows, and each divisor is positive.
-static bool evaluate(const Binding *binding, const RuntimeTerm *term, int64_t *value) {
+static bool evaluate(const ShapeBinding *binding, const RuntimeTerm *term, int64_t *value) {
   int64_t left = 0;
   int64_t right = 0;
   if (term->kind <= RUNTIME_PARAMETER) {
@@ -131,17 +132,18 @@ static bool evaluate(const Binding *binding, const RuntimeTerm *term, int64_t *v
   return true;
 }
 
-static bool equals(const Binding *binding, const RuntimeTerm *term, int64_t wanted) {
+static bool equals(const ShapeBinding *binding, const RuntimeTerm *term, int64_t wanted) {
   int64_t value = 0;
   return evaluate(binding, term, &value) && value == wanted;
 }
 
-static bool is_known_as(const Binding *binding, const RuntimeTerm *term, int64_t wanted) {
+static bool is_known_as(const ShapeBinding *binding, const RuntimeTerm *term, int64_t wanted) {
   return find_unknown(binding, term, NO_UNKNOWN) == NO_UNKNOWN && equals(binding, term, wanted);
 }
 
 // The least value of the slot at which a term that only rises, or only falls, has reached `wanted`.
-static int64_t bisect(const Binding *binding, const RuntimeTerm *term, Slot *slot, int64_t wanted) {
+static int64_t bisect(const ShapeBinding *binding, const RuntimeTerm *term, QuerySlot *slot,
+                      int64_t wanted) {
   int64_t value = 0;
   bool must_rise = !evaluate(binding, term, &value) || value < wanted;
   int64_t low = 0;
@@ -158,9 +160,9 @@ static int64_t bisect(const Binding *binding, const RuntimeTerm *term, Slot *slo
 typedef enum Solutions { NO_SOLUTION, ONE_SOLUTION, MANY_SOLUTIONS } Solutions;
 
 // Leaves the term's one unknown at the least value that reaches `wanted`.
-static Solutions solve(const Binding *binding, const RuntimeTerm *term, int unknown,
+static Solutions solve(const ShapeBinding *binding, const RuntimeTerm *term, int unknown,
                        int64_t wanted) {
-  Slot *slot = &binding->slots[unknown];
+  QuerySlot *slot = &binding->slots[unknown];
   slot->value = 0;
   int64_t root = term->kind == RUNTIME_PARAMETER ? wanted : bisect(binding, term, slot, wanted);
   slot->value = (int64_t)((uint64_t)root + 1);
@@ -173,30 +175,30 @@ static Solutions solve(const Binding *binding, const RuntimeTerm *term, int unkn
 
 // If the term has one unknown, gives that its only solution or, if there is no view to be true to,
 // the least value that reaches `wanted`.
-static void learn(Binding *binding, const RuntimeTerm *term, int64_t wanted, const View *view,
-                  int axis) {
+static void learn(ShapeBinding *binding, const RuntimeTerm *term, int64_t wanted,
+                  const ShapeView *view, int axis) {
   int unknown = find_unknown(binding, term, NO_UNKNOWN);
   if (unknown < 0)
     return;
-  Slot *slot = &binding->slots[unknown];
+  QuerySlot *slot = &binding->slots[unknown];
   bool is_only = solve(binding, term, unknown, wanted) == ONE_SOLUTION;
   if (view ? is_only : holds_integer(&binding->parameters[unknown], slot->value))
-    *slot = (Slot){slot->value, true, (int16_t)axis, view ? view->position : 0};
+    *slot = (QuerySlot){slot->value, true, (int16_t)axis, view ? view->position : 0};
   else
-    *slot = (Slot){0};
+    *slot = (QuerySlot){0};
 }
 
-static bool stride_matters(const View *view, int axis) {
+static bool stride_matters(const ShapeView *view, int axis) {
   return !view->is_empty && view->shape[axis] > 1;
 }
 
-static bool learn_from_shape(Binding *binding, const View *view) {
+static bool learn_from_shape(ShapeBinding *binding, const ShapeView *view) {
   for (int i = 0; i < view->parameter->rank; i++)
     learn(binding, term_of(binding, view->parameter->shape, i), view->shape[i], view, i);
   return true;
 }
 
-static bool learn_from_strides(Binding *binding, const View *view) {
+static bool learn_from_strides(ShapeBinding *binding, const ShapeView *view) {
   for (int i = 0; view->parameter->strides && i < view->parameter->rank; i++)
     if (stride_matters(view, i))
       learn(binding, term_of(binding, view->parameter->strides, i), view->strides[i], view, i);
@@ -205,7 +207,7 @@ static bool learn_from_strides(Binding *binding, const View *view) {
 
 // A stride that is never taken could be anything. It is made to clear the other axes, as checks
 // such as `ld >= N` expect.
-static bool choose_idle_strides(Binding *binding, const View *view) {
+static bool choose_idle_strides(ShapeBinding *binding, const ShapeView *view) {
   for (int i = 0; view->parameter->strides && i < view->parameter->rank; i++) {
     uint64_t others = 1;
     for (int j = 0; j < view->parameter->rank; j++)
@@ -216,7 +218,7 @@ static bool choose_idle_strides(Binding *binding, const View *view) {
   return true;
 }
 
-static bool may_have_its_shape(Binding *binding, const View *view) {
+static bool may_have_its_shape(ShapeBinding *binding, const ShapeView *view) {
   for (int i = 0; i < view->parameter->rank; i++) {
     const RuntimeTerm *term = term_of(binding, view->parameter->shape, i);
     int unknown = find_unknown(binding, term, NO_UNKNOWN);
@@ -228,7 +230,7 @@ static bool may_have_its_shape(Binding *binding, const View *view) {
   return true;
 }
 
-static bool has_known_shape(Binding *binding, const View *view) {
+static bool has_known_shape(ShapeBinding *binding, const ShapeView *view) {
   for (int i = 0; i < view->parameter->rank; i++)
     if (find_unknown(binding, term_of(binding, view->parameter->shape, i), NO_UNKNOWN) !=
         NO_UNKNOWN)
@@ -236,7 +238,7 @@ static bool has_known_shape(Binding *binding, const View *view) {
   return true;
 }
 
-static bool has_its_strides(Binding *binding, const View *view) {
+static bool has_its_strides(ShapeBinding *binding, const ShapeView *view) {
   RuntimeOffset strides = view->parameter->strides;
   uint64_t dense = 1;
   for (int i = view->parameter->rank - 1; i >= 0; dense *= (uint64_t)view->shape[i--])
@@ -249,7 +251,7 @@ static bool has_its_strides(Binding *binding, const View *view) {
          refuse(binding, view, MISFIT_STRIDES, 0, 0);
 }
 
-static int count_unknowns(const Binding *binding) {
+static int count_unknowns(const ShapeBinding *binding) {
   int count = 0;
   for (int i = 0; i < binding->function->parameter_count; i++)
     count += !binding->slots[i].is_known;
@@ -257,7 +259,7 @@ static int count_unknowns(const Binding *binding) {
 }
 
 // Shapes are trusted before strides, so each way is tried only when those before it are spent.
-RUNTIME_LINKAGE int32_t DLPACK_SYMBOL(infer_numbers)(Binding *binding) {
+RUNTIME_LINKAGE int32_t DLPACK_SYMBOL(infer_numbers)(ShapeBinding *binding) {
   static Visitor *const ways[] = {learn_from_shape, learn_from_strides, choose_idle_strides, NULL};
   int unknowns = count_unknowns(binding);
   for (Visitor *const *way = ways;
@@ -271,18 +273,19 @@ RUNTIME_LINKAGE int32_t DLPACK_SYMBOL(infer_numbers)(Binding *binding) {
   return KILN_OK;
 }
 
-RUNTIME_LINKAGE int32_t DLPACK_SYMBOL(check_shapes)(Binding *binding) {
+RUNTIME_LINKAGE int32_t DLPACK_SYMBOL(check_shapes)(ShapeBinding *binding) {
   return accepts_all(binding, may_have_its_shape) &&
                  (count_unknowns(binding) == 0 || accepts_all(binding, has_known_shape))
              ? KILN_OK
              : KILN_BAD_SHAPE;
 }
 
-RUNTIME_LINKAGE int32_t DLPACK_SYMBOL(check_strides)(Binding *binding) {
+RUNTIME_LINKAGE int32_t DLPACK_SYMBOL(check_strides)(ShapeBinding *binding) {
   return accepts_all(binding, has_its_strides) ? KILN_OK : KILN_BAD_STRIDES;
 }
 
-static MisfitKind measure(const Binding *binding, RuntimeOffset terms, int axis, int64_t *value) {
+static MisfitKind measure(const ShapeBinding *binding, RuntimeOffset terms, int axis,
+                          int64_t *value) {
   const RuntimeTerm *term = term_of(binding, terms, axis);
   if (find_unknown(binding, term, NO_UNKNOWN) != NO_UNKNOWN)
     return MISFIT_UNDECIDED;
@@ -290,7 +293,7 @@ static MisfitKind measure(const Binding *binding, RuntimeOffset terms, int axis,
 }
 
 // From the last axis to the first, a stride that is still open clears all that are known.
-static void choose_strides(Binding *binding, const RuntimeParameter *parameter,
+static void choose_strides(ShapeBinding *binding, const RuntimeParameter *parameter,
                            const int64_t *shape) {
   for (int i = parameter->rank - 1; i >= 0; i--) {
     int64_t most = 1;
@@ -305,7 +308,7 @@ static void choose_strides(Binding *binding, const RuntimeParameter *parameter,
 }
 
 // The misfit's `other` is 1 if it is about a stride. Dense strides are left out.
-static Misfit lay_out(Binding *binding, RuntimeQuery *query) {
+static Misfit lay_out(ShapeBinding *binding, RuntimeQuery *query) {
   const RuntimeParameter *parameter = &binding->parameters[query->parameter];
   MisfitKind kind = MISFIT_NONE;
   for (int i = 0; i < parameter->rank; i++)
@@ -325,14 +328,15 @@ RUNTIME_LINKAGE MisfitKind DLPACK_SYMBOL(answer)(RuntimeQuery *query,
   const RuntimeFunction *function =
       (const RuntimeFunction *)record_at(op, op->functions) + query->function;
   Question question = query->question;
-  Binding binding = {op,
-                     tensors,
-                     .tensor_count = (size_t)function->tensor_count,
-                     .function = function,
-                     .parameters = record_at(op, function->parameters),
-                     .slots = query->slots,
-                     .ignores_strides = question == ASK_NUMBERS_DENSE || question == ASK_FIT_DENSE,
-                     .findings.leading.count = -1};
+  ShapeBinding binding = {op,
+                          tensors,
+                          .tensor_count = (size_t)function->tensor_count,
+                          .function = function,
+                          .parameters = record_at(op, function->parameters),
+                          .slots = query->slots,
+                          .ignores_strides =
+                              question == ASK_NUMBERS_DENSE || question == ASK_FIT_DENSE,
+                          .findings.leading.count = -1};
   if (question == ASK_NUMBERS || question == ASK_NUMBERS_DENSE)
     DLPACK_SYMBOL(infer_numbers)(&binding);
   else if (question == ASK_LAYOUT)

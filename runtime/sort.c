@@ -34,13 +34,13 @@ typedef struct Sorter {
   int64_t *tables;   // two, each with a count for every value of the widest digit
 } Sorter;
 
-typedef struct Words {
+typedef struct KeyWords {
   uint64_t *items;
   int64_t count;
   int64_t wanted; // the places from here on may be left in any order
-} Words;
+} KeyWords;
 
-typedef void RunSorter(const Sorter *sorter, Words words);
+typedef void RunSorter(const Sorter *sorter, KeyWords words);
 
 static int bit_length(uint64_t number) {
   return number ? 64 - __builtin_clzll(number) : 0;
@@ -86,7 +86,7 @@ WITH_WIDE_INTEGERS static void rank_keys(const int32_t *keys, int count, int32_t
   }
 }
 
-static void sort_by_insertion(Words words) {
+static void sort_by_insertion(KeyWords words) {
   for (int64_t i = 1; i < words.count; i++) {
     uint64_t word = words.items[i];
     int64_t at = i;
@@ -96,7 +96,7 @@ static void sort_by_insertion(Words words) {
   }
 }
 
-static void sort_by_rank(const Sorter *sorter, Words words) {
+static void sort_by_rank(const Sorter *sorter, KeyWords words) {
   int32_t ranks[MOST_RANKED]; // at first the prefixes
   uint64_t *spare = sorter->spare;
   int count = 0;
@@ -119,7 +119,7 @@ static void counts_to_starts(int64_t *table, int width) {
 }
 
 // Sorts by `passes` digits of `width` bits, from bit `shift` up. Each pass counts the next digit.
-static void sort_by_digits(const Sorter *sorter, Words words, int shift, int width, int passes) {
+static void sort_by_digits(const Sorter *sorter, KeyWords words, int shift, int width, int passes) {
   uint64_t *from = words.items;
   uint64_t *to = sorter->spare;
   int64_t *starts = __builtin_memset(sorter->tables, 0, sizeof(int64_t) << width);
@@ -147,16 +147,16 @@ static void sort_by_digits(const Sorter *sorter, Words words, int shift, int wid
 }
 
 // Sorts each run of words that agree from bit `shift` up, as far as they are wanted.
-static void sort_runs(const Sorter *sorter, Words words, int shift, RunSorter *sort) {
+static void sort_runs(const Sorter *sorter, KeyWords words, int shift, RunSorter *sort) {
   for (int64_t begin = 0, end = 1; begin < least(words.wanted, words.count); begin = end++) {
     while (end < words.count && !((words.items[end] ^ words.items[begin]) >> shift))
       end++;
     if (end - begin > 1)
-      sort(sorter, (Words){words.items + begin, end - begin, words.wanted - begin});
+      sort(sorter, (KeyWords){words.items + begin, end - begin, words.wanted - begin});
   }
 }
 
-static void sort_by_prefix(const Sorter *sorter, Words words) {
+static void sort_by_prefix(const Sorter *sorter, KeyWords words) {
   if (can_rank(words.count)) {
     sort_by_rank(sorter, words);
     return;
@@ -190,7 +190,7 @@ static int64_t key_of(const Sorter *sorter, uint64_t word) {
 }
 
 // Gives each word its prefix, and says whether that leaves out some bits of the keys.
-static bool set_prefixes(Sorter sorter, Words words) {
+static bool set_prefixes(Sorter sorter, KeyWords words) {
   if (!sorter.is_wide && sorter.position_bits == 32) {
     const uint32_t *keys = sorter.keys;
     for (int64_t i = 0; i < words.count; i++) {
@@ -217,7 +217,7 @@ static bool set_prefixes(Sorter sorter, Words words) {
 }
 
 // Of words with equal keys, the earlier must have the lower position.
-static void sort_by_key(const Sorter *sorter, Words words) {
+static void sort_by_key(const Sorter *sorter, KeyWords words) {
   bool is_partial = set_prefixes(*sorter, words);
   sort_by_prefix(sorter, words);
   if (is_partial)
@@ -244,7 +244,7 @@ static int64_t count_candidates(int64_t count, int64_t wanted) {
 
 // Sorts the first keys, which fill `candidates`. Of the others, only one that is below the last
 // wanted key so far can matter. Those take the unwanted places, and then all are sorted again.
-static void select_least(const Sorter *sorter, Words candidates, int64_t count) {
+static void select_least(const Sorter *sorter, KeyWords candidates, int64_t count) {
   int64_t capacity = candidates.count;
   for (int64_t i = 0; i < capacity; i++)
     candidates.items[i] = (uint64_t)i;
@@ -282,7 +282,7 @@ RUNTIME_LINKAGE void RUNTIME_SYMBOL(sort)(const void *keys, int64_t key_bytes, i
     return;
   uint64_t *words = (uint64_t *)room + (2 << WIDEST_DIGIT);
   Sorter sorter = {keys, is_wide, bit_length((uint64_t)count | UINT32_MAX), words + count, room};
-  select_least(&sorter, (Words){words, count_candidates(count, wanted), wanted}, count);
+  select_least(&sorter, (KeyWords){words, count_candidates(count, wanted), wanted}, count);
   for (int64_t i = 0; i < wanted; i++)
     order[i] = (int64_t)low_bits(words[i], sorter.position_bits);
 }

@@ -7,7 +7,7 @@
 #include "driver/bench/candidate.h"
 #include "driver/bench/samples.h"
 #include "driver/compile/units.h"
-#include "driver/read/sources.h"
+#include "driver/pipeline.h"
 #include "ir/npy.h"
 #include "tests/support/process.h"
 
@@ -173,10 +173,10 @@ static void prepare(void *state) {
   Pipeline *pipeline = &preparation->pipeline;
   const char *path = "k.yaml";
   Target target = host_target();
-  Functions functions = pipeline_read(pipeline, (Names){&path, 1, 0});
+  Functions functions = loader_read(&pipeline->loader, (Names){&path, 1, 0});
   Units units = pipeline_make_units(pipeline, functions, BENCH_LIBRARY, (Targets){&target, 1, 0});
   preparation->subject = subjects_create(pipeline, units, preparation->bindings).items[0];
-  shelf_seal(pipeline->shelf);
+  vfs_seal(pipeline->loader.vfs);
   Candidate *candidate = candidate_plan(preparation->subject, NULL);
   candidate_load(candidate);
   subject_prepare(preparation->subject, candidate->entries);
@@ -185,7 +185,7 @@ static void prepare(void *state) {
 // The first input of the op, with N=1000 and V=50.
 static const Array *made_up(const char *keys, const char *range) {
   write_op(keys);
-  Binding bindings[] = {{"N", "1000"}, {"V", "50"}, {"a", range}};
+  ArgumentBinding bindings[] = {{"N", "1000"}, {"V", "50"}, {"a", range}};
   Preparation preparation = {{bindings, range ? 3 : 2, 0},
                              .pipeline = pipeline_create(test_diagnostics())};
   EXPECT_STRING(messages_of(prepare, &preparation), "");

@@ -97,7 +97,7 @@ static void is_silent_about_what_did_not_happen(void) {
                                        "these sizes"};
   for (int i = 0; i < COUNT_OF(absent); i++)
     EXPECT_LACKS(text, absent[i]);
-  EXPECT_CONTAINS(EXPLAIN("--disable-pass=casts,inline,recompute"), "fused");
+  EXPECT_CONTAINS(EXPLAIN("--disable-pass=simplify,inline,recompute"), "fused");
   write_op("y = argmax(x)", "inputs: {x: 'f32[99]'}\noutputs: [y]");
   EXPECT_LACKS(EXPLAIN("--op=f"), "wraps");
   write_op("y = -x", MATRIX "outputs: [y]");

@@ -12,7 +12,7 @@ enum { VOCABULARY = 264, TOKENS = 7, CAPACITY = 9 };
 static const int tokens[TOKENS] = {5, 263, 0, 17, 5, 100, 42};
 
 typedef struct Model {
-  Checkpoint tensors;
+  NamedArrays tensors;
   double keys[LAYERS][TOKENS][WIDTH], values[LAYERS][TOKENS][WIDTH];
 } Model;
 

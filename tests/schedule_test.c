@@ -28,13 +28,14 @@ static const char *planned(const char *op) {
   return text_string(&text);
 }
 
-static void unsafe_teams_are_refused(void) {
+static void unsafe_thread_blocks_are_refused(void) {
   static const struct {
     const char *op, *old, *new, *message;
   } edits[] = {
       {"center", "step 512 count 4", "step 512 count 2", "does not cover its range"},
       {"center", "step 4 count 128 stride 1", "step 4 count 128 stride 3", "no power of two"},
-      {"center", "step 4 count 128 stride 1", "step 4 count 128 stride 2", "needs the whole team"},
+      {"center", "step 4 count 128 stride 1", "step 4 count 128 stride 2",
+       "needs the whole thread block"},
       {"center", "step 512 count 4", "step 512 count 4 tail round_up", "touches buffers"},
       {"center", "step 512 count 4\n            threads j step 4 count 128",
        "step 256 count 8\n            threads j step 4 count 64", "another's points"},
@@ -181,6 +182,6 @@ static void large_results_are_whole(void) {
   EXPECT_SUCCESS(RUN("rm", "y.npy"));
 }
 
-TEST_MAIN(TEST(unsafe_teams_are_refused), TEST(temporaries_take_turns),
+TEST_MAIN(TEST(unsafe_thread_blocks_are_refused), TEST(temporaries_take_turns),
           TEST(backward_ranges_take_no_room), TEST(packed_consts_replace_their_sources),
           TEST(large_results_are_whole))

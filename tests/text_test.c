@@ -3,9 +3,8 @@
 #include <string.h>
 
 #include "codegen/compile.h"
-#include "driver/compile/steps.h"
 #include "driver/compile/units.h"
-#include "driver/read/sources.h"
+#include "driver/pipeline.h"
 #include "ir/npy.h"
 #include "tests/random/dice.h"
 #include "tests/support/process.h"
@@ -348,10 +347,10 @@ static const char *mutate(Dice *dice, const char *text) {
 static void compile_mutant(void *state) {
   Pipeline pipeline = pipeline_create(state);
   const char *path = "mutant.kir";
-  Functions functions = pipeline_read(&pipeline, (Names){.items = &path, .count = 1});
+  Functions functions = loader_read(&pipeline.loader, (Names){.items = &path, .count = 1});
   Target target = target_of_level(HOST_ARCHITECTURE, 2);
   Units units = pipeline_make_units(&pipeline, functions, "k", (Targets){&target, 1, 0});
-  pipeline_lower(&pipeline, units);
+  passes_lower(&pipeline.manager, units, pipeline.diagnostics);
   Text code = {.arena = pipeline.diagnostics->arena};
   compile_units(units, (CodeOptions){.format = CODE_RAW_LLVM}, pipeline.diagnostics, &code);
 }

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "driver/compile/units.h"
-#include "driver/read/sources.h"
+#include "driver/pipeline.h"
 #include "driver/tuning/key.h"
 #include "driver/tuning/search.h"
 #include "tests/random/dice.h"
@@ -26,7 +26,7 @@ static void write_op(const char *body, const char *keys) {
 static void read_key(void *key) {
   Pipeline pipeline = pipeline_create(test_diagnostics());
   const char *path = "k.yaml";
-  *(const char **)key = tuning_key(pipeline_read(&pipeline, (Names){&path, 1, 0}).items[0]);
+  *(const char **)key = tuning_key(loader_read(&pipeline.loader, (Names){&path, 1, 0}).items[0]);
 }
 
 static const char *current_key(void) {
@@ -256,11 +256,11 @@ static void run_search(void *state) {
   pipeline->tuning.paths = (Names){&paths[1], file_exists("t"), 0};
   Target target = target_of_level(HOST_ARCHITECTURE, 1);
   Targets targets = {arena_copy(test_arena(), &target, sizeof target), 1, 0};
-  Functions functions = pipeline_read(pipeline, (Names){paths, 1, 0});
+  Functions functions = loader_read(&pipeline->loader, (Names){paths, 1, 0});
   Units units = pipeline_make_units(pipeline, functions, BENCH_LIBRARY, targets);
   search->subject =
-      subjects_create(pipeline, units, (Bindings){&(Binding){"N", "999"}, 1, 0}).items[0];
-  shelf_seal(pipeline->shelf);
+      subjects_create(pipeline, units, (Bindings){&(ArgumentBinding){"N", "999"}, 1, 0}).items[0];
+  vfs_seal(pipeline->loader.vfs);
   search_run(search);
 }
 

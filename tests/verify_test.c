@@ -5,7 +5,7 @@
 #include "driver/call/bind.h"
 #include "driver/call/verify.h"
 #include "driver/compile/units.h"
-#include "driver/read/sources.h"
+#include "driver/pipeline.h"
 #include "ir/loop/loop.h"
 #include "ir/npy.h"
 #include "ir/schedule/schedule.h"
@@ -88,19 +88,19 @@ typedef struct Sabotage {
 static void verify_with(void *state) {
   Sabotage *sabotage = state;
   Pipeline pipeline = pipeline_create(test_diagnostics());
-  FOR_EACH (pass, pipeline.passes)
+  FOR_EACH (pass, pipeline.manager.passes)
     if (strcmp(pass->name, sabotage->after) == 0)
       sabotage->number = pass_at + 2;
   LIST(const Pass *) passes = {0};
-  FOR_EACH (pass, pipeline.passes) {
+  FOR_EACH (pass, pipeline.manager.passes) {
     PUSH(test_arena(), passes, pass);
     if (pass_at + 2 == sabotage->number)
       PUSH(test_arena(), passes, &sabotage->pass);
   }
-  pipeline.passes = (Passes){passes.items, passes.count};
+  pipeline.manager.passes = (Passes){passes.items, passes.count};
 
-  Functions functions = pipeline_read(&pipeline, (Names){(const char *[]){"k.yaml"}, 1, 0});
-  Bindings bindings = {(Binding[]){{"x", "x.npy"}, {"total", "x.npy"}}, 2, 0};
+  Functions functions = loader_read(&pipeline.loader, (Names){(const char *[]){"k.yaml"}, 1, 0});
+  Bindings bindings = {(ArgumentBinding[]){{"x", "x.npy"}, {"total", "x.npy"}}, 2, 0};
   Call call = bind_call(functions, bindings, (Names){0}, pipeline.diagnostics);
   Target host = host_target();
   Unit *unit = pipeline_make_units(&pipeline, functions, "run", (Targets){&host, 1, 0}).items[0];

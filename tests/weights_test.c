@@ -123,8 +123,8 @@ static void new_values_compile_nothing(void) {
   EXPECT_STRING(RUN("out/main").out, right);
 }
 
-static Checkpoint one_tensor(const char *name, double number) {
-  Checkpoint tensors = {0};
+static NamedArrays one_tensor(const char *name, double number) {
+  NamedArrays tensors = {0};
   Array array = noise(TYPE_BF16, 2, 0, 0, 0);
   array_set(&array, 1, scalar_from_double(TYPE_BF16, number));
   PUSH(test_arena(), tensors, (NamedArray){name, array});
@@ -157,7 +157,7 @@ static void save_shards(void) {
 }
 
 static void checkpoints_are_records(void) {
-  Checkpoint both = one_tensor("layers.1.w", 20);
+  NamedArrays both = one_tensor("layers.1.w", 20);
   PUSH(test_arena(), both, one_tensor("layers.0.w", 3).items[0]);
   save_checkpoint("whole/model.safetensors", both);
   expect_sum("whole/model.safetensors");

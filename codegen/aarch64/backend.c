@@ -71,7 +71,7 @@ static LLVMValueRef broadcast_from_lane(const Emitter *emitter, const Instr *ins
 }
 
 // `fcvtzs` and `fcvtzu` saturate and take NaN to 0.
-static LLVMValueRef convert_to_integer(Operation op, DType type) {
+static LLVMValueRef convert_to_integer(PrimOperation op, DType type) {
   if (!type_is_float(op.type) || type_is_short_float(op.type) || !type_is_integer(type))
     return NULL;
   DType wide = type_bytes(type) < 4 ? TYPE_I32 : type;
@@ -88,7 +88,7 @@ static LLVMValueRef convert_to_integer(Operation op, DType type) {
 }
 
 // LLVM finds `shll2` only among integers.
-static LLVMValueRef widen_bf16(Operation op) {
+static LLVMValueRef widen_bf16(PrimOperation op) {
   LLVMValueRef words =
       LLVMBuildZExt(op.builder, op.a, llvm_type(op.emitter, VECTOR(TYPE_U32, op.lanes)), "");
   words = LLVMBuildShl(op.builder, words, llvm_int(op.emitter, TYPE_U32, 16, op.lanes), "");
@@ -128,7 +128,7 @@ static LLVMValueRef emit_clamp(const Emitter *emitter, const Instr *select) {
 
 // LLVM makes `fmaxnm` of `x if x > c else c`, but that gives NaN for a signalling one. It does not
 // if the choice is made with a mask that it cannot see through.
-static LLVMValueRef emit_select(Operation op, const Instr *select) {
+static LLVMValueRef emit_select(PrimOperation op, const Instr *select) {
   const Instr *test = select->operands.items[0];
   LLVMValueRef clamp = emit_clamp(op.emitter, select);
   if (clamp || test->opcode != OP_PRIM || !prim_is_comparison(test->prim))
@@ -168,7 +168,7 @@ static LLVMValueRef put_in_register(const Emitter *emitter, const Instr *constan
 }
 
 static LLVMValueRef emit_own_prim(const Emitter *emitter, const Instr *instr) {
-  Operation op = operation_of(emitter, instr);
+  PrimOperation op = operation_of(emitter, instr);
   bool is_real = op.type == TYPE_F32 || op.type == TYPE_F64;
   switch (instr->prim) {
   case PRIM_CAST:

@@ -8,58 +8,59 @@
 #include "ir/tensor/signature.h"
 #include "runtime/records.h"
 
-typedef struct Writer {
+typedef struct DlpackWriter {
   Text bytes;
   Map stored;
   Map positions; // from a parameter of the current function, or its symbol, to its position
-} Writer;
+} DlpackWriter;
 
-typedef struct Record {
+typedef struct DlpackRecord {
   const void *bytes;
   size_t size;
   RuntimeOffset offset;
-} Record;
+} DlpackRecord;
 
 static bool records_equal(const void *a, const void *b) {
-  const Record *first = a, *second = b;
+  const DlpackRecord *first = a, *second = b;
   return first->size == second->size && memcmp(first->bytes, second->bytes, first->size) == 0;
 }
 
-static RuntimeOffset append(Writer *writer, const void *bytes, size_t size) {
+static RuntimeOffset append(DlpackWriter *writer, const void *bytes, size_t size) {
   size_t offset = writer->bytes.length;
   text_append(&writer->bytes, bytes, size);
   text_append(&writer->bytes, &(uint64_t){0}, -size % STUB_ALIGNMENT);
   return (RuntimeOffset)offset;
 }
 
-static RuntimeOffset store(Writer *writer, const void *bytes, size_t size) {
+static RuntimeOffset store(DlpackWriter *writer, const void *bytes, size_t size) {
   Arena *arena = writer->bytes.arena;
   uint64_t hash = 0;
   for (size_t i = 0; i < size; i++)
     hash = hash_mix(hash, ((const uint8_t *)bytes)[i]);
-  const Record *known = map_find(&writer->stored, &(Record){bytes, size, 0}, hash, records_equal);
+  const DlpackRecord *known =
+      map_find(&writer->stored, &(DlpackRecord){bytes, size, 0}, hash, records_equal);
   if (known)
     return known->offset;
-  Record *record = NEW(arena, Record);
-  *record = (Record){arena_copy(arena, bytes, size), size, append(writer, bytes, size)};
+  DlpackRecord *record = NEW(arena, DlpackRecord);
+  *record = (DlpackRecord){arena_copy(arena, bytes, size), size, append(writer, bytes, size)};
   map_insert(&writer->stored, record, hash, records_equal, record);
   return record->offset;
 }
 
-static RuntimeOffset store_term(Writer *writer, RuntimeOperator kind, RuntimeOffset left,
+static RuntimeOffset store_term(DlpackWriter *writer, RuntimeOperator kind, RuntimeOffset left,
                                 int64_t right) {
   return store(writer, &(RuntimeTerm){kind, left, right}, sizeof(RuntimeTerm));
 }
 
 // `left` is 0 at the start of a sum or a product.
-static RuntimeOffset extend(Writer *writer, RuntimeOperator kind, RuntimeOffset left,
+static RuntimeOffset extend(DlpackWriter *writer, RuntimeOperator kind, RuntimeOffset left,
                             RuntimeOffset right) {
   return left ? store_term(writer, kind, left, right) : right;
 }
 
-static RuntimeOffset store_index(Writer *writer, const Index *index);
+static RuntimeOffset store_index(DlpackWriter *writer, const Index *index);
 
-static RuntimeOffset store_atom(Writer *writer, const Atom *atom) {
+static RuntimeOffset store_atom(DlpackWriter *writer, const Atom *atom) {
   static const RuntimeOperator operators[] = {[ATOM_DIV] = RUNTIME_DIV,
                                               [ATOM_MOD] = RUNTIME_MOD,
                                               [ATOM_MIN] = RUNTIME_MIN,
@@ -73,7 +74,7 @@ static RuntimeOffset store_atom(Writer *writer, const Atom *atom) {
   return store_term(writer, RUNTIME_PARAMETER, 0, *position);
 }
 
-static RuntimeOffset store_index(Writer *writer, const Index *index) {
+static RuntimeOffset store_index(DlpackWriter *writer, const Index *index) {
   RuntimeOffset sum = index->count ? 0 : store_term(writer, RUNTIME_CONSTANT, 0, 0);
   FOR_EACH (term, *index) {
     RuntimeOffset product = term.coefficient == 1 && term.degree
@@ -86,18 +87,18 @@ static RuntimeOffset store_index(Writer *writer, const Index *index) {
   return sum;
 }
 
-static RuntimeOffset store_indices(Writer *writer, const Index *const *indices, int count) {
+static RuntimeOffset store_indices(DlpackWriter *writer, const Index *const *indices, int count) {
   RuntimeOffset terms[MAX_RANK];
   for (int i = 0; indices && i < count; i++)
     terms[i] = store_index(writer, indices[i]);
   return indices && count ? store(writer, terms, (size_t)count * sizeof *terms) : 0;
 }
 
-static RuntimeParameter describe_number(Writer *writer, RuntimeRole role, const char *name) {
+static RuntimeParameter describe_number(DlpackWriter *writer, RuntimeRole role, const char *name) {
   return (RuntimeParameter){.role = (uint8_t)role, .name = store(writer, name, strlen(name) + 1)};
 }
 
-static RuntimeParameter describe_tensor(Writer *writer, const Function *function,
+static RuntimeParameter describe_tensor(DlpackWriter *writer, const Function *function,
                                         const Param *param) {
   const Tensor *tensor = param->tensor;
   int rank = param_public_rank(param);
@@ -129,7 +130,7 @@ static RuntimeParameter with_type(RuntimeParameter record, DType type) {
   return record;
 }
 
-static RuntimeParameter describe_param(Writer *writer, const Function *function,
+static RuntimeParameter describe_param(DlpackWriter *writer, const Function *function,
                                        const Param *param) {
   RuntimeRole role = param->kind == PARAM_ATTR ? RUNTIME_ATTR : RUNTIME_DIMENSION;
   RuntimeParameter record = param->tensor ? describe_tensor(writer, function, param)
@@ -139,7 +140,7 @@ static RuntimeParameter describe_param(Writer *writer, const Function *function,
   return with_type(record, param_public_type(param));
 }
 
-static RuntimeFunction describe_function(Writer *writer, const Unit *unit) {
+static RuntimeFunction describe_function(DlpackWriter *writer, const Unit *unit) {
   Arena *arena = writer->bytes.arena;
   const Function *function = unit->function;
   RuntimeFunction record = {.is_gpu = unit_is_gpu(unit)};
@@ -177,7 +178,7 @@ const char *dlpack_symbol(Arena *arena, const char *library, const char *op) {
 }
 
 Text dlpack_records(Arena *arena, Units units) {
-  Writer writer = {{.arena = arena}, {.arena = arena}, {.arena = arena}};
+  DlpackWriter writer = {{.arena = arena}, {.arena = arena}, {.arena = arena}};
   RuntimeOp record = {.function_count = units.count};
   append(&writer, &record, sizeof record);
   RuntimeFunction *functions = NEW_ARRAY(arena, RuntimeFunction, units.count);

@@ -11,38 +11,47 @@
 enum { LONGEST_OPERAND = 60 };
 
 // How tightly a formula binds, as in Python.
-typedef enum Binding { CHOICE, EITHER, BOTH, NEGATION, COMPARISON, SUM, PRODUCT, ATOM } Binding;
+typedef enum FormulaBinding {
+  CHOICE,
+  EITHER,
+  BOTH,
+  NEGATION,
+  COMPARISON,
+  SUM,
+  PRODUCT,
+  ATOM
+} FormulaBinding;
 
 // Functions pass a NULL one on.
-typedef struct Formula {
+typedef struct SizeFormula {
   const char *text;
-  Binding binding;
+  FormulaBinding binding;
   bool is_constant;
   int64_t value;
   Prim junction; // min, max, and or or, if it has operands
-  LIST(const struct Formula *) operands;
-} Formula;
+  LIST(const struct SizeFormula *) operands;
+} SizeFormula;
 
-static const Formula *formula(Arena *arena, const char *text, Binding binding) {
-  return arena_copy(arena, &(Formula){.text = text, .binding = binding}, sizeof(Formula));
+static const SizeFormula *formula(Arena *arena, const char *text, FormulaBinding binding) {
+  return arena_copy(arena, &(SizeFormula){.text = text, .binding = binding}, sizeof(SizeFormula));
 }
 
-static const Formula *constant(Arena *arena, int64_t value) {
-  Formula number = {arena_format(arena, "%" PRId64, value), ATOM, true, .value = value};
+static const SizeFormula *constant(Arena *arena, int64_t value) {
+  SizeFormula number = {arena_format(arena, "%" PRId64, value), ATOM, true, .value = value};
   return arena_copy(arena, &number, sizeof number);
 }
 
-static bool is(const Formula *formula, int64_t value) {
+static bool is(const SizeFormula *formula, int64_t value) {
   return formula && formula->is_constant && formula->value == value;
 }
 
-static const char *operand(Arena *arena, const Formula *formula, int least) {
+static const char *operand(Arena *arena, const SizeFormula *formula, int least) {
   return (int)formula->binding >= least ? formula->text
                                         : arena_format(arena, "(%s)", formula->text);
 }
 
 // Whether `whole` is `part`, or the opposite junction with it, as `a and b` is in `a or a and b`.
-static bool absorbs(Prim prim, const Formula *part, const Formula *whole) {
+static bool absorbs(Prim prim, const SizeFormula *part, const SizeFormula *whole) {
   static const Prim opposites[PRIM_COUNT] = {
       [PRIM_MIN] = PRIM_MAX, [PRIM_MAX] = PRIM_MIN, [PRIM_AND] = PRIM_OR, [PRIM_OR] = PRIM_AND};
   FOR_EACH (inner, whole->operands)
@@ -51,7 +60,7 @@ static bool absorbs(Prim prim, const Formula *part, const Formula *whole) {
   return strcmp(whole->text, part->text) == 0;
 }
 
-static void add_operands(Arena *arena, Formula *all, const Formula *more) {
+static void add_operands(Arena *arena, SizeFormula *all, const SizeFormula *more) {
   if (more->junction == all->junction) {
     FOR_EACH (inner, more->operands)
       add_operands(arena, all, inner);
@@ -65,13 +74,14 @@ static void add_operands(Arena *arena, Formula *all, const Formula *more) {
 }
 
 // Nested ones become one, without the operands that add nothing.
-static const Formula *junction(Arena *arena, Prim prim, const Formula *a, const Formula *b) {
+static const SizeFormula *junction(Arena *arena, Prim prim, const SizeFormula *a,
+                                   const SizeFormula *b) {
   if (!a || !b)
     return NULL;
-  Formula all = {.binding = prim == PRIM_OR    ? EITHER
-                            : prim == PRIM_AND ? BOTH
-                                               : ATOM,
-                 .junction = prim};
+  SizeFormula all = {.binding = prim == PRIM_OR    ? EITHER
+                                : prim == PRIM_AND ? BOTH
+                                                   : ATOM,
+                     .junction = prim};
   add_operands(arena, &all, a);
   add_operands(arena, &all, b);
   if (all.operands.count < 2)
@@ -90,10 +100,11 @@ static const Formula *junction(Arena *arena, Prim prim, const Formula *a, const 
   return arena_copy(arena, &all, sizeof all);
 }
 
-static const Formula *binary(Arena *arena, Prim prim, const Formula *a, const Formula *b) {
+static const SizeFormula *binary(Arena *arena, Prim prim, const SizeFormula *a,
+                                 const SizeFormula *b) {
   static const struct {
     const char *sign;
-    Binding binding;
+    FormulaBinding binding;
     bool is_associative;
   } operators[PRIM_COUNT] = {
       [PRIM_EQ] = {"==", COMPARISON, false},   [PRIM_NE] = {"!=", COMPARISON, false},
@@ -111,15 +122,15 @@ static const Formula *binary(Arena *arena, Prim prim, const Formula *a, const Fo
     return is(a, 0) ? b : a;
   if (prim == PRIM_ADD && b->is_constant && b->value < 0 && b->value > INT64_MIN)
     return binary(arena, PRIM_SUB, a, constant(arena, -b->value));
-  Binding binding = operators[prim].binding;
+  FormulaBinding binding = operators[prim].binding;
   const char *left = operand(arena, a, (int)binding + (binding == COMPARISON));
   const char *right = operand(arena, b, (int)binding + !operators[prim].is_associative);
   return formula(arena, arena_format(arena, "%s %s %s", left, operators[prim].sign, right),
                  binding);
 }
 
-static const Formula *choice(Arena *arena, const Formula *condition, const Formula *yes,
-                             const Formula *no) {
+static const SizeFormula *choice(Arena *arena, const SizeFormula *condition, const SizeFormula *yes,
+                                 const SizeFormula *no) {
   if (condition && condition->is_constant)
     return condition->value ? yes : no;
   if (yes && no && strcmp(yes->text, no->text) == 0)
@@ -132,19 +143,19 @@ static const Formula *choice(Arena *arena, const Formula *condition, const Formu
                  CHOICE);
 }
 
-static const Formula *of_index(Arena *arena, const Index *index) {
+static const SizeFormula *of_index(Arena *arena, const Index *index) {
   int64_t value = 0;
   if (index_as_constant(index, &value))
     return constant(arena, value);
-  Formula whole = {.text = index_text(index), .binding = index_as_atom(index) ? ATOM : SUM};
+  SizeFormula whole = {.text = index_text(index), .binding = index_as_atom(index) ? ATOM : SUM};
   return arena_copy(arena, &whole, sizeof whole);
 }
 
 const char *bytes_formula(Arena *arena, const Param *param) {
-  const Formula *zero = constant(arena, 0);
-  const Formula *is_empty = zero;
-  const Formula *span = constant(arena, 1);
-  const Formula *bytes = constant(arena, type_bytes(param->type));
+  const SizeFormula *zero = constant(arena, 0);
+  const SizeFormula *is_empty = zero;
+  const SizeFormula *span = constant(arena, 1);
+  const SizeFormula *bytes = constant(arena, type_bytes(param->type));
   for (int i = 0; i < param->tensor->rank; i++) {
     const Index *axis = param->tensor->shape[i];
     if (!param->strides) {
@@ -161,14 +172,14 @@ const char *bytes_formula(Arena *arena, const Param *param) {
   return bytes->text;
 }
 
-typedef struct Reader {
+typedef struct FormulaReader {
   Arena *arena;
   int level;
   Map formulas; // of the instructions so far
-  Parts parts;
-} Reader;
+  FormulaParts parts;
+} FormulaReader;
 
-static const Formula *shorten(Reader *reader, const Formula *whole) {
+static const SizeFormula *shorten(FormulaReader *reader, const SizeFormula *whole) {
   if (!whole || strlen(whole->text) <= LONGEST_OPERAND)
     return whole;
   PUSH(reader->arena, reader->parts, whole->text);
@@ -177,7 +188,8 @@ static const Formula *shorten(Reader *reader, const Formula *whole) {
 }
 
 // Shifts and masks by a constant are arithmetic on a power of two.
-static const Formula *of_bits(Arena *arena, Prim prim, const Formula *a, const Formula *b) {
+static const SizeFormula *of_bits(Arena *arena, Prim prim, const SizeFormula *a,
+                                  const SizeFormula *b) {
   if (prim == PRIM_AND && a->is_constant && !b->is_constant)
     return of_bits(arena, prim, b, a);
   if (!b->is_constant)
@@ -188,7 +200,7 @@ static const Formula *of_bits(Arena *arena, Prim prim, const Formula *a, const F
     power = bits < 63 ? UINT64_C(1) << bits : 0;
   if (!power || power & (power - 1) || power > INT64_MAX)
     return NULL;
-  const Formula *step = constant(arena, (int64_t)power);
+  const SizeFormula *step = constant(arena, (int64_t)power);
   if (prim != PRIM_AND)
     return binary(arena, prim == PRIM_SHL ? PRIM_MUL : PRIM_FLOORDIV, a, step);
   if (b->value >= 0)
@@ -197,10 +209,10 @@ static const Formula *of_bits(Arena *arena, Prim prim, const Formula *a, const F
 }
 
 // What is compared as unsigned may have been negative.
-static const Formula *of_operation(Arena *arena, const Instr *instr, const Formula *a,
-                                   const Formula *b) {
+static const SizeFormula *of_operation(Arena *arena, const Instr *instr, const SizeFormula *a,
+                                       const SizeFormula *b) {
   DType from = instr->operands.items[0]->type.element, to = instr->type.element;
-  const Formula *zero = constant(arena, 0);
+  const SizeFormula *zero = constant(arena, 0);
   switch (instr->prim) {
   case PRIM_CAST:
     return to == TYPE_BOOL ? binary(arena, PRIM_NE, a, zero) : a;
@@ -221,30 +233,30 @@ static const Formula *of_operation(Arena *arena, const Instr *instr, const Formu
   default:
     break;
   }
-  const Formula *result = binary(arena, instr->prim, a, b);
+  const SizeFormula *result = binary(arena, instr->prim, a, b);
   bool is_unsigned = from == TYPE_U64 && (instr->prim == PRIM_LT || instr->prim == PRIM_LE);
   return is_unsigned ? binary(arena, PRIM_AND, binary(arena, PRIM_LE, zero, a), result) : result;
 }
 
 // Guards compute in their attrs' own types. What has 64 bits is taken not to wrap.
-static const Formula *wrapped(Arena *arena, const Instr *instr, const Formula *exact) {
+static const SizeFormula *wrapped(Arena *arena, const Instr *instr, const SizeFormula *exact) {
   DType type = instr->type.element;
   if (!type_is_integer(type) || type_bytes(type) == 8 || instr->prim == PRIM_MIN ||
       instr->prim == PRIM_MAX)
     return exact;
   int64_t lowest = (int64_t)scalar_lowest(type).bits;
-  const Formula *raised = binary(arena, PRIM_ADD, exact, constant(arena, -lowest));
-  const Formula *count = constant(arena, INT64_C(1) << 8 * type_bytes(type));
+  const SizeFormula *raised = binary(arena, PRIM_ADD, exact, constant(arena, -lowest));
+  const SizeFormula *count = constant(arena, INT64_C(1) << 8 * type_bytes(type));
   return binary(arena, PRIM_ADD, binary(arena, PRIM_MOD, raised, count), constant(arena, lowest));
 }
 
 // Its operands have been read.
-static const Formula *of_prim(const Reader *reader, const Instr *instr) {
-  const Formula *operands[MAX_OPERANDS] = {0};
+static const SizeFormula *of_prim(const FormulaReader *reader, const Instr *instr) {
+  const SizeFormula *operands[MAX_OPERANDS] = {0};
   Scalar values[MAX_OPERANDS] = {0};
   bool is_constant = true;
   FOR_EACH (source, instr->operands) {
-    const Formula *known = operands[source_at] = map_get(&reader->formulas, source);
+    const SizeFormula *known = operands[source_at] = map_get(&reader->formulas, source);
     is_constant &= known->is_constant;
     values[source_at] = (Scalar){source->type.element, (uint64_t)known->value};
   }
@@ -258,11 +270,11 @@ static const Formula *of_prim(const Reader *reader, const Instr *instr) {
 }
 
 // Reads an instruction only when it is needed, since most of a query is checks.
-static const Formula *of_instr(Reader *reader, const Instr *instr) {
+static const SizeFormula *of_instr(FormulaReader *reader, const Instr *instr) {
   if (map_get(&reader->formulas, instr) || type_is_float(instr->type.element))
     return map_get(&reader->formulas, instr);
   Arena *arena = reader->arena;
-  const Formula *result = NULL;
+  const SizeFormula *result = NULL;
   if (instr->opcode == OP_CONSTANT)
     result = constant(arena, (int64_t)instr->number);
   if (instr->opcode == OP_CALL && strcmp(instr->callee, "workers") == 0)
@@ -295,15 +307,16 @@ static const Instr *answer_in(const Instr *instr) {
 }
 
 // What a block returns, from one of its instructions on.
-static const Formula *of_block(Reader *reader, const Block *block, int first) {
+static const SizeFormula *of_block(FormulaReader *reader, const Block *block, int first) {
   for (int i = first; i < block->instrs.count; i++) {
     const Instr *instr = block->instrs.items[i];
     if (instr->opcode == OP_RETURN)
       return of_instr(reader, instr->operands.items[0]);
-    const Formula *condition = answer_in(instr) ? of_instr(reader, instr->operands.items[0]) : NULL;
+    const SizeFormula *condition =
+        answer_in(instr) ? of_instr(reader, instr->operands.items[0]) : NULL;
     if (!answer_in(instr) || is(condition, 0))
       continue;
-    const Formula *answer = of_block(reader, instr->blocks[0], 0);
+    const SizeFormula *answer = of_block(reader, instr->blocks[0], 0);
     return is(condition, 1)
                ? answer
                : choice(reader->arena, condition, answer, of_block(reader, block, i + 1));
@@ -311,10 +324,10 @@ static const Formula *of_block(Reader *reader, const Block *block, int first) {
   return NULL;
 }
 
-Parts workspace_formula(Arena *arena, const Unit *unit, const Target *target) {
+FormulaParts workspace_formula(Arena *arena, const Unit *unit, const Target *target) {
   const Routine *query =
       module_find(unit->module, arena_format(arena, "%s" WORKSPACE_SUFFIX, unit->symbol));
-  Reader reader = {arena, target->level, .formulas = {.arena = arena}};
+  FormulaReader reader = {arena, target->level, .formulas = {.arena = arena}};
   int position = 1; // after the context
   FOR_EACH (param, unit->function->params) {
     if (!param_is_tensor(param) && !type_is_float(param->type))
@@ -322,9 +335,9 @@ Parts workspace_formula(Arena *arena, const Unit *unit, const Target *target) {
               formula(arena, param->name, ATOM));
     position += !param_is_tensor(param);
   }
-  const Formula *answer = of_block(&reader, query->body, 0);
+  const SizeFormula *answer = of_block(&reader, query->body, 0);
   if (!answer)
-    return (Parts){0};
+    return (FormulaParts){0};
   PUSH(arena, reader.parts, answer->text);
   return reader.parts;
 }

@@ -8,10 +8,10 @@
 const char *bytes_formula(Arena *arena, const Param *param);
 
 // Formulas that may use those before them as `part(0)` and so on.
-typedef LIST(const char *) Parts;
+typedef LIST(const char *) FormulaParts;
 
 // The last is what a lowered unit's workspace query answers on a machine of this target, unless it
 // fails. There are none if that needs more than the grammar has.
-Parts workspace_formula(Arena *arena, const Unit *unit, const Target *target);
+FormulaParts workspace_formula(Arena *arena, const Unit *unit, const Target *target);
 
 #endif

@@ -133,7 +133,7 @@ static void write_variant(Json *json, const Unit *unit, const Variant *variant) 
 static void write_workspace(Json *json, const Unit *unit) {
   json_object(json, "workspace");
   FOR_EACH (target, unit->targets) {
-    Parts parts = workspace_formula(json->out->arena, unit, &target);
+    FormulaParts parts = workspace_formula(json->out->arena, unit, &target);
     json_row(json, target.name);
     FOR_EACH (part, parts)
       json_string(json, NULL, part);

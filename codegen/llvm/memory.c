@@ -5,19 +5,19 @@
 
 #include "codegen/llvm/emitter.h"
 
-typedef struct Access {
+typedef struct MemoryOperands {
   const Emitter *emitter;
   Type type; // in memory
   LLVMValueRef address, active;
   bool is_scattered, is_counted;
-} Access;
+} MemoryOperands;
 
-static Access locate(const Emitter *emitter, const Instr *instr, Type type, int active) {
+static MemoryOperands locate(const Emitter *emitter, const Instr *instr, Type type, int active) {
   if (type.element == TYPE_BOOL)
     type.element = TYPE_U8;
   LLVMValueRef offset = operand_value(emitter, instr, 1);
   LLVMTypeRef element = llvm_type(emitter, (Type){type.element, 1, type.is_pointer});
-  return (Access){
+  return (MemoryOperands){
       emitter,
       type,
       LLVMBuildGEP2(emitter->builder, element, operand_value(emitter, instr, 0), &offset, 1, ""),
@@ -26,12 +26,13 @@ static Access locate(const Emitter *emitter, const Instr *instr, Type type, int 
       active < instr->operands.count && instr->operands.items[active]->type.lanes == 1};
 }
 
-static LLVMValueRef aligned(LLVMValueRef instruction, Access access) {
+static LLVMValueRef aligned(LLVMValueRef instruction, MemoryOperands access) {
   LLVMSetAlignment(instruction, type_bytes(access.type.element));
   return instruction;
 }
 
-static LLVMValueRef aligned_as_stated(LLVMValueRef instruction, Access access, const Instr *instr) {
+static LLVMValueRef aligned_as_stated(LLVMValueRef instruction, MemoryOperands access,
+                                      const Instr *instr) {
   aligned(instruction, access);
   if (instr->alignment)
     LLVMSetAlignment(instruction, instr->alignment);
@@ -39,7 +40,7 @@ static LLVMValueRef aligned_as_stated(LLVMValueRef instruction, Access access, c
 }
 
 // Without lane masks, a masked store is slower than the pieces.
-static bool goes_in_pieces(Access access, bool is_store) {
+static bool goes_in_pieces(MemoryOperands access, bool is_store) {
   const Target *target = access.emitter->routine->target;
   if (!access.is_counted || access.is_scattered ||
       (target && (target->has_lane_masks || target->is_gpu)))
@@ -49,7 +50,7 @@ static bool goes_in_pieces(Access access, bool is_store) {
 }
 
 // Copies the active elements, a power of two at a time.
-static void copy_in_pieces(Access access, LLVMValueRef to, LLVMValueRef from) {
+static void copy_in_pieces(MemoryOperands access, LLVMValueRef to, LLVMValueRef from) {
   const Emitter *emitter = access.emitter;
   LLVMBuilderRef builder = emitter->builder;
   LLVMTypeRef element = llvm_type(emitter, SCALAR(access.type.element));
@@ -73,13 +74,13 @@ static void copy_in_pieces(Access access, LLVMValueRef to, LLVMValueRef from) {
   }
 }
 
-static LLVMValueRef spill(Access access, LLVMValueRef value) {
+static LLVMValueRef spill(MemoryOperands access, LLVMValueRef value) {
   LLVMValueRef slot = emit_alloca(access.emitter, LLVMTypeOf(value), 16);
   aligned(LLVMBuildStore(access.emitter->builder, value, slot), access);
   return slot;
 }
 
-static LLVMValueRef mask_of(Access access) {
+static LLVMValueRef mask_of(MemoryOperands access) {
   const Emitter *emitter = access.emitter;
   if (!access.is_counted)
     return access.active ? access.active : llvm_int(emitter, TYPE_BOOL, 1, access.type.lanes);
@@ -91,7 +92,7 @@ static LLVMValueRef mask_of(Access access) {
 }
 
 // Loads if `value` is NULL.
-static LLVMValueRef emit_masked(Access access, LLVMValueRef value) {
+static LLVMValueRef emit_masked(MemoryOperands access, LLVMValueRef value) {
   static const char *const names[2][2] = {{"llvm.masked.load", "llvm.masked.gather"},
                                           {"llvm.masked.store", "llvm.masked.scatter"}};
   const Emitter *emitter = access.emitter;
@@ -128,7 +129,8 @@ static bool goes_lane_by_lane(const Emitter *emitter, const Instr *load) {
 
 // LLVM would work out a vector of addresses, where the addressing of each load does that for
 // nothing.
-static LLVMValueRef load_lane_by_lane(Access access, LLVMValueRef pointer, LLVMValueRef offsets) {
+static LLVMValueRef load_lane_by_lane(MemoryOperands access, LLVMValueRef pointer,
+                                      LLVMValueRef offsets) {
   const Emitter *emitter = access.emitter;
   LLVMBuilderRef builder = emitter->builder;
   LLVMTypeRef element = llvm_type(emitter, SCALAR(access.type.element));
@@ -144,7 +146,7 @@ static LLVMValueRef load_lane_by_lane(Access access, LLVMValueRef pointer, LLVMV
 }
 
 LLVMValueRef emit_load(const Emitter *emitter, const Instr *instr) {
-  Access access = locate(emitter, instr, instr->type, 2);
+  MemoryOperands access = locate(emitter, instr, instr->type, 2);
   LLVMTypeRef type = llvm_type(emitter, access.type);
   if (goes_in_pieces(access, false)) {
     LLVMValueRef slot = spill(access, LLVMConstNull(type));
@@ -164,7 +166,7 @@ LLVMValueRef emit_load(const Emitter *emitter, const Instr *instr) {
 }
 
 void emit_store(const Emitter *emitter, const Instr *instr) {
-  Access access = locate(emitter, instr, instr->operands.items[2]->type, 3);
+  MemoryOperands access = locate(emitter, instr, instr->operands.items[2]->type, 3);
   LLVMValueRef value = LLVMBuildZExtOrBitCast(emitter->builder, operand_value(emitter, instr, 2),
                                               llvm_type(emitter, access.type), "");
   if (goes_in_pieces(access, true))

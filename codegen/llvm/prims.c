@@ -8,22 +8,22 @@
 #include "codegen/llvm/dots.h"
 #include "codegen/llvm/strength.h"
 
-Operation operation_of(const Emitter *emitter, const Instr *instr) {
-  return (Operation){emitter,
-                     emitter->builder,
-                     LAST(instr->operands)->type.element,
-                     instr->type.lanes,
-                     operand_value(emitter, instr, 0),
-                     operand_value(emitter, instr, 1)};
+PrimOperation operation_of(const Emitter *emitter, const Instr *instr) {
+  return (PrimOperation){emitter,
+                         emitter->builder,
+                         LAST(instr->operands)->type.element,
+                         instr->type.lanes,
+                         operand_value(emitter, instr, 0),
+                         operand_value(emitter, instr, 1)};
 }
 
-static LLVMValueRef number(Operation op, double value) {
+static LLVMValueRef number(PrimOperation op, double value) {
   return llvm_constant(op.emitter, scalar_from_double(op.type, value), op.lanes);
 }
 
 // LLVM's instcombine takes two selects that clamp a float to the same constant for one, even if the
 // first passes NaN on and the second replaces it. A fence, which is no instruction, parts them.
-LLVMValueRef op_choose(Operation op, LLVMValueRef condition, LLVMValueRef a, LLVMValueRef b) {
+LLVMValueRef op_choose(PrimOperation op, LLVMValueRef condition, LLVMValueRef a, LLVMValueRef b) {
   if (LLVMIsNull(condition))
     return b;
   LLVMValueRef result = LLVMBuildSelect(op.builder, condition, a, b, "");
@@ -34,7 +34,7 @@ LLVMValueRef op_choose(Operation op, LLVMValueRef condition, LLVMValueRef a, LLV
   return may_clamp ? emit_opaque(op.emitter, result) : result;
 }
 
-LLVMValueRef op_compare(Operation op, Prim prim, LLVMValueRef a, LLVMValueRef b) {
+LLVMValueRef op_compare(PrimOperation op, Prim prim, LLVMValueRef a, LLVMValueRef b) {
   static const struct {
     LLVMRealPredicate real;
     LLVMIntPredicate with_sign, without_sign;
@@ -50,25 +50,25 @@ LLVMValueRef op_compare(Operation op, Prim prim, LLVMValueRef a, LLVMValueRef b)
                        a, b, "");
 }
 
-LLVMValueRef op_extreme(Operation op, Prim prim, LLVMValueRef a, LLVMValueRef b) {
+LLVMValueRef op_extreme(PrimOperation op, Prim prim, LLVMValueRef a, LLVMValueRef b) {
   return op_choose(
       op, prim == PRIM_MIN ? op_compare(op, PRIM_LT, b, a) : op_compare(op, PRIM_LT, a, b), b, a);
 }
 
-static LLVMValueRef emit_extreme(Operation op, Prim prim) {
+static LLVMValueRef emit_extreme(PrimOperation op, Prim prim) {
   LLVMValueRef result = op_extreme(op, prim, op.a, op.b);
   return type_is_float(op.type) ? op_choose(op, op_compare(op, PRIM_NE, op.b, op.b), op.b, result)
                                 : result;
 }
 
-LLVMValueRef op_narrow(Operation op, LLVMValueRef words, DType type) {
+LLVMValueRef op_narrow(PrimOperation op, LLVMValueRef words, DType type) {
   words = op_extreme(op, PRIM_MAX, words, number(op, scalar_to_double(scalar_lowest(type))));
   words = op_extreme(op, PRIM_MIN, words, number(op, scalar_to_double(scalar_highest(type))));
   return LLVMBuildTruncOrBitCast(op.builder, words, llvm_type(op.emitter, VECTOR(type, op.lanes)),
                                  "");
 }
 
-static LLVMValueRef emit_saturation(Operation op, DType type) {
+static LLVMValueRef emit_saturation(PrimOperation op, DType type) {
   double lowest = scalar_to_double(scalar_lowest(type));
   double beyond = ldexp(1, type_info(type)->precision);
   LLVMValueRef x = op.a;
@@ -89,7 +89,7 @@ static LLVMValueRef emit_saturation(Operation op, DType type) {
                    llvm_constant(op.emitter, scalar_highest(type), op.lanes));
 }
 
-static LLVMValueRef emit_half_cast(Operation op, DType type) {
+static LLVMValueRef emit_half_cast(PrimOperation op, DType type) {
   assert(cast_is_legal(op.type, type));
   LLVMContextRef context = op.emitter->context;
   LLVMTypeRef half = op.type == TYPE_F16 || type == TYPE_F16 ? LLVMHalfTypeInContext(context)
@@ -101,7 +101,7 @@ static LLVMValueRef emit_half_cast(Operation op, DType type) {
   return LLVMBuildBitCast(op.builder, LLVMBuildFPTrunc(op.builder, op.a, half, ""), result, "");
 }
 
-static LLVMValueRef emit_cast(Operation op, DType type) {
+static LLVMValueRef emit_cast(PrimOperation op, DType type) {
   LLVMTypeRef result = llvm_type(op.emitter, VECTOR(type, op.lanes));
   if (type_is_short_float(type) || type_is_short_float(op.type))
     return emit_half_cast(op, type);
@@ -117,7 +117,7 @@ static LLVMValueRef emit_cast(Operation op, DType type) {
 }
 
 // The hardware never sees a divisor of 0 or -1.
-static LLVMValueRef emit_division(Operation op, Prim prim) {
+static LLVMValueRef emit_division(PrimOperation op, Prim prim) {
   LLVMBuilderRef builder = op.builder;
   LLVMValueRef zero = number(op, 0);
   LLVMValueRef b = LLVMIsConstant(op.b) ? op.b : LLVMBuildFreeze(builder, op.b, "");
@@ -142,7 +142,7 @@ static LLVMValueRef emit_division(Operation op, Prim prim) {
   return op_choose(op, special, LLVMBuildMul(builder, op.a, b, ""), quotient);
 }
 
-static LLVMValueRef emit_shift(Operation op, Prim prim) {
+static LLVMValueRef emit_shift(PrimOperation op, Prim prim) {
   LLVMValueRef last_bit = number(op, 8 * type_bytes(op.type) - 1);
   LLVMValueRef fits = LLVMBuildICmp(op.builder, LLVMIntULE, op.b, last_bit, "");
   if (prim == PRIM_SHR && type_is_signed(op.type))
@@ -174,7 +174,7 @@ static const struct {
     [PRIM_ROUND] = {.intrinsic = "llvm.roundeven"},
 };
 
-static LLVMValueRef emit_plain(Operation op, const Instr *instr) {
+static LLVMValueRef emit_plain(PrimOperation op, const Instr *instr) {
   if (plain[instr->prim].intrinsic) {
     LLVMTypeRef type = LLVMTypeOf(op.a);
     LLVMValueRef arguments[] = {op.a, op.b, operand_value(op.emitter, instr, 2)};
@@ -187,7 +187,7 @@ static LLVMValueRef emit_plain(Operation op, const Instr *instr) {
 }
 
 LLVMValueRef emit_prim(const Emitter *emitter, const Instr *instr) {
-  Operation op = operation_of(emitter, instr);
+  PrimOperation op = operation_of(emitter, instr);
   switch (instr->prim) {
   case PRIM_CAST:
     return emit_cast(op, instr->type.element);

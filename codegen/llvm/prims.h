@@ -4,23 +4,23 @@
 
 #include "codegen/llvm/emitter.h"
 
-typedef struct Operation {
+typedef struct PrimOperation {
   const Emitter *emitter;
   LLVMBuilderRef builder;
   DType type; // of the operands
   int lanes;
   LLVMValueRef a, b;
-} Operation;
+} PrimOperation;
 
-Operation operation_of(const Emitter *emitter, const Instr *instr);
+PrimOperation operation_of(const Emitter *emitter, const Instr *instr);
 
-LLVMValueRef op_choose(Operation op, LLVMValueRef condition, LLVMValueRef a, LLVMValueRef b);
-LLVMValueRef op_compare(Operation op, Prim prim, LLVMValueRef a, LLVMValueRef b);
+LLVMValueRef op_choose(PrimOperation op, LLVMValueRef condition, LLVMValueRef a, LLVMValueRef b);
+LLVMValueRef op_compare(PrimOperation op, Prim prim, LLVMValueRef a, LLVMValueRef b);
 
 // The minimum or maximum, or `a` if either is NaN.
-LLVMValueRef op_extreme(Operation op, Prim prim, LLVMValueRef a, LLVMValueRef b);
+LLVMValueRef op_extreme(PrimOperation op, Prim prim, LLVMValueRef a, LLVMValueRef b);
 
 // From a signed integer, of the operation's type, with saturation.
-LLVMValueRef op_narrow(Operation op, LLVMValueRef words, DType type);
+LLVMValueRef op_narrow(PrimOperation op, LLVMValueRef words, DType type);
 
 #endif

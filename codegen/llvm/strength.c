@@ -34,15 +34,15 @@ static int count_terms(const Instr *value, int most) {
   return last + count_terms(value->operands.items[0], most - (last ? last : 1));
 }
 
-typedef struct Search {
+typedef struct LoopSearch {
   int depth; // of the loop's body
   Map seen;
   bool (*wants_register)(const Instr *constant);
   Instrs sums, constants;
   int accesses, most_terms;
-} Search;
+} LoopSearch;
 
-static void find_sums(Search *search, const Block *block) {
+static void find_sums(LoopSearch *search, const Block *block) {
   FOR_EACH (instr, block->instrs) {
     for (int i = 0; i < 2 && instr->blocks[i]; i++)
       find_sums(search, instr->blocks[i]);
@@ -67,8 +67,8 @@ static void find_sums(Search *search, const Block *block) {
 // Where sums cost little they are left in sight, since LLVM may save registers on what they have in
 // common.
 Instrs invariants_to_hide(const Emitter *emitter, const Instr *loop) {
-  Search search = {loop->blocks[0]->depth, .seen = {.arena = emitter->arena},
-                   .wants_register = emitter->backend->wants_register};
+  LoopSearch search = {loop->blocks[0]->depth, .seen = {.arena = emitter->arena},
+                       .wants_register = emitter->backend->wants_register};
   if (is_worth_reducing(loop) && !routine_is_gpu(emitter->routine))
     find_sums(&search, loop->blocks[0]);
   int cost = search.accesses * search.most_terms * search.most_terms;

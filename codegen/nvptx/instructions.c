@@ -140,7 +140,7 @@ static LLVMValueRef emit_mma(const Emitter *emitter, const Instr *instr) {
                         instr->type.element, instr->type, arguments);
 }
 
-// Only whole 16 bytes can go round the L1 cache.
+// Only whole 16 bytes can bypass the L1 cache.
 static LLVMValueRef emit_copy(const Emitter *emitter, const Instr *instr) {
   int bytes = (int)instr->number;
   LLVMValueRef arguments[] = {shared_address(emitter, instr->operands.items[0]),
@@ -254,7 +254,7 @@ static LLVMValueRef call_for_each_lane(const Emitter *emitter, const char *name,
 }
 
 // The instruction from f32 to i32 saturates, and takes NaN to 0.
-static LLVMValueRef convert_to_integer(Operation op, DType type) {
+static LLVMValueRef convert_to_integer(PrimOperation op, DType type) {
   bool can =
       op.type == TYPE_F32 && type_is_integer(type) && (type_bytes(type) < 4 || type == TYPE_I32);
   op.type = TYPE_I32;

@@ -37,24 +37,31 @@ static void mark_inputs(const Emitter *emitter, LLVMValueRef function, const Rou
     }
 }
 
-// The threads of a large block must make do with fewer registers. The size of a small one is left
-// unsaid, since with it the assembler would spill a little to fit one more block.
-static void state_block_size(const Emitter *emitter, LLVMValueRef function, int threads) {
-  enum { LARGEST_WITH_ALL_REGISTERS = 256 };
-  if (threads <= LARGEST_WITH_ALL_REGISTERS)
-    return;
+// LLVM 21 made attributes of the annotations.
+static void annotate(const Emitter *emitter, LLVMValueRef function, const char *attribute_name,
+                     const char *key, int value) {
   if (LLVM_VERSION_MAJOR > 20) {
-    add_text_attribute(emitter, function, "nvvm.maxntid",
-                       arena_format(emitter->arena, "%d", threads));
+    add_text_attribute(emitter, function, attribute_name,
+                       arena_format(emitter->arena, "%d", value));
     return;
   }
   LLVMContextRef context = emitter->context;
   LLVMMetadataRef parts[] = {LLVMValueAsMetadata(function),
-                             LLVMMDStringInContext2(context, "maxntidx", strlen("maxntidx")),
-                             LLVMValueAsMetadata(llvm_int(emitter, TYPE_I32, threads, 1))};
+                             LLVMMDStringInContext2(context, key, strlen(key)),
+                             LLVMValueAsMetadata(llvm_int(emitter, TYPE_I32, value, 1))};
   LLVMAddNamedMetadataOperand(
       emitter->module, "nvvm.annotations",
       LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, parts, COUNT_OF(parts))));
+}
+
+// The threads of a large block must make do with fewer registers. Once it knows a block's size, the
+// assembler would spill a little to fit one more, so that of a small block is left unsaid.
+static void state_block_size(const Emitter *emitter, LLVMValueRef function, int threads) {
+  enum { LARGEST_WITH_ALL_REGISTERS = 256 };
+  if (threads <= LARGEST_WITH_ALL_REGISTERS)
+    return;
+  annotate(emitter, function, "nvvm.maxntid", "maxntidx", threads);
+  annotate(emitter, function, "nvvm.minctasm", "minctasm", 1);
 }
 
 void emit_gpu_kernel(Emitter *emitter, const Routine *routine) {

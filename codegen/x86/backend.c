@@ -35,7 +35,7 @@ static const DotInstruction dots[] = {
 
 // Without mask registers, a NaN is cheapest to pass on by setting all of the result's bits. One
 // test then serves two links of a chain.
-static LLVMValueRef emit_extreme(Operation op, const Instr *instr) {
+static LLVMValueRef emit_extreme(PrimOperation op, const Instr *instr) {
   Prim prim = instr->prim;
   if (!type_is_float(op.type) || (op.lanes > 1 && op.emitter->routine->target->has_lane_masks))
     return NULL;

@@ -61,14 +61,14 @@ const kiln_parameter *kiln_function_parameter(const kiln_function *function, siz
 }
 
 // The arguments of a packed entry.
-typedef struct Words {
+typedef struct PackedWords {
   uint64_t *items;
   uint64_t few[64];
-} Words;
+} PackedWords;
 
 // The words must be released whatever the status.
 static int32_t pack(const kiln_function *function, const kiln_argument *arguments, size_t count,
-                    Words *words, kiln_diagnostics **diagnostics) {
+                    PackedWords *words, kiln_diagnostics **diagnostics) {
   words->items = words->few;
   if (diagnostics)
     *diagnostics = NULL;
@@ -93,7 +93,7 @@ static int32_t pack(const kiln_function *function, const kiln_argument *argument
   return KILN_OK;
 }
 
-static void release(const Words *words) {
+static void release(const PackedWords *words) {
   if (words->items != words->few)
     free(words->items);
 }
@@ -144,7 +144,7 @@ static int32_t call_with_words(const void *state, int32_t position, const kiln_c
 int32_t kiln_function_call(kiln_function *function, const kiln_context *context,
                            const kiln_argument *arguments, size_t count,
                            kiln_diagnostics **diagnostics) {
-  Words words;
+  PackedWords words;
   int32_t status = pack(function, arguments, count, &words, diagnostics);
   if (status == KILN_OK)
     status = call_with_words(&(Callee){function, diagnostics}, 0, context, words.items);
@@ -180,7 +180,7 @@ static int32_t ask_workspace(const kiln_function *function, const JitKernel *ker
 int32_t kiln_function_prepare(kiln_function *function, const kiln_context *context,
                               const kiln_argument *arguments, size_t count, size_t *workspace_size,
                               kiln_diagnostics **diagnostics) {
-  Words words;
+  PackedWords words;
   JitKernel *kernel = NULL;
   int32_t status = pack(function, arguments, count, &words, diagnostics);
   if (status == KILN_OK)
@@ -193,7 +193,7 @@ int32_t kiln_function_prepare(kiln_function *function, const kiln_context *conte
 
 int32_t kiln_function_probe(const kiln_function *function, const kiln_argument *arguments,
                             size_t count) {
-  Words words;
+  PackedWords words;
   int32_t status = pack(function, arguments, count, &words, NULL);
   if (status == KILN_OK && !table_find(function->table, words.items))
     status = KILN_NOT_COMPILED;

@@ -4,9 +4,8 @@
 #include "driver/api/request.h"
 #include "driver/cli/pipeline_options.h"
 #include "driver/cli/targets.h"
-#include "driver/compile/steps.h"
 #include "driver/compile/units.h"
-#include "driver/read/sources.h"
+#include "driver/pipeline.h"
 #include "runtime/cuda.h"
 
 struct kiln_jit {
@@ -35,15 +34,15 @@ static Units read_units(Invocation *invocation) {
   Pipeline *pipeline = &invocation->pipeline;
   Targets targets = targets_from_option(line, &options[TARGET]);
   require_one_kind(line, targets);
-  shelf_keep_copies(pipeline->shelf);
-  Functions functions = pipeline_read(pipeline, command_line_files(line));
+  vfs_keep_copies(pipeline->loader.vfs);
+  Functions functions = loader_read(&pipeline->loader, command_line_files(line));
   targets = targets_for_functions(line, &options[TARGET], pipeline, functions, targets);
   require_own_architecture(line, targets);
   Units units = pipeline_make_units(pipeline, functions, JIT_LIBRARY, targets);
-  shelf_seal(pipeline->shelf);
+  vfs_seal(pipeline->loader.vfs);
   FOR_EACH (unit, units)
     if (unit_level(unit) == LEVEL_FUNCTION)
-      pipeline_warn_of_conditions(pipeline, unit);
+      passes_warn_of_conditions(&pipeline->manager, unit);
   return units;
 }
 
@@ -95,14 +94,14 @@ kiln_function *kiln_jit_find(const kiln_jit *jit, const char *name) {
   return jit && name ? map_get_named(&jit->by_name, name) : NULL;
 }
 
-typedef struct Saving {
+typedef struct JitSaving {
   const kiln_jit *jit;
   const char *path;
   Diagnostics diagnostics;
-} Saving;
+} JitSaving;
 
 static void save_shapes(void *state) {
-  Saving *saving = state;
+  JitSaving *saving = state;
   SeenShapes shapes = {0};
   FOR_EACH (function, saving->jit->functions)
     table_list(function->table, saving->diagnostics.arena, &shapes);
@@ -113,7 +112,7 @@ int32_t kiln_jit_save_shapes(const kiln_jit *jit, const char *path,
                              kiln_diagnostics **diagnostics) {
   if (!jit || !path || !*path)
     return misuse(diagnostics, "kiln_jit_save_shapes needs a JIT and a path");
-  Saving saving = {jit, path, {.arena = arena_create()}};
+  JitSaving saving = {jit, path, {.arena = arena_create()}};
   int32_t status = run_apart(&saving.diagnostics, save_shapes, &saving);
   export_diagnostics(&saving.diagnostics, diagnostics);
   arena_destroy(saving.diagnostics.arena);

@@ -59,14 +59,14 @@ static void take_plugins(CommandLine *line, const kiln_request *request) {
   }
 }
 
-static void shelve_files(Invocation *invocation, const kiln_request *request) {
+static void add_files(Invocation *invocation, const kiln_request *request) {
   for (size_t i = 0; i < request->file_count; i++) {
     kiln_file file = request->files ? request->files[i] : (kiln_file){0};
     if (!file.path || (file.length && !file.bytes))
       fail_usage(&invocation->line, "file %zu of the request lacks its path or its bytes", i);
     if (file.length > LARGEST_FILE)
       fail_usage(&invocation->line, "'%s' is larger than %zu GiB", file.path, LARGEST_FILE >> 30);
-    if (!shelf_put(invocation->pipeline.shelf, file.path, file.bytes, file.length))
+    if (!vfs_put(invocation->pipeline.loader.vfs, file.path, file.bytes, file.length))
       fail_usage(&invocation->line, "the request has two files at '%s'; leave one out", file.path);
   }
 }
@@ -88,7 +88,7 @@ static void serve_request(void *state) {
   invocation_refuse(invocation, "--list-passes", "which prints");
   invocation_refuse(invocation, "--time-passes", "which prints");
   invocation->pipeline = pipeline_from_options(&invocation->line);
-  shelve_files(invocation, &request);
+  add_files(invocation, &request);
   serving->serve(serving->state);
 }
 

@@ -5,10 +5,9 @@
 #include "driver/bench/stopwatch.h"
 #include "driver/call/execute.h"
 #include "driver/compile/load.h"
-#include "driver/compile/steps.h"
 #include "driver/compile/units.h"
 #include "driver/jit/ahead.h"
-#include "driver/read/sources.h"
+#include "driver/pipeline.h"
 
 void candidate_release(Candidate *candidate) {
   if (candidate->code)
@@ -63,8 +62,8 @@ static void lower_candidate(void *state) {
   Candidate *candidate = planning->candidate;
   const Subject *subject = candidate->subject;
   Pipeline pipeline = pipeline_branch(subject->pipeline, &candidate->diagnostics);
-  Function *function =
-      pipeline_read_again(&pipeline, subject->pipeline, subject->unit->function, subject->name);
+  Function *function = loader_read_again(&pipeline.loader, &subject->pipeline->loader,
+                                         subject->unit->function, subject->name);
   candidate->unit = pipeline_make_unit(&pipeline, function, BENCH_LIBRARY, subject->unit->targets);
   specialize_ahead(&pipeline, (Units){&candidate->unit, 1, 0}, subject->shapes);
   Ir *ir = function->ir;
@@ -76,8 +75,8 @@ static void lower_candidate(void *state) {
   }
   ir->chooser->wants_rivals = planning->wants_rivals;
   candidate->chooser = ir->chooser;
-  pipeline.watcher = (Watcher){keep_one_variant, candidate};
-  pipeline_lower_unit(&pipeline, candidate->unit);
+  pipeline.manager.watcher = (Watcher){keep_one_variant, candidate};
+  passes_lower_unit(&pipeline.manager, candidate->unit);
 }
 
 static Candidate *plan_candidate(const Subject *subject, const Settings *settings,

@@ -20,16 +20,16 @@ enum {
   LEAST_ROUNDS = 3,
 };
 
-typedef struct Work {
+typedef struct CeilingWork {
   RuntimeTask *task;
   int64_t items, cycles;
   int repeats; // in one round
-  Loop *first, *second;
+  PeakLoop *first, *second;
   char *from, *to;
   int64_t reads, writes; // in steps
-} Work;
+} CeilingWork;
 
-static double fastest_round(const Work *work, double seconds) {
+static double fastest_round(const CeilingWork *work, double seconds) {
   double least = INFINITY;
   double deadline = timings_now() + seconds;
   for (int round = 0; round < LEAST_ROUNDS || timings_now() < deadline; round++) {
@@ -42,7 +42,7 @@ static double fastest_round(const Work *work, double seconds) {
 }
 
 static int32_t compute(const void *state, int64_t begin, int64_t end, void *scratch) {
-  const Work *work = state;
+  const CeilingWork *work = state;
   work->first(scratch, (end - begin) * STEPS_IN_ITEM);
   return KILN_OK;
 }
@@ -52,19 +52,20 @@ double peak_operations(const Target *target, double seconds) {
     return NAN;
   int64_t items = (int64_t)ITEMS_FOR_A_THREAD * host_core_count();
   int64_t instructions = items * STEPS_IN_ITEM * loops_for(target).chains;
-  Work work = {compute, items, instructions, 1, .first = loops_for(target).compute};
+  CeilingWork work = {compute, items, instructions, 1, .first = loops_for(target).compute};
   return 2.0 * (double)instructions * target->vector_bytes / sizeof(float) /
          fastest_round(&work, seconds);
 }
 
-static void pass_over_item(Loop *loop, char *memory, int64_t steps, int64_t item, int64_t items) {
+static void pass_over_item(PeakLoop *loop, char *memory, int64_t steps, int64_t item,
+                           int64_t items) {
   int64_t first = steps * item / items;
   loop(memory + first * STEP_BYTES, steps * (item + 1) / items - first);
 }
 
 static int32_t pass(const void *state, int64_t begin, int64_t end, void *scratch) {
   (void)scratch;
-  const Work *work = state;
+  const CeilingWork *work = state;
   for (int64_t item = begin; item < end; item++) {
     pass_over_item(work->first, work->from, work->reads, item, work->items);
     pass_over_item(work->second, work->to, work->writes, item, work->items);
@@ -78,15 +79,15 @@ static double peak_of_device(double bytes, double seconds) {
   return 2 * (double)half / device_copy_seconds(half, timings_now, seconds);
 }
 
-// Stores that go round the caches win only for what outgrows them, so both kinds are tried.
+// Non-temporal stores win only for what outgrows them, so both kinds are tried.
 double peak_bytes(const Target *target, int64_t reads, int64_t writes, double seconds) {
   if (target->is_gpu)
     return peak_of_device((double)reads + (double)writes, seconds);
   double scale = fmin(1, LARGEST_PASS / fmax((double)reads + (double)writes, 1)) / STEP_BYTES;
   Loops loops = loops_for(target);
-  Work work = {pass, .first = loops.read, .second = loops.write,
-               .reads = (int64_t)ceil((double)reads * scale),
-               .writes = (int64_t)ceil((double)writes * scale)};
+  CeilingWork work = {pass, .first = loops.read, .second = loops.write,
+                      .reads = (int64_t)ceil((double)reads * scale),
+                      .writes = (int64_t)ceil((double)writes * scale)};
   int64_t bytes = (work.reads + work.writes) * STEP_BYTES;
   if (!bytes)
     return NAN;

@@ -13,13 +13,13 @@
 
 enum { WANTED_SAMPLES = 200, LEAST_SAMPLES = 5, WARM_SHARE = 10, CEILING_SHARE = 4 };
 
-static double amount(Sizes sizes, const Index *index) {
+static double amount(GivenSizes sizes, const Index *index) {
   int64_t value = 0;
   return sizes_evaluate(sizes, index, &value) ? (double)value : NAN;
 }
 
 // How often a kernel runs in one launch of the routine that holds `loop`, which may be NULL.
-static double count_runs(const Kernel *kernel, const Rounds *loop, Sizes sizes) {
+static double count_runs(const Kernel *kernel, const Rounds *loop, GivenSizes sizes) {
   double runs = loop && kernel->only_if ? NAN : 1;
   for (const Rounds *rounds = kernel->rounds; loop && rounds != loop->outer;
        rounds = rounds->outer) {
@@ -31,7 +31,7 @@ static double count_runs(const Kernel *kernel, const Rounds *loop, Sizes sizes) 
 
 // The figures are for one launch as yet.
 static KernelMeasurement describe_launch(const Candidate *candidate, KernelLaunch launch,
-                                         Sizes sizes, Arena *arena) {
+                                         GivenSizes sizes, Arena *arena) {
   const Variant *variant = candidate->variant;
   KernelMeasurement measured = {launch.first, launch.last, launch.original, .rounds = 1};
   for (int number = launch.first; number <= launch.last; number++) {
@@ -64,12 +64,12 @@ static void summarize_samples(Samples samples, Figures *figures) {
 }
 
 // What the samples have shown of one launch.
-typedef struct Record {
+typedef struct SampleRecord {
   Samples seconds;
   int64_t launches;
-} Record;
+} SampleRecord;
 
-static void sample_launches(Subject *subject, JitEntries entries, int calls, Record *records,
+static void sample_launches(Subject *subject, JitEntries entries, int calls, SampleRecord *records,
                             Stopwatch stopwatch, int count) {
   kiln_context context = {.size = sizeof context, .user = &stopwatch};
   subject_time(subject, entries, &context, calls);
@@ -81,10 +81,10 @@ static void sample_launches(Subject *subject, JitEntries entries, int calls, Rec
 }
 
 static void list_kernels(Measurement *measurement, const Candidate *candidate,
-                         KernelLaunches launches, const Record *records, double calls) {
+                         KernelLaunches launches, const SampleRecord *records, double calls) {
   Arena *arena = measurement->subject->pipeline->diagnostics->arena;
   const Variant *variant = candidate->variant;
-  Sizes sizes = sizes_of_arguments(variant->body, measurement->subject->call.arguments);
+  GivenSizes sizes = sizes_of_arguments(variant->body, measurement->subject->call.arguments);
   variant->body->ir->facts = variant->facts;
   rename_temporaries(variant->schedule);
   FOR_EACH (launch, launches) {
@@ -106,7 +106,7 @@ static void take_times(Measurement *measurement, Subject *subject, const Candida
   JitEntries entries = candidate->entries;
   Stopwatch stopwatch = {.laps = NEW_ARRAY(subject->arena, Lap, launches.count),
                          .is_on_gpu = subject->mirror != NULL};
-  Record *records = NEW_ARRAY(subject->arena, Record, launches.count);
+  SampleRecord *records = NEW_ARRAY(subject->arena, SampleRecord, launches.count);
   Samples whole = {0};
   double deadline = timings_now() + seconds;
   subject_calls_for(subject, entries, seconds / WARM_SHARE);

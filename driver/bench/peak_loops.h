@@ -9,10 +9,10 @@ enum { STEP_BYTES = 256 }; // of one round of a pass
 
 #define REPEAT(values, instruction) ".irp n," values "\n" instruction "\n.endr\n"
 
-typedef void Loop(char *at, int64_t count);
+typedef void PeakLoop(char *at, int64_t count);
 
 typedef struct Loops {
-  Loop *compute, *read, *write, *stream;
+  PeakLoop *compute, *read, *write, *stream;
   int chains; // the multiply-adds in a round of `compute`
 } Loops;
 

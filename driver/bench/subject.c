@@ -36,13 +36,13 @@ static void check_names(Units units, Bindings bindings, Diagnostics *diagnostics
            binding.name, known.count ? names_advice(diagnostics->arena, known, binding.name) : "");
 }
 
-typedef struct Binder {
+typedef struct SubjectBinder {
   Functions candidates;
   Bindings bindings;
   Diagnostics diagnostics;
   Call call;
   Fillings fillings;
-} Binder;
+} SubjectBinder;
 
 static const char *value_of(Bindings bindings, const Param *param) {
   FOR_EACH (binding, bindings)
@@ -51,7 +51,7 @@ static const char *value_of(Bindings bindings, const Param *param) {
   return NULL;
 }
 
-static void add_filling(Binder *binder, const Param *param, int position) {
+static void add_filling(SubjectBinder *binder, const Param *param, int position) {
   const char *value = value_of(binder->bindings, param);
   Filling filling;
   if (!value)
@@ -66,7 +66,7 @@ static void add_filling(Binder *binder, const Param *param, int position) {
 }
 
 static void bind_candidates(void *state) {
-  Binder *binder = state;
+  SubjectBinder *binder = state;
   Arena *arena = binder->diagnostics.arena;
   const Function *first = binder->candidates.items[0];
   Names own = names_of(arena, first, (Names){0});
@@ -94,7 +94,8 @@ static void release_subject(void *subject) {
   subject_release(subject);
 }
 
-static Subject *create_subject(const Pipeline *pipeline, const Unit *unit, const Binder *binder) {
+static Subject *create_subject(const Pipeline *pipeline, const Unit *unit,
+                               const SubjectBinder *binder) {
   Function *function = unit->function;
   Arena *arena = binder->diagnostics.arena;
   Subject *subject = NEW(pipeline->diagnostics->arena, Subject);
@@ -116,7 +117,7 @@ static Subject *create_subject(const Pipeline *pipeline, const Unit *unit, const
 
 // Says why none of an op's functions fits.
 static void report_misfit(Functions functions, Bindings bindings, Diagnostics *diagnostics) {
-  Binder binder = {functions, bindings, .diagnostics = {.arena = diagnostics->arena}};
+  SubjectBinder binder = {functions, bindings, .diagnostics = {.arena = diagnostics->arena}};
   diagnostics_try(&binder.diagnostics, bind_candidates, &binder);
   report_all(diagnostics, &binder.diagnostics);
 }
@@ -128,7 +129,8 @@ Subjects subjects_create(const Pipeline *pipeline, Units units, Bindings binding
   Functions of_op = {0};
   bool any_fits = false;
   FOR_EACH (unit, units) {
-    Binder binder = {{&unit->function, 1, 0}, bindings, .diagnostics = {.arena = arena_create()}};
+    SubjectBinder binder = {
+        {&unit->function, 1, 0}, bindings, .diagnostics = {.arena = arena_create()}};
     bool fits = diagnostics_try(&binder.diagnostics, bind_candidates, &binder);
     if (fits)
       PUSH(diagnostics->arena, subjects, create_subject(pipeline, unit, &binder));

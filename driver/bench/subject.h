@@ -12,7 +12,7 @@
 #define BENCH_LIBRARY "bench"
 
 typedef struct Subject {
-  const Pipeline *pipeline; // that made the unit; seal its shelf before anything is compiled
+  const Pipeline *pipeline; // that made the unit; seal its VFS before anything is compiled
   const Unit *unit;         // no pass runs on it
   Names shapes;             // files that add variants
   const char *name, *key;

@@ -44,7 +44,7 @@ static bool may_write_disk(const Cache *cache) {
 void cache_close(Cache *cache, Diagnostics *diagnostics) {
   if (!cache)
     return;
-  Tally tally = {cache->hits, cache->shared_hits, cache->misses};
+  CacheTally tally = {cache->hits, cache->shared_hits, cache->misses};
   if (may_write_disk(cache) && (tally.hits || tally.shared_hits || tally.misses))
     disk_add_tally(cache->arena, &cache->disk, tally);
   if (cache->server)

@@ -68,7 +68,7 @@ void disk_mark_used(Arena *arena, const Disk *disk, CacheKey key) {
   utimensat(AT_FDCWD, entry_path(arena, disk, key), NULL, AT_SYMLINK_NOFOLLOW);
 }
 
-void disk_add_tally(Arena *arena, const Disk *disk, Tally tally) {
+void disk_add_tally(Arena *arena, const Disk *disk, CacheTally tally) {
   Ledger ledger;
   if (ledger_lock(arena, disk->folder, TALLY_PATIENCE_MS, &ledger))
     return;

@@ -14,7 +14,7 @@ bool disk_read(const Disk *disk, CacheKey key, Text *entry);
 bool disk_read_head(const Disk *disk, CacheKey key, Text *head);
 
 void disk_mark_used(Arena *arena, const Disk *disk, CacheKey key);
-void disk_add_tally(Arena *arena, const Disk *disk, Tally tally);
+void disk_add_tally(Arena *arena, const Disk *disk, CacheTally tally);
 
 // Makes the folder if need be, for this user alone, and room in it. False if the folder cannot be
 // written; an entry that is over the limit by itself is just dropped.

@@ -30,10 +30,10 @@ enum {
 
 typedef struct Handle Handle;
 
-typedef struct Header {
+typedef struct HttpHeader {
   const char *line;
-  const struct Header *next;
-} Header;
+  const struct HttpHeader *next;
+} HttpHeader;
 
 typedef struct Curl {
   int (*global_init)(long flags);
@@ -49,7 +49,7 @@ typedef struct Curl {
 
 struct Http {
   Arena *arena;
-  const Header *authorization;                       // may be NULL
+  const HttpHeader *authorization;                   // may be NULL
   const char *authorities_file, *authorities_folder; // so may these
   long timeout_ms;
   size_t largest_reply;
@@ -73,7 +73,7 @@ Http *http_create(ServerSettings settings, size_t largest_reply) {
                  .timeout_ms = settings.timeout_ms < INT32_MAX ? settings.timeout_ms : INT32_MAX,
                  .largest_reply = largest_reply};
   if (settings.token) {
-    Header header = {.line = arena_format(arena, "Authorization: Bearer %s", settings.token)};
+    HttpHeader header = {.line = arena_format(arena, "Authorization: Bearer %s", settings.token)};
     http->authorization = arena_copy(arena, &header, sizeof header);
   }
   pthread_mutex_init(&http->lock, NULL);
@@ -169,8 +169,8 @@ static HttpReply request(Http *http, const char *url, const Text *upload, Text *
     return (HttpReply){.failure = "libcurl.so.4 cannot be loaded; install libcurl"};
   const Curl *curl = &http->curl;
   Download download = {body, http->largest_reply};
-  Header no_waiting = {"Expect:", http->authorization};
-  Header type = {"Content-Type: application/octet-stream", &no_waiting};
+  HttpHeader no_waiting = {"Expect:", http->authorization};
+  HttpHeader type = {"Content-Type: application/octet-stream", &no_waiting};
   curl->easy_setopt(handle, CURLOPT_URL, url);
   curl->easy_setopt(handle, CURLOPT_USERAGENT, "kiln/" KILN_VERSION);
   curl->easy_setopt(handle, CURLOPT_HTTPHEADER, upload ? &type : http->authorization);

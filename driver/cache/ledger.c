@@ -13,13 +13,13 @@
 
 enum { OPEN_FLAGS = O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, PAUSE_MS = 1 };
 
-typedef struct Page {
+typedef struct LedgerPage {
   Size size; // its bytes are negative if it is not known
-  Tally tally;
+  CacheTally tally;
   uint64_t checksum;
-} Page;
+} LedgerPage;
 
-static uint64_t page_checksum(Page page) {
+static uint64_t page_checksum(LedgerPage page) {
   int64_t words[] = {page.size.bytes, page.size.entries, page.tally.hits, page.tally.shared_hits,
                      page.tally.misses};
   uint64_t hash = sizeof page;
@@ -29,7 +29,7 @@ static uint64_t page_checksum(Page page) {
 }
 
 static Ledger read_ledger(int file) {
-  Page page = {0};
+  LedgerPage page = {0};
   if (pread(file, &page, sizeof page, 0) != sizeof page || page.checksum != page_checksum(page))
     return (Ledger){.file = file};
   return (Ledger){file, page.size.bytes >= 0, page.size, page.tally};
@@ -56,7 +56,7 @@ int ledger_lock(Arena *arena, const char *folder, int patience_ms, Ledger *ledge
 }
 
 bool ledger_save(const Ledger *ledger) {
-  Page page = {ledger->knows_size ? ledger->size : (Size){.bytes = -1}, ledger->tally, 0};
+  LedgerPage page = {ledger->knows_size ? ledger->size : (Size){.bytes = -1}, ledger->tally, 0};
   page.checksum = page_checksum(page);
   return pwrite(ledger->file, &page, sizeof page, 0) == sizeof page;
 }
@@ -67,11 +67,11 @@ void ledger_unlock(const Ledger *ledger) {
   close(ledger->file);
 }
 
-Tally ledger_peek(Arena *arena, const char *folder) {
+CacheTally ledger_peek(Arena *arena, const char *folder) {
   int file = open(ledger_path(arena, folder), O_RDONLY | OPEN_FLAGS);
   if (file < 0)
-    return (Tally){0};
-  Tally tally = read_ledger(file).tally;
+    return (CacheTally){0};
+  CacheTally tally = read_ledger(file).tally;
   close(file);
   return tally;
 }

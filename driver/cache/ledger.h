@@ -5,15 +5,15 @@
 
 #include "driver/cache/settings.h"
 
-typedef struct Tally {
+typedef struct CacheTally {
   int64_t hits, shared_hits, misses;
-} Tally;
+} CacheTally;
 
 typedef struct Ledger {
   int file;
   bool knows_size; // false if it is new or was damaged
   Size size;
-  Tally tally;
+  CacheTally tally;
 } Ledger;
 
 // Makes the file if need be, locks it and reads it. Returns 0 or an errno, which is EWOULDBLOCK if
@@ -23,6 +23,6 @@ bool ledger_save(const Ledger *ledger);
 void ledger_unlock(const Ledger *ledger);
 
 // Reads without the lock. All is 0 if there is no ledger.
-Tally ledger_peek(Arena *arena, const char *folder);
+CacheTally ledger_peek(Arena *arena, const char *folder);
 
 #endif

@@ -1,6 +1,6 @@
-// A cache that a team shares: sealed entries at URL/ac/KEY, by plain GET and PUT. After its first
-// failure, or once it has proved slow, the server is left alone, except that one which refuses a
-// PUT is still read.
+// A cache that a thread block shares: sealed entries at URL/ac/KEY, by plain GET and PUT. After its
+// first failure, or once it has proved slow, the server is left alone, except that one which
+// refuses a PUT is still read.
 #ifndef KILN_DRIVER_CACHE_SERVER_H
 #define KILN_DRIVER_CACHE_SERVER_H
 

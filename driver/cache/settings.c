@@ -8,7 +8,8 @@
 
 #define SERVER_VARIABLE "KILN_SHARED_CACHE"
 
-CacheSettings cache_settings_for_folder(const char *folder) {
+// That folder, with the usual limits and no server.
+static CacheSettings cache_settings_for_folder(const char *folder) {
   return (CacheSettings){.disk = {folder, .limit = {.bytes = 1 << 30, .entries = 50000}},
                          .server = {.timeout_ms = 2000}};
 }

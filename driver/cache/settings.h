@@ -29,9 +29,6 @@ typedef struct CacheSettings {
   ServerSettings server;
 } CacheSettings;
 
-// That folder, with the usual limits and no server.
-CacheSettings cache_settings_for_folder(const char *folder);
-
 // From KILN_CACHE_DIR and the other variables. One that makes no sense costs a warning.
 CacheSettings cache_settings_from_environment(Diagnostics *diagnostics);
 

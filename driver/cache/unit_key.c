@@ -11,9 +11,9 @@
 
 CacheKey pipeline_key(const Pipeline *pipeline) {
   Text record = {.arena = arena_create()};
-  FOR_EACH (pass, pipeline->passes) {
+  FOR_EACH (pass, pipeline->manager.passes) {
     record_add_string(&record, pass->name);
-    record_add_number(&record, names_contain(pipeline->disabled_passes, pass->name));
+    record_add_number(&record, names_contain(pipeline->manager.disabled_passes, pass->name));
   }
   CacheKey key = cache_key(pipeline->cache, record);
   arena_destroy(record.arena);

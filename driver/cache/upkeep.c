@@ -42,7 +42,7 @@ static int remove_under_lock(Arena *arena, const Disk *disk, StoredEntries damag
     error = error ? error : disk_remove(arena, disk, entry.key);
   error = error ? error : disk_shrink(arena, disk, room, ledger);
   if (!room.entries)
-    ledger->tally = (Tally){0};
+    ledger->tally = (CacheTally){0};
   ledger_save(ledger);
   Size before = size_of(all), after = ledger->size;
   *cleaning = (Cleaning){{before.bytes - after.bytes, before.entries - after.entries}, after};

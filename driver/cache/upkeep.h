@@ -8,7 +8,7 @@
 typedef struct CacheSurvey {
   Size size;
   int64_t original_bytes; // before compression
-  Tally tally;
+  CacheTally tally;
 } CacheSurvey;
 
 CacheSurvey cache_survey(const Disk *disk, Diagnostics *diagnostics);

@@ -65,14 +65,14 @@ static void check_names(const Binder *binder, Bindings bindings) {
     give_up(binder->diagnostics);
 }
 
-bool binding_suits_generics(Binding binding, const Function *function) {
+bool binding_suits_generics(ArgumentBinding binding, const Function *function) {
   DType type;
   const char *wanted = type_from_name(binding.value, &type) ? type_name(type) : binding.value;
   const char *value = find_generic(function, binding.name);
   return !value || strcmp(value, wanted) == 0;
 }
 
-static void narrow_by_generic(Binder *binder, Binding binding) {
+static void narrow_by_generic(Binder *binder, ArgumentBinding binding) {
   Functions fitting = {0};
   Names values = {0};
   FOR_EACH (function, binder->candidates) {
@@ -88,7 +88,7 @@ static void narrow_by_generic(Binder *binder, Binding binding) {
 }
 
 // Gives each item of a list the value between two commas.
-static void narrow_by_items(Binder *binder, Binding binding) {
+static void narrow_by_items(Binder *binder, ArgumentBinding binding) {
   Arena *arena = binder->arena;
   int count = 0;
   for (const char *at = binding.value; at; at = *at ? at + 1 : NULL) {
@@ -137,19 +137,19 @@ static bool is_file(const Param *param, const char *value) {
                                                     scalar_parse(TYPE_BOOL, value, &number)));
 }
 
-typedef struct Loading {
+typedef struct ArrayLoading {
   Diagnostics *diagnostics;
   const char *path;
   Array array;
-} Loading;
+} ArrayLoading;
 
 static void load_array(void *state) {
-  Loading *loading = state;
+  ArrayLoading *loading = state;
   loading->array = npy_read(loading->diagnostics, loading->path);
 }
 
 static const Array *read_array(const Binder *binder, const Param *param, const char *path) {
-  Loading loading = {binder->diagnostics, path, {0}};
+  ArrayLoading loading = {binder->diagnostics, path, {0}};
   if (diagnostics_try(binder->diagnostics, load_array, &loading)) {
     // A file has one code for bytes that NumPy does not know.
     if (loading.array.type == TYPE_F8E4M3 && param->type == TYPE_F8E5M2)
@@ -178,11 +178,11 @@ static void read_arrays(Binder *binder) {
 }
 
 // An attempt to bind one candidate, with messages that are shown only if no other fits.
-typedef struct Trial {
+typedef struct BindingTrial {
   const Binder *binder;
   Call call;
   Diagnostics diagnostics;
-} Trial;
+} BindingTrial;
 
 Scalar bind_number(const Param *param, const char *text, Diagnostics *diagnostics) {
   Scalar number;
@@ -197,7 +197,7 @@ Scalar bind_number(const Param *param, const char *text, Diagnostics *diagnostic
   return number;
 }
 
-static void bind_param(Trial *trial, const Param *param, int position) {
+static void bind_param(BindingTrial *trial, const Param *param, int position) {
   const Binder *binder = trial->binder;
   Call *call = &trial->call;
   const char *value = map_get_named(&binder->values, param->name);
@@ -215,7 +215,7 @@ static void bind_param(Trial *trial, const Param *param, int position) {
 }
 
 static void try_candidate(void *state) {
-  Trial *trial = state;
+  BindingTrial *trial = state;
   const Function *function = trial->call.function;
   FOR_EACH (param, function->params)
     bind_param(trial, param, param_at);
@@ -248,7 +248,7 @@ static Call choose_call(const Binder *binder) {
   Call chosen = {0};
   LIST(Diagnostic) refusals = {0};
   FOR_EACH (function, binder->candidates) {
-    Trial trial = {binder, call_create(function), {.arena = binder->arena}};
+    BindingTrial trial = {binder, call_create(function), {.arena = binder->arena}};
     if (diagnostics_try(&trial.diagnostics, try_candidate, &trial)) {
       PUSH(binder->arena, fitting, function);
       chosen = trial.call;

@@ -7,11 +7,11 @@
 
 // The value is a .npy file for a tensor, several with commas for a list, or the text of a number or
 // of a generic's value.
-typedef struct Binding {
+typedef struct ArgumentBinding {
   const char *name, *value;
-} Binding;
+} ArgumentBinding;
 
-typedef LIST(Binding) Bindings;
+typedef LIST(ArgumentBinding) Bindings;
 
 // Chooses the one function of an op that the bindings fit, and gives each of its parameters an
 // argument, with room for the outputs. The tensors that `blanks` names need no binding, and hold
@@ -22,6 +22,6 @@ Call bind_call(Functions candidates, Bindings bindings, Names blanks, Diagnostic
 Scalar bind_number(const Param *param, const char *text, Diagnostics *diagnostics);
 
 // False if it names one of the function's generics, and gives that another value.
-bool binding_suits_generics(Binding binding, const Function *function);
+bool binding_suits_generics(ArgumentBinding binding, const Function *function);
 
 #endif

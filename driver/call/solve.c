@@ -12,14 +12,14 @@
 
 typedef LIST(int) Positions; // among the function's parameters
 
-typedef struct Inquiry {
+typedef struct SolverInquiry {
   Call *call;
   Diagnostics *diagnostics;
   const RuntimeOp *records;
   LIST(const DLTensor *) tensors;
   Positions of_tensors, of_slots;
   RuntimeQuery query;
-} Inquiry;
+} SolverInquiry;
 
 static const DLTensor *tensor_of(Arena *arena, const Param *param, const Array *array) {
   if (!array)
@@ -29,14 +29,14 @@ static const DLTensor *tensor_of(Arena *arena, const Param *param, const Array *
   return arena_copy(arena, &tensor, sizeof tensor);
 }
 
-static Inquiry inquiry_create(Call *call, Diagnostics *diagnostics) {
+static SolverInquiry inquiry_create(Call *call, Diagnostics *diagnostics) {
   Arena *arena = diagnostics->arena;
   Function *function = call->function;
   Unit *unit = unit_create(function, function->op, (Targets){0});
   Text records = dlpack_records(arena, (Units){.items = &unit, .count = 1});
-  Slot *slots = NEW_ARRAY(arena, Slot, function->params.count + function->generics.count);
-  Inquiry inquiry = {call, diagnostics, arena_copy(arena, records.data, records.length),
-                     .query.slots = slots};
+  QuerySlot *slots = NEW_ARRAY(arena, QuerySlot, function->params.count + function->generics.count);
+  SolverInquiry inquiry = {call, diagnostics, arena_copy(arena, records.data, records.length),
+                           .query.slots = slots};
   FOR_EACH (param, function->params) {
     if (param->tensor) {
       PUSH(arena, inquiry.tensors, tensor_of(arena, param, call->arrays[param_at]));
@@ -46,25 +46,25 @@ static Inquiry inquiry_create(Call *call, Diagnostics *diagnostics) {
       continue;
     if (call->origins[param_at])
       slots[inquiry.of_slots.count] =
-          (Slot){(int64_t)call->arguments[param_at].scalar.bits, .is_known = true};
+          (QuerySlot){(int64_t)call->arguments[param_at].scalar.bits, .is_known = true};
     PUSH(arena, inquiry.of_slots, param_at);
   }
   return inquiry;
 }
 
-static MisfitKind ask(Inquiry *inquiry, Question question) {
+static MisfitKind ask(SolverInquiry *inquiry, Question question) {
   inquiry->query.question = question;
   return DLPACK_SYMBOL(answer)(&inquiry->query, inquiry->tensors.items, inquiry->records);
 }
 
-static const Param *param_of_tensor(const Inquiry *inquiry, int tensor) {
+static const Param *param_of_tensor(const SolverInquiry *inquiry, int tensor) {
   return inquiry->call->function->params.items[inquiry->of_tensors.items[tensor]];
 }
 
-static void take_numbers(const Inquiry *inquiry) {
+static void take_numbers(const SolverInquiry *inquiry) {
   Call *call = inquiry->call;
   FOR_EACH (position, inquiry->of_slots) {
-    Slot slot = inquiry->query.slots[position_at];
+    QuerySlot slot = inquiry->query.slots[position_at];
     if (!slot.is_known || call->origins[position])
       continue;
     call->arguments[position].scalar =
@@ -101,7 +101,7 @@ static bool has_ellipsis(const Function *function, const Param *param) {
   return false;
 }
 
-_Noreturn static void explain_misfit(const Inquiry *inquiry) {
+_Noreturn static void explain_misfit(const SolverInquiry *inquiry) {
   const Call *call = inquiry->call;
   Diagnostics *diagnostics = inquiry->diagnostics;
   Arena *arena = diagnostics->arena;
@@ -175,7 +175,7 @@ static void join_leading_axes(Call *call, Arena *arena) {
 }
 
 void call_solve_shapes(Call *call, Diagnostics *diagnostics) {
-  Inquiry inquiry = inquiry_create(call, diagnostics);
+  SolverInquiry inquiry = inquiry_create(call, diagnostics);
   MisfitKind kind = ask(&inquiry, ASK_NUMBERS_DENSE);
   take_numbers(&inquiry);
   kind = kind ? kind : ask(&inquiry, ASK_FIT_DENSE);

@@ -7,7 +7,7 @@
 
 #include "driver/call/execute.h"
 #include "driver/call/results.h"
-#include "driver/compile/steps.h"
+#include "driver/pipeline.h"
 #include "ir/tensor/signature.h"
 #include "ir/text/text.h"
 #include "kiln/runtime.h"
@@ -56,10 +56,10 @@ static void take_snapshot(void *state, const Unit *unit, const char *step) {
 
 static int compile_and_call(const Verification *verification, Unit *unit) {
   Pipeline bare = pipeline_create(verification->pipeline->diagnostics);
-  bare.passes = verification->pipeline->passes;
-  FOR_EACH (pass, bare.passes)
+  bare.manager.passes = verification->pipeline->manager.passes;
+  FOR_EACH (pass, bare.manager.passes)
     if (!pass->required)
-      names_add(verification->arena, &bare.disabled_passes, pass->name);
+      names_add(verification->arena, &bare.manager.disabled_passes, pass->name);
   return call_unit(&bare, unit, fresh_call(verification));
 }
 
@@ -76,7 +76,7 @@ static const char *list_suspects(const Verification *verification, int first) {
   if (!first)
     PUSH(arena, suspects, "the dump itself");
   FOR_EACH (snapshot, verification->snapshots)
-    FOR_EACH (pass, verification->pipeline->passes)
+    FOR_EACH (pass, verification->pipeline->manager.passes)
       if (snapshot_at >= first && pass->required && strcmp(pass->name, snapshot.step) == 0)
         names_add(arena, &suspects, arena_format(arena, "'%s'", pass->name));
   PUSH(arena, suspects, "code generation");
@@ -85,7 +85,7 @@ static const char *list_suspects(const Verification *verification, int first) {
 
 // A pass that runs several times is told apart by its number, which its dump has too.
 static const char *describe_pass(const Verification *verification, const Unit *unit) {
-  int number = pipeline_last_step(verification->pipeline, unit) + 1;
+  int number = passes_last_step(&verification->pipeline->manager, unit) + 1;
   return arena_format(verification->arena, "'%s' (%02d in --list-passes)", LAST(unit->passes),
                       number);
 }
@@ -101,7 +101,7 @@ static const char *find_wrong_marks(const Verification *verification, int end) {
   const Pipeline *pipeline = verification->pipeline;
   for (int at = end - 1; at > 0; at--) {
     const Unit *marked = read_snapshot(verification, at);
-    if (!pipeline->passes.items[pipeline_last_step(pipeline, marked)]->only_marks)
+    if (!pipeline->manager.passes.items[passes_last_step(&pipeline->manager, marked)]->only_marks)
       break;
     if (!find_mismatch(verification,
                        compile_and_call(verification, read_snapshot(verification, at - 1))))
@@ -159,10 +159,10 @@ int verify_call(Pipeline *pipeline, Unit *unit, const Unit *reference, const Cal
   verification.wanted = call_save_results(call, verification.arena);
 
   Pipeline watched = *pipeline;
-  watched.verify_each = true;
-  watched.watcher = (Watcher){take_snapshot, &verification};
+  watched.manager.verify_each = true;
+  watched.manager.watcher = (Watcher){take_snapshot, &verification};
   int status = call_unit(&watched, unit, fresh_call(&verification));
-  pipeline->timings = watched.timings;
+  pipeline->manager.timings = watched.manager.timings;
   const char *mismatch = find_mismatch(&verification, status);
   // No pass is to blame for a CPU that lacks the target.
   if (!mismatch || status == KILN_UNSUPPORTED_CPU)

@@ -12,7 +12,7 @@
 #include "driver/cli/targets.h"
 #include "driver/compile/units.h"
 #include "driver/jit/ahead.h"
-#include "driver/read/sources.h"
+#include "driver/pipeline.h"
 #include "driver/write/outputs.h"
 
 enum { OUTPUT, DEPFILE, CMAKE_DEPFILE };
@@ -112,11 +112,12 @@ Library library_from_options(CommandLine *line, Pipeline *pipeline) {
       [WEIGHTS_AUTO] = "auto", [WEIGHTS_EMBEDDED] = "embedded", [WEIGHTS_IN_FILE] = "file"};
   library.weights = (WeightsPlace)option_choice(line, &options[WEIGHTS], NAMES_OF(places), "place");
   library.debug_info = option_given(line, &options[DEBUG_INFO]);
-  pipeline->threads = option_given(line, &options[JOBS]) ? option_integer(line, &options[JOBS], 1)
-                                                         : host_core_count();
+  pipeline->workers.threads = option_given(line, &options[JOBS])
+                                  ? option_integer(line, &options[JOBS], 1)
+                                  : host_core_count();
   pipeline->cache = cache_from_option(line, &options[NO_CACHE]);
 
-  Functions functions = pipeline_read(pipeline, paths);
+  Functions functions = loader_read(&pipeline->loader, paths);
   if (!name)
     library.name = check_name(line, pipeline_library_name(pipeline, functions, paths.items[0]));
   library.targets =
@@ -124,7 +125,7 @@ Library library_from_options(CommandLine *line, Pipeline *pipeline) {
   if (option_given(line, &options[PLAIN]))
     make_plain(line, &library);
   settle_triple(line, &library);
-  pipeline->dump.triple = library.triple;
+  pipeline->manager.dump.triple = library.triple;
   if (names_contain(library.kinds, "ptx") &&
       !targets_of_kind(line->diagnostics->arena, library.targets, true).count)
     fail_usage(line, "PTX is code for a GPU, so --emit ptx needs a target such as sm_80");
@@ -147,13 +148,13 @@ static void build(CommandLine *line) {
   const char *folder = output_path(line, &command_options[OUTPUT]);
   Depfile depfile = choose_depfile(line);
   Pipeline pipeline = pipeline_from_options(line);
-  pipeline.progress = terminal_progress();
+  pipeline.workers.progress = terminal_progress();
   Library wanted = library_from_options(line, &pipeline);
   BuiltLibrary library = library_build(&pipeline, &wanted);
   Outputs outputs = {.folder = folder,
                      .files = library.files.items,
                      .count = library.files.count,
-                     .inputs = pipeline_inputs(&pipeline),
+                     .inputs = loader_inputs(&pipeline.loader),
                      .library = library.name,
                      .hash = library.hash,
                      .kin = library_file_patterns(line->diagnostics->arena, library.name)};

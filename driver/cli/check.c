@@ -3,8 +3,7 @@
 #include "driver/cli/help.h"
 #include "driver/cli/messages.h"
 #include "driver/cli/pipeline_options.h"
-#include "driver/compile/steps.h"
-#include "driver/read/sources.h"
+#include "driver/pipeline.h"
 
 static const Option options[] = {DIAGNOSTICS_OPTION, HELP_OPTION};
 
@@ -12,11 +11,11 @@ static const OptionGroup group = {"Options", options, COUNT_OF(options)};
 
 static void check(CommandLine *line) {
   Pipeline pipeline = pipeline_from_options(line);
-  Functions functions = pipeline_read(&pipeline, command_line_files(line));
+  Functions functions = loader_read(&pipeline.loader, command_line_files(line));
   FOR_EACH (function, functions)
-    if (!pipeline_dump_of(&pipeline, function))
-      pipeline_warn_of_conditions(&pipeline,
-                                  unit_create(function, function_name(function), (Targets){0}));
+    if (!loader_dump_of(&pipeline.loader, function))
+      passes_warn_of_conditions(&pipeline.manager,
+                                unit_create(function, function_name(function), (Targets){0}));
 }
 
 const Command check_command = {

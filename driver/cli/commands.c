@@ -83,13 +83,13 @@ static void name_standard_input(CommandLine *line) {
   }
 }
 
-typedef struct Invocation {
+typedef struct CommandInvocation {
   CommandLine line;
   Names words;
-} Invocation;
+} CommandInvocation;
 
 static void invoke(void *state) {
-  Invocation *invocation = state;
+  CommandInvocation *invocation = state;
   CommandLine *line = &invocation->line;
   Names words = invocation->words =
       expand_response_files(invocation->words, &line->response_files, line->diagnostics);
@@ -111,7 +111,7 @@ static void invoke(void *state) {
 int run_command_line(int count, char *const *words) {
   Arena *arena = arena_create();
   Diagnostics diagnostics = {.arena = arena};
-  Invocation invocation = {.line = {.diagnostics = &diagnostics, .given = {.arena = arena}}};
+  CommandInvocation invocation = {.line = {.diagnostics = &diagnostics, .given = {.arena = arena}}};
   for (int i = 0; i < count; i++)
     PUSH(arena, invocation.words, words[i]);
   bool succeeded = diagnostics_try(&diagnostics, invoke, &invocation);

@@ -68,7 +68,7 @@ static Text rule_of(Depfile depfile, const Outputs *outputs, const Pipeline *pip
              &text);
     text_put(&text, i + 1 < outputs->count ? " " : ":");
   }
-  Names inputs = pipeline_dependencies(pipeline);
+  Names inputs = loader_dependencies(&pipeline->loader);
   FOR_EACH (input, inputs) {
     if (depfile.is_for_cmake && (awkward_character(input) || strpbrk(input, ":#$")))
       inputs.items[input_at] = link_to(depfile, input, diagnostics);

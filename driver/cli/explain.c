@@ -10,9 +10,43 @@
 #include "driver/cli/targets.h"
 #include "driver/compile/units.h"
 #include "driver/explain/explanation.h"
-#include "driver/explain/refusal.h"
 #include "driver/explain/sizes.h"
 #include "frontends/mindspore/graph.h"
+
+// The rows read like those of a function's signature.
+static const char *bytes_text(Arena *arena, int64_t bytes) {
+  return bytes < 0 ? "unknown" : number_text(arena, bytes);
+}
+
+// Gives their total size, or -1.
+static int64_t say_arguments(Arena *arena, Rows *rows, const char *label, Ports ports) {
+  int64_t total = 0;
+  FOR_EACH (port, ports) {
+    int64_t bytes = port_bytes(port);
+    const char *text = arena_format(arena, "%s: %s, %s bytes", port->name, port_text(arena, port),
+                                    bytes_text(arena, bytes));
+    PUSH(arena, *rows, (Row){port_at ? "" : label, text, .position = NOWHERE});
+    if (total < 0 || bytes < 0 || __builtin_add_overflow(total, bytes, &total))
+      total = -1;
+  }
+  return total;
+}
+
+// The size of each argument, and the reasons. It has no variants, steps or assembly.
+static Explanation explain_refusal(Refusal refusal) {
+  Arena *arena = refusal.reasons.arena;
+  const KernelGraph *graph = refusal.graph;
+  Section *section = NEW(arena, Section);
+  *section = (Section){graph->name, graph->position, .verdict = "cannot be compiled"};
+  int64_t bytes_in = say_arguments(arena, &section->rows, "input", graph->inputs);
+  int64_t bytes_out = say_arguments(arena, &section->rows, "output", graph->outputs);
+  PUSH(arena, section->rows, (Row){"bytes in", bytes_text(arena, bytes_in), .position = NOWHERE});
+  PUSH(arena, section->rows, (Row){"bytes out", bytes_text(arena, bytes_out), .position = NOWHERE});
+  FOR_EACH (reason, refusal.reasons.list)
+    PUSH(arena, section->remarks,
+         (Row){reason_at ? "" : "because", reason.message, .position = reason.position});
+  return (Explanation){graph->name, section, .assembly = ""};
+}
 
 enum { OUTPUT, OP, TARGET, FORMAT };
 
@@ -55,12 +89,12 @@ Text explanation_from_options(CommandLine *line, Pipeline *pipeline) {
   Bindings sizes = bindings_from_operands(line, "NAME=VALUE");
   Targets targets = targets_from_option(line, &options[TARGET]);
   Format format = choose_format(line);
-  pipeline->refusals = NEW(diagnostics->arena, Refusals);
+  pipeline->loader.refusals = NEW(diagnostics->arena, Refusals);
   Names wanted = option_values(line, &options[OP]);
 
   Functions functions = read_first_operand(line, pipeline);
   Names refused = {0};
-  FOR_EACH (refusal, *pipeline->refusals)
+  FOR_EACH (refusal, *pipeline->loader.refusals)
     names_add(diagnostics->arena, &refused, refusal.graph->name);
   functions = functions_from_option(line, &options[OP], functions, refused);
   if (functions.count || sizes.count)
@@ -68,7 +102,7 @@ Text explanation_from_options(CommandLine *line, Pipeline *pipeline) {
   targets = targets_for_functions(line, &options[TARGET], pipeline, functions, targets);
   Units units = pipeline_make_units(pipeline, functions, "explain", targets);
   Explanations explanations = explain_units(pipeline, units, sizes, format.shows_code);
-  FOR_EACH (refusal, *pipeline->refusals)
+  FOR_EACH (refusal, *pipeline->loader.refusals)
     if (!wanted.count || names_contain(wanted, refusal.graph->name))
       PUSH(diagnostics->arena, explanations, explain_refusal(refusal));
   Text text = {.arena = diagnostics->arena};

@@ -3,10 +3,10 @@
 
 #include <string.h>
 
-#include "driver/read/sources.h"
+#include "driver/pipeline.h"
 
 Functions read_first_operand(CommandLine *line, Pipeline *pipeline) {
-  return pipeline_read(pipeline, (Names){command_line_files(line).items, 1, 0});
+  return loader_read(&pipeline->loader, (Names){command_line_files(line).items, 1, 0});
 }
 
 Functions functions_from_option(CommandLine *line, const Option *option, Functions functions,
@@ -38,7 +38,7 @@ Bindings bindings_from_words(CommandLine *line, Names words, const char *expecte
     const char *equals = strchr(word, '=');
     if (!equals || equals == word || !equals[1])
       fail_usage(line, "expected %s, not '%s'", expected, word);
-    Binding binding = {arena_string(arena, word, (size_t)(equals - word)), equals + 1};
+    ArgumentBinding binding = {arena_string(arena, word, (size_t)(equals - word)), equals + 1};
     if (names_contain(names, binding.name))
       fail_usage(line, "'%s' is given twice", binding.name);
     PUSH(arena, names, binding.name);

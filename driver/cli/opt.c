@@ -10,10 +10,9 @@
 #include "driver/cli/output.h"
 #include "driver/cli/pipeline_options.h"
 #include "driver/cli/targets.h"
-#include "driver/compile/steps.h"
 #include "driver/compile/units.h"
 #include "driver/jit/ahead.h"
-#include "driver/read/sources.h"
+#include "driver/pipeline.h"
 
 enum { STOP_AFTER, PASSES, OP, TARGET, SHAPES, OUTPUT };
 
@@ -94,7 +93,7 @@ static Unit *make_unit(CommandLine *line, Pipeline *pipeline, Function *function
   if (library[0] >= '0' && library[0] <= '9')
     library = arena_format(line->diagnostics->arena, "_%s", library);
   const char *symbol = pipeline_symbol(library, function, targets.items[0].is_gpu);
-  Unit *unit = pipeline_dump_of(pipeline, function);
+  Unit *unit = loader_dump_of(&pipeline->loader, function);
   if (!unit)
     return unit_create(function, symbol, targets);
   if (unit_is_gpu(unit) != targets.items[0].is_gpu)
@@ -109,22 +108,22 @@ static void opt(CommandLine *line) {
   if (paths.count > 1)
     fail_usage(line, "opt takes one file, and '%s' is a second", paths.items[1]);
   Pipeline pipeline = pipeline_from_options(line);
-  pipeline.verify_each = true;
-  int stop = choose_stop(line, pipeline.passes);
+  pipeline.manager.verify_each = true;
+  int stop = choose_stop(line, pipeline.manager.passes);
   Names passes = option_choices(line, &options[PASSES],
-                                pass_names(diagnostics->arena, pipeline.passes), "pass");
+                                pass_names(diagnostics->arena, pipeline.manager.passes), "pass");
   Targets targets = choose_targets(line);
 
   Function *function = choose_function(line, read_first_operand(line, &pipeline));
   Unit *unit = make_unit(line, &pipeline, function, targets);
   Units alone = {.items = &unit, .count = 1};
-  tuning_apply(&pipeline.tuning, alone, pipeline.shelf, diagnostics);
+  tuning_apply(&pipeline.tuning, alone, pipeline.loader.vfs, diagnostics);
   specialize_ahead(&pipeline, alone, option_values(line, &options[SHAPES]));
-  pipeline_stop_after_errors(&pipeline);
+  stop_after_errors(pipeline.diagnostics);
   if (stop >= 0)
-    pipeline_run_until(&pipeline, unit, stop);
+    passes_run_until(&pipeline.manager, unit, stop);
   FOR_EACH (name, passes)
-    pipeline_run_pass(&pipeline, unit, name);
+    passes_run_named(&pipeline.manager, unit, name);
   Text text = {.arena = diagnostics->arena};
   unit_print(unit, &text);
   const char *path = option_value(line, &options[OUTPUT]);

@@ -21,7 +21,7 @@ const char *output_path(CommandLine *line, const Option *option) {
 
 void check_output_path(const char *path, const Pipeline *pipeline) {
   if (!is_standard_output(path))
-    check_output(path, pipeline_inputs(pipeline), pipeline->diagnostics);
+    check_output(path, loader_inputs(&pipeline->loader), pipeline->diagnostics);
 }
 
 void write_output(const char *path, const Text *text, Diagnostics *diagnostics) {

@@ -6,7 +6,7 @@
 
 #include "driver/cli/help.h"
 #include "driver/cli/operands.h"
-#include "driver/read/sources.h"
+#include "driver/pipeline.h"
 
 enum { MATH, AMP };
 
@@ -106,14 +106,14 @@ static Pipeline pipeline_with_plugins(CommandLine *line) {
   Names filters = option_values(line, &plugins[PASS]);
   FOR_EACH (word, filters)
     PUSH(line->diagnostics->arena, sources.filters, read_filter(line, word));
-  pipeline.plugins = plugins_load(sources, line->diagnostics);
-  pipeline.passes = plugins_passes(&pipeline.plugins, line->diagnostics->arena);
+  pipeline.loader.plugins = plugins_load(sources, line->diagnostics);
+  pipeline.manager.passes = plugins_passes(&pipeline.loader.plugins, line->diagnostics->arena);
   return pipeline;
 }
 
 void print_passes(const CommandLine *line, Text *out) {
   Arena *arena = line->diagnostics->arena;
-  Passes passes = pipeline_with_plugins((CommandLine *)line).passes;
+  Passes passes = pipeline_with_plugins((CommandLine *)line).manager.passes;
   FOR_EACH (pass, passes)
     help_print_row(arena_format(arena, "%02d %s", pass_at + 1, pass->name),
                    arena_format(arena, "%s%s", pass->summary, pass->required ? " (required)" : ""),
@@ -186,15 +186,15 @@ static Names other_inputs(const CommandLine *line) {
 
 Pipeline pipeline_from_options(CommandLine *line) {
   Pipeline pipeline = pipeline_with_plugins(line);
-  pipeline.other_inputs = other_inputs(line);
-  pipeline.models = bind_constants(line);
-  pipeline.disabled_passes = disabled_passes(line, pipeline.passes);
-  pipeline.numerics = choose_numerics(line);
+  pipeline.loader.other_inputs = other_inputs(line);
+  pipeline.loader.models = bind_constants(line);
+  pipeline.manager.disabled_passes = disabled_passes(line, pipeline.manager.passes);
+  pipeline.loader.numerics = choose_numerics(line);
   pipeline.tuning.paths = option_values(line, &tuning);
-  pipeline.verify_each = option_given(line, &inspection[VERIFY_EACH]);
-  pipeline.dump = dump_options(line, pipeline.passes);
+  pipeline.manager.verify_each = option_given(line, &inspection[VERIFY_EACH]);
+  pipeline.manager.dump = dump_options(line, pipeline.manager.passes);
   if (line->has_standard_input)
-    pipeline_take_standard_input(&pipeline);
+    loader_take_standard_input(&pipeline.loader);
   return pipeline;
 }
 
@@ -208,6 +208,9 @@ void print_timings(const CommandLine *line, const Pipeline *pipeline) {
   if (!option_given(line, &inspection[TIME_PASSES]))
     return;
   Text table = {.arena = line->diagnostics->arena};
-  timings_print(&pipeline->timings, &table);
+  Timings all = {.arena = table.arena};
+  timings_merge(&all, &pipeline->loader.timings);
+  timings_merge(&all, &pipeline->manager.timings);
+  timings_print(&all, &table);
   fputs(text_string(&table), stderr);
 }

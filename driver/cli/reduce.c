@@ -45,7 +45,7 @@ static const Option for_run[] = {
 static const OptionGroup group = {"Options", options, COUNT_OF(options)};
 static const OptionGroup run_group = {"Options for kiln run", for_run, COUNT_OF(for_run)};
 
-typedef struct Reduction {
+typedef struct ReduceCommand {
   CommandLine *line;
   const char *candidate, *output, *command, *match;
   Names run_options;
@@ -54,7 +54,7 @@ typedef struct Reduction {
   bool must_check; // a user's command fails on any broken file too, so those are kept from it
   const char *failure;
   int line_count;
-} Reduction;
+} ReduceCommand;
 
 // The first such message, without its numbers and without where the values differ.
 static void add_message(Text *out, const char *errors, const char *label) {
@@ -66,7 +66,7 @@ static void add_message(Text *out, const char *errors, const char *label) {
 }
 
 // What stays the same while a file shrinks, or NULL if there is no failure.
-static const char *describe_failure(const Reduction *reduction, const Ending *ending,
+static const char *describe_failure(const ReduceCommand *reduction, const Ending *ending,
                                     Arena *arena) {
   const char *errors = text_string(&ending->errors);
   const char *match = reduction->match;
@@ -82,7 +82,7 @@ static const char *describe_failure(const Reduction *reduction, const Ending *en
   return text_string(&text);
 }
 
-static Names test_words(const Reduction *reduction, const char *text, Arena *arena) {
+static Names test_words(const ReduceCommand *reduction, const char *text, Arena *arena) {
   const char *by_user[] = {"/bin/sh", "-c", reduction->command, "sh"};
   const char *by_default[] = {system_own_program, "run", "--verify"};
   Names words = {0};
@@ -98,17 +98,17 @@ static Names test_words(const Reduction *reduction, const char *text, Arena *are
   return words;
 }
 
-typedef struct Attempt {
-  const Reduction *reduction;
+typedef struct ReduceAttempt {
+  const ReduceCommand *reduction;
   const char *text;
   Diagnostics *diagnostics;
   bool is_valid;
   const char *failure;
-} Attempt;
+} ReduceAttempt;
 
 static void run_tests(void *state) {
-  Attempt *attempt = state;
-  const Reduction *reduction = attempt->reduction;
+  ReduceAttempt *attempt = state;
+  const ReduceCommand *reduction = attempt->reduction;
   Diagnostics *diagnostics = attempt->diagnostics;
   int error = file_create(reduction->candidate,
                           &(MemoryFile){.data = attempt->text, .size = strlen(attempt->text)});
@@ -126,7 +126,7 @@ static void run_tests(void *state) {
 }
 
 // Signals wait until the candidate is gone again.
-static bool attempt_text(Attempt *attempt) {
+static bool attempt_text(ReduceAttempt *attempt) {
   sigset_t all, before;
   sigfillset(&all);
   sigprocmask(SIG_BLOCK, &all, &before);
@@ -136,16 +136,16 @@ static bool attempt_text(Attempt *attempt) {
   return has_run;
 }
 
-static void save(Reduction *reduction, const char *text) {
+static void save(ReduceCommand *reduction, const char *text) {
   Text contents = {.data = (char *)text, .length = strlen(text)};
   file_write(reduction->line->diagnostics, reduction->output, contents);
   reduction->line_count = text_count_lines(text);
 }
 
 static bool still_fails(void *state, const char *text, Diagnostics *diagnostics) {
-  Reduction *reduction = state;
+  ReduceCommand *reduction = state;
   Diagnostics own = {.arena = arena_create()};
-  Attempt attempt = {reduction, text, .diagnostics = &own};
+  ReduceAttempt attempt = {reduction, text, .diagnostics = &own};
   bool has_run = attempt_text(&attempt);
   bool fails = attempt.failure && strcmp(attempt.failure, reduction->failure) == 0;
   if (!has_run)
@@ -172,17 +172,18 @@ static Names options_for_run(CommandLine *line) {
 }
 
 // A candidate lies beside the file, so that it finds the same includes and consts.
-static Reduction read_options(CommandLine *line, const char *path) {
+static ReduceCommand read_options(CommandLine *line, const char *path) {
   Arena *arena = line->diagnostics->arena;
   const char *name = arena_format(arena, "./reducing%d_%s", getpid(), path_name(path));
-  Reduction reduction = {line,
-                         path_beside(arena, path, name),
-                         output_path(line, &options[OUTPUT]),
-                         .command = option_value(line, &options[COMMAND]),
-                         .match = option_value(line, &options[MATCH]),
-                         .run_options = options_for_run(line),
-                         .bindings = bindings_from_operands(line, "NAME=VALUE or NAME=FILE.npy"),
-                         .seconds = option_seconds(line, &options[TIMEOUT])};
+  ReduceCommand reduction = {line,
+                             path_beside(arena, path, name),
+                             output_path(line, &options[OUTPUT]),
+                             .command = option_value(line, &options[COMMAND]),
+                             .match = option_value(line, &options[MATCH]),
+                             .run_options = options_for_run(line),
+                             .bindings =
+                                 bindings_from_operands(line, "NAME=VALUE or NAME=FILE.npy"),
+                             .seconds = option_seconds(line, &options[TIMEOUT])};
   reduction.must_check = reduction.command;
   if (reduction.command && (reduction.run_options.count || reduction.bindings.count))
     fail_usage(line, "with --command, put the arrays and options for kiln run in that command");
@@ -194,16 +195,16 @@ static Reduction read_options(CommandLine *line, const char *path) {
 static void reduce(CommandLine *line) {
   Diagnostics *diagnostics = line->diagnostics;
   const char *path = command_line_files(line).items[0];
-  Reduction reduction = read_options(line, path);
+  ReduceCommand reduction = read_options(line, path);
   Pipeline pipeline = pipeline_from_options(line);
-  PUSH(diagnostics->arena, pipeline.other_inputs, path);
+  PUSH(diagnostics->arena, pipeline.loader.other_inputs, path);
   check_output_path(reduction.output, &pipeline);
   Text file = file_read(diagnostics, NOWHERE, path, LARGEST_FILE);
   const char *text = text_string(&file);
   if (strlen(text) != file.length || path_has_extension(path, ".onnx"))
     fail(diagnostics, NOWHERE,
          "'%s' is not text in UTF-8; reduce the dump that 'kiln opt' makes of it", path);
-  Attempt first = {&reduction, text, .diagnostics = diagnostics};
+  ReduceAttempt first = {&reduction, text, .diagnostics = diagnostics};
   if (!attempt_text(&first))
     give_up(diagnostics);
   if (!first.failure)

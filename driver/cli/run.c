@@ -15,7 +15,7 @@
 #include "driver/cli/targets.h"
 #include "driver/compile/batch.h"
 #include "driver/compile/units.h"
-#include "driver/read/sources.h"
+#include "driver/pipeline.h"
 #include "driver/write/outputs.h"
 #include "ir/npy.h"
 #include "kiln/runtime.h"
@@ -72,17 +72,18 @@ static Functions choose_op(CommandLine *line, Functions all) {
 
 static Call read_call(CommandLine *line, Pipeline *pipeline, Bindings bindings) {
   Functions functions = choose_op(line, read_first_operand(line, pipeline));
-  return bind_call(functions, models_arguments(&pipeline->models, bindings, line->diagnostics),
+  return bind_call(functions,
+                   models_arguments(&pipeline->loader.models, bindings, line->diagnostics),
                    (Names){0}, line->diagnostics);
 }
 
 static const Unit *unit_to_interpret(const Pipeline *pipeline, Function *function) {
-  const Unit *dump = pipeline_dump_of(pipeline, function);
+  const Unit *dump = loader_dump_of(&pipeline->loader, function);
   return dump ? dump : unit_create(function, function->op, (Targets){0});
 }
 
 static const Unit *read_reference(Pipeline *pipeline, const char *path, const Function *like) {
-  Functions functions = pipeline_read(pipeline, (Names){.items = &path, .count = 1});
+  Functions functions = loader_read(&pipeline->loader, (Names){.items = &path, .count = 1});
   FOR_EACH (function, functions)
     if (strcmp(function_name(function), function_name(like)) == 0)
       return unit_to_interpret(pipeline, function);
@@ -96,7 +97,7 @@ static int run_compiled(CommandLine *line, Pipeline *pipeline, Call *call, Targe
   require_own_architecture(line, targets);
   Unit *unit = pipeline_make_unit(pipeline, call->function, "run", targets);
   if (!option_given(line, &options[VERIFY])) {
-    pipeline->threads = host_core_count();
+    pipeline->workers.threads = host_core_count();
     pipeline->cache = cache_from_option(line, &options[NO_CACHE]);
     return call_unit(pipeline, unit, call);
   }
@@ -119,11 +120,11 @@ static void save_results(const Call *call, const Pipeline *pipeline, const char 
     Array result = array_for_caller(param, call_read_result(call, param_at));
     npy_write(&result, &bytes);
     const char *stem = param->list ? arena_format(arena, "%s.%d", param->list, param->item)
-                                   : models_file_stem(&pipeline->models, param->name);
+                                   : models_file_stem(&pipeline->loader.models, param->name);
     PUSH(arena, files,
          (MemoryFile){arena_format(arena, "%s.npy", stem), bytes.data, .size = bytes.length});
   }
-  Outputs outputs = {folder, files.items, files.count, .inputs = pipeline_inputs(pipeline)};
+  Outputs outputs = {folder, files.items, files.count, .inputs = loader_inputs(&pipeline->loader)};
   outputs_write(&outputs, pipeline->diagnostics);
 }
 
@@ -139,14 +140,14 @@ static void run(CommandLine *line) {
   if (option_given(line, &options[REFERENCE]) && !option_given(line, &options[VERIFY]))
     fail_usage(line, "--reference needs --verify");
   Pipeline pipeline = pipeline_from_options(line);
-  if (pipeline.numerics.chosen.amp != AMP_NONE &&
+  if (pipeline.loader.numerics.chosen.amp != AMP_NONE &&
       (!targets.count || option_given(line, &options[VERIFY])))
     fail_usage(line, "the interpreter knows nothing of --amp, so leave out --amp or %s",
                targets.count ? "--verify" : "the target 'interp'");
 
-  models_offer(&pipeline.models, bindings, diagnostics->arena);
+  models_offer(&pipeline.loader.models, bindings, diagnostics->arena);
   Call call = read_call(line, &pipeline, bindings);
-  if (models_bind_sizes(&pipeline.models, &call))
+  if (models_bind_sizes(&pipeline.loader.models, &call))
     call = read_call(line, &pipeline, bindings);
   int status = targets.count
                    ? run_compiled(line, &pipeline, &call, targets)

@@ -30,7 +30,7 @@ Subjects subjects_from_options(CommandLine *line, Pipeline *pipeline) {
   Bindings bindings = bindings_from_operands(line, "NAME=VALUE, NAME=FILE.npy or NAME=LOW..HIGH");
   Targets targets = targets_from_option(line, &options[TARGET]);
   Functions all = read_first_operand(line, pipeline);
-  bindings = models_arguments(&pipeline->models, bindings, line->diagnostics);
+  bindings = models_arguments(&pipeline->loader.models, bindings, line->diagnostics);
   Functions chosen = functions_from_option(line, &options[OP], all, (Names){0});
   targets = targets_for_functions(line, &options[TARGET], pipeline, all, targets);
   require_own_architecture(line, targets);
@@ -42,6 +42,6 @@ Subjects subjects_from_options(CommandLine *line, Pipeline *pipeline) {
   specialize_ahead(pipeline, units, shapes);
   FOR_EACH (subject, subjects)
     subject->shapes = shapes;
-  shelf_seal(pipeline->shelf);
+  vfs_seal(pipeline->loader.vfs);
   return subjects;
 }

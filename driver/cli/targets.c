@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "codegen/host.h"
-#include "driver/read/sources.h"
+#include "driver/pipeline.h"
 
 static Target find_target(CommandLine *line, const char *name) {
   Target target;
@@ -61,7 +61,7 @@ void require_one_kind(CommandLine *line, Targets targets) {
 Targets targets_for_functions(const CommandLine *line, const Option *option,
                               const Pipeline *pipeline, Functions functions, Targets chosen) {
   FOR_EACH (function, functions) {
-    const Unit *unit = pipeline_dump_of(pipeline, function);
+    const Unit *unit = loader_dump_of(&pipeline->loader, function);
     if (unit && unit->targets.count && !option_given(line, option))
       return unit->targets;
   }

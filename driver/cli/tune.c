@@ -34,7 +34,7 @@ static void show_search(const Search *search) {
                              fmax(search->deadline - timings_now(), 0), search_gain_text(search)));
 }
 
-static void tell_measurement(const Search *search, const Measurement *measurement) {
+static void tell_measurement(const Search *search, const TunerMeasurement *measurement) {
   Diagnostics *diagnostics = search->subject->pipeline->diagnostics;
   Text text = {.arena = diagnostics->arena};
   text_format(&text, "%s: estimated %.2f, measured %.2f (%s): %s\n",

@@ -6,21 +6,21 @@
 #include "driver/cache/unit_key.h"
 #include "driver/compile/jobs.h"
 #include "driver/compile/kernels.h"
-#include "driver/compile/steps.h"
+#include "driver/pipeline.h"
 #include "ir/origins.h"
 
 // What is known of one unit.
-typedef struct Member {
+typedef struct BatchMember {
   bool has_key, is_lowered;
   CacheKey key;
   Landmarks landmarks;
   Summary summary; // its warnings are reported when it is filled
-} Member;
+} BatchMember;
 
 struct Batch {
   Pipeline *pipeline;
   Units units;
-  Member *members;
+  BatchMember *members;
   const Triple *triple;
   bool debug_info, uses_cache;
   CacheKey pipeline_key;
@@ -31,7 +31,7 @@ struct Batch {
 typedef struct Order {
   Batch *batch;
   Units units;
-  Member *members;
+  BatchMember *members;
   CodeOptions options;
   const Target *gpu;
   bool wants_no_code; // but only the summaries
@@ -40,8 +40,8 @@ typedef struct Order {
 // Whoever watches the passes wants them to run. No key could hold all that a plugin's pass may
 // read.
 static bool must_run_passes(const Pipeline *pipeline) {
-  return pipeline->dump.folder || pipeline->verify_each || pipeline->watcher.see ||
-         pipeline->plugins.passes.count;
+  return pipeline->manager.dump.folder || pipeline->manager.verify_each ||
+         pipeline->manager.watcher.see || pipeline->loader.plugins.passes.count;
 }
 
 static void name_kernels(Units units) {
@@ -53,14 +53,14 @@ Batch *batch_create(Pipeline *pipeline, Units units, const Triple *triple, bool 
   Diagnostics *diagnostics = pipeline->diagnostics;
   Arena *arena = diagnostics->arena;
   if (units.count)
-    dump_check_ops(&pipeline->dump, units, diagnostics);
-  pipeline_stop_after_errors(pipeline);
+    dump_check_ops(&pipeline->manager.dump, units, diagnostics);
+  stop_after_errors(pipeline->diagnostics);
   if (debug_info)
     name_kernels(units);
   Batch *batch = NEW(arena, Batch);
   *batch = (Batch){.pipeline = pipeline,
                    .units = units,
-                   .members = NEW_ARRAY(arena, Member, units.count),
+                   .members = NEW_ARRAY(arena, BatchMember, units.count),
                    .triple = triple,
                    .debug_info = debug_info,
                    .uses_cache = pipeline->cache && !must_run_passes(pipeline),
@@ -99,7 +99,7 @@ static CacheKey order_key(const Pipeline *pipeline, const Order *order) {
   }
   record_add_string(&record, order->gpu ? order->gpu->name : NULL);
   FOR_EACH (unit, order->units) {
-    Member *member = &order->members[unit_at];
+    BatchMember *member = &order->members[unit_at];
     if (!member->has_key) {
       member->key = unit_key(pipeline, unit, options.debug_info);
       member->landmarks = landmarks_of(unit->function);
@@ -135,7 +135,7 @@ static bool fetch(const Pipeline *pipeline, const Order *order, CacheKey key, Te
 static void store(const Pipeline *pipeline, const Order *order, CacheKey key, Text code) {
   Text record = {.arena = arena_create()};
   bool can_store = code.length < LARGEST_ENTRY;
-  for (const Member *member = order->members; member < order->members + order->units.count;
+  for (const BatchMember *member = order->members; member < order->members + order->units.count;
        member++)
     can_store &= summary_write(&member->summary, member->landmarks, &record);
   if (can_store) {
@@ -147,11 +147,11 @@ static void store(const Pipeline *pipeline, const Order *order, CacheKey key, Te
 
 static void lower_member(Pipeline *own, int position, void *state) {
   const Order *order = state;
-  Member *member = &order->members[position];
+  BatchMember *member = &order->members[position];
   Diagnostics *diagnostics = own->diagnostics;
   if (member->is_lowered)
     return;
-  pipeline_lower_unit(own, order->units.items[position]);
+  passes_lower_unit(&own->manager, order->units.items[position]);
   if (diagnostics->error_count)
     return;
   member->is_lowered = true;
@@ -176,7 +176,7 @@ static Text compile(Pipeline *pipeline, Order *order) {
   double start = timings_now();
   if (!compile_gpu_kernels(order->units, order->gpu, order->options, diagnostics, &code))
     give_up(diagnostics);
-  timings_add(&pipeline->timings, "llvm", start);
+  timings_add(&pipeline->manager.timings, "llvm", start);
   return code;
 }
 
@@ -189,13 +189,13 @@ static Text fulfil(Pipeline *pipeline, Order order) {
   CacheKey key = order_key(pipeline, &order);
   Text code;
   bool is_hit = fetch(pipeline, &order, key, &code);
-  timings_add(&pipeline->timings, "cache look-up", start);
+  timings_add(&pipeline->manager.timings, "cache look-up", start);
   if (is_hit)
     return code;
   code = compile(pipeline, &order);
   start = timings_now();
   store(pipeline, &order, key, code);
-  timings_add(&pipeline->timings, "cache store", start);
+  timings_add(&pipeline->manager.timings, "cache store", start);
   return code;
 }
 

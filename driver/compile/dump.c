@@ -122,7 +122,8 @@ static void save_unit(Dump *dump, int number, const char *step) {
   dump->saved_name = file.name;
 }
 
-Dump *dump_start(const DumpOptions *options, Unit *unit, Names inputs) {
+Dump *dump_start(const DumpOptions *options, Unit *unit) {
+  Names inputs = options->inputs;
   Diagnostics *diagnostics = unit->function->ir->diagnostics;
   Arena *arena = diagnostics->arena;
   bool wanted = !options->ops.count;

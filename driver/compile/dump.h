@@ -16,6 +16,7 @@ typedef struct DumpOptions {
   Names steps;        // passes or steps of code generation; none means all
   bool only_changed, with_diffs;
   const struct Triple *triple; // of the code; NULL is that of the targets
+  Names inputs;                // the files that no dump may replace
 } DumpOptions;
 
 typedef struct Dump Dump;
@@ -28,7 +29,7 @@ void dump_check_ops(const DumpOptions *options, Units units, Diagnostics *diagno
 
 // Replaces the unit's earlier dumps with what the frontend made. NULL if the options leave the
 // unit out. No dump replaces one of the `inputs`.
-Dump *dump_start(const DumpOptions *options, Unit *unit, Names inputs);
+Dump *dump_start(const DumpOptions *options, Unit *unit);
 
 // Passes are numbered from 1.
 void dump_pass(Dump *dump, int number, const char *pass);

@@ -19,11 +19,11 @@ typedef struct Job {
   Pipeline pipeline;
 } Job;
 
-typedef struct Worker {
+typedef struct JobWorker {
   Queue *queue;
   Arena *arena;
   pthread_t thread;
-} Worker;
+} JobWorker;
 
 struct Queue {
   const Pipeline *pipeline;
@@ -36,7 +36,7 @@ struct Queue {
   pthread_mutex_t lock; // for the counts, and for showing them
   int taken, done;
   atomic_int *spare_threads;
-  LIST(Worker *) hired;
+  LIST(JobWorker *) hired;
 };
 
 static void act(void *state) {
@@ -44,14 +44,14 @@ static void act(void *state) {
   job->queue->action(&job->pipeline, job->position, job->queue->state);
 }
 
-static void run_job(const Worker *worker, int position) {
+static void run_job(const JobWorker *worker, int position) {
   const Queue *queue = worker->queue;
   Job *job = &queue->jobs[position];
   *job = (Job){queue, position, {.arena = worker->arena}, *queue->pipeline};
-  job->pipeline.diagnostics = &job->diagnostics;
-  job->pipeline.timings = (Timings){.arena = worker->arena};
-  job->pipeline.progress = (Progress){0};
-  job->pipeline.spare_threads = queue->spare_threads;
+  job->pipeline.diagnostics = job->pipeline.loader.diagnostics = &job->diagnostics;
+  job->pipeline.manager.timings = (Timings){.arena = worker->arena};
+  job->pipeline.workers.progress = (Progress){0};
+  job->pipeline.workers.spare_threads = queue->spare_threads;
   Ir *ir = queue->units.count ? queue->units.items[position]->function->ir : NULL;
   Diagnostics *home = ir ? ir->diagnostics : NULL;
   if (ir)
@@ -63,7 +63,7 @@ static void run_job(const Worker *worker, int position) {
 
 // The position of the next job, or -1.
 static int take_job(Queue *queue, bool has_done_one) {
-  Progress progress = queue->pipeline->progress;
+  Progress progress = queue->pipeline->workers.progress;
   pthread_mutex_lock(&queue->lock);
   queue->done += has_done_one;
   int position = queue->taken < queue->count ? queue->taken++ : -1;
@@ -74,7 +74,7 @@ static int take_job(Queue *queue, bool has_done_one) {
 }
 
 static void *work(void *state) {
-  const Worker *worker = state;
+  const JobWorker *worker = state;
   Queue *queue = worker->queue;
   uselocale(queue->locale);
   for (int position = take_job(queue, false); position >= 0; position = take_job(queue, true))
@@ -98,8 +98,8 @@ static bool take_spare_thread(atomic_int *spare_threads) {
 static bool hire(Arena *arena, Queue *queue) {
   if (!take_spare_thread(queue->spare_threads))
     return false;
-  Worker *worker = NEW(arena, Worker);
-  *worker = (Worker){.queue = queue, .arena = arena_create()};
+  JobWorker *worker = NEW(arena, JobWorker);
+  *worker = (JobWorker){.queue = queue, .arena = arena_create()};
   arena_defer(arena, destroy_arena, worker->arena);
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
@@ -116,7 +116,7 @@ static void work_on_threads(Arena *arena, Queue *queue) {
   for (int position = take_job(queue, false); position >= 0; position = take_job(queue, true)) {
     while (queue->hired.count < queue->count - position - 1 && hire(arena, queue)) {
     }
-    run_job(&(Worker){.queue = queue, .arena = arena}, position);
+    run_job(&(JobWorker){.queue = queue, .arena = arena}, position);
   }
   if (!queue->hired.count)
     return;
@@ -129,21 +129,22 @@ static void work_on_threads(Arena *arena, Queue *queue) {
 static void run_queue(Pipeline *pipeline, Queue queue) {
   Diagnostics *diagnostics = pipeline->diagnostics;
   // A signal waits only for the thread that it came to, so no other may be writing a dump.
-  bool works_alone = pipeline->watcher.see || pipeline->dump.folder;
-  atomic_int spare_threads = works_alone ? 0 : pipeline->threads - 1;
+  bool works_alone = pipeline->manager.watcher.see || pipeline->manager.dump.folder;
+  atomic_int spare_threads = works_alone ? 0 : pipeline->workers.threads - 1;
   queue.pipeline = pipeline;
   queue.locale = uselocale((locale_t)0);
   queue.jobs = NEW_ARRAY(diagnostics->arena, Job, queue.count);
-  queue.spare_threads = pipeline->spare_threads ? pipeline->spare_threads : &spare_threads;
+  queue.spare_threads =
+      pipeline->workers.spare_threads ? pipeline->workers.spare_threads : &spare_threads;
   pthread_mutex_init(&queue.lock, NULL);
   work_on_threads(diagnostics->arena, &queue);
   pthread_mutex_destroy(&queue.lock);
-  if (queue.units.count == queue.count && pipeline->progress.show)
-    pipeline->progress.show(queue.count, queue.count, NULL);
+  if (queue.units.count == queue.count && pipeline->workers.progress.show)
+    pipeline->workers.progress.show(queue.count, queue.count, NULL);
   bool failed = false;
   for (const Job *job = queue.jobs; job < queue.jobs + queue.count; job++) {
     report_all(diagnostics, &job->diagnostics);
-    timings_merge(&pipeline->timings, &job->pipeline.timings);
+    timings_merge(&pipeline->manager.timings, &job->pipeline.manager.timings);
     failed |= job->diagnostics.error_count > 0;
   }
   if (failed)

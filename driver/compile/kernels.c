@@ -5,47 +5,47 @@
 #include "driver/cache/unit_key.h"
 #include "driver/compile/jobs.h"
 
-typedef struct Work {
+typedef struct KernelWork {
   Units units;
   CodeOptions options;
   Cache *cache;
   Partitions partitions;
   Text rest;
   int first_partition; // among the jobs: 1 if the rest is one of them
-} Work;
+} KernelWork;
 
-static void compile_rest(Pipeline *pipeline, Work *work) {
+static void compile_rest(Pipeline *pipeline, KernelWork *work) {
   double start = timings_now();
   if (!compile_rest_of_units(work->units, &work->partitions, work->options, pipeline->diagnostics,
                              &work->rest))
     give_up(pipeline->diagnostics);
-  timings_add(&pipeline->timings, "llvm", start);
+  timings_add(&pipeline->manager.timings, "llvm", start);
 }
 
-static void fill_partition(Pipeline *own, const Work *work, Partition *partition) {
+static void fill_partition(Pipeline *own, const KernelWork *work, Partition *partition) {
   partition->code = (Text){.arena = own->diagnostics->arena};
   CacheKey key = {0};
   double start = timings_now();
   if (work->cache) {
     key = partition_key(work->cache, partition, work->options);
     bool is_hit = cache_get(work->cache, key, &partition->code);
-    timings_add(&own->timings, "cache look-up", start);
+    timings_add(&own->manager.timings, "cache look-up", start);
     if (is_hit)
       return;
   }
   start = timings_now();
   if (!compile_partition(partition, work->options, own->diagnostics, &partition->code))
     give_up(own->diagnostics);
-  timings_add(&own->timings, "llvm", start);
+  timings_add(&own->manager.timings, "llvm", start);
   if (!work->cache)
     return;
   start = timings_now();
   cache_put(work->cache, key, partition->code);
-  timings_add(&own->timings, "cache store", start);
+  timings_add(&own->manager.timings, "cache store", start);
 }
 
 static void do_job(Pipeline *own, int position, void *state) {
-  Work *work = state;
+  KernelWork *work = state;
   if (position < work->first_partition)
     compile_rest(own, work);
   else
@@ -55,14 +55,14 @@ static void do_job(Pipeline *own, int position, void *state) {
 // The rest is freed once it has been merged.
 typedef struct Compilation {
   Pipeline *pipeline;
-  Work work;
+  KernelWork work;
   Text code;
 } Compilation;
 
 static void compile_and_merge(void *state) {
   Compilation *compilation = state;
   Pipeline *pipeline = compilation->pipeline;
-  Work *work = &compilation->work;
+  KernelWork *work = &compilation->work;
   jobs_run_any(pipeline, work->first_partition + work->partitions.count, do_job, work);
   if (!work->first_partition)
     compile_rest(pipeline, work);
@@ -73,7 +73,7 @@ Text compile_by_kernels(Pipeline *pipeline, Units units, CodeOptions options, Ca
   Diagnostics *diagnostics = pipeline->diagnostics;
   Compilation compilation = {
       pipeline, {units, options, .cache = cache}, {.arena = diagnostics->arena}};
-  Work *work = &compilation.work;
+  KernelWork *work = &compilation.work;
   work->partitions = find_partitions(diagnostics->arena, units,
                                      options.format == CODE_OBJECT && !options.is_plain &&
                                          options.triple->system->format == FORMAT_ELF);

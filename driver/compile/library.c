@@ -122,7 +122,7 @@ static void emit_packed(const Emission *emission, MemoryFiles *files) {
     if (shared.imports.name)
       PUSH(arena, *files, shared.imports);
   }
-  timings_add(&pipeline->timings, "link", start);
+  timings_add(&pipeline->manager.timings, "link", start);
 }
 
 // Else kiln joins objects itself.

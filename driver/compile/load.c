@@ -15,19 +15,19 @@ Jit *load_through_cache(Pipeline *pipeline, Unit *unit, WeightStore *store) {
   Jit *code = jit_link(alone, object, imports, pipeline->diagnostics);
   if (!code)
     give_up(pipeline->diagnostics);
-  timings_add(&pipeline->timings, "link", start);
+  timings_add(&pipeline->manager.timings, "link", start);
   return code;
 }
 
-typedef struct Loading {
+typedef struct JitLoading {
   Units units;
   WeightStore *store;
   JitImports imports;
   Pipeline pipeline;
-} Loading;
+} JitLoading;
 
 static void find_consts(void *state) {
-  Loading *loading = state;
+  JitLoading *loading = state;
   FOR_EACH (unit, loading->units) {
     ConstUses uses = const_uses_of(unit);
     store_add_jit_consts(loading->store, &loading->pipeline, unit->function, &uses, unit_at,
@@ -36,10 +36,10 @@ static void find_consts(void *state) {
 }
 
 Jit *load_lowered(Units units, WeightStore *store, JitProbe *probe, Diagnostics *diagnostics) {
-  Loading loading = {units,
-                     store ? store : weight_store_create(diagnostics->arena),
-                     {.probe = probe},
-                     pipeline_create(diagnostics)};
+  JitLoading loading = {units,
+                        store ? store : weight_store_create(diagnostics->arena),
+                        {.probe = probe},
+                        pipeline_create(diagnostics)};
   Text object = {.arena = diagnostics->arena};
   return diagnostics_try(diagnostics, find_consts, &loading) &&
                  compile_units(units, JIT_CODE, diagnostics, &object)

@@ -6,7 +6,7 @@
 
 #include "codegen/c_names.h"
 #include "codegen/interface/dlpack.h"
-#include "driver/read/sources.h"
+#include "driver/pipeline.h"
 #include "passes/ties.h"
 
 const char *pipeline_symbol(const char *library, const Function *function, bool is_gpu) {
@@ -16,7 +16,7 @@ const char *pipeline_symbol(const char *library, const Function *function, bool 
 
 const char *pipeline_library_name(const Pipeline *pipeline, Functions functions, const char *path) {
   Arena *arena = pipeline->diagnostics->arena;
-  const Unit *unit = functions.count ? pipeline_dump_of(pipeline, functions.items[0]) : NULL;
+  const Unit *unit = functions.count ? loader_dump_of(&pipeline->loader, functions.items[0]) : NULL;
   if (unit) {
     const char *ending = pipeline_symbol("", unit->function, unit_is_gpu(unit));
     size_t length = strlen(unit->symbol) - strlen(ending);
@@ -51,7 +51,7 @@ void pipeline_retarget(Pipeline *pipeline, Unit *unit, Targets targets) {
 
 static Unit *make_unit(Pipeline *pipeline, Function *function, const char *symbol,
                        Targets targets) {
-  Unit *unit = pipeline_dump_of(pipeline, function);
+  Unit *unit = loader_dump_of(&pipeline->loader, function);
   if (!unit)
     return unit_create(function, symbol, targets);
   pipeline_retarget(pipeline, unit, targets);
@@ -113,7 +113,7 @@ Units pipeline_make_units(Pipeline *pipeline, Functions functions, const char *l
   Functions for_gpus = {0};
   FOR_EACH (function, functions)
     PUSH(arena, for_gpus,
-         cpus.count && gpus.count ? pipeline_twin_of(pipeline, function) : function);
+         cpus.count && gpus.count ? loader_twin_of(&pipeline->loader, function) : function);
   Map owners = {.arena = arena};
   Units units = {0};
   FOR_EACH (function, functions) {
@@ -127,8 +127,9 @@ Units pipeline_make_units(Pipeline *pipeline, Functions functions, const char *l
       PUSH(arena, units, make_unit(pipeline, for_gpus.items[function_at], symbol, gpus));
   }
   claim_dlpack_entries(&owners, library, units);
-  tuning_apply(&pipeline->tuning, units, pipeline->shelf, pipeline->diagnostics);
-  pipeline_stop_after_errors(pipeline);
+  tuning_apply(&pipeline->tuning, units, pipeline->loader.vfs, pipeline->diagnostics);
+  stop_after_errors(pipeline->diagnostics);
+  pipeline->manager.dump.inputs = loader_inputs(&pipeline->loader);
   return units;
 }
 

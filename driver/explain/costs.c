@@ -4,20 +4,20 @@
 #include "ir/matrix_units.h"
 #include "ir/tensor/conditions.h"
 
-typedef struct Access {
+typedef struct CountedAccess {
   Tensor *buffer;
   const Index *points;
   bool is_indirect;
-} Access;
+} CountedAccess;
 
-typedef LIST(Access) Accesses;
+typedef LIST(CountedAccess) CountedAccesses;
 
 typedef struct Counter {
   Ir *ir;
   Map lengths; // by axis, the symbols of those that vary
   Map seen;
   const Stage *stage;
-  Accesses reads, writes;
+  CountedAccesses reads, writes;
   const Index *operations;
 } Counter;
 
@@ -103,7 +103,8 @@ static void count_stage(Counter *counter, const Stage *stage) {
   counter->seen = (Map){.arena = arena};
   for (int i = 0; i < stage->field_count; i++)
     count_operations(counter, stage->fields[i].value);
-  Access store = {stage->fields[0].tensor, count_points(counter, stage_domain(stage)), false};
+  CountedAccess store = {stage->fields[0].tensor, count_points(counter, stage_domain(stage)),
+                         false};
   if (stage_is_store(stage)) {
     store.is_indirect = stage->subscripts[0]->has_values;
     PUSH(arena, counter->writes, store);
@@ -112,13 +113,14 @@ static void count_stage(Counter *counter, const Stage *stage) {
   FOR_EACH (node, nodes)
     if (node->kind == EXPR_LOAD && !tensor_is_local(node->tensor))
       PUSH(arena, counter->reads,
-           (Access){node->tensor, count_points(counter, node->axes), node->indices[0]->has_values});
+           (CountedAccess){node->tensor, count_points(counter, node->axes),
+                           node->indices[0]->has_values});
     else if (node->kind == EXPR_STATE && stage_is_store(stage))
       PUSH(arena, counter->reads, store);
 }
 
 // The whole buffer, unless every access is indirect or all together are proved to be fewer.
-static const Index *elements_touched(const Tensor *buffer, Accesses accesses) {
+static const Index *elements_touched(const Tensor *buffer, CountedAccesses accesses) {
   const Index *points = index_constant(buffer->ir, 0);
   bool all_indirect = true;
   FOR_EACH (access, accesses)
@@ -130,7 +132,7 @@ static const Index *elements_touched(const Tensor *buffer, Accesses accesses) {
   return all_indirect || prove_at_most(NULL, points, size) ? index_min(points, size) : size;
 }
 
-static Traffic traffic_of(Ir *ir, Accesses accesses) {
+static Traffic traffic_of(Ir *ir, CountedAccesses accesses) {
   Traffic traffic = {.bytes = index_constant(ir, 0)};
   Map seen = {.arena = ir->arena};
   FOR_EACH (access, accesses) {

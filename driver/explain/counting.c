@@ -6,7 +6,7 @@
 
 enum { SECTOR_BYTES = 32 };
 
-void count_as(Walker *walker, Path path, Counted counted, double amount) {
+void count_as(Walker *walker, WalkedPath path, Counted counted, double amount) {
   walker->tally->counts[counted] += path.weight * amount;
 }
 
@@ -20,12 +20,12 @@ static int registers(const Walker *walker, Type type) {
   return (type_size(type) + bytes - 1) / bytes;
 }
 
-void count_matrix(Walker *walker, Path path, const Instr *instr, int amount) {
+void count_matrix(Walker *walker, WalkedPath path, const Instr *instr, int amount) {
   count_as(walker, path, COUNT_MATRIX, amount);
   walker->tally->matrix = walker->tally->matrix ? walker->tally->matrix : instr;
 }
 
-void count_prim(Walker *walker, Path path, const Instr *instr) {
+void count_prim(Walker *walker, WalkedPath path, const Instr *instr) {
   Type type = LAST(instr->operands)->type;
   type = type_size(instr->type) > type_size(type) ? instr->type : type;
   bool is_data = walker->values[instr->id].is_data || type_is_float(type.element);
@@ -55,7 +55,7 @@ static void note_detour(Walker *walker, Transfer transfer, Detour detour, double
   tally->slow.items[at].elements += elements;
 }
 
-static int count_sectors(const Walker *walker, Path path, Transfer transfer) {
+static int count_sectors(const Walker *walker, WalkedPath path, Transfer transfer) {
   int64_t sectors[WARP_THREADS];
   int found = 0;
   for (int thread = 0; thread < WARP_THREADS; thread++) {
@@ -74,7 +74,7 @@ static int count_sectors(const Walker *walker, Path path, Transfer transfer) {
 }
 
 // The bytes that a warp moves to or from the device's memory.
-static double count_warp_traffic(Walker *walker, Path path, Transfer transfer, double lanes) {
+static double count_warp_traffic(Walker *walker, WalkedPath path, Transfer transfer, double lanes) {
   enum { WASTEFUL = 4 };
   int threads = __builtin_popcount(path.active);
   double wanted = threads * lanes * type_bytes(transfer.type.element);
@@ -100,7 +100,7 @@ static bool is_register(const Walker *walker, Transfer transfer) {
          (walker->in_warp || !transfer.offset || transfer.offset->opcode == OP_CONSTANT);
 }
 
-void count_transfer(Walker *walker, Path path, Transfer transfer) {
+void count_transfer(Walker *walker, WalkedPath path, Transfer transfer) {
   if (is_register(walker, transfer))
     return;
   double lanes = active_lanes(walker, transfer);
@@ -136,7 +136,7 @@ Transfer transfer_of(const Walker *walker, const Instr *instr) {
 }
 
 // The lowering stores with a stride by picking each lane from the vector.
-void count_store(Walker *walker, Path path, const Instr *store) {
+void count_store(Walker *walker, WalkedPath path, const Instr *store) {
   Transfer transfer = transfer_of(walker, store);
   count_transfer(walker, path, transfer);
   if (!walker->in_warp && transfer.type.lanes == 1 &&
@@ -146,7 +146,7 @@ void count_store(Walker *walker, Path path, const Instr *store) {
 }
 
 // And it loads with a stride by joining single elements.
-void count_shuffle(Walker *walker, Path path, const Instr *instr) {
+void count_shuffle(Walker *walker, WalkedPath path, const Instr *instr) {
   const Instr *first = instr->operands.items[0];
   if (walker->in_warp || (instr->opcode == OP_BROADCAST && first->opcode != OP_PRIM))
     return;

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "codegen/compile.h"
-#include "driver/compile/steps.h"
 #include "driver/explain/summary.h"
+#include "driver/pipeline.h"
 #include "ir/support/diff.h"
 
 typedef struct Recorder {
@@ -23,7 +23,7 @@ static void record_step(void *state, const Unit *unit, const char *step) {
   diff_write(recorder->latest, file, &diff);
   recorder->latest = file;
   const char *first_hunk = strstr(text_string(&diff), "@@");
-  PUSH(arena, recorder->explanation.steps, (Step){step, first_hunk ? first_hunk : ""});
+  PUSH(arena, recorder->explanation.steps, (ShownStep){step, first_hunk ? first_hunk : ""});
 }
 
 // Of a GPU function, that of its kernels.
@@ -51,9 +51,9 @@ Explanations explain_units(Pipeline *pipeline, Units units, Bindings sizes, bool
     recorder->latest = (MemoryFile){"", "", .size = 0};
     map_put(&recorders, unit, recorder);
   }
-  pipeline->watcher = (Watcher){with_code ? record_step : NULL, &recorders};
-  pipeline_lower(pipeline, units);
-  pipeline->watcher = (Watcher){0};
+  pipeline->manager.watcher = (Watcher){with_code ? record_step : NULL, &recorders};
+  passes_lower(&pipeline->manager, units, pipeline->diagnostics);
+  pipeline->manager.watcher = (Watcher){0};
 
   Explanations explanations = {0};
   FOR_EACH (unit, units) {

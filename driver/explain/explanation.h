@@ -30,15 +30,15 @@ struct Section {
   const Kernel *kernel;   // of a kernel
 };
 
-typedef struct Step {
+typedef struct ShownStep {
   const char *pass, *diff;
-} Step;
+} ShownStep;
 
 typedef struct Explanation {
   const char *symbol;
   Section *summary;
-  LIST(Step) steps;     // the first adds all that the frontend made
-  const char *assembly; // with `.loc` directives
+  LIST(ShownStep) steps; // the first adds all that the frontend made
+  const char *assembly;  // with `.loc` directives
 } Explanation;
 
 typedef LIST(Explanation) Explanations;

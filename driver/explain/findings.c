@@ -54,7 +54,7 @@ static const MatrixUnit *unit_of(const Target *target, const Instr *instr) {
 static const char *matrix_text(const Teller *teller, const Instr *instr) {
   const MatrixUnit *unit = unit_of(teller->target, instr);
   FactorTypes factors = unit->factors.items[0];
-  if (unit->place == FACTORS_IN_WORDS)
+  if (unit->place == FACTORS_VNNI_PACKED)
     return arena_format(teller->arena, "%s, which adds %d products of %s and %s to each %s",
                         unit->name, unit->k, type_name(factors.left), type_name(factors.right),
                         type_name(unit->sum));
@@ -159,7 +159,7 @@ static void tell_routine(Teller *teller, KernelLaunch launch, int number) {
     add(teller, "routine", arena_format(arena, "that of kernel %d", launch.original), NOWHERE);
 }
 
-const Rows *variant_findings(const Unit *unit, const Variant *variant, Sizes sizes) {
+const Rows *variant_findings(const Unit *unit, const Variant *variant, GivenSizes sizes) {
   Arena *arena = unit->function->ir->arena;
   Rows *all = NEW_ARRAY(arena, Rows, variant->schedule->kernels.count);
   const Tally *tallies = tally_variant(unit, variant, sizes, SAMPLES);

@@ -6,6 +6,6 @@
 #include "driver/explain/sizes.h"
 
 // The rows for each kernel of a lowered variant, which has to have its schedule.
-const Rows *variant_findings(const Unit *unit, const Variant *variant, Sizes sizes);
+const Rows *variant_findings(const Unit *unit, const Variant *variant, GivenSizes sizes);
 
 #endif

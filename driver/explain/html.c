@@ -11,29 +11,29 @@
 
 extern const MemoryFile embedded_page_style, embedded_page_script;
 
-typedef struct Page {
+typedef struct HtmlPage {
   Text *out;
   const Source *source;
-} Page;
+} HtmlPage;
 
-typedef struct Line {
+typedef struct ListingLine {
   const char *start;
   size_t length;
-} Line;
+} ListingLine;
 
-static Line take_line(const char **rest) {
-  Line line = {*rest, strcspn(*rest, "\r\n")};
+static ListingLine take_line(const char **rest) {
+  ListingLine line = {*rest, strcspn(*rest, "\r\n")};
   *rest += line.length;
   *rest += **rest == '\r';
   *rest += **rest == '\n';
   return line;
 }
 
-static bool starts_with(Line line, const char *prefix) {
+static bool starts_with(ListingLine line, const char *prefix) {
   return strncmp(line.start, prefix, strlen(prefix)) == 0;
 }
 
-static void put_line(Page page, Line line) {
+static void put_line(HtmlPage page, ListingLine line) {
   static const char *const entities[] = {
       ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;"};
   for (const char *at = line.start; at < line.start + line.length; at++) {
@@ -45,24 +45,24 @@ static void put_line(Page page, Line line) {
   }
 }
 
-static void put_element(Page page, const char *opening, const char *text, const char *closing) {
+static void put_element(HtmlPage page, const char *opening, const char *text, const char *closing) {
   text_put(page.out, opening);
-  put_line(page, (Line){text, strlen(text)});
+  put_line(page, (ListingLine){text, strlen(text)});
   text_put(page.out, closing);
 }
 
 // The line that a position links to, or 0.
-static int line_of(Page page, Position position) {
+static int line_of(HtmlPage page, Position position) {
   bool is_shown =
       position.source && page.source && strcmp(position.source->path, page.source->path) == 0;
   return is_shown ? position.line : 0;
 }
 
-static void open_linked(Page page, const char *tag, int line) {
+static void open_linked(HtmlPage page, const char *tag, int line) {
   text_format(page.out, line ? "<%s data-line=\"%d\">" : "<%s>", tag, line);
 }
 
-static void write_source(Page page) {
+static void write_source(HtmlPage page) {
   text_put(page.out,
            "<section id=\"source\"><h2>Source</h2><div class=\"pane\"><ol class=\"code\">\n");
   const char *rest = page.source && page.source->text ? page.source->text : "";
@@ -74,7 +74,7 @@ static void write_source(Page page) {
   text_put(page.out, "</ol></div></section>\n");
 }
 
-static void write_rows(Page page, Rows rows, const char *style) {
+static void write_rows(HtmlPage page, Rows rows, const char *style) {
   if (!rows.count)
     return;
   text_format(page.out, "<table class=\"%s\">\n", style);
@@ -91,7 +91,7 @@ static void write_rows(Page page, Rows rows, const char *style) {
   text_put(page.out, "</table>\n");
 }
 
-static void write_contents(Page page, const Section *section) {
+static void write_contents(HtmlPage page, const Section *section) {
   if (section->doc)
     put_element(page, "<p>", section->doc, "</p>\n");
   write_rows(page, section->rows, "figures");
@@ -117,7 +117,7 @@ static int count_lines(const char *diff, const char *sign) {
   return count;
 }
 
-static void write_step(Page page, Step step, int number) {
+static void write_step(HtmlPage page, ShownStep step, int number) {
   static const char *const tags[] = {['+'] = "ins", ['-'] = "del", ['@'] = "small"};
   if (!step.diff[0]) {
     text_format(page.out, "<div class=\"step\">%02d %s <small>no change</small></div>\n", number,
@@ -129,7 +129,7 @@ static void write_step(Page page, Step step, int number) {
       "<details class=\"step\"><summary>%02d %s <ins>+%d</ins> <del>&minus;%d</del></summary><pre>",
       number, step.pass, count_lines(step.diff, "+"), count_lines(step.diff, "-"));
   for (const char *rest = step.diff; *rest;) {
-    Line line = take_line(&rest);
+    ListingLine line = take_line(&rest);
     unsigned char sign = (unsigned char)line.start[0];
     const char *tag = sign < COUNT_OF(tags) && tags[sign] ? tags[sign] : "span";
     text_format(page.out, "<%s>", tag);
@@ -139,7 +139,7 @@ static void write_step(Page page, Step step, int number) {
   text_put(page.out, "</pre></details>\n");
 }
 
-static void write_summary(Page page, Explanation explanation) {
+static void write_summary(HtmlPage page, Explanation explanation) {
   put_element(page, "<h3>", explanation.summary->title, "</h3>\n");
   write_contents(page, explanation.summary);
   text_put(page.out, "<h3>Passes</h3>\n");
@@ -148,15 +148,15 @@ static void write_summary(Page page, Explanation explanation) {
 }
 
 // Where a reading of assembly has got to.
-typedef struct Listing {
-  Page page;
+typedef struct CodeListing {
+  HtmlPage page;
   long file; // the number of the page's source
   int line;  // of the latest `.loc`
   int run;   // the line of the element that is open, or -1
   bool is_code;
-} Listing;
+} CodeListing;
 
-static void enter_run(Listing *listing, int line) {
+static void enter_run(CodeListing *listing, int line) {
   if (listing->run >= 0 && listing->run != line)
     text_put(listing->page.out, "</div>");
   if (line >= 0 && listing->run != line)
@@ -164,7 +164,7 @@ static void enter_run(Listing *listing, int line) {
   listing->run = line;
 }
 
-static void read_directive(Listing *listing, Line line) {
+static void read_directive(CodeListing *listing, ListingLine line) {
   if (starts_with(line, "\t.text") || starts_with(line, "\t.section"))
     listing->is_code = starts_with(line, "\t.text");
   if (!starts_with(line, LOCATION))
@@ -175,14 +175,14 @@ static void read_directive(Listing *listing, Line line) {
 }
 
 // Or a label. Tabs would not align the operands.
-static void put_instruction(Page page, Line line) {
+static void put_instruction(HtmlPage page, ListingLine line) {
   enum { MNEMONIC_WIDTH = 12 };
   const char *tab = memchr(line.start + 1, '\t', line.length - 1);
   size_t length = tab ? (size_t)(tab - line.start) : line.length;
-  put_line(page, (Line){line.start, length});
+  put_line(page, (ListingLine){line.start, length});
   if (tab) {
     text_format(page.out, "%*s", length < MNEMONIC_WIDTH ? MNEMONIC_WIDTH - (int)length : 1, "");
-    put_line(page, (Line){tab + 1, line.length - length - 1});
+    put_line(page, (ListingLine){tab + 1, line.length - length - 1});
   }
   text_put(page.out, "\n");
 }
@@ -196,17 +196,17 @@ static long number_of_source(Arena *arena, Explanation explanation) {
 }
 
 // PTX's comments, and the brackets around a kernel's parameters and body.
-static bool is_punctuation(Line line) {
+static bool is_punctuation(ListingLine line) {
   return starts_with(line, "\t//") || strchr("/){}", line.start[0]);
 }
 
 // Instructions, functions and the targets of jumps; no directives or data.
-static void write_assembly(Page page, Explanation explanation) {
-  Listing listing = {page, number_of_source(page.out->arena, explanation), .run = -1,
-                     .is_code = true};
+static void write_assembly(HtmlPage page, Explanation explanation) {
+  CodeListing listing = {page, number_of_source(page.out->arena, explanation), .run = -1,
+                         .is_code = true};
   text_put(page.out, "<div class=\"code\">");
   for (const char *rest = explanation.assembly; *rest;) {
-    Line line = take_line(&rest);
+    ListingLine line = take_line(&rest);
     if (starts_with(line, "\t.")) {
       read_directive(&listing, line);
     } else if (!listing.is_code || !line.length || is_punctuation(line)) {
@@ -225,8 +225,8 @@ static void write_assembly(Page page, Explanation explanation) {
   text_put(page.out, "</div>\n");
 }
 
-static void write_pane(Page page, const char *id, const char *title, Explanations explanations,
-                       void (*write)(Page page, Explanation explanation)) {
+static void write_pane(HtmlPage page, const char *id, const char *title, Explanations explanations,
+                       void (*write)(HtmlPage page, Explanation explanation)) {
   text_format(page.out, "<section id=\"%s\"><h2>%s <output></output></h2><div class=\"pane\">\n",
               id, title);
   FOR_EACH (explanation, explanations) {
@@ -238,7 +238,7 @@ static void write_pane(Page page, const char *id, const char *title, Explanation
 }
 
 void explain_as_html(Explanations explanations, Text *out) {
-  Page page = {out, explanations.items[0].summary->position.source};
+  HtmlPage page = {out, explanations.items[0].summary->position.source};
   const char *path = page.source ? page.source->path : "kiln";
   text_put(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
                 "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n");

@@ -42,9 +42,9 @@ Functions sizes_select(Functions functions, Bindings bindings, Diagnostics *diag
   return selected;
 }
 
-Sizes sizes_create(const Function *function, Bindings bindings) {
+GivenSizes sizes_create(const Function *function, Bindings bindings) {
   Ir *ir = function->ir;
-  Sizes sizes = {.arena = ir->arena};
+  GivenSizes sizes = {.arena = ir->arena};
   FOR_EACH (param, function->params)
     FOR_EACH (binding, bindings)
       if (param->symbol && strcmp(param->name, binding.name) == 0)
@@ -54,9 +54,9 @@ Sizes sizes_create(const Function *function, Bindings bindings) {
   return sizes;
 }
 
-Sizes sizes_of_arguments(const Function *function, const Argument *arguments) {
+GivenSizes sizes_of_arguments(const Function *function, const Argument *arguments) {
   Ir *ir = function->ir;
-  Sizes sizes = {.arena = ir->arena};
+  GivenSizes sizes = {.arena = ir->arena};
   FOR_EACH (param, function->params) {
     if (param->symbol)
       map_put(&sizes, param->symbol, index_constant(ir, (int64_t)arguments[param_at].scalar.bits));
@@ -67,7 +67,7 @@ Sizes sizes_of_arguments(const Function *function, const Argument *arguments) {
 }
 
 // The context's facts are set aside, since these sizes may break them.
-Verdict sizes_decide(Sizes sizes, const Expr *condition) {
+Verdict sizes_decide(GivenSizes sizes, const Expr *condition) {
   if (!sizes.count || !condition)
     return sizes.count ? ALWAYS : UNKNOWN;
   Ir *ir = condition->ir;
@@ -81,7 +81,7 @@ Verdict sizes_decide(Sizes sizes, const Expr *condition) {
 }
 
 typedef struct Evaluation {
-  Sizes sizes;
+  GivenSizes sizes;
   bool is_open;
 } Evaluation;
 
@@ -93,7 +93,7 @@ static int64_t value_of_leaf(void *state, const Atom *leaf) {
   return value;
 }
 
-bool sizes_evaluate(Sizes sizes, const Index *amount, int64_t *value) {
+bool sizes_evaluate(GivenSizes sizes, const Index *amount, int64_t *value) {
   Evaluation evaluation = {sizes, false};
   bool overflowed = false;
   *value = index_evaluate(amount, value_of_leaf, &evaluation, &overflowed);
@@ -112,7 +112,7 @@ const char *estimate_text(Arena *arena, double number) {
   return number_text(arena, (int64_t)(round(number / unit) * unit));
 }
 
-const char *sizes_amount_text(Sizes sizes, const Index *amount) {
+const char *sizes_amount_text(GivenSizes sizes, const Index *amount) {
   Arena *arena = amount->ir->arena;
   int64_t value = 0;
   if (index_as_constant(amount, &value))

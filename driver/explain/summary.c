@@ -13,16 +13,16 @@
 #include "ir/schedule/slots.h"
 #include "ir/tensor/signature.h"
 
-typedef struct Writer {
+typedef struct SummaryWriter {
   Ir *ir;
   Arena *arena;
-  Sizes sizes;
+  GivenSizes sizes;
   Section *section;
   Printer *axes; // has the names of those of the current kernel
-} Writer;
+} SummaryWriter;
 
 // A label that repeats the one before it is left out.
-static void add_row(Writer writer, Rows *rows, Row row) {
+static void add_row(SummaryWriter writer, Rows *rows, Row row) {
   row.node = origin_node(writer.ir, row.position);
   FOR_EACH_REVERSED (earlier, *rows)
     if (earlier.label[0]) {
@@ -33,7 +33,8 @@ static void add_row(Writer writer, Rows *rows, Row row) {
 }
 
 PRINTF_LIKE(4, 5)
-static void say(Writer writer, const char *label, Position position, const char *format, ...) {
+static void say(SummaryWriter writer, const char *label, Position position, const char *format,
+                ...) {
   va_list arguments;
   va_start(arguments, format);
   const char *text = arena_vformat(writer.arena, format, arguments);
@@ -41,8 +42,9 @@ static void say(Writer writer, const char *label, Position position, const char 
   add_row(writer, &writer.section->rows, (Row){label, text, .position = position});
 }
 
-static Writer begin_part(Writer whole, const char *noun, Position position, Verdict runs) {
-  Writer writer = whole;
+static SummaryWriter begin_part(SummaryWriter whole, const char *noun, Position position,
+                                Verdict runs) {
+  SummaryWriter writer = whole;
   writer.section = NEW(whole.arena, Section);
   *writer.section =
       (Section){.title = arena_format(whole.arena, "%s %d", noun, whole.section->parts.count),
@@ -51,7 +53,7 @@ static Writer begin_part(Writer whole, const char *noun, Position position, Verd
   if (runs != UNKNOWN)
     writer.section->verdict = runs == ALWAYS ? "runs for these sizes" : "not for these sizes";
   if (runs == NEVER)
-    writer.sizes = (Sizes){0};
+    writer.sizes = (GivenSizes){0};
   PUSH(whole.arena, whole.section->parts, writer.section);
   return writer;
 }
@@ -66,7 +68,7 @@ static bool says_the_same(Remark a, Remark b) {
 }
 
 // By kind and line. Those that differ only in their subjects share a row.
-static void add_remarks(Writer writer, const Variant *variant) {
+static void add_remarks(SummaryWriter writer, const Variant *variant) {
   LIST(Remark) sorted = {0};
   FOR_EACH (remark, writer.ir->remarks->list) {
     if (remark.variant != variant)
@@ -168,7 +170,7 @@ static const char *leaf_title(const Compute *leaf) {
   return arena_format(arena, "%s as %s", stage_title(leaf->stage), type_name(field->tensor->type));
 }
 
-static void say_stage(Writer writer, const Compute *leaf, int depth) {
+static void say_stage(SummaryWriter writer, const Compute *leaf, int depth) {
   const char *tile = tile_text(writer.axes, leaf);
   const Nest *matrix = nest_around(leaf->parent, ROLE_MATRIX);
   const char *manner = leaf->local.space == MEMORY_SHARED ? " into shared memory"
@@ -180,7 +182,7 @@ static void say_stage(Writer writer, const Compute *leaf, int depth) {
 }
 
 // The loops of a tile are told with the stages in it.
-static void say_loops(Writer writer, const Nest *nest, int depth) {
+static void say_loops(SummaryWriter writer, const Nest *nest, int depth) {
   if (nest->axis && (nest->role == ROLE_SERIAL || nest->role == ROLE_PARALLEL)) {
     const char *range =
         nest_outer_loop(nest)
@@ -201,7 +203,7 @@ static void say_loops(Writer writer, const Nest *nest, int depth) {
       say_stage(writer, child.compute, depth);
 }
 
-static void say_traffic(Writer writer, const char *label, Traffic traffic) {
+static void say_traffic(SummaryWriter writer, const char *label, Traffic traffic) {
   Names names = {0};
   FOR_EACH (buffer, traffic.buffers)
     names_add(writer.arena, &names, buffer_name(buffer));
@@ -210,7 +212,7 @@ static void say_traffic(Writer writer, const char *label, Traffic traffic) {
         names_text(writer.arena, names, "and"));
 }
 
-static void say_rounds(Writer writer, const Rounds *rounds) {
+static void say_rounds(SummaryWriter writer, const Rounds *rounds) {
   if (!rounds)
     return;
   say_rounds(writer, rounds->outer);
@@ -226,13 +228,13 @@ static void say_rounds(Writer writer, const Rounds *rounds) {
         rounds->limit || rounds->stop ? ", unless the data ends the loop sooner" : "");
 }
 
-static void say_origins(Writer writer, const Kernel *kernel) {
+static void say_origins(SummaryWriter writer, const Kernel *kernel) {
   if (kernel->origins.count)
     say(writer, kernel->origins.items[0]->is_node ? "nodes" : "values", NOWHERE, "%s",
         names_text(writer.arena, kernel_origin_names(kernel), "and"));
 }
 
-static void say_rows(Writer writer, Rows rows) {
+static void say_rows(SummaryWriter writer, Rows rows) {
   FOR_EACH (row, rows)
     add_row(writer, &writer.section->rows, row);
 }
@@ -245,9 +247,9 @@ static int first_of_plan(const Section *variant, const Kernel *kernel) {
   return first < variant->parts.count - 1 ? first : -1;
 }
 
-static void add_kernel(Writer variant, const Kernel *kernel, Rows findings) {
+static void add_kernel(SummaryWriter variant, const Kernel *kernel, Rows findings) {
   Verdict runs = kernel->when ? sizes_decide(variant.sizes, kernel->when) : UNKNOWN;
-  Writer writer = begin_part(variant, "kernel", NOWHERE, runs);
+  SummaryWriter writer = begin_part(variant, "kernel", NOWHERE, runs);
   writer.section->kernel = kernel;
   if (kernel->when)
     writer.section->title = arena_format(writer.arena, "%s, when %s", writer.section->title,
@@ -266,9 +268,9 @@ static void add_kernel(Writer variant, const Kernel *kernel, Rows findings) {
   if (!index_is(kernel->scratch_size, 0))
     say(writer, "scratch", NOWHERE, "%s bytes for each thread",
         sizes_amount_text(writer.sizes, kernel->scratch_size));
-  if (nest_team(kernel->root) > 1)
-    say(writer, "team", NOWHERE, "%d threads share each piece of the parallel loops",
-        nest_team(kernel->root));
+  if (nest_thread_block(kernel->root) > 1)
+    say(writer, "thread block", NOWHERE, "%d threads share each piece of the parallel loops",
+        nest_thread_block(kernel->root));
   say_rows(writer, findings);
   say_rows(writer, selection_rows(kernel, first_of_plan(variant.section, kernel)));
   Printer axes = kernel_axis_names(writer.arena, kernel);
@@ -278,7 +280,7 @@ static void add_kernel(Writer variant, const Kernel *kernel, Rows findings) {
     remark_on_checks(writer.ir, stage);
 }
 
-static bool may_be_needed(Writer writer, const Tenant *tenant) {
+static bool may_be_needed(SummaryWriter writer, const Tenant *tenant) {
   FOR_EACH (kernel, tenant->kernels)
     if (sizes_decide(writer.sizes, kernel->when) != NEVER)
       return true;
@@ -286,7 +288,7 @@ static bool may_be_needed(Writer writer, const Tenant *tenant) {
 }
 
 // A line for each slot, with the temporaries that take turns in it.
-static int say_slots(Writer writer, const Schedule *schedule) {
+static int say_slots(SummaryWriter writer, const Schedule *schedule) {
   Slots slots = schedule_slots(writer.arena, schedule);
   int used = 0;
   FOR_EACH (slot, slots) {
@@ -302,7 +304,7 @@ static int say_slots(Writer writer, const Schedule *schedule) {
   return used;
 }
 
-static void say_workspace(Writer writer, const Schedule *schedule) {
+static void say_workspace(SummaryWriter writer, const Schedule *schedule) {
   const Index *scratch = index_constant(writer.ir, 0);
   int slots = say_slots(writer, schedule);
   FOR_EACH (kernel, schedule->kernels)
@@ -317,7 +319,7 @@ static void say_workspace(Writer writer, const Schedule *schedule) {
 }
 
 // Whether it is the first of its target's variants whose guard holds.
-static Verdict is_chosen(Sizes sizes, const Unit *unit, const Variant *variant) {
+static Verdict is_chosen(GivenSizes sizes, const Unit *unit, const Variant *variant) {
   Verdict verdict = sizes_decide(sizes, variant->guard ? variant->guard->condition : NULL);
   for (int i = 0; unit->variants.items[i] != variant && verdict != NEVER; i++) {
     const Variant *earlier = unit->variants.items[i];
@@ -329,8 +331,9 @@ static Verdict is_chosen(Sizes sizes, const Unit *unit, const Variant *variant) 
   return verdict;
 }
 
-static void add_variant(Writer function, const Unit *unit, const Variant *variant, Verdict runs) {
-  Writer writer =
+static void add_variant(SummaryWriter function, const Unit *unit, const Variant *variant,
+                        Verdict runs) {
+  SummaryWriter writer =
       begin_part(function, "variant", variant->guard ? variant->guard->position : NOWHERE, runs);
   writer.section->title =
       arena_format(writer.arena, "%s, for %s%s%s", writer.section->title, variant->target.name,
@@ -352,14 +355,14 @@ static void add_variant(Writer function, const Unit *unit, const Variant *varian
   add_remarks(writer, variant);
 }
 
-static const char *fixed_size_text(Writer writer, const Param *param) {
+static const char *fixed_size_text(SummaryWriter writer, const Param *param) {
   int64_t bytes = 0;
   if (!param->tensor || param->list || !index_as_constant(tensor_bytes(param->tensor), &bytes))
     return "";
   return arena_format(writer.arena, ", %s bytes", number_text(writer.arena, bytes));
 }
 
-static void say_signature(Writer writer, const Function *function) {
+static void say_signature(SummaryWriter writer, const Function *function) {
   const Index *bytes_in = index_constant(writer.ir, 0);
   const Index *bytes_out = bytes_in;
   FOR_EACH (param, function->params) {
@@ -379,17 +382,17 @@ static void say_signature(Writer writer, const Function *function) {
   say(writer, "bytes out", NOWHERE, "%s", sizes_amount_text(writer.sizes, bytes_out));
 }
 
-Section *summarize(const Unit *unit, Sizes sizes) {
+Section *summarize(const Unit *unit, GivenSizes sizes) {
   const Function *function = unit->function;
-  Writer writer = {function->ir, function->ir->arena, sizes,
-                   .section = NEW(function->ir->arena, Section)};
+  SummaryWriter writer = {function->ir, function->ir->arena, sizes,
+                          .section = NEW(function->ir->arena, Section)};
   const char *title = arena_format(writer.arena, "%s%s", function_name(function),
                                    unit_is_gpu(unit) ? GPU_SUFFIX : "");
   *writer.section = (Section){title, function->position, .doc = function->doc};
   bool is_refused = false;
   FOR_EACH (check, function->checks)
     is_refused |= sizes_decide(sizes, check.condition) == NEVER;
-  writer.sizes = is_refused ? (Sizes){0} : sizes;
+  writer.sizes = is_refused ? (GivenSizes){0} : sizes;
   say_signature(writer, function);
   FOR_EACH (check, function->checks)
     say(writer, "checks", check.position.line ? check.position : NOWHERE, "%s%s", check.reason,

@@ -5,7 +5,7 @@
 #include "driver/explain/explanation.h"
 #include "driver/explain/sizes.h"
 
-Section *summarize(const Unit *unit, Sizes sizes);
+Section *summarize(const Unit *unit, GivenSizes sizes);
 
 // An argument's name, or a temporary's with a word to say so.
 const char *buffer_name(const Tensor *buffer);

@@ -76,7 +76,7 @@ static void derive(Walker *walker, const Instr *instr) {
 
 // An i64 variable is taken for a counter. The pointers in memory are those of a list's items, of a
 // const, and of the workspace.
-static void walk_load(Walker *walker, Path path, const Instr *load) {
+static void walk_load(Walker *walker, WalkedPath path, const Instr *load) {
   Abstract *value = &walker->values[load->id];
   const Abstract *from = operand(walker, load, 0);
   if (load->type.is_pointer) {
@@ -91,14 +91,14 @@ static void walk_load(Walker *walker, Path path, const Instr *load) {
   value->is_data = from->memory != MEMORY_OF_STACK || !type_equal(load->type, SCALAR(TYPE_I64));
 }
 
-static void walk_block(Walker *walker, Path path, const Block *block);
+static void walk_block(Walker *walker, WalkedPath path, const Block *block);
 
 // The path of each of the samples that are taken of so many rounds.
-static Path sampled_path(Path path, int64_t rounds, int *samples) {
+static WalkedPath sampled_path(WalkedPath path, int64_t rounds, int *samples) {
   *samples = rounds < path.samples ? (int)rounds : path.samples;
-  return *samples
-             ? (Path){path.weight * (double)rounds / *samples, path.samples / *samples, path.active}
-             : path;
+  return *samples ? (WalkedPath){path.weight * (double)rounds / *samples, path.samples / *samples,
+                                 path.active}
+                  : path;
 }
 
 static int64_t draw_round(Walker *walker, int64_t rounds, int sample, int samples) {
@@ -121,7 +121,7 @@ static int64_t count_rounds(const Walker *walker, const Instr *loop, int thread,
   return length > 0 && *step > 0 ? (length - 1) / *step + 1 : 0;
 }
 
-static void walk_loop(Walker *walker, Path path, const Instr *loop) {
+static void walk_loop(Walker *walker, WalkedPath path, const Instr *loop) {
   Abstract *counter = &walker->values[loop->id];
   derive(walker, loop);
   counter->is_data = false;
@@ -135,7 +135,7 @@ static void walk_loop(Walker *walker, Path path, const Instr *loop) {
       rounds = own[thread];
   }
   int samples = 0;
-  Path each = sampled_path(path, rounds, &samples);
+  WalkedPath each = sampled_path(path, rounds, &samples);
   each.weight *= is_guessed ? GUESSED_ROUNDS : 1;
   for (int sample = 0; sample < samples; sample++) {
     int64_t round = draw_round(walker, rounds, sample, samples);
@@ -150,13 +150,13 @@ static void walk_loop(Walker *walker, Path path, const Instr *loop) {
   }
 }
 
-static void walk_branch(Walker *walker, Path path, const Instr *branch) {
+static void walk_branch(Walker *walker, WalkedPath path, const Instr *branch) {
   const Abstract *condition = operand(walker, branch, 0);
   Abstract *value = &walker->values[branch->id];
   uint32_t holds = 0;
   for (int thread = 0; thread < WARP_THREADS; thread++)
     holds |= (uint32_t)(in_thread(condition, thread) != 0) << thread;
-  Path sides[2] = {path, path};
+  WalkedPath sides[2] = {path, path};
   if (!condition->is_open) {
     sides[0].active &= holds;
     sides[1].active &= ~holds;
@@ -198,10 +198,10 @@ static Abstract *pass_arguments(Walker *walker, const Instr *instr, const Routin
   return frame;
 }
 
-static void walk_warps(Walker *kernel, Path path, const Routine *routine) {
+static void walk_warps(Walker *kernel, WalkedPath path, const Routine *routine) {
   int warps = (routine->threads + WARP_THREADS - 1) / WARP_THREADS;
   int samples = 0;
-  Path each = sampled_path(path, kernel->blocks * warps, &samples);
+  WalkedPath each = sampled_path(path, kernel->blocks * warps, &samples);
   kernel->in_warp = true;
   for (int sample = 0; sample < samples; sample++) {
     int64_t warp = draw_round(kernel, kernel->blocks * warps, sample, samples);
@@ -213,7 +213,7 @@ static void walk_warps(Walker *kernel, Path path, const Routine *routine) {
 }
 
 // One thread of a CPU takes all the items.
-static void walk_launch(Walker *walker, Path path, const Instr *launch) {
+static void walk_launch(Walker *walker, WalkedPath path, const Instr *launch) {
   const Routine *routine = module_find(walker->unit->module, launch->callee);
   const Abstract *items = operand(walker, launch, 1);
   bool is_gpu = routine_is_gpu(routine);
@@ -238,7 +238,7 @@ static void walk_launch(Walker *walker, Path path, const Instr *launch) {
 }
 
 // The runtime succeeds in all that it is asked.
-static void walk_call(Walker *walker, Path path, const Instr *call) {
+static void walk_call(Walker *walker, WalkedPath path, const Instr *call) {
   const Routine *routine = module_find(walker->unit->module, call->callee);
   Abstract *values = walker->values;
   if (!routine) {
@@ -253,7 +253,7 @@ static void walk_call(Walker *walker, Path path, const Instr *call) {
   walker->values = values;
 }
 
-static void walk_gpu_instr(Walker *walker, Path path, const Instr *instr) {
+static void walk_gpu_instr(Walker *walker, WalkedPath path, const Instr *instr) {
   Abstract *value = &walker->values[instr->id];
   derive(walker, instr);
   switch (instr->opcode) {
@@ -308,7 +308,7 @@ static void walk_gpu_instr(Walker *walker, Path path, const Instr *instr) {
   }
 }
 
-static void walk_instr(Walker *walker, Path path, const Instr *instr) {
+static void walk_instr(Walker *walker, WalkedPath path, const Instr *instr) {
   Abstract *value = &walker->values[instr->id];
   switch (instr->opcode) {
   case OP_CONSTANT:
@@ -340,8 +340,8 @@ static void walk_instr(Walker *walker, Path path, const Instr *instr) {
   }
 }
 
-static void walk_block(Walker *walker, Path path, const Block *block) {
-  static void (*const walkers[OP_COUNT])(Walker *, Path, const Instr *) = {
+static void walk_block(Walker *walker, WalkedPath path, const Block *block) {
+  static void (*const walkers[OP_COUNT])(Walker *, WalkedPath, const Instr *) = {
       [OP_LOAD] = walk_load, [OP_STORE] = count_store, [OP_LOOP] = walk_loop,
       [OP_IF] = walk_branch, [OP_CALL] = walk_call,    [OP_LAUNCH] = walk_launch};
   FOR_EACH (instr, block->instrs)
@@ -349,7 +349,7 @@ static void walk_block(Walker *walker, Path path, const Block *block) {
 }
 
 // After the context come the function's arguments. Every tensor is present, and well aligned.
-static void bind_arguments(Walker *walker, const Routine *routine, Sizes sizes) {
+static void bind_arguments(Walker *walker, const Routine *routine, GivenSizes sizes) {
   Instr *const *parameter = routine->parameters.items + 1;
   FOR_EACH (param, walker->unit->function->params) {
     if (!param_is_argument(param))
@@ -364,7 +364,8 @@ static void bind_arguments(Walker *walker, const Routine *routine, Sizes sizes) 
   }
 }
 
-const Tally *tally_variant(const Unit *unit, const Variant *variant, Sizes sizes, int samples) {
+const Tally *tally_variant(const Unit *unit, const Variant *variant, GivenSizes sizes,
+                           int samples) {
   Arena *arena = unit->function->ir->arena;
   Walker walker = {unit,
                    &variant->target,
@@ -375,7 +376,7 @@ const Tally *tally_variant(const Unit *unit, const Variant *variant, Sizes sizes
   const Routine *routine = variant_routine(unit, variant);
   walker.values = frame_of(&walker, routine);
   bind_arguments(&walker, routine, sizes);
-  walk_block(&walker, (Path){1, samples, UINT32_MAX}, routine->body);
+  walk_block(&walker, (WalkedPath){1, samples, UINT32_MAX}, routine->body);
   arena_destroy(walker.frames.arena);
   return walker.tallies;
 }

@@ -51,7 +51,7 @@ typedef struct Tally {
 
 // One for each kernel of the variant. A loop that is one routine counts for its first kernel. The
 // counts are estimates from about as many paths through each as `samples`, the same in every run.
-const Tally *tally_variant(const Unit *unit, const Variant *variant, Sizes sizes, int samples);
+const Tally *tally_variant(const Unit *unit, const Variant *variant, GivenSizes sizes, int samples);
 
 const char *counted_name(Counted counted);
 

@@ -17,11 +17,11 @@ typedef struct Abstract {
 } Abstract;
 
 // How a block is reached.
-typedef struct Path {
+typedef struct WalkedPath {
   double weight;
   int samples;
   uint32_t active;
-} Path;
+} WalkedPath;
 
 typedef struct Walker {
   const Unit *unit;
@@ -52,13 +52,13 @@ typedef struct Transfer {
   Type type;
 } Transfer;
 
-void count_as(Walker *walker, Path path, Counted counted, double amount);
-void count_matrix(Walker *walker, Path path, const Instr *instr, int amount);
-void count_prim(Walker *walker, Path path, const Instr *instr);
-void count_transfer(Walker *walker, Path path, Transfer transfer);
+void count_as(Walker *walker, WalkedPath path, Counted counted, double amount);
+void count_matrix(Walker *walker, WalkedPath path, const Instr *instr, int amount);
+void count_prim(Walker *walker, WalkedPath path, const Instr *instr);
+void count_transfer(Walker *walker, WalkedPath path, Transfer transfer);
 Transfer transfer_of(const Walker *walker, const Instr *instr);
-void count_store(Walker *walker, Path path, const Instr *store);
-void count_shuffle(Walker *walker, Path path, const Instr *instr);
+void count_store(Walker *walker, WalkedPath path, const Instr *store);
+void count_shuffle(Walker *walker, WalkedPath path, const Instr *instr);
 
 // Sets `is_free` in a routine's frame, for the instructions of a block and those inside it.
 void find_free(Arena *arena, Abstract *frame, const Block *block);

@@ -120,7 +120,7 @@ void specialize_ahead(Pipeline *pipeline, Units units, Names paths) {
   Diagnostics *diagnostics = pipeline->diagnostics;
   SeenShapes shapes = {0};
   FOR_EACH (path, paths)
-    seen_parse(word_file_read(pipeline->shelf, path, diagnostics), diagnostics, &shapes);
+    seen_parse(word_file_read(pipeline->loader.vfs, path, diagnostics), diagnostics, &shapes);
   shapes = seen_merge(diagnostics->arena, shapes);
   for (int first = 0, end = 0; first < shapes.count; first = end) {
     while (end < shapes.count &&

@@ -4,7 +4,7 @@
 
 #include "driver/compile/load.h"
 #include "driver/compile/units.h"
-#include "driver/read/sources.h"
+#include "driver/pipeline.h"
 #include "ir/tensor/signature.h"
 #include "passes/guards/guards.h"
 
@@ -57,21 +57,21 @@ static void add_pins(Unit *unit, Pins pins) {
   diagnostics->list.count = said;
 }
 
-typedef struct Attempt {
+typedef struct JitAttempt {
   const Recipe *recipe;
   Pins pins;
   const uint64_t *words;
   Diagnostics diagnostics;
   Compiled compiled;
-} Attempt;
+} JitAttempt;
 
 static void compile(void *state) {
-  Attempt *attempt = state;
+  JitAttempt *attempt = state;
   const Recipe *recipe = attempt->recipe;
   const Unit *model = recipe->unit;
   Pipeline pipeline = pipeline_branch(recipe->pipeline, &attempt->diagnostics);
   Function *function =
-      pipeline_read_again(&pipeline, recipe->pipeline, model->function, recipe->name);
+      loader_read_again(&pipeline.loader, &recipe->pipeline->loader, model->function, recipe->name);
   attempt->compiled.status = judge_arguments(function, attempt->words);
   if (attempt->compiled.status != KILN_OK)
     return;
@@ -85,8 +85,8 @@ static void compile(void *state) {
 // Constant sizes can be too large to compute with, where the general kernel just refuses them.
 Compiled kernel_compile(const Recipe *recipe, Pins pins, const uint64_t *words,
                         Diagnostics *diagnostics) {
-  Attempt *attempt = NEW(diagnostics->arena, Attempt);
-  *attempt = (Attempt){recipe, pins, words, .diagnostics = {.arena = diagnostics->arena}};
+  JitAttempt *attempt = NEW(diagnostics->arena, JitAttempt);
+  *attempt = (JitAttempt){recipe, pins, words, .diagnostics = {.arena = diagnostics->arena}};
   bool succeeded = diagnostics_try(&attempt->diagnostics, compile, attempt);
   if (!succeeded && pins.count)
     return kernel_compile(recipe, (Pins){0}, words, diagnostics);

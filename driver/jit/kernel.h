@@ -14,7 +14,7 @@
 
 // What kernels are made from. Compiling changes nothing that it leads to.
 typedef struct Recipe {
-  const Pipeline *pipeline; // that read the unit, with its shelf sealed
+  const Pipeline *pipeline; // that read the unit, with its VFS sealed
   const Unit *unit;
   const char *name; // of the function
   WeightStore *consts;

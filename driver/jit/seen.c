@@ -102,13 +102,13 @@ SeenShapes seen_merge(Arena *arena, SeenShapes shapes) {
   return merged;
 }
 
-typedef struct Saving {
+typedef struct ShapesSaving {
   SeenShapes shapes;
   Diagnostics *diagnostics;
-} Saving;
+} ShapesSaving;
 
 static void merge_shapes(const Source *old, Text *edited, void *state) {
-  Saving *saving = state;
+  ShapesSaving *saving = state;
   seen_parse(old, saving->diagnostics, &saving->shapes);
   SeenShapes merged = seen_merge(edited->arena, saving->shapes);
   text_format(edited, "%s %d\n", format.heading, format.version);
@@ -117,5 +117,5 @@ static void merge_shapes(const Source *old, Text *edited, void *state) {
 }
 
 void seen_save(SeenShapes shapes, const char *path, Diagnostics *diagnostics) {
-  word_file_edit(path, merge_shapes, &(Saving){shapes, diagnostics}, diagnostics);
+  word_file_edit(path, merge_shapes, &(ShapesSaving){shapes, diagnostics}, diagnostics);
 }

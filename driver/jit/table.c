@@ -20,16 +20,16 @@ typedef struct Test {
   int64_t value;
 } Test;
 
-typedef struct Row {
+typedef struct ShapeRow {
   LIST(Test) tests;
   Pins pins; // those that the kernel was compiled with
   JitKernel *kernel;
-} Row;
+} ShapeRow;
 
 struct ShapeTable {
   Recipe recipe;
   int relax_after;
-  Row *rows;
+  ShapeRow *rows;
   atomic_int count;
   pthread_mutex_t lock;
   Arena *arena;
@@ -62,7 +62,7 @@ static int64_t value_of(uint64_t word, bool is_presence) {
   return is_presence ? word != 0 : (int64_t)word;
 }
 
-static bool matches(const Row *row, const uint64_t *words) {
+static bool matches(const ShapeRow *row, const uint64_t *words) {
   FOR_EACH (test, row->tests)
     if (value_of(words[test.word], test.is_presence) != test.value)
       return false;
@@ -97,8 +97,8 @@ static bool stays_pinned(const ShapeTable *table, const Column *column, Pin pin)
 static void add_row(ShapeTable *table, const uint64_t *words, const Compiled *compiled) {
   Arena *arena = table->arena;
   if (!table->rows)
-    table->rows = NEW_ARRAY(arena, Row, MOST_KERNELS);
-  Row *row = &table->rows[table->count];
+    table->rows = NEW_ARRAY(arena, ShapeRow, MOST_KERNELS);
+  ShapeRow *row = &table->rows[table->count];
   row->kernel = kernel_keep(arena, compiled);
   for (int i = 0; i < table->columns.count; i++) {
     Column *column = &table->columns.items[i];

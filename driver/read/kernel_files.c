@@ -10,23 +10,23 @@
 #include "ir/tensor/print.h"
 
 // A manifest is not even read, since the build that follows may have to replace it.
-static bool is_kernel_file(Shelf *shelf, Diagnostics *diagnostics, const char *path) {
+static bool is_kernel_file(Vfs *vfs, Diagnostics *diagnostics, const char *path) {
   const char *dot = strrchr(path, '.');
   if (!dot || (strcmp(dot, ".info") != 0 && strcmp(dot, ".json") != 0) ||
-      fnmatch("*" MANIFEST_EXTENSION, path, 0) == 0 || !shelf_find(shelf, diagnostics->arena, path))
+      fnmatch("*" MANIFEST_EXTENSION, path, 0) == 0 || !vfs_find(vfs, diagnostics->arena, path))
     return false;
-  Text text = shelf_read(shelf, diagnostics, NOWHERE, path, MAX_FILE_BYTES);
+  Text text = vfs_read(vfs, diagnostics, NOWHERE, path, MAX_FILE_BYTES);
   return mindspore_sort(&(Source){path, text_string(&text), .length = text.length}) !=
          SORT_OTHER_JSON;
 }
 
-Names kernel_files_at(Shelf *shelf, Diagnostics *diagnostics, const char *path) {
+Names kernel_files_at(Vfs *vfs, Diagnostics *diagnostics, const char *path) {
   Names files = {0};
-  ShelfPaths entries = {0};
-  if (!shelf_list(shelf, path, &entries))
+  VfsPaths entries = {0};
+  if (!vfs_list(vfs, path, &entries))
     PUSH(diagnostics->arena, files, path);
   FOR_EACH (entry, entries)
-    if (is_kernel_file(shelf, diagnostics, entry))
+    if (is_kernel_file(vfs, diagnostics, entry))
       PUSH(diagnostics->arena, files, entry);
   if (!files.count)
     fail(diagnostics, NOWHERE,
@@ -34,14 +34,14 @@ Names kernel_files_at(Shelf *shelf, Diagnostics *diagnostics, const char *path) 
   return files;
 }
 
-typedef struct Attempt {
+typedef struct ImportAttempt {
   Diagnostics *diagnostics;
   const KernelGraph *graph;
   Function *function;
-} Attempt;
+} ImportAttempt;
 
 static void import_kernel(void *state) {
-  Attempt *attempt = state;
+  ImportAttempt *attempt = state;
   attempt->function = mindspore_import(attempt->diagnostics, attempt->graph);
 }
 
@@ -49,7 +49,7 @@ Function *kernel_file_read(Diagnostics *diagnostics, const Source *file, Refusal
   const KernelGraph *graph = mindspore_read(diagnostics, file);
   Diagnostics *reasons = NEW(diagnostics->arena, Diagnostics);
   reasons->arena = diagnostics->arena;
-  if (!refusals || diagnostics_try(reasons, import_kernel, &(Attempt){reasons, graph, NULL}))
+  if (!refusals || diagnostics_try(reasons, import_kernel, &(ImportAttempt){reasons, graph, NULL}))
     return mindspore_import(diagnostics, graph);
   PUSH(diagnostics->arena, *refusals, (Refusal){graph, *reasons});
   return NULL;

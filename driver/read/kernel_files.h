@@ -4,7 +4,7 @@
 #define KILN_DRIVER_READ_KERNEL_FILES_H
 
 #include "driver/names.h"
-#include "frontends/shelf.h"
+#include "frontends/vfs.h"
 #include "ir/tensor/function.h"
 
 // A kernel that is well formed but cannot be compiled, and the errors that say why.
@@ -17,7 +17,7 @@ typedef LIST(Refusal) Refusals;
 
 // The kernel files in a folder, in the order of their names, or else the path alone. Fails if a
 // folder has none.
-Names kernel_files_at(Shelf *shelf, Diagnostics *diagnostics, const char *path);
+Names kernel_files_at(Vfs *vfs, Diagnostics *diagnostics, const char *path);
 
 // With `refusals`, a kernel that cannot be compiled is added to them and gives NULL. Without, it
 // fails.

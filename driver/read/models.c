@@ -41,7 +41,8 @@ Bindings models_arguments(const Models *models, Bindings bindings, Diagnostics *
     if (port && !map_add(&given, port))
       fail(diagnostics, NOWHERE, "'%s' is given twice", binding.name);
     if (!port || !port->is_bound)
-      PUSH(diagnostics->arena, left, (Binding){port ? port->name : binding.name, binding.value});
+      PUSH(diagnostics->arena, left,
+           (ArgumentBinding){port ? port->name : binding.name, binding.value});
   }
   return left;
 }

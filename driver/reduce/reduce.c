@@ -10,13 +10,13 @@
 
 enum { BYPASS = 0, WITHIN_LINES = -1 }; // any other kind is a number of lines to remove
 
-typedef struct Search {
+typedef struct EditSearch {
   Diagnostics *diagnostics;
   Acceptor *accepts;
   void *state;
   const char *text;
   Map tried; // the hashes of texts
-} Search;
+} EditSearch;
 
 static bool is_smaller(const char *a, const char *b) {
   if (text_count_lines(a) != text_count_lines(b))
@@ -24,7 +24,7 @@ static bool is_smaller(const char *a, const char *b) {
   return strlen(a) == strlen(b) ? strcmp(a, b) < 0 : strlen(a) < strlen(b);
 }
 
-static bool is_new(Search *search, const char *text) {
+static bool is_new(EditSearch *search, const char *text) {
   uint64_t hash = 0;
   for (; *text; text++)
     hash = hash_mix(hash, (uint8_t)*text);
@@ -34,7 +34,7 @@ static bool is_new(Search *search, const char *text) {
   return !is_known;
 }
 
-static bool try_edit(Search *search, Edit edit) {
+static bool try_edit(EditSearch *search, Edit edit) {
   Arena *scratch = arena_create();
   const char *text = edit_apply(scratch, search->text, edit);
   bool is_kept = is_smaller(text, search->text) && is_new(search, text) &&
@@ -46,7 +46,7 @@ static bool try_edit(Search *search, Edit edit) {
 }
 
 // Makes the last edit that is accepted, of those that start at `*limit` at most.
-static bool make_one_edit(Search *search, int kind, size_t *limit) {
+static bool make_one_edit(EditSearch *search, int kind, size_t *limit) {
   Arena *scratch = arena_create();
   Edits edits = kind == BYPASS         ? edits_bypassing_blocks(scratch, search->text)
                 : kind == WITHIN_LINES ? edits_within_lines(scratch, search->text)
@@ -60,13 +60,13 @@ static bool make_one_edit(Search *search, int kind, size_t *limit) {
   return at >= 0;
 }
 
-static void sweep(Search *search, int kind) {
+static void sweep(EditSearch *search, int kind) {
   for (size_t limit = SIZE_MAX; make_one_edit(search, kind, &limit);)
     continue;
 }
 
 void reduce_text(const char *text, Acceptor *accepts, void *state, Diagnostics *diagnostics) {
-  Search search = {diagnostics, accepts, state, text, {.arena = diagnostics->arena}};
+  EditSearch search = {diagnostics, accepts, state, text, {.arena = diagnostics->arena}};
   for (const char *before = NULL; before != search.text;) {
     before = search.text;
     for (int lines = (text_count_lines(search.text) + 1) / 2; lines; lines /= 2)

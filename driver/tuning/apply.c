@@ -24,10 +24,10 @@ static void refuse_duplicates(TuningEntries entries, Diagnostics *diagnostics) {
   }
 }
 
-static void read_files(Tuning *tuning, Shelf *shelf, Diagnostics *diagnostics) {
+static void read_files(Tuning *tuning, Vfs *vfs, Diagnostics *diagnostics) {
   Arena *arena = diagnostics->arena;
   FOR_EACH (path, tuning->paths)
-    tuning_parse(word_file_read(shelf, path, diagnostics), diagnostics, &tuning->entries);
+    tuning_parse(word_file_read(vfs, path, diagnostics), diagnostics, &tuning->entries);
   refuse_duplicates(tuning->entries, diagnostics);
   tuning->by_function = (Map){.arena = arena};
   FOR_EACH (entry, tuning->entries) {
@@ -112,11 +112,11 @@ static void apply_to_target(Applier *applier, TuningEntries entries, Target targ
     }
 }
 
-void tuning_apply(Tuning *tuning, Units units, Shelf *shelf, Diagnostics *diagnostics) {
+void tuning_apply(Tuning *tuning, Units units, Vfs *vfs, Diagnostics *diagnostics) {
   if (!tuning->paths.count)
     return;
   if (!tuning->is_read)
-    read_files(tuning, shelf, diagnostics);
+    read_files(tuning, vfs, diagnostics);
   Diagnostics unheard = {.arena = diagnostics->arena};
   FOR_EACH (unit, units) {
     Ir *ir = unit->function->ir;

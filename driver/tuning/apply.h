@@ -5,7 +5,7 @@
 
 #include "driver/names.h"
 #include "driver/tuning/file.h"
-#include "frontends/shelf.h"
+#include "frontends/vfs.h"
 
 typedef struct Tuning {
   Names paths;
@@ -16,7 +16,7 @@ typedef struct Tuning {
 } Tuning;
 
 // Reads the files, unless that has been done. Call it before the units' functions change.
-void tuning_apply(Tuning *tuning, Units units, Shelf *shelf, Diagnostics *diagnostics);
+void tuning_apply(Tuning *tuning, Units units, Vfs *vfs, Diagnostics *diagnostics);
 
 // Of entries for functions that are not among the units, which are a whole library.
 void tuning_warn_of_strangers(const Tuning *tuning, Units units, Diagnostics *diagnostics);

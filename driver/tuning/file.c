@@ -16,15 +16,15 @@ typedef enum Property { KEY, RELEASE, TARGET, MATH, AMP, PROPERTY_COUNT } Proper
 static const char *const property_names[] = {
     [KEY] = "key", [RELEASE] = "kiln", [TARGET] = "target", [MATH] = "math", [AMP] = "amp"};
 
-typedef struct Pair {
+typedef struct NameValue {
   const char *name, *value;
-} Pair;
+} NameValue;
 
-static Pair parse_pair(const Scanner *scanner, const char *word) {
+static NameValue parse_pair(const Scanner *scanner, const char *word) {
   size_t length = strcspn(word, "=");
   if (!length || !word[length] || !word[length + 1])
     fail(scanner->diagnostics, scanner->position, "expected NAME=VALUE, without spaces");
-  return (Pair){arena_string(scanner->diagnostics->arena, word, length), word + length + 1};
+  return (NameValue){arena_string(scanner->diagnostics->arena, word, length), word + length + 1};
 }
 
 static int parse_one_of(const Scanner *scanner, const char *word, Names known) {
@@ -48,7 +48,7 @@ static void parse_property(const Scanner *scanner, const char *word, bool *is_gi
                            TuningEntry *entry) {
   const char **texts[] = {
       [KEY] = &entry->key, [RELEASE] = &entry->release, [TARGET] = &entry->target};
-  Pair pair = parse_pair(scanner, word);
+  NameValue pair = parse_pair(scanner, word);
   Property property = (Property)parse_one_of(scanner, pair.name, NAMES_OF(property_names));
   if (is_given[property])
     fail(scanner->diagnostics, scanner->position, "'%s' is given twice; keep one value", pair.name);
@@ -93,8 +93,8 @@ static int parse_value(const Scanner *scanner, Choice choice, const char *word) 
 }
 
 // `seen` has the entry's settings so far.
-static void parse_setting(const Scanner *scanner, Pair pair, Setting setting, TuningEntry *entry,
-                          Map *seen) {
+static void parse_setting(const Scanner *scanner, NameValue pair, Setting setting,
+                          TuningEntry *entry, Map *seen) {
   Diagnostics *diagnostics = scanner->diagnostics;
   setting.position = scanner->position;
   while (setting.choice < CHOICE_COUNT && strcmp(choice_info(setting.choice)->name, pair.name) != 0)
@@ -190,13 +190,13 @@ const char *settings_text(Arena *arena, Settings settings, const char *between) 
   return text_string(&text);
 }
 
-typedef struct Saving {
+typedef struct TuningSaving {
   const TuningEntry *entry;
   const char *comment;
   Diagnostics *diagnostics;
-} Saving;
+} TuningSaving;
 
-static void print_entry(const Saving *saving, Text *out) {
+static void print_entry(const TuningSaving *saving, Text *out) {
   const TuningEntry *entry = saving->entry;
   text_format(out, "function %s key=%s kiln=" KILN_VERSION " target=%s", entry->function,
               entry->key, entry->target);
@@ -218,7 +218,7 @@ static bool has_heading(const Source *source, Diagnostics *diagnostics) {
 }
 
 static void replace_entry(const Source *old, Text *out, void *state) {
-  const Saving *saving = state;
+  const TuningSaving *saving = state;
   TuningEntries entries = {0};
   tuning_parse(old, saving->diagnostics, &entries);
   const char *place = entry_place(out->arena, saving->entry, saving->entry->target);
@@ -244,5 +244,5 @@ static void replace_entry(const Source *old, Text *out, void *state) {
 
 void tuning_save(const char *path, const TuningEntry *entry, const char *comment,
                  Diagnostics *diagnostics) {
-  word_file_edit(path, replace_entry, &(Saving){entry, comment, diagnostics}, diagnostics);
+  word_file_edit(path, replace_entry, &(TuningSaving){entry, comment, diagnostics}, diagnostics);
 }

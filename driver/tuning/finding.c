@@ -10,12 +10,12 @@
 #include "ir/tensor/repeat.h"
 #include "passes/schedule/steered.h"
 
-typedef struct Match {
+typedef struct DirectiveMatch {
   const Stage *stage; // of the kernel
   const Handle *handle;
   Map labels;  // of the stage's axes
   Axes joined; // those of them that stand for several of the value's
-} Match;
+} DirectiveMatch;
 
 static bool same_place(Position a, Position b) {
   return a.source == b.source && a.line == b.line && a.column == b.column;
@@ -37,7 +37,7 @@ static const Handle *find_handle(const Function *function, const Stage *stage) {
 }
 
 // Axes of one point have gone, and neighbours may have been joined. Fails if one was split.
-static bool label_axes(Match *match, Axes written) {
+static bool label_axes(DirectiveMatch *match, Axes written) {
   Axes own = stage_domain(match->stage);
   int left = written.count;
   FOR_EACH_REVERSED (axis, own) {
@@ -57,28 +57,29 @@ static bool label_axes(Match *match, Axes written) {
   return true;
 }
 
-static Match match_stage(const Function *body, const Stage *stage) {
+static DirectiveMatch match_stage(const Function *body, const Stage *stage) {
   Stages all = stages_and_bodies(body->ir->arena, body->stages);
   FOR_EACH (written, all) {
     bool is_alike = same_place(written->position, stage->position) &&
                     (written->kind == stage->kind || stage_is_store(stage)) &&
                     strcmp(stage_name(written), stage_name(stage)) == 0;
-    Match match = {stage, is_alike ? find_handle(body, written) : NULL,
-                   .labels = {.arena = body->ir->arena}};
+    DirectiveMatch match = {stage, is_alike ? find_handle(body, written) : NULL,
+                            .labels = {.arena = body->ir->arena}};
     if (match.handle && label_axes(&match, stage_domain(written)))
       return match;
   }
-  return (Match){0};
+  return (DirectiveMatch){0};
 }
 
-static void print_axes(const Match *match, Directive directive, Text *out) {
+static void print_axes(const DirectiveMatch *match, Directive directive, Text *out) {
   FOR_EACH (axis, directive.axes)
     text_format(out, "%s%s", axis_at ? ", " : "", (const char *)map_get(&match->labels, axis));
   if (directive.size)
     text_format(out, ": %d", directive.size);
 }
 
-static void print_kind(const Match *match, Directives directives, DirectiveKind kind, Text *out) {
+static void print_kind(const DirectiveMatch *match, Directives directives, DirectiveKind kind,
+                       Text *out) {
   bool is_list = !directive_info(kind)->has_size;
   bool has_sizes = false;
   Text items = {.arena = out->arena};
@@ -102,9 +103,9 @@ static void print_kind(const Match *match, Directives directives, DirectiveKind 
 
 static void print_kernel(const Function *body, const Kernel *kernel, int number, Map *done,
                          Text *out) {
-  Match best = {0};
+  DirectiveMatch best = {0};
   FOR_EACH (stage, kernel->stages) {
-    Match match = match_stage(body, stage);
+    DirectiveMatch match = match_stage(body, stage);
     if (match.stage && (!best.stage || stage_domain(stage).count > stage_domain(best.stage).count))
       best = match;
   }

@@ -59,29 +59,29 @@ static bool is_right(const Searcher *searcher, const Candidate *candidate) {
   return !difference;
 }
 
-typedef struct Round {
+typedef struct TunerRound {
   double first, second;
-} Round;
+} TunerRound;
 
 // They take turns to go first.
-static Round time_both(const Searcher *searcher, const Candidate *first, const Candidate *second,
-                       int number) {
+static TunerRound time_both(const Searcher *searcher, const Candidate *first,
+                            const Candidate *second, int number) {
   if (number % 2) {
-    Round swapped = time_both(searcher, second, first, 0);
-    return (Round){swapped.second, swapped.first};
+    TunerRound swapped = time_both(searcher, second, first, 0);
+    return (TunerRound){swapped.second, swapped.first};
   }
-  Round round = {.first = searcher->search->time(searcher->subject, first, searcher->calls)};
+  TunerRound round = {.first = searcher->search->time(searcher->subject, first, searcher->calls)};
   round.second = searcher->search->time(searcher->subject, second, searcher->calls);
   return round;
 }
 
 // `least` is set to each one's best time.
-static bool wins_duel(const Searcher *searcher, const Candidate *challenger, Round *least) {
+static bool wins_duel(const Searcher *searcher, const Candidate *challenger, TunerRound *least) {
   int score = 0;
-  *least = (Round){INFINITY, INFINITY};
+  *least = (TunerRound){INFINITY, INFINITY};
   for (int i = 0; i < MOST_ROUNDS && score > LOSING_SCORE && has_time(searcher); i++) {
-    Round round = time_both(searcher, challenger, searcher->best, i);
-    *least = (Round){fmin(least->first, round.first), fmin(least->second, round.second)};
+    TunerRound round = time_both(searcher, challenger, searcher->best, i);
+    *least = (TunerRound){fmin(least->first, round.first), fmin(least->second, round.second)};
     score += round.first * least_gain < round.second ? FOR_WIN : FOR_LOSS;
     if (score >= WINNING_SCORE)
       return true;
@@ -102,7 +102,7 @@ const char *search_gain_text(const Search *search) {
 static void compare_with_usual(const Searcher *searcher) {
   Samples usual = {0}, best = {0};
   for (int i = 0; i < COMPARING_ROUNDS && (!i || has_time(searcher)); i++) {
-    Round round = time_both(searcher, searcher->usual, searcher->best, i);
+    TunerRound round = time_both(searcher, searcher->usual, searcher->best, i);
     PUSH(searcher->arena, usual, round.first);
     PUSH(searcher->arena, best, round.second);
   }
@@ -175,15 +175,15 @@ static bool try_challenge(Searcher *searcher, Challenge challenge) {
   Settings settings = settings_with(searcher, challenge);
   Candidate *candidate = candidate_plan(searcher->subject, &settings);
   bool wins = false;
-  Round least = {INFINITY, INFINITY};
+  TunerRound least = {INFINITY, INFINITY};
   if (has_new_code(searcher, candidate)) {
     search->tried++;
     candidate_load(candidate);
     wins = is_right(searcher, candidate) && wins_duel(searcher, candidate, &least);
   }
   if (search->tell && isfinite(least.first))
-    search->tell(search,
-                 &(Measurement){challenge.selection, challenge.rival, least.first, least.second});
+    search->tell(search, &(TunerMeasurement){challenge.selection, challenge.rival, least.first,
+                                             least.second});
   if (wins)
     crown(searcher, candidate);
   else
@@ -242,7 +242,7 @@ static void resume(Searcher *searcher) {
     searcher->best = is_right(searcher, earlier) ? earlier : searcher->usual;
   }
   save_best(searcher);
-  if (searcher->best != searcher->usual && wins_duel(searcher, searcher->usual, &(Round){0}))
+  if (searcher->best != searcher->usual && wins_duel(searcher, searcher->usual, &(TunerRound){0}))
     crown(searcher, searcher->usual);
 }
 

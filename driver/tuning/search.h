@@ -7,11 +7,11 @@
 typedef struct Search Search;
 
 // A rival's duel with the best code so far.
-typedef struct Measurement {
+typedef struct TunerMeasurement {
   const Selection *selection;
   Rival rival;
   double seconds, best_seconds; // of a whole call, at the least
-} Measurement;
+} TunerMeasurement;
 
 struct Search {
   Subject *subject;
@@ -20,7 +20,8 @@ struct Search {
   // The seconds for each of this many calls.
   double (*time)(Subject *subject, const Candidate *candidate, int calls);
   void (*show)(const Search *search); // before each candidate; may be NULL
-  void (*tell)(const Search *search, const Measurement *measurement); // after each; may be NULL
+  void (*tell)(const Search *search,
+               const TunerMeasurement *measurement); // after each; may be NULL
 
   // What it has found so far. Its texts are in the pipeline's arena.
   TuningEntry entry;

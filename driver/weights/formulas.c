@@ -18,13 +18,13 @@ static Target unfused_target(void) {
   return target;
 }
 
-typedef struct Formula {
+typedef struct ConstFormula {
   Unit *unit;
   Array result;
   int sources;
   int64_t slice; // the length of one, or 0
   bool is_compiled;
-} Formula;
+} ConstFormula;
 
 struct Formulas {
   Diagnostics *diagnostics;
@@ -66,14 +66,14 @@ static void cut_slice(Function *function, Tensor *whole, int64_t length) {
   PUSH(ir->arena, function->stages, stage);
 }
 
-static Formula read_formula(Diagnostics *diagnostics, const char *text) {
+static ConstFormula read_formula(Diagnostics *diagnostics, const char *text) {
   Unit *unit = formula_parse(text, diagnostics);
   Function *function = unit->function;
   const Tensor *output = LAST(function->params)->tensor;
-  Formula formula = {unit,
-                     {.type = output->type, .rank = output->rank},
-                     function->params.count - 1,
-                     .is_compiled = count_steps(function) > MOST_INTERPRETED_STEPS};
+  ConstFormula formula = {unit,
+                          {.type = output->type, .rank = output->rank},
+                          function->params.count - 1,
+                          .is_compiled = count_steps(function) > MOST_INTERPRETED_STEPS};
   for (int i = 0; i < output->rank; i++)
     formula.result.shape[i] = output->shape[i]->range.low;
   int64_t slices = (int64_t)(array_bytes(&formula.result) / SLICE_BYTES) + 1;
@@ -94,9 +94,9 @@ static Jit *compile_formulas(const Pipeline *pipeline, Units units) {
   Diagnostics *diagnostics = pipeline->diagnostics;
   Pipeline plain = pipeline_create(diagnostics);
   plain.cache = pipeline->cache;
-  plain.threads = pipeline->threads;
-  PUSH(diagnostics->arena, plain.disabled_passes, "precompute");
-  PUSH(diagnostics->arena, plain.disabled_passes, "choose");
+  plain.workers.threads = pipeline->workers.threads;
+  PUSH(diagnostics->arena, plain.manager.disabled_passes, "precompute");
+  PUSH(diagnostics->arena, plain.manager.disabled_passes, "choose");
   Text object = batch_module(batch_for_jit(&plain, units), JIT_CODE, NULL);
   Jit *code = jit_link(units, object, (JitImports){0}, diagnostics);
   if (!code)
@@ -113,7 +113,7 @@ Formulas *formulas_load(Pipeline *pipeline, Names texts) {
   FOR_EACH (text, texts) {
     if (map_get_named(&formulas->by_text, text))
       continue;
-    Formula formula = read_formula(pipeline->diagnostics, text);
+    ConstFormula formula = read_formula(pipeline->diagnostics, text);
     map_put_named(&formulas->by_text, text, arena_copy(arena, &formula, sizeof formula));
     if (!formula.is_compiled)
       continue;
@@ -126,10 +126,10 @@ Formulas *formulas_load(Pipeline *pipeline, Names texts) {
 }
 
 Array formula_result(const Formulas *formulas, const char *text) {
-  return ((const Formula *)map_get_named(&formulas->by_text, text))->result;
+  return ((const ConstFormula *)map_get_named(&formulas->by_text, text))->result;
 }
 
-static void call(const Formulas *formulas, const Formula *formula, const Argument *arguments) {
+static void call(const Formulas *formulas, const ConstFormula *formula, const Argument *arguments) {
   kiln_context alone = {.size = sizeof alone, .threads = 1};
   int status = formula->is_compiled ? jit_call(formulas->code, formula->unit, arguments, &alone)
                                     : interpret(formula->unit->function, arguments);
@@ -140,7 +140,7 @@ static void call(const Formulas *formulas, const Formula *formula, const Argumen
 
 // The last slice overlaps the one before.
 void formula_run(const Formulas *formulas, const char *text, const Array *sources, Array result) {
-  const Formula *formula = map_get_named(&formulas->by_text, text);
+  const ConstFormula *formula = map_get_named(&formulas->by_text, text);
   Argument *arguments = NEW_ARRAY(formulas->diagnostics->arena, Argument, formula->sources + 2);
   for (int i = 0; i < formula->sources; i++)
     arguments[i].data = sources[i].data;

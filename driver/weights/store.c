@@ -23,7 +23,7 @@ struct WeightStore {
 };
 
 // One function's turn.
-typedef struct Request {
+typedef struct ConstRequest {
   WeightStore *store;
   Pipeline *pipeline;
   const Function *function;
@@ -36,7 +36,7 @@ typedef struct Request {
   Formulas *formulas;
   Map passing; // derived consts that are not read, by key, in an arena of their own
   size_t passing_bytes;
-} Request;
+} ConstRequest;
 
 static void destroy(void *store) {
   pthread_mutex_destroy(&((WeightStore *)store)->turn);
@@ -63,7 +63,7 @@ static const char *digest_of_array(Arena *arena, const Array *array) {
   return digest_text(arena, &digest);
 }
 
-static const char *key_of_const(const Request *request, int number) {
+static const char *key_of_const(const ConstRequest *request, int number) {
   Arena *arena = request->store->arena;
   ConstOrigin origin = request->uses->origins.items[number];
   const char **key = &request->keys[number];
@@ -81,7 +81,7 @@ static const char *key_of_const(const Request *request, int number) {
   return *key;
 }
 
-static void list_formulas(const Request *request, int number, Map *seen, Names *texts) {
+static void list_formulas(const ConstRequest *request, int number, Map *seen, Names *texts) {
   ConstOrigin origin = request->uses->origins.items[number];
   if (!origin.formula || !map_add(seen, &request->keys[number]) ||
       map_get_named(&request->store->derived, key_of_const(request, number)))
@@ -92,7 +92,7 @@ static void list_formulas(const Request *request, int number, Map *seen, Names *
 }
 
 // Huge pages spare the faults now, and misses of the TLB in every call.
-static void *allocate(const Request *request, Arena *arena, size_t size) {
+static void *allocate(const ConstRequest *request, Arena *arena, size_t size) {
   enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
   size_t alignment = size < HUGE_PAGE ? CONST_ALIGNMENT : PAGE;
   char *room = arena_try_alloc(arena, size + alignment);
@@ -105,7 +105,7 @@ static void *allocate(const Request *request, Arena *arena, size_t size) {
   return room;
 }
 
-static void find_room(Request *request, Arena *arena, Array *array) {
+static void find_room(ConstRequest *request, Arena *arena, Array *array) {
   bool is_kept = arena == request->store->arena;
   size_t size = array_bytes(array);
   size_t *used = is_kept ? &request->store->bytes_in_memory : &request->passing_bytes;
@@ -116,7 +116,7 @@ static void find_room(Request *request, Arena *arena, Array *array) {
   *used += array->is_mapped && is_kept ? 0 : size;
 }
 
-static Array elements_of(Request *request, int number) {
+static Array elements_of(ConstRequest *request, int number) {
   ConstOrigin origin = request->uses->origins.items[number];
   if (!origin.formula)
     return *request->function->consts.items[number]->data;
@@ -137,7 +137,7 @@ static Array elements_of(Request *request, int number) {
   return result;
 }
 
-static RuntimeConst *record_of(Request *request, int number, Array elements) {
+static RuntimeConst *record_of(ConstRequest *request, int number, Array elements) {
   WeightStore *store = request->store;
   const char *key = key_of_const(request, number);
   if (map_get_named(&store->records, key))
@@ -154,7 +154,7 @@ static RuntimeConst *record_of(Request *request, int number, Array elements) {
   return record;
 }
 
-static void hand_over(Request *request, int number) {
+static void hand_over(ConstRequest *request, int number) {
   Arena *arena = request->pipeline->diagnostics->arena;
   Array elements = elements_of(request, number);
   if (request->for_jit)
@@ -166,7 +166,7 @@ static void hand_over(Request *request, int number) {
 }
 
 static void serve(void *state) {
-  Request *request = state;
+  ConstRequest *request = state;
   Arena *arena = request->pipeline->diagnostics->arena;
   request->keys = NEW_ARRAY(arena, const char *, request->uses->origins.count);
   request->is_read = NEW_ARRAY(arena, bool, request->uses->origins.count);
@@ -187,7 +187,7 @@ static void serve(void *state) {
   }
 }
 
-static Weights take_turn(Request request) {
+static Weights take_turn(ConstRequest request) {
   if (!request.uses->read.count)
     return (Weights){0};
   double start = timings_now();
@@ -198,16 +198,16 @@ static Weights take_turn(Request request) {
   arena_destroy(request.passing.arena);
   if (!succeeded)
     give_up(request.pipeline->diagnostics);
-  timings_add(&request.pipeline->timings, "consts", start);
+  timings_add(&request.pipeline->manager.timings, "consts", start);
   return request.weights;
 }
 
 Weights store_weights(WeightStore *store, Pipeline *pipeline, const Function *function,
                       const ConstUses *uses) {
-  return take_turn((Request){store, pipeline, function, .uses = uses});
+  return take_turn((ConstRequest){store, pipeline, function, .uses = uses});
 }
 
 void store_add_jit_consts(WeightStore *store, Pipeline *pipeline, const Function *function,
                           const ConstUses *uses, int position, JitConsts *consts) {
-  take_turn((Request){store, pipeline, function, uses, consts, .position = position});
+  take_turn((ConstRequest){store, pipeline, function, uses, consts, .position = position});
 }

@@ -8,11 +8,11 @@
 #include "frontends/lang/loops.h"
 #include "frontends/lang/statements.h"
 #include "frontends/lang/stores.h"
-#include "ir/functions/loops.h"
+#include "ir/numpy/loops.h"
 #include "ir/tensor/conditions.h"
 
 // The statements of an `if` and of the `if`s in it, in order.
-static void collect_leaves(Arena *arena, const Statement *statement, Block *leaves) {
+static void collect_leaves(Arena *arena, const Statement *statement, StatementBlock *leaves) {
   if (statement->kind != STATEMENT_IF) {
     PUSH(arena, *leaves, statement);
     return;
@@ -28,7 +28,7 @@ static bool is_store(const Statement *statement) {
 }
 
 // Each store evaluates the condition anew, so none but the last may change what it reads.
-static void elaborate_filter(Scope *scope, const Statement *statement, Block leaves) {
+static void elaborate_filter(Scope *scope, const Statement *statement, StatementBlock leaves) {
   FOR_EACH (leaf, leaves) {
     if (!leaf->target || leaf->kind == STATEMENT_FOR)
       fail_at(scope, leaf->token.position,
@@ -52,7 +52,7 @@ static void elaborate_filter(Scope *scope, const Statement *statement, Block lea
 }
 
 static void elaborate_statements(Scope *scope, const void *block) {
-  elaborate_block(scope, *(const Block *)block);
+  elaborate_block(scope, *(const StatementBlock *)block);
 }
 
 typedef struct Branch {
@@ -188,7 +188,8 @@ static void elaborate_branches(Scope *scope, const Expr *condition, Branch first
       merge(scope, name, condition, NULL, map_get_named(&otherwise.bindings, name));
 }
 
-void elaborate_choice(Scope *scope, const Expr *condition, Block then, Block otherwise) {
+void elaborate_choice(Scope *scope, const Expr *condition, StatementBlock then,
+                      StatementBlock otherwise) {
   elaborate_branches(scope, condition, (Branch){elaborate_statements, &then},
                      (Branch){elaborate_statements, &otherwise});
 }
@@ -196,11 +197,11 @@ void elaborate_choice(Scope *scope, const Expr *condition, Block then, Block oth
 void elaborate_if_holds(Scope *scope, const Expr *condition, Elaborator *elaborate,
                         const void *state) {
   elaborate_branches(scope, condition, (Branch){elaborate, state},
-                     (Branch){elaborate_statements, &(Block){0}});
+                     (Branch){elaborate_statements, &(StatementBlock){0}});
 }
 
 void elaborate_if(Scope *scope, const Statement *statement) {
-  Block leaves = {0};
+  StatementBlock leaves = {0};
   collect_leaves(scope->ir->arena, statement, &leaves);
   int stores = 0;
   FOR_EACH (leaf, leaves)

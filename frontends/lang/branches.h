@@ -7,7 +7,8 @@
 void elaborate_if(Scope *scope, const Statement *statement);
 
 // As `if condition: then` and `else: otherwise`.
-void elaborate_choice(Scope *scope, const Expr *condition, Block then, Block otherwise);
+void elaborate_choice(Scope *scope, const Expr *condition, StatementBlock then,
+                      StatementBlock otherwise);
 
 // As an `if` around whatever the function binds.
 typedef void Elaborator(Scope *scope, const void *state);

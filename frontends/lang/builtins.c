@@ -6,7 +6,7 @@
 #include "frontends/lang/calls.h"
 #include "frontends/lang/expressions.h"
 #include "frontends/lang/generators.h"
-#include "ir/functions/elementwise.h"
+#include "ir/numpy/elementwise.h"
 
 const Builtin *const builtin_tables[] = {
     elementwise_builtins, reduction_builtins, creation_builtins,
@@ -117,7 +117,7 @@ int builtin_parameter(const Builtin *builtin, const char *name) {
   return -1;
 }
 
-static _Noreturn void refuse_call(const Call *call, Position position, const char *problem) {
+static _Noreturn void refuse_call(const BuiltinCall *call, Position position, const char *problem) {
   const Builtin *builtin = call->builtin;
   Text usage = {.arena = call->scope->ir->arena};
   for (int i = 0; i < parameter_count(builtin); i++)
@@ -127,7 +127,7 @@ static _Noreturn void refuse_call(const Call *call, Position position, const cha
           text_string(&usage));
 }
 
-static Objects positional_arguments(Call *call, Nodes nodes) {
+static Objects positional_arguments(BuiltinCall *call, Nodes nodes) {
   Scope *scope = call->scope;
   BuiltinTraits traits = call->builtin->traits;
   Objects objects = {0};
@@ -154,7 +154,7 @@ static void pack(const Scope *scope, Objects *objects, int first) {
   objects->count = first + 1;
 }
 
-static int find_parameter(const Call *call, const Token *name) {
+static int find_parameter(const BuiltinCall *call, const Token *name) {
   const char *text = name->text;
   for (int i = 0; i < COUNT_OF(parameter_aliases); i++)
     if (strcmp(text, parameter_aliases[i].alias) == 0)
@@ -166,7 +166,7 @@ static int find_parameter(const Call *call, const Token *name) {
               arena_format(call->scope->ir->arena, "there is no argument '%s'", name->text));
 }
 
-static void match_arguments(Call *call, Objects positional, Nodes nodes, Position position) {
+static void match_arguments(BuiltinCall *call, Objects positional, Nodes nodes, Position position) {
   Arena *arena = call->scope->ir->arena;
   const Builtin *builtin = call->builtin;
   if (positional.count > positional_count(builtin))
@@ -194,7 +194,7 @@ static void match_arguments(Call *call, Objects positional, Nodes nodes, Positio
 
 // `nodes` starts with the owner of a method.
 static Object call_builtin(Scope *scope, const Node *node, Nodes nodes, bool is_method) {
-  Call call = {scope, &scope->builder, .builtin = find_builtin(scope, &node->token)};
+  BuiltinCall call = {scope, &scope->builder, .builtin = find_builtin(scope, &node->token)};
   BuiltinTraits traits = call.builtin->traits;
   if (is_method && traits & NO_METHOD)
     refuse_call(&call, node->token.position, "this is no method");

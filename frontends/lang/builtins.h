@@ -8,14 +8,14 @@ enum { MAX_PARAMETERS = 5 };
 
 typedef struct Builtin Builtin;
 
-typedef struct Call {
+typedef struct BuiltinCall {
   Scope *scope;
   Builder *builder;
   const Builtin *builtin;
   Object arguments[MAX_PARAMETERS]; // None where they are left out
   bool is_passed[MAX_PARAMETERS];   // also as None
   const Node *generator;            // a first argument with `for`, which is not evaluated
-} Call;
+} BuiltinCall;
 
 typedef enum BuiltinTraits {
   PACKS_METHOD_ARGUMENTS = 1, // x.reshape(a, b) means reshape(x, (a, b))
@@ -32,7 +32,7 @@ typedef enum BuiltinTraits {
 
 struct Builtin {
   const char *name;
-  Object (*handler)(const Call *call);
+  Object (*handler)(const BuiltinCall *call);
   int required;
   // NumPy's, without those that kiln lacks. One that would then move has a `*` in front, and can
   // only be passed by name.
@@ -55,20 +55,22 @@ int builtin_parameter(const Builtin *builtin, const char *name);
 Object evaluate_call(Scope *scope, const Node *node);
 
 // Readers of arguments, which fail if one is something else.
-bool is_given(const Call *call, int at);
-const Object *named_argument(const Call *call, const char *name); // NULL unless it is given
-Value value_argument(const Call *call, int at);
-bool flag_argument(const Call *call, const char *name, bool otherwise);
-DType type_argument(const Call *call, int at, DType otherwise);
-const Index *read_extent(const Call *call, const Object *object); // checked not to be negative
-Shape read_shape(const Call *call, const Object *object); // one such size, or a tuple of them
-int read_axis(const Call *call, const Object *object, int rank);
-int axis_argument(const Call *call, int at, int rank);     // 0 if it is left out
-AxisSet axes_argument(const Call *call, int at, int rank); // all if it is not given
+bool is_given(const BuiltinCall *call, int at);
+const Object *named_argument(const BuiltinCall *call, const char *name); // NULL unless it is given
+Value value_argument(const BuiltinCall *call, int at);
+bool flag_argument(const BuiltinCall *call, const char *name, bool otherwise);
+DType type_argument(const BuiltinCall *call, int at, DType otherwise);
+const Index *read_extent(const BuiltinCall *call,
+                         const Object *object); // checked not to be negative
+Shape read_shape(const BuiltinCall *call,
+                 const Object *object); // one such size, or a tuple of them
+int read_axis(const BuiltinCall *call, const Object *object, int rank);
+int axis_argument(const BuiltinCall *call, int at, int rank);     // 0 if it is left out
+AxisSet axes_argument(const BuiltinCall *call, int at, int rank); // all if it is not given
 
 // The value to work along `*axis` of. With no axis given, that is the flattened first argument.
-Value along_argument(const Call *call, int axis_at, int *axis);
+Value along_argument(const BuiltinCall *call, int axis_at, int *axis);
 
-Object call_result(const Call *call, Value value);
+Object call_result(const BuiltinCall *call, Value value);
 
 #endif

@@ -11,22 +11,22 @@
 #include "frontends/lang/signatures.h"
 #include "frontends/lang/statements.h"
 #include "frontends/lang/types.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/literals.h"
-#include "ir/functions/movement.h"
-#include "ir/functions/promotion.h"
-#include "ir/functions/sizes.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/literals.h"
+#include "ir/numpy/movement.h"
+#include "ir/numpy/promotion.h"
+#include "ir/numpy/sizes.h"
 #include "ir/tensor/repeat.h"
 
 typedef struct Results {
   Objects outputs, inouts;
 } Results;
 
-typedef struct Invocation {
+typedef struct OpInvocation {
   Match match;
   Operands operands;
   Results results;
-} Invocation;
+} OpInvocation;
 
 static void limit_depth(const Scope *scope, const Op *op) {
   const char *chain = op->name;
@@ -137,7 +137,7 @@ static Objects results_of(Scope *signature, Scope *body, Declarations declaratio
 }
 
 static void invoke(void *state) {
-  Invocation *invocation = state;
+  OpInvocation *invocation = state;
   Match *match = &invocation->match;
   Scope *scope = &match->scope;
   const OpSyntax *op = match->op = op_syntax(scope->op);
@@ -218,8 +218,8 @@ static Results call_op(Scope *scope, Op *op, Operands operands) {
   Function *function = scope->builder.function;
   Position position = scope->ir->position;
   limit_depth(scope, op);
-  Invocation invocation = {{callee_scope(scope, op, operands), .position = position},
-                           .operands = operands};
+  OpInvocation invocation = {{callee_scope(scope, op, operands), .position = position},
+                             .operands = operands};
   int first_message = diagnostics->list.count;
   int first_stage = function->stages.count;
   int first_check = function->checks.count;

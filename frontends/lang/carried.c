@@ -14,33 +14,33 @@
 #include <string.h>
 
 #include "frontends/lang/statements.h"
-#include "ir/functions/complex.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/lengths.h"
-#include "ir/functions/literals.h"
-#include "ir/functions/promotion.h"
+#include "ir/numpy/complex.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/lengths.h"
+#include "ir/numpy/literals.h"
+#include "ir/numpy/promotion.h"
 #include "ir/tensor/conditions.h"
 
 enum { MOST_TRIALS = 12 };
 
 // The type and shape of a carried value, or of each item of a list.
-typedef struct Form {
+typedef struct CarriedForm {
   DType type, stored; // the latter is that of a part
   bool is_weak;       // it never meets a typed float; as an f32 it is then a Python float, in f64
   Shape shape;
   bool is_list;
-  LIST(struct Form) items;
-} Form;
+  LIST(struct CarriedForm) items;
+} CarriedForm;
 
 typedef struct Variable {
   const char *name;
   Binding before, after;
   bool is_new;    // it has no value before the loop
   bool is_unsure; // whether it has one is carried too, after its parts
-  Form form;
+  CarriedForm form;
 } Variable;
 
-typedef struct Search {
+typedef struct CarriedSearch {
   Scope *scope;
   LoopPlan plan;
   Looping looping;
@@ -51,7 +51,7 @@ typedef struct Search {
   LIST(Carried) carried;   // the parts of all values, in order
   int first_change;
   bool has_round; // for certain
-} Search;
+} CarriedSearch;
 
 static Value real_part(Scope *scope, Value value) {
   return value_is_complex(value) ? value_part(&scope->builder, value, PART_REAL) : value;
@@ -62,32 +62,32 @@ static bool is_weak(Scope *scope, Value value) {
                                       value_is_weak_float(&scope->builder, value));
 }
 
-static bool is_python_float(const Form *form) {
+static bool is_python_float(const CarriedForm *form) {
   return form->is_weak && form->type == TYPE_F32;
 }
 
-static Form form_of_value(Scope *scope, Value value) {
+static CarriedForm form_of_value(Scope *scope, Value value) {
   Value typed = value_typed(&scope->builder, value);
-  return (Form){typed.type, value_stored_type(real_part(scope, typed)), is_weak(scope, value),
-                .shape = value_shape(value)};
+  return (CarriedForm){typed.type, value_stored_type(real_part(scope, typed)),
+                       is_weak(scope, value), .shape = value_shape(value)};
 }
 
 // Whether a loop can carry it, or it is something such as a type or a string.
-static bool find_form(Scope *scope, const Object *object, Form *form) {
+static bool find_form(Scope *scope, const Object *object, CarriedForm *form) {
   if (object->kind == OBJECT_VALUE)
     *form = form_of_value(scope, object->value);
   if (object->kind != OBJECT_TUPLE)
     return object->kind == OBJECT_VALUE;
-  *form = (Form){.is_list = true};
+  *form = (CarriedForm){.is_list = true};
   FOR_EACH (item, object->tuple) {
-    PUSH(scope->ir->arena, form->items, (Form){0});
+    PUSH(scope->ir->arena, form->items, (CarriedForm){0});
     if (!find_form(scope, &item, &LAST(form->items)))
       return false;
   }
   return true;
 }
 
-static bool is_the_same_in_all_rounds(const Search *search, const Form *form) {
+static bool is_the_same_in_all_rounds(const CarriedSearch *search, const CarriedForm *form) {
   FOR_EACH (item, form->items)
     if (!is_the_same_in_all_rounds(search, &item))
       return false;
@@ -122,7 +122,7 @@ static const char *change_text(const Scope *scope, const Variable *variable) {
                       advice);
 }
 
-static _Noreturn void refuse_change(const Search *search, const Variable *variable) {
+static _Noreturn void refuse_change(const CarriedSearch *search, const Variable *variable) {
   fail_at(search->scope, variable->after.assigned_at, "%s", change_text(search->scope, variable));
 }
 
@@ -147,7 +147,7 @@ static bool join_shapes(Builder *builder, Shape *shape, Shape other, bool *grew)
 }
 
 // Makes the form hold the object too, or says that it cannot.
-static bool widen(Scope *scope, Form *form, const Object *object, bool *grew) {
+static bool widen(Scope *scope, CarriedForm *form, const Object *object, bool *grew) {
   if (form->is_list) {
     bool fits = object->kind == OBJECT_TUPLE && object->tuple.count == form->items.count;
     for (int i = 0; fits && i < form->items.count; i++)
@@ -162,12 +162,12 @@ static bool widen(Scope *scope, Form *form, const Object *object, bool *grew) {
   DType stored = type_for_holding(type_part(type), both, 2);
   bool stays_weak = form->is_weak && is_weak(scope, object->value);
   *grew |= type != form->type || stored != form->stored || stays_weak != form->is_weak;
-  *form = (Form){type, stored, stays_weak, .shape = form->shape};
+  *form = (CarriedForm){type, stored, stays_weak, .shape = form->shape};
   return join_shapes(&scope->builder, &form->shape, value_shape(object->value), grew);
 }
 
 // A literal takes the type of what it meets, so its form starts from what a round makes of it.
-static bool first_form(Scope *scope, const Object *before, const Object *after, Form *form) {
+static bool first_form(Scope *scope, const Object *before, const Object *after, CarriedForm *form) {
   if (before->kind == OBJECT_VALUE && before->value.is_literal && after->kind == OBJECT_VALUE) {
     *form = form_of_value(scope, after->value);
     return widen(scope, form, before, &(bool){0});
@@ -185,14 +185,14 @@ static bool is_another_item(const Variable *variable) {
           (!before->value.is_literal && before->value.type != after->value.type));
 }
 
-static bool carries_over(const Search *search, Variable *variable) {
+static bool carries_over(const CarriedSearch *search, Variable *variable) {
   return variable->after.has_object && !is_another_item(variable) &&
          first_form(search->scope, &variable->before.object, &variable->after.object,
                     &variable->form) &&
          is_the_same_in_all_rounds(search, &variable->form);
 }
 
-static void replace_variable(Search *search, Variable variable) {
+static void replace_variable(CarriedSearch *search, Variable variable) {
   if (search->plan.may_write_out && !variable.after.counted_by)
     refuse_change(search, &variable);
   variable.before.refusal = change_text(search->scope, &variable);
@@ -203,14 +203,15 @@ static void replace_variable(Search *search, Variable variable) {
 }
 
 // If there may be no round, a replaced name would have either of two forms after the loop.
-static bool outlives_round(const Search *search, Variable *variable) {
+static bool outlives_round(const CarriedSearch *search, Variable *variable) {
   return variable->after.has_object &&
          (!variable->before.refusal || search->has_round || variable->after.counted_by) &&
          find_form(search->scope, &variable->after.object, &variable->form) &&
          is_the_same_in_all_rounds(search, &variable->form);
 }
 
-static void add_variable(Search *search, const char *name, const Binding *before, Binding after) {
+static void add_variable(CarriedSearch *search, const char *name, const Binding *before,
+                         Binding after) {
   Arena *arena = search->scope->ir->arena;
   Variable variable = {name, before ? *before : (Binding){0}, .after = after};
   variable.is_new = !variable.before.has_object;
@@ -225,14 +226,14 @@ static void add_variable(Search *search, const char *name, const Binding *before
   }
 }
 
-static Value carry_part(Search *search, const char *name, DType type, DType stored,
+static Value carry_part(CarriedSearch *search, const char *name, DType type, DType stored,
                         const Shape *shape) {
   PUSH(search->scope->ir->arena, search->carried,
        loop_carry(&search->looping, name, type, stored, shape));
   return LAST(search->carried).current;
 }
 
-static Object carry(Search *search, const char *name, const Form *form) {
+static Object carry(CarriedSearch *search, const char *name, const CarriedForm *form) {
   Scope *scope = search->scope;
   Objects items = {0};
   FOR_EACH (item, form->items)
@@ -251,7 +252,7 @@ static Object carry(Search *search, const char *name, const Form *form) {
                          is_complex ? value_of_parts(scope->ir, parts[0], parts[1]) : parts[0]);
 }
 
-static void start_trial(Search *search) {
+static void start_trial(CarriedSearch *search) {
   Scope *scope = search->scope;
   scope_undo(scope, search->first_change);
   loop_restart(&search->looping);
@@ -269,7 +270,7 @@ static void start_trial(Search *search) {
     scope_bind(scope, variable.name, variable.before);
 }
 
-static bool are_same_form(const Form *a, const Form *b) {
+static bool are_same_form(const CarriedForm *a, const CarriedForm *b) {
   bool same = a->is_list == b->is_list && a->items.count == b->items.count && a->type == b->type &&
               a->stored == b->stored && a->is_weak == b->is_weak &&
               a->shape.count == b->shape.count;
@@ -282,7 +283,7 @@ static bool are_same_form(const Form *a, const Form *b) {
 
 // No round reads a new name's old value, so its form is only what the latest trial made of it. An
 // earlier one may have had a literal for a size. Says whether the name is still carried.
-static bool update_variable(Search *search, Variable *variable, bool *grew) {
+static bool update_variable(CarriedSearch *search, Variable *variable, bool *grew) {
   Scope *scope = search->scope;
   const Binding *after = scope_find(scope, variable->name);
   variable->after = after ? *after : (Binding){0};
@@ -290,7 +291,7 @@ static bool update_variable(Search *search, Variable *variable, bool *grew) {
   *grew |= variable->after.is_assigned && !variable->is_unsure;
   variable->is_unsure |= variable->after.is_assigned != NULL;
   if (variable->is_new) {
-    Form earlier = variable->form;
+    CarriedForm earlier = variable->form;
     bool outlives = outlives_round(search, variable);
     *grew |= !outlives || !are_same_form(&earlier, &variable->form);
     return outlives;
@@ -303,7 +304,7 @@ static bool update_variable(Search *search, Variable *variable, bool *grew) {
 }
 
 // Elaborates a round, and says whether any form grew, or any name turned out to be carried.
-static bool run_trial(Search *search) {
+static bool run_trial(CarriedSearch *search) {
   Scope *scope = search->scope;
   start_trial(search);
   int first = scope->changes.count;
@@ -330,14 +331,15 @@ static bool run_trial(Search *search) {
 }
 
 // Sets the initial or the next value of each part of a form, from `*at` on. NULL stands for zeros.
-static void fill(Search *search, const Form *form, const Object *object, bool is_next, int *at) {
+static void fill(CarriedSearch *search, const CarriedForm *form, const Object *object, bool is_next,
+                 int *at) {
   Builder *builder = &search->scope->builder;
   FOR_EACH (item, form->items)
     fill(search, &item, object ? &object->tuple.items[item_at] : NULL, is_next, at);
   for (int part = 0; !form->is_list && part <= type_is_complex(form->type); part++) {
     Value value = object ? object->value : literal_integer(builder, 0);
     if (type_is_complex(form->type))
-      value = value_part(builder, value, (Part)part);
+      value = value_part(builder, value, (ComplexPart)part);
     Carried *carried = &search->carried.items[(*at)++];
     *(is_next ? &carried->next : &carried->initial) = value;
   }
@@ -347,7 +349,7 @@ static Value truth_value(const Scope *scope, const Expr *condition) {
   return value_of_expr(condition ? condition : expr_bool(scope->ir, true));
 }
 
-static void fill_variable(Search *search, const Variable *variable, int *at) {
+static void fill_variable(CarriedSearch *search, const Variable *variable, int *at) {
   fill(search, &variable->form, &variable->after.object, true, &(int){*at});
   fill(search, &variable->form, variable->is_new ? NULL : &variable->before.object, false, at);
   if (!variable->is_unsure)
@@ -359,7 +361,7 @@ static void fill_variable(Search *search, const Variable *variable, int *at) {
   flag->next = truth_value(scope, variable->after.is_assigned);
 }
 
-static Object result_of(Search *search, const Form *form, int *at) {
+static Object result_of(CarriedSearch *search, const CarriedForm *form, int *at) {
   Scope *scope = search->scope;
   Objects items = {0};
   FOR_EACH (item, form->items)
@@ -374,7 +376,7 @@ static Object result_of(Search *search, const Form *form, int *at) {
 }
 
 // NULL if there is always one.
-static const Expr *condition_of_a_round(const Search *search, const Carried *stop) {
+static const Expr *condition_of_a_round(const CarriedSearch *search, const Carried *stop) {
   const Index *count = search->plan.count;
   const Expr *any = count ? condition_less(index_constant(count->ir, 0), count) : NULL;
   any = any && decide(NULL, any) == ALWAYS ? NULL : any;
@@ -382,7 +384,7 @@ static const Expr *condition_of_a_round(const Search *search, const Carried *sto
   return stops && !expr_is_number(stops, 0) ? expr_both(any, expr_unary(PRIM_NOT, stops)) : any;
 }
 
-static void finish(Search *search) {
+static void finish(CarriedSearch *search) {
   Scope *scope = search->scope;
   const Carried *stop = NULL;
   int at = 0;
@@ -416,12 +418,12 @@ void elaborate_rounds(Scope *scope, LoopPlan plan) {
   Position position = scope->ir->position;
   Map empty = {.arena = scope->ir->arena};
   bool has_round = plan.count && prove_less(NULL, index_constant(scope->ir, 0), plan.count);
-  Search search = {scope,
-                   plan,
-                   loop_begin(&scope->builder, plan.counter, plan.count),
-                   .named = empty,
-                   .first_change = scope->changes.count,
-                   .has_round = has_round};
+  CarriedSearch search = {scope,
+                          plan,
+                          loop_begin(&scope->builder, plan.counter, plan.count),
+                          .named = empty,
+                          .first_change = scope->changes.count,
+                          .has_round = has_round};
   const Binding *stop = plan.stop ? scope_find(scope, plan.stop) : NULL;
   if (stop)
     add_variable(&search, plan.stop, stop, *stop);

@@ -3,7 +3,7 @@
 #define KILN_FRONTENDS_LANG_CARRIED_H
 
 #include "frontends/lang/scope.h"
-#include "ir/functions/loops.h"
+#include "ir/numpy/loops.h"
 
 // Elaborates one round, in which the counter has this value.
 typedef void Round(Scope *scope, const void *state, const Index *counter);

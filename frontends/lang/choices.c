@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "frontends/lang/expressions.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/origins.h"
-#include "ir/functions/promotion.h"
-#include "ir/functions/weak.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/origins.h"
+#include "ir/numpy/promotion.h"
+#include "ir/numpy/weak.h"
 
 static const Expr *truth_of(Scope *scope, const Object *object) {
   Value value = object_value(scope, object);

@@ -12,12 +12,12 @@
 #include "frontends/lang/statements.h"
 #include "frontends/lang/stores.h"
 #include "frontends/lang/subscripts.h"
-#include "ir/functions/complex.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/literals.h"
-#include "ir/functions/loops.h"
-#include "ir/functions/movement.h"
-#include "ir/functions/reductions.h"
+#include "ir/numpy/complex.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/literals.h"
+#include "ir/numpy/loops.h"
+#include "ir/numpy/movement.h"
+#include "ir/numpy/reductions.h"
 
 // A name that is added here would stop being an index or a dimension in the descriptions that use
 // it.

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "ir/functions/data_sizes.h"
+#include "ir/numpy/data_sizes.h"
 #include "ir/tensor/signature.h"
 
 static bool is_decided_by_inputs(const Function *function, const Param *dimension) {

@@ -6,10 +6,10 @@
 
 #include "frontends/lang/choices.h"
 #include "frontends/lang/expressions.h"
-#include "ir/functions/literals.h"
-#include "ir/functions/movement.h"
-#include "ir/functions/promotion.h"
-#include "ir/functions/sizes.h"
+#include "ir/numpy/literals.h"
+#include "ir/numpy/movement.h"
+#include "ir/numpy/promotion.h"
+#include "ir/numpy/sizes.h"
 #include "ir/tensor/conditions.h"
 
 enum { MAX_ITERATIONS = 100000 }; // of one file
@@ -24,18 +24,19 @@ bool is_range(const Node *node) {
 }
 
 // The arguments of `range`. The start and the step are NULL where they are left out.
-typedef struct Range {
+typedef struct GeneratorRange {
   const Node *start, *stop, *step;
-} Range;
+} GeneratorRange;
 
-static Range read_range(const Scope *scope, const Node *call) {
+static GeneratorRange read_range(const Scope *scope, const Node *call) {
   int count = call->parts.count - 1;
   if (count < 1 || count > 3 || LAST(call->parts)->kind == NODE_KEYWORD)
     fail_at(scope, call->token.position,
             "'for' runs over range(stop), range(start, stop) or range(start, stop, step)");
   if (count == 1)
-    return (Range){.stop = node_part(call, 1)};
-  return (Range){node_part(call, 1), node_part(call, 2), count > 2 ? node_part(call, 3) : NULL};
+    return (GeneratorRange){.stop = node_part(call, 1)};
+  return (GeneratorRange){node_part(call, 1), node_part(call, 2),
+                          count > 2 ? node_part(call, 3) : NULL};
 }
 
 static bool picks_from_list(const Scope *scope, const Node *node, const char *index) {
@@ -69,7 +70,7 @@ static int64_t evaluate_constant_bound(Scope *scope, const Node *node) {
   return object_integer(scope, &bound, "a range's bound");
 }
 
-static Object evaluate_range(Scope *scope, Range range) {
+static Object evaluate_range(Scope *scope, GeneratorRange range) {
   WideInteger start = range.start ? evaluate_constant_bound(scope, range.start) : 0;
   WideInteger stop = evaluate_constant_bound(scope, range.stop);
   int64_t step = range.step ? evaluate_constant_bound(scope, range.step) : 1;
@@ -157,7 +158,7 @@ const Index *evaluate_range_bound(Scope *scope, const Node *node) {
 }
 
 static Progression evaluate_progression(Scope *scope, const Node *call) {
-  Range range = read_range(scope, call);
+  GeneratorRange range = read_range(scope, call);
   const Index *start =
       range.start ? evaluate_range_bound(scope, range.start) : index_constant(scope->ir, 0);
   const Index *stop = evaluate_range_bound(scope, range.stop);
@@ -172,7 +173,7 @@ static Progression evaluate_progression(Scope *scope, const Node *call) {
 }
 
 Progression evaluate_loop_range(Scope *scope, const Node *call) {
-  Range range = read_range(scope, call);
+  GeneratorRange range = read_range(scope, call);
   const Index *step = range.step ? evaluate_range_bound(scope, range.step) : NULL;
   if (!step || !step->has_values)
     return evaluate_progression(scope, call);

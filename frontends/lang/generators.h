@@ -4,7 +4,7 @@
 #define KILN_FRONTENDS_LANG_GENERATORS_H
 
 #include "frontends/lang/indices.h"
-#include "ir/functions/reductions.h"
+#include "ir/numpy/reductions.h"
 
 // Whether a generator runs over a list, or picks from one with its index.
 bool walks_a_list(const Scope *scope, const Node *generator);

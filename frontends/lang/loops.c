@@ -14,10 +14,10 @@
 #include "frontends/lang/indices.h"
 #include "frontends/lang/sequences.h"
 #include "frontends/lang/statements.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/literals.h"
-#include "ir/functions/movement.h"
-#include "ir/functions/promotion.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/literals.h"
+#include "ir/numpy/movement.h"
+#include "ir/numpy/promotion.h"
 #include "ir/tensor/conditions.h"
 
 // No user can spell these.
@@ -36,7 +36,7 @@ bool may_jump(const Statement *statement) {
   return false;
 }
 
-static bool has_break(Block block) {
+static bool has_break(StatementBlock block) {
   FOR_EACH (statement, block)
     if (statement->kind == STATEMENT_BREAK ||
         (statement->kind == STATEMENT_IF &&
@@ -65,8 +65,8 @@ void elaborate_jump(Scope *scope, const Statement *statement) {
     set_flag(scope, STOPPED, expr_bool(scope->ir, true));
 }
 
-void elaborate_unless_jumped(Scope *scope, Block rest) {
-  elaborate_choice(scope, flag_is_clear(scope, JUMPED), rest, (Block){0});
+void elaborate_unless_jumped(Scope *scope, StatementBlock rest) {
+  elaborate_choice(scope, flag_is_clear(scope, JUMPED), rest, (StatementBlock){0});
 }
 
 static void restore(Scope *scope, const char *name, const Binding *before) {
@@ -105,16 +105,16 @@ void start_declared_as_zeros(Scope *scope, const Statement *loop) {
   }
 }
 
-typedef struct Walk {
+typedef struct IteratedRange {
   Scope *scope;
   const Statement *loop;
   Sequence sequence; // of a `for`
   bool may_write_out;
-} Walk;
+} IteratedRange;
 
 // In NumPy, a change to a row reaches its tensor, and a change to the tensor reaches later rows.
 // Here two names never share elements, so either would quietly mean something else.
-static void refuse_shared_updates(const Walk *walk) {
+static void refuse_shared_updates(const IteratedRange *walk) {
   const Scope *scope = walk->scope;
   AssignedNames names = assigned_in(scope, walk->loop);
   Map seen = {.arena = scope->ir->arena};
@@ -155,7 +155,7 @@ static void mark_targets(Scope *scope, const Statement *loop, const Node *target
 }
 
 static void elaborate_round_at(Scope *scope, const void *state, const Index *position) {
-  const Walk *walk = state;
+  const IteratedRange *walk = state;
   int first_change = scope->changes.count;
   scope_locate(scope, walk->loop->value);
   Object item = sequence_item(scope, &walk->sequence, position);
@@ -166,7 +166,7 @@ static void elaborate_round_at(Scope *scope, const void *state, const Index *pos
 }
 
 // Messages and dumps show the counter, which has the target's name only if it has its value.
-static const char *counter_name(const Walk *walk) {
+static const char *counter_name(const IteratedRange *walk) {
   const Sequence *range = &walk->sequence;
   const Node *target = walk->loop->target;
   if (target->kind != NODE_NAME || range->kind == SEQUENCE_ROWS)
@@ -178,7 +178,7 @@ static const char *counter_name(const Walk *walk) {
 }
 
 static void elaborate_counted(void *state) {
-  const Walk *walk = state;
+  const IteratedRange *walk = state;
   walk->scope->ir->position = walk->loop->token.position;
   elaborate_rounds(walk->scope, (LoopPlan){counter_name(walk), walk->sequence.count,
                                            may_break(walk->loop) ? STOPPED : NULL,
@@ -186,7 +186,7 @@ static void elaborate_counted(void *state) {
 }
 
 typedef struct WrittenRound {
-  const Walk *walk;
+  const IteratedRange *walk;
   const Index *position;
 } WrittenRound;
 
@@ -196,7 +196,7 @@ static void elaborate_written_round(Scope *scope, const void *state) {
 }
 
 // Only a `zip` with a tensor may have fewer rounds than its list has items.
-static void write_out(const Walk *walk) {
+static void write_out(const IteratedRange *walk) {
   Scope *scope = walk->scope;
   const Index *count = walk->sequence.count;
   count_iterations(scope, walk->loop->value, count->range.high);
@@ -213,7 +213,7 @@ static void write_out(const Walk *walk) {
 }
 
 // A failure leaves no trace but its message.
-static bool try_walk(Walk *walk, void (*elaborate)(void *state)) {
+static bool try_walk(IteratedRange *walk, void (*elaborate)(void *state)) {
   Scope *scope = walk->scope;
   Scope before = *scope;
   Milestone milestone = builder_milestone(&scope->builder);
@@ -232,7 +232,7 @@ static bool try_walk(Walk *walk, void (*elaborate)(void *state)) {
 }
 
 // Makes an i64 of each carried literal that some integer type lacks, as u8 does the -1 of `m = -1`.
-static bool fix_wide_literals(const Walk *walk) {
+static bool fix_wide_literals(const IteratedRange *walk) {
   Scope *scope = walk->scope;
   AssignedNames names = assigned_in(scope, walk->loop);
   int change_count = scope->changes.count;
@@ -252,7 +252,7 @@ static bool fix_wide_literals(const Walk *walk) {
 
 // A loop that does not compile is tried with its literals typed, and then with its slices checked:
 // `x[i:i + 4] @ w` needs the size 4, which clipping hides. If that fails too, it has no say.
-static void run_at_run_time(Walk *walk, void (*elaborate)(void *state)) {
+static void run_at_run_time(IteratedRange *walk, void (*elaborate)(void *state)) {
   Scope *scope = walk->scope;
   Diagnostics *diagnostics = scope->ir->diagnostics;
   Diagnostics clean = *diagnostics;
@@ -278,7 +278,7 @@ static void run_counted(void *walk) {
   run_at_run_time(walk, elaborate_counted);
 }
 
-static void walk_sequence(Walk *walk) {
+static void walk_sequence(IteratedRange *walk) {
   Diagnostics *diagnostics = walk->scope->ir->diagnostics;
   Diagnostics clean = *diagnostics;
   int64_t count = 0;
@@ -306,7 +306,8 @@ void elaborate_for(Scope *scope, const Statement *statement) {
   start_loop(scope, statement);
   const Binding *outer = scope_find(scope, STOPPED);
   set_flag(scope, STOPPED, expr_bool(scope->ir, false));
-  walk_sequence(&(Walk){scope, statement, .sequence = evaluate_sequence(scope, statement->value)});
+  walk_sequence(
+      &(IteratedRange){scope, statement, .sequence = evaluate_sequence(scope, statement->value)});
   restore(scope, STOPPED, outer);
 }
 
@@ -326,7 +327,7 @@ static void elaborate_tested_round(Scope *scope, const void *loop, const Index *
 }
 
 static void elaborate_tested(void *state) {
-  const Walk *walk = state;
+  const IteratedRange *walk = state;
   Scope *scope = walk->scope;
   const Statement *loop = walk->loop;
   test_condition(scope, loop);
@@ -342,6 +343,6 @@ static void elaborate_tested(void *state) {
 void elaborate_while(Scope *scope, const Statement *statement) {
   start_loop(scope, statement);
   const Binding *outer = scope_find(scope, STOPPED);
-  run_at_run_time(&(Walk){scope, .loop = statement}, elaborate_tested);
+  run_at_run_time(&(IteratedRange){scope, .loop = statement}, elaborate_tested);
   restore(scope, STOPPED, outer);
 }

@@ -17,6 +17,6 @@ bool may_break(const Statement *loop);
 bool may_jump(const Statement *statement);
 
 // Elaborates what follows such a statement, for the case that it did not jump.
-void elaborate_unless_jumped(Scope *scope, Block rest);
+void elaborate_unless_jumped(Scope *scope, StatementBlock rest);
 
 #endif

@@ -10,10 +10,10 @@
 #include "frontends/lang/indices.h"
 #include "frontends/lang/signatures.h"
 #include "frontends/lang/types.h"
-#include "ir/functions/complex.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/literals.h"
-#include "ir/functions/promotion.h"
+#include "ir/numpy/complex.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/literals.h"
+#include "ir/numpy/promotion.h"
 
 void refuse_match(Match *match, Position position, Position declared, const char *format, ...) {
   Diagnostics *diagnostics = match->scope.ir->diagnostics;

@@ -8,18 +8,18 @@
 #include "frontends/lang/indices.h"
 #include "frontends/lang/matching.h"
 #include "frontends/lang/types.h"
-#include "ir/functions/complex.h"
+#include "ir/numpy/complex.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/print.h"
 #include "ir/tensor/rewrite.h"
 
 // A declared axis, and the size that it has in an argument.
-typedef struct Equation {
+typedef struct ShapeEquation {
   const Node *axis;
   const Index *size;
-} Equation;
+} ShapeEquation;
 
-typedef LIST(Equation) Equations;
+typedef LIST(ShapeEquation) Equations;
 
 static void define_size(Scope *scope, const char *name, const Index *size) {
   scope_define(scope, name, object_of_value(scope, value_of_index(size)));
@@ -52,7 +52,7 @@ static void add_equations(Match *match, Declaration tensor, const Object *argume
       define_leading_axes(scope, &shape, taken, shape.count - named);
       taken += shape.count - named;
     } else if (taken < shape.count) {
-      PUSH(scope->ir->arena, *equations, (Equation){axis, shape.items[taken++]});
+      PUSH(scope->ir->arena, *equations, (ShapeEquation){axis, shape.items[taken++]});
     }
   }
 }
@@ -83,7 +83,7 @@ static const Index *axis_over(Scope *scope, const Node *axis, const Var *unknown
 }
 
 // A quotient that has to be rounded fails the check of the whole axis, which comes later.
-static bool solve(Scope *scope, Equation equation) {
+static bool solve(Scope *scope, ShapeEquation equation) {
   Ir *ir = scope->ir;
   const char *name = only_unknown(scope, equation.axis);
   if (!name)

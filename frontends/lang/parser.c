@@ -341,7 +341,7 @@ static const Node *expressions(Parser *parser) {
   return tuple;
 }
 
-static Statement *add_statement(const Parser *parser, Block *block, Statement statement) {
+static Statement *add_statement(const Parser *parser, StatementBlock *block, Statement statement) {
   Statement *copy = arena_copy(parser->arena, &statement, sizeof statement);
   PUSH(parser->arena, *block, copy);
   return copy;
@@ -401,7 +401,7 @@ static bool sees_alone(const Parser *parser, const char *word) {
   return next == TOKEN_NEWLINE || next == TOKEN_SEMICOLON;
 }
 
-static bool accept_jump(Parser *parser, Block *block) {
+static bool accept_jump(Parser *parser, StatementBlock *block) {
   bool is_break = sees_alone(parser, "break");
   if (!is_break && !sees_alone(parser, "continue"))
     return false;
@@ -413,7 +413,7 @@ static bool accept_jump(Parser *parser, Block *block) {
   return true;
 }
 
-static void assignment(Parser *parser, Block *block, const Node *first) {
+static void assignment(Parser *parser, StatementBlock *block, const Node *first) {
   Node *targets = make(parser, NODE_TARGETS, first->token, as_target(parser, first));
   Token sign = advance(parser);
   const Node *value = expressions(parser);
@@ -423,7 +423,7 @@ static void assignment(Parser *parser, Block *block, const Node *first) {
   add_statement(parser, block, (Statement){STATEMENT_ASSIGN, sign, target, .value = value});
 }
 
-static void simple_statement(Parser *parser, Block *block) {
+static void simple_statement(Parser *parser, StatementBlock *block) {
   if (sees_alone(parser, "pass")) {
     advance(parser);
     return;
@@ -449,16 +449,16 @@ static void simple_statement(Parser *parser, Block *block) {
   assignment(parser, block, target);
 }
 
-static void simple_line(Parser *parser, Block *block) {
+static void simple_line(Parser *parser, StatementBlock *block) {
   do
     simple_statement(parser, block);
   while (accept(parser, TOKEN_SEMICOLON) && !sees(parser, TOKEN_NEWLINE));
   expect(parser, TOKEN_NEWLINE, "an operator or the end of the line");
 }
 
-static void indented_lines(Parser *parser, Block *block);
+static void indented_lines(Parser *parser, StatementBlock *block);
 
-static void branch(Parser *parser, Block *block, int indent) {
+static void branch(Parser *parser, StatementBlock *block, int indent) {
   expect(parser, TOKEN_COLON, "':'");
   if (!accept(parser, TOKEN_NEWLINE))
     simple_line(parser, block);
@@ -468,7 +468,7 @@ static void branch(Parser *parser, Block *block, int indent) {
     indented_lines(parser, block);
 }
 
-static void if_statement(Parser *parser, Block *block) {
+static void if_statement(Parser *parser, StatementBlock *block) {
   Token word = advance(parser);
   parser->nesting++;
   Statement *statement =
@@ -507,7 +507,7 @@ static const Node *loop_target(Parser *parser) {
   return target;
 }
 
-static void loop_statement(Parser *parser, Block *block) {
+static void loop_statement(Parser *parser, StatementBlock *block) {
   Statement loop = {sees(parser, TOKEN_FOR) ? STATEMENT_FOR : STATEMENT_WHILE,
                     .token = parser->token};
   advance(parser);
@@ -532,7 +532,7 @@ static _Noreturn void refuse_indent(const Parser *parser) {
 }
 
 // Reads the lines that are indented like the next one.
-static void indented_lines(Parser *parser, Block *block) {
+static void indented_lines(Parser *parser, StatementBlock *block) {
   int indent = parser->token.indent;
   while (!sees(parser, TOKEN_END) && parser->token.indent >= indent) {
     if (parser->token.indent > indent)
@@ -546,7 +546,7 @@ static void indented_lines(Parser *parser, Block *block) {
   }
 }
 
-void parse_body(Diagnostics *diagnostics, const Snippet *snippet, Block *block) {
+void parse_body(Diagnostics *diagnostics, const Snippet *snippet, StatementBlock *block) {
   Parser parser = start(diagnostics, snippet);
   indented_lines(&parser, block);
   if (!sees(&parser, TOKEN_END))

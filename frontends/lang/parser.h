@@ -5,7 +5,7 @@
 #include "frontends/lang/syntax.h"
 
 // Appends the snippet's statements.
-void parse_body(Diagnostics *diagnostics, const Snippet *snippet, Block *block);
+void parse_body(Diagnostics *diagnostics, const Snippet *snippet, StatementBlock *block);
 
 const Node *parse_expression(Diagnostics *diagnostics, const Snippet *snippet);
 

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "frontends/foreign.h"
-#include "ir/functions/complex.h"
-#include "ir/functions/literals.h"
+#include "ir/numpy/complex.h"
+#include "ir/numpy/literals.h"
 #include "ir/tensor/consts.h"
 
 Object object_of_const(Scope *scope, const char *name, const Array *data) {
@@ -53,11 +53,6 @@ static const Record *descend(Arena *arena, const Record *record, const char **ke
     *key += strlen(part) + ((*key)[strlen(part)] == '.');
   }
   return record;
-}
-
-const Record *record_find(Arena *arena, const Record *record, const char *key) {
-  record = descend(arena, record, &key);
-  return *key ? NULL : record;
 }
 
 Object record_member(Scope *scope, const Record *record, const char *key, Position position) {

@@ -8,8 +8,7 @@
 Object object_of_const(Scope *scope, const char *name, const Array *data);
 Object object_of_record(Scope *scope, const Record *record);
 
-// The key may be several, with dots between them. `find` gives NULL where the other fails.
-const Record *record_find(Arena *arena, const Record *record, const char *key);
+// The key may be several, with dots between them.
 Object record_member(Scope *scope, const Record *record, const char *key, Position position);
 
 #endif

@@ -1,7 +1,7 @@
 // Bindings are one hash table and a log of the changes to it.
 #include "frontends/lang/scope.h"
 
-#include "ir/functions/sizes.h"
+#include "ir/numpy/sizes.h"
 
 Scope scope_create(Op *op, Builder builder) {
   Map empty = {.arena = builder.ir->arena};

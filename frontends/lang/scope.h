@@ -3,7 +3,7 @@
 #define KILN_FRONTENDS_LANG_SCOPE_H
 
 #include "frontends/catalog.h"
-#include "ir/functions/value.h"
+#include "ir/numpy/value.h"
 
 enum { MAX_TUPLE = 4096 };
 

@@ -5,11 +5,11 @@
 
 #include "frontends/lang/expressions.h"
 #include "frontends/lang/generators.h"
-#include "ir/functions/indexing.h"
-#include "ir/functions/late_checks.h"
-#include "ir/functions/literals.h"
-#include "ir/functions/movement.h"
-#include "ir/functions/sizes.h"
+#include "ir/numpy/indexing.h"
+#include "ir/numpy/late_checks.h"
+#include "ir/numpy/literals.h"
+#include "ir/numpy/movement.h"
+#include "ir/numpy/sizes.h"
 #include "ir/tensor/conditions.h"
 
 // The count for a step of either sign. No such range is longer than the distance of its ends.

@@ -8,9 +8,9 @@
 #include "frontends/lang/indices.h"
 #include "frontends/lang/records.h"
 #include "frontends/lang/statements.h"
-#include "ir/functions/complex.h"
-#include "ir/functions/outputs.h"
-#include "ir/functions/promotion.h"
+#include "ir/numpy/complex.h"
+#include "ir/numpy/outputs.h"
+#include "ir/numpy/promotion.h"
 #include "ir/tensor/print.h"
 #include "ir/tensor/signature.h"
 

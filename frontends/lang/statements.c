@@ -12,11 +12,11 @@
 #include "frontends/lang/steering.h"
 #include "frontends/lang/stores.h"
 #include "frontends/lang/types.h"
-#include "ir/functions/complex.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/indexing.h"
-#include "ir/functions/literals.h"
-#include "ir/functions/promotion.h"
+#include "ir/numpy/complex.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/indexing.h"
+#include "ir/numpy/literals.h"
+#include "ir/numpy/promotion.h"
 #include "ir/origins.h"
 
 void check_declared(Scope *scope, Value value, const Tensor *declared) {
@@ -214,7 +214,7 @@ static void add_assigned(Arena *arena, const Node *target, bool is_update, Assig
       add_assigned(arena, part, false, names);
 }
 
-void find_assigned(Arena *arena, Block block, AssignedNames *names) {
+void find_assigned(Arena *arena, StatementBlock block, AssignedNames *names) {
   FOR_EACH (statement, block) {
     if (statement->kind == STATEMENT_ASSIGN || statement->kind == STATEMENT_FOR)
       add_assigned(arena, statement->target, statement->token.assigns, names);
@@ -319,7 +319,7 @@ static void elaborate_declaration(Scope *scope, const Statement *statement) {
              (Binding){.declared = declared, .argument = before ? before->argument : NULL});
 }
 
-void elaborate_block(Scope *scope, Block block) {
+void elaborate_block(Scope *scope, StatementBlock block) {
   static void (*const elaborators[])(Scope *, const Statement *) = {
       [STATEMENT_ASSIGN] = elaborate_assignment,
       [STATEMENT_DECLARE] = elaborate_declaration,
@@ -341,14 +341,14 @@ void elaborate_block(Scope *scope, Block block) {
       fail_at(scope, statement->token.position,
               "this loop has too many jumps; join their conditions");
     elaborate_unless_jumped(
-        scope, (Block){&block.items[statement_at + 1], block.count - statement_at - 1, 0});
+        scope, (StatementBlock){&block.items[statement_at + 1], block.count - statement_at - 1, 0});
     break;
   }
   scope->nesting--;
 }
 
 // A loop may find that a tensor should have been f64 from its start, which is then taken again.
-void elaborate_op_body(Scope *scope, Block body) {
+void elaborate_op_body(Scope *scope, StatementBlock body) {
   Milestone start = builder_milestone(&scope->builder);
   int change_count = scope->changes.count;
   scope->widened = NEW(scope->ir->arena, Map);

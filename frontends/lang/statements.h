@@ -4,8 +4,8 @@
 
 #include "frontends/lang/scope.h"
 
-void elaborate_block(Scope *scope, Block block);
-void elaborate_op_body(Scope *scope, Block body);
+void elaborate_block(Scope *scope, StatementBlock block);
+void elaborate_op_body(Scope *scope, StatementBlock body);
 
 // The value in the form that a name holds it in, for any later statement to read.
 Value keep_value(Scope *scope, const char *name, Value value);
@@ -22,7 +22,7 @@ typedef struct Assigned {
 typedef LIST(Assigned) AssignedNames;
 
 // Adds those of the block and of all blocks in it, in order.
-void find_assigned(Arena *arena, Block block, AssignedNames *names);
+void find_assigned(Arena *arena, StatementBlock block, AssignedNames *names);
 
 // Fails if the name still stands for an input, which the caller might expect to see changed.
 void refuse_update_of_input(const Scope *scope, const Node *name);

@@ -27,7 +27,7 @@ static void list_targets(Arena *arena, const Node *target, Nodes *names) {
 
 // Adds the targets that may give a name its last value to a set, and says whether one of them is
 // sure to. A loop is taken to run. The other names are offered as suggestions.
-static bool mark_last(Block block, Suggestion *name, Map *targets) {
+static bool mark_last(StatementBlock block, Suggestion *name, Map *targets) {
   FOR_EACH_REVERSED (statement, block) {
     Nodes names = {0};
     if (statement->kind == STATEMENT_ASSIGN)
@@ -95,7 +95,7 @@ void resolve_schedule(Diagnostics *diagnostics, OpSyntax *op) {
 }
 
 // One tensor of a steered value.
-typedef struct Subject {
+typedef struct SteeredValue {
   Scope *scope;
   ScheduleSyntax schedule;
   const Statement *statement;
@@ -106,7 +106,7 @@ typedef struct Subject {
   Stages reductions; // that the statement finishes point by point
   Stage *main;       // has the loops
   Axes loops;        // what the schedule's axes stand for: the value's, and then the reduced ones
-} Subject;
+} SteeredValue;
 
 // Axes of one point have no loops, and a reshape may add or drop them, as `conv2d` does its groups.
 static Axes long_axes(Axes axes) {
@@ -130,7 +130,7 @@ static bool reads_point_by_point(const Stage *reader, const Expr *load) {
   return next == own.count;
 }
 
-static void find_reductions(Subject *subject, const Stage *reader) {
+static void find_reductions(SteeredValue *subject, const Stage *reader) {
   Exprs nodes = stage_nodes(reader);
   FOR_EACH (node, nodes) {
     Stage *source = node->kind == EXPR_LOAD ? node->tensor->stage : NULL;
@@ -158,20 +158,20 @@ static Axes list_loops(const Stage *last, const Stage *main) {
 }
 
 // The axes of a statement without indices have names too, but not the user's.
-static bool is_spelt(const Subject *subject, const Var *axis) {
+static bool is_spelt(const SteeredValue *subject, const Var *axis) {
   return node_mentions(subject->statement->target, axis->name) ||
          (subject->statement->target->kind == NODE_SUBSCRIPT &&
           node_mentions(subject->statement->value, axis->name));
 }
 
-static const char *axis_label(const Subject *subject, Axes axes, int place) {
+static const char *axis_label(const SteeredValue *subject, Axes axes, int place) {
   assert(place >= 0 && place < axes.count && axes.items);
   return is_spelt(subject, axes.items[place])
              ? axes.items[place]->name
              : arena_format(subject->scope->ir->arena, "%d", place);
 }
 
-static _Noreturn void refuse_axis(const Subject *subject, AxisSyntax wanted, Axes axes) {
+static _Noreturn void refuse_axis(const SteeredValue *subject, AxisSyntax wanted, Axes axes) {
   Text known = {.arena = subject->scope->ir->arena};
   for (int i = 0; i < axes.count; i++) {
     text_put(&known, !i ? "; it has " : i + 1 < axes.count ? ", " : " and ");
@@ -184,7 +184,7 @@ static _Noreturn void refuse_axis(const Subject *subject, AxisSyntax wanted, Axe
 }
 
 // Its place among the loops, which for the value's own axes is also that in the last stage.
-static int find_axis(const Subject *subject, AxisSyntax wanted) {
+static int find_axis(const SteeredValue *subject, AxisSyntax wanted) {
   Axes axes = subject->loops;
   int place = wanted.name ? -1 : wanted.place + (wanted.place < 0 ? subject->rank : 0);
   FOR_EACH_REVERSED (axis, axes)
@@ -195,7 +195,8 @@ static int find_axis(const Subject *subject, AxisSyntax wanted) {
 }
 
 // `stage` is the main one or the last.
-static Axes find_axes(const Subject *subject, const DirectiveSyntax *syntax, const Stage *stage) {
+static Axes find_axes(const SteeredValue *subject, const DirectiveSyntax *syntax,
+                      const Stage *stage) {
   Axes axes = {0};
   Axes domain = stage == subject->main ? subject->loops : stage->axes;
   bool needs_points = syntax->kind == DIRECTIVE_PARALLEL || syntax->kind == DIRECTIVE_COMPUTE_AT;
@@ -215,7 +216,7 @@ static Axes find_axes(const Subject *subject, const DirectiveSyntax *syntax, con
   return axes;
 }
 
-static int evaluate_size(const Subject *subject, const Node *node) {
+static int evaluate_size(const SteeredValue *subject, const Node *node) {
   if (!node)
     return 0;
   Object object = evaluate(subject->scope, node);
@@ -232,7 +233,8 @@ static Directive start_directive(const DirectiveSyntax *syntax) {
 }
 
 // The value's own directive of that kind, or NULL.
-static const DirectiveSyntax *find_own(const Subject *subject, DirectiveKind kind, Device device) {
+static const DirectiveSyntax *find_own(const SteeredValue *subject, DirectiveKind kind,
+                                       Device device) {
   FOR_EACH (syntax, subject->schedule)
     if (syntax.kind == kind && same_name(syntax.value, subject->name) &&
         devices_meet(syntax.device, device))
@@ -241,7 +243,7 @@ static const DirectiveSyntax *find_own(const Subject *subject, DirectiveKind kin
 }
 
 // The last stage's axes in the order of the loops: those that `order` names trade places.
-static Axes axes_in_order(const Subject *subject, Device device) {
+static Axes axes_in_order(const SteeredValue *subject, Device device) {
   const DirectiveSyntax *order = find_own(subject, DIRECTIVE_ORDER, device);
   Axes own = {subject->loops.items, subject->last->axes.count, 0};
   Axes named = axes_among(order ? find_axes(subject, order, subject->main) : (Axes){0}, own);
@@ -256,7 +258,7 @@ static Axes axes_in_order(const Subject *subject, Device device) {
 
 // As in Halide, the loops from the outermost to the named one go over blocks. An axis without a
 // `tile` has blocks of one point.
-static Directives list_blocks(const Subject *subject, const DirectiveSyntax *request) {
+static Directives list_blocks(const SteeredValue *subject, const DirectiveSyntax *request) {
   const DirectiveSyntax *tile = find_own(subject, DIRECTIVE_TILE, request->device);
   Axes axes = axes_in_order(subject, request->device);
   int *sizes = NEW_ARRAY(subject->scope->ir->arena, int, axes.count);
@@ -284,7 +286,7 @@ static Directives list_blocks(const Subject *subject, const DirectiveSyntax *req
   return blocks;
 }
 
-static void add_blocks(const Subject *subject, const DirectiveSyntax *request) {
+static void add_blocks(const SteeredValue *subject, const DirectiveSyntax *request) {
   if (!subject->last->axes.count)
     fail_at(subject->scope, request->position,
             "'%s' has no axes, so it has no blocks to compute '%s' in", subject->name,
@@ -310,7 +312,7 @@ static void add_blocks(const Subject *subject, const DirectiveSyntax *request) {
   }
 }
 
-static bool is_blocked(const Subject *subject, const Var *axis) {
+static bool is_blocked(const SteeredValue *subject, const Var *axis) {
   int place = axes_find(subject->loops, axis);
   FOR_EACH (block, subject->last->directives)
     if (block.kind == DIRECTIVE_BLOCK && place < subject->last->axes.count &&
@@ -320,7 +322,7 @@ static bool is_blocked(const Subject *subject, const Var *axis) {
 }
 
 // What no kernel could obey.
-static void check_tile(const Subject *subject, const DirectiveSyntax *syntax, int size) {
+static void check_tile(const SteeredValue *subject, const DirectiveSyntax *syntax, int size) {
   const DirectiveSyntax *lanes = find_own(subject, DIRECTIVE_VECTORIZE, syntax->device);
   AxisSyntax axis = syntax->axes.items[0];
   if (syntax->kind == DIRECTIVE_VECTORIZE &&
@@ -338,7 +340,7 @@ static void check_tile(const Subject *subject, const DirectiveSyntax *syntax, in
             "points, as in {x: 32}");
 }
 
-static void add_directive(const Subject *subject, const DirectiveSyntax *syntax) {
+static void add_directive(const SteeredValue *subject, const DirectiveSyntax *syntax) {
   const DirectiveInfo *info = directive_info(syntax->kind);
   Directive directive = start_directive(syntax);
   bool shares_blocks =
@@ -376,7 +378,7 @@ static void forget_directives(Stage *stage) {
 }
 
 // Says whether the statement made the tensor's stage, and for that tensor alone.
-static bool find_stages(Subject *subject, const Tensor *tensor, int first_stage) {
+static bool find_stages(SteeredValue *subject, const Tensor *tensor, int first_stage) {
   const Function *function = subject->scope->builder.function;
   subject->fresh = (Map){.arena = function->ir->arena};
   for (int i = first_stage; i < function->stages.count; i++)
@@ -392,7 +394,7 @@ static bool find_stages(Subject *subject, const Tensor *tensor, int first_stage)
   return true;
 }
 
-static void add_handle(Subject subject, const Node *name, int first_stage) {
+static void add_handle(SteeredValue subject, const Node *name, int first_stage) {
   Function *function = subject.scope->builder.function;
   const Object *object = &scope_find(subject.scope, subject.name)->object;
   Handle handle = {subject.name, .position = name->token.position};
@@ -412,7 +414,7 @@ static void add_handle(Subject subject, const Node *name, int first_stage) {
 
 // Gives the tensor that the name then stands for. One that is older than the statement, or that
 // comes with other results, has a copy steered in its place.
-static Tensor *steer_tensor(Subject subject, Tensor *tensor, int first_stage) {
+static Tensor *steer_tensor(SteeredValue subject, Tensor *tensor, int first_stage) {
   Function *function = subject.scope->builder.function;
   if (!find_stages(&subject, tensor, first_stage)) {
     function->ir->position = subject.statement->token.position;
@@ -433,7 +435,7 @@ static Tensor *steer_tensor(Subject subject, Tensor *tensor, int first_stage) {
   return tensor;
 }
 
-static _Noreturn void refuse_object(const Subject *subject, const Object *object) {
+static _Noreturn void refuse_object(const SteeredValue *subject, const Object *object) {
   const DirectiveSyntax *first = subject->schedule.items;
   while (!same_name(first->value, subject->name) && !same_name(first->consumer, subject->name))
     first++;
@@ -442,7 +444,7 @@ static _Noreturn void refuse_object(const Subject *subject, const Object *object
           object->kind == OBJECT_VALUE ? "a number" : object_text(subject->scope, object));
 }
 
-static void steer_name(Subject subject, int first_stage) {
+static void steer_name(SteeredValue subject, int first_stage) {
   Scope *scope = subject.scope;
   Binding binding = *scope_find(scope, subject.name);
   Value *value = &binding.object.value;
@@ -466,7 +468,7 @@ void steer_assignment(Scope *scope, const Statement *statement, int first_stage)
   Nodes names = {0};
   list_targets(scope->ir->arena, statement->target, &names);
   FOR_EACH (name, names) {
-    Subject subject = {scope, op->schedule, statement, .name = name->token.text};
+    SteeredValue subject = {scope, op->schedule, statement, .name = name->token.text};
     if (map_get(&op->steered, name))
       steer_name(subject, first_stage);
     if (!scope->caller)

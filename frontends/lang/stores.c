@@ -8,12 +8,12 @@
 #include "frontends/lang/generators.h"
 #include "frontends/lang/indices.h"
 #include "frontends/lang/subscripts.h"
-#include "ir/functions/complex.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/literals.h"
-#include "ir/functions/movement.h"
-#include "ir/functions/promotion.h"
-#include "ir/functions/recurrence.h"
+#include "ir/numpy/complex.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/literals.h"
+#include "ir/numpy/movement.h"
+#include "ir/numpy/promotion.h"
+#include "ir/numpy/recurrence.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/rewrite.h"
 
@@ -278,7 +278,7 @@ static Value scatter_real(Scope *scope, const Store *store, const View *view, Va
 
 // A part's scatter sees only its own state, so it reads the other part from the old value.
 static Value scatter_part(Scope *scope, const Store *store, const View *view, Value element,
-                          Part part) {
+                          ComplexPart part) {
   Builder *builder = &scope->builder;
   Store own = *store;
   own.type = type_part(store->type);

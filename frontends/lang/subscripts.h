@@ -3,7 +3,7 @@
 #define KILN_FRONTENDS_LANG_SUBSCRIPTS_H
 
 #include "frontends/lang/scope.h"
-#include "ir/functions/indexing.h"
+#include "ir/numpy/indexing.h"
 
 Object evaluate_subscript(Scope *scope, const Node *node);
 

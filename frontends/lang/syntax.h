@@ -55,14 +55,14 @@ typedef enum StatementKind {
 } StatementKind;
 
 typedef struct Statement Statement;
-typedef LIST(const Statement *) Block;
+typedef LIST(const Statement *) StatementBlock;
 
 struct Statement {
   StatementKind kind;
   Token token;        // an assignment's `=` or `+=`, or else its first word
   const Node *target; // of an assignment or a `for`; a call is its own target and value
   const Node *value;  // what is assigned, the declared type, the condition, or what a `for` walks
-  Block then, otherwise; // the first is also a loop's body
+  StatementBlock then, otherwise; // the first is also a loop's body
 };
 
 typedef struct Declaration {
@@ -133,7 +133,7 @@ typedef struct OpSyntax {
   LIST(Sharing) in_place;
   Predicates requirements, guards;
   Declarations gradients; // only their names
-  Block body;
+  StatementBlock body;
   ScheduleSyntax schedule;
   Map steered; // a set of the assigned names, as nodes, that the schedule is about
   Map names;   // a set of all that the signature declares; its dimensions are not among them

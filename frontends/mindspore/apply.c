@@ -9,9 +9,9 @@
 #include "frontends/mindspore/attrs.h"
 #include "frontends/mindspore/fractal.h"
 #include "frontends/mindspore/slices.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/literals.h"
-#include "ir/functions/movement.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/literals.h"
+#include "ir/numpy/movement.h"
 
 typedef struct Application {
   KernelImport *import;
@@ -91,7 +91,7 @@ static Object operand_object(Application *application, const Port *port) {
 static Ports bind_operands(Application *application) {
   Scope *scope = &application->scope;
   const GraphOp *op = application->op;
-  Words words = split_words(scope->ir->arena, application->row->operands);
+  NameList words = split_words(scope->ir->arena, application->row->operands);
   int count = op->operands.count;
   while (count && !op->operands.items[count - 1])
     count--;

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "frontends/formula.h"
-#include "ir/functions/literals.h"
-#include "ir/functions/promotion.h"
+#include "ir/numpy/literals.h"
+#include "ir/numpy/promotion.h"
 #include "ir/tensor/consts.h"
 #include "ir/tensor/signature.h"
 
@@ -99,7 +99,7 @@ static const Yaml *find_named(Arena *arena, const GraphOp *op, const char *name)
   const char *others = "";
   for (int i = 0; i < COUNT_OF(synonyms); i++)
     others = strcmp(synonyms[i].name, name) == 0 ? synonyms[i].others : others;
-  Words names = split_words(arena, arena_format(arena, "%s %s", name, others));
+  NameList names = split_words(arena, arena_format(arena, "%s %s", name, others));
   FOR_EACH (spelling, names)
     FOR_EACH (attr, op->attrs)
       if (attr.name && strcmp(attr.name, spelling) == 0)
@@ -159,7 +159,7 @@ static void bind_attr(Scope *scope, const KernelOperator *row, const GraphOp *op
 }
 
 void bind_kernel_attrs(Scope *scope, const KernelOperator *row, const GraphOp *op, Ports spare) {
-  Words words = split_words(scope->ir->arena, row->attrs);
+  NameList words = split_words(scope->ir->arena, row->attrs);
   if (spare.count > words.count)
     fail_at(scope, op->position, "%s has too many operands: %d, where it takes at most %d",
             op->name, op->operands.count, op->operands.count - spare.count + words.count);

@@ -6,12 +6,12 @@
 #include "frontends/yaml/mending.h"
 #include "ir/support/files.h"
 
-typedef struct Form {
+typedef struct FileForm {
   const char *key;
   void (*read)(KernelGraph *graph, const Yaml *object);
-} Form;
+} FileForm;
 
-static const Form forms[] = {
+static const FileForm forms[] = {
     {"op_desc", read_fused_kernel},
     {"op_list", read_tbe_scope},
     {"inputs", read_tbe_single},
@@ -28,8 +28,8 @@ static const Yaml *unwrap(const Yaml *object) {
 }
 
 // The key is there even if its list is empty, and so null.
-static const Form *find_form(const Yaml *object) {
-  for (const Form *form = forms; form < forms + COUNT_OF(forms); form++)
+static const FileForm *find_form(const Yaml *object) {
+  for (const FileForm *form = forms; form < forms + COUNT_OF(forms); form++)
     FOR_EACH (entry, object->entries)
       if (entry.key && strcmp(entry.key->scalar.text, form->key) == 0)
         return form;
@@ -43,14 +43,14 @@ static const Yaml *read_tree(Diagnostics *diagnostics, const Source *file) {
   return root;
 }
 
-typedef struct Probe {
+typedef struct FormProbe {
   Diagnostics diagnostics;
   const Source *file;
   FileSort sort;
-} Probe;
+} FormProbe;
 
 static void probe_keys(void *state) {
-  Probe *probe = state;
+  FormProbe *probe = state;
   const Yaml *root = read_tree(&probe->diagnostics, probe->file);
   probe->sort =
       find_form(unwrap(root)) && !member_find(root, "ops") ? SORT_KERNEL : SORT_OTHER_JSON;
@@ -61,7 +61,7 @@ FileSort mindspore_sort(const Source *file) {
     return SORT_KERNEL;
   if (!path_has_extension(file->path, ".json") && !looks_like_json(file->text))
     return SORT_UNKNOWN;
-  Probe probe = {{.arena = arena_create()}, file, SORT_UNKNOWN};
+  FormProbe probe = {{.arena = arena_create()}, file, SORT_UNKNOWN};
   diagnostics_try(&probe.diagnostics, probe_keys, &probe);
   arena_destroy(probe.diagnostics.arena);
   return probe.sort;
@@ -70,7 +70,7 @@ FileSort mindspore_sort(const Source *file) {
 const KernelGraph *mindspore_read(Diagnostics *diagnostics, const Source *file) {
   Arena *arena = diagnostics->arena;
   const Yaml *object = unwrap(read_tree(diagnostics, file));
-  const Form *form = find_form(object);
+  const FileForm *form = find_form(object);
   if (!form)
     fail(diagnostics, object->position,
          "this is no MindSpore kernel: it has none of \"op_desc\", \"op_list\" and \"op_info\"");

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "ir/functions/literals.h"
-#include "ir/functions/movement.h"
+#include "ir/numpy/literals.h"
+#include "ir/numpy/movement.h"
 
 enum { BLOCK = 16, BLOCK_AXES = 4 };
 

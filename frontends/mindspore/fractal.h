@@ -3,7 +3,7 @@
 #define KILN_FRONTENDS_MINDSPORE_FRACTAL_H
 
 #include "frontends/mindspore/graph.h"
-#include "ir/functions/value.h"
+#include "ir/numpy/value.h"
 
 // Files also give this format to single numbers, which have no blocks.
 bool port_is_fractal(const Port *port);

@@ -5,19 +5,20 @@
 #include "frontends/mindspore/apply.h"
 #include "frontends/mindspore/fractal.h"
 #include "frontends/mindspore/mindspore.h"
-#include "ir/functions/movement.h"
-#include "ir/functions/outputs.h"
+#include "ir/numpy/movement.h"
+#include "ir/numpy/outputs.h"
 
 enum { MAX_ARGUMENTS = 4096 };
 
-typedef struct Survey {
+typedef struct KernelSurvey {
   Diagnostics *diagnostics;
   const KernelGraph *graph;
   Map said;
-} Survey;
+} KernelSurvey;
 
 // Says each thing once, where it first appears.
-PRINTF_LIKE(3, 4) static void refuse(Survey *survey, Position position, const char *format, ...) {
+PRINTF_LIKE(3, 4)
+static void refuse(KernelSurvey *survey, Position position, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
   const char *message = arena_vformat(survey->diagnostics->arena, format, arguments);
@@ -28,7 +29,7 @@ PRINTF_LIKE(3, 4) static void refuse(Survey *survey, Position position, const ch
 }
 
 // A fused kernel's attrs count the axes that are stored, so most of its ops work in any layout.
-static void survey_ports(Survey *survey, Ports ports, const KernelOperator *row) {
+static void survey_ports(KernelSurvey *survey, Ports ports, const KernelOperator *row) {
   FOR_EACH (port, ports) {
     if (!port)
       continue;
@@ -56,14 +57,14 @@ static bool is_input(const KernelGraph *graph, const Port *definition) {
 }
 
 // A fused kernel does not tell a tensor's original layout, so nothing says how to reorder it.
-static void survey_reordering(Survey *survey, const GraphOp *op) {
+static void survey_reordering(KernelSurvey *survey, const GraphOp *op) {
   const Port *from = op->operands.count ? op->operands.items[0] : NULL;
   const Port *to = op->results.count ? op->results.items[0] : NULL;
   if (from && to && !port_is_fractal(from) && !port_is_fractal(to))
     refuse(survey, op->position, "kiln has TransData only to and from FRACTAL_NZ; use Transpose");
 }
 
-static void survey_op(Survey *survey, const GraphOp *op) {
+static void survey_op(KernelSurvey *survey, const GraphOp *op) {
   const KernelOperator *row = find_kernel_operator(op->name, survey->graph->is_tbe);
   if (!row)
     refuse(survey, op->position, "kiln lacks the op '%s'%s", op->name,
@@ -81,7 +82,7 @@ static void survey_op(Survey *survey, const GraphOp *op) {
 static void survey_graph(Diagnostics *diagnostics, const KernelGraph *graph) {
   if (graph->inputs.count + graph->outputs.count > MAX_ARGUMENTS)
     fail(diagnostics, graph->position, "a kernel may have at most %d arguments", MAX_ARGUMENTS);
-  Survey survey = {diagnostics, graph, {.arena = diagnostics->arena}};
+  KernelSurvey survey = {diagnostics, graph, {.arena = diagnostics->arena}};
   survey_ports(&survey, graph->inputs, NULL);
   FOR_EACH (op, graph->ops)
     survey_op(&survey, op);
@@ -100,12 +101,13 @@ static Map find_inouts(Arena *arena, const KernelGraph *graph) {
   return inouts;
 }
 
-typedef struct Signature {
+typedef struct KernelSignature {
   Map names;
   Ports ports; // of each parameter
-} Signature;
+} KernelSignature;
 
-static void add_param(KernelImport *import, Signature *signature, ParamKind kind, Port *port) {
+static void add_param(KernelImport *import, KernelSignature *signature, ParamKind kind,
+                      Port *port) {
   Builder *builder = &import->builder;
   Ir *ir = builder->ir;
   ir->position = port->position;
@@ -125,7 +127,7 @@ static void add_param(KernelImport *import, Signature *signature, ParamKind kind
 static Ports add_params(KernelImport *import) {
   const KernelGraph *graph = import->graph;
   Arena *arena = import->builder.ir->arena;
-  Signature signature = {.names = {.arena = arena}};
+  KernelSignature signature = {.names = {.arena = arena}};
   Map inouts = find_inouts(arena, graph);
   FOR_EACH (input, graph->inputs)
     if (!map_get(&inouts, input))

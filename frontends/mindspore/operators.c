@@ -179,8 +179,8 @@ const KernelOperator kernel_operators[] = {
     {0},
 };
 
-Words split_words(Arena *arena, const char *text) {
-  Words words = {0};
+NameList split_words(Arena *arena, const char *text) {
+  NameList words = {0};
   for (const char *at = text; at && *at; at += strspn(at, " ")) {
     PUSH(arena, words, arena_string(arena, at, strcspn(at, " ")));
     at += strlen(LAST(words));
@@ -210,7 +210,7 @@ const char *kernel_operator_advice(Arena *arena, const char *name) {
     return ": it holds Python, which kiln never runs; write it as a description";
   Suggestion suggestion = {.word = name};
   for (const KernelOperator *row = kernel_operators; row->names; row++) {
-    Words names = split_words(arena, row->names);
+    NameList names = split_words(arena, row->names);
     FOR_EACH (known, names)
       suggestion_offer(&suggestion, known);
   }

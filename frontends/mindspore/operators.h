@@ -41,8 +41,8 @@ const KernelOperator *find_kernel_operator(const char *name, bool is_tbe);
 // The end of a message about a name that was not found.
 const char *kernel_operator_advice(Arena *arena, const char *name);
 
-typedef LIST(const char *) Words;
+typedef LIST(const char *) NameList;
 
-Words split_words(Arena *arena, const char *text); // of NULL too
+NameList split_words(Arena *arena, const char *text); // of NULL too
 
 #endif

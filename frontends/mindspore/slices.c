@@ -1,8 +1,8 @@
 // Attrs to NumPy's subscripts, whose literal bounds clamp as MindSpore's do.
 #include "frontends/mindspore/slices.h"
 
-#include "ir/functions/indexing.h"
-#include "ir/functions/literals.h"
+#include "ir/numpy/indexing.h"
+#include "ir/numpy/literals.h"
 
 static const Object *named(const Scope *scope, const char *name) {
   return &scope_find(scope, name)->object;

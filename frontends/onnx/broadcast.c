@@ -7,7 +7,7 @@
 // again, as it does in each layer of a network.
 #include "frontends/onnx/broadcast.h"
 
-#include "ir/functions/movement.h"
+#include "ir/numpy/movement.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/print.h"
 

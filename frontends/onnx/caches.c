@@ -5,7 +5,7 @@
 
 #include "frontends/onnx/operators/movement.h"
 #include "frontends/onnx/ports.h"
-#include "ir/functions/outputs.h"
+#include "ir/numpy/outputs.h"
 #include "ir/tensor/conditions.h"
 
 // The input and the output that a node has for the first of its caches.

@@ -4,9 +4,9 @@
 
 #include "frontends/onnx/known.h"
 #include "frontends/onnx/ports.h"
-#include "ir/functions/data_sizes.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/promotion.h"
+#include "ir/numpy/data_sizes.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/promotion.h"
 
 enum { LARGEST_BOUND_INPUT = 2 * MAX_RANK };
 

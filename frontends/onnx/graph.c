@@ -7,19 +7,19 @@
 #include "frontends/onnx/site.h"
 #include "frontends/onnx/survey.h"
 #include "frontends/onnx/tensors.h"
-#include "ir/functions/promotion.h"
+#include "ir/numpy/promotion.h"
 #include "ir/origins.h"
 
 enum { DEEPEST_FRAME = 32, MOST_ERRORS = 20 };
 
 // An initializer is read when it is first used. The output of a node that failed has nothing.
-typedef struct Definition {
+typedef struct ValueDefinition {
   const Object *object;
   const TensorProto *dense;
   const SparseTensorProto *sparse;
-} Definition;
+} ValueDefinition;
 
-static void put_definition(Frame *frame, const char *name, Definition definition) {
+static void put_definition(Frame *frame, const char *name, ValueDefinition definition) {
   map_put_named(&frame->entries, name,
                 arena_copy(frame->entries.arena, &definition, sizeof definition));
 }
@@ -33,8 +33,9 @@ static void define(Frame *frame, const char *name, Object object) {
     Builder *builder = &frame->importer->builder;
     object.value = value_shallow(builder, value_typed(builder, object.value));
   }
-  put_definition(frame, name,
-                 (Definition){.object = arena_copy(frame->entries.arena, &object, sizeof object)});
+  put_definition(
+      frame, name,
+      (ValueDefinition){.object = arena_copy(frame->entries.arena, &object, sizeof object)});
 }
 
 static Object tensor_object(const Frame *frame, Value value) {
@@ -56,7 +57,7 @@ Object frame_find(Frame *frame, const char *name) {
   Importer *importer = frame->importer;
   if (!*name)
     return (Object){.kind = OBJECT_NONE};
-  const Definition *found = NULL;
+  const ValueDefinition *found = NULL;
   for (const Frame *around = frame; around && !found; around = around->outer)
     found = map_get_named(&around->entries, name);
   if (!found)
@@ -78,11 +79,11 @@ Object frame_find(Frame *frame, const char *name) {
 static void add_initializers(Frame *frame, const GraphProto *graph) {
   for (size_t i = 0; i < graph->n_initializer; i++)
     put_definition(frame, or_empty(graph->initializer[i]->name),
-                   (Definition){.dense = graph->initializer[i]});
+                   (ValueDefinition){.dense = graph->initializer[i]});
   for (size_t i = 0; i < graph->n_sparse_initializer; i++) {
     const SparseTensorProto *sparse = graph->sparse_initializer[i];
     put_definition(frame, sparse->values ? or_empty(sparse->values->name) : "",
-                   (Definition){.sparse = sparse});
+                   (ValueDefinition){.sparse = sparse});
   }
 }
 
@@ -149,14 +150,14 @@ static void name_result(Frame *frame, const char *name, Position node) {
     tensor->name = arena_format(tensor->ir->arena, "%s", name);
 }
 
-typedef struct Visit {
+typedef struct NodeVisit {
   Frame *frame;
   const NodeProto *node;
-} Visit;
+} NodeVisit;
 
 static void visit_node(void *state) {
-  Frame *frame = ((Visit *)state)->frame;
-  const NodeProto *node = ((Visit *)state)->node;
+  Frame *frame = ((NodeVisit *)state)->frame;
+  const NodeProto *node = ((NodeVisit *)state)->node;
   Importer *importer = frame->importer;
   Map attributes = {.arena = frame->entries.arena};
   Position position = importer->ir->position;
@@ -213,7 +214,7 @@ static bool try_node(Frame *frame, const NodeProto *node) {
   Position outer = importer->ir->position;
   importer->ir->position =
       origin_note_node(importer->ir, node_name(node), importer->model->position);
-  bool succeeded = diagnostics_try(diagnostics, visit_node, &(Visit){frame, node});
+  bool succeeded = diagnostics_try(diagnostics, visit_node, &(NodeVisit){frame, node});
   importer->ir->position = outer;
   if (diagnostics->list.count > first_message)
     locate_failure(importer, node, first_message);
@@ -266,7 +267,7 @@ void import_main_nodes(Frame *frame) {
       continue;
     succeeded = false;
     for (size_t i = 0; i < node->n_output; i++)
-      put_definition(frame, node->output[i], (Definition){0});
+      put_definition(frame, node->output[i], (ValueDefinition){0});
   }
   if (!succeeded)
     give_up(diagnostics);

@@ -10,7 +10,7 @@
 // What lasts from one attempt to the next.
 typedef struct Model {
   Diagnostics *diagnostics;
-  Shelf *shelf;
+  Vfs *vfs;
   const ModelOptions *options;
   const Source *file;
   const ModelProto *proto;

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "ir/functions/lengths.h"
+#include "ir/numpy/lengths.h"
 #include "ir/tensor/interpret.h"
 #include "ir/tensor/repeat.h"
 #include "ir/tensor/rewrite.h"

@@ -2,7 +2,7 @@
 #ifndef KILN_FRONTENDS_ONNX_INTERPRETED_H
 #define KILN_FRONTENDS_ONNX_INTERPRETED_H
 
-#include "ir/functions/builder.h"
+#include "ir/numpy/builder.h"
 
 typedef struct Interpreted {
   const Array *elements; // NULL if they are not known, or would take too many steps

@@ -1,26 +1,26 @@
-// Folding turns an expression without axes into one without loads, or gives NULL and notes what
-// was in the way. Reductions, scans and scatters are run point by point, and what cannot be
-// is left to the interpreter.
+// Partial evaluation. Folding turns an expression without axes into one without loads, or gives
+// NULL and notes what was in the way. It runs no stage itself: one of a few steps is written out,
+// so that it may hold dimensions, and any other goes to the interpreter.
+//
+//   prod(shape(x)[1:])   becomes   H * W   for x: f32[N, H, W]
 #include "frontends/onnx/known.h"
-
-#include <assert.h>
 
 #include "frontends/onnx/interpreted.h"
 #include "frontends/onnx/ports.h"
 #include "frontends/onnx/ratios.h"
-#include "ir/functions/lengths.h"
-#include "ir/functions/promotion.h"
+#include "ir/numpy/lengths.h"
+#include "ir/numpy/promotion.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/rewrite.h"
+#include "ir/tensor/unroll.h"
 
-enum { DEEPEST_FOLD = 600 };
+enum { DEEPEST_FOLD = 600, MOST_UNROLLED = 32 };
 
 typedef struct Folding {
   Importer *importer;
   bool counts_lengths; // sizes that depend on the data are folded too
   int *steps_left;
   Map done;
-  const Expr **state; // of the stage that is being run
   int depth;
   bool is_blocked, meets_counter;
   const Param *obstacle; // the first input or dimension in the way, if any
@@ -104,91 +104,6 @@ static const Expr *read_interpreted(Folding *folding, const Expr *load) {
                          : block(folding, result.obstacle);
 }
 
-// The computation of one element of a stage that has a state.
-typedef struct Run {
-  const Expr *load;
-  const Stage *stage;
-  Axes loops, axes;                 // the axes are the loops, after those that the load fixes
-  const Index *point[2 * MAX_RANK]; // of the axes
-  const Expr *state[MAX_FIELDS];
-} Run;
-
-static const Expr *at_point(const Run *run, const Expr *expr, int count) {
-  return expr_substitute(expr, (Axes){.items = run->axes.items, .count = count}, run->point);
-}
-
-static bool stores_here(Folding *folding, const Run *run) {
-  const Stage *stage = run->stage;
-  const Expr *stores = stage->condition;
-  for (int i = 0; i < run->load->index_count; i++)
-    stores = expr_both(stores, condition_equal(stage->subscripts[i], run->load->indices[i]));
-  stores = stores ? fold(folding, at_point(run, stores, run->axes.count)) : NULL;
-  if (stores && stores->kind != EXPR_CONSTANT)
-    block_by_symbols(folding, stores);
-  return !folding->is_blocked && (!stores || stores->constant.bits);
-}
-
-static void update_state(Folding *folding, Run *run) {
-  const Stage *stage = run->stage;
-  if (stage->base && !stores_here(folding, run))
-    return;
-  const Expr **outer = folding->state;
-  const Expr *next[MAX_FIELDS] = {0};
-  folding->state = run->state;
-  for (int i = 0; i < stage->field_count; i++)
-    next[i] = fold(folding, at_point(run, stage->fields[i].value, run->axes.count));
-  folding->state = outer;
-  for (int i = 0; i < stage->field_count; i++)
-    run->state[i] = next[i];
-}
-
-static void run_loops(Folding *folding, Run *run, int depth) {
-  if (depth == run->axes.count) {
-    update_state(folding, run);
-    return;
-  }
-  const Var *axis = run->axes.items[depth];
-  const Index *end = axis->end;
-  if (run->stage->kind == STAGE_SCAN)
-    end = index_plus(run->load->indices[axes_find(run->stage->axes, axis)], 1);
-  int64_t at = 0;
-  int64_t stop = 0;
-  if (!fold_to_integer(folding, expr_to_subscript(at_point(run, expr_index(axis->begin), depth)),
-                       &at) ||
-      !fold_to_integer(folding, expr_to_subscript(at_point(run, expr_index(end), depth)), &stop))
-    return;
-  for (; at < stop && !folding->is_blocked; at++) {
-    run->point[depth] = index_constant(end->ir, at);
-    if (--*folding->steps_left < 0)
-      block(folding, NULL);
-    run_loops(folding, run, depth + 1);
-  }
-}
-
-static const Expr *run_stage(Folding *folding, const Expr *load) {
-  Arena *arena = load->ir->arena;
-  const Stage *stage = load->tensor->stage;
-  if (stage->kind == STAGE_SORT || stage->repeat || stage_self_loads(stage).count)
-    return read_interpreted(folding, load);
-  Run run = {load, stage, .loops = stage->base ? stage->axes : stage->reduced};
-  FOR_EACH (axis, stage->axes)
-    if (!axes_contain(run.loops, axis)) {
-      run.point[run.axes.count] = load->indices[axis_at];
-      PUSH(arena, run.axes, axis);
-    }
-  int first_loop = run.axes.count;
-  FOR_EACH (axis, run.loops)
-    PUSH(arena, run.axes, axis);
-  int wanted = 0;
-  for (int i = 0; i < stage->field_count; i++) {
-    wanted = stage->fields[i].tensor == load->tensor ? i : wanted;
-    run.state[i] = fold(folding, stage->base ? expr_load(stage->base, load->indices, NULL)
-                                             : stage->fields[i].initial);
-  }
-  run_loops(folding, &run, first_loop);
-  return run.state[wanted];
-}
-
 static const Expr *fold_load(Folding *folding, const Expr *load) {
   const Expr *guard = load_guard(load) ? fold(folding, load_guard(load)) : NULL;
   if (guard && expr_is_number(guard, 0))
@@ -205,9 +120,10 @@ static const Expr *fold_load(Folding *folding, const Expr *load) {
   if (!stage)
     return load->tensor->param->data ? read_array(folding, load, load->tensor->param->data)
                                      : block(folding, load->tensor->param);
-  if (stage->kind != STAGE_MAP)
-    return run_stage(folding, load);
-  return fold(folding, expr_substitute(stage->fields[0].value, stage->axes, subscripts));
+  const Expr *value = stage->kind == STAGE_MAP
+                          ? expr_substitute(stage->fields[0].value, stage->axes, subscripts)
+                          : unroll_load(load, MOST_UNROLLED);
+  return value ? fold(folding, value) : read_interpreted(folding, load);
 }
 
 static const Expr *simplify_condition(Folding *folding, const Expr *condition) {
@@ -245,9 +161,6 @@ static const Expr *fold_node(Folding *folding, const Expr *expr) {
     return expr_index(index_rewrite(expr->indices[0], fold_leaf, folding));
   case EXPR_LOAD:
     return fold_load(folding, expr);
-  case EXPR_STATE:
-    assert(folding->state);
-    return folding->state[expr->field];
   case EXPR_PRIM:
     return fold_prim(folding, expr);
   default:
@@ -266,8 +179,7 @@ static const Expr *fold(Folding *folding, const Expr *expr) {
   folding->depth--;
   if (folding->is_blocked)
     return NULL;
-  if (!expr->has_state)
-    map_put(&folding->done, expr, folded);
+  map_put(&folding->done, expr, folded);
   return folded;
 }
 

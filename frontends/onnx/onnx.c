@@ -8,7 +8,7 @@
 #include "frontends/onnx/ports.h"
 #include "frontends/onnx/survey.h"
 #include "frontends/onnx/tensors.h"
-#include "ir/functions/lengths.h"
+#include "ir/numpy/lengths.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/dead.h"
 
@@ -127,14 +127,14 @@ static _Noreturn void give_up_with_all_demands(Model *model) {
   give_up(diagnostics);
 }
 
-Function *read_onnx(Shelf *shelf, const Source *source, const ModelOptions *options,
-                    ModelPorts *ports, Diagnostics *diagnostics) {
+Function *read_onnx(Vfs *vfs, const Source *source, const ModelOptions *options, ModelPorts *ports,
+                    Diagnostics *diagnostics) {
   Arena *arena = diagnostics->arena;
   Source *binary = NEW(arena, Source);
   binary->path = source->path;
   Map empty = {.arena = arena};
   Model model = {diagnostics,
-                 shelf,
+                 vfs,
                  options,
                  source,
                  .position = {.source = binary},

@@ -2,7 +2,7 @@
 #ifndef KILN_FRONTENDS_ONNX_ONNX_H
 #define KILN_FRONTENDS_ONNX_ONNX_H
 
-#include "frontends/shelf.h"
+#include "frontends/vfs.h"
 #include "ir/tensor/function.h"
 
 #define ONNX_EXTENSION ".onnx"
@@ -48,8 +48,8 @@ typedef struct ModelOptions {
 bool source_is_onnx(const Source *source);
 
 // Appends the model's ports. Fails after reporting all the errors that it can find.
-Function *read_onnx(Shelf *shelf, const Source *source, const ModelOptions *options,
-                    ModelPorts *ports, Diagnostics *diagnostics);
+Function *read_onnx(Vfs *vfs, const Source *source, const ModelOptions *options, ModelPorts *ports,
+                    Diagnostics *diagnostics);
 
 // The input or dimension that a user means by a name, or NULL.
 const ModelPort *port_named(ModelPorts ports, const char *name);

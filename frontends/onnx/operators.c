@@ -37,10 +37,10 @@ static const char *kind_of_default(const char *fallback) {
   return strchr(fallback, '.') ? "float" : "int";
 }
 
-Slots read_slots(Arena *arena, const char *text) {
-  Slots slots = {0};
+OperatorSlots read_slots(Arena *arena, const char *text) {
+  OperatorSlots slots = {0};
   for (const char *at = text; *at; take_mark(&at, ' ')) {
-    Slot slot = {.name = take_word(arena, &at)};
+    OperatorSlot slot = {.name = take_word(arena, &at)};
     slot.kind = take_mark(&at, ':') ? take_word(arena, &at) : "";
     if (take_mark(&at, '=')) {
       slot.fallback = take_word(arena, &at);

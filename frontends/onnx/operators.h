@@ -37,16 +37,16 @@ typedef struct Operator {
 // Each table ends with a row that has no name, and this list with NULL.
 extern const Operator *const operator_tables[];
 
-typedef struct Slot {
+typedef struct OperatorSlot {
   const char *name, *kind;
   const char *fallback; // what follows `=`, or NULL
   const char *words;    // that a string may be, with bars between them; NULL for any
   bool broadcasts, is_optional, is_variadic;
   int64_t since; // an older opset cannot give it, and so has its default
-} Slot;
+} OperatorSlot;
 
-typedef LIST(Slot) Slots;
+typedef LIST(OperatorSlot) OperatorSlots;
 
-Slots read_slots(Arena *arena, const char *text);
+OperatorSlots read_slots(Arena *arena, const char *text);
 
 #endif

@@ -8,9 +8,9 @@
 #include "frontends/onnx/known.h"
 #include "frontends/onnx/ports.h"
 #include "frontends/onnx/tensors.h"
-#include "ir/functions/data_sizes.h"
-#include "ir/functions/lengths.h"
-#include "ir/functions/outputs.h"
+#include "ir/numpy/data_sizes.h"
+#include "ir/numpy/lengths.h"
+#include "ir/numpy/outputs.h"
 #include "ir/tensor/signature.h"
 
 static const char *declared_text(Arena *arena, const ShapeProto *shape) {

@@ -10,8 +10,8 @@
 #include "frontends/formula.h"
 #include "frontends/onnx/caches.h"
 #include "frontends/onnx/tensors.h"
-#include "ir/functions/data_sizes.h"
 #include "ir/npy.h"
+#include "ir/numpy/data_sizes.h"
 #include "ir/tensor/consts.h"
 #include "ir/tensor/signature.h"
 
@@ -143,7 +143,7 @@ static const Array *read_given(Importer *importer, int input, const char *text) 
   Scalar number;
   if (may_be_single(shape) && scalar_parse(type, text, &number))
     return single(arena, number, shape ? (int)shape->n_dim : 0);
-  Text file = shelf_read(model->shelf, model->diagnostics, model->position, text, MAX_CONST_BYTES);
+  Text file = vfs_read(model->vfs, model->diagnostics, model->position, text, MAX_CONST_BYTES);
   Array array = npy_parse(model->diagnostics, text, file);
   bool fits = array.type == type && (!shape || shape->n_dim == (size_t)array.rank);
   for (int i = 0; fits && shape && i < array.rank; i++)

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "ir/functions/shapes.h"
+#include "ir/numpy/shapes.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/print.h"
 
@@ -18,10 +18,10 @@ typedef struct Ratio {
   int64_t bottom;
 } Ratio;
 
-typedef struct Reader {
+typedef struct RatioReader {
   Builder *builder;
   int budget;
-} Reader;
+} RatioReader;
 
 static Ratio whole(const Index *size) {
   return (Ratio){size, 1};
@@ -117,10 +117,10 @@ static int64_t agreement(float scale, int64_t top, int64_t bottom) {
   return size - 1;
 }
 
-static Ratio read_ratio(Reader *reader, const Expr *expr);
+static Ratio read_ratio(RatioReader *reader, const Expr *expr);
 
 // floor(f32(size) * scale), for a scale that is a small fraction which f32 has rounded.
-static Ratio read_scaled(Reader *reader, const Expr *expr) {
+static Ratio read_scaled(RatioReader *reader, const Expr *expr) {
   enum { LEAST_AGREEMENT = 1 << 14 };
   bool truncates =
       expr_is_prim(expr, PRIM_FLOOR) || (expr_is_prim(expr, PRIM_CAST) && expr->type == TYPE_I64);
@@ -151,7 +151,7 @@ static Ratio read_scaled(Reader *reader, const Expr *expr) {
   return (Ratio){0};
 }
 
-static Ratio read_ratio(Reader *reader, const Expr *expr) {
+static Ratio read_ratio(RatioReader *reader, const Expr *expr) {
   if (expr->kind == EXPR_CONSTANT)
     return read_constant(expr);
   if (expr->kind == EXPR_INDEX)
@@ -169,7 +169,7 @@ static Ratio read_ratio(Reader *reader, const Expr *expr) {
 }
 
 const Index *ratio_as_size(Builder *builder, const Expr *expr) {
-  Ratio ratio = read_ratio(&(Reader){builder, MAX_SIZE_TERMS}, expr);
+  Ratio ratio = read_ratio(&(RatioReader){builder, MAX_SIZE_TERMS}, expr);
   return ratio.bottom == 1 ? ratio.top : NULL;
 }
 

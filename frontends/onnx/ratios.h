@@ -3,7 +3,7 @@
 #ifndef KILN_FRONTENDS_ONNX_RATIOS_H
 #define KILN_FRONTENDS_ONNX_RATIOS_H
 
-#include "ir/functions/builder.h"
+#include "ir/numpy/builder.h"
 
 // The size that an expression without loads equals, or NULL. Divisors are checked on entry.
 const Index *ratio_as_size(Builder *builder, const Expr *expr);

@@ -6,9 +6,9 @@
 
 enum { DEEPEST_MESSAGE = 100, LENGTH_BYTES = 5, VARINT_BITS = 7, MORE = 1 << VARINT_BITS };
 
-typedef struct Place {
+typedef struct DataPlace {
   uint64_t offset, size;
-} Place;
+} DataPlace;
 
 // A varint of that number, with the wire type of bytes.
 #define PLACE_TAG "\xfa\xff\x03"
@@ -76,7 +76,7 @@ static void copy_message(const Source *file, Wire wire, const ProtobufCMessageDe
     text_extend(out, LENGTH_BYTES);
     size_t first = out->length;
     if (is_raw)
-      text_append(out, &(Place){(uint64_t)(payload.at - file->text), size}, sizeof(Place));
+      text_append(out, &(DataPlace){(uint64_t)(payload.at - file->text), size}, sizeof(DataPlace));
     else if (depth < DEEPEST_MESSAGE)
       copy_message(file, payload, field->descriptor, depth + 1, out);
     else
@@ -98,7 +98,7 @@ bool find_raw_data(const TensorProto *tensor, const Source *file, ByteSpan *byte
   *bytes = (ByteSpan){tensor->raw_data.data, .size = tensor->raw_data.len};
   for (unsigned i = 0; i < tensor->base.n_unknown_fields; i++) {
     ProtobufCMessageUnknownField field = tensor->base.unknown_fields[i];
-    Place place;
+    DataPlace place;
     if (field.tag != PLACE_FIELD || field.len != LENGTH_BYTES + sizeof place)
       continue;
     memcpy(&place, field.data + LENGTH_BYTES, sizeof place);

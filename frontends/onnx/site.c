@@ -7,9 +7,9 @@
 #include "frontends/onnx/data_sizes.h"
 #include "frontends/onnx/known.h"
 #include "frontends/onnx/tensors.h"
-#include "ir/functions/literals.h"
-#include "ir/functions/promotion.h"
-#include "ir/functions/sizes.h"
+#include "ir/numpy/literals.h"
+#include "ir/numpy/promotion.h"
+#include "ir/numpy/sizes.h"
 #include "ir/tensor/conditions.h"
 
 enum { LONGEST_LIST = 1 << 16 };
@@ -98,15 +98,15 @@ const Index *site_size(Site *site, const char *formula) {
   return known_size(site->importer, single_value(site, formula), 0, quoted(site, formula));
 }
 
-typedef struct Listing {
+typedef struct ElementListing {
   Value value;
   const char *what;
   int count;
-} Listing;
+} ElementListing;
 
-static Listing start_listing(Site *site, const char *formula) {
+static ElementListing start_listing(Site *site, const char *formula) {
   Object object = site_evaluate(site, formula);
-  Listing listing = {.what = quoted(site, formula)};
+  ElementListing listing = {.what = quoted(site, formula)};
   if (object.kind != OBJECT_NONE) {
     listing.value = object_value(&site->scope, &object);
     listing.count = count_elements(site, listing.value, listing.what);
@@ -115,7 +115,7 @@ static Listing start_listing(Site *site, const char *formula) {
 }
 
 Sizes site_sizes(Site *site, const char *formula) {
-  Listing listing = start_listing(site, formula);
+  ElementListing listing = start_listing(site, formula);
   Sizes sizes = {0};
   for (int i = 0; i < listing.count; i++)
     PUSH(site->ir->arena, sizes, known_size(site->importer, listing.value, i, listing.what));
@@ -127,7 +127,7 @@ int site_count(Site *site, const char *formula) {
 }
 
 Sizes site_open_sizes(Site *site, const char *formula, const Index *most) {
-  Listing listing = start_listing(site, formula);
+  ElementListing listing = start_listing(site, formula);
   Sizes sizes = {0};
   for (int i = 0; i < listing.count; i++) {
     const Index *size = is_from_data(site, listing.value, i)
@@ -147,7 +147,7 @@ Integers site_integers(Site *site, const char *formula) {
 }
 
 Numbers site_numbers(Site *site, const char *formula) {
-  Listing listing = start_listing(site, formula);
+  ElementListing listing = start_listing(site, formula);
   Numbers numbers = {0};
   for (int i = 0; i < listing.count; i++)
     PUSH(site->ir->arena, numbers,

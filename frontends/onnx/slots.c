@@ -4,7 +4,7 @@
 
 #include "frontends/onnx/broadcast.h"
 #include "frontends/onnx/tensors.h"
-#include "ir/functions/literals.h"
+#include "ir/numpy/literals.h"
 
 enum {
   BOOLS = 1 << CLASS_BOOL,
@@ -33,7 +33,7 @@ static const InputKind input_kinds[] = {
     {"object", "anything", TENSORS | SEQUENCES, false},
 };
 
-static void check_input(Site *site, Slot slot, Object input) {
+static void check_input(Site *site, OperatorSlot slot, Object input) {
   const InputKind *kind = input_kinds;
   while (strcmp(kind->name, slot.kind) != 0)
     kind++;
@@ -66,7 +66,7 @@ static void broadcast_inputs(Site *site, Objects inputs) {
 }
 
 static void bind_inputs(Site *site, Objects inputs) {
-  Slots slots = read_slots(site->ir->arena, site->row->inputs);
+  OperatorSlots slots = read_slots(site->ir->arena, site->row->inputs);
   int most = 0;
   FOR_EACH (slot, slots)
     most = slot.is_variadic ? INT_MAX : most + (slot.since <= site->frame->opset);
@@ -78,7 +78,7 @@ static void bind_inputs(Site *site, Objects inputs) {
     Object first = slot_at < inputs.count ? inputs.items[slot_at] : (Object){0};
     Objects rest = {0};
     for (int i = slot_at; slot.is_variadic && i < inputs.count; i++) {
-      check_input(site, (Slot){slot.name, .kind = slot.kind}, inputs.items[i]);
+      check_input(site, (OperatorSlot){slot.name, .kind = slot.kind}, inputs.items[i]);
       PUSH(site->ir->arena, rest, inputs.items[i]);
     }
     check_input(site, slot, first);
@@ -152,7 +152,7 @@ static bool has_kind(const AttributeProto *attribute, const char *kind) {
   return number < COUNT_OF(kinds) && strcmp(or_empty(kinds[number]), kind) == 0;
 }
 
-static Object default_object(Site *site, Slot slot) {
+static Object default_object(Site *site, OperatorSlot slot) {
   if (!slot.fallback && !slot.is_optional)
     site_refuse(site, "its attribute '%s' is missing", slot.name);
   if (!slot.fallback)
@@ -166,7 +166,7 @@ static Object default_object(Site *site, Slot slot) {
                                     : literal_integer(site->builder, (int64_t)number.bits));
 }
 
-static void bind_attribute(Site *site, Slot slot) {
+static void bind_attribute(Site *site, OperatorSlot slot) {
   Arena *arena = site->ir->arena;
   const AttributeProto *attribute = map_get_named(site->attributes, slot.name);
   if (attribute && !has_kind(attribute, slot.kind))
@@ -202,7 +202,7 @@ Objects apply_row(Frame *frame, const NodeProto *node, const Operator *row, Obje
                formula_scope(&importer->model->catalog, &importer->builder)};
   site.builder->path = frame->path;
   bind_inputs(&site, inputs);
-  Slots slots = read_slots(site.ir->arena, row->attributes);
+  OperatorSlots slots = read_slots(site.ir->arena, row->attributes);
   FOR_EACH (slot, slots)
     bind_attribute(&site, slot);
   Object result = row->import ? row->import(&site) : site_formula(&site);

@@ -4,11 +4,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-typedef struct Survey {
+typedef struct GraphSurvey {
   Model *model;
   Map reached;
   LIST(const FunctionProto *) functions; // that are reached
-} Survey;
+} GraphSurvey;
 
 static bool is_standard_domain(const char *domain) {
   return !*or_empty(domain) || strcmp(domain, "ai.onnx") == 0;
@@ -91,7 +91,7 @@ static void check_attribute(const Model *model, const Operator *row, const char 
                             int64_t opset) {
   Arena *arena = model->diagnostics->arena;
   Suggestion suggestion = {.word = name};
-  Slots slots = read_slots(arena, row->attributes);
+  OperatorSlots slots = read_slots(arena, row->attributes);
   FOR_EACH (slot, slots) {
     if (slot.since > opset)
       continue;
@@ -105,7 +105,8 @@ static void check_attribute(const Model *model, const Operator *row, const char 
 }
 
 // The decoder has limited how deep graphs nest.
-static void survey_nodes(Survey *survey, NodeProto *const *nodes, size_t count, int64_t opset) {
+static void survey_nodes(GraphSurvey *survey, NodeProto *const *nodes, size_t count,
+                         int64_t opset) {
   const Model *model = survey->model;
   for (size_t i = 0; i < count; i++) {
     const NodeProto *node = nodes[i];
@@ -125,7 +126,7 @@ static void survey_nodes(Survey *survey, NodeProto *const *nodes, size_t count, 
   }
 }
 
-static void survey_body(Survey *survey, NodeProto *const *nodes, size_t count, int64_t opset) {
+static void survey_body(GraphSurvey *survey, NodeProto *const *nodes, size_t count, int64_t opset) {
   if (opset > NEWEST_OPSET)
     report(survey->model->diagnostics, SEVERITY_ERROR, survey->model->position,
            "opset %" PRId64 " may have changed what operators mean; export the model with opset %d "
@@ -151,7 +152,7 @@ static void index_meanings(Model *model) {
 
 void survey_model(Model *model) {
   int errors_before = model->diagnostics->error_count;
-  Survey survey = {model, .reached = {.arena = model->diagnostics->arena}};
+  GraphSurvey survey = {model, .reached = {.arena = model->diagnostics->arena}};
   index_meanings(model);
   survey_body(&survey, model->proto->graph->node, model->proto->graph->n_node, model_opset(model));
   FOR_EACH (function, survey.functions)

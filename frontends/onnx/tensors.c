@@ -11,7 +11,7 @@
 #include "frontends/foreign.h"
 #include "frontends/formula.h"
 #include "frontends/onnx/raw_data.h"
-#include "ir/functions/movement.h"
+#include "ir/numpy/movement.h"
 #include "ir/tensor/consts.h"
 #include "ir/tensor/signature.h"
 
@@ -164,7 +164,7 @@ static const char *path_within(const char *folder, const char *file) {
 }
 
 // In the Hugging Face cache, a model and its data are both links into one other folder. A file that
-// is only on the shelf has no links to follow.
+// is only on the VFS has no links to follow.
 static bool stays_in_folder(Arena *arena, const char *model, const char *location) {
   if (*location == '/' || strstr(arena_format(arena, "/%s/", location), "/../"))
     return false;
@@ -189,10 +189,10 @@ static void take_external(Stored *stored) {
                     "itself beside the model",
                     stored->title, location);
   const char *path = path_beside(arena, model->position.source->path, location);
-  if (!shelf_find(model->shelf, arena, path))
+  if (!vfs_find(model->vfs, arena, path))
     importer_refuse(importer, "%s is stored in '%s', which is missing; put it beside the model",
                     stored->title, path);
-  Text file = shelf_read(model->shelf, model->diagnostics, model->position, path, MAX_CONST_BYTES);
+  Text file = vfs_read(model->vfs, model->diagnostics, model->position, path, MAX_CONST_BYTES);
   size_t offset = external_number(stored, "offset", 0);
   size_t length = external_number(stored, "length", array_bytes(&stored->array));
   if (offset > file.length || length > file.length - offset)

@@ -1,6 +1,10 @@
 # Linear maps, attention, and what goes with them.
+x-title: Layers and attention
 ops:
   linear:
+    doc: |
+      `x @ weight.T + bias`.
+      >>> linear(a, m)
     generic: &floats {T: [f16, bf16, f32, f64]}
     inputs:
       x: T[..., IN]
@@ -12,6 +16,9 @@ ops:
       y = y if bias is None else y + bias
 
   embedding:
+    doc: |
+      The rows of `weight` at the positions `x`. A negative one counts from the end.
+      >>> embedding(n[1:] - 1, m)
     generic: *floats
     inputs:
       x: i64
@@ -44,6 +51,11 @@ ops:
       y = weights / (where(total == 0, 1, total) if sink is None else total + exp(sink - top))
 
   scaled_dot_product_attention:
+    doc: |
+      `softmax(query @ key.mT * scale + attn_mask) @ value`. The scale defaults to `1 / sqrt(E)`, and a bool
+      mask hides the keys where it is false. A query whose keys are all hidden gives zeros. With
+      `enable_gqa`, groups of heads share their keys.
+      >>> scaled_dot_product_attention(m / 9, m, m, is_causal=True)
     generic: {<<: *floats, MASK: [bool, f16, bf16, f32, f64]}
     inputs:
       query: T[..., L, E]
@@ -66,6 +78,10 @@ ops:
       y = _attention_weights(scores) @ value
 
   rotary_embedding:
+    doc: |
+      Rotates pairs along the last axis, which are its two halves or, if `interleaved`, neighbours. `cos`
+      and `sin` broadcast against half of that axis.
+      >>> rotary_embedding(a[:2], zeros(1), ones(1))
     generic: *floats
     inputs:
       x: T[..., D]

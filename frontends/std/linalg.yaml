@@ -5,6 +5,7 @@
 # the batch is the last axis, which gives each lane of a vector a matrix of its own.
 #
 # The private ops take a stack of matrices, and read only their lower triangles.
+x-title: Linear algebra
 ops:
   _suits_lanes:
     generic: &floats {T: [f16, bf16, f32, f64]}
@@ -44,6 +45,10 @@ ops:
       l = moveaxis(l, 2, 0)
 
   cholesky:
+    doc: |
+      The triangular factor of each positive definite matrix, of which it reads one triangle. Any other
+      matrix gives NaN.
+      >>> cholesky(m @ m.T)
     generic: *floats
     inputs:
       a: T[..., N, N]
@@ -86,6 +91,10 @@ ops:
 
   # Transposing turns X A = B into A X = B, and reversing turns an upper triangle into a lower one.
   solve_triangular:
+    doc: |
+      Solves `a @ x = b`, or `x @ a = b` unless `left`. It reads one triangle of `a`. `b` is a matrix, and
+      batch axes broadcast.
+      >>> solve_triangular(m[:, 1:], eye(2))
     generic: *floats
     inputs:
       a: T[..., N, N]
@@ -107,6 +116,9 @@ ops:
       if not left: x = x.mT
 
   cholesky_solve:
+    doc: |
+      Solves `a @ x = b`, given the Cholesky factor of `a`.
+      >>> cholesky_solve(eye(2), cholesky(m @ m.T))
     generic: *floats
     inputs: {b: T, factor: "T[..., N, N]"}
     params: {upper: False}

@@ -1,4 +1,5 @@
 # Each loss is the mean over its elements or rows, their sum, or with 'none' all of them.
+x-title: Losses
 ops:
   _reduce: &reduced
     generic: {T: [f16, bf16, f32, f64]}
@@ -9,6 +10,9 @@ ops:
     body: loss = x if reduction == 'none' else sum(x) if reduction == 'sum' else mean(x)
 
   mse_loss: &elementwise
+    doc: |
+      The squared error. For every loss, `reduction` is `'mean'`, `'sum'` or `'none'`.
+      >>> mse_loss(x, a)
     <<: *reduced
     inputs:
       x: T[...]
@@ -16,10 +20,16 @@ ops:
     body: loss = _reduce(square(x - target), reduction=reduction)
 
   l1_loss:
+    doc: |
+      The absolute error.
+      >>> l1_loss(x, a, reduction='sum')
     <<: *elementwise
     body: loss = _reduce(abs(x - target), reduction=reduction)
 
   huber_loss:
+    doc: |
+      Half the squared error up to `delta`, and linear beyond.
+      >>> huber_loss(x, a)
     <<: *elementwise
     attrs: {delta: T = 1}
     body: |
@@ -35,6 +45,9 @@ ops:
 
   # The logarithms are cut off, but the slope is not: a prediction that is certain and wrong learns.
   binary_cross_entropy:
+    doc: |
+      The cross entropy of probabilities, whose logarithms are cut off at -100.
+      >>> binary_cross_entropy(a / 5, ones(3))
     <<: *elementwise
     body: |
       p = _detach(x) if _for_gradient else x
@@ -44,10 +57,16 @@ ops:
       loss = _reduce(each, reduction=reduction)
 
   binary_cross_entropy_with_logits:
+    doc: |
+      The same of `sigmoid(x)`, without overflow.
+      >>> binary_cross_entropy_with_logits(x, ones(3))
     <<: *elementwise
     body: loss = _reduce((1 - target) * x - logsigmoid(x), reduction=reduction)
 
   nll_loss: &labelled
+    doc: |
+      Minus the log probability of each row's class. Rows of the class `ignore_index` do not count.
+      >>> nll_loss(-m, n[1:])
     <<: *reduced
     inputs:
       x: T[N, C]
@@ -62,6 +81,9 @@ ops:
         loss = _reduce(each, reduction=reduction)
 
   cross_entropy:
+    doc: |
+      `nll_loss` of `log_softmax(x)`.
+      >>> cross_entropy(m, n[1:])
     <<: *labelled
     require: ["reduction in ('mean', 'sum', 'none')", C > 0]
     body: loss = nll_loss(log_softmax(x), target, ignore_index=ignore_index, reduction=reduction)

@@ -1,6 +1,10 @@
 # Normalizations. Where there are channels, they are the second axis.
+x-title: Normalization
 ops:
   layer_norm:
+    doc: |
+      Scales to mean 0 and variance 1 along an axis, or a tuple of them, and applies the weight and bias.
+      >>> layer_norm(a)
     generic: &floats {T: [f16, bf16, f32, f64]}
     inputs:
       x: T
@@ -30,6 +34,9 @@ ops:
       y = y if bias is None else y + bias
 
   rms_norm:
+    doc: |
+      Scales to a root mean square of 1 along an axis, or a tuple of them, and applies the weight.
+      >>> rms_norm(a)
     generic: *floats
     inputs:
       x: T
@@ -54,6 +61,9 @@ ops:
       y = y if bias is None else y + reshape(bias, column)
 
   batch_norm:
+    doc: |
+      Normalizes each channel by given statistics.
+      >>> batch_norm(m, ones(3), a)
     generic: *floats
     inputs:
       x: T[N, C, ...]
@@ -69,6 +79,10 @@ ops:
       y = _scale_channels(_scale_channels(x, bias=-running_mean), scale, bias)
 
   batch_norm_training:
+    doc: |
+      Normalizes each channel by the batch's own statistics, and updates the running ones unless the batch
+      is empty. One value in each channel is a failed check.
+      >>> mu, v = zeros(3), ones(3); y = batch_norm_training(m, running_mean=mu, running_var=v); mu
     <<: *channels
     generic: {<<: *floats, S: [f16, bf16, f32, f64]}
     inouts:
@@ -87,6 +101,9 @@ ops:
         running_var += momentum * (spread * count / (count - 1) - running_var)
 
   group_norm:
+    doc: |
+      Normalizes each group of channels of each sample.
+      >>> group_norm(m, num_groups=1)
     <<: *channels
     attrs: {<<: *eps, num_groups: i64}
     require: [num_groups > 0, C % num_groups == 0]
@@ -96,6 +113,9 @@ ops:
       y = _scale_channels(reshape(layer_norm(groups, axis=(2, 3), eps=eps), x.shape), weight, bias)
 
   instance_norm:
+    doc: |
+      Normalizes each channel of each sample.
+      >>> instance_norm(m[None])
     <<: *channels
     attrs: *eps
     body: |

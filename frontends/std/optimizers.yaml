@@ -1,4 +1,5 @@
 # One step of each optimizer. State starts at zero, and may be wider than the parameter.
+x-title: Optimizers
 ops:
   # With no decay, an infinite parameter does not make its gradient NaN.
   _decayed:
@@ -16,6 +17,9 @@ ops:
     body: old, new = S(rate), S(1 - rate)
 
   sgd_step:
+    doc: |
+      One step of gradient descent. Each optimizer updates `param` and its state, which starts at zero.
+      >>> sgd_step(x, a, lr=0.1); a
     generic: &floats {G: [f16, bf16, f32, f64], T: [f16, bf16, f32, f64]}
     inputs: &gradient
       grad: G[...]
@@ -25,6 +29,9 @@ ops:
     body: param -= lr * _decayed(grad, param, weight_decay)
 
   sgd_momentum_step: &stateful
+    doc: |
+      One step of gradient descent with momentum.
+      >>> v = ones(3); sgd_momentum_step(x, a, v, lr=0.1); a
     generic: {<<: *floats, S: [f16, bf16, f32, f64]}
     inputs: *gradient
     inouts:
@@ -37,6 +44,9 @@ ops:
       param -= lr * (grad + momentum * momentum_buffer if nesterov else momentum_buffer)
 
   rmsprop_step:
+    doc: |
+      One step of RMSprop.
+      >>> v = zeros(3); rmsprop_step(x, a, v); a
     <<: *stateful
     inouts:
       param: T[...]
@@ -49,6 +59,9 @@ ops:
       param -= lr * grad / (sqrt(square_avg) + eps)
 
   adam_step: &adam
+    doc: |
+      One step of Adam. `step` counts from 1.
+      >>> u, v = zeros(3), zeros(3); adam_step(x, a, u, v, step=1, lr=0.1); a
     <<: *stateful
     inouts:
       param: T[...]
@@ -71,6 +84,9 @@ ops:
       param -= step_size * exp_avg / (sqrt(exp_avg_sq / -expm1(step * log1p(-new2))) + eps)
 
   adamw_step:
+    doc: |
+      One step of Adam with decoupled weight decay.
+      >>> u, v = zeros(3), zeros(3); adamw_step(x, a, u, v, step=1, lr=0.1); a
     <<: *adam
     attrs: {<<: *settings, weight_decay: S = 0.01}
     body: |

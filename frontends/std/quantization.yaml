@@ -1,6 +1,11 @@
 # Affine quantization. The scale and the zero point broadcast, so they may be per axis or per block.
+x-title: Quantization
 ops:
   quantize:
+    doc: |
+      `x / scale + zero_point` as an integer. It rounds ties to even and saturates. `scale` and `zero_point`
+      broadcast.
+      >>> quantize(x, 0.015)
     generic: {T: [f16, bf16, f32, f64]}
     inputs:
       x: T
@@ -14,6 +19,9 @@ ops:
       y = dtype(steps if zero_point is None else steps + zero_point)
 
   dequantize:
+    doc: |
+      `(x - zero_point) * scale`.
+      >>> dequantize(i8(n), 0.5, 1)
     generic: {T: [f16, bf16, f32, f64]}
     inputs:
       x: i32
@@ -25,6 +33,10 @@ ops:
   # Blocks along the last axis, each with a scale and no zero point. Codes of 8 bits run from -127 to
   # 127. Shorter ones use all their values, so the number furthest from 0 gets the lowest.
   quantize_blocks:
+    doc: |
+      `i8` codes of 2 to 8 bits, and a scale for each block along the last axis. Codes of 8 bits run from
+      -127 to 127. Shorter ones give their lowest value to the number that is furthest from 0.
+      >>> quantize_blocks(x, bits=4, block=3)[0]
     generic: {T: [f16, bf16, f32, f64]}
     inputs:
       x: T[..., N]
@@ -43,6 +55,9 @@ ops:
       codes = reshape(i8(steps if bits == 8 else clip(steps, -top, top - 1)), x.shape)
 
   dequantize_blocks:
+    doc: |
+      Each code, less its block's zero point, times its block's scale.
+      >>> dequantize_blocks(i8(n), a[1:], block=2)
     generic: {S: [f16, bf16, f32]}
     inputs:
       codes: i32[..., N]
@@ -57,12 +72,18 @@ ops:
 
   # Two numbers from 0 to 15 in each byte, the first in its low half.
   pack_uint4:
+    doc: |
+      Puts each pair of numbers from 0 to 15 in one byte, the first in its low half.
+      >>> pack_uint4(u8(n[:2]))
     inputs:
       x: u8[..., 2 * BYTES]
     outputs: [y]
     body: y = x[..., 0::2] & 15 | x[..., 1::2] << 4
 
   unpack_uint4:
+    doc: |
+      The reverse of `pack_uint4`.
+      >>> unpack_uint4(u8(n + 16))
     inputs:
       x: u8[..., BYTES]
     outputs: [y]

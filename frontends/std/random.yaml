@@ -1,5 +1,6 @@
 # Philox4x32-10 (Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3").
 # Each number depends only on the seed, the offset and its position.
+x-title: Random numbers
 ops:
   _philox_round: &rounds
     inputs: {k0: u32, k1: u32}
@@ -29,6 +30,9 @@ ops:
       words = stack([a, b, c, d], axis=-1)
 
   philox:
+    doc: |
+      The Philox4x32-10 generator.
+      >>> philox(zeros(4, u32), zeros(2, u32))
     inputs:
       counter: u32[..., 4]
       key: u32[2]
@@ -38,6 +42,11 @@ ops:
 
   # Element i is word i % 4 for the counter (i // 4, offset) and the key `seed`, low halves first.
   rand:
+    doc: |
+      Uniform f32 in [0, 1), the same on every target. Element `i` is the top 24 bits of word `i % 4` of
+      `philox`, for the counter `(i // 4, offset)` and the key `seed`. Give each step of training a new
+      `offset`.
+      >>> rand(shape=(3,), seed=1)
     attrs: {seed: i64, offset: i64 = 0}
     params: {shape: []}
     outputs: [y]
@@ -51,6 +60,9 @@ ops:
       y = reshape(f32(i32(flat >> 8)) * 2.0 ** -24, shape)
 
   dropout:
+    doc: |
+      Zeroes each element with the chance `p`, and scales the others by `1 / (1 - p)`.
+      >>> dropout(m, seed=1)
     generic: {T: [f16, bf16, f32, f64]}
     inputs: {x: T}
     attrs: {p: T = 0.5, training: bool = True, seed: i64, offset: i64 = 0}

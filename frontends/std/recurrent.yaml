@@ -2,6 +2,7 @@
 # are multiplied by their weights at once, so a step has only the product with the state.
 #
 # The private ops also have the settings of ONNX's layers.
+x-title: Recurrent layers
 ops:
   # `given` is the input's share of the gates. ONNX has them in another order than PyTorch.
   _lstm_step:
@@ -96,6 +97,11 @@ ops:
         y[t] = h if lengths is None else where(t < lengths[..., None], h, 0)
 
   lstm:
+    doc: |
+      One LSTM layer in one direction, with PyTorch's weights and order of gates. Time is the first axis. It
+      gives the results of all steps, and the last state. Beyond its entry in `lengths`, a sequence keeps
+      its state and its results are 0.
+      >>> lstm(x[:, None], ones((4, 1)), ones((4, 1)))[0]
     generic: *floats
     inputs:
       x: T[L, ..., IN]
@@ -113,6 +119,9 @@ ops:
                        reverse=reverse)
 
   gru:
+    doc: |
+      One GRU layer, in the same way.
+      >>> gru(x[:, None], ones((3, 1)), ones((3, 1)))[0]
     generic: *floats
     inputs:
       x: T[L, ..., IN]
@@ -129,6 +138,9 @@ ops:
                     reverse=reverse)[:2]
 
   lstm_cell:
+    doc: |
+      One step of `lstm`.
+      >>> lstm_cell(a[:1], zeros(1), zeros(1), ones((4, 1)), ones((4, 1)))[0]
     generic: *floats
     inputs:
       x: T[..., IN]
@@ -144,6 +156,9 @@ ops:
       new_h, new_c = _lstm_step(given if bias_hh is None else given + bias_hh, h, c, weight_hh)
 
   gru_cell:
+    doc: |
+      One step of `gru`.
+      >>> gru_cell(a[:1], zeros(1), ones((3, 1)), ones((3, 1)))
     generic: *floats
     inputs:
       x: T[..., IN]

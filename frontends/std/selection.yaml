@@ -1,4 +1,5 @@
 # Ops that choose among scored candidates.
+x-title: Sampling and suppression
 ops:
   # The first position at which the running sum of the weights passes `u` times their total. If
   # rounding lets none pass it, that is the position which completes the total.
@@ -16,6 +17,10 @@ ops:
       position = argmax((so_far > chance[..., None] * total) | (so_far >= total), axis=-1)
 
   top_k_sample:
+    doc: |
+      Draws a token from the `k` likeliest, by the chance `u` or else by `rand`. See
+      [sampling](sorting.md#standard-ops).
+      >>> top_k_sample(x, k=2, seed=1)
     generic: {T: [f16, bf16, f32, f64]}
     inputs:
       logits: T[..., V]
@@ -32,6 +37,9 @@ ops:
   # The least weight of the nucleus is nearly always among a few of the largest. Where those fall
   # short it is found by bisection, one bit at a time: an f32 of at most 1 has 30, and rises with them.
   top_p_sample:
+    doc: |
+      Draws a token from the fewest likeliest whose chances add up to `p`.
+      >>> top_p_sample(x, p=0.9, seed=1)
     generic: {T: [f16, bf16, f32, f64]}
     inputs:
       logits: T[..., V]
@@ -54,6 +62,9 @@ ops:
 
   # Greedy suppression. Each box, from the best down, is compared with those that are kept so far.
   padded_nms:
+    doc: |
+      `nms` for a batch. Each row of positions is filled up with -1.
+      >>> b = stack([0, 0, 2, 2]) + a[:, None] / 4; padded_nms(b[None], x[None])
     generic: {T: [f16, bf16, f32, f64], S: [f16, bf16, f32, f64]}
     inputs:
       boxes: T[B, N, 4]
@@ -81,6 +92,10 @@ ops:
         count += is_new
 
   nms:
+    doc: |
+      Non-maximum suppression. It gives the positions of the boxes that no better one overlaps by more than
+      the threshold.
+      >>> b = stack([0, 0, 2, 2]) + a[:, None] / 4; nms(b, x, iou_threshold=0.5)
     generic: {T: [f16, bf16, f32, f64], S: [f16, bf16, f32, f64]}
     inputs:
       boxes: T[N, 4]

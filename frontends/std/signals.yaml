@@ -1,6 +1,11 @@
 # Spectra of signals.
+x-title: Signals
 ops:
   stft:
+    doc: |
+      The [short-time Fourier transform](complex.md#transforms), as `torch.stft`. It gives frequencies by
+      frames.
+      >>> stft(ravel(m), n_fft=2, hop_length=2, center=False)
     generic:
       T: [f16, bf16, f32, f64, complex64, complex128]
       W: [f16, bf16, f32, f64, complex64, complex128]

@@ -1,4 +1,6 @@
-// The build embeds each description in this folder.
+// The build embeds each description in this folder. An op whose name starts with `_` is private.
+// The `doc` of any other ends with an example, and is its entry in docs/std.md, which
+// tests/reference makes.
 #include "frontends/std/std.h"
 
 extern const MemoryFile embedded_std_activations, embedded_std_layers, embedded_std_linalg,

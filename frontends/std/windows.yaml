@@ -1,4 +1,5 @@
 # Convolution and pooling, with channels first. A setting is one number, or one for each axis.
+x-title: Convolution and pooling
 ops:
   _pair:
     params: {of: None}
@@ -35,6 +36,9 @@ ops:
     body: count = (length - dilation * (size - 1) - 1) // stride + 1
 
   conv2d: &convolution
+    doc: |
+      A convolution of images with their channels first. Each setting is one number, or one for each axis.
+      >>> conv2d(m[None, None], ones((1, 1, 2, 2)))
     generic: *floats
     inputs:
       x: T[N, C, H, W]
@@ -52,6 +56,9 @@ ops:
       y = y if bias is None else y + bias[:, None, None]
 
   conv1d:
+    doc: |
+      The same along one axis.
+      >>> conv1d(m[None], ones((1, 2, 2)))
     <<: *convolution
     inputs:
       x: T[N, C, L]
@@ -77,6 +84,9 @@ ops:
       y = sum(where(rank == first, windows, 0), axis=(-2, -1))
 
   max_pool2d: &maximum
+    doc: |
+      The maximum of each window. `stride` defaults to `kernel_size`.
+      >>> max_pool2d(m[None, None], kernel_size=2, stride=1)
     generic: *floats
     inputs:
       x: T[N, C, H, W]
@@ -94,6 +104,9 @@ ops:
         y = max(windows, axis=(4, 5))
 
   max_pool1d:
+    doc: |
+      The same along one axis.
+      >>> max_pool1d(m[None], kernel_size=3)
     <<: *maximum
     inputs:
       x: T[N, C, L]
@@ -104,6 +117,9 @@ ops:
       y = squeeze(y, axis=2)
 
   avg_pool2d: &average
+    doc: |
+      The mean of each window. `stride` defaults to `kernel_size`.
+      >>> avg_pool2d(m[None, None], kernel_size=2, stride=1)
     <<: *maximum
     params: {kernel_size: None, stride: None, padding: 0, count_include_pad: True}
     body: |
@@ -115,6 +131,9 @@ ops:
         y = sum(windows, axis=(4, 5)) / sum(inside, axis=(4, 5))
 
   avg_pool1d:
+    doc: |
+      The same along one axis.
+      >>> avg_pool1d(m[None], kernel_size=3)
     <<: *average
     inputs:
       x: T[N, C, L]
@@ -125,6 +144,9 @@ ops:
       y = squeeze(y, axis=2)
 
   adaptive_avg_pool2d:
+    doc: |
+      The means of as many windows as `output_size` asks for.
+      >>> adaptive_avg_pool2d(m[None, None], output_size=(1, 2))
     <<: *maximum
     params: {output_size: None}
     require: [output_size is not None]

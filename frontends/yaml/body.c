@@ -6,25 +6,25 @@
 
 #include "frontends/lang/parser.h"
 
-typedef struct Writer {
+typedef struct BodyWriter {
   Text text;
   LIST(Spot) spots;
   Spot end; // of what was written last
   bool ends_at_commas;
-} Writer;
+} BodyWriter;
 
-static void write_byte(Writer *writer, char byte) {
+static void write_byte(BodyWriter *writer, char byte) {
   text_append(&writer->text, &byte, 1);
   PUSH(writer->text.arena, writer->spots, writer->end);
 }
 
-static void start_line(Writer *writer, int depth) {
+static void start_line(BodyWriter *writer, int depth) {
   write_byte(writer, '\n');
   for (int i = 0; i < depth; i++)
     write_byte(writer, ' ');
 }
 
-static void write_scalar(Writer *writer, const Snippet *scalar, int depth) {
+static void write_scalar(BodyWriter *writer, const Snippet *scalar, int depth) {
   for (int i = 0; i < scalar->length; i++) {
     writer->end = scalar->spots[i];
     if (scalar->text[i] == '\n')
@@ -41,7 +41,7 @@ static bool is_one_line(const Yaml *node) {
 }
 
 // Each item starts a line, and each key with what follows it. More than one line is a block.
-static void write_lines(Writer *writer, const Yaml *node, int depth) {
+static void write_lines(BodyWriter *writer, const Yaml *node, int depth) {
   if (node->kind == YAML_SCALAR) {
     start_line(writer, depth);
     write_scalar(writer, &node->scalar, depth);
@@ -59,24 +59,24 @@ static void write_lines(Writer *writer, const Yaml *node, int depth) {
 }
 
 // One way to read the text, with its own messages.
-typedef struct Reading {
+typedef struct BodyReading {
   Snippet snippet;
   Diagnostics diagnostics;
-  Block block;
-} Reading;
+  StatementBlock block;
+} BodyReading;
 
 static void parse_reading(void *state) {
-  Reading *reading = state;
+  BodyReading *reading = state;
   parse_body(&reading->diagnostics, &reading->snippet, &reading->block);
 }
 
-static Reading try_reading(Arena *arena, Snippet snippet) {
-  Reading reading = {snippet, {.arena = arena}, {0}};
+static BodyReading try_reading(Arena *arena, Snippet snippet) {
+  BodyReading reading = {snippet, {.arena = arena}, {0}};
   diagnostics_try(&reading.diagnostics, parse_reading, &reading);
   return reading;
 }
 
-static Block accept_reading(Diagnostics *diagnostics, const Reading *reading) {
+static StatementBlock accept_reading(Diagnostics *diagnostics, const BodyReading *reading) {
   FOR_EACH (message, reading->diagnostics.list)
     report(diagnostics, message.severity, message.position, "%s", message.message);
   if (reading->diagnostics.error_count)
@@ -84,7 +84,7 @@ static Block accept_reading(Diagnostics *diagnostics, const Reading *reading) {
   return reading->block;
 }
 
-static bool fails_later(const Reading *first, const Reading *second) {
+static bool fails_later(const BodyReading *first, const BodyReading *second) {
   Position a = first->diagnostics.list.items[0].position;
   Position b = second->diagnostics.list.items[0].position;
   return a.line != b.line ? a.line > b.line : a.column > b.column;
@@ -110,14 +110,14 @@ static Snippet unfold(Arena *arena, Snippet snippet, Position *swallowed) {
 }
 
 // What YAML says comes first, because programs that write YAML fold long lines at any space.
-static Block parse_either_way(Diagnostics *diagnostics, Snippet snippet) {
+static StatementBlock parse_either_way(Diagnostics *diagnostics, Snippet snippet) {
   Position swallowed = NOWHERE;
   Snippet lines = unfold(diagnostics->arena, snippet, &swallowed);
-  Reading folded = try_reading(diagnostics->arena, snippet);
+  BodyReading folded = try_reading(diagnostics->arena, snippet);
   bool is_valid = !folded.diagnostics.error_count;
   if (is_valid && !swallowed.source)
     return accept_reading(diagnostics, &folded);
-  Reading unfolded = try_reading(diagnostics->arena, lines);
+  BodyReading unfolded = try_reading(diagnostics->arena, lines);
   if (is_valid && !unfolded.diagnostics.error_count)
     fail(diagnostics, swallowed,
          "YAML folds this line into the comment before it; write the body under 'body: |'");
@@ -126,11 +126,11 @@ static Block parse_either_way(Diagnostics *diagnostics, Snippet snippet) {
   return accept_reading(diagnostics, is_better ? &unfolded : &folded);
 }
 
-Block body_read(Diagnostics *diagnostics, const Yaml *body) {
+StatementBlock body_read(Diagnostics *diagnostics, const Yaml *body) {
   if (body->kind == YAML_MAPPING)
     fail(diagnostics, body->position, "expected statements; write them under 'body: |'");
-  Writer writer = {.text = {.arena = diagnostics->arena},
-                   .end = {body->position.line, body->position.column}};
+  BodyWriter writer = {.text = {.arena = diagnostics->arena},
+                       .end = {body->position.line, body->position.column}};
   write_lines(&writer, body, 0);
   PUSH(diagnostics->arena, writer.spots, writer.end);
   return parse_either_way(diagnostics, (Snippet){body->position.source, text_string(&writer.text),

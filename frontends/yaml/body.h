@@ -6,6 +6,6 @@
 #include "frontends/yaml/tree.h"
 
 // Parses text in any of YAML's styles, or a list of lines. Fails at the first mistake.
-Block body_read(Diagnostics *diagnostics, const Yaml *body);
+StatementBlock body_read(Diagnostics *diagnostics, const Yaml *body);
 
 #endif

@@ -11,13 +11,13 @@
 
 #define SAFETENSORS ".safetensors"
 
-typedef struct Reader {
+typedef struct CheckpointReader {
   Diagnostics *diagnostics;
-  Shelf *shelf;
+  Vfs *vfs;
   Position named_at;
   Record *root;
   Map shards; // by path
-} Reader;
+} CheckpointReader;
 
 typedef struct Shard {
   const char *path;
@@ -26,10 +26,10 @@ typedef struct Shard {
   ByteSpan bytes; // after the header
 } Shard;
 
-const char *checkpoint_in_folder(Shelf *shelf, Arena *arena, const char *folder) {
+const char *checkpoint_in_folder(Vfs *vfs, Arena *arena, const char *folder) {
   static const char *const names[] = {"model" SAFETENSORS, "model" SAFETENSORS ".index.json"};
   for (int i = 0; *folder && i < COUNT_OF(names); i++)
-    if (shelf_find(shelf, arena, path_in(arena, folder, names[i])))
+    if (vfs_find(vfs, arena, path_in(arena, folder, names[i])))
       return path_in(arena, folder, names[i]);
   return NULL;
 }
@@ -54,21 +54,21 @@ static void find_lists(Arena *arena, Record *record) {
   }
 }
 
-static const Yaml *read_json(const Reader *reader, const char *path, Text text) {
+static const Yaml *read_json(const CheckpointReader *reader, const char *path, Text text) {
   Source file = {path, text_string(&text), .length = text.length};
   return yaml_read(reader->diagnostics, &file, "a JSON file or header");
 }
 
-static _Noreturn void refuse_shard(const Reader *reader, const char *path, const char *problem) {
+static _Noreturn void refuse_shard(const CheckpointReader *reader, const char *path,
+                                   const char *problem) {
   fail(reader->diagnostics, reader->named_at, "'%s' %s; download or save it again", path, problem);
 }
 
-static const Shard *open_shard(Reader *reader, const char *path) {
+static const Shard *open_shard(CheckpointReader *reader, const char *path) {
   Arena *arena = reader->diagnostics->arena;
   if (map_get_named(&reader->shards, path))
     return map_get_named(&reader->shards, path);
-  Text file =
-      shelf_read(reader->shelf, reader->diagnostics, reader->named_at, path, MAX_CONST_BYTES);
+  Text file = vfs_read(reader->vfs, reader->diagnostics, reader->named_at, path, MAX_CONST_BYTES);
   static const char pointer[] = "version https://git-lfs";
   if (strncmp(text_string(&file), pointer, strlen(pointer)) == 0)
     fail(reader->diagnostics, reader->named_at,
@@ -108,7 +108,7 @@ static bool read_type(const char *name, DType *type) {
   return false;
 }
 
-static Array locate_tensor(const Reader *reader, const Shard *shard, const Yaml *entry,
+static Array locate_tensor(const CheckpointReader *reader, const Shard *shard, const Yaml *entry,
                            DType type) {
   Diagnostics *diagnostics = reader->diagnostics;
   const Yaml *shape = member_require(diagnostics, entry, "shape");
@@ -137,7 +137,7 @@ static Array with_plain_truths(Arena *arena, Array array) {
   return plain;
 }
 
-static void add_tensor(Reader *reader, const Shard *shard, const char *name) {
+static void add_tensor(CheckpointReader *reader, const Shard *shard, const char *name) {
   Arena *arena = reader->diagnostics->arena;
   const Yaml *entry = map_get_named(&shard->entries, name);
   if (!entry)
@@ -163,7 +163,7 @@ static void add_tensor(Reader *reader, const Shard *shard, const char *name) {
 }
 
 // A shard is a name beside the index, so that a checkpoint reads no other file.
-static void add_shards(Reader *reader, const char *index, const Yaml *map) {
+static void add_shards(CheckpointReader *reader, const char *index, const Yaml *map) {
   Arena *arena = reader->diagnostics->arena;
   FOR_EACH (entry, map->entries) {
     const char *name = item_text(reader->diagnostics, entry.value);
@@ -171,7 +171,7 @@ static void add_shards(Reader *reader, const char *index, const Yaml *map) {
       fail(reader->diagnostics, entry.value->position,
            "a shard must lie beside its index, and '%s' does not", name);
     const char *path = path_beside(arena, index, name);
-    if (!shelf_find(reader->shelf, arena, path))
+    if (!vfs_find(reader->vfs, arena, path))
       fail(reader->diagnostics, reader->named_at, "the shard '%s' is missing; download it too",
            path);
     add_tensor(reader, open_shard(reader, path), entry.key->scalar.text);
@@ -189,10 +189,10 @@ static void add_json(Arena *arena, Record *record, const Yaml *value) {
              entry.value);
 }
 
-const Record *read_record(Diagnostics *diagnostics, Shelf *shelf, const char *name,
-                          const char *path, Position named_at) {
+const Record *read_record(Diagnostics *diagnostics, Vfs *vfs, const char *name, const char *path,
+                          Position named_at) {
   Arena *arena = diagnostics->arena;
-  Reader reader = {diagnostics, shelf, named_at, NEW(arena, Record), {.arena = arena}};
+  CheckpointReader reader = {diagnostics, vfs, named_at, NEW(arena, Record), {.arena = arena}};
   *reader.root = (Record){name, name, .by_key = {.arena = arena}};
   if (path_has_extension(path, SAFETENSORS)) {
     const Shard *shard = open_shard(&reader, path);
@@ -201,7 +201,7 @@ const Record *read_record(Diagnostics *diagnostics, Shelf *shelf, const char *na
         add_tensor(&reader, shard, entry.key->scalar.text);
   } else if (path_has_extension(path, ".json")) {
     const Yaml *json =
-        read_json(&reader, path, shelf_read(shelf, diagnostics, named_at, path, MAX_FILE_BYTES));
+        read_json(&reader, path, vfs_read(vfs, diagnostics, named_at, path, MAX_FILE_BYTES));
     if (member_find(json, "weight_map"))
       add_shards(&reader, path, member_find(json, "weight_map"));
     else

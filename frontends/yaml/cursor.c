@@ -25,7 +25,8 @@ static bool is_one_of(char c, const char *set) {
   return c && strchr(set, c);
 }
 
-void cursor_step(Cursor *cursor) {
+// Moves on by one character, unless it is at the end.
+static void cursor_step(Cursor *cursor) {
   if (cursor->offset >= cursor->source->length)
     return;
   Spot spot = cursor->spot;

@@ -13,9 +13,6 @@ typedef struct Cursor {
 Cursor cursor_start(const Source *source);
 Position cursor_position(const Cursor *cursor);
 
-// Moves on by one character, unless it is at the end.
-void cursor_step(Cursor *cursor);
-
 // Moves forward to the character at `index`.
 void cursor_seek(Cursor *cursor, size_t index);
 

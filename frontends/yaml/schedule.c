@@ -10,19 +10,20 @@
 
 #include "frontends/lang/parser.h"
 
-typedef struct Reader {
+typedef struct DirectiveReader {
   Diagnostics *diagnostics;
   ScheduleSyntax schedule;
   DirectiveSyntax current; // what the keys around have said
-} Reader;
+} DirectiveReader;
 
-static const char *expect_text(const Reader *reader, const Yaml *node, const char *wanted) {
+static const char *expect_text(const DirectiveReader *reader, const Yaml *node,
+                               const char *wanted) {
   if (node->kind != YAML_SCALAR)
     fail(reader->diagnostics, node->position, "expected %s", wanted);
   return node->scalar.text;
 }
 
-static AxisSyntax parse_axis(const Reader *reader, const char *text, Position position) {
+static AxisSyntax parse_axis(const DirectiveReader *reader, const char *text, Position position) {
   enum { BEYOND_ANY_RANK = 1000 };
   char *end = NULL;
   long place = strtol(text, &end, 10);
@@ -34,7 +35,7 @@ static AxisSyntax parse_axis(const Reader *reader, const char *text, Position po
   return (AxisSyntax){text, .position = position};
 }
 
-static void add_axis(Reader *reader, const Yaml *node, const Yaml *size) {
+static void add_axis(DirectiveReader *reader, const Yaml *node, const Yaml *size) {
   AxisSyntax axis =
       parse_axis(reader, expect_text(reader, node, "an axis, such as i or 0"), node->position);
   if (size) {
@@ -44,14 +45,14 @@ static void add_axis(Reader *reader, const Yaml *node, const Yaml *size) {
   PUSH(reader->diagnostics->arena, reader->current.axes, axis);
 }
 
-static void read_flag(Reader *reader, const Yaml *value) {
+static void read_flag(DirectiveReader *reader, const Yaml *value) {
   const char *text = value ? expect_text(reader, value, "true") : "true";
   if (strcmp(text, "true") != 0 && strcmp(text, "True") != 0)
     fail(reader->diagnostics, value->position,
          "expected true; leave the key out to let kiln decide");
 }
 
-static void read_loop(Reader *reader, const Yaml *value) {
+static void read_loop(DirectiveReader *reader, const Yaml *value) {
   const char *text = expect_text(reader, value, "a value and one of its axes, as in out.y");
   const char *dot = strchr(text, '.');
   reader->current.consumer =
@@ -63,7 +64,7 @@ static void read_loop(Reader *reader, const Yaml *value) {
          parse_axis(reader, dot + 1, value->position));
 }
 
-static void read_sizes(Reader *reader, const Yaml *value) {
+static void read_sizes(DirectiveReader *reader, const Yaml *value) {
   if (value->kind != YAML_MAPPING || !value->entries.count)
     fail(reader->diagnostics, value->position,
          "expected axes with their sizes, as in {y: 32, x: 256}");
@@ -71,7 +72,7 @@ static void read_sizes(Reader *reader, const Yaml *value) {
     add_axis(reader, entry.key, entry.value);
 }
 
-static void read_one_axis(Reader *reader, const Yaml *value) {
+static void read_one_axis(DirectiveReader *reader, const Yaml *value) {
   if (value->kind == YAML_SCALAR) {
     add_axis(reader, value, NULL);
     return;
@@ -82,7 +83,7 @@ static void read_one_axis(Reader *reader, const Yaml *value) {
   read_sizes(reader, value);
 }
 
-static void read_axes(Reader *reader, const Yaml *value) {
+static void read_axes(DirectiveReader *reader, const Yaml *value) {
   if (value->kind == YAML_SCALAR)
     add_axis(reader, value, NULL);
   else if (value->kind != YAML_LIST)
@@ -92,14 +93,14 @@ static void read_axes(Reader *reader, const Yaml *value) {
 }
 
 // Users cannot write the kinds that have none.
-static void (*const readers[DIRECTIVE_COUNT])(Reader *, const Yaml *) = {
+static void (*const readers[DIRECTIVE_COUNT])(DirectiveReader *, const Yaml *) = {
     [DIRECTIVE_STORE] = read_flag,         [DIRECTIVE_INLINE] = read_flag,
     [DIRECTIVE_COMPUTE_AT] = read_loop,    [DIRECTIVE_TILE] = read_sizes,
     [DIRECTIVE_VECTORIZE] = read_one_axis, [DIRECTIVE_UNROLL] = read_one_axis,
     [DIRECTIVE_PARALLEL] = read_axes,      [DIRECTIVE_ORDER] = read_axes,
     [DIRECTIVE_LAYOUT] = read_axes};
 
-static DirectiveKind find_kind(const Reader *reader, const Yaml *word) {
+static DirectiveKind find_kind(const DirectiveReader *reader, const Yaml *word) {
   Suggestion suggestion = {.word = word->scalar.text};
   Text all = {.arena = reader->diagnostics->arena};
   for (DirectiveKind kind = 0; kind < DIRECTIVE_COUNT; kind++) {
@@ -127,7 +128,7 @@ static const char *conflict(DirectiveKind first, DirectiveKind second) {
   return needs_buffer ? "only one block of the value exists at a time" : NULL;
 }
 
-static void refuse_conflict(const Reader *reader, const DirectiveSyntax *earlier) {
+static void refuse_conflict(const DirectiveReader *reader, const DirectiveSyntax *earlier) {
   const DirectiveSyntax *own = &reader->current;
   const char *reason = earlier->kind == own->kind ? "it is said twice for one kind of target"
                        : conflict(earlier->kind, own->kind) ? conflict(earlier->kind, own->kind)
@@ -137,7 +138,7 @@ static void refuse_conflict(const Reader *reader, const DirectiveSyntax *earlier
          own->value, directive_info(earlier->kind)->name, directive_info(own->kind)->name, reason);
 }
 
-static void read_directive(Reader *reader, const Yaml *word, const Yaml *value) {
+static void read_directive(DirectiveReader *reader, const Yaml *word, const Yaml *value) {
   DirectiveSyntax around = reader->current;
   reader->current.kind = find_kind(reader, word);
   reader->current.position = word->position;
@@ -161,7 +162,7 @@ static Device device_of(const Yaml *key) {
   return DEVICE_ANY;
 }
 
-static void read_directives(Reader *reader, const Yaml *node) {
+static void read_directives(DirectiveReader *reader, const Yaml *node) {
   if (node->kind == YAML_SCALAR)
     read_directive(reader, node, NULL);
   else if (node->kind != YAML_MAPPING || !node->entries.count)
@@ -179,7 +180,7 @@ static void read_directives(Reader *reader, const Yaml *node) {
 }
 
 ScheduleSyntax schedule_read(Diagnostics *diagnostics, const Yaml *mapping) {
-  Reader reader = {.diagnostics = diagnostics};
+  DirectiveReader reader = {.diagnostics = diagnostics};
   FOR_EACH (entry, mapping->entries) {
     reader.current =
         (DirectiveSyntax){entry.key->scalar.text, .value_position = entry.key->position};

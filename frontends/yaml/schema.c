@@ -20,7 +20,7 @@ enum { MAX_COMBINATIONS = 256, MAX_ENTRIES = 1000 };
 typedef struct Description {
   Diagnostics *diagnostics;
   Arena *arena;
-  Shelf *shelf;
+  Vfs *vfs;
   Outline outline;
   OpSyntax op;
 } Description;
@@ -57,7 +57,7 @@ static Yaml as_list(const Description *description, const Yaml *node) {
   if (node->kind == YAML_LIST || node->kind == YAML_EMPTY)
     return *node;
   Yaml list = {.kind = YAML_LIST, .position = node->position};
-  PUSH(description->arena, list.entries, (Entry){NULL, node});
+  PUSH(description->arena, list.entries, (YamlEntry){NULL, node});
   return list;
 }
 
@@ -77,7 +77,7 @@ typedef struct KeyReading {
   Description *description;
   const Key *keys;
   int count;
-  Entry entry;
+  YamlEntry entry;
 } KeyReading;
 
 static _Noreturn void refuse_key(const KeyReading *reading) {
@@ -241,7 +241,7 @@ static void read_consts(Description *description, const Yaml *value) {
   limit_entries(description, value);
   FOR_EACH (entry, value->entries)
     add_const(
-        description->diagnostics, description->shelf, &description->op,
+        description->diagnostics, description->vfs, &description->op,
         read_name(description, entry.key), entry.key->position,
         expect_scalar(description, entry.value, "the path of a .npy, .safetensors or .json file"));
 }
@@ -289,11 +289,11 @@ static const Key op_keys[] = {
     {"schedule", .read = read_schedule},
 };
 
-const OpSyntax *read_op(Diagnostics *diagnostics, Shelf *shelf, Entry entry) {
+const OpSyntax *read_op(Diagnostics *diagnostics, Vfs *vfs, YamlEntry entry) {
   if (entry.key->has_mistake || entry.value->has_mistake)
     give_up(diagnostics);
   Description *description = NEW(diagnostics->arena, Description);
-  *description = (Description){diagnostics, diagnostics->arena, .shelf = shelf};
+  *description = (Description){diagnostics, diagnostics->arena, .vfs = vfs};
   OpSyntax *op = &description->op;
   *op = (OpSyntax){.name = read_name(description, entry.key), .position = entry.key->position};
   expect_mapping(description, entry.value, "the op's 'inputs', 'outputs' and 'body'");

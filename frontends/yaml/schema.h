@@ -3,7 +3,7 @@
 #define KILN_FRONTENDS_YAML_SCHEMA_H
 
 #include "frontends/lang/syntax.h"
-#include "frontends/shelf.h"
+#include "frontends/vfs.h"
 #include "frontends/yaml/tree.h"
 
 enum { MAX_FUNCTIONS = 10000 };
@@ -17,6 +17,6 @@ typedef struct Outline {
 Outline read_outline(Diagnostics *diagnostics, const Source *file);
 
 // `entry` is one of the outline's ops.
-const OpSyntax *read_op(Diagnostics *diagnostics, Shelf *shelf, Entry entry);
+const OpSyntax *read_op(Diagnostics *diagnostics, Vfs *vfs, YamlEntry entry);
 
 #endif

@@ -9,7 +9,7 @@
 #include "frontends/yaml/source.h"
 #include "ir/support/map.h"
 
-typedef struct Reader {
+typedef struct YamlReader {
   Diagnostics *diagnostics;
   Arena *arena;
   yaml_parser_t parser;
@@ -19,9 +19,9 @@ typedef struct Reader {
   int depth, flow_depth;
   Map anchors;
   const Yaml *root;
-} Reader;
+} YamlReader;
 
-static const char *advice_for(const Reader *reader, const char *text) {
+static const char *advice_for(const YamlReader *reader, const char *text) {
   const char *problem = reader->parser.problem;
   if (*text == '\t' || strstr(problem, "tab character"))
     return "; indent with spaces, not tabs";
@@ -40,7 +40,7 @@ static void refuse_stray(Diagnostics *diagnostics, const Source *source, Stray s
 }
 
 // libyaml may notice a stray character a line later, so the search starts at the latest event.
-static _Noreturn void fail_syntax(const Reader *reader) {
+static _Noreturn void fail_syntax(const YamlReader *reader) {
   const yaml_parser_t *parser = &reader->parser;
   const Source *source = reader->cursor.source;
   Cursor cursor = cursor_start(source);
@@ -57,7 +57,7 @@ static _Noreturn void fail_syntax(const Reader *reader) {
        looks_like_json(source->text) ? "JSON" : "YAML", parser->problem, advice_for(reader, at));
 }
 
-static yaml_event_type_t next_event(Reader *reader) {
+static yaml_event_type_t next_event(YamlReader *reader) {
   yaml_event_delete(&reader->event);
   if (!yaml_parser_parse(&reader->parser, &reader->event))
     fail_syntax(reader);
@@ -70,11 +70,11 @@ static yaml_event_type_t next_event(Reader *reader) {
   return event->type;
 }
 
-static const char *copy_text(const Reader *reader, const yaml_char_t *text) {
+static const char *copy_text(const YamlReader *reader, const yaml_char_t *text) {
   return text ? arena_string(reader->arena, (const char *)text, strlen((const char *)text)) : NULL;
 }
 
-static void read_scalar(Reader *reader, Yaml *node) {
+static void read_scalar(YamlReader *reader, Yaml *node) {
   const char *text = copy_text(reader, reader->event.data.scalar.value);
   size_t length = reader->event.data.scalar.length;
   if (!text || strlen(text) != length)
@@ -88,7 +88,7 @@ static void read_scalar(Reader *reader, Yaml *node) {
   node->weight += length;
 }
 
-static void add_entry(const Reader *reader, Yaml *node, Entry entry) {
+static void add_entry(const YamlReader *reader, Yaml *node, YamlEntry entry) {
   node->weight += (entry.key ? entry.key->weight : 0) + entry.value->weight;
   if (node->weight > MAX_YAML_WEIGHT)
     fail(reader->diagnostics, cursor_position(&reader->cursor),
@@ -99,10 +99,10 @@ static void add_entry(const Reader *reader, Yaml *node, Entry entry) {
   PUSH(reader->arena, node->entries, entry);
 }
 
-static const Yaml *read_node(Reader *reader);
+static const Yaml *read_node(YamlReader *reader);
 
 // Adds the entries of `other` whose keys are new.
-static void merge(const Reader *reader, Yaml *node, Map *keys, const Yaml *other) {
+static void merge(const YamlReader *reader, Yaml *node, Map *keys, const Yaml *other) {
   if (other->kind != YAML_MAPPING)
     fail(reader->diagnostics, other->position, "'<<' merges a mapping, or a list of mappings");
   node->weight += 1 + (size_t)other->entries.count;
@@ -114,14 +114,14 @@ static void merge(const Reader *reader, Yaml *node, Map *keys, const Yaml *other
     }
 }
 
-static void report_duplicate(const Reader *reader, const Yaml *key, const Yaml *earlier) {
+static void report_duplicate(const YamlReader *reader, const Yaml *key, const Yaml *earlier) {
   bool is_merge = strcmp(key->scalar.text, "<<") == 0;
   report(reader->diagnostics, SEVERITY_ERROR, key->position,
          "duplicate key '%s', first given on line %d; %s", key->scalar.text, earlier->position.line,
          is_merge ? "merge several as in '<<: [*a, *b]'" : "rename or remove one");
 }
 
-static void read_mapping(Reader *reader, Yaml *node) {
+static void read_mapping(YamlReader *reader, Yaml *node) {
   Map keys = {.arena = reader->arena};
   const Yaml *merged = NULL;
   while (next_event(reader) != YAML_MAPPING_END_EVENT) {
@@ -140,7 +140,7 @@ static void read_mapping(Reader *reader, Yaml *node) {
     else if (strcmp(key->scalar.text, "<<") == 0)
       merged = value;
     else
-      add_entry(reader, node, (Entry){key, value});
+      add_entry(reader, node, (YamlEntry){key, value});
   }
   if (merged && merged->kind == YAML_LIST) {
     FOR_EACH (entry, merged->entries)
@@ -150,7 +150,7 @@ static void read_mapping(Reader *reader, Yaml *node) {
   }
 }
 
-static void read_collection(Reader *reader, Yaml *node, bool is_flow) {
+static void read_collection(YamlReader *reader, Yaml *node, bool is_flow) {
   if (++reader->depth > MAX_YAML_DEPTH)
     fail(reader->diagnostics, node->position, "this is nested more than %d levels deep",
          MAX_YAML_DEPTH);
@@ -159,12 +159,12 @@ static void read_collection(Reader *reader, Yaml *node, bool is_flow) {
     read_mapping(reader, node);
   else
     while (next_event(reader) != YAML_SEQUENCE_END_EVENT)
-      add_entry(reader, node, (Entry){NULL, read_node(reader)});
+      add_entry(reader, node, (YamlEntry){NULL, read_node(reader)});
   reader->flow_depth -= is_flow;
   reader->depth--;
 }
 
-static const Yaml *read_alias(const Reader *reader) {
+static const Yaml *read_alias(const YamlReader *reader) {
   const char *name = (const char *)reader->event.data.alias.anchor;
   const Yaml *node = map_get_named(&reader->anchors, name);
   if (!node)
@@ -175,20 +175,22 @@ static const Yaml *read_alias(const Reader *reader) {
 }
 
 // What the first event of a node says of it.
-typedef struct Header {
+typedef struct BlockHeader {
   YamlKind kind;
   const yaml_char_t *anchor, *tag;
   bool is_flow;
-} Header;
+} BlockHeader;
 
-static Header read_header(const yaml_event_t *event) {
+static BlockHeader read_header(const yaml_event_t *event) {
   if (event->type == YAML_SCALAR_EVENT)
-    return (Header){YAML_SCALAR, event->data.scalar.anchor, event->data.scalar.tag, false};
+    return (BlockHeader){YAML_SCALAR, event->data.scalar.anchor, event->data.scalar.tag, false};
   if (event->type == YAML_SEQUENCE_START_EVENT)
-    return (Header){YAML_LIST, event->data.sequence_start.anchor, event->data.sequence_start.tag,
-                    event->data.sequence_start.style == YAML_FLOW_SEQUENCE_STYLE};
-  return (Header){YAML_MAPPING, event->data.mapping_start.anchor, event->data.mapping_start.tag,
-                  event->data.mapping_start.style == YAML_FLOW_MAPPING_STYLE};
+    return (BlockHeader){YAML_LIST, event->data.sequence_start.anchor,
+                         event->data.sequence_start.tag,
+                         event->data.sequence_start.style == YAML_FLOW_SEQUENCE_STYLE};
+  return (BlockHeader){YAML_MAPPING, event->data.mapping_start.anchor,
+                       event->data.mapping_start.tag,
+                       event->data.mapping_start.style == YAML_FLOW_MAPPING_STYLE};
 }
 
 // Some programs write these on every node. They say nothing that the node itself does not.
@@ -202,10 +204,10 @@ static bool is_plain_tag(const char *tag) {
 }
 
 // Reads the node that the latest event starts.
-static const Yaml *read_node(Reader *reader) {
+static const Yaml *read_node(YamlReader *reader) {
   if (reader->event.type == YAML_ALIAS_EVENT)
     return read_alias(reader);
-  Header header = read_header(&reader->event);
+  BlockHeader header = read_header(&reader->event);
   Yaml *node = NEW(reader->arena, Yaml);
   *node = (Yaml){.kind = header.kind, .position = cursor_position(&reader->cursor), .weight = 1};
   node->has_mistake = header.tag && !is_plain_tag((const char *)header.tag);
@@ -224,7 +226,7 @@ static const Yaml *read_node(Reader *reader) {
 }
 
 static void read_stream(void *state) {
-  Reader *reader = state;
+  YamlReader *reader = state;
   next_event(reader);
   if (next_event(reader) == YAML_STREAM_END_EVENT) {
     Yaml empty = {.kind = YAML_EMPTY, .position = {reader->cursor.source, 1, 1}};
@@ -241,10 +243,10 @@ static void read_stream(void *state) {
 }
 
 static const Yaml *read_source(Diagnostics *diagnostics, const Source *source) {
-  Reader reader = {.diagnostics = diagnostics,
-                   .arena = diagnostics->arena,
-                   .cursor = cursor_start(source),
-                   .anchors = {.arena = diagnostics->arena}};
+  YamlReader reader = {.diagnostics = diagnostics,
+                       .arena = diagnostics->arena,
+                       .cursor = cursor_start(source),
+                       .anchors = {.arena = diagnostics->arena}};
   if (!yaml_parser_initialize(&reader.parser))
     fail(diagnostics, NOWHERE, "out of memory");
   yaml_parser_set_encoding(&reader.parser, YAML_UTF8_ENCODING);

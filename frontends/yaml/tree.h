@@ -15,15 +15,15 @@ typedef enum YamlKind { YAML_EMPTY, YAML_SCALAR, YAML_LIST, YAML_MAPPING } YamlK
 typedef struct Yaml Yaml;
 
 // An item of a list has no key. The keys of a mapping are distinct scalars.
-typedef struct Entry {
+typedef struct YamlEntry {
   const Yaml *key, *value;
-} Entry;
+} YamlEntry;
 
 struct Yaml {
   YamlKind kind;
   Position position;
   Snippet scalar;
-  LIST(Entry) entries;
+  LIST(YamlEntry) entries;
   size_t weight;
   bool has_anchor;  // on itself or inside
   bool has_mistake; // which was reported; reading on in it would only find the consequences

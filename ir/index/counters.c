@@ -2,9 +2,9 @@
 // Memory is set aside on entry, so a size such as `t + 1` gets room for the last round.
 #include "ir/index/prove.h"
 
-typedef struct Bounds {
+typedef struct CounterBounds {
   const Index *low, *high;
-} Bounds;
+} CounterBounds;
 
 static void note_counter(void *newest, const Atom *leaf) {
   const Var **found = (const Var **)newest;
@@ -18,10 +18,10 @@ const Var *index_innermost_counter(const Index *index) {
   return found;
 }
 
-static Bounds bounds_of(const Facts *facts, const Index *index);
+static CounterBounds bounds_of(const Facts *facts, const Index *index);
 
 // A fact such as `N - 2 * t >= 0` may bound a counter that its loop's count does not.
-static Bounds bounds_of_counter(const Facts *facts, const Var *counter) {
+static CounterBounds bounds_of_counter(const Facts *facts, const Var *counter) {
   const Index *last = bounds_of(facts, index_plus(counter->end, -1)).high;
   for (const Facts *fact = facts; fact; fact = fact->next) {
     const Index *stride = index_innermost_counter(fact->nonnegative) == counter
@@ -32,16 +32,16 @@ static Bounds bounds_of_counter(const Facts *facts, const Var *counter) {
     const Index *rest = index_substitute(fact->nonnegative, counter, counter->begin);
     last = index_min(last, index_div(bounds_of(facts, rest).high, index_times(stride, -1)));
   }
-  return (Bounds){counter->begin, index_max(last, counter->begin)};
+  return (CounterBounds){counter->begin, index_max(last, counter->begin)};
 }
 
-typedef const Index *Operator(const Index *a, const Index *b);
+typedef const Index *CounterOperator(const Index *a, const Index *b);
 
-static Bounds corners(Operator *apply, Bounds a, Bounds b) {
+static CounterBounds corners(CounterOperator *apply, CounterBounds a, CounterBounds b) {
   const Index *all[] = {apply(a.low, b.low), apply(a.low, b.high), apply(a.high, b.low),
                         apply(a.high, b.high)};
-  return (Bounds){index_min(index_min(all[0], all[1]), index_min(all[2], all[3])),
-                  index_max(index_max(all[0], all[1]), index_max(all[2], all[3]))};
+  return (CounterBounds){index_min(index_min(all[0], all[1]), index_min(all[2], all[3])),
+                         index_max(index_max(all[0], all[1]), index_max(all[2], all[3]))};
 }
 
 // No loop has more rounds than a dimension has elements.
@@ -55,50 +55,51 @@ static bool varies(const Index *index) {
   return index->has_values || index_innermost_counter(index);
 }
 
-static Bounds bounds_of_atom(const Facts *facts, Ir *ir, const Atom *atom) {
+static CounterBounds bounds_of_atom(const Facts *facts, Ir *ir, const Atom *atom) {
   if (atom->var)
     return bounds_of_counter(facts, atom->var);
   if (atom->value)
-    return (Bounds){end_of_range(ir, atom->range.low), end_of_range(ir, atom->range.high)};
-  Bounds a = bounds_of(facts, atom->left);
-  Bounds b = bounds_of(facts, atom->right);
+    return (CounterBounds){end_of_range(ir, atom->range.low), end_of_range(ir, atom->range.high)};
+  CounterBounds a = bounds_of(facts, atom->left);
+  CounterBounds b = bounds_of(facts, atom->right);
   if (atom->kind == ATOM_MIN)
-    return (Bounds){index_min(a.low, b.low), index_min(a.high, b.high)};
+    return (CounterBounds){index_min(a.low, b.low), index_min(a.high, b.high)};
   if (atom->kind == ATOM_MAX)
-    return (Bounds){index_max(a.low, b.low), index_max(a.high, b.high)};
+    return (CounterBounds){index_max(a.low, b.low), index_max(a.high, b.high)};
   const Index *one = index_constant(b.low->ir, 1);
-  b = (Bounds){index_max(b.low, one), index_max(b.high, one)};
+  b = (CounterBounds){index_max(b.low, one), index_max(b.high, one)};
   if (atom->kind == ATOM_MOD)
-    return (Bounds){index_plus(one, -1), index_plus(b.high, -1)};
-  return a.low->range.low >= 0 ? (Bounds){index_div(a.low, b.high), index_div(a.high, b.low)}
+    return (CounterBounds){index_plus(one, -1), index_plus(b.high, -1)};
+  return a.low->range.low >= 0 ? (CounterBounds){index_div(a.low, b.high), index_div(a.high, b.low)}
                                : corners(index_div, a, b);
 }
 
-static Bounds bounds_of_term(const Facts *facts, Ir *ir, Term term) {
-  Bounds product = {index_constant(ir, 1), index_constant(ir, 1)};
+static CounterBounds bounds_of_term(const Facts *facts, Ir *ir, Term term) {
+  CounterBounds product = {index_constant(ir, 1), index_constant(ir, 1)};
   for (int i = 0; i < term.degree; i++) {
     const Index *alone = index_of_term(ir, (Term){1, 1, &term.factors[i]});
-    Bounds factor =
-        varies(alone) ? bounds_of_atom(facts, ir, term.factors[i]) : (Bounds){alone, alone};
+    CounterBounds factor =
+        varies(alone) ? bounds_of_atom(facts, ir, term.factors[i]) : (CounterBounds){alone, alone};
     if (!i)
       product = factor;
     else if (product.low->range.low >= 0 && factor.low->range.low >= 0)
-      product = (Bounds){index_mul(product.low, factor.low), index_mul(product.high, factor.high)};
+      product =
+          (CounterBounds){index_mul(product.low, factor.low), index_mul(product.high, factor.high)};
     else
       product = corners(index_mul, product, factor);
   }
   const Index *low = index_times(product.low, term.coefficient);
   const Index *high = index_times(product.high, term.coefficient);
-  return term.coefficient < 0 ? (Bounds){high, low} : (Bounds){low, high};
+  return term.coefficient < 0 ? (CounterBounds){high, low} : (CounterBounds){low, high};
 }
 
-static Bounds bounds_of(const Facts *facts, const Index *index) {
+static CounterBounds bounds_of(const Facts *facts, const Index *index) {
   if (!varies(index))
-    return (Bounds){index, index};
-  Bounds sum = {index_constant(index->ir, 0), index_constant(index->ir, 0)};
+    return (CounterBounds){index, index};
+  CounterBounds sum = {index_constant(index->ir, 0), index_constant(index->ir, 0)};
   FOR_EACH (term, *index) {
-    Bounds own = bounds_of_term(facts, index->ir, term);
-    sum = (Bounds){index_add(sum.low, own.low), index_add(sum.high, own.high)};
+    CounterBounds own = bounds_of_term(facts, index->ir, term);
+    sum = (CounterBounds){index_add(sum.low, own.low), index_add(sum.high, own.high)};
   }
   return sum;
 }

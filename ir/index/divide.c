@@ -1,5 +1,8 @@
 // Floor division and remainders. Whatever can be divided exactly, or is proved too small to matter,
 // is taken out, so that a reshape followed by its inverse leaves plain subscripts.
+//
+//   (N * i + j) // N     becomes     i          where 0 <= j < N
+//   (4 * i + 6) % 4      becomes     2
 #include "ir/index/polynomial.h"
 #include "ir/index/prove.h"
 

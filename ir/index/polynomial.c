@@ -119,18 +119,19 @@ const Index *index_of_term(Ir *ir, Term term) {
 }
 
 // The terms of `a + factor * b` that are still to come, in order.
-typedef struct Merge {
+typedef struct TermMerge {
   const Term *a, *a_end, *b, *b_end;
   int64_t factor;
   bool overflowed;
-} Merge;
+} TermMerge;
 
-static Merge merge_of(const Index *a, const Index *b, int64_t factor) {
-  return (Merge){a->items, a->items + a->count, b->items, b->items + b->count, .factor = factor};
+static TermMerge merge_of(const Index *a, const Index *b, int64_t factor) {
+  return (TermMerge){a->items, a->items + a->count, b->items, b->items + b->count,
+                     .factor = factor};
 }
 
 // Terms that cancel give a coefficient of 0.
-static bool merge_next(Merge *merge, Term *term) {
+static bool merge_next(TermMerge *merge, Term *term) {
   bool has_a = merge->a < merge->a_end;
   bool has_b = merge->b < merge->b_end;
   if (!has_a && !has_b)
@@ -151,7 +152,7 @@ const Index *polynomial_add(const Index *a, const Index *b, int64_t factor) {
     return b->count ? b : a;
   Term terms[2 * MAX_TERMS + 1];
   int count = 0;
-  Merge merge = merge_of(a, b, factor);
+  TermMerge merge = merge_of(a, b, factor);
   while (merge_next(&merge, &terms[count]))
     count += terms[count].coefficient != 0;
   return merge.overflowed || count > MAX_TERMS ? NULL : intern(a->ir, terms, count);
@@ -163,7 +164,7 @@ int64_t lowest_difference(const Index *a, const Index *b) {
       (b->range.high != INT64_MAX && a->range.high < b->range.high))
     return INT64_MIN;
   int64_t lowest = 0;
-  Merge merge = merge_of(a, b, -1);
+  TermMerge merge = merge_of(a, b, -1);
   for (Term term; lowest != INT64_MIN && merge_next(&merge, &term);)
     lowest = add_bounds(lowest, term_range(term).low, INT64_MIN);
   return merge.overflowed ? INT64_MIN : lowest;

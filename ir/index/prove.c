@@ -1,5 +1,9 @@
-// The prover removes the newest atom from a goal by subtracting a multiple of something known to be
-// nonnegative, until constant ranges settle what is left. Its effort is bounded.
+// Proves that a polynomial is not negative, by a bounded form of Fourier-Motzkin elimination. It
+// removes the newest atom from the goal by subtracting a multiple of something known to be
+// nonnegative, until constant ranges decide what is left. For i in 0..M and j in 0..N:
+//
+//   M * N - 1 - (N * i + j) >= 0     becomes     M * N - N - N * i >= 0     since j <= N - 1
+//                                    and then    0 >= 0                     since i <= M - 1
 #include "ir/index/prove.h"
 
 #include "ir/index/polynomial.h"
@@ -200,19 +204,20 @@ static bool prove(Prover *prover, const Facts *facts, const Index *index) {
          prove_by_definition(prover, facts, goal);
 }
 
-typedef struct Attempt {
+typedef struct ProofAttempt {
   const Facts *facts, *context;
   bool is_made, holds;
-} Attempt;
+} ProofAttempt;
 
 // Rebuilding an index asks the same questions of each quotient and minimum in it again.
 bool prove_nonnegative(const Facts *facts, const Index *index) {
   if (!index || index->range.low >= 0)
     return index != NULL;
   Ir *ir = index->ir;
-  Attempt *last = MAP_RECORD(&ir->proofs, index, Attempt);
+  ProofAttempt *last = MAP_RECORD(&ir->proofs, index, ProofAttempt);
   if (!last->is_made || last->facts != facts || last->context != ir->facts)
-    *last = (Attempt){facts, ir->facts, true, prove(&(Prover){ir, .effort = EFFORT}, facts, index)};
+    *last = (ProofAttempt){facts, ir->facts, true,
+                           prove(&(Prover){ir, .effort = EFFORT}, facts, index)};
   return last->holds;
 }
 

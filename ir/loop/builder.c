@@ -5,7 +5,7 @@
 #include <assert.h>
 #include <string.h>
 
-static Block *open_block(Builder *builder, bool is_loop) {
+static Block *open_block(InstrBuilder *builder, bool is_loop) {
   Block *block = NEW(builder->ir->arena, Block);
   *block = (Block){.parent = builder->block,
                    .is_loop = is_loop,
@@ -15,14 +15,15 @@ static Block *open_block(Builder *builder, bool is_loop) {
   return builder->block = block;
 }
 
-static void close_block(Builder *builder, Instr *result) {
+static void close_block(InstrBuilder *builder, Instr *result) {
   builder->block->result = result;
   builder->block->is_open = false;
   builder->block = builder->block->parent;
 }
 
-Builder builder_create(Ir *ir, const char *name, const Target *target, Type result) {
-  Builder builder = {.ir = ir, .routine = NEW(ir->arena, Routine), .shared = {.arena = ir->arena}};
+InstrBuilder builder_create(Ir *ir, const char *name, const Target *target, Type result) {
+  InstrBuilder builder = {
+      .ir = ir, .routine = NEW(ir->arena, Routine), .shared = {.arena = ir->arena}};
   *builder.routine =
       (Routine){.name = name, .target = target, .result = result, .position = ir->position};
   builder.routine->body = open_block(&builder, false);
@@ -49,7 +50,7 @@ static uint64_t hash_instr(const Instr *instr) {
   return hash;
 }
 
-static Instr *create(Builder *builder, Instr fields) {
+static Instr *create(InstrBuilder *builder, Instr fields) {
   Arena *arena = builder->ir->arena;
   Instr *instr = arena_copy(arena, &fields, sizeof fields);
   instr->operands.items = (Instr **)arena_copy(arena, (void *)fields.operands.items,
@@ -60,7 +61,7 @@ static Instr *create(Builder *builder, Instr fields) {
   return instr;
 }
 
-static Instr *append(Builder *builder, Block *block, Instr *instr) {
+static Instr *append(InstrBuilder *builder, Block *block, Instr *instr) {
   instr->block = block;
   PUSH(builder->ir->arena, block->instrs, instr);
   return instr;
@@ -68,7 +69,7 @@ static Instr *append(Builder *builder, Block *block, Instr *instr) {
 
 // What may fault or return can leave a loop only if that has a first round, which reaches it. A
 // load may owe its safety to an exit before it, and so stays behind that.
-static Block *outermost_safe_place(Builder *builder, int needed, bool is_load) {
+static Block *outermost_safe_place(InstrBuilder *builder, int needed, bool is_load) {
   Block *block = builder->block;
   while (block->has_round && block->depth > needed && !(is_load && block->has_exit))
     block = block->parent;
@@ -76,7 +77,7 @@ static Block *outermost_safe_place(Builder *builder, int needed, bool is_load) {
 }
 
 // As a rule this leaves loops but not branches, which exist to skip work.
-static Block *outermost_place(Builder *builder, const Instr *instr) {
+static Block *outermost_place(InstrBuilder *builder, const Instr *instr) {
   if (!instr->operands.count)
     return builder->routine->body;
   int needed = 0;
@@ -90,7 +91,7 @@ static Block *outermost_place(Builder *builder, const Instr *instr) {
   return block;
 }
 
-static Instr *share(Builder *builder, Instr fields) {
+static Instr *share(InstrBuilder *builder, Instr fields) {
   uint64_t hash = hash_instr(&fields);
   Instr *instr = map_find(&builder->shared, &fields, hash, same_instr);
   if (instr && instr->block->is_open)
@@ -100,7 +101,7 @@ static Instr *share(Builder *builder, Instr fields) {
   return append(builder, outermost_place(builder, instr), instr);
 }
 
-Instr *build(Builder *builder, Instr fields, Instr *const *operands, int count) {
+Instr *build(InstrBuilder *builder, Instr fields, Instr *const *operands, int count) {
   while (count && !operands[count - 1])
     count--;
   fields.operands = (Instrs){(Instr **)operands, count, 0};
@@ -109,28 +110,28 @@ Instr *build(Builder *builder, Instr fields, Instr *const *operands, int count) 
   return append(builder, builder->block, create(builder, fields));
 }
 
-Instr *build_parameter(Builder *builder, Type type) {
+Instr *build_parameter(InstrBuilder *builder, Type type) {
   Instr *parameter = create(
       builder, (Instr){.opcode = OP_PARAMETER, .type = type, .block = builder->routine->body});
   PUSH(builder->ir->arena, builder->routine->parameters, parameter);
   return parameter;
 }
 
-static Instr *splat(Builder *builder, Scalar value, int lanes) {
+static Instr *splat(InstrBuilder *builder, Scalar value, int lanes) {
   return share(
       builder,
       (Instr){.opcode = OP_CONSTANT, .type = VECTOR(value.type, lanes), .number = value.bits});
 }
 
-Instr *build_constant(Builder *builder, Scalar value) {
+Instr *build_constant(InstrBuilder *builder, Scalar value) {
   return splat(builder, value, 1);
 }
 
-Instr *build_int(Builder *builder, DType type, int64_t value) {
+Instr *build_int(InstrBuilder *builder, DType type, int64_t value) {
   return build_constant(builder, scalar_from_int(type, value));
 }
 
-Instr *build_lane(Builder *builder, DType type, int lanes) {
+Instr *build_lane(InstrBuilder *builder, DType type, int lanes) {
   return share(builder, (Instr){.opcode = OP_LANE, .type = VECTOR(type, lanes)});
 }
 
@@ -138,7 +139,7 @@ bool instr_is(const Instr *instr, uint64_t bits) {
   return instr->opcode == OP_CONSTANT && instr->number == bits;
 }
 
-Instr *build_broadcast(Builder *builder, Instr *value, int lanes) {
+Instr *build_broadcast(InstrBuilder *builder, Instr *value, int lanes) {
   if (value->type.lanes == lanes)
     return value;
   assert(value->type.lanes == 1);
@@ -170,7 +171,8 @@ static Instr *undo_widening(Instr *value, DType type) {
   return source && widens && source->type.element == type ? source : NULL;
 }
 
-static Instr *fold(Builder *builder, Prim prim, DType type, Instr *const *operands, int arity) {
+static Instr *fold(InstrBuilder *builder, Prim prim, DType type, Instr *const *operands,
+                   int arity) {
   Scalar constants[MAX_OPERANDS] = {0};
   bool all_constant = true;
   for (int i = 0; i < arity; i++) {
@@ -189,7 +191,7 @@ static Instr *fold(Builder *builder, Prim prim, DType type, Instr *const *operan
   return folded ? folded : fold_binary(prim, operands[1], operands[0]);
 }
 
-Instr *build_prim(Builder *builder, Prim prim, DType type, Instr *const *operands) {
+Instr *build_prim(InstrBuilder *builder, Prim prim, DType type, Instr *const *operands) {
   int arity = prim_info(prim)->arity;
   assert(arity <= MAX_OPERANDS);
   Instr *folded = fold(builder, prim, type, operands, arity);
@@ -205,23 +207,23 @@ Instr *build_prim(Builder *builder, Prim prim, DType type, Instr *const *operand
                arity);
 }
 
-Instr *build_unary(Builder *builder, Prim prim, Instr *a) {
+Instr *build_unary(InstrBuilder *builder, Prim prim, Instr *a) {
   return build_binary(builder, prim, a, a);
 }
 
-Instr *build_binary(Builder *builder, Prim prim, Instr *a, Instr *b) {
+Instr *build_binary(InstrBuilder *builder, Prim prim, Instr *a, Instr *b) {
   return build_prim(builder, prim, prim_result_type(prim, b->type.element), (Instr *[]){a, b, b});
 }
 
-Instr *build_select(Builder *builder, Instr *condition, Instr *a, Instr *b) {
+Instr *build_select(InstrBuilder *builder, Instr *condition, Instr *a, Instr *b) {
   return build_prim(builder, PRIM_SELECT, a->type.element, (Instr *[]){condition, a, b});
 }
 
-Instr *build_cast(Builder *builder, DType type, Instr *a) {
+Instr *build_cast(InstrBuilder *builder, DType type, Instr *a) {
   return build_prim(builder, PRIM_CAST, type, (Instr *[]){a, a, a});
 }
 
-Instr *build_reinterpret(Builder *builder, DType type, Instr *a) {
+Instr *build_reinterpret(InstrBuilder *builder, DType type, Instr *a) {
   Type result = VECTOR(type, a->type.lanes * type_bytes(a->type.element) / type_bytes(type));
   return type == a->type.element
              ? a
@@ -229,27 +231,27 @@ Instr *build_reinterpret(Builder *builder, DType type, Instr *a) {
                      a);
 }
 
-Instr *build_join(Builder *builder, Instr *const *parts, int count) {
+Instr *build_join(InstrBuilder *builder, Instr *const *parts, int count) {
   Type type = VECTOR(parts[0]->type.element, parts[0]->type.lanes * count);
   return count == 1 ? parts[0]
                     : build(builder, (Instr){.opcode = OP_JOIN, .type = type}, parts, count);
 }
 
-Instr *build_shuffle(Builder *builder, Instr *a, Instr *b, const uint8_t *picks, int lanes) {
+Instr *build_shuffle(InstrBuilder *builder, Instr *a, Instr *b, const uint8_t *picks, int lanes) {
   return BUILD(
       builder,
       ((Instr){.opcode = OP_SHUFFLE, .type = VECTOR(a->type.element, lanes), .picks = picks}), a,
       b);
 }
 
-Instr *build_slice(Builder *builder, Instr *vector, int first, int lanes) {
+Instr *build_slice(InstrBuilder *builder, Instr *vector, int first, int lanes) {
   uint8_t picks[MAX_LANES];
   for (int i = 0; i < lanes; i++)
     picks[i] = (uint8_t)(first + i);
   return lanes == vector->type.lanes ? vector : build_shuffle(builder, vector, NULL, picks, lanes);
 }
 
-Instr *build_any(Builder *builder, Instr *mask) {
+Instr *build_any(InstrBuilder *builder, Instr *mask) {
   if (mask->opcode == OP_CONSTANT)
     return build_int(builder, TYPE_BOOL, (int64_t)mask->number);
   return mask->type.lanes == 1
@@ -257,61 +259,62 @@ Instr *build_any(Builder *builder, Instr *mask) {
              : BUILD(builder, ((Instr){.opcode = OP_ANY, .type = SCALAR(TYPE_BOOL)}), mask);
 }
 
-Instr *build_address(Builder *builder, Instr *pointer) {
+Instr *build_address(InstrBuilder *builder, Instr *pointer) {
   return BUILD(builder, ((Instr){.opcode = OP_ADDRESS, .type = SCALAR(TYPE_I64)}), pointer);
 }
 
-Instr *build_advance(Builder *builder, Instr *pointer, Instr *bytes) {
+Instr *build_advance(InstrBuilder *builder, Instr *pointer, Instr *bytes) {
   return instr_is(bytes, 0)
              ? pointer
              : BUILD(builder, ((Instr){.opcode = OP_ADVANCE, .type = POINTER}), pointer, bytes);
 }
 
-Instr *build_private(Builder *builder, int64_t bytes) {
+Instr *build_private(InstrBuilder *builder, int64_t bytes) {
   return build(builder, (Instr){.opcode = OP_PRIVATE, .type = POINTER, .number = (uint64_t)bytes},
                NULL, 0);
 }
 
-Instr *build_load(Builder *builder, Type type, Instr *pointer, Instr *offset, Instr *active,
+Instr *build_load(InstrBuilder *builder, Type type, Instr *pointer, Instr *offset, Instr *active,
                   bool unchanging) {
   Instr *operands[] = {pointer, offset, active};
   Instr fields = {.opcode = OP_LOAD, .type = type, .operands = {operands, active ? 3 : 2, 0}};
   return unchanging ? share(builder, fields) : build(builder, fields, operands, COUNT_OF(operands));
 }
 
-Instr *build_store(Builder *builder, Instr *pointer, Instr *offset, Instr *value, Instr *active) {
+Instr *build_store(InstrBuilder *builder, Instr *pointer, Instr *offset, Instr *value,
+                   Instr *active) {
   return BUILD(builder, (Instr){.opcode = OP_STORE}, pointer, offset, value, active);
 }
 
-void build_return(Builder *builder, Instr *value) {
+void build_return(InstrBuilder *builder, Instr *value) {
   BUILD(builder, (Instr){.opcode = OP_RETURN}, value);
 }
 
-void build_break_if(Builder *builder, Instr *condition) {
+void build_break_if(InstrBuilder *builder, Instr *condition) {
   builder->block->has_round = false;
   BUILD(builder, (Instr){.opcode = OP_BREAK}, condition);
 }
 
-Instr *build_variable(Builder *builder, Instr *value) {
+Instr *build_variable(InstrBuilder *builder, Instr *value) {
   Instr *variable =
       build_private(builder, (int64_t)value->type.lanes * type_bytes(value->type.element));
   build_assignment(builder, variable, value);
   return variable;
 }
 
-Instr *build_read(Builder *builder, Instr *variable, Type type) {
+Instr *build_read(InstrBuilder *builder, Instr *variable, Type type) {
   return build_load(builder, type, variable, build_int(builder, TYPE_I64, 0), NULL, false);
 }
 
-void build_assignment(Builder *builder, Instr *variable, Instr *value) {
+void build_assignment(InstrBuilder *builder, Instr *variable, Instr *value) {
   build_store(builder, variable, build_int(builder, TYPE_I64, 0), value, NULL);
 }
 
-Instr *begin_loop(Builder *builder, Instr *begin, Instr *end) {
+Instr *begin_loop(InstrBuilder *builder, Instr *begin, Instr *end) {
   return begin_strided_loop(builder, begin, end, NULL);
 }
 
-Instr *begin_strided_loop(Builder *builder, Instr *begin, Instr *end, Instr *step) {
+Instr *begin_strided_loop(InstrBuilder *builder, Instr *begin, Instr *end, Instr *step) {
   Instr *operands[] = {begin, end, step};
   Instr *loop = create(builder, (Instr){.opcode = OP_LOOP,
                                         .type = SCALAR(TYPE_I64),
@@ -320,29 +323,29 @@ Instr *begin_strided_loop(Builder *builder, Instr *begin, Instr *end, Instr *ste
   return loop;
 }
 
-void end_loop(Builder *builder, Instr *loop) {
+void end_loop(InstrBuilder *builder, Instr *loop) {
   close_block(builder, NULL);
   append(builder, builder->block, loop);
 }
 
-Instr *begin_if(Builder *builder, Instr *condition) {
+Instr *begin_if(InstrBuilder *builder, Instr *condition) {
   Instr *branch = create(builder, (Instr){.opcode = OP_IF, .operands = {&condition, 1, 0}});
   branch->blocks[0] = open_block(builder, false);
   return branch;
 }
 
-void begin_else(Builder *builder, Instr *branch, Instr *first_result) {
+void begin_else(InstrBuilder *builder, Instr *branch, Instr *first_result) {
   close_block(builder, first_result);
   branch->blocks[1] = open_block(builder, false);
 }
 
-Instr *end_if(Builder *builder, Instr *branch, Instr *last_result) {
+Instr *end_if(InstrBuilder *builder, Instr *branch, Instr *last_result) {
   branch->type = last_result ? last_result->type : NO_VALUE;
   close_block(builder, last_result);
   return append(builder, builder->block, branch);
 }
 
-void build_exit_if(Builder *builder, Instr *failed, int64_t status) {
+void build_exit_if(InstrBuilder *builder, Instr *failed, int64_t status) {
   if (instr_is(failed, 0))
     return;
   Block *current = builder->block;

@@ -1,24 +1,24 @@
 // A routine's key is its text in binary, which is many times quicker to write.
 #include "ir/loop/loop.h"
 
-typedef struct KeyWriter {
+typedef struct RoutineKeyWriter {
   Text key;
   const Module *callees;
   int *numbers; // by id
   int count;
-} KeyWriter;
+} RoutineKeyWriter;
 
-static void add_numbers(KeyWriter *writer, const uint64_t *numbers, int count) {
+static void add_numbers(RoutineKeyWriter *writer, const uint64_t *numbers, int count) {
   for (int i = 0; i < count; i++)
     text_put_varint(&writer->key, numbers[i]);
 }
 
-static void add_string(KeyWriter *writer, const char *string) {
+static void add_string(RoutineKeyWriter *writer, const char *string) {
   text_put(&writer->key, string ? string : "");
   text_put(&writer->key, "\n");
 }
 
-static void add_callee(KeyWriter *writer, const char *callee) {
+static void add_callee(RoutineKeyWriter *writer, const char *callee) {
   const Routine *found = writer->callees ? module_find(writer->callees, callee) : NULL;
   add_string(writer, found ? NULL : callee);
   for (int i = 0; found && i < writer->callees->routines.count; i++)
@@ -26,9 +26,9 @@ static void add_callee(KeyWriter *writer, const char *callee) {
       text_put_varint(&writer->key, (uint64_t)i);
 }
 
-static void add_block(KeyWriter *writer, const Block *block);
+static void add_block(RoutineKeyWriter *writer, const Block *block);
 
-static void add_instr(KeyWriter *writer, const Instr *instr) {
+static void add_instr(RoutineKeyWriter *writer, const Instr *instr) {
   writer->numbers[instr->id] = writer->count++;
   uint64_t fields[] = {instr->opcode,
                        instr->type.element,
@@ -51,7 +51,7 @@ static void add_instr(KeyWriter *writer, const Instr *instr) {
     add_block(writer, instr->blocks[i]);
 }
 
-static void add_block(KeyWriter *writer, const Block *block) {
+static void add_block(RoutineKeyWriter *writer, const Block *block) {
   text_put_varint(&writer->key, (uint64_t)block->instrs.count);
   FOR_EACH (instr, block->instrs)
     add_instr(writer, instr);
@@ -60,7 +60,8 @@ static void add_block(KeyWriter *writer, const Block *block) {
 }
 
 const char *routine_key(Arena *arena, const Routine *routine, const Module *callees) {
-  KeyWriter writer = {{.arena = arena}, callees, NEW_ARRAY(arena, int, routine->id_count), 0};
+  RoutineKeyWriter writer = {
+      {.arena = arena}, callees, NEW_ARRAY(arena, int, routine->id_count), 0};
   Target target = routine->target ? *routine->target : (Target){0};
   add_string(&writer, target.name);
   add_string(&writer, target.isa);

@@ -57,16 +57,16 @@ enum { MAX_LANES = 64, MAX_JOINED_LANES = 256 };
   X(LAUNCH, "launch", false)                                                                       \
   GPU_OPCODES(X)
 
-// Those that only a GPU's kernel may use. `members` is a u32 with a bit for each thread of the warp
-// that takes part.
+// Those that only a GPU's kernel may use. A lane mask is a u32 with a bit for each thread of the
+// warp that takes part.
 #define GPU_OPCODES(X)                                                                             \
   X(THREAD, "thread", false) /* its number in the block */                                         \
   X(BLOCK, "block", true)                                                                          \
   X(BLOCKS, "blocks", true)                                                                        \
   X(HIGH_PRODUCT, "high_product", true)  /* the upper half of the product of two u64 */            \
   X(SHARED, "shared", true)              /* a pointer to the block's shared memory */              \
-  X(BARRIER, "barrier", false)           /* [members]; without, for the whole block */             \
-  X(WARP_SHUFFLE, "warp_shuffle", false) /* value, thread of the warp, members: its value */       \
+  X(BARRIER, "barrier", false)           /* [lane mask]; without, for the whole block */           \
+  X(WARP_SHUFFLE, "warp_shuffle", false) /* value, thread of the warp, lane mask: its value */     \
   X(ATOMIC, "atomic", false) /* pointer, value: applies `prim`, add or integer max, in memory */   \
   /* shared pointer, pointer, condition. Starts to copy `number` bytes, or zeros if false. */      \
   X(COPY, "copy", false)                                                                           \

@@ -4,13 +4,13 @@
 #include "ir/loop/loop.h"
 #include "ir/tensor/signature.h"
 
-typedef struct Verifier {
+typedef struct LoopVerifier {
   const Module *module;
   const Routine *routine;
   Diagnostics *diagnostics;
   bool *visible; // by id
   int const_count;
-} Verifier;
+} LoopVerifier;
 
 static bool has_type(const Instr *instr, int operand, Type type) {
   return operand < instr->operands.count && type_equal(instr->operands.items[operand]->type, type);
@@ -90,7 +90,7 @@ static bool is_valid_branch(const Instr *instr) {
 }
 
 // A routine may call only those before it.
-static const Routine *find_callee(const Verifier *verifier, const char *name) {
+static const Routine *find_callee(const LoopVerifier *verifier, const char *name) {
   FOR_EACH (routine, verifier->module->routines) {
     if (routine == verifier->routine)
       break;
@@ -107,7 +107,7 @@ static bool has_types(Instrs values, const Type *types, int count) {
   return true;
 }
 
-static bool calls_runtime(const Verifier *verifier, const Instr *instr) {
+static bool calls_runtime(const LoopVerifier *verifier, const Instr *instr) {
   const struct {
     const char *name;
     Type result;
@@ -233,7 +233,7 @@ static bool is_valid_with_tma(const Instr *instr) {
 }
 
 static bool is_valid_on_gpu(const Instr *instr, const Target *target) {
-  Type members = SCALAR(TYPE_U32);
+  Type lane_mask = SCALAR(TYPE_U32);
   int count = instr->operands.count;
   Type second = count > 1 ? instr->operands.items[1]->type : NO_VALUE;
   switch (instr->opcode) {
@@ -246,10 +246,10 @@ static bool is_valid_on_gpu(const Instr *instr, const Target *target) {
   case OP_SHARED:
     return has_signature(instr, POINTER, NULL, 0);
   case OP_BARRIER:
-    return has_signature(instr, NO_VALUE, &members, count > 0);
+    return has_signature(instr, NO_VALUE, &lane_mask, count > 0);
   case OP_WARP_SHUFFLE:
     return !instr->type.is_pointer && instr->type.lanes == 1 &&
-           has_signature(instr, instr->type, (Type[]){instr->type, members, members}, 3);
+           has_signature(instr, instr->type, (Type[]){instr->type, lane_mask, lane_mask}, 3);
   case OP_ATOMIC:
     return type_bytes(second.element) >= 4 &&
            (instr->prim == PRIM_ADD || type_is_integer(second.element)) &&
@@ -277,7 +277,7 @@ static bool is_valid_on_gpu(const Instr *instr, const Target *target) {
   }
 }
 
-static bool is_well_typed(const Verifier *verifier, const Instr *instr) {
+static bool is_well_typed(const LoopVerifier *verifier, const Instr *instr) {
   const Routine *callee = instr->callee ? find_callee(verifier, instr->callee) : NULL;
   Type type = instr->type;
   int count = instr->operands.count;
@@ -343,13 +343,13 @@ static bool is_well_typed(const Verifier *verifier, const Instr *instr) {
   }
 }
 
-static void expect(const Verifier *verifier, const Instr *instr, bool holds, const char *what) {
+static void expect(const LoopVerifier *verifier, const Instr *instr, bool holds, const char *what) {
   if (!holds)
     report(verifier->diagnostics, SEVERITY_ERROR, instr->position,
            "invalid loop IR in '%s': '%s' %s", verifier->routine->name, instr_name(instr), what);
 }
 
-static void verify_block(const Verifier *verifier, const Block *block) {
+static void verify_block(const LoopVerifier *verifier, const Block *block) {
   FOR_EACH (instr, block->instrs) {
     FOR_EACH (operand, instr->operands)
       expect(verifier, instr, verifier->visible[operand->id] && operand->type.lanes,
@@ -410,9 +410,9 @@ bool module_verify(const Module *module, const Function *function, const char *s
   Diagnostics *diagnostics = function->ir->diagnostics;
   int errors_before = diagnostics->error_count;
   FOR_EACH (routine, module->routines) {
-    Verifier verifier = {module, routine, diagnostics,
-                         NEW_ARRAY(diagnostics->arena, bool, routine->id_count),
-                         function->consts.count};
+    LoopVerifier verifier = {module, routine, diagnostics,
+                             NEW_ARRAY(diagnostics->arena, bool, routine->id_count),
+                             function->consts.count};
     if (!is_well_named(module, routine, symbol))
       report(diagnostics, SEVERITY_ERROR, routine->position,
              "invalid loop IR: '%s' needs a name of its own: '%s' or '%s_workspace' for an export, "

@@ -46,10 +46,10 @@ typedef enum PlanKind { PLANS(X) PLAN_COUNT } PlanKind;
   X(CHOICE_BLOCK_TILES, "block_tiles", 2, 4, 8, 16, 32, 64, 96, 128, 192) \
   X(CHOICE_PREFETCH, "prefetch", 0, 1) \
   X(CHOICE_CACHE, "cache_mebibytes", 0, 8, 48, 1000000) \
-  X(CHOICE_TEAM_ROWS, "team_rows", 16, 32, 64, 128, 256) \
-  X(CHOICE_TEAM_COLUMNS, "team_columns", 16, 32, 64, 128, 256) \
-  X(CHOICE_PIPELINE, "pipeline", 2, 3, 4, 5, 6) \
-  X(CHOICE_TEAM, "team", 4, 8, 16, 32, 64, 128, 256, 512) \
+  X(CHOICE_THREAD_BLOCK_ROWS, "thread_block_rows", 16, 32, 64, 128, 256) \
+  X(CHOICE_THREAD_BLOCK_COLUMNS, "thread_block_columns", 16, 32, 64, 128, 256) \
+  X(CHOICE_PIPELINE, "pipeline_stages", 2, 3, 4, 5, 6) \
+  X(CHOICE_THREADS_PER_ROW, "threads_per_row", 4, 8, 16, 32, 64, 128, 256, 512) \
   X(CHOICE_BUSY_THREADS, "busy_kibithreads", 32, 64, 128, 256, 512)
 // clang-format on
 

@@ -168,13 +168,13 @@ int nest_thread_bits(const Nest *nest, const Nest *outermost, Axes axes) {
   return bits;
 }
 
-int nest_team(const Nest *root) {
-  int team = root->role == ROLE_THREADS ? root->count * root->thread_stride : 1;
+int nest_thread_block(const Nest *root) {
+  int thread_block = root->role == ROLE_THREADS ? root->count * root->thread_stride : 1;
   FOR_EACH (child, root->body) {
-    int own = child.loop ? nest_team(child.loop) : 1;
-    team = own > team ? own : team;
+    int own = child.loop ? nest_thread_block(child.loop) : 1;
+    thread_block = own > thread_block ? own : thread_block;
   }
-  return team;
+  return thread_block;
 }
 
 static bool reads_from(const Stage *reader, const Stage *producer) {

@@ -10,7 +10,7 @@
 //     holds its producer and all its readers, and covers only the ranges that are current there.
 //     So where a stage stands in the tree decides between registers, scratch and a packed copy.
 //
-// On a GPU a team of threads (a thread block, or part of a warp) runs each piece of the parallel
+// On a GPU a thread block runs each piece of the parallel
 // loops. Outside its loops of threads they all do the same, except that one stores.
 #ifndef KILN_IR_SCHEDULE_SCHEDULE_H
 #define KILN_IR_SCHEDULE_SCHEDULE_H
@@ -29,7 +29,7 @@ typedef enum Role {
   ROLE_UNROLLED, // its body is copied for each piece; on a reduced axis, so is the state
   ROLE_LANES,    // runs its stages at the whole range at once, as a vector that is a power of two
                  // times `step` lanes wide; more than one register interleaves their work
-  ROLE_THREADS,  // each piece goes to one thread of the team
+  ROLE_THREADS,  // each piece goes to one thread of the thread block
   ROLE_MATRIX,   // a GPU's matrix unit takes a whole step of a contraction: see matrix.h
   ROLE_COUNT
 } Role;
@@ -84,7 +84,7 @@ typedef enum MemorySpace {
   // Registers or scratch. Each thread has only the points that the loops of threads around the
   // stage give it, so a reader must stand in loops that give it the same.
   MEMORY_PRIVATE,
-  MEMORY_SHARED, // a GPU's shared memory, for a map: the whole team may read every point
+  MEMORY_SHARED, // a GPU's shared memory, for a map: the whole thread block may read every point
   MEMORY_COUNT
 } MemorySpace;
 
@@ -248,7 +248,7 @@ const Nest *nest_around(const Nest *nest, Role role);
 int nest_thread_bits(const Nest *nest, const Nest *outermost, Axes axes);
 
 // The threads that share each piece of the parallel loops under `root`.
-int nest_team(const Nest *root);
+int nest_thread_block(const Nest *root);
 
 // The nest in whose body a stage's results live.
 const Nest *kernel_home(const Kernel *kernel, const Stage *stage);

@@ -10,20 +10,20 @@ typedef struct Vacancy {
   double bytes;
 } Vacancy;
 
-typedef struct Planner {
+typedef struct SlotPlanner {
   Arena *arena;
   Map tenants; // by buffer
   Map places;  // from a tenant to the Vacancy that it will leave
   Slots slots;
   LIST(Vacancy) vacancies;
-} Planner;
+} SlotPlanner;
 
 static int64_t usual_value(void *state, const Atom *leaf) {
   (void)state;
   return leaf->range.high < USUAL_SIZE ? leaf->range.high : USUAL_SIZE;
 }
 
-static Slot tenants_of(const Planner *planner, const Kernel *kernel) {
+static Slot tenants_of(const SlotPlanner *planner, const Kernel *kernel) {
   Slot tenants = {0};
   Map seen = {.arena = planner->arena};
   Tensors buffers = kernel_buffers(kernel);
@@ -33,7 +33,7 @@ static Slot tenants_of(const Planner *planner, const Kernel *kernel) {
   return tenants;
 }
 
-static void move_in(Planner *planner, Tenant *tenant) {
+static void move_in(SlotPlanner *planner, Tenant *tenant) {
   bool overflowed = false;
   double bytes = (double)index_evaluate(tenant->bytes, usual_value, NULL, &overflowed);
   if (!planner->vacancies.count) {
@@ -65,7 +65,7 @@ static int end_of_life(Kernels kernels, int at, int step, const Kernel *other) {
 }
 
 Slots schedule_slots(Arena *arena, const Schedule *schedule) {
-  Planner planner = {arena, .tenants = {.arena = arena}, .places = {.arena = arena}};
+  SlotPlanner planner = {arena, .tenants = {.arena = arena}, .places = {.arena = arena}};
   Kernels kernels = schedule->kernels;
   FOR_EACH (temporary, schedule->temporaries) {
     Tenant tenant = {temporary, index_times(temporary->shape[0], type_bytes(temporary->type)), {0}};

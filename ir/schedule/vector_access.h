@@ -15,9 +15,9 @@ enum { SPREAD_STRIDE = 8, WORD_BYTES = 4 };
 typedef struct AccessShape {
   DType type;
   int lanes;
-  bool is_even;   // the lanes are evenly spaced
-  int64_t stride; // in elements; any large number if it is not a constant
-  int copies;     // of an unrolled loop, that touch neighbouring elements; at least 1
+  bool is_even;      // the lanes are evenly spaced
+  int64_t stride;    // in elements; any large number if it is not a constant
+  int unroll_factor; // of an unrolled loop, that touch neighbouring elements; at least 1
   bool is_store;
   bool is_partial;     // the last lanes may not exist
   bool is_guarded;     // any of them may not
@@ -40,7 +40,7 @@ typedef enum VectorAccessKind {
 
 typedef struct VectorAccess {
   VectorAccessKind kind;
-  int copies; // that share the work. A transpose of one goes lane by lane
+  int unroll_factor; // that share the work. A transpose of one goes lane by lane
 } VectorAccess;
 
 VectorAccess vector_access(AccessShape shape);

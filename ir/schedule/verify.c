@@ -1,21 +1,21 @@
 // The rules that make a loop tree compute its stages, which the lowering takes on trust.
 #include "ir/tensor/verify.h"
-#include "ir/schedule/teams.h"
+#include "ir/schedule/thread_blocks.h"
 #include "ir/tensor/conditions.h"
 
 // A loop may get a copy of its body for each piece, and for each of three sizes of piece.
 enum { MAX_COPIES = 64, MAX_COPIES_IN_ALL = 1 << 16, LONGEST_CHUNK = 1 << 16 };
 
-typedef struct Verifier {
+typedef struct ScheduleVerifier {
   const Function *function;
   const Target *target;
   const Kernel *kernel;
   int number;
   Map computed;
   Position position;
-} Verifier;
+} ScheduleVerifier;
 
-static bool expect(const Verifier *verifier, bool holds, const char *what) {
+static bool expect(const ScheduleVerifier *verifier, bool holds, const char *what) {
   if (!holds)
     report(verifier->function->ir->diagnostics, SEVERITY_ERROR, verifier->position,
            "invalid schedule in kernel %d of '%s': %s", verifier->number, verifier->function->op,
@@ -30,7 +30,7 @@ static const Nest *loop_over(const Nest *nest, const Var *axis) {
   return nest;
 }
 
-static void verify_range(const Verifier *verifier, const Nest *loop, const Index *bound) {
+static void verify_range(const ScheduleVerifier *verifier, const Nest *loop, const Index *bound) {
   FOR_EACH (axis, bound->axes) {
     const Nest *outer = loop_over(loop->parent, axis);
     expect(verifier, outer && index_is(outer->step, 1),
@@ -38,7 +38,7 @@ static void verify_range(const Verifier *verifier, const Nest *loop, const Index
   }
 }
 
-static void verify_loop(const Verifier *verifier, const Nest *loop) {
+static void verify_loop(const ScheduleVerifier *verifier, const Nest *loop) {
   const Nest *outer = nest_outer_loop(loop);
   const Nest *parent = loop->parent;
   int64_t width = 0;
@@ -90,7 +90,7 @@ static int64_t count_copies(const Compute *leaf) {
 }
 
 // The runtime takes one whole row of keys, which must lie side by side.
-static void verify_sort(const Verifier *verifier, const Compute *leaf) {
+static void verify_sort(const ScheduleVerifier *verifier, const Compute *leaf) {
   const Stage *sort = leaf->stage;
   const Expr *key = sort->fields[0].value;
   const Stage *keys = load_producer(key, STAGE_MAP);
@@ -105,7 +105,7 @@ static void verify_sort(const Verifier *verifier, const Compute *leaf) {
          "its own loops");
 }
 
-static void verify_leaf(Verifier *verifier, const Compute *leaf) {
+static void verify_leaf(ScheduleVerifier *verifier, const Compute *leaf) {
   const Stage *stage = leaf->stage;
   Axes domain = stage_domain(stage);
   if (stage->kind == STAGE_SORT)
@@ -153,7 +153,7 @@ static void verify_leaf(Verifier *verifier, const Compute *leaf) {
 }
 
 // What is inside a broken loop, or after it, is not looked at.
-static void verify_body(Verifier *verifier, const Nest *nest) {
+static void verify_body(ScheduleVerifier *verifier, const Nest *nest) {
   const Diagnostics *diagnostics = verifier->function->ir->diagnostics;
   int errors_before = diagnostics->error_count;
   FOR_EACH (child, nest->body) {
@@ -164,7 +164,7 @@ static void verify_body(Verifier *verifier, const Nest *nest) {
     else
       verify_leaf(verifier, child.compute);
     const char *problem = diagnostics->error_count == errors_before
-                              ? team_problem(verifier->target, verifier->kernel, child)
+                              ? thread_block_problem(verifier->target, verifier->kernel, child)
                               : NULL;
     expect(verifier, !problem, problem);
     if (child.loop && diagnostics->error_count == errors_before)
@@ -175,7 +175,7 @@ static void verify_body(Verifier *verifier, const Nest *nest) {
 }
 
 // Where a loop has narrowed a local's axis, only the current point of it exists.
-static void verify_reads(const Verifier *verifier, const Stage *reader) {
+static void verify_reads(const ScheduleVerifier *verifier, const Stage *reader) {
   Exprs nodes = stage_nodes(reader);
   FOR_EACH (node, nodes) {
     if (node->kind != EXPR_LOAD || !tensor_is_local(node->tensor))
@@ -201,7 +201,7 @@ static bool is_short_chunk(const Nest *home, const Var *axis) {
 }
 
 // A local's size must be known outside the loops.
-static void verify_home(const Verifier *verifier, const Stage *stage) {
+static void verify_home(const ScheduleVerifier *verifier, const Stage *stage) {
   const Nest *home = kernel_home(verifier->kernel, stage);
   FOR_EACH (axis, stage->axes)
     expect(verifier, loop_over(home, axis) || !axis_is_ragged(axis) || is_short_chunk(home, axis),
@@ -224,7 +224,7 @@ static bool is_pack(const Kernel *kernel, const Stage *stage) {
 }
 
 // What the planners take for granted. A stage without some row comes after a reduction across it.
-static void verify_rows(Verifier *verifier) {
+static void verify_rows(ScheduleVerifier *verifier) {
   const Kernel *kernel = verifier->kernel;
   FOR_EACH (row, kernel->rows)
     expect(verifier,
@@ -252,7 +252,7 @@ static void verify_rows(Verifier *verifier) {
   }
 }
 
-static void verify_kernel(Verifier *verifier) {
+static void verify_kernel(ScheduleVerifier *verifier) {
   const Kernel *kernel = verifier->kernel;
   const Diagnostics *diagnostics = verifier->function->ir->diagnostics;
   int errors_before = diagnostics->error_count;
@@ -316,7 +316,7 @@ static bool uses_bound_counters(Exprs nodes, const Rounds *rounds) {
   return true;
 }
 
-static void verify_control(Verifier *verifier, const Rounds *earlier) {
+static void verify_control(ScheduleVerifier *verifier, const Rounds *earlier) {
   const Kernel *kernel = verifier->kernel;
   verifier->position = kernel->stages.items[0]->position;
   expect(verifier, host_can_test(kernel->only_if), "its condition reads more than bool buffers");
@@ -344,8 +344,8 @@ bool schedule_verify(const Variant *variant) {
   int errors_before = ir->diagnostics->error_count;
   FOR_EACH (kernel, variant->schedule->kernels) {
     ir->facts = facts_assume(rounds_facts(kernel->rounds, facts), kernel->when, true);
-    Verifier verifier = {variant->body, &variant->target, kernel, kernel_at,
-                         .computed = {.arena = ir->arena}};
+    ScheduleVerifier verifier = {variant->body, &variant->target, kernel, kernel_at,
+                                 .computed = {.arena = ir->arena}};
     verify_kernel(&verifier);
     verify_control(&verifier,
                    kernel_at ? variant->schedule->kernels.items[kernel_at - 1]->rounds : NULL);

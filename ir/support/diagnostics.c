@@ -178,3 +178,8 @@ void suggestion_offer(Suggestion *suggestion, const char *candidate) {
 const char *suggestion_text(const Suggestion *suggestion, Arena *arena) {
   return suggestion->best ? arena_format(arena, "; did you mean '%s'?", suggestion->best) : "";
 }
+
+void stop_after_errors(Diagnostics *diagnostics) {
+  if (diagnostics->error_count)
+    give_up(diagnostics);
+}

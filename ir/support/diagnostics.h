@@ -80,4 +80,7 @@ void suggestion_offer(Suggestion *suggestion, const char *candidate);
 // "; did you mean 'sqrt'?", or "" if nothing was near.
 const char *suggestion_text(const Suggestion *suggestion, Arena *arena);
 
+// Gives up if there has been an error.
+void stop_after_errors(Diagnostics *diagnostics);
+
 #endif

@@ -15,16 +15,16 @@ typedef struct Content {
   bool occurs[2];
 } Content;
 
-typedef struct Line {
+typedef struct DiffLine {
   const Content *content;
   bool kept;
-} Line;
+} DiffLine;
 
-typedef LIST(Line *) Lines;
+typedef LIST(DiffLine *) DiffLines;
 
-static Lines split_lines(Map *contents, MemoryFile file, int side) {
+static DiffLines split_lines(Map *contents, MemoryFile file, int side) {
   Arena *arena = contents->arena;
-  Lines lines = {0};
+  DiffLines lines = {0};
   for (size_t at = 0, length = 0; at < file.size; at += length) {
     const char *start = (const char *)file.data + at;
     const char *line_break = memchr(start, '\n', file.size - at);
@@ -36,13 +36,13 @@ static Lines split_lines(Map *contents, MemoryFile file, int side) {
       map_put_named(contents, text, content);
     }
     content->occurs[side] = true;
-    PUSH(arena, lines, arena_copy(arena, &(Line){.content = content}, sizeof(Line)));
+    PUSH(arena, lines, arena_copy(arena, &(DiffLine){.content = content}, sizeof(DiffLine)));
   }
   return lines;
 }
 
-static Lines shared_lines(Arena *arena, Lines lines) {
-  Lines shared = {0};
+static DiffLines shared_lines(Arena *arena, DiffLines lines) {
+  DiffLines shared = {0};
   FOR_EACH (line, lines)
     if (line->content->occurs[BEFORE] && line->content->occurs[AFTER])
       PUSH(arena, shared, line);
@@ -50,36 +50,36 @@ static Lines shared_lines(Arena *arena, Lines lines) {
 }
 
 // The lines still to be matched, and for each path the most lines that it can keep.
-typedef struct Search {
-  Lines before, after;
+typedef struct MyersSearch {
+  DiffLines before, after;
   int *kept;
-} Search;
+} MyersSearch;
 
-typedef struct Path {
+typedef struct EditPath {
   int deleted, inserted;
-} Path;
+} EditPath;
 
-static int *kept_on(const Search *search, Path path) {
+static int *kept_on(const MyersSearch *search, EditPath path) {
   int edits = path.deleted + path.inserted;
   return &search->kept[edits * (edits + 1) / 2 + path.deleted];
 }
 
 // The better of the two paths that have one edit fewer.
-static Path shorten(const Search *search, Path path) {
-  Path fewer_deleted = {path.deleted - 1, path.inserted};
-  Path fewer_inserted = {path.deleted, path.inserted - 1};
+static EditPath shorten(const MyersSearch *search, EditPath path) {
+  EditPath fewer_deleted = {path.deleted - 1, path.inserted};
+  EditPath fewer_inserted = {path.deleted, path.inserted - 1};
   if (!path.deleted || !path.inserted)
     return path.deleted ? fewer_deleted : fewer_inserted;
   return *kept_on(search, fewer_deleted) > *kept_on(search, fewer_inserted) ? fewer_deleted
                                                                             : fewer_inserted;
 }
 
-static int kept_before_last_edit(const Search *search, Path path) {
+static int kept_before_last_edit(const MyersSearch *search, EditPath path) {
   return path.deleted || path.inserted ? *kept_on(search, shorten(search, path)) : 0;
 }
 
 // Keeps equal lines after the path's last edit, and says whether that uses up both texts.
-static bool extend(Search *search, Path path) {
+static bool extend(MyersSearch *search, EditPath path) {
   int kept = kept_before_last_edit(search, path);
   int before_room = search->before.count - path.deleted;
   int after_room = search->after.count - path.inserted;
@@ -91,39 +91,40 @@ static bool extend(Search *search, Path path) {
   return kept >= before_room && kept >= after_room;
 }
 
-static Path find_path(Search *search) {
-  Path best = {SEARCH_LIMIT / 2, SEARCH_LIMIT / 2};
+static EditPath find_path(MyersSearch *search) {
+  EditPath best = {SEARCH_LIMIT / 2, SEARCH_LIMIT / 2};
   for (int edits = 0; edits <= SEARCH_LIMIT; edits++)
-    for (Path path = {0, edits}; path.inserted >= 0; path.deleted++, path.inserted--)
+    for (EditPath path = {0, edits}; path.inserted >= 0; path.deleted++, path.inserted--)
       if (extend(search, path))
         return path;
-  for (Path path = {0, SEARCH_LIMIT}; path.inserted >= 0; path.deleted++, path.inserted--)
+  for (EditPath path = {0, SEARCH_LIMIT}; path.inserted >= 0; path.deleted++, path.inserted--)
     if (*kept_on(search, path) > *kept_on(search, best))
       best = path;
   return best;
 }
 
-static void mark_path(const Search *search, Path path) {
+static void mark_path(const MyersSearch *search, EditPath path) {
   for (; path.inserted >= 0; path = shorten(search, path))
     for (int i = kept_before_last_edit(search, path); i < *kept_on(search, path); i++)
       search->before.items[path.deleted + i]->kept = search->after.items[path.inserted + i]->kept =
           true;
 }
 
-static Lines skip_lines(Lines lines, int count) {
-  return count < lines.count ? (Lines){lines.items + count, lines.count - count, 0} : (Lines){0};
+static DiffLines skip_lines(DiffLines lines, int count) {
+  return count < lines.count ? (DiffLines){lines.items + count, lines.count - count, 0}
+                             : (DiffLines){0};
 }
 
-static void mark_kept_lines(Arena *arena, Lines before, Lines after) {
-  Search search = {shared_lines(arena, before), shared_lines(arena, after),
-                   NEW_ARRAY(arena, int, (SEARCH_LIMIT + 1) * (SEARCH_LIMIT + 2) / 2)};
+static void mark_kept_lines(Arena *arena, DiffLines before, DiffLines after) {
+  MyersSearch search = {shared_lines(arena, before), shared_lines(arena, after),
+                        NEW_ARRAY(arena, int, (SEARCH_LIMIT + 1) * (SEARCH_LIMIT + 2) / 2)};
   while (search.before.count && search.after.count &&
          LAST(search.before)->content == LAST(search.after)->content) {
     search.before.items[--search.before.count]->kept = true;
     search.after.items[--search.after.count]->kept = true;
   }
   while (search.before.count && search.after.count) {
-    Path path = find_path(&search);
+    EditPath path = find_path(&search);
     mark_path(&search, path);
     search.before = skip_lines(search.before, path.deleted + *kept_on(&search, path));
     search.after = skip_lines(search.after, path.inserted + *kept_on(&search, path));
@@ -131,28 +132,29 @@ static void mark_kept_lines(Arena *arena, Lines before, Lines after) {
 }
 
 // One line of the diff, and how many lines of each text come before it.
-typedef struct Row {
+typedef struct DiffRow {
   char sign;
   const char *text;
   int passed[2];
-} Row;
+} DiffRow;
 
-typedef LIST(Row) Rows;
+typedef LIST(DiffRow) DiffRows;
 
 // Ends with a row that has no text.
-static Rows interleave(Arena *arena, Lines before, Lines after) {
-  Rows rows = {0};
+static DiffRows interleave(Arena *arena, DiffLines before, DiffLines after) {
+  DiffRows rows = {0};
   for (int i = 0, j = 0; i <= before.count; i++, j++) {
     for (; i < before.count && !before.items[i]->kept; i++)
-      PUSH(arena, rows, (Row){'-', before.items[i]->content->text, {i, j}});
+      PUSH(arena, rows, (DiffRow){'-', before.items[i]->content->text, {i, j}});
     for (; j < after.count && !after.items[j]->kept; j++)
-      PUSH(arena, rows, (Row){'+', after.items[j]->content->text, {i, j}});
-    PUSH(arena, rows, (Row){' ', i < before.count ? before.items[i]->content->text : NULL, {i, j}});
+      PUSH(arena, rows, (DiffRow){'+', after.items[j]->content->text, {i, j}});
+    PUSH(arena, rows,
+         (DiffRow){' ', i < before.count ? before.items[i]->content->text : NULL, {i, j}});
   }
   return rows;
 }
 
-static void write_hunk(const Row *first, const Row *end, Text *out) {
+static void write_hunk(const DiffRow *first, const DiffRow *end, Text *out) {
   text_put(out, "@@");
   for (int side = BEFORE; side <= AFTER; side++) {
     int count = end->passed[side] - first->passed[side];
@@ -160,12 +162,12 @@ static void write_hunk(const Row *first, const Row *end, Text *out) {
     text_format(out, " %c%d,%d", side == BEFORE ? '-' : '+', number, count);
   }
   text_put(out, " @@\n");
-  for (const Row *row = first; row < end; row++)
+  for (const DiffRow *row = first; row < end; row++)
     text_format(out, "%c%s%s", row->sign, row->text,
                 strchr(row->text, '\n') ? "" : "\n\\ No newline at end of file\n");
 }
 
-static void write_hunks(Rows rows, Text *out) {
+static void write_hunks(DiffRows rows, Text *out) {
   int count = rows.count - 1;
   for (int at = 0; at < count; at++) {
     if (rows.items[at].sign == ' ')
@@ -184,8 +186,8 @@ void diff_write(MemoryFile before, MemoryFile after, Text *out) {
     return;
   Arena *arena = arena_create();
   Map contents = {.arena = arena};
-  Lines before_lines = split_lines(&contents, before, BEFORE);
-  Lines after_lines = split_lines(&contents, after, AFTER);
+  DiffLines before_lines = split_lines(&contents, before, BEFORE);
+  DiffLines after_lines = split_lines(&contents, after, AFTER);
   mark_kept_lines(arena, before_lines, after_lines);
   text_format(out, "--- %s\n+++ %s\n", before.name, after.name);
   write_hunks(interleave(arena, before_lines, after_lines), out);

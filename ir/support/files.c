@@ -167,16 +167,16 @@ int file_create(const char *path, const MemoryFile *contents) {
 }
 
 // One change on its way. Its two other paths are in a staging folder beside the file.
-typedef struct Step {
+typedef struct FileStep {
   FileChange change;
   const char *folder, *new_path, *old_path;
   Staging *opened; // NULL if it shares that of the step before
   bool kept_old, placed_new;
-} Step;
+} FileStep;
 
 // A hard link keeps the old file in place until the new one covers it. Where the file system has
 // none, the old file moves aside.
-static int keep_old(Step *step) {
+static int keep_old(FileStep *step) {
   const char *path = step->change.path;
   struct stat status;
   if (lstat(path, &status) != 0)
@@ -189,7 +189,7 @@ static int keep_old(Step *step) {
 }
 
 // Nothing can fail after the last step, so that one never has to be undone.
-static int take(Step *step, bool is_last) {
+static int take(FileStep *step, bool is_last) {
   int error = is_last && !step->change.removes ? 0 : keep_old(step);
   if (error || step->change.removes)
     return error;
@@ -197,7 +197,7 @@ static int take(Step *step, bool is_last) {
   return step->placed_new ? 0 : errno;
 }
 
-static void undo(const Step *step) {
+static void undo(const FileStep *step) {
   if (step->kept_old)
     rename(step->old_path, step->change.path);
   else if (step->placed_new)
@@ -206,10 +206,10 @@ static void undo(const Step *step) {
 
 // These two leave the step that failed in `at`.
 
-static int stage(Arena *arena, Step *steps, int count, int *at) {
+static int stage(Arena *arena, FileStep *steps, int count, int *at) {
   const Staging *staging = NULL;
   for (*at = 0; *at < count; ++*at) {
-    Step *step = &steps[*at];
+    FileStep *step = &steps[*at];
     if (!staging || strcmp(step->folder, step[-1].folder) != 0) {
       Staging *next = NEW(arena, Staging);
       int error = staging_open(next, step->folder);
@@ -229,7 +229,7 @@ static int stage(Arena *arena, Step *steps, int count, int *at) {
 }
 
 // It allocates nothing, so memory cannot run out half way.
-static int commit(Step *steps, int count, int *at) {
+static int commit(FileStep *steps, int count, int *at) {
   for (*at = 0; *at < count; ++*at) {
     int error = take(&steps[*at], *at == count - 1);
     for (int i = *at; error && i >= 0; i--)
@@ -242,13 +242,13 @@ static int commit(Step *steps, int count, int *at) {
 
 void files_change(Diagnostics *diagnostics, FileChanges changes) {
   Arena *arena = diagnostics->arena;
-  Step *steps = NEW_ARRAY(arena, Step, changes.count);
+  FileStep *steps = NEW_ARRAY(arena, FileStep, changes.count);
   FOR_EACH (change, changes) {
     const char *slash = strrchr(change.path, '/');
     const char *folder =
         slash ? arena_string(arena, change.path, slash == change.path ? 1 : slash - change.path)
               : ".";
-    steps[change_at] = (Step){change, .folder = folder};
+    steps[change_at] = (FileStep){change, .folder = folder};
     folder_make(diagnostics, folder);
   }
   int at = 0;

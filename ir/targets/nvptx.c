@@ -34,7 +34,7 @@ static Target gpu_target(const char *name, const char *isa, int level) {
                   .has_f16_casts = true,
                   .has_bf16_casts = level >= 80,
                   .shared_bytes = shared_kibibytes * 1024,
-                  .largest_team = 256,
+                  .largest_thread_block = 256,
                   .busy_threads = 128 * 1024,
                   .units = matrix_units_at(ARCH_NVPTX, level, is_hopper, is_preview),
                   .has_async_copies = level >= 80,

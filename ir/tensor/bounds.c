@@ -12,14 +12,14 @@ typedef struct Securer {
   Axes entered;
 } Securer;
 
-typedef struct Access {
+typedef struct BoundedAccess {
   const Tensor *tensor;
   const Index *const *subscripts;
   const Expr *guard;
   Axes axes; // it happens at each point of these
-} Access;
+} BoundedAccess;
 
-static const char *access_text(Access access) {
+static const char *access_text(BoundedAccess access) {
   Text text = {.arena = access.tensor->ir->arena};
   text_format(&text, "%s[", access.tensor->name);
   for (int i = 0; i < access.tensor->rank; i++)
@@ -29,7 +29,7 @@ static const char *access_text(Access access) {
 }
 
 // Says whether a check on entry now covers the subscript.
-static bool check_on_entry(Securer *securer, Access access, int dimension) {
+static bool check_on_entry(Securer *securer, BoundedAccess access, int dimension) {
   Ir *ir = securer->function->ir;
   const Index *extent = access.tensor->shape[dimension];
   const Index *lowest = index_extreme(access.subscripts[dimension], access.axes, SIDE_LOWEST);
@@ -62,7 +62,7 @@ static bool check_on_entry(Securer *securer, Access access, int dimension) {
 }
 
 // The guard that makes an access safe.
-static const Expr *secure(Securer *securer, Access access) {
+static const Expr *secure(Securer *securer, BoundedAccess access) {
   const Facts *facts = facts_assume(NULL, access.guard, true);
   FOR_EACH (axis, access.axes)
     facts = facts_add_at_most(facts, axis->begin, axis->end, 1);
@@ -84,7 +84,7 @@ static const Expr *secure_load(Rewriter *rewriter, const Expr *expr) {
   Securer *securer = rewriter->state;
   if (expr->kind != EXPR_LOAD)
     return expr;
-  Access access = {expr->tensor, expr->indices, load_guard(expr), securer->entered};
+  BoundedAccess access = {expr->tensor, expr->indices, load_guard(expr), securer->entered};
   return expr_load(expr->tensor, expr->indices, secure(securer, access));
 }
 
@@ -100,7 +100,7 @@ void stage_secure(Function *function, Stage *stage) {
   }
   rewrite_stage(&rewriter, stage);
   if (stage->kind == STAGE_SCATTER)
-    stage->condition =
-        secure(&securer, (Access){stage->base, stage->subscripts, stage->condition, stage->axes});
+    stage->condition = secure(
+        &securer, (BoundedAccess){stage->base, stage->subscripts, stage->condition, stage->axes});
   function->ir->position = outer;
 }

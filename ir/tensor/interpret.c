@@ -9,17 +9,17 @@
 #include "ir/text/text.h"
 #include "kiln/runtime.h"
 
-typedef struct Storage {
+typedef struct TensorMemory {
   char *data;
   int64_t shape[MAX_RANK];
   int64_t bytes;          // of its elements
   const int64_t *strides; // NULL if it is dense
-} Storage;
+} TensorMemory;
 
-typedef struct Inquiry {
+typedef struct InterpreterInquiry {
   Failure failure;
   int64_t effort; // what is left, in expressions to evaluate
-} Inquiry;
+} InterpreterInquiry;
 
 typedef struct Machine {
   const Function *function;
@@ -30,7 +30,7 @@ typedef struct Machine {
   Scalar state[MAX_FIELDS];
   long double sums[MAX_FIELDS];
   bool overflowed, bad_index, failed_check;
-  Inquiry *inquiry; // NULL unless it looks for a failure
+  InterpreterInquiry *inquiry; // NULL unless it looks for a failure
 } Machine;
 
 // An inquiry that has no effort left ends as a bad index does, but notes nothing.
@@ -40,7 +40,7 @@ static void spend(Machine *machine, int64_t effort) {
 }
 
 static int note_failure(const Machine *machine, int status, Position position, const char *reason) {
-  Inquiry *inquiry = machine->inquiry;
+  InterpreterInquiry *inquiry = machine->inquiry;
   if (inquiry && inquiry->effort >= 0 && inquiry->failure.status == KILN_OK)
     inquiry->failure = (Failure){status, position, .reason = reason};
   return status;
@@ -59,14 +59,14 @@ static Scalar value_of(const Machine *machine, const Expr *expr) {
   return (Scalar){expr->type, machine->values[expr->id]};
 }
 
-static Storage *storage_of(const Machine *machine, const Tensor *tensor) {
+static TensorMemory *storage_of(const Machine *machine, const Tensor *tensor) {
   return map_get(&machine->storage, tensor->stage ? (const void *)tensor : tensor->param);
 }
 
 // NULL, with the failure noted, if a subscript is out of range. Valid IR checks first, so this only
 // keeps hand-written IR from doing harm.
 static char *element(Machine *machine, const Tensor *tensor, const Index *const *subscripts) {
-  const Storage *storage = storage_of(machine, tensor);
+  const TensorMemory *storage = storage_of(machine, tensor);
   int64_t offset = 0;
   for (int i = 0; i < tensor->rank; i++) {
     int64_t subscript = evaluate_index(machine, subscripts[i]);
@@ -132,7 +132,7 @@ static Scalar evaluate_whole(Machine *machine, const Expr *expr) {
 }
 
 // A stage's loops, outermost first, and what is evaluated on entering each and at each point.
-typedef struct Run {
+typedef struct InterpreterRun {
   const Stage *stage;
   Axes loops;
   int first_reduced;
@@ -142,7 +142,7 @@ typedef struct Run {
   const Index *subscripts[MAX_RANK];
   double *sums; // of an f32 scatter that updates its elements: what each is before it is rounded
   struct Keyed *keys; // of a sort: room for one row
-} Run;
+} InterpreterRun;
 
 static long double number_of(const Machine *machine, const Expr *expr) {
   return scalar_to_double(value_of(machine, expr));
@@ -165,7 +165,7 @@ static bool find_addend(const Machine *machine, const Expr *update, int field,
   return find_addend(machine, operands[at], field, addend);
 }
 
-static void update_state(Machine *machine, const Run *run) {
+static void update_state(Machine *machine, const InterpreterRun *run) {
   const Stage *stage = run->stage;
   for (int i = 0; i < stage->field_count; i++) {
     const Expr *update = stage->fields[i].value;
@@ -181,7 +181,7 @@ static void update_state(Machine *machine, const Run *run) {
   }
 }
 
-static void store_state(Machine *machine, const Run *run) {
+static void store_state(Machine *machine, const InterpreterRun *run) {
   for (int i = 0; i < run->stage->field_count; i++) {
     char *address = element(machine, run->stage->fields[i].tensor, run->subscripts);
     if (address)
@@ -189,7 +189,7 @@ static void store_state(Machine *machine, const Run *run) {
   }
 }
 
-static void run_point(Machine *machine, const Run *run) {
+static void run_point(Machine *machine, const InterpreterRun *run) {
   const Stage *stage = run->stage;
   double *sum = NULL;
   if (stage->base) {
@@ -225,7 +225,7 @@ static int compare_keyed(const void *first, const void *second) {
   return (a->position > b->position) - (a->position < b->position);
 }
 
-static void sort_row(Machine *machine, const Run *run) {
+static void sort_row(Machine *machine, const InterpreterRun *run) {
   const Var *along = run->stage->reduced.items[0];
   const Var *place = LAST(run->stage->axes);
   int64_t count = evaluate_index(machine, along->end);
@@ -242,7 +242,7 @@ static void sort_row(Machine *machine, const Run *run) {
   }
 }
 
-static void run_loops(Machine *machine, const Run *run, int depth) {
+static void run_loops(Machine *machine, const InterpreterRun *run, int depth) {
   for (int i = 0; depth == run->first_reduced && i < run->stage->field_count; i++) {
     machine->state[i] = run->initial[i];
     machine->sums[i] = scalar_to_double(run->initial[i]);
@@ -264,8 +264,8 @@ static void run_loops(Machine *machine, const Run *run, int depth) {
     store_state(machine, run);
 }
 
-static Run prepare(Machine *machine, const Stage *stage) {
-  Run run = {.stage = stage};
+static InterpreterRun prepare(Machine *machine, const Stage *stage) {
+  InterpreterRun run = {.stage = stage};
   FOR_EACH (axis, stage->axes) {
     if (!axes_contain(stage->reduced, axis))
       PUSH(machine->arena, run.loops, axis);
@@ -298,8 +298,8 @@ static Run prepare(Machine *machine, const Stage *stage) {
 }
 
 // Adds storage without data; NULL if its size is negative or overflows.
-static Storage *add_storage(Machine *machine, const void *key, const Tensor *tensor) {
-  Storage *storage = NEW(machine->arena, Storage);
+static TensorMemory *add_storage(Machine *machine, const void *key, const Tensor *tensor) {
+  TensorMemory *storage = NEW(machine->arena, TensorMemory);
   storage->bytes = type_bytes(tensor->type);
   machine->overflowed = false;
   bool is_empty = false;
@@ -316,7 +316,7 @@ static Storage *add_storage(Machine *machine, const void *key, const Tensor *ten
 }
 
 // Copies all of `tensor`. At most one side is a view.
-static void copy_elements(const Tensor *tensor, const Storage *to, const Storage *from) {
+static void copy_elements(const Tensor *tensor, const TensorMemory *to, const TensorMemory *from) {
   Array dense = {tensor->type, tensor->rank, .data = to->strides ? from->data : to->data};
   memcpy(dense.shape, (to->strides ? to : from)->shape, sizeof dense.shape);
   if (!to->bytes || !to->data || !from->data)
@@ -338,8 +338,8 @@ static bool has_points(Machine *machine, const Stage *stage) {
   return true;
 }
 
-static bool start_sums(Machine *machine, Run *run) {
-  const Storage *storage = storage_of(machine, run->stage->fields[0].tensor);
+static bool start_sums(Machine *machine, InterpreterRun *run) {
+  const TensorMemory *storage = storage_of(machine, run->stage->fields[0].tensor);
   int64_t count = storage->bytes / type_bytes(TYPE_F32);
   run->sums = calloc((size_t)count + 1, sizeof(double));
   arena_defer(machine->arena, free, run->sums);
@@ -352,7 +352,7 @@ static bool start_sums(Machine *machine, Run *run) {
 static int allocate_results(Machine *machine, const Stage *stage) {
   Tensors results = stage_results(stage);
   FOR_EACH (result, results) {
-    Storage *storage = add_storage(machine, result, result);
+    TensorMemory *storage = add_storage(machine, result, result);
     if (!storage)
       return KILN_BAD_SIZE;
     spend(machine, 100 + storage->bytes / 64);
@@ -395,7 +395,7 @@ static int run_round(const Machine *outer, const Repeat *repeat) {
 
 static int64_t linked_number(const Machine *machine, const Repeat *repeat, const Param *param) {
   const Link *link = repeat_find(repeat, param);
-  const Storage *storage = storage_of(machine, link->result ? link->result : link->given);
+  const TensorMemory *storage = storage_of(machine, link->result ? link->result : link->given);
   return (int64_t)scalar_load(param->type, storage->data).bits;
 }
 
@@ -421,7 +421,7 @@ static int run_rounds(Machine *machine, const Stage *loop) {
   return status;
 }
 
-static bool start_sort(Machine *machine, Run *run) {
+static bool start_sort(Machine *machine, InterpreterRun *run) {
   int64_t count = evaluate_index(machine, run->stage->reduced.items[0]->end);
   run->keys = count < 0 ? NULL : calloc((size_t)count + 1, sizeof(Keyed));
   arena_defer(machine->arena, free, run->keys);
@@ -434,7 +434,7 @@ static int run_stage(Machine *machine, const Stage *stage) {
     return status;
   if (stage->repeat)
     return run_rounds(machine, stage);
-  Run run = prepare(machine, stage);
+  InterpreterRun run = prepare(machine, stage);
   if (stage->base && stage->base->type == TYPE_F32 && stage->fields[0].value->has_state &&
       !start_sums(machine, &run))
     return KILN_OUT_OF_MEMORY;
@@ -464,7 +464,7 @@ static Machine machine_create(const Function *function, const Argument *argument
 }
 
 // Says whether the bytes from the view's first element to its last can be counted.
-static bool add_strides(Machine *machine, const Param *view, Storage *storage) {
+static bool add_strides(Machine *machine, const Param *view, TensorMemory *storage) {
   int64_t *strides = NEW_ARRAY(machine->arena, int64_t, view->tensor->rank);
   int64_t span = 1;
   for (int i = 0; i < view->tensor->rank; i++) {
@@ -478,7 +478,7 @@ static bool add_strides(Machine *machine, const Param *view, Storage *storage) {
   return !storage->bytes || !machine->overflowed;
 }
 
-static int derive(Machine *machine, const Derivation *derivation, Storage *result) {
+static int derive(Machine *machine, const Derivation *derivation, TensorMemory *result) {
   Arena *arena = machine->arena;
   Argument *arguments = NEW_ARRAY(arena, Argument, derivation->sources.count + 1);
   FOR_EACH (source, derivation->sources)
@@ -494,7 +494,7 @@ static int derive(Machine *machine, const Derivation *derivation, Storage *resul
 
 static int enter(Machine *machine) {
   FOR_EACH (constant, machine->function->consts) {
-    Storage *storage = add_storage(machine, constant, constant->tensor);
+    TensorMemory *storage = add_storage(machine, constant, constant->tensor);
     storage->data = constant->data ? constant->data->data : NULL;
     int status = constant->data ? KILN_OK : derive(machine, constant->derivation, storage);
     if (status != KILN_OK)
@@ -510,7 +510,7 @@ static int enter(Machine *machine) {
   FOR_EACH (param, machine->function->params) {
     if (!param->tensor)
       continue;
-    Storage *storage = add_storage(machine, param, param->tensor);
+    TensorMemory *storage = add_storage(machine, param, param->tensor);
     if (!storage || (param->strides && !add_strides(machine, param, storage)))
       return KILN_BAD_SIZE;
     storage->data = machine->arguments[param_at].data;
@@ -529,10 +529,10 @@ static bool has_elements_to_write(const Machine *machine) {
 
 // Copies a stage's tensor to the argument that it is the result of, if any.
 static int deliver(const Machine *machine, const Tensor *tensor) {
-  const Storage *argument = tensor->param ? map_get(&machine->storage, tensor->param) : NULL;
+  const TensorMemory *argument = tensor->param ? map_get(&machine->storage, tensor->param) : NULL;
   if (!argument || (!argument->data && tensor->param->present))
     return KILN_OK;
-  const Storage *result = storage_of(machine, tensor);
+  const TensorMemory *result = storage_of(machine, tensor);
   if (argument->bytes != result->bytes)
     return KILN_BAD_SIZE; // only IR that was written by hand can be so wrong
   copy_elements(tensor, argument, result);
@@ -568,7 +568,7 @@ const Check *find_failed_check(const Function *function, const Argument *argumen
 }
 
 Failure find_failure(const Function *function, const Argument *arguments) {
-  Inquiry inquiry = {.effort = 50000000};
+  InterpreterInquiry inquiry = {.effort = 50000000};
   Machine machine = machine_create(function, arguments);
   int status = enter(&machine);
   machine.inquiry = &inquiry;

@@ -102,26 +102,26 @@ static uint64_t digest_expr(StagePrinter *state, const Expr *expr) {
   return digest;
 }
 
-typedef struct Value {
+typedef struct PrintedValue {
   uint64_t digest;
   const Expr *expr;
-} Value;
+} PrintedValue;
 
 typedef struct Gathering {
   StagePrinter *state;
-  LIST(Value) values;
+  LIST(PrintedValue) values;
 } Gathering;
 
 static void gather_value(void *state, const Atom *leaf) {
   Gathering *gathering = state;
   if (leaf->value)
     PUSH(gathering->state->arena, gathering->values,
-         (Value){digest_expr(gathering->state, leaf->value), leaf->value});
+         (PrintedValue){digest_expr(gathering->state, leaf->value), leaf->value});
 }
 
 static int compare_values(const void *first, const void *second) {
-  const Value *a = first;
-  const Value *b = second;
+  const PrintedValue *a = first;
+  const PrintedValue *b = second;
   return (a->digest > b->digest) - (a->digest < b->digest);
 }
 
@@ -131,7 +131,8 @@ static void bind_index(StagePrinter *state, const Index *index) {
   Gathering gathering = {.state = state};
   index_visit(index, gather_value, &gathering);
   if (gathering.values.count)
-    qsort(gathering.values.items, (size_t)gathering.values.count, sizeof(Value), compare_values);
+    qsort(gathering.values.items, (size_t)gathering.values.count, sizeof(PrintedValue),
+          compare_values);
   FOR_EACH (value, gathering.values)
     bind_expr(state, value.expr, true);
 }

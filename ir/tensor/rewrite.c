@@ -65,20 +65,20 @@ const Expr *rewrite_expr(Rewriter *rewriter, const Expr *expr) {
   return result;
 }
 
-typedef struct Mention {
+typedef struct VarMention {
   const Map *vars;
   bool is_found;
-} Mention;
+} VarMention;
 
 static void note_mention(void *state, const Atom *leaf) {
-  Mention *mention = state;
+  VarMention *mention = state;
   mention->is_found |= !leaf->var || map_get(mention->vars, leaf->var);
 }
 
 // Rebuilding a bound may simplify it under newer facts. An axis in which nothing is replaced must
 // not become another for that, since loops and other stages still name the old one.
 static const Index *rewrite_bound(Rewriter *rewriter, const Index *bound) {
-  Mention mention = {.vars = &rewriter->vars};
+  VarMention mention = {.vars = &rewriter->vars};
   index_visit(bound, note_mention, &mention);
   return mention.is_found ? rewrite_index(rewriter, bound) : bound;
 }

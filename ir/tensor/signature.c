@@ -27,18 +27,18 @@ const Param *function_argument(const Function *function, const char *name) {
   return NULL;
 }
 
-typedef struct Mention {
+typedef struct SymbolMention {
   const Var *symbol;
   bool is_found;
-} Mention;
+} SymbolMention;
 
 static void note_mention(void *state, const Atom *leaf) {
-  Mention *mention = state;
+  SymbolMention *mention = state;
   mention->is_found |= leaf->var == mention->symbol;
 }
 
 bool indices_mention(const Index *const *indices, int count, const Param *number) {
-  Mention mention = {.symbol = number->symbol};
+  SymbolMention mention = {.symbol = number->symbol};
   for (int i = 0; number->symbol && i < count; i++)
     index_visit(indices[i], note_mention, &mention);
   return mention.is_found;

@@ -39,10 +39,10 @@ enum { MAX_FIELDS = 4 };
 // One result of a stage. Only reductions and scans have several, and `initial` and `merge`.
 //
 // `initial` is a constant that `merge` ignores, and `merge` joins two partial states in either
-// order. So the points of a reduction may be dealt to any number of states. Each state meets its
-// points in rising order if there is one reduced axis, and in any order if there are more.
-// A scan without a `merge` is a recurrence, whose points can only be taken one after another. A
-// planner may make such a reduction too.
+// order. So the points of a reduction may be distributed over any number of states. Each state
+// meets its points in rising order if there is one reduced axis, and in any order if there are
+// more. A scan without a `merge` is a recurrence, whose points can only be taken one after another.
+// A planner may make such a reduction too.
 typedef struct Field {
   Tensor *tensor;
   const Expr *value, *initial, *merge;

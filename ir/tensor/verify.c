@@ -4,15 +4,16 @@
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/repeat.h"
 
-typedef struct Verifier {
+typedef struct TensorVerifier {
   const Function *function;
   bool is_variant, is_kernel;
   // In a planned kernel a range may be one chunk of a dimension, chosen by a loop around the stage.
   bool is_planned;
   Map defined; // tensors, and the parameters that have a result
-} Verifier;
+} TensorVerifier;
 
-static void expect(const Verifier *verifier, const Stage *stage, bool holds, const char *what) {
+static void expect(const TensorVerifier *verifier, const Stage *stage, bool holds,
+                   const char *what) {
   if (!holds)
     report(verifier->function->ir->diagnostics, SEVERITY_ERROR, stage->position,
            "invalid IR in stage '%s' of '%s': %s", stage_name(stage), verifier->function->op, what);
@@ -35,14 +36,14 @@ static bool facts_conflict(Ir *ir) {
 
 // A variant's sizes are rewritten with its facts, after which the prover may no longer see that two
 // are equal. There it is enough that they are not proved to differ.
-static bool same_size(const Verifier *verifier, const Index *a, const Index *b) {
+static bool same_size(const TensorVerifier *verifier, const Index *a, const Index *b) {
   if (prove_equal(NULL, a, b))
     return true;
   bool differ = prove_less(NULL, a, b) || prove_less(NULL, b, a);
   return verifier->is_variant && (!differ || facts_conflict(a->ir));
 }
 
-static bool same_shape(const Verifier *verifier, const Tensor *a, const Tensor *b) {
+static bool same_shape(const TensorVerifier *verifier, const Tensor *a, const Tensor *b) {
   for (int i = 0; a->rank == b->rank && i < a->rank; i++)
     if (!same_size(verifier, a->shape[i], b->shape[i]))
       return false;
@@ -67,11 +68,11 @@ static bool uses_other(const Expr *expr) {
   return false;
 }
 
-static bool is_store(const Verifier *verifier, const Stage *stage) {
+static bool is_store(const TensorVerifier *verifier, const Stage *stage) {
   return verifier->is_kernel && stage->kind == STAGE_SCATTER;
 }
 
-static void verify_sort(const Verifier *verifier, const Stage *stage, Axes domain) {
+static void verify_sort(const TensorVerifier *verifier, const Stage *stage, Axes domain) {
   Field field = stage->fields[0];
   expect(
       verifier, stage,
@@ -85,7 +86,7 @@ static void verify_sort(const Verifier *verifier, const Stage *stage, Axes domai
          "a sort has i32 or i64 keys without state, and gives i64");
 }
 
-static void verify_axes(const Verifier *verifier, const Stage *stage, Axes domain) {
+static void verify_axes(const TensorVerifier *verifier, const Stage *stage, Axes domain) {
   FOR_EACH (axis, domain) {
     expect(verifier, stage, axes_find(domain, axis) == axis_at, "an axis is listed twice");
     expect(verifier, stage,
@@ -107,7 +108,7 @@ static void verify_axes(const Verifier *verifier, const Stage *stage, Axes domai
            "only reductions and scans have reduced axes or several results");
 }
 
-static void verify_node(const Verifier *verifier, const Stage *stage, const Expr *node,
+static void verify_node(const TensorVerifier *verifier, const Stage *stage, const Expr *node,
                         Axes domain) {
   expect(verifier, stage, axes_within(node->axes, domain, domain.count),
          "it uses another stage's axis");
@@ -121,13 +122,13 @@ static void verify_node(const Verifier *verifier, const Stage *stage, const Expr
            "it reads an argument that is not declared as a flat buffer");
 }
 
-static void verify_store(const Verifier *verifier, const Stage *stage, const Tensor *buffer) {
+static void verify_store(const TensorVerifier *verifier, const Stage *stage, const Tensor *buffer) {
   expect(verifier, stage,
          !buffer->stage && buffer->rank == 1 && (!buffer->param || param_is_written(buffer->param)),
          "a store needs a flat buffer: a temporary, an output or an inout");
 }
 
-static void verify_delivery(Verifier *verifier, const Stage *stage, const Tensor *tensor) {
+static void verify_delivery(TensorVerifier *verifier, const Stage *stage, const Tensor *tensor) {
   const Repeat *around = verifier->function->repeat;
   if (tensor->param)
     expect(verifier, stage,
@@ -143,7 +144,7 @@ static bool is_short_block(const Var *axis) {
   return !axis_is_from_data(axis) && longest_extent(axis)->range.high <= LARGEST_DIRECTIVE_SIZE;
 }
 
-static void verify_field(Verifier *verifier, const Stage *stage, Field field) {
+static void verify_field(TensorVerifier *verifier, const Stage *stage, Field field) {
   const Tensor *tensor = field.tensor;
   expect(verifier, stage, field.value->type == tensor->type || stage->kind == STAGE_SORT,
          "a value has not its tensor's type");
@@ -187,7 +188,7 @@ static bool is_number_of(const Param *param, ParamKind kind, DType type) {
          (param->kind == kind && param->type == type && !param->tensor->rank && !param->present);
 }
 
-static void verify_loop(Verifier *verifier, const Stage *stage) {
+static void verify_loop(TensorVerifier *verifier, const Stage *stage) {
   const Repeat *repeat = stage->repeat;
   const Expr *count = stage->fields[0].value;
   expect(verifier, stage, count->type == TYPE_I64 && is_known_on_entry(count),
@@ -212,7 +213,7 @@ static void verify_loop(Verifier *verifier, const Stage *stage) {
   }
 }
 
-static bool has_value(const Verifier *verifier, const Tensor *tensor) {
+static bool has_value(const TensorVerifier *verifier, const Tensor *tensor) {
   const Repeat *around = verifier->function->repeat;
   if (tensor->stage)
     return map_get(&verifier->defined, tensor);
@@ -222,7 +223,7 @@ static bool has_value(const Verifier *verifier, const Tensor *tensor) {
                 : tensor->param->kind != PARAM_OUTPUT || tensor->param->lengths;
 }
 
-static void verify_stage(Verifier *verifier, const Stage *stage) {
+static void verify_stage(TensorVerifier *verifier, const Stage *stage) {
   Axes domain = stage_domain(stage);
   verify_axes(verifier, stage, domain);
   const char *problem = verifier->is_planned ? NULL : directives_problem(stage);
@@ -263,7 +264,7 @@ static bool body_is_broken(Function *body, void *state) {
 static bool verify(const Function *function, bool is_variant) {
   Diagnostics *diagnostics = function->ir->diagnostics;
   int errors_before = diagnostics->error_count;
-  Verifier verifier = {function, is_variant, .defined = {.arena = function->ir->arena}};
+  TensorVerifier verifier = {function, is_variant, .defined = {.arena = function->ir->arena}};
   FOR_EACH (stage, function->stages)
     verify_stage(&verifier, stage);
   visit_bodies(function, body_is_broken, NULL);
@@ -285,7 +286,7 @@ bool variant_body_verify(const Function *body) {
 bool kernel_stages_verify(Stages stages, const Function *body, bool is_planned) {
   Diagnostics *diagnostics = body->ir->diagnostics;
   int errors_before = diagnostics->error_count;
-  Verifier verifier = {body, true, true, is_planned, {.arena = body->ir->arena}};
+  TensorVerifier verifier = {body, true, true, is_planned, {.arena = body->ir->arena}};
   FOR_EACH (stage, stages)
     verify_stage(&verifier, stage);
   return diagnostics->error_count == errors_before;

@@ -38,8 +38,8 @@ static const Index *parse_variable(TextParser *parser, Position position) {
   return meaning->var->index;
 }
 
-static bool accept_call(Lexer *lexer, const char *name) {
-  Lexer ahead = *lexer;
+static bool accept_call(IrLexer *lexer, const char *name) {
+  IrLexer ahead = *lexer;
   bool is_call = lexer_accept(&ahead, name) && lexer_accept(&ahead, "(");
   *lexer = is_call ? ahead : *lexer;
   return is_call;
@@ -54,7 +54,7 @@ static const Index *parse_extreme(TextParser *parser, AtomKind kind) {
 }
 
 static const Index *parse_factor(TextParser *parser) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   Position position = parser_mark(parser);
   if (lexer_sees_digit(lexer))
     return index_constant(parser->ir, (int64_t)lexer_number(lexer, INT64_MAX));
@@ -73,7 +73,7 @@ static const Index *parse_factor(TextParser *parser) {
 
 // A sign belongs to the first factor, as in Python. So does the one number that has no opposite.
 static const Index *parse_term(TextParser *parser, bool negated) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   const Index *term = negated && lexer_accept(lexer, "9223372036854775808")
                           ? index_constant(parser->ir, INT64_MIN)
                           : index_times(parse_factor(parser), negated ? -1 : 1);
@@ -92,7 +92,7 @@ static const Index *parse_division(TextParser *parser, const Index *dividend, At
 }
 
 const Index *parse_index(TextParser *parser) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   enter(parser);
   const Index *index = parse_term(parser, lexer_accept(lexer, "-"));
   if (lexer_accept(lexer, "//"))
@@ -117,7 +117,7 @@ const Index *parse_size(TextParser *parser) {
 }
 
 void parse_subscripts(TextParser *parser, const Tensor *tensor, const Index **subscripts) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   lexer_expect(lexer, "[");
   int count = 0;
   while (count < tensor->rank && !lexer_sees(lexer, "]") && (!count || lexer_accept(lexer, ",")))
@@ -149,7 +149,7 @@ static const Expr *parse_load(TextParser *parser, Position position, bool of_wor
 }
 
 static const Expr *parse_prim(TextParser *parser, Prim prim, Position position) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   const PrimInfo *info = prim_info(prim);
   bool is_cast = prim == PRIM_CAST || prim == PRIM_BITCAST;
   DType type = is_cast ? lexer_type(lexer) : TYPE_BOOL;
@@ -195,7 +195,7 @@ static const Expr *parse_field(TextParser *parser, const Expr *(*make)(Ir *, DTy
 
 // All of a call but its closing bracket.
 static const Expr *parse_call(TextParser *parser, Position position) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   if (accept_call(lexer, "index"))
     return parse_index_operand(parser);
   if (accept_call(lexer, "attr"))
@@ -218,12 +218,12 @@ static const Expr *parse_call(TextParser *parser, Position position) {
        suggestion_text(&suggestion, parser->ir->arena));
 }
 
-typedef struct Measure {
+typedef struct IndexMeasure {
   const Map *heights;
   intptr_t height;
-} Measure;
+} IndexMeasure;
 
-static void measure_part(Measure *measure, const Expr *part) {
+static void measure_part(IndexMeasure *measure, const Expr *part) {
   intptr_t above = (intptr_t)map_get(measure->heights, part) + 1;
   measure->height = above > measure->height ? above : measure->height;
 }
@@ -231,8 +231,8 @@ static void measure_part(Measure *measure, const Expr *part) {
 // A value in an index costs the passes several calls.
 static void measure_leaf(void *state, const Atom *leaf) {
   enum { LEVELS_FOR_A_VALUE = 16 };
-  Measure *measure = state;
-  Measure inner = {measure->heights, 0};
+  IndexMeasure *measure = state;
+  IndexMeasure inner = {measure->heights, 0};
   if (leaf->value)
     measure_part(&inner, leaf->value);
   inner.height += leaf->value ? LEVELS_FOR_A_VALUE : 0;
@@ -240,7 +240,7 @@ static void measure_leaf(void *state, const Atom *leaf) {
 }
 
 static void limit_height(TextParser *parser, const Expr *expr, Position position) {
-  Measure measure = {&parser->heights, 1};
+  IndexMeasure measure = {&parser->heights, 1};
   for (int i = 0; i < expr->count; i++)
     measure_part(&measure, expr->operands[i]);
   for (int i = 0; i < expr->index_count; i++)
@@ -264,7 +264,7 @@ const Expr *parse_expr(TextParser *parser) {
   if (lexer_sees(&parser->lexer, "%"))
     return parse_bound_value(parser, position);
   enter(parser);
-  Lexer ahead = parser->lexer;
+  IrLexer ahead = parser->lexer;
   lexer_name(&ahead, "an expression");
   bool of_words = lexer_sees(&parser->lexer, "words") && lexer_sees(&ahead, "(");
   bool is_load = of_words || lexer_sees(&ahead, "[");

@@ -14,23 +14,23 @@ static bool is_one_of(char c, const char *set) {
   return c && strchr(set, c);
 }
 
-static void advance(Lexer *lexer, size_t length) {
+static void advance(IrLexer *lexer, size_t length) {
   lexer->at += length;
   lexer->at += strspn(lexer->at, " \t\r");
   if (*lexer->at == '#')
     lexer->at += strcspn(lexer->at, "\n");
 }
 
-Lexer lexer_create(const Source *source, const char *text, size_t length,
-                   Diagnostics *diagnostics) {
-  return (Lexer){diagnostics, source, text + length, text, text, 0};
+IrLexer lexer_create(const Source *source, const char *text, size_t length,
+                     Diagnostics *diagnostics) {
+  return (IrLexer){diagnostics, source, text + length, text, text, 0};
 }
 
-Position lexer_position(const Lexer *lexer) {
+Position lexer_position(const IrLexer *lexer) {
   return (Position){lexer->source, lexer->line, (int)(lexer->at - lexer->origin) + 1};
 }
 
-bool lexer_at_line_end(const Lexer *lexer) {
+bool lexer_at_line_end(const IrLexer *lexer) {
   return !*lexer->at || *lexer->at == '\n';
 }
 
@@ -42,7 +42,7 @@ static size_t name_length(const char *start) {
   return length;
 }
 
-_Noreturn void lexer_expected(const Lexer *lexer, const char *what) {
+_Noreturn void lexer_expected(const IrLexer *lexer, const char *what) {
   Position position = lexer_position(lexer);
   size_t length = name_length(lexer->at);
   length = length > LONGEST_QUOTED ? LONGEST_QUOTED : length;
@@ -56,7 +56,7 @@ _Noreturn void lexer_expected(const Lexer *lexer, const char *what) {
 }
 
 // Goes to the next line that is not blank, and says whether there was one.
-static bool find_line(Lexer *lexer) {
+static bool find_line(IrLexer *lexer) {
   if (lexer->line && !lexer_at_line_end(lexer))
     lexer_expected(lexer, "the end of the line");
   do {
@@ -71,8 +71,8 @@ static bool find_line(Lexer *lexer) {
   return true;
 }
 
-bool lexer_next_line(Lexer *lexer, int depth) {
-  Lexer next = *lexer;
+bool lexer_next_line(IrLexer *lexer, int depth) {
+  IrLexer next = *lexer;
   if (!find_line(&next))
     return false;
   size_t spaces = strspn(next.origin, " ");
@@ -89,15 +89,15 @@ bool lexer_next_line(Lexer *lexer, int depth) {
   return true;
 }
 
-bool lexer_accept_line(Lexer *lexer, int depth, const char *token) {
-  Lexer next = *lexer;
+bool lexer_accept_line(IrLexer *lexer, int depth, const char *token) {
+  IrLexer next = *lexer;
   if (!lexer_next_line(&next, depth) || !lexer_accept(&next, token))
     return false;
   *lexer = next;
   return true;
 }
 
-void lexer_expect_line(Lexer *lexer, int depth, const char *token) {
+void lexer_expect_line(IrLexer *lexer, int depth, const char *token) {
   if (lexer_next_line(lexer, depth))
     lexer_expect(lexer, token);
   else if (!lexer->line)
@@ -108,41 +108,41 @@ void lexer_expect_line(Lexer *lexer, int depth, const char *token) {
          "expected a line with '%s' after this one, indented by %d spaces", token, depth * INDENT);
 }
 
-void lexer_end_block(Lexer *lexer, int depth, const char *what) {
+void lexer_end_block(IrLexer *lexer, int depth, const char *what) {
   if (lexer_next_line(lexer, depth))
     lexer_expected(lexer, what);
 }
 
-bool lexer_sees_digit(const Lexer *lexer) {
+bool lexer_sees_digit(const IrLexer *lexer) {
   return is_one_of(*lexer->at, DIGITS);
 }
 
-bool lexer_sees(const Lexer *lexer, const char *token) {
+bool lexer_sees(const IrLexer *lexer, const char *token) {
   size_t length = strlen(token);
   return strncmp(lexer->at, token, length) == 0 &&
          (!is_one_of(token[0], WORD_PARTS) || name_length(lexer->at) <= length);
 }
 
-bool lexer_accept(Lexer *lexer, const char *token) {
+bool lexer_accept(IrLexer *lexer, const char *token) {
   bool seen = lexer_sees(lexer, token);
   if (seen)
     advance(lexer, strlen(token));
   return seen;
 }
 
-void lexer_expect(Lexer *lexer, const char *token) {
+void lexer_expect(IrLexer *lexer, const char *token) {
   if (!lexer_accept(lexer, token))
     lexer_expected(lexer, arena_format(lexer->diagnostics->arena, "'%s'", token));
 }
 
-int lexer_choice(Lexer *lexer, const char *const *words, int count, const char *what) {
+int lexer_choice(IrLexer *lexer, const char *const *words, int count, const char *what) {
   for (int i = 0; i < count; i++)
     if (words[i] && lexer_accept(lexer, words[i]))
       return i;
   lexer_expected(lexer, what);
 }
 
-static const char *take(Lexer *lexer, size_t length, const char *what) {
+static const char *take(IrLexer *lexer, size_t length, const char *what) {
   if (!length)
     lexer_expected(lexer, what);
   if (length > LONGEST_WORD)
@@ -153,24 +153,24 @@ static const char *take(Lexer *lexer, size_t length, const char *what) {
   return word;
 }
 
-const char *lexer_identifier(Lexer *lexer, const char *what) {
+const char *lexer_identifier(IrLexer *lexer, const char *what) {
   return take(lexer, lexer_sees_digit(lexer) ? 0 : strspn(lexer->at, WORD_PARTS), what);
 }
 
-const char *lexer_name(Lexer *lexer, const char *what) {
+const char *lexer_name(IrLexer *lexer, const char *what) {
   return take(lexer, lexer_sees_digit(lexer) ? 0 : name_length(lexer->at), what);
 }
 
-const char *lexer_label(Lexer *lexer, const char *what) {
+const char *lexer_label(IrLexer *lexer, const char *what) {
   return take(lexer, strspn(lexer->at, WORD_PARTS "-."), what);
 }
 
-const char *lexer_value_name(Lexer *lexer) {
+const char *lexer_value_name(IrLexer *lexer) {
   size_t length = *lexer->at == '%' ? name_length(lexer->at + 1) : 0;
   return take(lexer, length ? length + 1 : 0, "a value such as %0");
 }
 
-static char take_escape(Lexer *lexer) {
+static char take_escape(IrLexer *lexer) {
   const char *at = lexer->at;
   if (is_one_of(at[1], "\"\\n")) {
     lexer->at += 2;
@@ -186,7 +186,7 @@ static char take_escape(Lexer *lexer) {
   return (char)code;
 }
 
-const char *lexer_string(Lexer *lexer) {
+const char *lexer_string(IrLexer *lexer) {
   Text text = {.arena = lexer->diagnostics->arena};
   if (*lexer->at != '"')
     lexer_expected(lexer, "text in double quotes");
@@ -206,7 +206,7 @@ const char *lexer_string(Lexer *lexer) {
   return text_string(&text);
 }
 
-uint64_t lexer_number(Lexer *lexer, uint64_t most) {
+uint64_t lexer_number(IrLexer *lexer, uint64_t most) {
   Position position = lexer_position(lexer);
   const char *digits = take(lexer, strspn(lexer->at, DIGITS), "a number");
   Scalar number;
@@ -215,14 +215,14 @@ uint64_t lexer_number(Lexer *lexer, uint64_t most) {
   return number.bits;
 }
 
-DType lexer_type(Lexer *lexer) {
+DType lexer_type(IrLexer *lexer) {
   for (DType type = 0; type < TYPE_COUNT; type++)
     if (lexer_accept(lexer, type_name(type)))
       return type;
   lexer_expected(lexer, "a type such as f32");
 }
 
-Scalar lexer_scalar(Lexer *lexer, DType type) {
+Scalar lexer_scalar(IrLexer *lexer, DType type) {
   Position position = lexer_position(lexer);
   const char *text = take(lexer, strspn(lexer->at, WORD_PARTS "+-."), "a number");
   Scalar value;

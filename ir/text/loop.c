@@ -12,7 +12,7 @@ enum { LARGEST_ALIGNMENT = 64 };
 
 typedef struct RoutineParser {
   TextParser *parser;
-  Lexer *lexer;
+  IrLexer *lexer;
   Routine *routine;
   Map values; // by name
 } RoutineParser;
@@ -86,7 +86,7 @@ static void parse_opcode(RoutineParser *state, Instr *instr) {
 static void parse_detail(RoutineParser *state, Instr *instr) {
   static const char *const overflowing[] = {[PRIM_ADD] = "add", [PRIM_MUL] = "mul"};
   static const char *const atomic[] = {[PRIM_ADD] = "add", [PRIM_MAX] = "max"};
-  Lexer *lexer = state->lexer;
+  IrLexer *lexer = state->lexer;
   if (instr->opcode == OP_ATOMIC)
     instr->prim = (Prim)lexer_choice(lexer, atomic, COUNT_OF(atomic), "add or max");
   if (instr->opcode == OP_OVERFLOWS)
@@ -118,7 +118,7 @@ static Block *create_block(RoutineParser *state, Block *parent) {
 static void parse_block(RoutineParser *state, int depth, Block *block);
 
 static Instr *parse_instr(RoutineParser *state, int depth, Block *block) {
-  Lexer *lexer = state->lexer;
+  IrLexer *lexer = state->lexer;
   Instr *instr = create(state, block);
   if (lexer_sees(lexer, "%")) {
     define(state, instr);
@@ -156,7 +156,7 @@ static void parse_block(RoutineParser *state, int depth, Block *block) {
 static Routine *parse_routine(TextParser *parser, int depth) {
   static const char *const kinds[] = {[false] = "routine", [true] = "export"};
   Arena *arena = parser->ir->arena;
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   Routine *routine = NEW(arena, Routine);
   RoutineParser state = {parser, lexer, routine, {.arena = arena}};
   routine->position = parser_mark(parser);

@@ -20,7 +20,7 @@ typedef struct NameScope {
 } NameScope;
 
 typedef struct TextParser {
-  Lexer lexer;
+  IrLexer lexer;
   Ir *ir;
   NameScope *scope;
   Map values;      // the expressions that the current stage has named

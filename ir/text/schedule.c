@@ -5,19 +5,19 @@
 
 static void parse_nests(TextParser *parser, int depth, const Kernel *kernel, Nest *parent);
 
-static int parse_number(Lexer *lexer, const char *word) {
+static int parse_number(IrLexer *lexer, const char *word) {
   return lexer_accept(lexer, word) ? (int)lexer_number(lexer, LARGEST_BLOCK) : 0;
 }
 
 // The value that the next word names, or else 0.
-static int accept_name(Lexer *lexer, const char *const *names, int count) {
+static int accept_name(IrLexer *lexer, const char *const *names, int count) {
   for (int value = 1; value < count; value++)
     if (lexer_accept(lexer, names[value]))
       return value;
   return 0;
 }
 
-static const MatrixUnit *parse_unit(Lexer *lexer) {
+static const MatrixUnit *parse_unit(IrLexer *lexer) {
   lexer_expect(lexer, "unit");
   Position position = lexer_position(lexer);
   const char *name = lexer_name(lexer, "a matrix unit");
@@ -27,7 +27,7 @@ static const MatrixUnit *parse_unit(Lexer *lexer) {
   return unit;
 }
 
-static void parse_loop_options(Lexer *lexer, Nest *loop) {
+static void parse_loop_options(IrLexer *lexer, Nest *loop) {
   loop->count = parse_number(lexer, "count");
   loop->thread_stride = parse_number(lexer, "stride");
   loop->pipeline_stages = parse_number(lexer, "pipeline");
@@ -40,7 +40,7 @@ static void parse_loop_options(Lexer *lexer, Nest *loop) {
                                                   "partial or accurate");
 }
 
-static void parse_compute_options(Lexer *lexer, Compute *leaf) {
+static void parse_compute_options(IrLexer *lexer, Compute *leaf) {
   Local *local = &leaf->local;
   local->space = (MemorySpace)accept_name(lexer, memory_names, MEMORY_COUNT);
   local->layout = (LocalLayout)accept_name(lexer, local_layout_names, LOCAL_LAYOUT_COUNT);
@@ -52,7 +52,7 @@ static void parse_compute_options(Lexer *lexer, Compute *leaf) {
 }
 
 static void parse_loop(TextParser *parser, int depth, const Kernel *kernel, Nest *parent) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   Position position = parser_mark(parser);
   Role role = (Role)lexer_choice(
       lexer, role_names, ROLE_COUNT,
@@ -66,7 +66,7 @@ static void parse_loop(TextParser *parser, int depth, const Kernel *kernel, Nest
 }
 
 static void parse_nests(TextParser *parser, int depth, const Kernel *kernel, Nest *parent) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   while (lexer_next_line(lexer, depth)) {
     Position position = parser_mark(parser);
     if (!lexer_accept(lexer, "compute")) {
@@ -81,7 +81,7 @@ static void parse_nests(TextParser *parser, int depth, const Kernel *kernel, Nes
 }
 
 static void parse_choice(TextParser *parser, ChoiceSet *choices) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   const char *names[CHOICE_COUNT];
   for (Choice choice = 0; choice < CHOICE_COUNT; choice++)
     names[choice] = choice_info(choice)->name;
@@ -97,7 +97,7 @@ static void parse_choice(TextParser *parser, ChoiceSet *choices) {
 }
 
 static Kernel *parse_kernel(TextParser *parser, int depth) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   Kernel *kernel = NEW(parser->ir->arena, Kernel);
   Position position = parser_mark(parser);
   parser_open_scope(parser);
@@ -150,7 +150,7 @@ static const Var *parse_counter_name(TextParser *parser) {
 }
 
 static Rounds *parse_rounds(TextParser *parser, int depth, const Rounds *outer) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   Rounds *rounds = NEW(parser->ir->arena, Rounds);
   *rounds = (Rounds){.outer = outer, .position = parser_mark(parser)};
   parser_limit_depth(parser, depth);
@@ -174,7 +174,7 @@ static Rounds *parse_rounds(TextParser *parser, int depth, const Rounds *outer) 
 }
 
 static void parse_kernels(TextParser *parser, int depth, const Rounds *rounds, Kernels *kernels) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   const Facts *facts = parser->ir->facts;
   parser->ir->facts = facts_joined(facts, rounds ? rounds->facts : NULL);
   for (;;) {
@@ -193,7 +193,7 @@ static void parse_kernels(TextParser *parser, int depth, const Rounds *rounds, K
 }
 
 Schedule *parse_schedule(TextParser *parser, int depth) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   Schedule *schedule = NEW(parser->ir->arena, Schedule);
   while (lexer_accept_line(lexer, depth, "counter"))
     parse_counter(parser);

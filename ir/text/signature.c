@@ -11,22 +11,22 @@
 #include "kiln/runtime.h"
 
 // A line of parameters. A tensor's line is read twice, because the symbols in its type come later.
-typedef struct Line {
+typedef struct SignatureLine {
   ParamKind kind;
   const char *name;
   Position position;
-  Lexer rest;
+  IrLexer rest;
   Params params; // several for a list
-} Line;
+} SignatureLine;
 
-typedef LIST(Line) Lines;
+typedef LIST(SignatureLine) SignatureLines;
 
 static void define_symbol_of_pointer(TextParser *parser, const Param *param, const Var *symbol) {
   parser_define(parser, symbol->name, param->position,
                 (Meaning){.var = symbol, .is_of_pointer = true});
 }
 
-static Param *add_param(TextParser *parser, Line *line, const char *name, DType type) {
+static Param *add_param(TextParser *parser, SignatureLine *line, const char *name, DType type) {
   parser->ir->position = line->position;
   Param *param = param_create(parser->ir, line->kind, name, type);
   parser_define(parser, name, line->position, (Meaning){.param = param, .var = param->symbol});
@@ -37,7 +37,7 @@ static Param *add_param(TextParser *parser, Line *line, const char *name, DType 
 }
 
 // The count after a `*` that is in no bracket, or 0 if there is none.
-static int find_item_count(Lexer lexer) {
+static int find_item_count(IrLexer lexer) {
   for (int depth = 0; *lexer.at && !strchr("\n#", *lexer.at); lexer.at++) {
     depth += (*lexer.at == '[' || *lexer.at == '(') - (*lexer.at == ']' || *lexer.at == ')');
     if (!depth && lexer_accept(&lexer, "*"))
@@ -46,8 +46,8 @@ static int find_item_count(Lexer lexer) {
   return 0;
 }
 
-static void declare_tensors(TextParser *parser, Line *line, DType type) {
-  Lexer *lexer = &parser->lexer;
+static void declare_tensors(TextParser *parser, SignatureLine *line, DType type) {
+  IrLexer *lexer = &parser->lexer;
   int count = find_item_count(*lexer);
   if (!count)
     add_param(parser, line, line->name, type);
@@ -60,15 +60,15 @@ static void declare_tensors(TextParser *parser, Line *line, DType type) {
   lexer->at += strcspn(lexer->at, "\n");
 }
 
-static void parse_default(Lexer *lexer, Param *number) {
+static void parse_default(IrLexer *lexer, Param *number) {
   number->has_default = lexer_accept(lexer, "=");
   if (number->has_default)
     number->default_value = lexer_scalar(lexer, number->type);
 }
 
-static Line declare_line(TextParser *parser, ParamKind kind) {
-  Lexer *lexer = &parser->lexer;
-  Line line = {kind, .position = parser_mark(parser)};
+static SignatureLine declare_line(TextParser *parser, ParamKind kind) {
+  IrLexer *lexer = &parser->lexer;
+  SignatureLine line = {kind, .position = parser_mark(parser)};
   line.name = lexer_identifier(lexer, "a parameter's name");
   line.rest = *lexer;
   if (kind == PARAM_DIMENSION) {
@@ -97,7 +97,7 @@ static const Index *const *parse_strides(TextParser *parser, int rank) {
   return strides;
 }
 
-static Params parse_related(TextParser *parser, Lines lines, ParamKind kind, int count) {
+static Params parse_related(TextParser *parser, SignatureLines lines, ParamKind kind, int count) {
   Position position = parser_mark(parser);
   const char *name = lexer_identifier(&parser->lexer, "a parameter's name");
   FOR_EACH (line, lines)
@@ -108,7 +108,7 @@ static Params parse_related(TextParser *parser, Lines lines, ParamKind kind, int
 }
 
 // `K` for the first axis, or a list such as `-, K` for the axes up to the last that has one.
-static void parse_lengths(TextParser *parser, Lines lines, Param *output) {
+static void parse_lengths(TextParser *parser, SignatureLines lines, Param *output) {
   int axis = 0;
   do {
     if (!lexer_accept(&parser->lexer, "-"))
@@ -119,7 +119,7 @@ static void parse_lengths(TextParser *parser, Lines lines, Param *output) {
          "a view may have a length only on its first axis");
 }
 
-static void parse_relations(TextParser *parser, Lines lines, Params outputs) {
+static void parse_relations(TextParser *parser, SignatureLines lines, Params outputs) {
   Param *first = outputs.items[0];
   if (!first->list && param_public_rank(first) && lexer_accept(&parser->lexer, "length"))
     parse_lengths(parser, lines, first);
@@ -135,8 +135,8 @@ static void parse_relations(TextParser *parser, Lines lines, Params outputs) {
   }
 }
 
-static void parse_tensor_line(TextParser *parser, Lines lines, Line line) {
-  Lexer *lexer = &parser->lexer;
+static void parse_tensor_line(TextParser *parser, SignatureLines lines, SignatureLine line) {
+  IrLexer *lexer = &parser->lexer;
   *lexer = line.rest;
   const Tensor *type = parse_tensor_type(parser, line.name);
   bool is_complex = lexer_accept(lexer, "complex");
@@ -168,7 +168,7 @@ static void parse_tensor_line(TextParser *parser, Lines lines, Line line) {
     lexer_expected(lexer, "the end of the line");
 }
 
-static bool accept_param_line(Lexer *lexer, int depth, ParamKind *kind) {
+static bool accept_param_line(IrLexer *lexer, int depth, ParamKind *kind) {
   for (*kind = 0; *kind <= PARAM_ATTR; ++*kind)
     if (lexer_accept_line(lexer, depth, param_kind_name(*kind)))
       return true;
@@ -176,10 +176,10 @@ static bool accept_param_line(Lexer *lexer, int depth, ParamKind *kind) {
 }
 
 static void parse_params(TextParser *parser, int depth, Function *function) {
-  Lines lines = {0};
+  SignatureLines lines = {0};
   for (ParamKind kind; accept_param_line(&parser->lexer, depth, &kind);)
     PUSH(parser->ir->arena, lines, declare_line(parser, kind));
-  Lexer after = parser->lexer;
+  IrLexer after = parser->lexer;
   FOR_EACH (line, lines) {
     if (param_is_tensor(line.params.items[0]))
       parse_tensor_line(parser, lines, line);
@@ -193,7 +193,7 @@ static void parse_params(TextParser *parser, int depth, Function *function) {
            param->name);
 }
 
-static void parse_hexadecimal(Lexer *lexer, Text *bytes) {
+static void parse_hexadecimal(IrLexer *lexer, Text *bytes) {
   size_t length = strspn(lexer->at, "0123456789abcdef") / 2 * 2;
   for (const char *end = lexer->at + length; lexer->at < end; lexer->at += 2) {
     unsigned byte = 0;
@@ -260,7 +260,7 @@ static bool formula_fits(const Function *formula, Params sources, const Tensor *
 
 static Tensor *parse_derived_const(TextParser *parser, int depth, Function *function,
                                    const Tensor *type) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   Ir *ir = parser->ir;
   Position position = ir->position;
   Interval range = type_is_integer(type->type) ? type_range(type->type) : (Interval){0};
@@ -338,7 +338,7 @@ const Facts *parse_facts(TextParser *parser, int depth, const Facts *facts) {
 }
 
 void parse_signature(TextParser *parser, int depth, Function *function) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   Arena *arena = parser->ir->arena;
   if (lexer_accept_line(lexer, depth, "doc"))
     function->doc = lexer_string(lexer);

@@ -8,7 +8,7 @@
 enum { MOST_AXES = 2 * MAX_RANK };
 
 Tensor *parse_tensor_type(TextParser *parser, const char *name) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   lexer_expect(lexer, ":");
   Tensor *tensor = tensor_create(parser->ir, name, lexer_type(lexer), NULL, 0);
   lexer_expect(lexer, "[");
@@ -40,7 +40,7 @@ static void parse_into(TextParser *parser, Tensor *result) {
 }
 
 static void parse_results(TextParser *parser, Stage *stage, bool in_kernel) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   do {
     Position position = parser_mark(parser);
     if (stage->field_count ==
@@ -58,7 +58,7 @@ static void parse_results(TextParser *parser, Stage *stage, bool in_kernel) {
 }
 
 const Var *parse_axis(TextParser *parser) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   Position position = parser_mark(parser);
   const char *name = lexer_name(lexer, "an axis");
   lexer_expect(lexer, "in");
@@ -103,14 +103,14 @@ static void parse_binding(TextParser *parser) {
 }
 
 // A result may be called `over` too.
-static bool sees_axes(Lexer lexer) {
+static bool sees_axes(IrLexer lexer) {
   return (lexer_accept(&lexer, "over") || lexer_accept(&lexer, "across")) &&
          !lexer_sees(&lexer, "=") && !lexer_sees(&lexer, "[");
 }
 
 // Named values, and further axes whose ranges may use them.
 static void parse_preamble(TextParser *parser, int depth, Stage *stage) {
-  for (Lexer ahead = parser->lexer;
+  for (IrLexer ahead = parser->lexer;
        lexer_next_line(&ahead, depth) && (lexer_sees(&ahead, "%") || sees_axes(ahead));
        ahead = parser->lexer) {
     parser->lexer = ahead;
@@ -123,7 +123,7 @@ static void parse_preamble(TextParser *parser, int depth, Stage *stage) {
 
 // Reads `x[i] = value`, and then `if` and a condition.
 static void parse_store(TextParser *parser, int depth, Stage *stage) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   Field *field = &stage->fields[0];
   lexer_expect_line(lexer, depth, field->tensor->name);
   parse_subscripts(parser, field->tensor, stage->subscripts);
@@ -135,7 +135,7 @@ static void parse_store(TextParser *parser, int depth, Stage *stage) {
 }
 
 static void parse_field(TextParser *parser, int depth, const Stage *stage, Field *field) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   lexer_expect_line(lexer, depth, field->tensor->name);
   lexer_expect(lexer, "=");
   field->value = parse_expr(parser);
@@ -148,7 +148,7 @@ static void parse_field(TextParser *parser, int depth, const Stage *stage, Field
 }
 
 static Directive parse_directive(TextParser *parser) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   const char *names[DIRECTIVE_COUNT];
   for (DirectiveKind kind = 0; kind < DIRECTIVE_COUNT; kind++)
     names[kind] = directive_info(kind)->name;
@@ -169,7 +169,7 @@ static Directive parse_directive(TextParser *parser) {
 }
 
 static Stage *accept_stage_line(TextParser *parser, int depth, bool in_kernel) {
-  Lexer ahead = parser->lexer;
+  IrLexer ahead = parser->lexer;
   if (!lexer_next_line(&ahead, depth))
     return NULL;
   parser->ir->position = lexer_position(&ahead);
@@ -183,7 +183,7 @@ static Stage *accept_stage_line(TextParser *parser, int depth, bool in_kernel) {
 }
 
 const Var *parse_counter(TextParser *parser) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   Position position = parser_mark(parser);
   const char *name = lexer_name(lexer, "a counter");
   lexer_expect(lexer, "in");
@@ -196,7 +196,7 @@ const Var *parse_counter(TextParser *parser) {
 
 // What a link is given, and its result, are named around the loop.
 static void parse_link(TextParser *parser, Stage *loop, ParamKind kind) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   NameScope *body = parser->scope;
   Position position = parser_mark(parser);
   const char *name = lexer_name(lexer, "a parameter's name");
@@ -219,7 +219,7 @@ static void parse_link(TextParser *parser, Stage *loop, ParamKind kind) {
 }
 
 static Stage *parse_loop(TextParser *parser, int depth) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   Ir *ir = parser->ir;
   Position position = parser_mark(parser);
   parser_limit_depth(parser, depth);
@@ -246,7 +246,7 @@ static Stage *parse_loop(TextParser *parser, int depth) {
 }
 
 Stage *parse_stage(TextParser *parser, int depth, bool in_kernel) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   if (!in_kernel && lexer_accept_line(lexer, depth, "loop"))
     return parse_loop(parser, depth + 1);
   Stage *stage = accept_stage_line(parser, depth, in_kernel);

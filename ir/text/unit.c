@@ -26,7 +26,7 @@ static int parse_version(TextParser *parser) {
   return version;
 }
 
-static UnitLevel parse_level(Lexer *lexer) {
+static UnitLevel parse_level(IrLexer *lexer) {
   const char *names[LEVEL_LOOPS + 1];
   for (int level = 0; level < COUNT_OF(names); level++)
     names[level] = level_name((UnitLevel)level);
@@ -52,7 +52,7 @@ static void parse_targets(TextParser *parser, Unit *unit) {
 }
 
 static void parse_header(TextParser *parser, Unit *unit) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   if (lexer_accept_line(lexer, 0, "symbol"))
     unit->symbol = lexer_identifier(lexer, "a symbol");
   if (lexer_accept_line(lexer, 0, "targets"))
@@ -129,7 +129,7 @@ static void parse_guard_body(TextParser *parser, int depth, const Function *func
 }
 
 static void parse_body(TextParser *parser, Unit *unit, UnitLevel level) {
-  Lexer *lexer = &parser->lexer;
+  IrLexer *lexer = &parser->lexer;
   if (level == LEVEL_FUNCTION) {
     while (lexer_accept_line(lexer, 1, "body"))
       parse_guard_body(parser, 2, unit->function);

@@ -89,10 +89,10 @@ typedef struct Claim {
   const struct Claim *next;
 } Claim;
 
-typedef struct Search {
+typedef struct VerdictSearch {
   const Function *function;
   int cases;
-} Search;
+} VerdictSearch;
 
 // Each claim is tried against the facts that the others give.
 static bool conflict(const Function *function, const Claim *claims) {
@@ -113,7 +113,7 @@ static bool conflict(const Function *function, const Claim *claims) {
 }
 
 // `open` claims are still to be taken apart; `settled` ones are comparisons and the like.
-static bool refute(Search *search, const Claim *open, const Claim *settled) {
+static bool refute(VerdictSearch *search, const Claim *open, const Claim *settled) {
   if (!open)
     return search->cases-- > 0 && conflict(search->function, settled);
   const Expr *condition = open->condition;
@@ -147,7 +147,7 @@ bool are_contradictory(const Function *function, Exprs conditions) {
     walk_expr(&walk, condition);
   }
   return conditions.count && walk.order.count <= MOST_NODES &&
-         refute(&(Search){function, MOST_CASES}, claims, NULL);
+         refute(&(VerdictSearch){function, MOST_CASES}, claims, NULL);
 }
 
 static bool is_impossible(const Function *function, Exprs premises, const Expr *condition) {

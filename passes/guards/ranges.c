@@ -5,16 +5,16 @@
 
 enum { EFFORT = 64 };
 
-typedef struct Search {
+typedef struct RangeSearch {
   const Facts *facts;
   const Index *extent;
   int field; // whose state is taken to be within range, by induction; -1 if none
   int effort;
-} Search;
+} RangeSearch;
 
-static bool is_within(Search *search, const Expr *value);
+static bool is_within(RangeSearch *search, const Expr *value);
 
-static bool is_tensor_within(Search *search, const Tensor *tensor) {
+static bool is_tensor_within(RangeSearch *search, const Tensor *tensor) {
   const Stage *stage = tensor->stage;
   if (!stage || stage->kind == STAGE_SCATTER || stage->kind == STAGE_LOOP)
     return false;
@@ -41,13 +41,13 @@ const Expr *unwrapped_subscript(const Expr *expr) {
                                                                                             : NULL;
 }
 
-static bool cast_keeps_range(const Search *search, const Expr *cast) {
+static bool cast_keeps_range(const RangeSearch *search, const Expr *cast) {
   int precision = type_info(cast->type)->precision;
   return precision >= 63 || prove_at_most(search->facts, search->extent,
                                           index_constant(cast->ir, INT64_C(1) << precision));
 }
 
-static bool is_within(Search *search, const Expr *value) {
+static bool is_within(RangeSearch *search, const Expr *value) {
   if (search->effort-- <= 0 || !type_is_integer(value->type))
     return false;
   if (value->kind == EXPR_STATE || value->kind == EXPR_OTHER)
@@ -65,9 +65,9 @@ static bool is_within(Search *search, const Expr *value) {
 }
 
 bool prove_value_within(const Facts *facts, const Expr *value, const Index *extent) {
-  return is_within(&(Search){facts, extent, -1, EFFORT}, value);
+  return is_within(&(RangeSearch){facts, extent, -1, EFFORT}, value);
 }
 
 bool prove_tensor_within(const Facts *facts, const Tensor *tensor, const Index *extent) {
-  return is_tensor_within(&(Search){facts, extent, -1, EFFORT}, tensor);
+  return is_tensor_within(&(RangeSearch){facts, extent, -1, EFFORT}, tensor);
 }

@@ -19,7 +19,8 @@ static Function choose_body(const Function *function, int number, const Facts **
   return *function;
 }
 
-// A GPU's planners follow from its teams and its memory, and take no directives about loops.
+// A GPU's planners follow from its thread blocks and its memory, and take no directives about
+// loops.
 static bool gpu_obeys(Directive directive, Ir *ir) {
   const DirectiveInfo *info = directive_info(directive.kind);
   if (!info->steers_loops && directive.kind != DIRECTIVE_COMPUTE_AT)

@@ -1,6 +1,11 @@
-// Loads and stores, in the way that `vector_access` gives for the stride along the lanes: a
-// broadcast, one vector access, a few with a shuffle, a register transpose shared with the other
-// copies of an unrolled loop, or one access for each lane.
+// Vector loads and stores. `vector_access` picks the method from the stride along the lanes, and
+// the cost model asks it too. With 8 lanes along `i`:
+//
+//   x[j]                                becomes   a scalar load and a broadcast
+//   x[i]                                          one vector load, masked in a tail
+//   x[2 * i]                                      two vector loads and a deinterleaving shuffle
+//   x[N * i + j], j unrolled 8 times              eight loads along j, and a register transpose
+//   x[ids[i]]                                     a gather, or a load for each lane
 #include <assert.h>
 
 #include "ir/schedule/vector_access.h"
@@ -30,8 +35,8 @@ static LaneAccess locate(Lowering *lowering, Place place) {
   for (int i = 0; i < place.rank; i++) {
     const Index *subscript = place.subscripts[i];
     const Index *position = index_sub(subscript, storage->origin[i]);
-    if (storage->is_dealt[i])
-      position = dealt_position(storage, i, resolve(lowering, position));
+    if (storage->is_distributed[i])
+      position = distributed_position(storage, i, resolve(lowering, position));
     if (storage->panel && storage->leaf->stage->axes.items[i] == storage->padded)
       position = position_in_panels(storage, resolve(lowering, position));
     access.unresolved = index_add(access.unresolved, index_mul(position, storage->stride[i]));
@@ -68,7 +73,7 @@ static Instr *swizzle(Lowering *lowering, const Storage *storage, const Index *o
   enum { PIECE = 8 };
   int panel = storage->leaf->local.elements;
   int period = PIECE * panel;
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   int64_t constant = offset->count && !LAST(*offset).degree ? LAST(*offset).coefficient : 0;
   int64_t periods = constant / period * period;
   Instr *plain = lower_index(lowering, index_plus(offset, -periods));
@@ -88,7 +93,7 @@ static bool is_narrowed(const Lowering *lowering, const Storage *storage, const 
     for (int i = 0; i < term.degree; i++)
       divides |= term.factors[i]->kind == ATOM_DIV;
   }
-  return lowering->team.size && storage->is_small && has_product && divides;
+  return lowering->thread_block.size && storage->is_small && has_product && divides;
 }
 
 static Instr *lower_offset(Lowering *lowering, const Storage *storage, const Index *offset) {
@@ -107,7 +112,7 @@ Instr *place_offset(Lowering *lowering, Place place) {
 }
 
 static Instr *address_of(Lowering *lowering, LaneAccess access) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   int size = type_bytes(access.type.element);
   assert(access.first);
   return build_advance(
@@ -125,7 +130,7 @@ Instr *place_address(Lowering *lowering, Place place) {
 // A pointer and offsets for a gather or scatter. In a small buffer every offset that is used fits
 // in 32 bits. Else what all lanes share goes into the pointer, which may leave offsets that do.
 static Instr *scattered_offsets(Lowering *lowering, LaneAccess access, Instr **pointer) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   *pointer = access.storage->pointer;
   if (access.storage->is_small)
     return build_broadcast(builder, lower_low_bits(lowering, access.offset), access.type.lanes);
@@ -150,7 +155,7 @@ static Instr *safe_offsets(Lowering *lowering, LaneAccess access, Instr **pointe
 
 // The offset of a lane, plus `shift`. Lanes that are not active repeat the last one that is.
 static Instr *lane_offset(Lowering *lowering, LaneAccess access, int lane, int shift) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   if (!access.active || !lane)
     return element_offset(
         lowering, access,
@@ -176,13 +181,14 @@ static int alignment_at(LaneAccess access, int lane, int shift) {
 }
 
 // Neighbouring elements, from `shift` after a lane's.
-typedef struct Run {
+typedef struct ContiguousRun {
   int lane, shift;
   Instr *active;
-} Run;
+} ContiguousRun;
 
-static Instr *load_gathered_run(Lowering *lowering, LaneAccess access, Run run, int lanes) {
-  Builder *builder = &lowering->builder;
+static Instr *load_gathered_run(Lowering *lowering, LaneAccess access, ContiguousRun run,
+                                int lanes) {
+  InstrBuilder *builder = &lowering->builder;
   Instr *pointer = NULL;
   access.offset = index_plus(access.offset, run.shift);
   Instr *offset = build_slice(builder, safe_offsets(lowering, access, &pointer), run.lane, 1);
@@ -190,7 +196,7 @@ static Instr *load_gathered_run(Lowering *lowering, LaneAccess access, Run run, 
                     build_cast(builder, TYPE_I64, offset), NULL, access.storage->unchanging);
 }
 
-static Instr *load_run(Lowering *lowering, LaneAccess access, Run run, int lanes) {
+static Instr *load_run(Lowering *lowering, LaneAccess access, ContiguousRun run, int lanes) {
   if (!access.first)
     return load_gathered_run(lowering, access, run, lanes);
   Instr *load = build_load(
@@ -200,7 +206,7 @@ static Instr *load_run(Lowering *lowering, LaneAccess access, Run run, int lanes
   return load;
 }
 
-static void store_run(Lowering *lowering, LaneAccess access, Run run, Instr *value) {
+static void store_run(Lowering *lowering, LaneAccess access, ContiguousRun run, Instr *value) {
   Instr *store = build_store(&lowering->builder, access.storage->pointer,
                              lane_offset(lowering, access, run.lane, run.shift), value, run.active);
   store->alignment = alignment_at(access, run.lane, run.shift);
@@ -210,7 +216,7 @@ static void store_run(Lowering *lowering, LaneAccess access, Run run, Instr *val
 // lanes and they are evenly spaced; else NULL.
 static const Index *stride_of_copies(const Lowering *lowering, LaneAccess access,
                                      const Range *range) {
-  bool is_copy = range->copies > 1 && range->axis != lowering->lanes.axis &&
+  bool is_copy = range->unroll_factor > 1 && range->axis != lowering->lanes.axis &&
                  range == range_of(lowering, range->axis) && index_is(range->size, 1);
   return is_copy ? index_stride(access.unresolved, range->axis) : NULL;
 }
@@ -231,27 +237,28 @@ static VectorAccess way_of(const Lowering *lowering, LaneAccess access, const Ra
   AccessShape shape = {access.type.element,
                        access.type.lanes,
                        .is_even = access.stride != NULL,
-                       .copies = copies ? copies->copies : 1,
+                       .unroll_factor = copies ? copies->unroll_factor : 1,
                        .is_store = is_store,
                        .is_partial = access.active != NULL,
                        .is_guarded = is_guarded,
                        .has_gaps = access.storage->has_gaps,
                        .may_change = !access.storage->unchanging,
-                       .widest = lowering->team.size ? 0 : lowering->lanes.widest,
+                       .widest = lowering->thread_block.size ? 0 : lowering->lanes.widest,
                        .can_interleave = lowering->builder.routine->target &&
                                          lowering->builder.routine->target->has_interleaving};
   if (!access.stride || !index_as_constant(access.stride, &shape.stride))
     shape.stride = INT64_MAX;
   VectorAccess way = vector_access(shape);
-  while (copies && way.kind == VECTOR_TRANSPOSED && way.copies > 1 &&
-         copies->copy / way.copies * way.copies + way.copies > copies->copies)
-    way.copies /= 2;
+  while (copies && way.kind == VECTOR_TRANSPOSED && way.unroll_factor > 1 &&
+         copies->copy / way.unroll_factor * way.unroll_factor + way.unroll_factor >
+             copies->unroll_factor)
+    way.unroll_factor /= 2;
   return way;
 }
 
 // Transposes each square of `count` by `count` lanes. With squares of 16 bytes every shuffle is one
 // cheap instruction.
-static void transpose_squares(Builder *builder, Instr **rows, int count) {
+static void transpose_squares(InstrBuilder *builder, Instr **rows, int count) {
   assert(count > 0);
   int lanes = rows[0]->type.lanes;
   for (int round = 1; round < count; round *= 2) {
@@ -274,7 +281,7 @@ static Instr *load_transposed(Lowering *lowering, LaneAccess access, int copy, i
   for (int row = 0; row < group; row++) {
     Instr *parts[MAX_LANES];
     for (int i = 0; i < squares; i++)
-      parts[i] = load_run(lowering, access, (Run){i * group + row, -copy, NULL}, group);
+      parts[i] = load_run(lowering, access, (ContiguousRun){i * group + row, -copy, NULL}, group);
     rows[row] = build_join(&lowering->builder, parts, squares);
   }
   transpose_squares(&lowering->builder, rows, group);
@@ -283,16 +290,16 @@ static Instr *load_transposed(Lowering *lowering, LaneAccess access, int copy, i
 
 // Three bytes are read as two and one, since a fourth may not exist.
 static Instr *load_pixels(Lowering *lowering, LaneAccess access, const Range *copies) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   int bytes = type_bytes(access.type.element);
-  int whole = copies->copies == 3 ? 2 : copies->copies;
+  int whole = copies->unroll_factor == 3 ? 2 : copies->unroll_factor;
   Instr *words[MAX_LANES];
   for (int lane = 0; lane < access.type.lanes; lane++) {
-    Instr *run = load_run(lowering, access, (Run){lane, -copies->copy, NULL}, whole);
+    Instr *run = load_run(lowering, access, (ContiguousRun){lane, -copies->copy, NULL}, whole);
     words[lane] =
         build_cast(builder, TYPE_U32,
                    build_reinterpret(builder, type_integer(CLASS_UNSIGNED, whole * bytes), run));
-    if (whole == copies->copies)
+    if (whole == copies->unroll_factor)
       continue;
     Instr *third = build_load(
         builder, SCALAR(TYPE_U8), run->operands.items[0],
@@ -315,7 +322,7 @@ static void store_transposed(Lowering *lowering, LaneAccess access, Instr **valu
     int lane = access.active ? access.type.lanes - 1 - i : i;
     Instr *part =
         build_slice(&lowering->builder, values[lane % group], lane / group * group, group);
-    store_run(lowering, access, (Run){lane, 1 - group, NULL}, part);
+    store_run(lowering, access, (ContiguousRun){lane, 1 - group, NULL}, part);
   }
 }
 
@@ -328,9 +335,9 @@ static int words_in_register(const Lowering *lowering, LaneAccess access) {
 // A widening that follows cancels against the last cast here, which leaves only the shuffle.
 static Instr *load_spread(Lowering *lowering, LaneAccess access, const Range *copies) {
   enum { RUN = TRANSPOSED_BYTES, WORDS = RUN / WORD_BYTES };
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   int stride = (int)access.stride->range.low;
-  bool shares = copies && copies->copies == stride;
+  bool shares = copies && copies->unroll_factor == stride;
   int lowest = shares ? -copies->copy : 0;
   int span = stride * (access.type.lanes - 1) + (shares ? stride : 1);
   int lanes = words_in_register(lowering, access);
@@ -343,7 +350,8 @@ static Instr *load_spread(Lowering *lowering, LaneAccess access, const Range *co
       int start = (first + lane / each * each) * stride;
       start = start < span - RUN ? start : span - RUN;
       int source = lane % WORDS / each;
-      runs[source][lane / WORDS] = load_run(lowering, access, (Run){.shift = lowest + start}, RUN);
+      runs[source][lane / WORDS] =
+          load_run(lowering, access, (ContiguousRun){.shift = lowest + start}, RUN);
       for (int i = 0; i < WORD_BYTES; i++)
         picks[lane * WORD_BYTES + i] = (uint8_t)(source * lanes * WORD_BYTES + lane / WORDS * RUN +
                                                  (first + lane) * stride - lowest - start);
@@ -366,7 +374,7 @@ static Instr *load_shuffled(Lowering *lowering, LaneAccess access, const Range *
   int lanes = access.type.lanes;
   int lowest = stride < 0 ? stride * (lanes - 1) : 0;
   int span = (stride < 0 ? -stride : stride) * (lanes - 1) + 1;
-  if (copies && copies->copies == stride) {
+  if (copies && copies->unroll_factor == stride) {
     lowest = -copies->copy;
     span = stride * lanes;
   }
@@ -374,7 +382,7 @@ static Instr *load_shuffled(Lowering *lowering, LaneAccess access, const Range *
   Instr *parts[SHUFFLED_STRIDE];
   for (int i = 0; i < count; i++) {
     int start = i + 1 < count ? i * lanes : span - lanes;
-    parts[i] = load_run(lowering, access, (Run){.shift = lowest + start}, lanes);
+    parts[i] = load_run(lowering, access, (ContiguousRun){.shift = lowest + start}, lanes);
   }
   uint8_t picks[MAX_LANES];
   for (int i = 0; i < lanes; i++) {
@@ -387,7 +395,7 @@ static Instr *load_shuffled(Lowering *lowering, LaneAccess access, const Range *
 }
 
 static void store_spread(Lowering *lowering, LaneAccess access, Instr **values, int count) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   Instr *words = build_int(builder, TYPE_U32, 0);
   for (int i = 0; i < count; i++) {
     Instr *bits = build_reinterpret(builder, TYPE_U8, values[i]);
@@ -405,21 +413,21 @@ static void store_spread(Lowering *lowering, LaneAccess access, Instr **values, 
       uint8_t picks[MAX_LANES];
       for (int i = 0; i < size; i++)
         picks[i] = (uint8_t)((done + i) / count * WORD_BYTES + (done + i) % count);
-      store_run(lowering, access, (Run){.shift = first * count + done + 1 - count},
+      store_run(lowering, access, (ContiguousRun){.shift = first * count + done + 1 - count},
                 build_shuffle(builder, all, NULL, picks, size));
     }
   }
 }
 
 static void store_shuffled(Lowering *lowering, LaneAccess access, Instr **values, int count) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   int lanes = access.type.lanes;
   Instr *all = build_join(builder, values, count);
   for (int part = 0; part < count; part++) {
     uint8_t picks[MAX_LANES];
     for (int i = 0; i < lanes; i++)
       picks[i] = (uint8_t)((part * lanes + i) % count * lanes + (part * lanes + i) / count);
-    store_run(lowering, access, (Run){.shift = part * lanes + 1 - count},
+    store_run(lowering, access, (ContiguousRun){.shift = part * lanes + 1 - count},
               build_shuffle(builder, all, NULL, picks, lanes));
   }
 }
@@ -431,20 +439,21 @@ static int interleaved_lanes(LaneAccess access) {
 
 // LLVM makes one instruction of each wide access and its shuffles.
 static Instr *load_interleaved(Lowering *lowering, LaneAccess access, const Range *copies) {
-  int lanes = interleaved_lanes(access), count = copies->copies;
+  int lanes = interleaved_lanes(access), count = copies->unroll_factor;
   uint8_t picks[MAX_LANES];
   for (int i = 0; i < lanes; i++)
     picks[i] = (uint8_t)(i * count + copies->copy);
   Instr *parts[MAX_LANES];
   for (int first = 0; first < access.type.lanes; first += lanes) {
-    Instr *all = load_run(lowering, access, (Run){first, -copies->copy, NULL}, lanes * count);
+    Instr *all =
+        load_run(lowering, access, (ContiguousRun){first, -copies->copy, NULL}, lanes * count);
     parts[first / lanes] = build_shuffle(&lowering->builder, all, NULL, picks, lanes);
   }
   return build_join(&lowering->builder, parts, access.type.lanes / lanes);
 }
 
 static void store_interleaved(Lowering *lowering, LaneAccess access, Instr **values, int count) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   int lanes = interleaved_lanes(access);
   uint8_t picks[MAX_LANES];
   for (int i = 0; i < count * lanes; i++)
@@ -454,7 +463,7 @@ static void store_interleaved(Lowering *lowering, LaneAccess access, Instr **val
     for (int i = 0; i < count; i++)
       parts[i] = build_slice(builder, values[i], first, lanes);
     store_run(
-        lowering, access, (Run){first, 1 - count, NULL},
+        lowering, access, (ContiguousRun){first, 1 - count, NULL},
         build_shuffle(builder, build_join(builder, parts, count), NULL, picks, count * lanes));
   }
 }
@@ -467,9 +476,9 @@ static Instr *lanes_to_touch(Lowering *lowering, LaneAccess access, Instr *guard
 
 // Lanes that cross panels are contiguous in runs of PANEL_WIDTH. NULL if these are not.
 static Instr *load_across_panels(Lowering *lowering, LaneAccess access) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   int count = access.type.lanes / PANEL_WIDTH;
-  if (access.stride || count < 2 || access.offset->has_values || lowering->team.size)
+  if (access.stride || count < 2 || access.offset->has_values || lowering->thread_block.size)
     return NULL;
   const Var *lane = axis_create("lane", index_constant(lowering->ir, PANEL_WIDTH));
   Instr *runs[MAX_LANES];
@@ -500,7 +509,7 @@ static Instr *load_across_panels(Lowering *lowering, LaneAccess access) {
 static Instr *load_repeated(Lowering *lowering, LaneAccess access) {
   const Var *lane = lowering->lanes.lane;
   int lanes = access.type.lanes;
-  int repeats = lowering->team.size && !access.stride && !access.active
+  int repeats = lowering->thread_block.size && !access.stride && !access.active
                     ? count_repeats(access.offset, lane, lanes)
                     : 0;
   if (!repeats)
@@ -510,7 +519,7 @@ static Instr *load_repeated(Lowering *lowering, LaneAccess access) {
   uint8_t picks[MAX_LANES];
   for (int i = 0; i < lanes; i++)
     picks[i] = (uint8_t)(i / repeats);
-  Instr *run = load_run(lowering, access, (Run){0}, lanes / repeats);
+  Instr *run = load_run(lowering, access, (ContiguousRun){0}, lanes / repeats);
   return repeats == lanes ? run : build_shuffle(&lowering->builder, run, NULL, picks, lanes);
 }
 
@@ -524,10 +533,10 @@ static Instr *load(Lowering *lowering, LaneAccess access, Instr *guard, Axes gua
   copies = copies && axes_contain(guarded, copies->axis) ? NULL : copies;
   VectorAccess way = way_of(lowering, access, copies, false, guard != NULL);
   if (way.kind == VECTOR_BROADCAST)
-    return load_run(lowering, access, (Run){0}, 1);
+    return load_run(lowering, access, (ContiguousRun){0}, 1);
   Instr *active = lanes_to_touch(lowering, access, guard);
   if (way.kind == VECTOR_CONTIGUOUS)
-    return load_run(lowering, access, (Run){.active = active}, access.type.lanes);
+    return load_run(lowering, access, (ContiguousRun){.active = active}, access.type.lanes);
   if (way.kind == VECTOR_INTERLEAVED && copies)
     return load_interleaved(lowering, access, copies);
   if (way.kind == VECTOR_SHUFFLED)
@@ -537,9 +546,10 @@ static Instr *load(Lowering *lowering, LaneAccess access, Instr *guard, Axes gua
   if (way.kind == VECTOR_PIXELS && copies)
     return load_pixels(lowering, access, copies);
   if (way.kind == VECTOR_TRANSPOSED)
-    return load_transposed(lowering, access, copies ? copies->copy % way.copies : 0, way.copies);
+    return load_transposed(lowering, access, copies ? copies->copy % way.unroll_factor : 0,
+                           way.unroll_factor);
   bool needs_mask =
-      guard || lowering->team.size || lowering->builder.routine->target->has_lane_masks;
+      guard || lowering->thread_block.size || lowering->builder.routine->target->has_lane_masks;
   Instr *pointer = NULL;
   Instr *offsets = (needs_mask ? scattered_offsets : safe_offsets)(lowering, access, &pointer);
   return build_load(&lowering->builder, access.type, pointer, offsets, needs_mask ? active : NULL,
@@ -547,7 +557,7 @@ static Instr *load(Lowering *lowering, LaneAccess access, Instr *guard, Axes gua
 }
 
 Instr *read_place(Lowering *lowering, Place place, Instr *guard) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   Instr *zero = build_int(builder, place.storage->type, 0);
   if (guard && instr_is(guard, false))
     return zero;
@@ -576,7 +586,7 @@ static const Range *spaced_copies(const Lowering *lowering, LaneAccess access) {
 
 // The first copy of an unrolled loop fetches for all, so that they share one test of the guard.
 void prefetch_place(Lowering *lowering, Place place, Instr *guard) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   LaneAccess access = locate(lowering, place);
   const Range *copies = spaced_copies(lowering, access);
   if (access.active || (copies && copies->copy))
@@ -590,7 +600,8 @@ void prefetch_place(Lowering *lowering, Place place, Instr *guard) {
   const Index *apart = copies ? resolve(lowering, stride_of_copies(lowering, access, copies))
                               : index_constant(lowering->ir, 0);
   int line = LINE_BYTES / element;
-  for (int copy = 0; copy < (copies ? copies->copies : 1); copy += index_is(apart, 1) ? line : 1)
+  for (int copy = 0; copy < (copies ? copies->unroll_factor : 1);
+       copy += index_is(apart, 1) ? line : 1)
     for (int lane = 0; lane < access.type.lanes; lane += index_is(access.stride, 1) ? line : 1) {
       const Index *offset = index_add(
           access.first, index_add(index_times(apart, copy), index_times(access.stride, lane)));
@@ -604,12 +615,12 @@ void prefetch_place(Lowering *lowering, Place place, Instr *guard) {
 }
 
 static void store(Lowering *lowering, LaneAccess access, Instr *value, Instr *guard) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   Instr *pointer = access.storage->pointer;
   Instr *active = lanes_to_touch(lowering, access, guard);
   VectorAccessKind kind = way_of(lowering, access, NULL, true, guard != NULL).kind;
   if (kind == VECTOR_CONTIGUOUS) {
-    store_run(lowering, access, (Run){.active = active}, value);
+    store_run(lowering, access, (ContiguousRun){.active = active}, value);
   } else if (kind == VECTOR_TRANSPOSED) {
     store_transposed(lowering, access, &value, 1);
   } else {
@@ -624,7 +635,7 @@ void write_place(Lowering *lowering, Place place, Instr *value, Instr *guard) {
 }
 
 void stream_place(Lowering *lowering, Place place, Instr *value) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   LaneAccess access = locate(lowering, place);
   value = build_broadcast(builder, value, access.type.lanes);
   if (access.active || !access.stride || !index_is(access.stride, 1) || !can_stream(access.type) ||
@@ -669,7 +680,7 @@ void write_place_soon(Lowering *lowering, const Stage *stage, Place place, Instr
   value = build_broadcast(&lowering->builder, value, access.type.lanes);
   const Range *copies = neighbouring_copies(lowering, access);
   VectorAccess way = way_of(lowering, access, copies, true, false);
-  int group = way.copies;
+  int group = way.unroll_factor;
   // Copies of a loop further out may be separated by loops that their values cannot leave.
   const Nest *lanes = nest_find(lowering->kernel->root, stage)->parent;
   if (!copies || group == 1 || lanes->parent->axis != copies->axis ||

@@ -11,21 +11,21 @@
 #include "passes/loop/alike.h"
 #include "ir/tensor/consts.h"
 
-typedef LIST(const void *) Objects;
+typedef LIST(const void *) KeyedObjects;
 
-typedef struct KeyWriter {
+typedef struct KernelKeyWriter {
   Text key;
   const Target *target;
   Map numbers; // from each object so far, to one more than its position
-  Objects objects;
-} KeyWriter;
+  KeyedObjects objects;
+} KernelKeyWriter;
 
-static void add(KeyWriter *writer, int64_t number) {
+static void add(KernelKeyWriter *writer, int64_t number) {
   text_put_varint(&writer->key, (uint64_t)number);
 }
 
 // Writes an object's number, and says whether it is new, and so has yet to be described.
-static bool introduce(KeyWriter *writer, const void *object) {
+static bool introduce(KernelKeyWriter *writer, const void *object) {
   if (!object) {
     add(writer, 0);
     return false;
@@ -40,23 +40,23 @@ static bool introduce(KeyWriter *writer, const void *object) {
   return is_new;
 }
 
-static void add_expr(KeyWriter *writer, const Expr *expr);
-static void add_index(KeyWriter *writer, const Index *index);
+static void add_expr(KernelKeyWriter *writer, const Expr *expr);
+static void add_index(KernelKeyWriter *writer, const Index *index);
 
-static void add_axis(KeyWriter *writer, const Var *axis) {
+static void add_axis(KernelKeyWriter *writer, const Var *axis) {
   if (!introduce(writer, axis))
     return;
   add_index(writer, axis->begin);
   add_index(writer, axis->end);
 }
 
-static void add_axes(KeyWriter *writer, Axes axes) {
+static void add_axes(KernelKeyWriter *writer, Axes axes) {
   add(writer, axes.count);
   FOR_EACH (axis, axes)
     add_axis(writer, axis);
 }
 
-static void add_atom(KeyWriter *writer, const Atom *atom) {
+static void add_atom(KernelKeyWriter *writer, const Atom *atom) {
   add(writer, atom->kind);
   if (atom->left) {
     add_index(writer, atom->left);
@@ -72,7 +72,7 @@ static void add_atom(KeyWriter *writer, const Atom *atom) {
   }
 }
 
-static void add_index(KeyWriter *writer, const Index *index) {
+static void add_index(KernelKeyWriter *writer, const Index *index) {
   add(writer, !index ? 0 : index_is_fixed(index) ? index->id + 2 : 1);
   if (!index || index_is_fixed(index) || !introduce(writer, index))
     return;
@@ -87,7 +87,7 @@ static void add_index(KeyWriter *writer, const Index *index) {
 
 // A buffer is known by what a routine captures for it, so an argument is like a temporary. An
 // input that may lie in an output is reached by the distance between the two, which is its own.
-static void add_buffer(KeyWriter *writer, const Tensor *buffer) {
+static void add_buffer(KernelKeyWriter *writer, const Tensor *buffer) {
   const Param *param = buffer->param;
   introduce(writer, param ? (const void *)param : buffer);
   introduce(writer, buffer_memory(buffer));
@@ -97,7 +97,7 @@ static void add_buffer(KeyWriter *writer, const Tensor *buffer) {
   add_index(writer, buffer->shape[0]);
 }
 
-static void add_tensor(KeyWriter *writer, const Tensor *tensor) {
+static void add_tensor(KernelKeyWriter *writer, const Tensor *tensor) {
   add(writer, tensor->type);
   add(writer, tensor->rank);
   introduce(writer, tensor->stage);
@@ -107,7 +107,7 @@ static void add_tensor(KeyWriter *writer, const Tensor *tensor) {
     add_buffer(writer, tensor->whole ? tensor->whole : tensor);
 }
 
-static void add_expr(KeyWriter *writer, const Expr *expr) {
+static void add_expr(KernelKeyWriter *writer, const Expr *expr) {
   if (!introduce(writer, expr))
     return;
   add(writer, expr->kind);
@@ -124,7 +124,7 @@ static void add_expr(KeyWriter *writer, const Expr *expr) {
     add_index(writer, expr->indices[i]);
 }
 
-static void add_stage(KeyWriter *writer, const Stage *stage) {
+static void add_stage(KernelKeyWriter *writer, const Stage *stage) {
   introduce(writer, stage);
   add(writer, stage->kind);
   add(writer, stage->is_injective);
@@ -147,7 +147,7 @@ static void add_stage(KeyWriter *writer, const Stage *stage) {
   }
 }
 
-static void add_compute(KeyWriter *writer, const Compute *leaf) {
+static void add_compute(KernelKeyWriter *writer, const Compute *leaf) {
   introduce(writer, leaf->stage);
   add(writer, leaf->access);
   add(writer, leaf->local.space);
@@ -155,7 +155,7 @@ static void add_compute(KeyWriter *writer, const Compute *leaf) {
   add(writer, leaf->local.elements);
 }
 
-static void add_nest(KeyWriter *writer, const Nest *nest) {
+static void add_nest(KernelKeyWriter *writer, const Nest *nest) {
   add_axis(writer, nest->axis);
   add_index(writer, nest->step);
   add(writer, nest->role);
@@ -175,7 +175,7 @@ static void add_nest(KeyWriter *writer, const Nest *nest) {
   }
 }
 
-static void add_kernel(KeyWriter *writer, const Kernel *kernel) {
+static void add_kernel(KernelKeyWriter *writer, const Kernel *kernel) {
   add(writer, rounds_facts(kernel->rounds, NULL) ? kernel->rounds->counter->id + 1 : 0);
   add_expr(writer, kernel->when);
   add_expr(writer, writer->target->is_gpu ? kernel->only_if : NULL);
@@ -190,7 +190,7 @@ static void add_kernel(KeyWriter *writer, const Kernel *kernel) {
 
 const char *kernel_key(const Kernel *kernel, const Target *target) {
   Arena *arena = stage_context(kernel->stages.items[0])->arena;
-  KeyWriter writer = {{.arena = arena}, target, .numbers = {.arena = arena}};
+  KernelKeyWriter writer = {{.arena = arena}, target, .numbers = {.arena = arena}};
   add_kernel(&writer, kernel);
   Tensors buffers = kernel_buffers(kernel);
   FOR_EACH (buffer, buffers) {
@@ -215,7 +215,7 @@ static int count_captures(Task task) {
   return task.routine->parameters.count - (routine_is_gpu(task.routine) ? 0 : TASK_PARAMETERS);
 }
 
-static Original *lower_original(const KeyWriter *writer, Kernel *kernel, const char *name) {
+static Original *lower_original(const KernelKeyWriter *writer, Kernel *kernel, const char *name) {
   Arena *arena = kernel->work->ir->arena;
   Task task = lower_kernel(kernel, name, writer->target);
   Original original = {kernel, task, NEW_ARRAY(arena, int, count_captures(task))};
@@ -226,7 +226,7 @@ static Original *lower_original(const KeyWriter *writer, Kernel *kernel, const c
   return arena_copy(arena, &original, sizeof original);
 }
 
-static Task task_like(const Original *original, Kernel *kernel, Objects objects) {
+static Task task_like(const Original *original, Kernel *kernel, KeyedObjects objects) {
   Task task = original->task;
   Capture *captured = NEW_ARRAY(kernel->work->ir->arena, Capture, count_captures(task));
   for (int i = 0; i < count_captures(task); i++) {
@@ -244,7 +244,7 @@ Task lower_kernel_once(Map *originals, Kernel *kernel, const char *name, const T
   if (kernel->work->ir->keeps_kernels_apart)
     return lower_kernel(kernel, name, target);
   Arena *arena = originals->arena;
-  KeyWriter writer = {{.arena = arena}, target, .numbers = {.arena = arena}};
+  KernelKeyWriter writer = {{.arena = arena}, target, .numbers = {.arena = arena}};
   add_kernel(&writer, kernel);
   const char *key = text_string(&writer.key);
   if (!map_get_named(originals, key))

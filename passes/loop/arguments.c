@@ -3,7 +3,7 @@
 #include "passes/loop/entry.h"
 
 static Instr *is_empty(Entry *entry, const Tensor *tensor) {
-  Builder *builder = &entry->lowering.builder;
+  InstrBuilder *builder = &entry->lowering.builder;
   Instr *empty = build_int(builder, TYPE_BOOL, false);
   for (int i = 0; i < tensor->rank; i++) {
     Instr *extent = lower_index(&entry->lowering, tensor->shape[i]);
@@ -29,7 +29,7 @@ static void count_span(Entry *entry, const Param *view) {
 static Instr *is_too_large(Entry *entry, const Param *param) {
   const Tensor *tensor = param->tensor;
   Lowering *lowering = &entry->lowering;
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   watch_overflow(entry);
   Instr *empty = is_empty(entry, tensor);
   Instr *bad_axis = take_overflow(entry);
@@ -57,7 +57,7 @@ static void check_sizes(Entry *entry) {
 // In the interpreter's order, so that both give the same status.
 void check_arguments(Entry *entry) {
   Lowering *lowering = &entry->lowering;
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   const Function *function = entry->function;
   Instr *limit = build_int(builder, TYPE_U64, MAX_DIMENSION);
   FOR_EACH (param, function->params)

@@ -15,7 +15,7 @@ bool varies(const Lowering *lowering, const Expr *expr) {
 
 // A scalar that is true only if `condition` has `value` in all lanes.
 static Instr *test_all_lanes(Lowering *lowering, const Expr *condition, bool value, int depth) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   if (!varies(lowering, condition)) {
     Instr *scalar = lower_expr(lowering, condition);
     return value ? scalar : build_unary(builder, PRIM_NOT, scalar);
@@ -50,7 +50,7 @@ static Instr *test_all_lanes(Lowering *lowering, const Expr *condition, bool val
 static Instr *lower_side(Lowering *lowering, const Expr *select, bool value, int lanes) {
   const Expr *condition = select->operands[0];
   enter_scope(lowering);
-  Scope *scope = lowering->point->scope;
+  ValueScope *scope = lowering->point->scope;
   map_put(&scope->values, condition, build_int(&lowering->builder, TYPE_BOOL, value));
   scope->facts =
       facts_assume(scope->facts, rewrite_expr(&lowering->point->resolver, condition), value);
@@ -65,7 +65,7 @@ static Instr *lower_both_sides(Lowering *lowering, const Expr *select, int lanes
   for (int i = 0; i < MAX_OPERANDS; i++)
     operands[i] = lower_expr(lowering, select->operands[i]);
   leave_scope(lowering);
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   return build_broadcast(builder, build_prim(builder, PRIM_SELECT, select->type, operands), lanes);
 }
 
@@ -90,7 +90,7 @@ static bool is_worth_a_branch(const Expr *select) {
 }
 
 static Instr *lower_rare_select(Lowering *lowering, const Expr *select, int lanes) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   Instr *usual = build_broadcast(builder, lower_expr(lowering, select->operands[2]), lanes);
   Instr *branch = begin_if(builder, build_any(builder, lower_expr(lowering, select->operands[0])));
   branch->is_rare = true;
@@ -100,7 +100,7 @@ static Instr *lower_rare_select(Lowering *lowering, const Expr *select, int lane
 
 static Instr *lower_unless_all_true(Lowering *lowering, const Expr *select, Instr *all_false,
                                     int lanes) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   if (!varies(lowering, select->operands[0]) || instr_is(all_false, true))
     return lower_side(lowering, select, false, lanes);
   if (instr_is(all_false, false))
@@ -125,7 +125,7 @@ static Verdict settle(Lowering *lowering, const Expr *condition) {
 }
 
 Instr *lower_branching_select(Lowering *lowering, const Expr *select) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   const Expr *condition = select->operands[0];
   int lanes = varies(lowering, select) ? lowering->lanes.count : 1;
   if (expr_is_prim(condition, PRIM_RARELY))

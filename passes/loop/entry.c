@@ -7,7 +7,7 @@ Instr *size_constant(Entry *entry, int64_t value) {
 }
 
 static void bind_param(Entry *entry, const Param *param, Instr *value) {
-  Builder *builder = &entry->lowering.builder;
+  InstrBuilder *builder = &entry->lowering.builder;
   Map *bound = &entry->lowering.bound;
   map_put(bound, param, value);
   if (param->symbol)
@@ -23,7 +23,7 @@ static void bind_param(Entry *entry, const Param *param, Instr *value) {
 
 // The items of a NULL list are NULL.
 static Instr *load_item(Entry *entry, Instr *list, int item) {
-  Builder *builder = &entry->lowering.builder;
+  InstrBuilder *builder = &entry->lowering.builder;
   Instr *address = build_address(builder, list);
   Instr *branch = begin_if(builder, build_cast(builder, TYPE_BOOL, address));
   begin_else(builder, branch,
@@ -44,7 +44,7 @@ Entry entry_create(const Function *function, const char *name, bool has_tensors)
   Entry entry = {
       lowering_create(function->ir, name, NULL, SCALAR(has_tensors ? TYPE_I32 : TYPE_I64)),
       function, .has_tensors = has_tensors, .lists = {.arena = function->ir->arena}};
-  Builder *builder = &entry.lowering.builder;
+  InstrBuilder *builder = &entry.lowering.builder;
   entry.context = build_parameter(builder, POINTER);
   PUSH(function->ir->arena, entry.arguments, entry.context);
   Instr *passed = NULL;

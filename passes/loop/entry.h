@@ -45,12 +45,12 @@ void check_arguments(Entry *entry);
 // workspace.c
 typedef LIST(Task) Tasks;
 
-typedef struct Layout {
+typedef struct WorkspaceLayout {
   Map offsets; // by temporary
   Instr *scratch_offset, *scratch_size, *size, *overflowed;
-} Layout;
+} WorkspaceLayout;
 
-Layout lay_out_workspace(Entry *entry, const Schedule *schedule, Tasks tasks);
+WorkspaceLayout lay_out_workspace(Entry *entry, const Schedule *schedule, Tasks tasks);
 
 // rounds.c
 typedef struct Runner {

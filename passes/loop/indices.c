@@ -13,7 +13,7 @@ enum { MOST_TERMS = 8 };
 static Instr *lower_as(Lowering *lowering, const Index *index, DType type);
 
 Instr *build_exact(Lowering *lowering, Prim prim, Instr *a, Instr *b) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   Instr *result = build_binary(builder, prim, a, b);
   if (lowering->overflowed && result != a && result != b) {
     Instr *wraps = BUILD(
@@ -25,10 +25,10 @@ Instr *build_exact(Lowering *lowering, Prim prim, Instr *a, Instr *b) {
 
 // A GPU has no divider. The product with a reciprocal is the quotient, or one less.
 Instr *divide_by_index(Lowering *lowering, Prim prim, Instr *number, const Index *divisor) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   DType type = number->type.element;
-  if (lowering->team.size && type == TYPE_U64 && number->type.lanes > 1 && !divisor->axes.count &&
-      !index_as_constant(divisor, &(int64_t){0})) {
+  if (lowering->thread_block.size && type == TYPE_U64 && number->type.lanes > 1 &&
+      !divisor->axes.count && !index_as_constant(divisor, &(int64_t){0})) {
     Instr *results[MAX_LANES];
     for (int i = 0; i < number->type.lanes; i++)
       results[i] = divide_by_index(lowering, prim, build_slice(builder, number, i, 1), divisor);
@@ -36,7 +36,7 @@ Instr *divide_by_index(Lowering *lowering, Prim prim, Instr *number, const Index
   }
   Instr *by = build_cast(builder, type,
                          lower_as(lowering, divisor, type_integer(CLASS_SIGNED, type_bytes(type))));
-  bool is_slow = lowering->team.size && type_equal(number->type, SCALAR(TYPE_U64)) &&
+  bool is_slow = lowering->thread_block.size && type_equal(number->type, SCALAR(TYPE_U64)) &&
                  by->opcode != OP_CONSTANT;
   Instr *reciprocal = is_slow ? reciprocal_from_caller(lowering, divisor) : NULL;
   if (!reciprocal)
@@ -52,7 +52,7 @@ Instr *divide_by_index(Lowering *lowering, Prim prim, Instr *number, const Index
 }
 
 static Instr *lower_division(Lowering *lowering, const Atom *atom, DType type) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   Prim prim = atom->kind == ATOM_DIV ? PRIM_FLOORDIV : PRIM_MOD;
   Instr *left = lower_as(lowering, atom->left, type);
   if (atom->left->range.low < 0)
@@ -68,17 +68,17 @@ bool fits_32_bits(const Index *index) {
 
 // Sums and products may wrap on the way to a result that fits; the other operations may not.
 static Instr *lower_atom(Lowering *lowering, const Atom *atom, DType type) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   // What is the same for all of a GPU's threads is divided once, before they start. On a CPU the
   // sizes are, so that the levels of a pyramid share a routine however their sizes come about.
   bool is_leaf = atom->kind == ATOM_VAR || atom->kind == ATOM_VALUE;
-  bool is_argument = !is_leaf && (lowering->team.size || map_get(&lowering->sizes, atom));
+  bool is_argument = !is_leaf && (lowering->thread_block.size || map_get(&lowering->sizes, atom));
   const Index *whole = is_argument ? index_of_term(lowering->ir, (Term){1, 1, &atom}) : NULL;
   Instr *given = whole ? value_from_caller(lowering, whole) : NULL;
   if (given)
     return build_cast(builder, type, given);
   bool divides = atom->kind == ATOM_DIV || atom->kind == ATOM_MOD;
-  if (!is_leaf && (type == TYPE_I32 || (lowering->team.size && divides))) {
+  if (!is_leaf && (type == TYPE_I32 || (lowering->thread_block.size && divides))) {
     DType own = fits_32_bits(atom->left) && fits_32_bits(atom->right) ? TYPE_I32 : TYPE_I64;
     if (own != type)
       return build_cast(builder, type, lower_atom(lowering, atom, own));
@@ -106,7 +106,7 @@ static Instr *lower_atom(Lowering *lowering, const Atom *atom, DType type) {
 // Goes from the oldest atoms to the newest, so that the outer loops' part can be hoisted, and adds
 // the constant last, so that neighbouring accesses share the rest.
 static Instr *lower_as(Lowering *lowering, const Index *index, DType type) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   if (index_uses(index, lowering->lanes.lane) && 8 * type_bytes(type) > lowering->vector_index_bits)
     lowering->vector_index_bits = 8 * type_bytes(type);
   Instr *overflowed = lowering->overflowed;
@@ -165,7 +165,7 @@ Instr *lower_lane_comparison(Lowering *lowering, const Expr *resolved) {
   const Index *limit = index_sub(own, difference);
   limit = index_max(limit, index_constant(lowering->ir, own->range.low - 1));
   limit = index_min(limit, index_constant(lowering->ir, own->range.high + 1));
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   Instr *right = build_cast(builder, TYPE_I32, lower_as(lowering, limit, TYPE_I64));
   return build_binary(builder, comparison.prim, lower_as(lowering, own, TYPE_I32), right);
 }
@@ -180,7 +180,7 @@ Instr *lower_length_comparison(Lowering *lowering, const Expr *comparison) {
   const Index *first = index_sub(resolve(lowering, position->indices[0]), lane->index);
   if (index_uses(first, lane) || !index_fits(first))
     return NULL;
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   Instr *limit = build_binary(builder, PRIM_MAX, lower_expr(lowering, length),
                               lower_index(lowering, index_plus(first, -1)));
   limit =
@@ -201,7 +201,7 @@ Instr *lower_range_test(Lowering *lowering, const Expr *test) {
   const Index *extent = resolve(lowering, range.right);
   if (!index_stride(position, lane) || !index_fits(position) || index_uses(extent, lane))
     return NULL;
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   Instr *holds = build_int(builder, TYPE_BOOL, true);
   const Index *ends[] = {lane->begin, index_plus(lane->end, -1)};
   for (int i = 0; i < COUNT_OF(ends); i++) {

@@ -31,7 +31,7 @@ const Rounds *find_serial_loop(Kernels kernels, int first, const Target *target)
   return found;
 }
 
-static void copy_buffer(Builder *builder, const Tensor *buffer, Instr *to, Instr *from) {
+static void copy_buffer(InstrBuilder *builder, const Tensor *buffer, Instr *to, Instr *from) {
   for (int64_t i = 0; i < buffer->shape[0]->range.high; i++) {
     Instr *at = build_int(builder, TYPE_I64, i);
     build_store(builder, to, at, build_load(builder, SCALAR(buffer->type), from, at, NULL, false),
@@ -40,15 +40,15 @@ static void copy_buffer(Builder *builder, const Tensor *buffer, Instr *to, Instr
 }
 
 // A small temporary that the loop writes, and its place in the workspace.
-typedef struct Resident {
+typedef struct ResidentLoop {
   const Tensor *buffer;
   Instr *home, *copy;
-} Resident;
+} ResidentLoop;
 
-typedef LIST(Resident) Residents;
+typedef LIST(ResidentLoop) Residents;
 
 static Residents move_to_registers(Lowering *lowering) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   Residents residents = {0};
   Map seen = {.arena = lowering->ir->arena};
   FOR_EACH (stage, lowering->stages) {
@@ -57,8 +57,8 @@ static Residents move_to_registers(Lowering *lowering) {
     if (!stage_is_store(stage) || buffer->param || !index_as_constant(buffer->shape[0], &size) ||
         size > MOST_IN_REGISTERS || !map_add(&seen, buffer))
       continue;
-    Resident resident = {buffer, bound_value(lowering, buffer, POINTER),
-                         build_private(builder, size * type_bytes(buffer->type))};
+    ResidentLoop resident = {buffer, bound_value(lowering, buffer, POINTER),
+                             build_private(builder, size * type_bytes(buffer->type))};
     copy_buffer(builder, buffer, resident.copy, resident.home);
     map_put(&lowering->bound, buffer, resident.copy);
     PUSH(seen.arena, residents, resident);
@@ -79,7 +79,7 @@ Task lower_serial_loop(Kernels kernels, const Rounds *rounds, const char *name,
   Entry entry = {lowering_create(ir, name, target, SCALAR(TYPE_I32)),
                  .lists = {.arena = ir->arena}};
   Lowering *lowering = &entry.lowering;
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   lowering->kernel = kernels.items[0];
   FOR_EACH (kernel, kernels)
     FOR_EACH (stage, kernel->stages)

@@ -1,5 +1,5 @@
 // A kernel becomes a routine over items, which number the pieces of its parallel loops. On a CPU it
-// is given a range of them. On a GPU each team strides over all of them.
+// is given a range of them. On a GPU each thread block strides over all of them.
 #include "ir/tensor/conditions.h"
 #include "kiln/runtime.h"
 #include "passes/loop/lowering.h"
@@ -12,7 +12,7 @@ static const Index *count_pieces(const Nest *loop) {
 
 // Narrows the parallel loops from `loop` outwards to the pieces that `item` stands for.
 static void enter_item(Lowering *lowering, const Nest *loop, Instr *item) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   if (!loop->axis)
     return;
   const Index *count = count_pieces(loop);
@@ -53,7 +53,7 @@ static void find_sizes(Lowering *lowering) {
 }
 
 static void lower_for_cpu(Lowering *lowering, const Nest *innermost) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   find_sizes(lowering);
   Instr *begin = build_parameter(builder, SCALAR(TYPE_I64));
   Instr *end = build_parameter(builder, SCALAR(TYPE_I64));
@@ -82,21 +82,22 @@ static bool has_checks(const Kernel *kernel) {
   return false;
 }
 
-static Instr *build_number(Builder *builder, Opcode opcode) {
+static Instr *build_number(InstrBuilder *builder, Opcode opcode) {
   return build(builder, (Instr){.opcode = opcode, .type = SCALAR(TYPE_I64)}, NULL, 0);
 }
 
-// Opens the loop in which a team strides over the items, and enters each.
+// Opens the loop in which a thread block strides over the items, and enters each.
 static Instr *begin_items(Lowering *lowering, const Nest *innermost, const Index *count,
-                          int teams) {
-  Builder *builder = &lowering->builder;
-  Team *team = &lowering->team;
-  Instr *in_block = build_int(builder, TYPE_I64, teams);
+                          int thread_blocks) {
+  InstrBuilder *builder = &lowering->builder;
+  ThreadBlock *thread_block = &lowering->thread_block;
+  Instr *in_block = build_int(builder, TYPE_I64, thread_blocks);
   Instr *first = build_binary(builder, PRIM_MUL, build_number(builder, OP_BLOCK), in_block);
-  if (teams > 1)
-    first = build_binary(builder, PRIM_ADD, first,
-                         build_binary(builder, PRIM_SHR, build_number(builder, OP_THREAD),
-                                      build_int(builder, TYPE_I64, __builtin_ctz(team->size))));
+  if (thread_blocks > 1)
+    first =
+        build_binary(builder, PRIM_ADD, first,
+                     build_binary(builder, PRIM_SHR, build_number(builder, OP_THREAD),
+                                  build_int(builder, TYPE_I64, __builtin_ctz(thread_block->size))));
   const Expr *only_if = lowering->kernel->only_if;
   Instr *end = lower_index(lowering, count);
   if (only_if && only_if->has_loads)
@@ -106,7 +107,7 @@ static Instr *begin_items(Lowering *lowering, const Nest *innermost, const Index
       builder, first, end,
       build_binary(builder, PRIM_MUL, build_number(builder, OP_BLOCKS), in_block));
   builder->block->lets_out = false; // it seldom runs twice, so nothing is worth moving out of it
-  team->thread = build_cast(builder, TYPE_U32, build_number(builder, OP_THREAD));
+  thread_block->thread = build_cast(builder, TYPE_U32, build_number(builder, OP_THREAD));
   lowering->ranges = NULL;
   enter_item(lowering, innermost,
              build_cast(builder, fits_32_bits(count) ? TYPE_U32 : TYPE_U64, item));
@@ -115,10 +116,10 @@ static Instr *begin_items(Lowering *lowering, const Nest *innermost, const Index
 
 // Adds the warp that feeds a ring, and opens the branch for the other threads.
 static Instr *begin_consumers(Lowering *lowering, const Nest *innermost, const Index *count) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   builder->routine->threads += WARP_THREADS;
   Instr *thread = start_ring(lowering);
-  Instr *size = build_int(builder, TYPE_I64, lowering->team.size);
+  Instr *size = build_int(builder, TYPE_I64, lowering->thread_block.size);
   Instr *branch = begin_if(builder, build_binary(builder, PRIM_EQ, thread, size));
   Instr *item = begin_items(lowering, innermost, count, 1);
   produce_item(lowering);
@@ -127,26 +128,28 @@ static Instr *begin_consumers(Lowering *lowering, const Nest *innermost, const I
   return begin_if(builder, build_binary(builder, PRIM_LT, thread, size));
 }
 
-// A team that is larger than a warp is a block. Returns the number of blocks for all the items.
+// A thread block that is larger than a warp is a block. Returns the number of blocks for all the
+// items.
 static const Index *lower_for_gpu(Lowering *lowering, const Nest *innermost, const Index *count) {
-  Builder *builder = &lowering->builder;
-  Team *team = &lowering->team;
-  team->size = nest_team(lowering->kernel->root);
-  builder->routine->threads = team->size > WARP_THREADS ? team->size : USUAL_BLOCK;
-  int teams = builder->routine->threads / team->size;
+  InstrBuilder *builder = &lowering->builder;
+  ThreadBlock *thread_block = &lowering->thread_block;
+  thread_block->size = nest_thread_block(lowering->kernel->root);
+  builder->routine->threads = thread_block->size > WARP_THREADS ? thread_block->size : USUAL_BLOCK;
+  int thread_blocks = builder->routine->threads / thread_block->size;
   Instr *success = build_int(builder, TYPE_I32, KILN_OK);
-  team->status = has_checks(lowering->kernel) ? build_variable(builder, success) : NULL;
-  team->ring = find_ring(lowering->kernel, innermost, builder->routine->target);
-  Instr *consumers = team->ring ? begin_consumers(lowering, innermost, count) : NULL;
-  Instr *item = begin_items(lowering, innermost, count, teams);
+  thread_block->status = has_checks(lowering->kernel) ? build_variable(builder, success) : NULL;
+  thread_block->ring = find_ring(lowering->kernel, innermost, builder->routine->target);
+  Instr *consumers = thread_block->ring ? begin_consumers(lowering, innermost, count) : NULL;
+  Instr *item = begin_items(lowering, innermost, count, thread_blocks);
   lower_body(lowering, innermost);
   end_loop(builder, item);
   if (consumers)
     end_if(builder, consumers, NULL);
-  build_return(builder,
-               team->status ? build_read(builder, team->status, SCALAR(TYPE_I32)) : success);
-  builder->routine->shared_bytes = team->shared_bytes;
-  return index_ceil_div(count, index_constant(lowering->ir, teams));
+  build_return(builder, thread_block->status
+                            ? build_read(builder, thread_block->status, SCALAR(TYPE_I32))
+                            : success);
+  builder->routine->shared_bytes = thread_block->shared_bytes;
+  return index_ceil_div(count, index_constant(lowering->ir, thread_blocks));
 }
 
 static const Nest *innermost_parallel(const Kernel *kernel) {
@@ -185,7 +188,7 @@ static void leave_kernel(const Lowering *lowering, Kernel *kernel, const Facts *
 }
 
 void lower_kernel_inline(Lowering *lowering, Kernel *kernel) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   const Facts *facts = enter_kernel(lowering, kernel);
   Instr *first = build_int(builder, TYPE_I64, 0);
   Instr *count = lower_index(lowering, count_kernel_items(kernel));

@@ -25,7 +25,7 @@ typedef LIST(Lowered) Choices;
 
 // Calls the first variant whose guard holds. A condition that guards share is computed once.
 static void call_first_match(Entry *entry, Choices choices) {
-  Builder *builder = &entry->lowering.builder;
+  InstrBuilder *builder = &entry->lowering.builder;
   Instrs arguments = entry->arguments;
   FOR_EACH (choice, choices) {
     Instr *branch = begin_if(builder, guard_may_hold(entry, choice.variant->guard));
@@ -37,11 +37,11 @@ static void call_first_match(Entry *entry, Choices choices) {
 
 // Returns the most workspace that any variant which might be chosen needs.
 static void return_largest_workspace(Entry *entry, Choices choices) {
-  Builder *builder = &entry->lowering.builder;
+  InstrBuilder *builder = &entry->lowering.builder;
   Instr *zero = size_constant(entry, 0);
   Instr *most = zero;
   FOR_EACH (choice, choices) {
-    Layout layout = lay_out_workspace(entry, choice.variant->schedule, choice.tasks);
+    WorkspaceLayout layout = lay_out_workspace(entry, choice.variant->schedule, choice.tasks);
     Instr *possible = guard_may_hold(entry, choice.variant->guard);
     entry_exit_if(entry, build_binary(builder, PRIM_AND, possible, layout.overflowed),
                   KILN_BAD_SIZE);
@@ -53,7 +53,7 @@ static void return_largest_workspace(Entry *entry, Choices choices) {
 }
 
 static Instr *machine_level(Entry *entry, const Target *most_demanding) {
-  Builder *builder = &entry->lowering.builder;
+  InstrBuilder *builder = &entry->lowering.builder;
   if (!most_demanding->is_gpu)
     return most_demanding->level > 1 ? entry_call(entry, "cpu_level", SCALAR(TYPE_I32), NULL, 0)
                                      : build_int(builder, TYPE_I32, 1);
@@ -67,7 +67,7 @@ static Instr *machine_level(Entry *entry, const Target *most_demanding) {
 
 // Goes on with the variants of the first target that the machine can run.
 static void choose_target(Entry *entry, Choices all, void (*go_on)(Entry *, Choices)) {
-  Builder *builder = &entry->lowering.builder;
+  InstrBuilder *builder = &entry->lowering.builder;
   const Target *best = &all.items[0].variant->target;
   Instr *level = machine_level(entry, best);
   for (int first = 0, end = 0; first < all.count; first = end) {
@@ -88,7 +88,7 @@ static void choose_target(Entry *entry, Choices all, void (*go_on)(Entry *, Choi
 // The workspace query of a GPU function answers for every GPU, so that it needs no driver.
 static Routine *lower_export(Entry entry, Choices all, void (*go_on)(Entry *, Choices)) {
   assert(all.items);
-  Builder *builder = &entry.lowering.builder;
+  InstrBuilder *builder = &entry.lowering.builder;
   check_arguments(&entry);
   if (!entry.has_tensors && all.items[0].variant->target.is_gpu)
     go_on(&entry, all);

@@ -5,18 +5,19 @@
 
 Lowering lowering_create(Ir *ir, const char *name, const Target *target, Type result) {
   Map empty = {.arena = ir->arena};
-  return (Lowering){.ir = ir,
-                    .builder = builder_create(ir, name, target, result),
-                    .bound = empty,
-                    .counters = empty,
-                    .sizes = empty,
-                    .storage = empty,
-                    .homes = empty,
-                    .levels = empty,
-                    .held_back = empty,
-                    .common = empty,
-                    .team = {.reciprocals = empty, .pieces = empty, .places = empty, .slots = 1},
-                    .lanes = {.count = 1}};
+  return (Lowering){
+      .ir = ir,
+      .builder = builder_create(ir, name, target, result),
+      .bound = empty,
+      .counters = empty,
+      .sizes = empty,
+      .storage = empty,
+      .homes = empty,
+      .levels = empty,
+      .held_back = empty,
+      .common = empty,
+      .thread_block = {.reciprocals = empty, .pieces = empty, .places = empty, .slots = 1},
+      .lanes = {.count = 1}};
 }
 
 // A kernel takes whatever it turns out to need as a further parameter.
@@ -31,19 +32,19 @@ Instr *bound_value(Lowering *lowering, const void *object, Type type) {
   return value;
 }
 
-typedef struct Search {
+typedef struct SymbolSearch {
   const Map *symbols;
   bool has_some, has_others;
-} Search;
+} SymbolSearch;
 
 static void note_symbol(void *state, const Atom *leaf) {
-  Search *search = state;
+  SymbolSearch *search = state;
   if (leaf->var)
     *(map_get(search->symbols, leaf->var) ? &search->has_some : &search->has_others) = true;
 }
 
-static Search search_for(const Map *symbols, const Index *index) {
-  Search search = {.symbols = symbols};
+static SymbolSearch search_for(const Map *symbols, const Index *index) {
+  SymbolSearch search = {.symbols = symbols};
   index_visit(index, note_symbol, &search);
   return search;
 }
@@ -84,7 +85,7 @@ const Index *part_for_caller(const Lowering *lowering, const Index *index) {
 }
 
 Instr *reciprocal_from_caller(Lowering *lowering, const Index *divisor) {
-  return capture_index(lowering, &lowering->team.reciprocals,
+  return capture_index(lowering, &lowering->thread_block.reciprocals,
                        (Capture){.index = divisor, .is_reciprocal = true});
 }
 
@@ -108,7 +109,7 @@ void enter_point(Lowering *lowering, int budget) {
   Arena *arena = lowering->ir->arena;
   Point *point = lowering->point = NEW(arena, Point);
   point->resolver = rewriter_create(lowering->ir, NULL, NULL);
-  point->scope = NEW(arena, Scope);
+  point->scope = NEW(arena, ValueScope);
   point->scope->values.arena = lowering->ir->scratch;
   point->budget = budget;
   for (const Range *range = lowering->ranges; range; range = range->outer) {
@@ -120,9 +121,9 @@ void enter_point(Lowering *lowering, int budget) {
 }
 
 void enter_scope(Lowering *lowering) {
-  Scope *scope = NEW(lowering->ir->arena, Scope);
-  Scope *outer = lowering->point->scope;
-  *scope = (Scope){{.arena = lowering->ir->scratch}, outer->facts, outer};
+  ValueScope *scope = NEW(lowering->ir->arena, ValueScope);
+  ValueScope *outer = lowering->point->scope;
+  *scope = (ValueScope){{.arena = lowering->ir->scratch}, outer->facts, outer};
   lowering->point->scope = scope;
 }
 
@@ -135,7 +136,7 @@ const Index *resolve(Lowering *lowering, const Index *index) {
 }
 
 Instr *active_mask(Lowering *lowering) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   Lanes lanes = lowering->lanes;
   if (!lanes.active)
     return build_int(builder, TYPE_BOOL, true);

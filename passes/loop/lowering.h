@@ -11,11 +11,11 @@
 typedef struct Range {
   const Var *axis;
   const Index *start, *size;
-  const Index *capacity; // over symbols, and never less than the size
-  const Index *own;      // of a piece that may repeat another, where its results go
-  const Index *whole;    // in a loop of threads, the size that they share
-  int copy, copies;      // its place in an unrolled loop
-  struct Range *outer;   // the list of all ranges, innermost first
+  const Index *capacity;   // over symbols, and never less than the size
+  const Index *own;        // of a piece that may repeat another, where its results go
+  const Index *whole;      // in a loop of threads, the size that they share
+  int copy, unroll_factor; // its place in an unrolled loop
+  struct Range *outer;     // the list of all ranges, innermost first
 } Range;
 
 // The lanes that a stage is computed in. Without any, `count` is 1 and the rest is NULL.
@@ -39,22 +39,23 @@ typedef struct Storage {
   const Index *panel, *panel_stride; // if set, `padded` is cut into strips that lie apart
   bool is_swizzled;
   bool is_row_major; // and dense, so subscripts that reshape it may cancel
-  // For a dimension that is dealt to threads, the stage's leaf and the nest that it lives in.
+  // For a dimension that is distributed over threads, the stage's leaf and the nest that it lives
+  // in.
   const Compute *leaf;
   const Nest *home;
-  bool is_dealt[MAX_RANK];
+  bool is_distributed[MAX_RANK];
 } Storage;
 
 // The values of expressions at one point of a stage, or in one branch there.
-typedef struct Scope {
+typedef struct ValueScope {
   Map values;
   const Facts *facts;
-  struct Scope *outer;
-} Scope;
+  struct ValueScope *outer;
+} ValueScope;
 
 typedef struct Point {
   Rewriter resolver; // from axes to counters and lanes
-  Scope *scope;
+  ValueScope *scope;
   Instr *state[MAX_FIELDS], *other[MAX_FIELDS];
   int budget; // nodes that may still be lowered a second time, in branches
   // In a butterfly: its axis, and the values that the copies for each point of that have in common.
@@ -73,27 +74,27 @@ typedef struct Capture {
 typedef struct Ring Ring;
 
 // The threads of a GPU that run one item.
-typedef struct Team {
+typedef struct ThreadBlock {
   int size;      // 0 on a CPU
   Instr *thread; // its number in the block, as a u32
   Instr *status; // a variable, which a failed check sets; NULL if there are no checks
   int shared_bytes;
-  int unsettled;   // counts uses of shared memory that a barrier must part from their next round
-  Map reciprocals; // by divisor
-  Map pieces;      // from an instruction that gives its piece of a loop, to that as an index
-  Map places;      // from a shared tensor to its memory
-  // In a loop that computes ahead: which of its sets of shared locals is meant, and how many there
+  int barriers_owed; // counts uses of shared memory that a barrier must part from their next round
+  Map reciprocals;   // by divisor
+  Map pieces;        // from an instruction that gives its piece of a loop, to that as an index
+  Map places;        // from a shared tensor to its memory
+  // In a software pipeline: which of its sets of shared locals is meant, and how many there
   // are.
   Instr *slot;
   int slots;
   Map fragments;        // those that are loaded, in a matrix loop
   const Instr *product; // the last that a warpgroup has started
   Ring *ring;           // if a warp of its own copies the factors; else NULL
-} Team;
+} ThreadBlock;
 
 typedef struct Lowering {
   Ir *ir;
-  Builder builder;
+  InstrBuilder builder;
   Map bound; // symbols, counters, attrs and buffers to their values
 
   // While this is set, index arithmetic records in it whether anything wrapped.
@@ -110,7 +111,7 @@ typedef struct Lowering {
   Instr *is_large; // a bool, if the kernel may be
   const Index *scratch_used, *scratch_size;
   int vector_index_bits;
-  Team team;
+  ThreadBlock thread_block;
   Range *ranges;
   Lanes lanes;
   Point *point;
@@ -156,7 +157,7 @@ Instr *lower_branching_select(Lowering *lowering, const Expr *select);
 bool varies(const Lowering *lowering, const Expr *expr); // from lane to lane
 
 // storage.c
-typedef struct Request {
+typedef struct StorageRequest {
   const Stage *stage;
   const Nest *home;
   Axes without; // of the stage's axes
@@ -164,11 +165,11 @@ typedef struct Request {
   int width; // elements for each point
   bool is_shared;
   bool has_slots; // in a pipelined loop, a copy for each piece in flight
-} Request;
+} StorageRequest;
 Instr *reserve_bytes(Lowering *lowering, const Index *bytes); // until the nest's body ends
-Storage *allocate(Lowering *lowering, Request request);
-// A thread's own place for a position along a dimension that is dealt.
-const Index *dealt_position(const Storage *storage, int dimension, const Index *position);
+Storage *allocate(Lowering *lowering, StorageRequest request);
+// A thread's own place for a position along a dimension that is distributed.
+const Index *distributed_position(const Storage *storage, int dimension, const Index *position);
 const Storage *storage_of(Lowering *lowering, const Tensor *tensor);
 
 // access.c. The subscripts are unresolved. A guard may be NULL; a store's is a vector.
@@ -183,7 +184,7 @@ Instr *read_place(Lowering *lowering, Place place, Instr *guard);
 void prefetch_place(Lowering *lowering, Place place, Instr *guard);
 void write_place(Lowering *lowering, Place place, Instr *value, Instr *guard);
 
-// Like `write_place`, but goes round the caches if the kernel is large and the address suits.
+// Like `write_place`, but is non-temporal if the kernel is large and the address suits.
 void stream_place(Lowering *lowering, Place place, Instr *value);
 
 // Like `write_place`, but may wait for the other copies of an unrolled loop and store them
@@ -218,19 +219,20 @@ void lower_stage(Lowering *lowering, const Compute *leaf);
 void update_by_matrix(Lowering *lowering, const Compute *leaf, const Storage *states);
 void wait_for_products(Lowering *lowering); // after a loop that `nest_ends_in_flight`
 
-// specialized.c
+// warp_specialization.c
 Ring *find_ring(const Kernel *kernel, const Nest *item, const Target *target); // or NULL
-Instr *start_ring(Lowering *lowering); // gives the thread's number; the producer follows the team
+Instr *
+start_ring(Lowering *lowering); // gives the thread's number; the producer follows the thread block
 void produce_item(Lowering *lowering);
 
 // remainder.c
 Instr *lower_fmod(Lowering *lowering, Instr *x, Instr *y);
 
-// teams.c. `bits` are those of the threads' numbers in which the members of a group differ.
+// thread blocks.c. `bits` are those of the threads' numbers in which the threads of a group differ.
 const Index *thread_piece(Lowering *lowering, const Nest *loop);
 Instr *thread_bits(Lowering *lowering, int bits); // as a u32
-Instr *group_members(Lowering *lowering, int bits);
-Instr *build_warp_shuffle(Lowering *lowering, Instr *value, Instr *thread, Instr *members);
+Instr *lane_mask_of(Lowering *lowering, int bits);
+Instr *build_warp_shuffle(Lowering *lowering, Instr *value, Instr *thread, Instr *lane_mask);
 void build_barrier(Lowering *lowering);
 Instr *begin_leader(Lowering *lowering, int bits); // a branch for the first of a group, or NULL
 // Puts a barrier before a child if it may meet other threads' accesses in `pending`, and adds its

@@ -93,7 +93,7 @@ static Instr *fragments_of(Lowering *lowering, MatrixProduct product, const Expr
   const Var *reduced = product.matrix->axis;
   const Range *matrices = matrices_along(lowering, axis);
   const Index *start = index_plus(matrices->start, (int64_t)-SIDE * (matrices->copy % 2));
-  Map *known = MAP_RECORD(&lowering->team.fragments, load, Map);
+  Map *known = MAP_RECORD(&lowering->thread_block.fragments, load, Map);
   known->arena = lowering->ir->arena;
   bool is_held = storage_of(lowering, load->tensor)->leaf->local.space == MEMORY_PRIVATE;
   bool is_picked = type_bytes(load->type) != 2 && is_transposed(lowering, load, reduced);
@@ -106,7 +106,7 @@ static Instr *fragments_of(Lowering *lowering, MatrixProduct product, const Expr
 }
 
 static void multiply_in_warp(Lowering *lowering, MatrixProduct product, const Storage *states) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   const Stage *stage = product.stage;
   const Var *rows = product.rows->axis;
   const Var *columns = product.columns->axis;
@@ -144,9 +144,10 @@ static Instr *corner_address(Lowering *lowering, const Expr *load, const Var *ax
 
 static void multiply_in_warpgroup(Lowering *lowering, MatrixProduct product,
                                   const Storage *states) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   const MatrixUnit *unit = product.matrix->unit;
-  const Index *group = thread_part(lowering, lowering->team.size / unit->threads, unit->threads);
+  const Index *group =
+      thread_part(lowering, lowering->thread_block.size / unit->threads, unit->threads);
   Instr *operands[WGMMA_OPERANDS] = {
       [WGMMA_SUMS] = states->pointer,
       [WGMMA_LEFT] =
@@ -158,12 +159,12 @@ static void multiply_in_warpgroup(Lowering *lowering, MatrixProduct product,
           builder, TYPE_BOOL, is_transposed(lowering, product.right, product.matrix->axis)),
       [WGMMA_TYPE] = build_int(builder, product.left->type, 0)};
   uint64_t columns = (uint64_t)product.columns->count * (uint64_t)owners_period(unit->columns);
-  lowering->team.product =
+  lowering->thread_block.product =
       build(builder, (Instr){.opcode = OP_WGMMA, .number = columns}, operands, WGMMA_OPERANDS);
 }
 
 void wait_for_products(Lowering *lowering) {
-  const Instr *last = lowering->team.product;
+  const Instr *last = lowering->thread_block.product;
   BUILD(&lowering->builder, ((Instr){.opcode = OP_WGMMA_WAIT, .number = last->number}),
         last->operands.items[WGMMA_SUMS]);
 }

@@ -1,6 +1,14 @@
-// The walk over a loop tree. The same walk that computes stages also starts and finishes a
-// reduction's states: for that it keeps only the path to the stage and skips the reduced axes, so
-// the states are visited in the same pieces and lanes as their updates.
+// Lowers a tree of loops by strip-mining, as Halide lowers `split`: each loop narrows the range of
+// its axis, and a stage is emitted where its axes are down to a point or to lanes.
+//
+//   serial j step 16                    for j0 in 0..N / 16
+//     unrolled j step 8        becomes    y[16 * j0 + 0..8]  = ...
+//       lanes j step 8                    y[16 * j0 + 8..16] = ...
+//         compute y                     and a tail for the last N % 16
+//
+// The same walk also starts and finishes a reduction's states. For that it keeps only the path to
+// the stage and skips the reduced axes, so the states are visited in the same pieces and lanes as
+// their updates.
 #include <assert.h>
 
 #include "ir/tensor/butterflies.h"
@@ -15,7 +23,7 @@ static const Compute *first_leaf(Child child) {
 }
 
 // A shared local that reads others must wait for them.
-static bool is_computed_ahead(const Compute *leaf) {
+static bool is_prefetched(const Compute *leaf) {
   Tensors inputs = leaf->local.space == MEMORY_SHARED ? stage_inputs(leaf->stage) : (Tensors){0};
   FOR_EACH (input, inputs)
     if (tensor_is_local(input))
@@ -29,11 +37,11 @@ static void allocate_locals(Lowering *lowering, const Nest *home) {
       Tensor *local = stage->fields[i].tensor;
       const Compute *leaf = nest_find(home, stage);
       bool is_shared = leaf->local.space == MEMORY_SHARED;
-      lowering->team.unsettled += is_shared && !home->pipeline_stages;
+      lowering->thread_block.barriers_owed += is_shared && !home->pipeline_stages;
       map_put(&lowering->storage, local,
               allocate(lowering,
-                       (Request){stage, home, .type = local->type, .width = 1,
-                                 .is_shared = is_shared, .has_slots = is_computed_ahead(leaf)}));
+                       (StorageRequest){stage, home, .type = local->type, .width = 1,
+                                        .is_shared = is_shared, .has_slots = is_prefetched(leaf)}));
     }
 }
 
@@ -46,18 +54,18 @@ static void walk_body(Lowering *lowering, const Nest *nest, Walk walk) {
     return;
   }
   const Index *scratch_used = lowering->scratch_used;
-  int unsettled = lowering->team.unsettled;
+  int barriers_owed = lowering->thread_block.barriers_owed;
   Map pending = {.arena = lowering->ir->arena};
   allocate_locals(lowering, nest);
   FOR_EACH (child, nest->body) {
-    if (nest->pipeline_stages && is_computed_ahead(first_leaf(child)) != walk.is_ahead)
+    if (nest->pipeline_stages && is_prefetched(first_leaf(child)) != walk.fills_slot)
       continue;
     separate_accesses(lowering, nest, child, &pending);
     walk_child(lowering, child, (Walk){0});
   }
-  if (lowering->team.unsettled > unsettled && nest->role != ROLE_UNROLLED) {
+  if (lowering->thread_block.barriers_owed > barriers_owed && nest->role != ROLE_UNROLLED) {
     build_barrier(lowering);
-    lowering->team.unsettled = unsettled;
+    lowering->thread_block.barriers_owed = barriers_owed;
   }
   lowering->scratch_used = scratch_used;
 }
@@ -89,9 +97,9 @@ static Range hide_row(Lowering *lowering, const Nest *loop, Range piece) {
   const Nest *lanes = loop->body.items[0].loop;
   const Range *columns =
       lanes && lanes->role == ROLE_LANES ? range_of(lowering, lanes->axis) : NULL;
-  if (!columns || columns->size->range.high <= lanes->step->range.low || lowering->team.size ||
-      loop->parent->role != ROLE_UNROLLED || loop->parent->tail == TAIL_CLAMP ||
-      loop->parent->count < 2)
+  if (!columns || columns->size->range.high <= lanes->step->range.low ||
+      lowering->thread_block.size || loop->parent->role != ROLE_UNROLLED ||
+      loop->parent->tail == TAIL_CLAMP || loop->parent->count < 2)
     return piece;
   piece.own = piece.own ? piece.own : piece.start;
   Instr *start = build_unary(&lowering->builder, PRIM_OPAQUE, lower_index(lowering, piece.start));
@@ -103,7 +111,7 @@ static Range hide_row(Lowering *lowering, const Nest *loop, Range piece) {
 // others pass on all that is left as the size.
 static void walk_counted_piece(Lowering *lowering, const Nest *loop, Walk walk, Range range,
                                const Index *number, Range piece) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   const Index *done = index_mul(number, loop->step);
   const Index *left = index_sub(range.size, done);
   Instr *branch = NULL;
@@ -122,7 +130,7 @@ static void walk_counted_piece(Lowering *lowering, const Nest *loop, Walk walk, 
   } else {
     branch = begin_if(builder, build_binary(builder, PRIM_LT, lower_index(lowering, done),
                                             lower_index(lowering, range.size)));
-    builder->block->lets_out = lowering->team.size; // other pieces need the same subscripts
+    builder->block->lets_out = lowering->thread_block.size; // other pieces need the same subscripts
     piece.size = piece_size(lowering, range.size, loop->step, done);
   }
   walk_piece(lowering, loop, walk,
@@ -137,7 +145,7 @@ static void walk_threads(Lowering *lowering, const Nest *loop, Walk walk, Range 
 }
 
 static void walk_matrix(Lowering *lowering, const Nest *loop, Walk walk, Range range) {
-  lowering->team.fragments = (Map){.arena = lowering->ir->arena};
+  lowering->thread_block.fragments = (Map){.arena = lowering->ir->arena};
   walk_piece(lowering, loop, walk, range);
 }
 
@@ -147,7 +155,7 @@ static void walk_unrolled(Lowering *lowering, const Nest *loop, Walk walk, Range
                   prove_at_most(NULL, index_times(loop->step, loop->count), range.size);
   for (int copy = 0; copy < loop->count; copy++)
     walk_counted_piece(lowering, loop, walk, range, index_constant(lowering->ir, copy),
-                       (Range){.copy = copy, .copies = is_whole ? loop->count : 0});
+                       (Range){.copy = copy, .unroll_factor = is_whole ? loop->count : 0});
   if (loop->count)
     return;
   int64_t size = 0;
@@ -170,7 +178,7 @@ static void walk_unrolled(Lowering *lowering, const Nest *loop, Walk walk, Range
                        .size = index_constant(lowering->ir, left < step ? left : step),
                        .capacity = loop->step,
                        .copy = copy,
-                       .copies = copies});
+                       .unroll_factor = copies});
   }
 }
 
@@ -188,7 +196,7 @@ static void walk_lanes(Lowering *lowering, const Nest *loop, Walk walk, Range ra
 
 // Bounds from data can be in either order, and so far apart that their difference wraps.
 static Range range_from_data(Lowering *lowering, const Var *axis) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   Instr *begin = lower_index(lowering, resolve(lowering, axis->begin));
   Instr *end =
       build_binary(builder, PRIM_MAX, lower_index(lowering, resolve(lowering, axis->end)), begin);
@@ -232,7 +240,7 @@ static void walk_loop(Lowering *lowering, const Nest *loop, Walk walk) {
 
 // A scan's first block has nothing before it, so a short scan pays only for the test.
 static void rebase_scans(Lowering *lowering, const Nest *loop) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   FOR_EACH (stage, lowering->kernel->stages) {
     const Level *level = level_to_rebase(lowering, loop, stage);
     if (!level)
@@ -250,7 +258,7 @@ static void rebase_scans(Lowering *lowering, const Nest *loop) {
 static const Expr *cutoff_of(const Lowering *lowering, const Nest *loop) {
   Computes leaves = nest_computes(loop);
   const Stage *stage = leaves.items[0]->stage;
-  const Expr *cutoff = lowering->team.size || lowering->interior || leaves.count > 1 ||
+  const Expr *cutoff = lowering->thread_block.size || lowering->interior || leaves.count > 1 ||
                                !axes_contain(stage->reduced, loop->axis)
                            ? NULL
                            : find_cutoff(stage);
@@ -279,7 +287,7 @@ static bool guards_only_locals(const Stage *stage) {
 }
 
 static void walk_up_to_cutoff(Lowering *lowering, const Nest *loop) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   const Expr *cutoff = cutoff_of(lowering, loop);
   if (!cutoff) {
     walk_loop(lowering, loop, (Walk){0});
@@ -325,7 +333,7 @@ static void walk_loop_with_levels(Lowering *lowering, const Nest *loop) {
   }
   if (spans_warps)
     build_barrier(lowering);
-  lowering->team.unsettled += spans_warps;
+  lowering->thread_block.barriers_owed += spans_warps;
   FOR_EACH (finish, opened) {
     finish.action = level_gather;
     if (level_spans_warps(finish.level))
@@ -349,7 +357,7 @@ static bool reads_what_it_writes(const Stage *store, const Expr *condition) {
 static Instr *begin_unswitched(Lowering *lowering, const Nest *loop) {
   const Stage *store = lowering->kernel->stages.items[0];
   const Expr *condition = store->condition;
-  if (lowering->team.size || lowering->kernel->stages.count > 1 || !condition ||
+  if (lowering->thread_block.size || lowering->kernel->stages.count > 1 || !condition ||
       loop->role != ROLE_SERIAL || !axes_are_plain(store->axes) ||
       reads_what_it_writes(store, condition) || !axes_contain(condition->axes, loop->parent->axis))
     return NULL;
@@ -363,7 +371,7 @@ static Instr *begin_unswitched(Lowering *lowering, const Nest *loop) {
 
 // The condition of a GPU's map that selects, if it is the same at all the points of this loop.
 static const Expr *invariant_condition(const Lowering *lowering, const Nest *loop) {
-  if (!lowering->team.size || lowering->interior || loop->role == ROLE_LANES)
+  if (!lowering->thread_block.size || lowering->interior || loop->role == ROLE_LANES)
     return NULL;
   Computes leaves = nest_computes(loop);
   const Stage *stage = leaves.items[0]->stage;
@@ -379,7 +387,7 @@ static const Expr *invariant_condition(const Lowering *lowering, const Nest *loo
 
 // Each side gets a copy of the loop.
 static void walk_both_sides(Lowering *lowering, const Nest *loop, const Expr *condition) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   enter_point(lowering, 0);
   Instr *branch = begin_if(builder, lower_expr(lowering, condition));
   builder->block->lets_out = true;

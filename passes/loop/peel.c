@@ -11,11 +11,11 @@
 enum { FEW_TILES = 4, ALIGNED_VECTORS = 2 };
 
 // Positions count from the start of the range.
-typedef struct Span {
+typedef struct PeeledSpan {
   Instr *first, *end;
   Instr *has_tiles; // a bool
   Margins along, all;
-} Span;
+} PeeledSpan;
 
 // The margin at its worst point of the other axes, or NULL if that is not known. It holds only
 // where no axis inside is empty, for which `room` gets smaller.
@@ -38,8 +38,8 @@ static const Index *at_worst(Lowering *lowering, const Index *margin, const Var 
   return at_worst(lowering, index_substitute(margin, axis, worst), own, room);
 }
 
-static Span find_span(Lowering *lowering, const Nest *loop, Range range, int64_t lanes) {
-  Builder *builder = &lowering->builder;
+static PeeledSpan find_span(Lowering *lowering, const Nest *loop, Range range, int64_t lanes) {
+  InstrBuilder *builder = &lowering->builder;
   Arena *arena = lowering->ir->arena;
   Stages stages = {0};
   Computes leaves = nest_computes(loop);
@@ -47,8 +47,8 @@ static Span find_span(Lowering *lowering, const Nest *loop, Range range, int64_t
     if (leaf->access != ACCESS_PREFETCH)
       PUSH(arena, stages, (Stage *)leaf->stage);
   Instr *zero = build_int(builder, TYPE_I64, 0);
-  Span span = {zero, lower_index(lowering, range.size),
-               .has_tiles = build_int(builder, TYPE_BOOL, true)};
+  PeeledSpan span = {zero, lower_index(lowering, range.size),
+                     .has_tiles = build_int(builder, TYPE_BOOL, true)};
   const Index *room = index_constant(lowering->ir, 1);
   Margins margins = find_margins(stages, loop->axis);
   FOR_EACH (margin, margins) {
@@ -81,14 +81,14 @@ static Span find_span(Lowering *lowering, const Nest *loop, Range range, int64_t
 
 // So many pieces of `size`, from `first`. Those from `split` on lie further by `gap`, and none
 // starts after `last`.
-typedef struct Run {
+typedef struct PeeledRun {
   int64_t size;
   const Index *count, *first, *split, *gap, *last;
   Margins margins;
-} Run;
+} PeeledRun;
 
-static void walk_run(Lowering *lowering, const Nest *loop, Range range, Run run) {
-  Builder *builder = &lowering->builder;
+static void walk_run(Lowering *lowering, const Nest *loop, Range range, PeeledRun run) {
+  InstrBuilder *builder = &lowering->builder;
   Ir *ir = lowering->ir;
   Instr *count = lower_index(lowering, run.count);
   if (instr_is(count, 0))
@@ -124,9 +124,9 @@ static const Index *at_least_zero(Lowering *lowering, const Index *index) {
 }
 
 void walk_peeled(Lowering *lowering, const Nest *loop, Range range, int64_t step, int64_t lanes) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   Ir *ir = lowering->ir;
-  Span span = find_span(lowering, loop, range, lanes);
+  PeeledSpan span = find_span(lowering, loop, range, lanes);
   const Index *zero = index_constant(ir, 0);
   const Index *vector = index_constant(ir, lanes);
   const Index *first = bind_index(lowering, "first", span.first, (Interval){0, MAX_DIMENSION});
@@ -145,12 +145,12 @@ void walk_peeled(Lowering *lowering, const Nest *loop, Range range, int64_t step
   const Index *rest = index_ceil_div(at_least_zero(lowering, index_sub(end, after)), vector);
   const Index *inside = index_sub(end, first);
   if (range.size->range.high >= step)
-    walk_run(lowering, loop, range, (Run){step, tiles, lead, .margins = span.all});
+    walk_run(lowering, loop, range, (PeeledRun){step, tiles, lead, .margins = span.all});
   if (range.size->range.high >= lanes)
     walk_run(lowering, loop, range,
-             (Run){lanes, index_add(before, rest), first, before,
-                   index_sub(after, index_add(first, index_mul(before, vector))),
-                   index_sub(end, vector), span.along});
+             (PeeledRun){lanes, index_add(before, rest), first, before,
+                         index_sub(after, index_add(first, index_mul(before, vector))),
+                         index_sub(end, vector), span.along});
   walk_run(lowering, loop, range,
-           (Run){1, index_sub(range.size, inside), zero, first, inside, .last = range.size});
+           (PeeledRun){1, index_sub(range.size, inside), zero, first, inside, .last = range.size});
 }

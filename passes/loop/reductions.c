@@ -6,6 +6,14 @@
 //
 // A scan has one level. If it is an f32 sum with restarts, its state is only what has been added
 // since the last restart, and each result is that plus a base: compensated summation, by blocks.
+//
+// This is reduction privatization with blocked summation. With 8 lanes unrolled twice:
+//
+//   sum(x[k] for k in range(N))   becomes   total: f64 = 0
+//                                           for each block
+//                                             a, b: f32x8 = 0
+//                                             for each 16 terms of it: a += x[0..8]; b += x[8..16]
+//                                             total += the sum of the lanes of a + b
 #include <math.h>
 
 #include "passes/loop/lowering.h"
@@ -91,8 +99,8 @@ Level *level_create(Lowering *lowering, const Nest *loop, const Stage *stage) {
   level->thread_bits = outer ? 0 : nest_thread_bits(leaf->parent, loop, stage->reduced);
   level->is_result = stage->kind == STAGE_REDUCE &&
                      map_get(&lowering->homes, stage) == loop->parent && !level->is_wide &&
-                     level->slots * level->lanes == 1 && !lowering->team.size;
-  Request request = {stage, loop->parent, stage->reduced, .width = level->lanes};
+                     level->slots * level->lanes == 1 && !lowering->thread_block.size;
+  StorageRequest request = {stage, loop->parent, stage->reduced, .width = level->lanes};
   for (int slot = 0; slot < level->slots; slot++)
     for (int i = 0; i < stage->field_count; i++) {
       const Tensor *result = stage->fields[i].tensor;
@@ -105,7 +113,7 @@ Level *level_create(Lowering *lowering, const Nest *loop, const Stage *stage) {
     request.type = TYPE_F64;
     level->rest = allocate(lowering, request);
   }
-  request.width = lowering->team.size / WARP_THREADS;
+  request.width = lowering->thread_block.size / WARP_THREADS;
   request.is_shared = true;
   for (int i = 0; level_spans_warps(level) && i < stage->field_count; i++) {
     request.type = stage->fields[i].tensor->type;
@@ -140,7 +148,7 @@ static State read_state(Lowering *lowering, const Level *level, int slot) {
 }
 
 static void write_state(Lowering *lowering, const Level *level, int slot, State state) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   for (int i = 0; i < level->stage->field_count; i++) {
     Place place = place_of_result(lowering, level->stage, level->states[slot][i]);
     Instr *value = build_cast(builder, place.storage->type, state.fields[i]);
@@ -187,10 +195,10 @@ static State merge(Lowering *lowering, const Stage *stage, State a, State b) {
   return a;
 }
 
-static State exchange(Lowering *lowering, const Stage *stage, State own, Instr *thread,
-                      Instr *members) {
+static State shuffle_state(Lowering *lowering, const Stage *stage, State own, Instr *thread,
+                           Instr *lane_mask) {
   for (int i = 0; i < stage->field_count; i++)
-    own.fields[i] = build_warp_shuffle(lowering, own.fields[i], thread, members);
+    own.fields[i] = build_warp_shuffle(lowering, own.fields[i], thread, lane_mask);
   return own;
 }
 
@@ -229,7 +237,7 @@ const Level *level_to_rebase(const Lowering *lowering, const Nest *loop, const S
 // large as to round them, and is set aside.
 void level_rebase(Lowering *lowering, const Level *level) {
   enum { VERY_MANY = 1 << 30 };
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   Instr *sum = read_part(lowering, level, level->rest);
   const Storage *parts[] = {level->states[0][0], level->base};
   for (int i = 0; i < COUNT_OF(parts); i++)
@@ -254,7 +262,7 @@ void level_rebase(Lowering *lowering, const Level *level) {
 // Each thread has one point, and takes in those before it in doubling steps. The last thread's
 // result is the state that all go on from. Threads past the end of the range are not here.
 static void scan_across_threads(Lowering *lowering, const Level *level) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   const Stage *stage = level->stage;
   int bits = level->thread_bits;
   const Index *most = index_constant(lowering->ir, bits + 1);
@@ -263,14 +271,15 @@ static void scan_across_threads(Lowering *lowering, const Level *level) {
   Instr *first = thread_bits(lowering, (WARP_THREADS - 1) & ~bits);
   Instr *own = thread_bits(lowering, WARP_THREADS - 1);
   Instr *absent = build_binary(builder, PRIM_SHL, build_int(builder, TYPE_U32, -1), count);
-  Instr *members = build_binary(builder, PRIM_SHL, build_unary(builder, PRIM_NOT, absent), first);
+  Instr *lane_mask = build_binary(builder, PRIM_SHL, build_unary(builder, PRIM_NOT, absent), first);
   State state = updated(lowering, stage, initial_state(lowering, stage));
   for (int distance = 1; distance <= bits; distance *= 2) {
     Instr *step = build_int(builder, TYPE_U32, distance);
     Instr *has_source = build_binary(builder, PRIM_LE, step, thread_bits(lowering, bits));
     Instr *source =
         build_select(builder, has_source, build_binary(builder, PRIM_SUB, own, step), own);
-    State both = merge(lowering, stage, exchange(lowering, stage, state, source, members), state);
+    State both =
+        merge(lowering, stage, shuffle_state(lowering, stage, state, source, lane_mask), state);
     for (int i = 0; i < stage->field_count; i++)
       state.fields[i] = build_select(builder, has_source, both.fields[i], state.fields[i]);
   }
@@ -279,7 +288,7 @@ static void scan_across_threads(Lowering *lowering, const Level *level) {
   Instr *last =
       build_binary(builder, PRIM_ADD, first,
                    build_binary(builder, PRIM_ADD, count, build_int(builder, TYPE_U32, -1)));
-  write_state(lowering, level, 0, exchange(lowering, stage, state, last, members));
+  write_state(lowering, level, 0, shuffle_state(lowering, stage, state, last, lane_mask));
 }
 
 void level_update(Lowering *lowering, const Compute *leaf) {
@@ -316,7 +325,7 @@ static State merge_slots(Lowering *lowering, const Level *level, int first, int 
 }
 
 static State merge_lanes(Lowering *lowering, const Stage *stage, State state, int lanes) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   for (int half = lanes / 2; half; half /= 2) {
     State upper = {0};
     for (int i = 0; i < stage->field_count; i++) {
@@ -343,28 +352,29 @@ static bool stays_converged(const Lowering *lowering, const Stage *stage) {
 // Partners merge in opposite orders, which only a sum is sure not to notice. So for anything else
 // all take the first thread's result.
 static State merge_in_warp(Lowering *lowering, const Level *level, State state) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   const Stage *stage = level->stage;
   int bits = level->thread_bits % WARP_THREADS;
-  Instr *members =
-      group_members(lowering, stays_converged(lowering, stage) ? WARP_THREADS - 1 : bits);
+  Instr *lane_mask =
+      lane_mask_of(lowering, stays_converged(lowering, stage) ? WARP_THREADS - 1 : bits);
   for (int i = 0; i < stage->field_count; i++)
     state.fields[i] = build_cast(builder, stage->fields[i].tensor->type, state.fields[i]);
   for (int bit = 1; bit <= bits; bit *= 2) {
     Instr *partner = build_binary(builder, PRIM_XOR, thread_bits(lowering, WARP_THREADS - 1),
                                   build_int(builder, TYPE_U32, bit));
     if (bits & bit)
-      state = merge(lowering, stage, state, exchange(lowering, stage, state, partner, members));
+      state =
+          merge(lowering, stage, state, shuffle_state(lowering, stage, state, partner, lane_mask));
   }
   if (stage_has_f32_sum(stage) || level_spans_warps(level))
     return state;
-  return exchange(lowering, stage, state, thread_bits(lowering, (WARP_THREADS - 1) & ~bits),
-                  members);
+  return shuffle_state(lowering, stage, state, thread_bits(lowering, (WARP_THREADS - 1) & ~bits),
+                       lane_mask);
 }
 
 static void share_with_other_warps(Lowering *lowering, const Level *level, State state) {
-  Builder *builder = &lowering->builder;
-  Instr *warp = build_binary(builder, PRIM_FLOORDIV, lowering->team.thread,
+  InstrBuilder *builder = &lowering->builder;
+  Instr *warp = build_binary(builder, PRIM_FLOORDIV, lowering->thread_block.thread,
                              build_int(builder, TYPE_U32, WARP_THREADS));
   Instr *branch = begin_leader(lowering, WARP_THREADS - 1);
   for (int i = 0; i < level->stage->field_count; i++) {
@@ -378,7 +388,7 @@ static void share_with_other_warps(Lowering *lowering, const Level *level, State
 }
 
 void level_gather(Lowering *lowering, const Level *level) {
-  int warps = lowering->team.size / WARP_THREADS;
+  int warps = lowering->thread_block.size / WARP_THREADS;
   State state = {0};
   for (int i = 0; i < level->stage->field_count; i++) {
     Place place = place_of_result(lowering, level->stage, level->by_warp[i]);
@@ -393,7 +403,7 @@ void level_gather(Lowering *lowering, const Level *level) {
 }
 
 void level_finish(Lowering *lowering, const Level *level) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   const Stage *stage = level->stage;
   State state =
       merge_lanes(lowering, stage, merge_slots(lowering, level, 0, level->slots), level->lanes);

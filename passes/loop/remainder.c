@@ -6,18 +6,18 @@
 
 enum { MOST_STEPS = 2200 }; // more than the range of an f64's exponent
 
-static Instr *number_like(Builder *builder, const Instr *like, double value) {
+static Instr *number_like(InstrBuilder *builder, const Instr *like, double value) {
   return build_constant(builder, scalar_from_double(like->type.element, value));
 }
 
-static Instr *begin_steps(Builder *builder) {
+static Instr *begin_steps(InstrBuilder *builder) {
   return begin_loop(builder, build_int(builder, TYPE_I64, 0),
                     build_int(builder, TYPE_I64, MOST_STEPS));
 }
 
 // Scales the lanes of a variable that `wants` it, and ends the loop once none does.
-static void end_steps(Builder *builder, Instr *loop, Instr *variable, Instr *value, Instr *wants,
-                      double factor) {
+static void end_steps(InstrBuilder *builder, Instr *loop, Instr *variable, Instr *value,
+                      Instr *wants, double factor) {
   build_break_if(builder, build_unary(builder, PRIM_NOT, build_any(builder, wants)));
   Instr *scaled = build_binary(builder, PRIM_MUL, value, number_like(builder, value, factor));
   build_assignment(builder, variable, build_select(builder, wants, scaled, value));
@@ -25,7 +25,7 @@ static void end_steps(Builder *builder, Instr *loop, Instr *variable, Instr *val
 }
 
 // For a finite a >= 0 and b > 0.
-static Instr *plain_remainder(Builder *builder, Instr *a, Instr *b) {
+static Instr *plain_remainder(InstrBuilder *builder, Instr *a, Instr *b) {
   Instr *rest = build_variable(builder, a);
   Instr *multiple = build_variable(builder, b);
   Instr *loop = begin_steps(builder);
@@ -43,7 +43,7 @@ static Instr *plain_remainder(Builder *builder, Instr *a, Instr *b) {
 }
 
 Instr *lower_fmod(Lowering *lowering, Instr *x, Instr *y) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   DType type = x->type.element;
   int lanes = x->type.lanes > y->type.lanes ? x->type.lanes : y->type.lanes;
   Instr *a = build_unary(builder, PRIM_ABS, x);

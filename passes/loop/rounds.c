@@ -14,7 +14,7 @@ typedef struct OpenLoop {
 } OpenLoop;
 
 static Instr *read_number(Entry *entry, const Tensor *buffer) {
-  Builder *builder = &entry->lowering.builder;
+  InstrBuilder *builder = &entry->lowering.builder;
   Instr *pointer = entry_value(entry, buffer->param ? (const void *)buffer->param : buffer);
   if (entry->is_gpu) {
     Instr *slot = build_private(builder, sizeof(int64_t));
@@ -29,7 +29,7 @@ static Instr *read_number(Entry *entry, const Tensor *buffer) {
 
 // A later part is read only if the earlier ones hold, since else it may not have been computed.
 static Instr *lower_on_host(Entry *entry, const Expr *condition) {
-  Builder *builder = &entry->lowering.builder;
+  InstrBuilder *builder = &entry->lowering.builder;
   if (!condition->has_loads)
     return lower_at_entry(&entry->lowering, condition);
   if (condition->kind == EXPR_LOAD)
@@ -44,7 +44,7 @@ static Instr *lower_on_host(Entry *entry, const Expr *condition) {
 
 // Starts the loop itself. Its limit is read only if it runs.
 static Instr *begin_counting(Entry *entry, const Rounds *rounds) {
-  Builder *builder = &entry->lowering.builder;
+  InstrBuilder *builder = &entry->lowering.builder;
   Instr *zero = size_constant(entry, 0);
   Instr *count = lower_at_entry(&entry->lowering, rounds->count);
   Instr *branch = rounds->only_if ? begin_if(builder, lower_on_host(entry, rounds->only_if)) : NULL;
@@ -62,7 +62,7 @@ static Instr *begin_counting(Entry *entry, const Rounds *rounds) {
 }
 
 static void make_checks(Entry *entry, Checks checks) {
-  Builder *builder = &entry->lowering.builder;
+  InstrBuilder *builder = &entry->lowering.builder;
   FOR_EACH (check, checks) {
     entry->lowering.ir->position = check.position;
     watch_overflow(entry);
@@ -75,14 +75,14 @@ static void make_checks(Entry *entry, Checks checks) {
   }
 }
 
-static Instr *choose_pointer(Builder *builder, Instr *condition, Instr *a, Instr *b) {
+static Instr *choose_pointer(InstrBuilder *builder, Instr *condition, Instr *a, Instr *b) {
   Instr *branch = begin_if(builder, condition);
   begin_else(builder, branch, a);
   return end_if(builder, branch, b);
 }
 
 static void swap_if(Entry *entry, Instr *is_odd, Swap swap) {
-  Builder *builder = &entry->lowering.builder;
+  InstrBuilder *builder = &entry->lowering.builder;
   Instr *first = entry_value(entry, swap.buffer);
   Instr *second = entry_value(entry, swap.spare);
   map_put(&entry->lowering.bound, swap.buffer, choose_pointer(builder, is_odd, second, first));
@@ -91,7 +91,7 @@ static void swap_if(Entry *entry, Instr *is_odd, Swap swap) {
 
 static OpenLoop begin_rounds(Entry *entry, const Rounds *rounds) {
   Lowering *lowering = &entry->lowering;
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   Instr *zero = size_constant(entry, 0);
   lowering->ir->position = rounds->position;
   OpenLoop open = {rounds, lowering->ir->facts,
@@ -142,7 +142,7 @@ static const Expr *host_condition(const Entry *entry, const Kernel *kernel) {
 
 static void run_from(Entry *entry, Kernels kernels, const Rounds *around, const Runner *runner,
                      int *at) {
-  Builder *builder = &entry->lowering.builder;
+  InstrBuilder *builder = &entry->lowering.builder;
   while (*at < kernels.count && rounds_contain(around, kernels.items[*at]->rounds)) {
     Kernel *kernel = kernels.items[*at];
     const Rounds *inner = rounds_towards(around, kernel->rounds);

@@ -29,14 +29,14 @@ const Index *piece_size(Lowering *lowering, const Index *whole, const Index *ste
 // Runs `count` pieces of `step` from the start of `range`. If `clipped`, the last may be short.
 static void walk_pieces(Lowering *lowering, const Nest *loop, Walk walk, Range range,
                         const Index *step, const Index *count, bool clipped) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   Range piece = {.start = range.start, .size = step, .capacity = step};
   Instr *counter = NULL;
   Instr *branch = NULL;
   if (index_is(count, 0))
     return;
   const Index *done = index_constant(lowering->ir, 0);
-  if (lowering->team.size && count->range.high == 1 && !index_is(count, 1)) {
+  if (lowering->thread_block.size && count->range.high == 1 && !index_is(count, 1)) {
     branch = begin_if(builder, build_cast(builder, TYPE_BOOL, lower_index(lowering, count)));
   } else if (!index_is(count, 1)) {
     // A check that stays in a loop keeps LLVM from moving any load out of it.
@@ -55,10 +55,10 @@ static void walk_pieces(Lowering *lowering, const Nest *loop, Walk walk, Range r
     piece.size = piece_size(lowering, range.size, step, done);
   walk_piece(lowering, loop, walk, piece);
   // A range from bad data can be endless.
-  if (counter && lowering->team.status && axis_is_from_data(loop->axis))
-    build_break_if(builder,
-                   build_cast(builder, TYPE_BOOL,
-                              build_read(builder, lowering->team.status, SCALAR(TYPE_I32))));
+  if (counter && lowering->thread_block.status && axis_is_from_data(loop->axis))
+    build_break_if(
+        builder, build_cast(builder, TYPE_BOOL,
+                            build_read(builder, lowering->thread_block.status, SCALAR(TYPE_I32))));
   if (counter)
     end_loop(builder, counter);
   if (branch)
@@ -96,7 +96,7 @@ static Range walk_whole_pieces(Lowering *lowering, const Nest *loop, Walk walk, 
 // that.
 static Range walk_overlapping(Lowering *lowering, const Nest *loop, Range whole, Range rest,
                               int64_t step, int64_t least) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   const Index *size = index_constant(lowering->ir, step);
   const Index *has_piece = index_min(index_div(whole.size, size), index_constant(lowering->ir, 1));
   const Index *count = bind_size(
@@ -134,7 +134,7 @@ static bool has_serial_loop(const Nest *nest) {
 // The rest is less than `most`.
 static void walk_partial_piece(Lowering *lowering, const Nest *loop, Walk walk, Range rest,
                                int64_t most) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   if (index_is(rest.size, 0))
     return;
   Instr *is_left = build_cast(builder, TYPE_BOOL, lower_index(lowering, rest.size));
@@ -153,7 +153,7 @@ void walk_serial(Lowering *lowering, const Nest *loop, Walk walk, Range range) {
   int64_t finer = finer_step(loop, loop->axis);
   int64_t step = 0;
   if (loop->pipeline_stages && !walk.action) {
-    (lowering->team.ring ? consume_slices : walk_pipelined)(lowering, loop, range);
+    (lowering->thread_block.ring ? consume_slices : walk_pipelined)(lowering, loop, range);
     return;
   }
   if (!finer || loop->tail == TAIL_PREDICATE || !index_as_constant(loop->step, &step)) {
@@ -161,7 +161,7 @@ void walk_serial(Lowering *lowering, const Nest *loop, Walk walk, Range range) {
                 true);
     return;
   }
-  if (loop->tail == TAIL_PEEL && finer > 1 && !walk.action && !lowering->team.size &&
+  if (loop->tail == TAIL_PEEL && finer > 1 && !walk.action && !lowering->thread_block.size &&
       nest_may_overlap(loop)) {
     walk_peeled(lowering, loop, range, step, finer);
     return;
@@ -170,12 +170,12 @@ void walk_serial(Lowering *lowering, const Nest *loop, Walk walk, Range range) {
   bool is_known = index_as_constant(range.size, &(int64_t){0});
   bool overlaps = finer > 1 && (finer < step || is_known) && !walk.action &&
                   !index_exact_div(range.size, index_constant(lowering->ir, finer)) &&
-                  !lowering->team.size && nest_may_overlap(loop);
+                  !lowering->thread_block.size && nest_may_overlap(loop);
   // Single vectors would go through the loops inside at half the speed, or less.
   Range rest = overlaps && finer < step && has_serial_loop(loop)
                    ? walk_overlapping(lowering, loop, range, range, step, step / 4 + 1)
                    : walk_whole_pieces(lowering, loop, walk, range, step);
-  finer = lowering->team.size ? step : finer; // loops with a count take any size
+  finer = lowering->thread_block.size ? step : finer; // loops with a count take any size
   int64_t left = 0;
   if (finer == 1 && index_as_constant(rest.size, &left)) {
     walk_pieces(lowering, loop, walk, rest, rest.size, index_constant(lowering->ir, left > 0),

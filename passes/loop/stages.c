@@ -27,7 +27,7 @@ static void store_value(Lowering *lowering, const Compute *leaf, Instr *guard) {
 }
 
 static void lower_store(Lowering *lowering, const Compute *leaf) {
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   Instr *guard = leaf->stage->condition ? lower_expr(lowering, leaf->stage->condition) : NULL;
   Instr *branch =
       guard && guard->type.lanes == 1 && !instr_is(guard, true) ? begin_if(builder, guard) : NULL;
@@ -42,7 +42,7 @@ static bool start_copy(Lowering *lowering, Place place, const Expr *value) {
   for (; expr_is_prim(value, PRIM_SELECT) && expr_is_number(value->operands[2], 0);
        value = value->operands[1])
     guard = expr_both(guard, value->operands[0]);
-  if (!lowering->team.slot || !lowering->builder.routine->target->has_async_copies ||
+  if (!lowering->thread_block.slot || !lowering->builder.routine->target->has_async_copies ||
       value->kind != EXPR_LOAD || tensor_is_local(value->tensor))
     return false;
   guard = guard == load_guard(value) ? guard : expr_both(guard, load_guard(value));
@@ -79,7 +79,7 @@ static void lower_map(Lowering *lowering, const Compute *leaf) {
 // Each local is one row here, since it lives where the sort stands.
 static void lower_sort(Lowering *lowering, const Stage *sort) {
   enum { ROOM_FOR_TABLES = 4096, KEY_BYTES = 8 }; // as the runtime asks
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   const Tensor *keys = sort->fields[0].value->tensor;
   const Index *count = sort->reduced.items[0]->end;
   const Index *room = index_times(index_plus(index_times(count, 2), ROOM_FOR_TABLES), KEY_BYTES);
@@ -92,8 +92,8 @@ static void lower_sort(Lowering *lowering, const Stage *sort) {
 void lower_stage(Lowering *lowering, const Compute *leaf) {
   const Stage *stage = leaf->stage;
   Instr *leader = NULL;
-  if (lowering->team.size && (stage_is_store(stage) || leaf->local.space == MEMORY_SHARED))
-    leader = begin_leader(lowering, (lowering->team.size - 1) &
+  if (lowering->thread_block.size && (stage_is_store(stage) || leaf->local.space == MEMORY_SHARED))
+    leader = begin_leader(lowering, (lowering->thread_block.size - 1) &
                                         ~nest_thread_bits(leaf->parent, NULL, stage->axes));
   if (stage_is_store(stage))
     lower_store(lowering, leaf);

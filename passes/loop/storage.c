@@ -15,7 +15,7 @@ Instr *reserve_bytes(Lowering *lowering, const Index *bytes) {
   int64_t constant = 0;
   if (index_as_constant(bytes, &constant) && constant <= PRIVATE_BYTES)
     return build_private(&lowering->builder, constant);
-  if (lowering->team.size)
+  if (lowering->thread_block.size)
     fail(lowering->ir->diagnostics, lowering->ir->position,
          "on a GPU a thread's local must have a constant size of at most %d bytes", PRIVATE_BYTES);
   assert(!bytes->axes.count && !bytes->has_values);
@@ -26,32 +26,32 @@ Instr *reserve_bytes(Lowering *lowering, const Index *bytes) {
   return pointer;
 }
 
-// A loop that computes ahead has a set of its locals for each piece in flight.
+// A software pipeline has a set of its locals for each piece in flight.
 static Instr *reserve_shared(Lowering *lowering, const Index *bytes, const void *owner,
                              int alignment, int slots) {
-  Team *team = &lowering->team;
-  Builder *builder = &lowering->builder;
+  ThreadBlock *thread_block = &lowering->thread_block;
+  InstrBuilder *builder = &lowering->builder;
   int64_t size = 0;
   int64_t limit = builder->routine->target->shared_bytes;
-  Instr *pointer = owner ? map_get(&team->places, owner) : NULL;
-  int first = (team->shared_bytes + alignment - 1) / alignment * alignment;
+  Instr *pointer = owner ? map_get(&thread_block->places, owner) : NULL;
+  int first = (thread_block->shared_bytes + alignment - 1) / alignment * alignment;
   if (!index_as_constant(round_up(bytes, alignment), &size) || size > limit ||
       (!pointer && first + size * slots > limit))
     fail(lowering->ir->diagnostics, lowering->ir->position,
          "shared locals must have constant sizes, of at most %d bytes in all", (int)limit);
   if (!pointer) {
     pointer = build_int(builder, TYPE_I64, first);
-    team->shared_bytes = first + (int)size * slots;
+    thread_block->shared_bytes = first + (int)size * slots;
   }
   if (owner)
-    map_put(&team->places, owner, pointer);
+    map_put(&thread_block->places, owner, pointer);
   Instr *start = build_advance(
       builder, build(builder, (Instr){.opcode = OP_SHARED, .type = POINTER}, NULL, 0), pointer);
   if (slots == 1)
     return start;
   return build_advance(
       builder, start,
-      build_binary(builder, PRIM_MUL, team->slot, build_int(builder, TYPE_I64, size)));
+      build_binary(builder, PRIM_MUL, thread_block->slot, build_int(builder, TYPE_I64, size)));
 }
 
 // The most lanes that a partial vector along `axis` has under `nest`.
@@ -75,7 +75,7 @@ static const Nest *counted_loop(const Compute *leaf, const Nest *home, const Var
 }
 
 // The loops of threads leave no trace in it: only the unrolled ones do, and the lanes.
-const Index *dealt_position(const Storage *storage, int dimension, const Index *position) {
+const Index *distributed_position(const Storage *storage, int dimension, const Index *position) {
   const Var *axis = storage->leaf->stage->axes.items[dimension];
   const Index *own = NULL;
   const Index *size = NULL;
@@ -113,21 +113,21 @@ static const Index *capacity_along(Lowering *lowering, Storage *storage, int dim
   if (!counted)
     return in_whole_tiles(storage, axis, range->capacity);
   int bits = is_shared ? 0 : nest_thread_bits(storage->leaf->parent, counted, axes_of(axis));
-  storage->is_dealt[dimension] = bits != 0;
+  storage->is_distributed[dimension] = bits != 0;
   return index_div(index_times(counted->step, counted->count),
                    index_constant(lowering->ir, 1 << __builtin_popcount(bits)));
 }
 
 // Covers the current ranges of the stage's axes. The one that it has in lanes is innermost, unless
 // it is a butterfly with lanes inside its row.
-Storage *allocate(Lowering *lowering, Request request) {
+Storage *allocate(Lowering *lowering, StorageRequest request) {
   const Stage *stage = request.stage;
   Storage *storage = NEW(lowering->ir->arena, Storage);
   const Compute *leaf = nest_find(lowering->kernel->root, stage);
   *storage = (Storage){.type = request.type, .leaf = leaf, .home = request.home};
   int innermost =
       leaf->parent->role == ROLE_LANES ? axes_find(stage->axes, leaf->parent->axis) : -1;
-  storage->is_row_major = !lowering->team.size && butterfly_axis(stage) &&
+  storage->is_row_major = !lowering->thread_block.size && butterfly_axis(stage) &&
                           !axes_contain(lowering->kernel->rows, leaf->parent->axis);
   innermost = storage->is_row_major ? -1 : innermost;
   const Index *size = index_constant(lowering->ir, request.width);
@@ -165,7 +165,7 @@ Storage *allocate(Lowering *lowering, Request request) {
       request.is_shared
           ? reserve_shared(lowering, size, leaf->local.space == MEMORY_SHARED ? stage : NULL,
                            storage->is_swizzled ? SWIZZLE_BYTES : SHARED_ALIGNMENT,
-                           request.has_slots ? lowering->team.slots : 1)
+                           request.has_slots ? lowering->thread_block.slots : 1)
           : reserve_bytes(lowering, size);
   return storage;
 }
@@ -188,7 +188,7 @@ const Storage *storage_of(Lowering *lowering, const Tensor *tensor) {
       .type = tensor->type,
       .unchanging = true,
       .has_gaps = tensor->param && tensor->param->strides,
-      .alignment = lowering->team.size ? buffer_alignment(tensor) : 0,
+      .alignment = lowering->thread_block.size ? buffer_alignment(tensor) : 0,
       .is_small = prove_at_most(NULL, tensor->shape[0], index_constant(lowering->ir, INT32_MAX)),
       .origin = {index_constant(lowering->ir, 0)},
       .stride = {index_constant(lowering->ir, 1)}};

@@ -8,7 +8,7 @@ static int swizzled(int lane) {
   return lane / GROUP * GROUP + order[lane % GROUP];
 }
 
-static Instr *swizzle(Builder *builder, Instr *value) {
+static Instr *swizzle(InstrBuilder *builder, Instr *value) {
   uint8_t picks[MAX_LANES];
   for (int i = 0; i < value->type.lanes; i++)
     picks[i] = (uint8_t)swizzled(i);
@@ -24,7 +24,7 @@ static bool is_swizzle(const Instr *value) {
   return is_one;
 }
 
-Instr *pick_alternate_lanes(Builder *builder, Instr *joined, const uint8_t *picks, int lanes) {
+Instr *pick_alternate_lanes(InstrBuilder *builder, Instr *joined, const uint8_t *picks, int lanes) {
   if (builder->routine->target->vector_bytes != GROUP_BYTES || lanes % GROUP ||
       type_bytes(joined->type.element) * GROUP != GROUP_BYTES)
     return build_shuffle(builder, joined, NULL, picks, lanes);
@@ -35,7 +35,7 @@ Instr *pick_alternate_lanes(Builder *builder, Instr *joined, const uint8_t *pick
 }
 
 // It pays where it joins two swizzles, or starts a sum from zero.
-Instr *build_before_swizzle(Builder *builder, Prim prim, DType type, Instr *const *operands) {
+Instr *build_before_swizzle(InstrBuilder *builder, Prim prim, DType type, Instr *const *operands) {
   bool moves = prim == PRIM_ADD || prim == PRIM_SUB || prim == PRIM_MUL || prim == PRIM_FMA ||
                prim == PRIM_MIN || prim == PRIM_MAX;
   Instr *plain[MAX_OPERANDS] = {0};

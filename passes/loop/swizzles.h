@@ -7,9 +7,9 @@
 #include "ir/loop/builder.h"
 
 // The shuffle of a load with a stride of 2.
-Instr *pick_alternate_lanes(Builder *builder, Instr *joined, const uint8_t *picks, int lanes);
+Instr *pick_alternate_lanes(InstrBuilder *builder, Instr *joined, const uint8_t *picks, int lanes);
 
 // As `build_prim`.
-Instr *build_before_swizzle(Builder *builder, Prim prim, DType type, Instr *const *operands);
+Instr *build_before_swizzle(InstrBuilder *builder, Prim prim, DType type, Instr *const *operands);
 
 #endif

@@ -32,8 +32,8 @@ static Instr *lower_load(Lowering *lowering, const Expr *load) {
 // On a CPU a failure leaves the kernel at once, so afterwards `ok` holds wherever `when` does. A
 // GPU's thread must go on, for the others wait for it, and later kernels run anyway.
 static Instr *lower_check(Lowering *lowering, const Expr *check) {
-  Builder *builder = &lowering->builder;
-  bool is_sure = !lowering->team.size && expr_is_number(check->operands[1], 1);
+  InstrBuilder *builder = &lowering->builder;
+  bool is_sure = !lowering->thread_block.size && expr_is_number(check->operands[1], 1);
   Instr *ok = is_sure ? lower_range_test(lowering, check->operands[0]) : NULL;
   ok = ok ? ok : lower_expr(lowering, check->operands[0]);
   Instr *when = lower_expr(lowering, check->operands[1]);
@@ -41,9 +41,9 @@ static Instr *lower_check(Lowering *lowering, const Expr *check) {
   if (failed->type.lanes > 1)
     failed = build_binary(builder, PRIM_AND, failed, active_mask(lowering));
   int status = check->prim == PRIM_CHECK ? KILN_BAD_INDEX : KILN_FAILED_CHECK;
-  if (lowering->team.status) {
-    Instr *before = build_read(builder, lowering->team.status, SCALAR(TYPE_I32));
-    build_assignment(builder, lowering->team.status,
+  if (lowering->thread_block.status) {
+    Instr *before = build_read(builder, lowering->thread_block.status, SCALAR(TYPE_I32));
+    build_assignment(builder, lowering->thread_block.status,
                      build_select(builder, build_any(builder, failed),
                                   build_int(builder, TYPE_I32, status), before));
     return ok;
@@ -83,7 +83,7 @@ static Instr *lower_prim(Lowering *lowering, const Expr *expr) {
   Instr *operands[MAX_OPERANDS] = {0};
   for (int i = 0; i < expr->count; i++)
     operands[i] = lower_expr(lowering, expr->operands[i]);
-  if (expr->prim == PRIM_FMOD && lowering->team.size)
+  if (expr->prim == PRIM_FMOD && lowering->thread_block.size)
     return lower_fmod(lowering, operands[0], operands[1]);
   return build_before_swizzle(&lowering->builder, expr->prim, expr->type, operands);
 }
@@ -120,7 +120,7 @@ Instr *lower_expr(Lowering *lowering, const Expr *expr) {
   Point *point = lowering->point;
   expr = lowering->interior ? interior_expr(lowering->interior, expr) : expr;
   bool is_outside_branches = !point->scope->outer;
-  for (const Scope *scope = point->scope; scope; scope = scope->outer) {
+  for (const ValueScope *scope = point->scope; scope; scope = scope->outer) {
     Instr *known = map_get(&scope->values, expr);
     if (known)
       return known;

@@ -14,7 +14,7 @@ static void release_workspace(Entry *entry) {
 }
 
 void entry_return_failure(Entry *entry, Instr *status) {
-  Builder *builder = &entry->lowering.builder;
+  InstrBuilder *builder = &entry->lowering.builder;
   Instr *branch = begin_if(builder, build_cast(builder, TYPE_BOOL, status));
   branch->is_rare = true;
   release_workspace(entry);
@@ -23,7 +23,7 @@ void entry_return_failure(Entry *entry, Instr *status) {
 }
 
 static Instr *acquire_workspace(Entry *entry, Instr *size) {
-  Builder *builder = &entry->lowering.builder;
+  InstrBuilder *builder = &entry->lowering.builder;
   Instr *slot = build_private(builder, sizeof(void *));
   entry_return_failure(entry, entry_call(entry, runtime_name(entry, "acquire"), SCALAR(TYPE_I32),
                                          (Instr *[]){entry->context, size, slot}, 3));
@@ -53,7 +53,7 @@ static Instr *count_items(Entry *entry, const Kernel *kernel, Task task) {
 }
 
 static Instr *captured_value(Entry *entry, Capture capture) {
-  Builder *builder = &entry->lowering.builder;
+  InstrBuilder *builder = &entry->lowering.builder;
   if (!capture.index)
     return entry_value(entry, capture.object);
   Instr *value = lower_index(&entry->lowering, capture.index);
@@ -65,14 +65,14 @@ static Instr *captured_value(Entry *entry, Capture capture) {
 
 typedef struct Launches {
   Tasks tasks;
-  Layout layout;
+  WorkspaceLayout layout;
 } Launches;
 
 static void launch(Entry *entry, Kernel *kernel, int number, const void *state) {
   Task task = ((const Launches *)state)->tasks.items[number];
-  Layout layout = ((const Launches *)state)->layout;
+  WorkspaceLayout layout = ((const Launches *)state)->layout;
   Lowering *lowering = &entry->lowering;
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   Arena *arena = lowering->ir->arena;
   Instr *workspace = entry->workspace;
   Instrs operands = {0};
@@ -95,7 +95,7 @@ static void launch(Entry *entry, Kernel *kernel, int number, const void *state) 
 }
 
 static Instr *find_const(Entry *entry, int number) {
-  Builder *builder = &entry->lowering.builder;
+  InstrBuilder *builder = &entry->lowering.builder;
   Instr *record = build(
       builder, (Instr){.opcode = OP_DATA, .type = POINTER, .number = (uint64_t)number}, NULL, 0);
   if (!entry->is_gpu)
@@ -127,10 +127,10 @@ static void bind_consts(Entry *entry, const Schedule *schedule) {
 
 Routine *lower_variant(const Variant *variant, const char *name, Tasks tasks) {
   Entry entry = entry_create(variant->body, name, true);
-  Builder *builder = &entry.lowering.builder;
+  InstrBuilder *builder = &entry.lowering.builder;
   entry.is_gpu = variant->target.is_gpu;
   const Schedule *schedule = variant->schedule;
-  Layout layout = lay_out_workspace(&entry, schedule, tasks);
+  WorkspaceLayout layout = lay_out_workspace(&entry, schedule, tasks);
   entry_exit_if(&entry, layout.overflowed, KILN_BAD_SIZE);
   bind_consts(&entry, schedule);
   bool needs_memory = schedule->temporaries.count || !instr_is(layout.size, 0);

@@ -8,7 +8,7 @@ typedef struct Walk {
   void (*action)(Lowering *lowering, const Level *level); // NULL to compute
   const Level *level;
   const Stage *stage;
-  bool is_ahead; // in a loop that computes ahead, it takes the shared locals and not the rest
+  bool fills_slot; // in a software pipeline, it takes the shared locals and not the rest
 } Walk;
 
 // nests.c. Walks the loop's body with its axis narrowed to one piece.
@@ -19,13 +19,13 @@ void walk_serial(Lowering *lowering, const Nest *loop, Walk walk, Range range);
 // Gives a computed size or count a name, which keeps the indices made from it small.
 const Index *bind_size(Lowering *lowering, const Index *size, int64_t least, int64_t most);
 
-// ahead.c
+// software_pipeline.c
 void walk_pipelined(Lowering *lowering, const Nest *loop, Range range);
 void walk_piece_in_slot(Lowering *lowering, const Nest *loop, Range range, Instr *number,
-                        Instr *slot, bool is_ahead);
-Instr *take_slot(Builder *builder, Instr *variable, int slots); // and moves the variable on
+                        Instr *slot, bool fills_slot);
+Instr *take_slot(InstrBuilder *builder, Instr *variable, int slots); // and moves the variable on
 
-// specialized.c
+// warp_specialization.c
 void consume_slices(Lowering *lowering, const Nest *loop, Range range);
 
 // peel.c

@@ -5,7 +5,7 @@
 
 // The parts of a condition that cannot be tested may all hold.
 static Instr *may_run(Entry *entry, const Kernel *kernel) {
-  Builder *builder = &entry->lowering.builder;
+  InstrBuilder *builder = &entry->lowering.builder;
   Instr *runs = build_int(builder, TYPE_BOOL, true);
   const Expr *condition = expr_both(kernel->when, kernel->only_if);
   Exprs parts = condition ? parts_of(condition, PRIM_AND) : (Exprs){0};
@@ -28,7 +28,7 @@ static Room empty_room(Entry *entry) {
 // The bytes count, and can overflow, only if one of the kernels runs.
 static void make_room(Entry *entry, Room *room, const Index *bytes, Kernels kernels) {
   Lowering *lowering = &entry->lowering;
-  Builder *builder = &lowering->builder;
+  InstrBuilder *builder = &lowering->builder;
   Instr *overflowed = take_overflow(entry);
   Instr *is_needed = build_int(builder, TYPE_BOOL, false);
   FOR_EACH (kernel, kernels)
@@ -43,10 +43,11 @@ static void make_room(Entry *entry, Room *room, const Index *bytes, Kernels kern
     room->size = build_binary(builder, PRIM_MAX, room->size, needed);
 }
 
-Layout lay_out_workspace(Entry *entry, const Schedule *schedule, Tasks tasks) {
+WorkspaceLayout lay_out_workspace(Entry *entry, const Schedule *schedule, Tasks tasks) {
   Lowering *lowering = &entry->lowering;
-  Builder *builder = &lowering->builder;
-  Layout layout = {.offsets = {.arena = lowering->ir->arena}, .size = size_constant(entry, 0)};
+  InstrBuilder *builder = &lowering->builder;
+  WorkspaceLayout layout = {.offsets = {.arena = lowering->ir->arena},
+                            .size = size_constant(entry, 0)};
   watch_overflow(entry);
   Slots slots = schedule_slots(lowering->ir->arena, schedule);
   FOR_EACH (slot, slots) {

@@ -27,12 +27,12 @@ enum { MOST_CASES = 2, MOST_QUESTIONS = 6, FEW_ROWS = 4, LONG_ROW = 1 << 15 };
 // A batch of 1 is so usual that less will do.
 static const double WORTH_A_CASE = 1.3, WORTH_A_CASE_FOR_ONE = 1.15, LEAST_SAVING = 200;
 
-typedef struct Case {
+typedef struct SizeCase {
   const Expr *condition;  // of those calls that no earlier case takes; NULL for all
   const PricedPlan *plan; // NULL if it is cut into passes, whose rows the threads can share
-} Case;
+} SizeCase;
 
-typedef LIST(Case) Cases;
+typedef LIST(SizeCase) SizeCases;
 
 typedef struct Picker {
   Variant *variant;
@@ -43,18 +43,18 @@ typedef struct Picker {
 } Picker;
 
 // Whether an extent is less than a bound.
-typedef struct Question {
+typedef struct PlanQuestion {
   const Index *extent;
   int bound;
-} Question;
+} PlanQuestion;
 
-typedef LIST(Question) Questions;
+typedef LIST(PlanQuestion) Questions;
 
-static const Expr *condition_of(Question question) {
+static const Expr *condition_of(PlanQuestion question) {
   return condition_less(question.extent, index_constant(question.extent->ir, question.bound));
 }
 
-static void add_question(Questions *questions, Question added) {
+static void add_question(Questions *questions, PlanQuestion added) {
   FOR_EACH (question, *questions)
     if (condition_of(question) == condition_of(added))
       return;
@@ -99,11 +99,11 @@ static Questions list_questions(const Kernel *kernel, const PricedPlan *usual) {
   FOR_EACH (axis, axes) {
     if (!is_open(axis) || (is_product && !axes_contain(kernel->rows, axis)))
       continue;
-    add_question(&questions, (Question){axis_extent(axis), SHORT_AXIS + 1});
+    add_question(&questions, (PlanQuestion){axis_extent(axis), SHORT_AXIS + 1});
     bool is_jammed = !is_product && !usual->trial.taken.values[CHOICE_LANES] &&
                      axis_number(axes, axis) == usual->trial.taken.values[CHOICE_UNROLL];
     if (is_jammed || may_be_batch(kernel, axis, is_product))
-      add_question(&questions, (Question){axis_extent(axis), 2});
+      add_question(&questions, (PlanQuestion){axis_extent(axis), 2});
   }
   return questions;
 }
@@ -122,7 +122,7 @@ static Kernel under(const Picker *picker, const Kernel *kernel, const Expr *cond
 }
 
 // A plan of its own for the calls that meet a condition, if the one that has them is much dearer.
-static const PricedPlan *answer(const Picker *picker, const Kernel *kernel, Question question,
+static const PricedPlan *answer(const Picker *picker, const Kernel *kernel, PlanQuestion question,
                                 const PricedPlan *wider, const PricedPlan *usual) {
   const Facts *facts = picker->ir->facts;
   Kernel narrower = under(picker, kernel, condition_of(question));
@@ -136,12 +136,12 @@ static const PricedPlan *answer(const Picker *picker, const Kernel *kernel, Ques
 
 // The plan for a batch of 1 also takes those of 2 to 3, 4 to 7 and 8 to 15, while it is the
 // cheaper.
-static const Expr *widened(const Picker *picker, const Kernel *kernel, Question question,
+static const Expr *widened(const Picker *picker, const Kernel *kernel, PlanQuestion question,
                            const PricedPlan *own, const PricedPlan *wider) {
   const Facts *facts = picker->ir->facts;
   for (bool wins = true; wins && question.bound <= SHORT_AXIS; question.bound *= wins ? 2 : 1) {
     Kernel more = under(picker, kernel, expr_unary(PRIM_NOT, condition_of(question)));
-    more = under(picker, &more, condition_of((Question){question.extent, 2 * question.bound}));
+    more = under(picker, &more, condition_of((PlanQuestion){question.extent, 2 * question.bound}));
     wins = price_plan(picker->variant, &more, own->choices)->price * WORTH_A_CASE <
            price_plan(picker->variant, &more, wider->choices)->price;
     picker->ir->facts = facts;
@@ -185,7 +185,7 @@ static const Expr *has_few_long_rows(const Kernel *kernel) {
   return can_share_rows(kernel) ? expr_both(parts[0], parts[1]) : NULL;
 }
 
-static void add_case(const Picker *picker, Cases *cases, Case added) {
+static void add_case(const Picker *picker, SizeCases *cases, SizeCase added) {
   if (!added.condition || decide(NULL, added.condition) != UNKNOWN)
     return;
   FOR_EACH (earlier, *cases)
@@ -202,13 +202,13 @@ static void add_case(const Picker *picker, Cases *cases, Case added) {
 }
 
 // The usual case comes last. Cases depend on no settings, so their numbers hold while it is tuned.
-static Cases list_cases(const Picker *picker, const Kernel *kernel) {
+static SizeCases list_cases(const Picker *picker, const Kernel *kernel) {
   const PricedPlan *usual = search_plans(picker->variant, kernel, (ChoiceSet){0});
-  Cases cases = {0};
+  SizeCases cases = {0};
   const ChoiceSet *taken = &usual->trial.taken;
   if (taken->has[CHOICE_PLAN] && taken->values[CHOICE_PLAN] == PLAN_ROWS &&
       !taken->values[CHOICE_LANES])
-    add_case(picker, &cases, (Case){has_few_long_rows(kernel), NULL});
+    add_case(picker, &cases, (SizeCase){has_few_long_rows(kernel), NULL});
   int most = cases.count + MOST_CASES;
   Questions questions = taken->has[CHOICE_PLAN] ? list_questions(kernel, usual) : (Questions){0};
   FOR_EACH (question, questions) {
@@ -219,11 +219,11 @@ static Cases list_cases(const Picker *picker, const Kernel *kernel) {
     const PricedPlan *own =
         cases.count < most ? answer(picker, kernel, question, wider, usual) : NULL;
     if (own)
-      add_case(picker, &cases, (Case){widened(picker, kernel, question, own, wider), own});
+      add_case(picker, &cases, (SizeCase){widened(picker, kernel, question, own, wider), own});
   }
-  add_case(picker, &cases, (Case){has_short_segments(kernel), usual});
-  add_case(picker, &cases, (Case){has_short_scan(kernel), usual});
-  PUSH(picker->ir->arena, cases, (Case){NULL, usual});
+  add_case(picker, &cases, (SizeCase){has_short_segments(kernel), usual});
+  add_case(picker, &cases, (SizeCase){has_short_scan(kernel), usual});
+  PUSH(picker->ir->arena, cases, (SizeCase){NULL, usual});
   return cases;
 }
 
@@ -260,7 +260,8 @@ static void settle(Picker *picker, Kernel *kernel, const PricedPlan *plan) {
   PUSH(picker->ir->arena, picker->variant->schedule->kernels, kernel);
 }
 
-static void settle_case(Picker *picker, Kernel *kernel, Case own, const Expr *when, int *parts) {
+static void settle_case(Picker *picker, Kernel *kernel, SizeCase own, const Expr *when,
+                        int *parts) {
   Ir *ir = picker->ir;
   const Facts *facts = ir->facts;
   Rewriter copier = rewriter_create(ir, NULL, NULL);
@@ -295,9 +296,9 @@ static bool choose_for(Variant *variant, Kernel *kernel, void *state) {
   ir->facts = facts_assume(facts, kernel->when, true);
   ir->position = kernel->stages.items[0]->position;
   const char *key = kernel_key(kernel, &variant->target);
-  Cases *cases = map_get_named(&picker->cases, key);
+  SizeCases *cases = map_get_named(&picker->cases, key);
   if (!cases) {
-    map_put_named(&picker->cases, key, cases = NEW(ir->arena, Cases));
+    map_put_named(&picker->cases, key, cases = NEW(ir->arena, SizeCases));
     *cases = list_cases(picker, kernel);
   }
   const Expr **whens = NEW_ARRAY(ir->arena, const Expr *, cases->count);

@@ -3,16 +3,16 @@
 
 #include "passes/schedule/copies.h"
 
-typedef struct Splitter {
+typedef struct ChunkSplitter {
   Ir *ir;
   Schedule *schedule;
   Split split;
   Rewriter renamer;
   Stages first; // the kernel's new stages
-} Splitter;
+} ChunkSplitter;
 
 // A copy of the stage over one chunk, with locals of its own.
-static Stage *restrict_to_chunk(Splitter *splitter, const Stage *old) {
+static Stage *restrict_to_chunk(ChunkSplitter *splitter, const Stage *old) {
   PUSH(splitter->ir->arena, splitter->first, stage_rewrite(&splitter->renamer, old));
   return LAST(splitter->first);
 }
@@ -30,7 +30,7 @@ static const Expr *read_partial(Rewriter *rewriter, const Expr *expr) {
 }
 
 // The stage itself becomes the merge, so that its readers need not change.
-static void split_stage(Splitter *splitter, Stage *stage, const Var *merged) {
+static void split_stage(ChunkSplitter *splitter, Stage *stage, const Var *merged) {
   Ir *ir = splitter->ir;
   const Var *chunk = splitter->split.chunk;
   const Stage *partial = restrict_to_chunk(splitter, stage);
@@ -71,7 +71,8 @@ Split cut_axis(const Var *axis, const Index *length) {
 
 Split split_reductions(Schedule *schedule, Kernel *kernel, const Var *axis, const Index *length) {
   Ir *ir = length->ir;
-  Splitter splitter = {ir, schedule, cut_axis(axis, length), rewriter_create(ir, NULL, NULL), {0}};
+  ChunkSplitter splitter = {
+      ir, schedule, cut_axis(axis, length), rewriter_create(ir, NULL, NULL), {0}};
   const Var *within = splitter.split.within;
   const Var *merged = axis_create("chunk", splitter.split.chunk->end);
   Kernel *merge = splitter.split.merge = NEW(ir->arena, Kernel);

@@ -68,15 +68,15 @@ bool find_contraction(const Stage *stage, const Var **rows, const Var **columns)
   return has_box_of_terms(stage) && find_axes_among(stage, even, rows, columns);
 }
 
-typedef struct Parts {
+typedef struct UpdateParts {
   const Stage *stage;
   const Var *rows, *columns;
   Map seen;
   Exprs found;
-} Parts;
+} UpdateParts;
 
 // A single row is no axis of the loads that are on its side.
-static bool hides_single_row(const Parts *parts, const Expr *expr) {
+static bool hides_single_row(const UpdateParts *parts, const Expr *expr) {
   Exprs nodes = is_single_row(parts->rows) ? expr_nodes(expr) : (Exprs){0};
   FOR_EACH (node, nodes)
     if (node->kind == EXPR_LOAD && axes_meet(node->axes, parts->stage->reduced) &&
@@ -85,7 +85,7 @@ static bool hides_single_row(const Parts *parts, const Expr *expr) {
   return false;
 }
 
-static void find_parts(Parts *parts, const Expr *expr) {
+static void find_parts(UpdateParts *parts, const Expr *expr) {
   if (!expr->has_loads || !axes_meet(expr->axes, parts->stage->reduced) ||
       !map_add(&parts->seen, expr))
     return;
@@ -99,7 +99,7 @@ static void find_parts(Parts *parts, const Expr *expr) {
 }
 
 Exprs contraction_parts(const Stage *stage, const Var *rows, const Var *columns) {
-  Parts parts = {stage, rows, columns, .seen = {.arena = rows->end->ir->arena}};
+  UpdateParts parts = {stage, rows, columns, .seen = {.arena = rows->end->ir->arena}};
   for (int i = 0; i < stage->field_count; i++)
     find_parts(&parts, stage->fields[i].value);
   return parts.found;

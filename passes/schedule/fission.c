@@ -3,15 +3,15 @@
 
 #include "ir/tensor/rewrite.h"
 
-typedef struct Cutter {
+typedef struct FissionCutter {
   Schedule *schedule;
   Kernels pieces;
   Map piece_of, members; // by stage; the members are those of the last piece
   Map buffers;           // by local
-} Cutter;
+} FissionCutter;
 
 static const Expr *read_from_buffer(Rewriter *rewriter, const Expr *load) {
-  Cutter *cutter = rewriter->state;
+  FissionCutter *cutter = rewriter->state;
   const Stage *producer = load->kind == EXPR_LOAD ? load->tensor->stage : NULL;
   if (!producer || map_get(&cutter->members, producer))
     return load;
@@ -33,7 +33,7 @@ static const Expr *read_from_buffer(Rewriter *rewriter, const Expr *load) {
 Kernels cut_into_pieces(Schedule *schedule, Kernel *kernel, JoinsPiece *joins) {
   Ir *ir = stage_context(kernel->stages.items[0]);
   Map empty = {.arena = ir->arena};
-  Cutter cutter = {schedule, {0}, empty, empty, empty};
+  FissionCutter cutter = {schedule, {0}, empty, empty, empty};
   FOR_EACH (stage, kernel->stages) {
     if (!cutter.pieces.count || !joins(kernel, LAST(cutter.pieces), &cutter.members, stage)) {
       PUSH(ir->arena, cutter.pieces, NEW(ir->arena, Kernel));
@@ -52,7 +52,7 @@ Kernels cut_into_pieces(Schedule *schedule, Kernel *kernel, JoinsPiece *joins) {
 void pass_through_buffers(Schedule *schedule, Kernel *first, Kernel *second) {
   Ir *ir = stage_context(first->stages.items[0]);
   Map empty = {.arena = ir->arena};
-  Cutter cutter = {schedule, {0}, empty, empty, empty};
+  FissionCutter cutter = {schedule, {0}, empty, empty, empty};
   FOR_EACH (stage, first->stages)
     map_put(&cutter.piece_of, stage, first);
   Rewriter rewriter = rewriter_create(ir, read_from_buffer, &cutter);

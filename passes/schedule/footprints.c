@@ -8,7 +8,7 @@
 
 enum { SHORT_PERIOD = 64, FARTHEST_APART = 4096 };
 
-static Footprint footprint_of(const Frame *frame, const Index *index);
+static Footprint footprint_of(const FootprintFrame *frame, const Index *index);
 
 static Footprint point_at(const Index *index) {
   return (Footprint){index, index_constant(index->ir, 0)};
@@ -36,7 +36,7 @@ static Footprint stretched(Footprint first, Footprint last) {
   return gap ? (Footprint){first.low, index_add(gap, last.spread)} : (Footprint){0};
 }
 
-static Footprint footprint_of_axis(const Frame *frame, const Var *axis) {
+static Footprint footprint_of_axis(const FootprintFrame *frame, const Var *axis) {
   const Index *longest = map_get(&frame->blocks, axis);
   if (longest)
     return (Footprint){axis->begin, index_plus(longest, -1)};
@@ -44,7 +44,7 @@ static Footprint footprint_of_axis(const Frame *frame, const Var *axis) {
                    footprint_of(frame, index_plus(axis->end, -1)));
 }
 
-static Footprint footprint_of_atom(const Frame *frame, const Atom *atom) {
+static Footprint footprint_of_atom(const FootprintFrame *frame, const Atom *atom) {
   if (atom->var)
     return footprint_of_axis(frame, atom->var);
   if (atom->value)
@@ -68,13 +68,13 @@ static Footprint footprint_of_atom(const Frame *frame, const Atom *atom) {
              : (Footprint){0};
 }
 
-static bool stands_still(const Frame *frame, const Atom *atom, Ir *ir) {
+static bool stands_still(const FootprintFrame *frame, const Atom *atom, Ir *ir) {
   const Index *index = index_of_term(ir, (Term){1, 1, &atom});
   return !index->has_values && !axes_without(index->axes, frame->rows).count;
 }
 
 // A term may have one factor that moves, times a size.
-static Footprint footprint_of_term(const Frame *frame, Term term, Ir *ir) {
+static Footprint footprint_of_term(const FootprintFrame *frame, Term term, Ir *ir) {
   const Index *weight = index_constant(ir, term.coefficient);
   const Atom *moving = NULL;
   for (int i = 0; i < term.degree; i++)
@@ -95,7 +95,7 @@ static Footprint footprint_of_term(const Frame *frame, Term term, Ir *ir) {
                      index_sub(index_mul(index_max(weight, zero), own.spread), down)};
 }
 
-static Footprint footprint_of(const Frame *frame, const Index *index) {
+static Footprint footprint_of(const FootprintFrame *frame, const Index *index) {
   Footprint sum = point_at(index_constant(index->ir, 0));
   FOR_EACH (term, *index) {
     Footprint own = footprint_of_term(frame, term, index->ir);
@@ -120,7 +120,7 @@ static const Index *unclamped(const Index *subscript, const Index *extent) {
   return subscript;
 }
 
-Footprint find_footprint(const Frame *frame, Subscripts subscripts, const Index *extent) {
+Footprint find_footprint(const FootprintFrame *frame, Subscripts subscripts, const Index *extent) {
   LIST(Footprint) parts = {0};
   FOR_EACH (subscript, subscripts) {
     PUSH(extent->ir->arena, parts, footprint_of(frame, unclamped(subscript, extent)));

@@ -11,15 +11,15 @@ typedef struct Footprint {
   const Index *low, *spread;
 } Footprint;
 
-typedef struct Frame {
+typedef struct FootprintFrame {
   Axes rows;
   Map blocks; // from each axis over one block, to its longest extent as an Index
-} Frame;
+} FootprintFrame;
 
 typedef LIST(const Index *) Subscripts;
 
 // Covers all the values of the subscripts that lie from 0 to before `extent`. Has no `low` if they
 // come from data, or if the spread is not the same for all rows.
-Footprint find_footprint(const Frame *frame, Subscripts subscripts, const Index *extent);
+Footprint find_footprint(const FootprintFrame *frame, Subscripts subscripts, const Index *extent);
 
 #endif

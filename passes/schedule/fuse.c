@@ -1,7 +1,13 @@
-// Turns each group into a kernel: its stages are rewritten over the group's axes, reads from
-// outside become flat loads, and each result that is needed outside gets a store. The body of a
-// loop adds its kernels to the same list, and its parameters are the buffers of what they are
-// given.
+// Bufferization: turns each fusion group into a kernel. Its stages are rewritten over the group's
+// axes, reads from outside become flat loads, and each result that is needed outside gets a store.
+//
+//   map e[i, j] = exp(x[i, j])                kernel, rows i
+//   reduce s[a] = sum(e[a, b])     becomes      map e[i, j] = exp(x[N * i + j])
+//                                               reduce s.1[i] = sum(e[i, b])
+//                                               store s[i] = s.1[i]
+//
+// The body of a loop adds its kernels to the same list, and its parameters are the buffers of what
+// they are given.
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/repeat.h"
 #include "passes/schedule/buffers.h"

@@ -1,7 +1,15 @@
-// The fusion decisions. A stage joins a group with which it shares data as large as itself,
-// provided that the group keeps rows: independent slices, each of which can go through all the
-// stages while it is in the cache. Each stage is offered to its producers' groups, then to its
-// inputs' readers. An objection is the reason for a refusal, or NULL.
+// Greedy producer-consumer and sibling fusion, in the manner of XLA's multi-output fusion. A stage
+// joins a fusion group with which it shares data as large as itself, provided that the group keeps
+// rows: independent slices, each of which can go through all the stages while it is in the cache.
+//
+//   m[i] = max(x[i, k] for k)                        one group, whose rows are i: m, e, s and y
+//   e[i, j] = exp(x[i, j] - m[i])         become
+//   s[i] = sum(e[i, k] for k)
+//   y[i, j] = e[i, j] / s[i]
+//   z[i, j] = y[j, i] + y[i, j]                      another, since its row i reads all rows of y
+//
+// Each stage is offered to its producers' groups, then to its inputs' readers. An objection is the
+// reason for a refusal, or NULL.
 #include "passes/schedule/groups.h"
 
 #include "ir/remarks.h"

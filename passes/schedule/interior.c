@@ -14,13 +14,13 @@
 enum { MOST_ROUNDS = 3, MOST_MARGINS = 12 };
 enum { LONG_SIZE = 1000, SHORT_SIZE = 4, WIDEST_BORDER = 32 }; // of the trial point
 
-typedef struct Search {
+typedef struct InteriorSearch {
   const Var *axis;
   Axes windows; // the reduced axes
   Margins margins;
   Map seen;
   Map point; // from axes to their values, as int64_t
-} Search;
+} InteriorSearch;
 
 Limit margin_limit(const Index *margin, const Var *axis) {
   const Atom *moving = NULL;
@@ -50,7 +50,7 @@ Limit margin_limit(const Index *margin, const Var *axis) {
 
 // An image is taken to be large, and a window or an offset small.
 static int64_t leaf_at(void *state, const Atom *leaf) {
-  const Search *search = state;
+  const InteriorSearch *search = state;
   const int64_t *value = map_get(&search->point, leaf->var);
   if (value)
     return *value;
@@ -68,12 +68,12 @@ static int64_t leaf_at(void *state, const Atom *leaf) {
                                    : size;
 }
 
-static int64_t value_at(Search *search, const Index *index) {
+static int64_t value_at(InteriorSearch *search, const Index *index) {
   return index->has_values ? 0 : index_evaluate(index, leaf_at, search, &(bool){0});
 }
 
 // Tries the worse end of each axis, a border's width inside it.
-static bool is_likely(Search *search, const Index *margin) {
+static bool is_likely(InteriorSearch *search, const Index *margin) {
   search->point = (Map){.arena = margin->ir->arena};
   FOR_EACH (axis, margin->axes) {
     int64_t first = value_at(search, axis->begin);
@@ -90,7 +90,7 @@ static bool is_likely(Search *search, const Index *margin) {
 }
 
 // Of two that differ by a constant, the smaller speaks for both.
-static bool offer(Search *search, const Index *margin) {
+static bool offer(InteriorSearch *search, const Index *margin) {
   if (!margin->axes.count || margin->has_values || !index_fits(margin) ||
       (index_uses(margin, search->axis) && !margin_limit(margin, search->axis).index) ||
       !is_likely(search, margin))
@@ -107,26 +107,27 @@ static bool offer(Search *search, const Index *margin) {
 }
 
 // That `a` is at least so much greater than `b`, or else that `b` is.
-static void offer_order(Search *search, const Index *a, const Index *b, int above, int below) {
+static void offer_order(InteriorSearch *search, const Index *a, const Index *b, int above,
+                        int below) {
   if (index_fits(a) && index_fits(b) && !offer(search, index_plus(index_sub(a, b), -above)))
     offer(search, index_plus(index_sub(b, a), -below));
 }
 
-static void offer_range(Search *search, const Index *position, const Index *extent) {
+static void offer_range(InteriorSearch *search, const Index *position, const Index *extent) {
   if (index_fits(position) && index_fits(extent) && is_likely(search, position) &&
       offer(search, index_plus(index_sub(extent, position), -1)))
     offer(search, position);
 }
 
 // The algebra writes `(x - 1) % 8` as `(x + 7) % 8`, which mostly lies in its second period.
-static void offer_period(Search *search, const Index *position, const Index *period) {
+static void offer_period(InteriorSearch *search, const Index *position, const Index *period) {
   const Index *earlier = index_sub(position, period);
   bool is_second = index_fits(position) && index_fits(period) && is_likely(search, earlier);
   offer_range(search, is_second ? earlier : position, period);
 }
 
 // A choice along another axis is a scalar's, and costs next to nothing.
-static void search_index(Search *search, const Index *index) {
+static void search_index(InteriorSearch *search, const Index *index) {
   FOR_EACH (term, *index)
     for (int i = 0; i < term.degree; i++) {
       const Atom *atom = term.factors[i];
@@ -143,7 +144,7 @@ static void search_index(Search *search, const Index *index) {
     }
 }
 
-static void search_node(Search *search, const Expr *node) {
+static void search_node(InteriorSearch *search, const Expr *node) {
   for (int i = 0; i < node->index_count; i++)
     search_index(search, node->indices[i]);
   Comparison test;
@@ -158,7 +159,7 @@ static void search_node(Search *search, const Expr *node) {
 
 Margins find_margins(Stages stages, const Var *axis) {
   Ir *ir = axis->end->ir;
-  Search search = {axis, .seen = {.arena = ir->arena}};
+  InteriorSearch search = {axis, .seen = {.arena = ir->arena}};
   FOR_EACH (stage, stages)
     if (stage->kind == STAGE_REDUCE)
       search.windows = axes_joined(search.windows, axes_without(stage->reduced, search.windows));

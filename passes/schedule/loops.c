@@ -68,7 +68,7 @@ static int64_t block_length(const Stage *stage, Axes axes, const Var *axis, Tili
     if (prove_at_most(NULL, axis_extent(axis), index_constant(axis->end->ir, LONE_SUM_CHAIN)))
       return 0;
     // It has one level where a reduction has two, and one state for all the unrolled copies.
-    room = room * (LONE_SUM_CHAIN / SUM_CHAIN) / (axis == tiling.jam ? tiling.copies : 1);
+    room = room * (LONE_SUM_CHAIN / SUM_CHAIN) / (axis == tiling.jam ? tiling.unroll_factor : 1);
   }
   FOR_EACH_REVERSED (inner, axes) {
     if (!chain || !(stage_has_f32_sum(stage) || stage_has_running_sum(stage)) ||
@@ -140,7 +140,7 @@ static Nest *build_draft(const Draft *draft, Tiling tiling) {
   tiling = tiling_within(tiling, draft->stages, draft->axes);
   if (draft->fixed.jam) {
     tiling.jam = draft->fixed.jam;
-    tiling.copies = draft->fixed.copies;
+    tiling.unroll_factor = draft->fixed.unroll_factor;
   }
   return draft->build(draft->parent, draft->stages, draft->axes, tiling);
 }

@@ -20,7 +20,7 @@ static int costliest_phase(Phases phases) {
   return best;
 }
 
-// What goes round the caches must not be fetched into them.
+// What is stored non-temporally must not be prefetched.
 static const Expr *unless_bypassed(const Kernel *kernel, const Tensor *buffer) {
   FOR_EACH (stage, kernel->stages)
     if (stage->fields[0].tensor == buffer &&
@@ -157,7 +157,7 @@ void prefetch_transposes(Kernel *kernel, Stages stages, Tiling tiling) {
   Map seen = {.arena = ir->arena};
   FOR_EACH (access, accesses) {
     bool is_row = takes_lines(access, tiling.lane, tiling.lanes, tiling.jam);
-    if ((!is_row && !takes_lines(access, tiling.jam, tiling.copies, tiling.lane)) ||
+    if ((!is_row && !takes_lines(access, tiling.jam, tiling.unroll_factor, tiling.lane)) ||
         seen.count == MOST_PREFETCHES || !map_add(&seen, access.buffer))
       continue;
     int line = LINE_BYTES / type_bytes(access.buffer->type);

@@ -12,10 +12,10 @@
 #include <assert.h>
 #include <math.h>
 
-#include "passes/schedule/bypass.h"
 #include "passes/schedule/chunks.h"
 #include "passes/schedule/cost/cost.h"
 #include "passes/schedule/loops.h"
+#include "passes/schedule/non_temporal.h"
 #include "passes/schedule/phases.h"
 #include "passes/schedule/prefetch.h"
 
@@ -25,7 +25,7 @@ enum {
   COLUMN_BLOCK = 256,     // of lanes, where each has inner loops to run
 };
 
-typedef struct Planner {
+typedef struct RowPlanner {
   Ir *ir;
   const Target *target;
   Kernel *kernel;
@@ -36,9 +36,9 @@ typedef struct Planner {
   Phases phases;
   bool has_short_rows; // of open length: this is one case of several, so its code is kept small
   bool is_final;       // its tile is settled
-} Planner;
+} RowPlanner;
 
-static bool has_short_rows(const Planner *planner) {
+static bool has_short_rows(const RowPlanner *planner) {
   bool is_open = false;
   FOR_EACH (phase, planner->phases)
     FOR_EACH (axis, phase.axes) {
@@ -50,8 +50,8 @@ static bool has_short_rows(const Planner *planner) {
   return is_open && !planner->crossed.count;
 }
 
-static Planner analyse(Kernel *kernel, const Target *target) {
-  Planner planner = {stages_context(kernel->stages), target, .kernel = kernel};
+static RowPlanner analyse(Kernel *kernel, const Target *target) {
+  RowPlanner planner = {stages_context(kernel->stages), target, .kernel = kernel};
   FOR_EACH (stage, kernel->stages) {
     Stages *list =
         axes_without(kernel->rows, stage_domain(stage)).count ? &planner.after : &planner.body;
@@ -72,7 +72,7 @@ static const Index *at_least_one(const Index *index) {
   return index_max(index, index_constant(index->ir, 1));
 }
 
-static const Index *points_in_row(const Planner *planner) {
+static const Index *points_in_row(const RowPlanner *planner) {
   Axes largest = {0};
   FOR_EACH (phase, planner->phases)
     if (typical_points(phase.axes) > typical_points(largest))
@@ -86,7 +86,7 @@ static const Index *tiles_in_item(const Index *points) {
 }
 
 // The search comes to the blocks once the tile is settled.
-static int choose_block(const Planner *planner, Choice choice, const Var *axis, int guess) {
+static int choose_block(const RowPlanner *planner, Choice choice, const Var *axis, int guess) {
   const ChoiceSet *given = &planner->ir->trial->given;
   if (planner->is_final)
     return pick(planner->ir, choice, block_options(choice, axis, 1), guess);
@@ -101,11 +101,11 @@ static const Index *tiles_in_draft(const Index *points) {
   return index_verbatim(ATOM_MAX, tiles, one);
 }
 
-static const Index *parallel_step(const Planner *planner, const Var *axis, Tiling tiling,
+static const Index *parallel_step(const RowPlanner *planner, const Var *axis, Tiling tiling,
                                   const Index *inside) {
   int64_t tile = tile_extent(tiling, axis);
   int64_t block = 0;
-  if (tiling.transposes && typical_extent(tiling.jam) > tiling.copies &&
+  if (tiling.transposes && typical_extent(tiling.jam) > tiling.unroll_factor &&
       (axis == tiling.lane || axis == tiling.jam))
     block = choose_block(planner, axis == tiling.lane ? CHOICE_LANE_BLOCK : CHOICE_COPY_BLOCK, axis,
                          TRANSPOSED_BLOCK);
@@ -120,7 +120,7 @@ static const Index *parallel_step(const Planner *planner, const Var *axis, Tilin
   return index_constant(planner->ir, (block + tile - 1) / tile * tile);
 }
 
-static Nest *add_parallel_loops(const Planner *planner, Axes rows, Tiling tiling) {
+static Nest *add_parallel_loops(const RowPlanner *planner, Axes rows, Tiling tiling) {
   Ir *ir = planner->ir;
   const Index *inside = points_in_row(planner);
   int64_t chunked = 1; // beyond ITEM_POINTS it would change no step, and might overflow
@@ -152,7 +152,7 @@ static Nest *add_parallel_loops(const Planner *planner, Axes rows, Tiling tiling
 }
 
 // A row that is a butterfly's axis steps by whole butterflies, so any other phase must walk those.
-static void add_phases(const Planner *planner, Nest *row, Tiling tiling) {
+static void add_phases(const RowPlanner *planner, Nest *row, Tiling tiling) {
   int chain = planner->has_short_rows ? 0 : SUM_CHAIN;
   const Var *jam = tiling_within(tiling, planner->body, planner->kernel->rows).jam;
   FOR_EACH (phase, planner->phases) {
@@ -171,7 +171,7 @@ static void add_phases(const Planner *planner, Nest *row, Tiling tiling) {
 }
 
 // Scans and scatters keep nothing in registers, so they do best to follow memory: lanes innermost.
-static bool streams_whole_rows(const Planner *planner, Tiling tiling) {
+static bool streams_whole_rows(const RowPlanner *planner, Tiling tiling) {
   FOR_EACH (stage, planner->body)
     if (stage->kind == STAGE_REDUCE)
       return false;
@@ -179,7 +179,7 @@ static bool streams_whole_rows(const Planner *planner, Tiling tiling) {
          !tiling_within(tiling, planner->body, planner->phases.items[0].axes).jam;
 }
 
-static void add_row_loops(Planner *planner, Tiling whole) {
+static void add_row_loops(RowPlanner *planner, Tiling whole) {
   Ir *ir = planner->ir;
   Tiling tiling = tiling_within(whole, planner->body, planner->kernel->rows);
   Axes order = order_loops(planner->body, planner->kernel->rows, tiling);
@@ -209,12 +209,12 @@ static void add_row_loops(Planner *planner, Tiling whole) {
 }
 
 static double price_rows(void *state, Tiling tiling) {
-  Planner *planner = state;
+  RowPlanner *planner = state;
   add_row_loops(planner, tiling);
   return price_kernel(planner->kernel, planner->target).wait;
 }
 
-static Tiling tile_rows(Planner *planner) {
+static Tiling tile_rows(RowPlanner *planner) {
   Axes rows = planner->kernel->rows;
   Axes jams = rows;
   FOR_EACH (phase, planner->phases)
@@ -225,7 +225,7 @@ static Tiling tile_rows(Planner *planner) {
 }
 
 void plan_row_loops(Kernel *kernel, const Target *target) {
-  Planner planner = analyse(kernel, target);
+  RowPlanner planner = analyse(kernel, target);
   Tiling tiling = tile_rows(&planner);
   kernel->work = estimate_work(kernel->stages, count_lanes(planner.body, target));
   planner.is_final = true;
@@ -234,7 +234,7 @@ void plan_row_loops(Kernel *kernel, const Target *target) {
   if (planner.has_short_rows)
     return;
   if (!tiling.jam && target->reads_before_writing)
-    mark_bypasses(kernel);
+    mark_non_temporal_stores(kernel);
   prefetch_gathers(kernel);
   if (planner.phases.count == 1 && !planner.phases.items[0].axes.count)
     prefetch_transposes(kernel, planner.phases.items[0].stages, tiling);
@@ -256,7 +256,7 @@ static bool runs_along(Stages stages, const Var *axis) {
 
 // A chunk has about the chosen number of terms for each result, and takes whole tiles. Where a size
 // is open there must be chunks, since the other rows may be too few for the threads.
-static const Index *chunk_length(const Planner *planner, const Var *axis) {
+static const Index *chunk_length(const RowPlanner *planner, const Var *axis) {
   enum {
     FEW_TERMS = 32,
     MANY_TERMS = 2048,
@@ -285,7 +285,7 @@ static const Index *chunk_length(const Planner *planner, const Var *axis) {
 }
 
 Kernel *split_rows(Schedule *schedule, Kernel *kernel, const Target *target) {
-  Planner planner = analyse(kernel, target);
+  RowPlanner planner = analyse(kernel, target);
   if (!planner.crossed.count || planner.chunk)
     return NULL;
   const Var *crossed = order_loops(planner.body, planner.crossed, (Tiling){0}).items[0];

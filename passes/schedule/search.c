@@ -24,13 +24,13 @@ static const double LEAST_GAIN = 1.03; // the model cannot see less, so the gues
 
 typedef LIST(const PricedPlan *) PricedPlans;
 
-typedef struct Subject {
+typedef struct PricedKernel {
   const Variant *variant;
   const Kernel *kernel;
   Arena *arena;
   const Trial *sizes; // an earlier trial, whose typical sizes serve again; or NULL
   Winners *winners;   // while only blocks vary, the tiles inside them stay; or NULL
-} Subject;
+} PricedKernel;
 
 // The answers to the choices before `end` that these finders are for.
 static ChoiceSet answers(const Trial *trial, Choice end, Finder last) {
@@ -41,7 +41,7 @@ static ChoiceSet answers(const Trial *trial, Choice end, Finder last) {
   return choices;
 }
 
-static const PricedPlan *price(Subject subject, ChoiceSet given) {
+static const PricedPlan *price(PricedKernel subject, ChoiceSet given) {
   const Variant *variant = subject.variant;
   const Kernel *kernel = subject.kernel;
 
@@ -75,10 +75,10 @@ static const PricedPlan *price(Subject subject, ChoiceSet given) {
 }
 
 const PricedPlan *price_plan(const Variant *variant, const Kernel *kernel, ChoiceSet given) {
-  return price((Subject){variant, .kernel = kernel}, given);
+  return price((PricedKernel){variant, .kernel = kernel}, given);
 }
 
-static void list_structures(Subject subject, ChoiceSet given, PricedPlans *plans) {
+static void list_structures(PricedKernel subject, ChoiceSet given, PricedPlans *plans) {
   const PricedPlan *plan = price(subject, given);
   const Trial *trial = subject.sizes = &plan->trial;
   PUSH(subject.arena, *plans, plan);
@@ -95,7 +95,7 @@ static void list_structures(Subject subject, ChoiceSet given, PricedPlans *plans
 }
 
 // Goes from the plan's value in one direction, for as long as that gains.
-static const PricedPlan *descend(Subject subject, const PricedPlan *plan, ChoiceSet fixed,
+static const PricedPlan *descend(PricedKernel subject, const PricedPlan *plan, ChoiceSet fixed,
                                  Choice choice, int direction) {
   Options options = plan->trial.options[choice];
   int at = 0;
@@ -112,7 +112,7 @@ static const PricedPlan *descend(Subject subject, const PricedPlan *plan, Choice
 }
 
 // Chunks change the loops too much for one tile to suit them all, so the ends get their own.
-static const PricedPlan *try_other_chunks(Subject subject, const PricedPlan *plan,
+static const PricedPlan *try_other_chunks(PricedKernel subject, const PricedPlan *plan,
                                           const ChoiceSet *given) {
   enum { FEW_TERMS = 128, MANY_TERMS = 2048 };
   if (plan->trial.finders[CHOICE_CHUNK] != FINDER_SEARCH || given->has[CHOICE_CHUNK])
@@ -130,7 +130,8 @@ static const PricedPlan *try_other_chunks(Subject subject, const PricedPlan *pla
   return plan;
 }
 
-static const PricedPlan *refine(Subject subject, const PricedPlan *plan, const ChoiceSet *given) {
+static const PricedPlan *refine(PricedKernel subject, const PricedPlan *plan,
+                                const ChoiceSet *given) {
   subject.sizes = &plan->trial;
   const PricedPlan *guess = plan = try_other_chunks(subject, plan, given);
   subject.winners = NEW(subject.arena, Winners);
@@ -173,7 +174,7 @@ static bool is_promising(PricedPlans sorted, int at, double nearness) {
          (lighter < most - 1 && plan->work < sorted.items[0]->work);
 }
 
-static PricedPlans refined_structures(Subject subject, ChoiceSet given, double nearness) {
+static PricedPlans refined_structures(PricedKernel subject, ChoiceSet given, double nearness) {
   PricedPlans plans = {0};
   list_structures(subject, given, &plans);
   sort_by_price(plans);
@@ -187,7 +188,7 @@ static PricedPlans refined_structures(Subject subject, ChoiceSet given, double n
 }
 
 const PricedPlan *search_plans(const Variant *variant, const Kernel *kernel, ChoiceSet given) {
-  Subject subject = {variant, kernel, .arena = variant->body->ir->arena};
+  PricedKernel subject = {variant, kernel, .arena = variant->body->ir->arena};
   return refined_structures(subject, given, NEAR_THE_BEST).items[0];
 }
 
@@ -217,7 +218,7 @@ static Rival as_rival(const Kernel *kernel, const PricedPlan *plan, const Choice
 }
 
 // A planner finds the rest of its tile again, and the search keeps its own answers.
-static void add_neighbours(Subject subject, const PricedPlan *winner, Choice choice,
+static void add_neighbours(PricedKernel subject, const PricedPlan *winner, Choice choice,
                            Rivals *rivals) {
   const Trial *trial = &winner->trial;
   bool is_tile = trial->finders[choice] == FINDER_PLANNER;
@@ -235,7 +236,7 @@ static void add_neighbours(Subject subject, const PricedPlan *winner, Choice cho
 }
 
 Rivals list_rivals(const Variant *variant, const Kernel *kernel, const PricedPlan *winner) {
-  Subject subject = {variant, kernel, .arena = variant->body->ir->arena};
+  PricedKernel subject = {variant, kernel, .arena = variant->body->ir->arena};
   Rivals all = {0};
   PricedPlans structures = refined_structures(subject, (ChoiceSet){0}, 2 * NEAR_THE_BEST);
   FOR_EACH (plan, structures)

@@ -14,8 +14,8 @@
 // and `find_breach` then says why.
 #include "passes/schedule/steered.h"
 
-#include "passes/schedule/bypass.h"
 #include "passes/schedule/loops.h"
+#include "passes/schedule/non_temporal.h"
 #include "passes/schedule/phases.h"
 #include "passes/schedule/prefetch.h"
 
@@ -31,7 +31,9 @@ static Tiling with_directives(Tiling tiling, Stages stages, Axes axes) {
   const Var *jam = copies ? copies->axes.items[0] : NULL;
   if (!copies || !axes_contain(axes, jam) || jam == tiling.lane || !is_free(stages, jam))
     return tiling;
-  tiling.copies = copies->size ? copies->size : tiling.jam == jam ? tiling.copies : USUAL_COPIES;
+  tiling.unroll_factor = copies->size        ? copies->size
+                         : tiling.jam == jam ? tiling.unroll_factor
+                                             : USUAL_COPIES;
   tiling.jam = jam;
   return tiling_within(tiling, stages, axes);
 }
@@ -160,6 +162,6 @@ void plan_steered_loops(Kernel *kernel, const Target *target) {
   FOR_EACH (phase, phases)
     plan_phase(item, phase.stages, axes_joined(ranges, phase.axes), target);
   if (!find_directive(stages, DIRECTIVE_UNROLL, NULL))
-    mark_bypasses(kernel);
+    mark_non_temporal_stores(kernel);
   prefetch_gathers(kernel);
 }

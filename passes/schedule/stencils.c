@@ -28,12 +28,12 @@ typedef struct Reach {
   int64_t low, high;
 } Reach;
 
-typedef struct Band {
+typedef struct StencilBand {
   Stage *consumer;
   int dimension; // of the rows; those before it have only a few points
   Map reaches;   // of the consumer and its producers
   int64_t halo;
-} Band;
+} StencilBand;
 
 static bool is_plain_work(const Stage *stage) {
   return (stage->kind == STAGE_MAP || stage->kind == STAGE_REDUCE) && stage->field_count == 1 &&
@@ -52,7 +52,7 @@ static bool keeps_its_lanes(const Stage *stage) {
   return true;
 }
 
-static bool is_large_image(const Band *band, const Stage *stage) {
+static bool is_large_image(const StencilBand *band, const Stage *stage) {
   const Tensor *tensor = stage->fields[0].tensor;
   double most = type_bytes(tensor->type);
   double least_row = most;
@@ -66,7 +66,7 @@ static bool is_large_image(const Band *band, const Stage *stage) {
 }
 
 // Widens a producer's reach by one load, if that keeps within some rows of its reader's.
-static bool add_load(const Band *band, const Stage *reader, const Expr *load, Reach *reach) {
+static bool add_load(const StencilBand *band, const Stage *reader, const Expr *load, Reach *reach) {
   const Reach *own = map_get(&band->reaches, reader);
   const Var *row = reader->axes.items[band->dimension];
   Axes outer = {reader->axes.items, band->dimension + 1, 0};
@@ -78,8 +78,8 @@ static bool add_load(const Band *band, const Stage *reader, const Expr *load, Re
                                       .count)
       return false;
   Subscripts subscript = {(const Index **)&load->indices[band->dimension], 1, 0};
-  Footprint rows =
-      find_footprint(&(Frame){.rows = outer}, subscript, load->tensor->shape[band->dimension]);
+  Footprint rows = find_footprint(&(FootprintFrame){.rows = outer}, subscript,
+                                  load->tensor->shape[band->dimension]);
   int64_t low = 0;
   int64_t spread = 0;
   if (!rows.low || !index_as_constant(index_sub(rows.low, row->index), &low) ||
@@ -90,7 +90,7 @@ static bool add_load(const Band *band, const Stage *reader, const Expr *load, Re
   return reach->high - reach->low <= WIDEST_HALO;
 }
 
-static void try_to_add(Band *band, Stage *producer, Stages readers) {
+static void try_to_add(StencilBand *band, Stage *producer, Stages readers) {
   if (!is_plain_work(producer) || producer->fields[0].tensor->param ||
       producer->only_if != band->consumer->only_if || producer->axes.count < band->dimension + 2 ||
       !is_large_image(band, producer) || !keeps_its_lanes(producer))
@@ -122,7 +122,7 @@ static int row_dimension(const Stage *stage) {
   return -1;
 }
 
-static void give_directives(const Band *band, Stages stages, int number) {
+static void give_directives(const StencilBand *band, Stages stages, int number) {
   Stage *consumer = band->consumer;
   Directive directive = {DIRECTIVE_COMPUTE_AT,
                          .consumer = arena_format(band->reaches.arena, "band %d", number),
@@ -146,7 +146,7 @@ bool band_stencils(Variant *variant) {
   Map readers = find_stage_readers(function);
   bool changed = false;
   FOR_EACH_REVERSED (consumer, function->stages) {
-    Band band = {consumer, row_dimension(consumer), .reaches = {.arena = readers.arena}};
+    StencilBand band = {consumer, row_dimension(consumer), .reaches = {.arena = readers.arena}};
     if (band.dimension < 0 || !is_plain_work(consumer))
       continue;
     MAP_RECORD(&band.reaches, consumer, Reach);

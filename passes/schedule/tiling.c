@@ -1,6 +1,13 @@
-// A tile has vectors along one axis, and copies along another (unroll and jam). Each axis that may
-// take the lanes is first priced with one plain tile. Those that come near the best are then priced
-// with every count of vectors, and with every jam that has something to offer.
+// Register tiling by unroll-and-jam (Callahan, Carr and Kennedy). A tile has vectors along one
+// axis, and another is unrolled into it, so that the copies share loads:
+//
+//   for i, k: y[i] += a[i, k] * v[k]   becomes   for i by 4, k by 8
+//                                                  t = v[k..k + 8]
+//                                                  s0 += a[i, k..k + 8] * t; ...; s3 += a[i + 3,
+//                                                  ...] * t
+//
+// Each axis that may take the lanes is first priced with one plain tile. Those that come near the
+// best are then priced with every count of vectors, and with every jam that has something to offer.
 #include "passes/schedule/tiling.h"
 
 #include <assert.h>
@@ -84,7 +91,7 @@ Tiling tiling_within(Tiling tiling, Stages stages, Axes axes) {
   FOR_EACH (stage, stages)
     if (axes_contain(axes, butterfly_axis(stage)))
       return (Tiling){tiling.lane, tiling.lanes, tiling.vectors, butterfly_axis(stage),
-                      .copies = butterfly_width(stage)};
+                      .unroll_factor = butterfly_width(stage)};
   return tiling;
 }
 
@@ -332,7 +339,7 @@ static double price_plain_tilings(const Tiler *tiler, const Var *lane) {
     list_tilings(tiler, lane, jam, &tilings);
     Tiling plain = tilings.items[0];
     FOR_EACH (tiling, tilings)
-      plain = tiling.copies <= USUAL_COPIES && tiling.vectors <= 2 ? tiling : plain;
+      plain = tiling.unroll_factor <= USUAL_COPIES && tiling.vectors <= 2 ? tiling : plain;
     least = fmin(least, price_tiling(tiler, plain));
     if (plain.interior || plain.keeps_states || plain.window) {
       plain.interior = NULL;
@@ -395,7 +402,7 @@ static void report_options(const Tiler *tiler, Tiling tiling) {
   if (tiling.lane && !tiler->space->fixed.lane)
     ask(ir, CHOICE_VECTORS, finder, legal_vectors(tiler, tiling.lane), tiling.vectors);
   if (tiling.jam)
-    ask(ir, CHOICE_COPIES, finder, legal_copies(tiling.jam), tiling.copies);
+    ask(ir, CHOICE_COPIES, finder, legal_copies(tiling.jam), tiling.unroll_factor);
 }
 
 static int lanes_for(const TileSpace *space) {
@@ -444,5 +451,5 @@ Options block_options(Choice choice, const Var *axis, int unit) {
 int tile_extent(Tiling tiling, const Var *axis) {
   if (axis == tiling.lane)
     return tiling.lanes * tiling.vectors;
-  return axis == tiling.jam ? tiling.copies : 1;
+  return axis == tiling.jam ? tiling.unroll_factor : 1;
 }

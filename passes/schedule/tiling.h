@@ -9,7 +9,7 @@ typedef struct Tiling {
   const Var *lane; // NULL for scalar code
   int lanes, vectors;
   const Var *jam; // a second axis, unrolled; may be NULL
-  int copies;
+  int unroll_factor;
   bool transposes;    // some access is contiguous along `jam` and not along `lane`
   const Var *window;  // a short reduced axis, which is unrolled whole; may be NULL
   bool keeps_states;  // the loops over reduced axes lie inside that along `lane`

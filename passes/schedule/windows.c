@@ -18,28 +18,28 @@
 #include "passes/schedule/footprints.h"
 
 // What becomes of one stage.
-typedef struct Piece {
+typedef struct WindowPiece {
   Stage *stage; // over the new axes, but still with the old locals
   Axes old_axes;
   const Var *axes[MAX_RANK];      // for each old one; NULL where the window is one point
   const Index *origins[MAX_RANK]; // the old subscript at which the new one is 0
-} Piece;
+} WindowPiece;
 
-typedef struct Cutter {
+typedef struct WindowCutter {
   Ir *ir;
-  Frame frame;
+  FootprintFrame frame;
   Rewriter blocked;  // from the consumer's axes to those over one block
   Map pieces;        // by old stage
   Map loads;         // of each old stage, as Exprs over the new axes
   Map locals;        // from old to new
   Axes blocked_axes; // as they are afterwards, also those that fit in one block
-} Cutter;
+} WindowCutter;
 
 static bool is_producer(const Stage *stage) {
   return stage_directive(stage, DIRECTIVE_COMPUTE_AT) != NULL;
 }
 
-static void cut_consumer_axis(Cutter *cutter, Directive block) {
+static void cut_consumer_axis(WindowCutter *cutter, Directive block) {
   const Var *axis = block.axes.items[0];
   if (block.size == 1) {
     PUSH(cutter->ir->arena, cutter->frame.rows, axis);
@@ -54,13 +54,13 @@ static void cut_consumer_axis(Cutter *cutter, Directive block) {
   map_put(&cutter->blocked.vars, axis, split.within->index);
 }
 
-static Piece *start_piece(Cutter *cutter, const Stage *old) {
-  Piece *piece = MAP_RECORD(&cutter->pieces, old, Piece);
-  *piece = (Piece){arena_copy(cutter->ir->arena, old, sizeof *old), .old_axes = old->axes};
+static WindowPiece *start_piece(WindowCutter *cutter, const Stage *old) {
+  WindowPiece *piece = MAP_RECORD(&cutter->pieces, old, WindowPiece);
+  *piece = (WindowPiece){arena_copy(cutter->ir->arena, old, sizeof *old), .old_axes = old->axes};
   return piece;
 }
 
-static void note_loads(Cutter *cutter, const Stage *reader) {
+static void note_loads(WindowCutter *cutter, const Stage *reader) {
   Exprs nodes = stage_nodes(reader);
   FOR_EACH (node, nodes)
     if (node->kind == EXPR_LOAD && tensor_is_local(node->tensor)) {
@@ -69,8 +69,8 @@ static void note_loads(Cutter *cutter, const Stage *reader) {
     }
 }
 
-static Piece *cut_consumer(Cutter *cutter, const Stage *old) {
-  Piece *piece = start_piece(cutter, old);
+static WindowPiece *cut_consumer(WindowCutter *cutter, const Stage *old) {
+  WindowPiece *piece = start_piece(cutter, old);
   rewrite_stage(&cutter->blocked, piece->stage);
   FOR_EACH (axis, piece->stage->axes) {
     piece->axes[axis_at] = axes_contain(cutter->frame.rows, axis) ? NULL : axis;
@@ -79,7 +79,8 @@ static Piece *cut_consumer(Cutter *cutter, const Stage *old) {
   return piece;
 }
 
-static Subscripts subscripts_along(const Cutter *cutter, const Stage *producer, int dimension) {
+static Subscripts subscripts_along(const WindowCutter *cutter, const Stage *producer,
+                                   int dimension) {
   const Exprs *loads = map_get(&cutter->loads, producer);
   Map seen = {.arena = cutter->ir->arena};
   Subscripts subscripts = {0};
@@ -90,8 +91,8 @@ static Subscripts subscripts_along(const Cutter *cutter, const Stage *producer, 
 }
 
 // Without a halo a producer takes over its reader's axis, so that they can share their loops.
-static const Var *shared_axis(const Cutter *cutter, const Piece *piece, Subscripts subscripts,
-                              int dimension) {
+static const Var *shared_axis(const WindowCutter *cutter, const WindowPiece *piece,
+                              Subscripts subscripts, int dimension) {
   const Var *axis = subscripts.count == 1 ? index_as_var(subscripts.items[0]) : NULL;
   if (!axis || !axis->is_axis || axes_contain(cutter->frame.rows, axis))
     return NULL;
@@ -104,7 +105,7 @@ static const Var *shared_axis(const Cutter *cutter, const Piece *piece, Subscrip
              : NULL;
 }
 
-static bool follows_blocks(const Cutter *cutter, Subscripts subscripts) {
+static bool follows_blocks(const WindowCutter *cutter, Subscripts subscripts) {
   FOR_EACH (subscript, subscripts)
     FOR_EACH (axis, subscript->axes)
       if (axes_contain(cutter->frame.rows, axis) || map_get(&cutter->frame.blocks, axis))
@@ -120,7 +121,8 @@ static _Noreturn void refuse_unbounded(const Stage *producer, int dimension) {
        stage_name(producer), request->consumer, producer->axes.items[dimension]->name);
 }
 
-static void choose_window(const Cutter *cutter, const Stage *old, Piece *piece, int dimension) {
+static void choose_window(const WindowCutter *cutter, const Stage *old, WindowPiece *piece,
+                          int dimension) {
   const Var *axis = old->axes.items[dimension];
   const Index *zero = piece->origins[dimension] = index_constant(cutter->ir, 0);
   Subscripts subscripts = subscripts_along(cutter, old, dimension);
@@ -142,8 +144,8 @@ static void choose_window(const Cutter *cutter, const Stage *old, Piece *piece, 
   piece->axes[dimension] = index_is(size, 1) ? NULL : axis_create(axis->name, size);
 }
 
-static Piece *cut_producer(Cutter *cutter, const Stage *old) {
-  Piece *piece = start_piece(cutter, old);
+static WindowPiece *cut_producer(WindowCutter *cutter, const Stage *old) {
+  WindowPiece *piece = start_piece(cutter, old);
   Rewriter shifter = rewriter_create(cutter->ir, NULL, NULL);
   Rewriter renamer = shifter;
   FOR_EACH (axis, old->axes) {
@@ -162,11 +164,11 @@ static Piece *cut_producer(Cutter *cutter, const Stage *old) {
 }
 
 static const Expr *read_window(Rewriter *rewriter, const Expr *load) {
-  const Cutter *cutter = rewriter->state;
+  const WindowCutter *cutter = rewriter->state;
   Tensor *local = load->kind == EXPR_LOAD ? map_get(&cutter->locals, load->tensor) : NULL;
   if (!local)
     return load;
-  const Piece *piece = map_get(&cutter->pieces, load->tensor->stage);
+  const WindowPiece *piece = map_get(&cutter->pieces, load->tensor->stage);
   const Index *subscripts[MAX_RANK];
   int rank = cutter->frame.rows.count;
   axes_as_subscripts(cutter->frame.rows, subscripts);
@@ -177,7 +179,7 @@ static const Expr *read_window(Rewriter *rewriter, const Expr *load) {
 }
 
 // The rows that number the blocks of some axes.
-static Axes rows_along(const Cutter *cutter, Axes axes) {
+static Axes rows_along(const WindowCutter *cutter, Axes axes) {
   Axes rows = {0};
   FOR_EACH (axis, axes)
     if (map_get(&cutter->frame.blocks, axis))
@@ -188,7 +190,7 @@ static Axes rows_along(const Cutter *cutter, Axes axes) {
 }
 
 // Threads share the blocks, and an order holds for the blocks and then for the points in one.
-static void translate_directives(const Cutter *cutter, Stage *stage) {
+static void translate_directives(const WindowCutter *cutter, Stage *stage) {
   Directives all = stage->directives;
   stage->directives = (Directives){0};
   FOR_EACH (directive, all) {
@@ -205,8 +207,8 @@ static void translate_directives(const Cutter *cutter, Stage *stage) {
   }
 }
 
-static Stage *finish_piece(Cutter *cutter, const Stage *old) {
-  const Piece *piece = map_get(&cutter->pieces, old);
+static Stage *finish_piece(WindowCutter *cutter, const Stage *old) {
+  const WindowPiece *piece = map_get(&cutter->pieces, old);
   Stage *stage = piece->stage;
   stage->axes = cutter->frame.rows;
   for (int i = 0; i < old->axes.count; i++)
@@ -262,8 +264,8 @@ static bool cut_kernel(Variant *variant, Kernel *kernel, void *state) {
       !may_cut(kernel, blocks))
     return false;
   Map empty = {.arena = ir->arena};
-  Cutter cutter = {ir,    {.blocks = empty}, rewriter_create(ir, NULL, NULL), empty,
-                   empty, .locals = empty};
+  WindowCutter cutter = {ir,    {.blocks = empty}, rewriter_create(ir, NULL, NULL), empty,
+                         empty, .locals = empty};
   FOR_EACH (block, blocks) {
     cut_consumer_axis(&cutter, block);
     PUSH(ir->arena, cutter.blocked_axes, rewrite_axis(&cutter.blocked, block.axes.items[0]));

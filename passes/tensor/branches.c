@@ -298,14 +298,15 @@ static const Expr *choose_side(Rewriter *rewriter, const Expr *expr) {
                                                 : expr;
 }
 
-typedef struct Case {
+typedef struct BranchCase {
   const Expr *value;
   Need need;
-} Case;
+} BranchCase;
 
-typedef LIST(Case) Cases;
+typedef LIST(BranchCase) BranchCases;
 
-static void list_cases(Brancher *brancher, Case whole, int place, int depth, Cases *cases) {
+static void list_cases(Brancher *brancher, BranchCase whole, int place, int depth,
+                       BranchCases *cases) {
   const Expr *condition =
       depth < MOST_SPLITS ? find_split(brancher, whole.value, &whole.need, place) : NULL;
   Need sides[2];
@@ -321,8 +322,8 @@ static void list_cases(Brancher *brancher, Case whole, int place, int depth, Cas
   for (int i = 0; condition && i < 2; i++) {
     Rewriter chooser =
         rewriter_create(brancher->ir, choose_side, (void *)(i ? opposite(condition) : condition));
-    list_cases(brancher, (Case){rewrite_expr(&chooser, whole.value), sides[i]}, place, depth + 1,
-               cases);
+    list_cases(brancher, (BranchCase){rewrite_expr(&chooser, whole.value), sides[i]}, place,
+               depth + 1, cases);
   }
 }
 
@@ -337,9 +338,9 @@ static const Expr *test_of_case(Brancher *brancher, Need need, const Need *aroun
 
 // The first case stays a map. Each other one overwrites that, and the last gives the tensor.
 static void split_map(Brancher *brancher, Stage *map, Need need) {
-  Cases cases = {0};
+  BranchCases cases = {0};
   int place = place_of(brancher, map);
-  list_cases(brancher, (Case){map->fields[0].value, need}, place, 0, &cases);
+  list_cases(brancher, (BranchCase){map->fields[0].value, need}, place, 0, &cases);
   Tensor *result = map->fields[0].tensor;
   Tensor *so_far = NULL;
   FOR_EACH (each, cases) {

@@ -1,8 +1,8 @@
-// Removes the casts that cannot change a value: to the same type, and through a type that holds
-// every value of the source. A cast that rounds, wraps or saturates always stays.
+// The rule of `simplify` for casts. It removes those that cannot change a value: to the same type,
+// and through a type that holds every value of the source. A cast that rounds, wraps or saturates
+// always stays.
 #include "ir/remarks.h"
 #include "ir/tensor/conditions.h"
-#include "ir/tensor/rewrite.h"
 #include "passes/tensor/tensor.h"
 
 // Whether `source` to `result` gives what `source` to `middle` to `result` does.
@@ -24,7 +24,7 @@ static void remark_on_cast(const Expr *cast, RemarkKind kind, const char *reason
            "%s", reason);
 }
 
-static const Expr *remove_cast(Rewriter *rewriter, const Expr *expr) {
+const Expr *cast_rule(Rewriter *rewriter, const Expr *expr) {
   if (!expr_is_prim(expr, PRIM_CAST) && !expr_is_prim(expr, PRIM_BITCAST))
     return expr;
   const Expr *operand = expr->operands[0];
@@ -41,7 +41,7 @@ static const Expr *remove_cast(Rewriter *rewriter, const Expr *expr) {
   remark_on_cast(operand, REMARK_CAST_REMOVED,
                  undoes ? "the next cast gives back the same value"
                         : "the next cast gives the same without it");
-  return undoes ? source : remove_cast(rewriter, expr_prim(expr->prim, expr->type, &source));
+  return undoes ? source : cast_rule(rewriter, expr_prim(expr->prim, expr->type, &source));
 }
 
 static const char *effect_of_cast(DType source, DType result) {
@@ -62,7 +62,7 @@ static bool keeps_an_index(const Expr *cast) {
          operand->indices[0]->range.high <= type_range(cast->type).high;
 }
 
-static void remark_on_kept_casts(const Function *function) {
+void remark_on_kept_casts(const Function *function) {
   remarks_withdraw(function->ir, REMARK_CAST_KEPT);
   FOR_EACH (stage, function->stages) {
     Exprs nodes = stage_nodes(stage);
@@ -70,11 +70,4 @@ static void remark_on_kept_casts(const Function *function) {
       if (expr_is_prim(node, PRIM_CAST) && !keeps_an_index(node))
         remark_on_cast(node, REMARK_CAST_KEPT, effect_of_cast(node->operands[0]->type, node->type));
   }
-}
-
-bool remove_casts(Function *function) {
-  bool changed = rewrite_stages(function, remove_cast, NULL);
-  if (function->ir->remarks)
-    remark_on_kept_casts(function);
-  return changed;
 }

@@ -20,14 +20,14 @@ typedef struct Codes {
 
 typedef LIST(Codes) AllCodes;
 
-typedef struct Walk {
+typedef struct FactorWalk {
   Factoring *factoring;
   const Storing *storing;
   int depth;
   const Expr *source; // the node that the code was made from, unless it is padded
-} Walk;
+} FactorWalk;
 
-static Quantized split(Walk *walk, const Expr *node);
+static Quantized split(FactorWalk *walk, const Expr *node);
 
 Factoring factoring_create(Arena *arena) {
   return (Factoring){{.arena = arena}, {.arena = arena}, {.arena = arena}};
@@ -46,7 +46,7 @@ static const Expr *plus(const Expr *a, const Expr *b) {
   return expr_is_number(b, 0) ? NULL : b;
 }
 
-static Quantized leaf(Walk *walk, const Expr *node) {
+static Quantized leaf(FactorWalk *walk, const Expr *node) {
   Quantized parts = {node, .bounds = bounds_of(&walk->factoring->bounds, node)};
   if (!bounds_fit(TYPE_I16, parts.bounds))
     return (Quantized){0};
@@ -82,7 +82,7 @@ static const Expr *as_loaded(const Expr *value, Axes axes, const Expr *load) {
 
 // The original then decodes them, so that they are computed once. Codes that are in memory as they
 // are wanted need no stage.
-static Codes keep_codes(Walk *walk, Tensor *tensor, Axes axes, const Expr *value) {
+static Codes keep_codes(FactorWalk *walk, Tensor *tensor, Axes axes, const Expr *value) {
   Ir *ir = tensor->ir;
   Codes codes = {*walk->storing,
                  .parts = value->tensor == tensor ? leaf(walk, value) : split(walk, value)};
@@ -114,7 +114,7 @@ static Codes keep_codes(Walk *walk, Tensor *tensor, Axes axes, const Expr *value
   return codes;
 }
 
-static Codes find_codes(Walk *walk, Tensor *tensor, Axes axes, const Expr *value) {
+static Codes find_codes(FactorWalk *walk, Tensor *tensor, Axes axes, const Expr *value) {
   if (!walk->storing)
     return (Codes){.parts = split(walk, value)};
   AllCodes *all = MAP_RECORD(&walk->factoring->codes, tensor, AllCodes);
@@ -125,7 +125,7 @@ static Codes find_codes(Walk *walk, Tensor *tensor, Axes axes, const Expr *value
   return LAST(*all);
 }
 
-static Quantized split_load(Walk *walk, const Expr *load) {
+static Quantized split_load(FactorWalk *walk, const Expr *load) {
   Tensor *tensor = load->tensor;
   const Storing *storing = walk->storing;
   Stage *map = load_producer(load, STAGE_MAP);
@@ -155,7 +155,7 @@ static Quantized split_load(Walk *walk, const Expr *load) {
   return parts;
 }
 
-static Quantized split_padded(Walk *walk, const Expr *select) {
+static Quantized split_padded(FactorWalk *walk, const Expr *select) {
   Quantized parts = split(walk, select->operands[1]);
   walk->source = NULL;
   if (!parts.code)
@@ -168,7 +168,7 @@ static Quantized split_padded(Walk *walk, const Expr *select) {
   return parts;
 }
 
-static Quantized split_scaled(Walk *walk, const Expr *node) {
+static Quantized split_scaled(FactorWalk *walk, const Expr *node) {
   int first = node->prim == PRIM_MUL &&
               estimate_points(node->operands[1]->axes) > estimate_points(node->operands[0]->axes);
   Quantized parts = split(walk, node->operands[first]);
@@ -181,7 +181,7 @@ static Quantized split_scaled(Walk *walk, const Expr *node) {
 }
 
 // As an i32, if it is a small integer in any type; else NULL.
-static const Expr *as_zero_point(Walk *walk, const Expr *value) {
+static const Expr *as_zero_point(FactorWalk *walk, const Expr *value) {
   if (value->kind == EXPR_CONSTANT) {
     double number = scalar_to_double(value->constant);
     return number == floor(number) && fabs(number) <= INT16_MAX ? as_integer(TYPE_I32, value)
@@ -194,7 +194,7 @@ static const Expr *as_zero_point(Walk *walk, const Expr *value) {
              : NULL;
 }
 
-static bool has_zero_point(Walk *walk, const Expr *node) {
+static bool has_zero_point(FactorWalk *walk, const Expr *node) {
   Map *known = &walk->factoring->bounds;
   const Expr *const *sides = node->operands;
   return (node->prim == PRIM_SUB || (node->prim == PRIM_ADD && sides[1]->kind == EXPR_CONSTANT)) &&
@@ -204,7 +204,7 @@ static bool has_zero_point(Walk *walk, const Expr *node) {
                                                      bounds_of(known, sides[1]))));
 }
 
-static Quantized split_shifted(Walk *walk, const Expr *node) {
+static Quantized split_shifted(FactorWalk *walk, const Expr *node) {
   Quantized parts = split(walk, node->operands[0]);
   const Expr *zero = as_zero_point(walk, node->operands[1]);
   if (!parts.code || parts.scale)
@@ -215,7 +215,7 @@ static Quantized split_shifted(Walk *walk, const Expr *node) {
   return parts;
 }
 
-static Quantized split_prim(Walk *walk, const Expr *node) {
+static Quantized split_prim(FactorWalk *walk, const Expr *node) {
   bool is_float = type_is_float(node->type);
   const Expr *const *operands = node->operands;
   if (is_float ? node->prim == PRIM_CAST && type_is_integer(operands[0]->type)
@@ -230,7 +230,7 @@ static Quantized split_prim(Walk *walk, const Expr *node) {
   return is_float ? (Quantized){0} : leaf(walk, node);
 }
 
-static Quantized split(Walk *walk, const Expr *node) {
+static Quantized split(FactorWalk *walk, const Expr *node) {
   if (walk->depth == DEEPEST_FACTOR || type_is_short_float(node->type) || node->type == TYPE_BOOL ||
       !node->has_loads)
     return (Quantized){0};
@@ -243,5 +243,5 @@ static Quantized split(Walk *walk, const Expr *node) {
 }
 
 Quantized take_apart(Factoring *factoring, const Expr *factor, const Storing *storing) {
-  return split(&(Walk){factoring, .storing = storing}, factor);
+  return split(&(FactorWalk){factoring, .storing = storing}, factor);
 }

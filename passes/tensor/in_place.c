@@ -49,15 +49,15 @@ static bool is_replaced_element(const Stage *scatter, const Expr *load) {
   return !load_guard(load) || !load_guard(load)->has_checks;
 }
 
-typedef struct Attempt {
+typedef struct InPlaceAttempt {
   const Stage *scatter;
   const Map *read_counts;
   bool keeps_base; // as what it reads
   bool reads_base, is_refused;
-} Attempt;
+} InPlaceAttempt;
 
 static const Expr *read_in_place(Rewriter *rewriter, const Expr *expr) {
-  Attempt *attempt = rewriter->state;
+  InPlaceAttempt *attempt = rewriter->state;
   const Stage *scatter = attempt->scatter;
   if (expr->kind != EXPR_LOAD)
     return expr;
@@ -90,7 +90,7 @@ static bool reads_too_late(const Expr *value, const Map *overwritten) {
   return false;
 }
 
-static bool try_reading(Stage *scatter, Attempt attempt, const Map *overwritten) {
+static bool try_reading(Stage *scatter, InPlaceAttempt attempt, const Map *overwritten) {
   Rewriter rewriter = rewriter_create(scatter->base->ir, read_in_place, &attempt);
   const Expr *value = rewrite_expr(&rewriter, scatter->fields[0].value);
   if (!attempt.reads_base || attempt.is_refused || reads_too_late(value, overwritten))
@@ -115,9 +115,10 @@ static bool try_in_place(const Function *function, Stage *scatter, const Map *re
                          const Map *overwritten) {
   if (scatter->only_if || stage_self_loads(scatter).count || !has_distinct_places(scatter))
     return false;
-  return try_reading(scatter, (Attempt){scatter, .read_counts = read_counts}, overwritten) ||
+  return try_reading(scatter, (InPlaceAttempt){scatter, .read_counts = read_counts}, overwritten) ||
          (may_take_turns(function->repeat, scatter) &&
-          try_reading(scatter, (Attempt){scatter, read_counts, .keeps_base = true}, overwritten));
+          try_reading(scatter, (InPlaceAttempt){scatter, read_counts, .keeps_base = true},
+                      overwritten));
 }
 
 bool store_in_place(Function *function) {

@@ -1,6 +1,10 @@
-// Replaces loads of a map by its expression. `inline_stages` never repeats arithmetic, so that
-// multiply-adds can be formed afterwards with all uses in sight; `recompute_stages` then repeats
-// what is cheaper to compute again than to keep.
+// Inlining, or forward substitution, replaces loads of a map by its expression:
+//
+//   t[i, j] = x[j, i] * 2;  y[i] = sum(t[i, k] for k)     becomes     y[i] = sum(x[k, i] * 2 for k)
+//
+// `inline_stages` never repeats arithmetic, so that multiply-adds can be formed afterwards with all
+// uses in sight. `recompute_stages` then rematerializes what is cheaper to compute again than to
+// keep.
 #include <math.h>
 
 #include "ir/remarks.h"
@@ -27,7 +31,7 @@ enum {
 };
 
 // How a tensor is read.
-typedef struct Uses {
+typedef struct TensorUses {
   int sites;                  // distinct loads
   double repeats;             // evaluations of each element, if it were inlined
   int last_read, overwritten; // by the stages of these numbers, which count from 1
@@ -41,7 +45,7 @@ typedef struct Uses {
   bool is_factor;   // a contraction reads it
   unsigned varying; // the dimensions at which some subscript is not a constant
   bool is_large;    // it is inlined, and too large to have more than one reader
-} Uses;
+} TensorUses;
 
 typedef struct Inliner {
   Ir *ir;
@@ -51,8 +55,8 @@ typedef struct Inliner {
   int current; // the number of the stage being decided
 } Inliner;
 
-static Uses *uses_of(Inliner *inliner, const Tensor *tensor) {
-  return MAP_RECORD(&inliner->uses, tensor, Uses);
+static TensorUses *uses_of(Inliner *inliner, const Tensor *tensor) {
+  return MAP_RECORD(&inliner->uses, tensor, TensorUses);
 }
 
 // Broadcasts and overlapping windows come back to an element; gathers are taken not to, unless
@@ -107,7 +111,7 @@ static void count_uses(Inliner *inliner, const Stage *stage, int number) {
   FOR_EACH (node, nodes) {
     if (node->kind != EXPR_LOAD)
       continue;
-    Uses *uses = uses_of(inliner, node->tensor);
+    TensorUses *uses = uses_of(inliner, node->tensor);
     uses->sites++;
     uses->last_read = number;
     uses->is_returned |= returns(stage, node);
@@ -152,9 +156,10 @@ static bool has_long_index(const Expr *node) {
 }
 
 // If such a stage were inlined, the scatter would have to work on a copy of its whole base.
-static bool is_read_past_scatter(const Inliner *inliner, Exprs nodes, const Uses *uses) {
+static bool is_read_past_scatter(const Inliner *inliner, Exprs nodes, const TensorUses *uses) {
   FOR_EACH (node, nodes) {
-    const Uses *source = node->kind == EXPR_LOAD ? map_get(&inliner->uses, node->tensor) : NULL;
+    const TensorUses *source =
+        node->kind == EXPR_LOAD ? map_get(&inliner->uses, node->tensor) : NULL;
     if (source && source->overwritten > inliner->current && source->overwritten <= uses->last_read)
       return true;
   }
@@ -164,9 +169,9 @@ static bool is_read_past_scatter(const Inliner *inliner, Exprs nodes, const Uses
 // Then it is stored in place of the contraction's result, which no one else reads.
 static bool finishes_contraction(const Inliner *inliner, const Stage *stage, Exprs nodes) {
   FOR_EACH (node, nodes) {
-    const Uses *source = node->kind == EXPR_LOAD && node->tensor->stage
-                             ? map_get(&inliner->uses, node->tensor)
-                             : NULL;
+    const TensorUses *source = node->kind == EXPR_LOAD && node->tensor->stage
+                                   ? map_get(&inliner->uses, node->tensor)
+                                   : NULL;
     const Var *rows = NULL;
     const Var *columns = NULL;
     if (source && source->sites == 1 && !source->is_shifted && !node->tensor->param &&
@@ -178,7 +183,7 @@ static bool finishes_contraction(const Inliner *inliner, const Stage *stage, Exp
 }
 
 // Whether it is a stack of which each load picks one part, and so drops the others.
-static bool is_picked_apart(const Stage *stage, const Uses *uses) {
+static bool is_picked_apart(const Stage *stage, const TensorUses *uses) {
   const Expr *value = stage->fields[0].value;
   const Expr *test = expr_is_prim(value, PRIM_SELECT) ? value->operands[0] : NULL;
   if (!test || test->has_loads || test->axes.count != 1 ||
@@ -203,7 +208,7 @@ typedef struct Decision {
 } Decision;
 
 // Why a stage cannot be inlined even if the schedule says so, or NULL.
-static const char *objection_to_directive(const Stage *stage, const Uses *uses) {
+static const char *objection_to_directive(const Stage *stage, const TensorUses *uses) {
   static const char *const objections[] = {
       [STAGE_REDUCE] = ("it reduces over more than 64 points, or a number that is not constant; "
                         "name the reduction, and inline only what follows it"),
@@ -223,7 +228,7 @@ static const char *objection_to_directive(const Stage *stage, const Uses *uses) 
 }
 
 // Until `specialize`, a directive may be meant for another target.
-static Decision obey_directives(const Stage *stage, const Uses *uses) {
+static Decision obey_directives(const Stage *stage, const TensorUses *uses) {
   const Directive *directive = stage_directive(stage, DIRECTIVE_INLINE);
   bool inlines =
       directive && directive->device == DEVICE_ANY && !objection_to_directive(stage, uses);
@@ -231,7 +236,7 @@ static Decision obey_directives(const Stage *stage, const Uses *uses) {
 }
 
 static Decision decide_inlining(const Inliner *inliner, const Stage *stage, Exprs nodes,
-                                const Uses *uses) {
+                                const TensorUses *uses) {
   if (stage->directives.count)
     return obey_directives(stage, uses);
   if (uses->is_operand)
@@ -290,7 +295,7 @@ static Decision decide_inlining(const Inliner *inliner, const Stage *stage, Expr
 }
 
 // A refusal is final only once repeating is allowed.
-static bool is_worth_inlining(const Inliner *inliner, const Stage *stage, Uses *uses) {
+static bool is_worth_inlining(const Inliner *inliner, const Stage *stage, TensorUses *uses) {
   // Each link of a chain lists all those before it, which is too much to keep.
   ExprWalk walk = {.seen = {.arena = arena_create()}};
   walk_expr(&walk, stage->fields[0].value);
@@ -347,7 +352,7 @@ static void adopt_axes(Rewriter *rewriter, const Stage *stage) {
   }
 }
 
-static void refuse_kept_stage(const Stage *stage, const Uses *uses) {
+static void refuse_kept_stage(const Stage *stage, const TensorUses *uses) {
   const Directive *directive = stage_directive(stage, DIRECTIVE_INLINE);
   const char *objection = directive ? objection_to_directive(stage, uses) : NULL;
   if (objection)
@@ -368,7 +373,7 @@ static bool inline_once(Function *function, bool may_repeat) {
     adopt_axes(&rewriter, stage);
     rewrite_stage(&rewriter, stage);
     const Tensor *tensor = stage->fields[0].tensor;
-    Uses *uses = uses_of(&inliner, tensor);
+    TensorUses *uses = uses_of(&inliner, tensor);
     if (may_repeat)
       refuse_kept_stage(stage, uses);
     if (stage->kind == STAGE_MAP && !tensor->param && is_worth_inlining(&inliner, stage, uses))

@@ -1,5 +1,5 @@
 // Passes that take work out of loops: full unrolling, loop-invariant code motion, and padding.
-#include "ir/functions/padding.h"
+#include "ir/numpy/padding.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/repeat.h"
 #include "passes/tensor/tensor.h"

@@ -11,12 +11,12 @@ enum {
 };
 
 // The value from `begin` to before `end` along the axis.
-typedef struct Part {
+typedef struct ConcatenatedPart {
   const Index *begin, *end;
   const Expr *value;
-} Part;
+} ConcatenatedPart;
 
-typedef LIST(Part) Parts;
+typedef LIST(ConcatenatedPart) ConcatenatedParts;
 
 // The comparison of a value that is `select(axis < seam, ...)`.
 static bool find_seam(const Expr *value, Comparison *seam) {
@@ -25,7 +25,7 @@ static bool find_seam(const Expr *value, Comparison *seam) {
          index_is_fixed(seam->right);
 }
 
-static void collect_parts(const Var *axis, Part whole, Parts *parts) {
+static void collect_parts(const Var *axis, ConcatenatedPart whole, ConcatenatedParts *parts) {
   Comparison seam;
   if (!find_seam(whole.value, &seam) || seam.left != axis->index ||
       !prove_at_most(NULL, whole.begin, seam.right) ||
@@ -33,18 +33,18 @@ static void collect_parts(const Var *axis, Part whole, Parts *parts) {
     PUSH(whole.value->ir->arena, *parts, whole);
     return;
   }
-  collect_parts(axis, (Part){whole.begin, seam.right, whole.value->operands[1]}, parts);
-  collect_parts(axis, (Part){seam.right, whole.end, whole.value->operands[2]}, parts);
+  collect_parts(axis, (ConcatenatedPart){whole.begin, seam.right, whole.value->operands[1]}, parts);
+  collect_parts(axis, (ConcatenatedPart){seam.right, whole.end, whole.value->operands[2]}, parts);
 }
 
 typedef struct Join {
   Function *function;
   Stage *map;
   int along;
-  Parts parts;
+  ConcatenatedParts parts;
 } Join;
 
-static const Index *part_length(Part part) {
+static const Index *part_length(ConcatenatedPart part) {
   return index_sub(part.end, part.begin);
 }
 
@@ -60,7 +60,7 @@ static bool has_short_runs(const Join *join) {
 }
 
 // 0 unless all parts have one constant length.
-static int64_t common_length(Parts parts) {
+static int64_t common_length(ConcatenatedParts parts) {
   int64_t length = 0;
   FOR_EACH (part, parts)
     if (part_length(part) != part_length(parts.items[0]))
@@ -77,7 +77,7 @@ static void add_axes(const Join *join, const Index *extent, Axes *axes) {
 
 // Stores a part where the map has it or, if `base` has one more axis, under its number.
 static Tensor *store_part(const Join *join, int number, Tensor *base) {
-  Part part = join->parts.items[number];
+  ConcatenatedPart part = join->parts.items[number];
   Axes axes = {0};
   add_axes(join, part_length(part), &axes);
   Stage *stage = stage_create(base->ir, STAGE_SCATTER, axes, (Axes){0});
@@ -131,7 +131,7 @@ static void try_parts(Function *function, Stage *map) {
   const Var *axis = index_as_var(seam.left);
   Join join = {function, map, .along = axes_find(map->axes, axis)};
   if (join.along >= 0)
-    collect_parts(axis, (Part){axis->begin, axis->end, field->value}, &join.parts);
+    collect_parts(axis, (ConcatenatedPart){axis->begin, axis->end, field->value}, &join.parts);
   if (join.parts.count < FEWEST_PARTS)
     return;
   function->ir->position = map->position;

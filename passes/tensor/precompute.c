@@ -22,14 +22,14 @@ enum { CHEAP_DECODING = 12, MOST_DECODING_NODES = 48, LARGEST_TABLE_BYTES = 16 <
 
 static const double MOST_STEPS = 0x1p36;
 
-typedef struct Folder {
+typedef struct Precomputer {
   Function *owner; // of the consts
   bool widens_small;
   Statics statics;
   Map stored, inlined; // tensors
   Stages stages;
   bool changed;
-} Folder;
+} Precomputer;
 
 static bool are_static_axes(Axes axes) {
   FOR_EACH (axis, axes)
@@ -51,7 +51,7 @@ static bool is_cheap(Exprs nodes) {
   return nodes.count <= MOST_DECODING_NODES && estimate_cost(nodes) <= CHEAP_DECODING;
 }
 
-static bool is_worth_storing(Folder *folder, const Expr *value, double points) {
+static bool is_worth_storing(Precomputer *folder, const Expr *value, double points) {
   if (value->kind != EXPR_PRIM || is_widening(value))
     return false;
   double bytes = stored_bytes(&folder->statics, value, points);
@@ -90,7 +90,7 @@ static Axes axes_in_order(const Expr *value) {
   return axes_joined(order, axes_without(value->axes, order));
 }
 
-static void note_static(Folder *folder, const Tensor *tensor, double cost, bool is_stored) {
+static void note_static(Precomputer *folder, const Tensor *tensor, double cost, bool is_stored) {
   *MAP_RECORD(&folder->statics.costs, tensor, double) = cost;
   if (is_stored)
     map_add(&folder->stored, tensor);
@@ -100,7 +100,7 @@ static void note_static(Folder *folder, const Tensor *tensor, double cost, bool 
   }
 }
 
-static const Expr *store_apart(Folder *folder, const Expr *value) {
+static const Expr *store_apart(Precomputer *folder, const Expr *value) {
   Axes axes = axes_in_order(value);
   Rewriter copier = rewriter_create(value->ir, NULL, NULL);
   Stage *stage = stage_create(value->ir, STAGE_MAP, (Axes){0}, (Axes){0});
@@ -118,7 +118,7 @@ static const Expr *store_apart(Folder *folder, const Expr *value) {
 }
 
 // Has the rewriter replace the largest parts that are worth storing.
-static void find_cut(Folder *folder, Rewriter *rewriter, Map *seen, const Expr *node) {
+static void find_cut(Precomputer *folder, Rewriter *rewriter, Map *seen, const Expr *node) {
   if (node->kind != EXPR_PRIM || !node->axes.count || !map_add(seen, node))
     return;
   if (is_static(&folder->statics, node) && node->axes.count <= MAX_RANK &&
@@ -131,7 +131,7 @@ static void find_cut(Folder *folder, Rewriter *rewriter, Map *seen, const Expr *
     find_cut(folder, rewriter, seen, node->operands[i]);
 }
 
-static void cut_stage(Folder *folder, Stage *stage) {
+static void cut_stage(Precomputer *folder, Stage *stage) {
   Rewriter rewriter = rewriter_create(folder->owner->ir, NULL, NULL);
   Map seen = {.arena = rewriter.ir->arena};
   rewriter.ir->position = stage->position;
@@ -141,7 +141,7 @@ static void cut_stage(Folder *folder, Stage *stage) {
     rewrite_stage(&rewriter, stage);
 }
 
-static bool is_static_stage(Folder *folder, const Stage *stage) {
+static bool is_static_stage(Precomputer *folder, const Stage *stage) {
   Axes domain = stage_domain(stage);
   if (stage->repeat || stage->only_if || stage->directives.count || !are_static_axes(domain) ||
       count_static_points(domain) > MOST_STEPS)
@@ -157,7 +157,7 @@ static bool is_static_stage(Folder *folder, const Stage *stage) {
          map_get(&folder->statics.costs, stage->base);
 }
 
-static void settle_map(Folder *folder, Stage *stage) {
+static void settle_map(Precomputer *folder, Stage *stage) {
   Field *field = &stage->fields[0];
   double points = count_static_points(stage->axes);
   if (is_worth_storing(folder, field->value, points) &&
@@ -171,7 +171,7 @@ static void settle_map(Folder *folder, Stage *stage) {
     map_add(&folder->inlined, field->tensor);
 }
 
-static void settle_other(Folder *folder, const Stage *stage) {
+static void settle_other(Precomputer *folder, const Stage *stage) {
   double sources = 0;
   Tensors inputs = stage_inputs(stage);
   FOR_EACH (input, inputs)
@@ -186,14 +186,14 @@ static void settle_other(Folder *folder, const Stage *stage) {
 }
 
 static const Expr *inline_decoding(Rewriter *rewriter, const Expr *load) {
-  Folder *folder = rewriter->state;
+  Precomputer *folder = rewriter->state;
   bool inlines = load->kind == EXPR_LOAD && map_get(&folder->inlined, load->tensor);
   folder->changed |= inlines;
   return inlines ? load_inlined(load) : load;
 }
 
 // The library needs a table that is gathered from as it is, so a copy would only add to it.
-static void pin_tables(Folder *folder, Stages stages) {
+static void pin_tables(Precomputer *folder, Stages stages) {
   FOR_EACH (stage, stages) {
     Exprs loads = stage_loads(stage);
     FOR_EACH (load, loads)
@@ -203,7 +203,7 @@ static void pin_tables(Folder *folder, Stages stages) {
 }
 
 // The results that some stage which runs in the call reads.
-static Map find_wanted(const Folder *folder) {
+static Map find_wanted(const Precomputer *folder) {
   Map wanted = {.arena = folder->owner->ir->arena};
   FOR_EACH_REVERSED (stage, folder->stages) {
     bool runs = stage->repeat || !map_get(&folder->statics.costs, stage->fields[0].tensor);
@@ -226,7 +226,7 @@ static void list_formula(Stage *stage, Map *seen, Stages *formula) {
   PUSH(seen->arena, *formula, stage);
 }
 
-static Tensor *derive(Folder *folder, Tensor *result) {
+static Tensor *derive(Precomputer *folder, Tensor *result) {
   Stages formula = {0};
   Stage *stage = result->stage;
   list_formula(stage, &(Map){.arena = result->ir->arena}, &formula);
@@ -238,7 +238,7 @@ static Tensor *derive(Folder *folder, Tensor *result) {
 }
 
 // What is updated is no const, but a copy of one.
-static void replace_stored(Folder *folder, Function *function) {
+static void replace_stored(Precomputer *folder, Function *function) {
   Ir *ir = function->ir;
   Map wanted = find_wanted(folder);
   Map consts = {.arena = ir->arena};
@@ -266,7 +266,7 @@ static void replace_stored(Folder *folder, Function *function) {
 
 static bool precompute_body(Function *owner, Function *body, bool widens_small) {
   Arena *arena = owner->ir->arena;
-  Folder folder = {
+  Precomputer folder = {
       owner, widens_small, statics_create(arena), {.arena = arena}, .inlined = {.arena = arena}};
   pin_tables(&folder, body->stages);
   FOR_EACH (stage, body->stages) {

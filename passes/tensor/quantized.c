@@ -339,8 +339,8 @@ bool sum_in_integers(Variant *variant) {
                          .factoring = factoring_create(arena)};
   bool changed = false;
   FOR_EACH (stage, function->stages)
-    changed |=
-        matrix_unit_with(variant->target.units, FACTORS_IN_WORDS) && rewrite_sum(&quantizer, stage);
+    changed |= matrix_unit_with(variant->target.units, FACTORS_VNNI_PACKED) &&
+               rewrite_sum(&quantizer, stage);
   if (!changed)
     return false;
   Stages all = function->stages;

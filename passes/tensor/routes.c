@@ -3,7 +3,7 @@
 //
 //     y[t, n] = sum(x[t, k] * w[e[t], k, n] for k)
 //
-// So the rows are sorted by that key, and dealt to blocks that each have one. Then
+// So the rows are sorted by that key, and distributed over blocks that each have one. Then
 //
 //     z[b, r, n] = sum(x[row[b, r], k] * w[key[b], k, n] for k)     y[t, n] = z[block[t], at[t], n]
 //

@@ -54,12 +54,14 @@ static bool is_shifted(const Expr *difference) {
   return false;
 }
 
-const Tensor *shift_of_exp(const Expr *expr) {
+// The tensor `m` of `exp(x - m[i])`, also if a map holds the difference; else NULL.
+static const Tensor *shift_of_exp(const Expr *expr) {
   const Expr *exponent = expr_is_prim(expr, PRIM_EXP) ? through_map(expr->operands[0]) : NULL;
   return exponent && expr_is_prim(exponent, PRIM_SUB) ? exponent->operands[1]->tensor : NULL;
 }
 
-Map find_unsure_shifts(const Function *function) {
+// The set of those that are anywhere subtracted from something not known to be one of their terms.
+static Map find_unsure_shifts(const Function *function) {
   Map unsure = {.arena = function->ir->arena};
   FOR_EACH (stage, function->stages) {
     Exprs nodes = stage_nodes(stage);

@@ -21,10 +21,4 @@ bool starts_from_lowest(const Tensor *maximum);
 // maximum may start from the lowest finite number, which matters only if all the terms are -inf.
 bool is_shifted_along(const Expr *difference, const Var *axis);
 
-// The tensor `m` of `exp(x - m[i])`, also if a map holds the difference; else NULL.
-const Tensor *shift_of_exp(const Expr *expr);
-
-// The set of those that are anywhere subtracted from something not known to be one of their terms.
-Map find_unsure_shifts(const Function *function);
-
 #endif

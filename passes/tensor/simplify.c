@@ -1,10 +1,28 @@
-// Identities that hold for every value, NaN, infinity and the sign of zero included, and conditions
+// The scalar rules, applied to a fixed point: constant folding, removal of casts (casts.c),
+// identities that hold for every value, NaN, infinity and the sign of zero included, and conditions
 // that the index algebra can decide.
+//
+//   select(i < N, f32(f64(x[i] * 1)) / 4, 0)   becomes   x[i] * 0.25   where i runs over 0..N
 #include <math.h>
 
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/rewrite.h"
 #include "passes/tensor/tensor.h"
+
+const Expr *fold_rule(Rewriter *rewriter, const Expr *expr) {
+  (void)rewriter;
+  if (expr->kind != EXPR_PRIM || prim_is_check(expr->prim))
+    return expr;
+  if (expr->prim == PRIM_SELECT && expr->operands[0]->kind == EXPR_CONSTANT)
+    return expr->operands[expr->operands[0]->constant.bits ? 1 : 2];
+  Scalar operands[MAX_OPERANDS] = {0};
+  for (int i = 0; i < expr->count; i++) {
+    if (expr->operands[i]->kind != EXPR_CONSTANT)
+      return expr;
+    operands[i] = expr->operands[i]->constant;
+  }
+  return expr_constant(expr->ir, prim_evaluate(expr->prim, expr->type, operands));
+}
 
 static bool is_zero(const Expr *expr) {
   return expr_is_number(expr, 0);
@@ -174,12 +192,25 @@ const Expr *simplify_rule(Rewriter *rewriter, const Expr *expr) {
   return simpler ? simpler : expr;
 }
 
+static const Expr *apply_all_rules(Rewriter *rewriter, const Expr *expr) {
+  return simplify_rule(rewriter, cast_rule(rewriter, expr));
+}
+
+// A rule may build a node that another rule can take.
 bool simplify(Function *function) {
-  bool changed = rewrite_stages(function, simplify_rule, NULL);
+  bool changed = false;
+  while (rewrite_stages(function, apply_all_rules, NULL))
+    changed = true;
   FOR_EACH (stage, function->stages)
     if (stage->condition && expr_is_number(stage->condition, 1)) {
       stage->condition = NULL;
       changed = true;
     }
+  if (function->ir->remarks)
+    remark_on_kept_casts(function);
   return changed;
+}
+
+bool fold_constants(Function *function) {
+  return rewrite_stages(function, fold_rule, NULL);
 }

@@ -68,16 +68,16 @@ static Tensor *sort_runs(Stages *stages, Tensor *keys, const Index *run) {
 }
 
 // A point of the merge of two runs, in i64 numbers. The second run follows the first.
-typedef struct Merge {
+typedef struct MergeRound {
   Tensor *keys;
   Axes axes;
   const Expr *start, *middle, *end;
   const Expr *is_wanted;
-} Merge;
+} MergeRound;
 
-static Merge merge_at(Tensor *keys, const Var *round, const Index *wanted) {
+static MergeRound merge_at(Tensor *keys, const Var *round, const Index *wanted) {
   Ir *ir = keys->ir;
-  Merge merge = {keys, .axes = tensor_axes(keys)};
+  MergeRound merge = {keys, .axes = tensor_axes(keys)};
   const Expr *place = expr_index(LAST(merge.axes)->index);
   const Expr *count = expr_index(LAST(merge.axes)->end);
   const Expr *run = expr_binary(PRIM_SHL, expr_int(ir, TYPE_I64, RUN), expr_index(round->index));
@@ -92,7 +92,7 @@ static Merge merge_at(Tensor *keys, const Var *round, const Index *wanted) {
 }
 
 // Whether the first run has an element at `first`, which goes before the second's at `second`.
-static const Expr *goes_first(Merge merge, const Expr *first, const Expr *second,
+static const Expr *goes_first(MergeRound merge, const Expr *first, const Expr *second,
                               const Expr *guard) {
   const Expr *has_first = expr_both(guard, expr_binary(PRIM_LT, first, merge.middle));
   const Expr *has_second = expr_binary(PRIM_LT, second, merge.end);
@@ -105,13 +105,13 @@ static const Expr *goes_first(Merge merge, const Expr *first, const Expr *second
 }
 
 // Where the second run goes on, if the points before this one leave the first at `first`.
-static const Expr *second_head(Merge merge, const Expr *first) {
+static const Expr *second_head(MergeRound merge, const Expr *first) {
   const Expr *taken = expr_binary(PRIM_SUB, expr_index(LAST(merge.axes)->index), first);
   return expr_binary(PRIM_ADD, merge.middle, taken);
 }
 
 // For each point, how many of those before it in its merge come from the first run.
-static Tensor *search_diagonals(Stages *stages, Merge merge, const Index *steps) {
+static Tensor *search_diagonals(Stages *stages, MergeRound merge, const Index *steps) {
   Search search = search_begin(stages, merge.axes, steps);
   search.stage->condition = merge.is_wanted;
   const Expr *first = expr_binary(PRIM_ADD, merge.start, search.probe);
@@ -131,7 +131,7 @@ static void merge_pairs(Repeat *repeat, Runs runs, const Index *wanted) {
   const Index *steps =
       index_min(index_plus(repeat->counter->index, RUN_BITS + 1), search_steps(wanted));
   Tensor *taken = search_diagonals(stages, merge_at(runs.keys, repeat->counter, wanted), steps);
-  Merge merge = merge_at(runs.keys, repeat->counter, wanted);
+  MergeRound merge = merge_at(runs.keys, repeat->counter, wanted);
   const Expr *first = expr_binary(PRIM_ADD, merge.start, tensor_at(taken, merge.axes));
   const Expr *second = second_head(merge, first);
   const Expr *source =

@@ -13,7 +13,6 @@ bool inline_stages(Function *function);
 bool precompute(Unit *unit);
 bool read_consts_in_loops(Function *function);
 bool recompute_stages(Function *function);
-bool remove_casts(Function *function);
 bool fold_constants(Function *function);
 bool simplify(Function *function);
 bool expand_sorts(Variant *variant);
@@ -52,5 +51,7 @@ bool inline_decoders(Variant *variant);
 // The rules of `fold_constants` and `simplify`.
 Rule fold_rule;
 Rule simplify_rule;
+Rule cast_rule;
+void remark_on_kept_casts(const Function *function);
 
 #endif

@@ -1,6 +1,6 @@
 // Writes a reduction over a few points as a map, such as a pooling window, so that it can be
 // inlined and needs no state.
-#include "ir/tensor/rewrite.h"
+#include "ir/tensor/unroll.h"
 #include "passes/tensor/tensor.h"
 
 enum { MOST_POINTS = 9, MOST_NODES = 200, MOST_INLINED_POINTS = 64 };
@@ -9,38 +9,11 @@ enum { MOST_POINTS = 9, MOST_NODES = 200, MOST_INLINED_POINTS = 64 };
 static int64_t count_points(const Stage *stage) {
   bool is_inlined = stage_directive(stage, DIRECTIVE_INLINE) != NULL;
   int64_t most = is_inlined ? MOST_INLINED_POINTS : MOST_POINTS;
-  int64_t points = 1;
-  if (axes_meet(steered_axes(stage), stage->reduced))
-    return -1;
-  FOR_EACH (axis, stage->reduced) {
-    int64_t extent = 0;
-    if (!index_as_constant(axis_extent(axis), &extent) || extent > most ||
-        axis->begin->has_values || axes_meet(axis->begin->axes, stage->reduced))
-      return -1;
-    points = extent <= 0 ? 0 : points > most ? points : points * extent;
-  }
+  int64_t points = axes_meet(steered_axes(stage), stage->reduced)
+                       ? -1
+                       : count_constant_points(stage->reduced, most);
   bool is_small = is_inlined || points * stage_nodes(stage).count <= MOST_NODES;
-  return points <= 1 || (points <= most && is_small) ? points : -1;
-}
-
-static const Expr *read_state(Rewriter *rewriter, const Expr *expr) {
-  const Expr *const *state = (const Expr *const *)rewriter->state;
-  return expr->kind == EXPR_STATE ? state[expr->field] : expr;
-}
-
-static void update_at(Ir *ir, const Stage *stage, int64_t point, const Expr **state) {
-  const Expr *before[MAX_FIELDS];
-  Rewriter rewriter = rewriter_create(ir, read_state, (void *)before);
-  FOR_EACH_REVERSED (axis, stage->reduced) {
-    int64_t extent = 1;
-    index_as_constant(axis_extent(axis), &extent);
-    map_put(&rewriter.vars, axis, index_plus(axis->begin, point % extent));
-    point /= extent;
-  }
-  for (int i = 0; i < stage->field_count; i++)
-    before[i] = state[i];
-  for (int i = 0; i < stage->field_count; i++)
-    state[i] = rewrite_expr(&rewriter, stage->fields[i].value);
+  return points <= 1 || is_small ? points : -1;
 }
 
 // Whether the update only merges a term into the state, as pooling does.
@@ -53,7 +26,7 @@ static bool merges_terms(const Stage *stage) {
 }
 
 // Each row of a window has a result of its own, which neighbouring windows can share.
-static const Expr *merge_rows(Ir *ir, const Stage *stage, int64_t points) {
+static const Expr *merge_rows(const Stage *stage, int64_t points) {
   const Field *field = &stage->fields[0];
   int64_t width = 1;
   index_as_constant(axis_extent(LAST(stage->reduced)), &width);
@@ -61,7 +34,7 @@ static const Expr *merge_rows(Ir *ir, const Stage *stage, int64_t points) {
   for (int64_t first = 0; first < points; first += width) {
     const Expr *row[MAX_FIELDS] = {field->initial};
     for (int64_t point = first; point < first + width; point++)
-      update_at(ir, stage, point, row);
+      unroll_step(stage, point, row);
     total = total ? expr_binary(field->merge->prim, total, row[0]) : row[0];
   }
   return total;
@@ -74,10 +47,10 @@ static void unroll(Function *function, const Stage *stage, int64_t points) {
   for (int i = 0; i < stage->field_count; i++)
     state[i] = stage->fields[i].initial;
   if (points && stage->reduced.count > 1 && merges_terms(stage))
-    state[0] = merge_rows(ir, stage, points);
+    state[0] = merge_rows(stage, points);
   else
     for (int64_t point = 0; point < points; point++)
-      update_at(ir, stage, point, state);
+      unroll_step(stage, point, state);
   for (int i = 0; i < stage->field_count; i++) {
     Stage *map = stage_create(ir, STAGE_MAP, stage->axes, (Axes){0});
     map->fields[map->field_count++] = (Field){.tensor = stage->fields[i].tensor, .value = state[i]};

@@ -66,7 +66,7 @@ bool guards_hold(PyObject *guards) {
   return true;
 }
 
-static bool look_at_tensor(const ArrayType *type, PyObject *array, View *view) {
+static bool look_at_tensor(const ArrayType *type, PyObject *array, ArrayView *view) {
   DLTensor tensor;
   if (!is_object(PyObject_GetAttr(array, requires_grad), Py_False) &&
       !is_object(PyObject_CallNoArgs(type->is_grad_enabled), Py_False))
@@ -75,12 +75,12 @@ static bool look_at_tensor(const ArrayType *type, PyObject *array, View *view) {
     PyErr_Clear();
     return false;
   }
-  *view = (View){(char *)tensor.data + tensor.byte_offset,
-                 tensor.dtype.code << 8 | tensor.dtype.bits,
-                 tensor.ndim,
-                 tensor.shape,
-                 tensor.strides,
-                 type->guards};
+  *view = (ArrayView){(char *)tensor.data + tensor.byte_offset,
+                      tensor.dtype.code << 8 | tensor.dtype.bits,
+                      tensor.ndim,
+                      tensor.shape,
+                      tensor.strides,
+                      type->guards};
   bool is_empty = false;
   for (int i = 0; i < tensor.ndim; i++)
     is_empty |= tensor.shape[i] == 0;
@@ -91,14 +91,14 @@ static bool look_at_tensor(const ArrayType *type, PyObject *array, View *view) {
           is_object(PyObject_CallMethodObjArgs(array, is_conj, NULL), Py_False));
 }
 
-bool look_at_array(PyObject *array, View *view) {
+bool look_at_array(PyObject *array, ArrayView *view) {
   const ArrayType *type = types;
   while (type < types + type_count && type->type != (PyObject *)Py_TYPE(array))
     type++;
   if (type == types + type_count || type->table)
     return type < types + type_count && look_at_tensor(type, array, view);
   const NumPyArray *own = (const NumPyArray *)array;
-  *view = (View){own->data, (int64_t)(intptr_t)own->dtype | !(own->flags & NUMPY_WRITABLE),
-                 own->rank, own->shape, .strides = own->strides};
+  *view = (ArrayView){own->data, (int64_t)(intptr_t)own->dtype | !(own->flags & NUMPY_WRITABLE),
+                      own->rank, own->shape, .strides = own->strides};
   return own->flags & NUMPY_ALIGNED;
 }

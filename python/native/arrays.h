@@ -6,17 +6,17 @@
 
 #include <stdbool.h>
 
-typedef struct View {
+typedef struct ArrayView {
   void *data;
   int64_t format; // stands for its type of element, and whether it may be written
   int rank;
   const int64_t *shape, *strides;
   // Each item is a function and the object that it must return, unless something intercepts calls.
   PyObject *guards;
-} View;
+} ArrayView;
 
 // False, with no exception, unless its type is registered and its memory is all there is to it.
-bool look_at_array(PyObject *array, View *view);
+bool look_at_array(PyObject *array, ArrayView *view);
 
 bool guards_hold(PyObject *guards); // the same
 

@@ -10,12 +10,12 @@
 typedef __typeof__(kiln_function_call) FunctionCall;
 
 // Where an argument of a function comes from. A recipe has a source and a number for each.
-typedef enum Source {
+typedef enum ArraySource {
   SOURCE_CONSTANT, // the number itself
   SOURCE_ARRAY,    // the address of the value at that position
   SOURCE_INTEGER,
   SOURCE_REAL
-} Source;
+} ArraySource;
 
 typedef struct Ingredient {
   int64_t source, number;

@@ -27,30 +27,30 @@ enum {
   FAILURE   // a function that raises for a status
 };
 
-typedef struct Region {
+typedef struct MemoryRegion {
   int64_t position, bytes, is_written;
-} Region;
+} MemoryRegion;
 
 // An empty array may be at NULL, which would mean absent.
 enum { FEW_VALUES = 16, KEY_WORDS_EACH = 20, NO_DATA = 4096 };
 
-typedef struct Value {
+typedef struct ShortcutValue {
   PyObject *object;
   char *data;
-} Value;
+} ShortcutValue;
 
-typedef struct Call {
-  Value *values;
+typedef struct ShortcutCall {
+  ShortcutValue *values;
   Py_ssize_t count, given;
   int64_t *key, *end;
   PyObject *guards;
-} Call;
+} ShortcutCall;
 
-static bool add_value(Call *call, PyObject *object, bool is_free) {
-  Value *value = &call->values[call->count++];
-  *value = (Value){.object = object};
+static bool add_value(ShortcutCall *call, PyObject *object, bool is_free) {
+  ShortcutValue *value = &call->values[call->count++];
+  *value = (ShortcutValue){.object = object};
   *call->end++ = (int64_t)(intptr_t)Py_TYPE(object);
-  View view;
+  ArrayView view;
   if (look_at_array(object, &view)) {
     if (4 + 2 * view.rank > KEY_WORDS_EACH)
       return false;
@@ -76,7 +76,8 @@ static bool add_value(Call *call, PyObject *object, bool is_free) {
          (is_free && PyFloat_CheckExact(object));
 }
 
-static bool gather(const Shortcuts *self, Call *call, PyObject *arguments, PyObject *keywords) {
+static bool gather(const Shortcuts *self, ShortcutCall *call, PyObject *arguments,
+                   PyObject *keywords) {
   for (Py_ssize_t i = 0, count = PyTuple_Size(arguments); i < count; i++) {
     PyObject *object = PyTuple_GetItem(arguments, i);
     PyObject *position =
@@ -102,9 +103,9 @@ static const void *records_in(PyObject *shortcut, int item, size_t size, size_t 
   return PyBytes_AsString(bytes);
 }
 
-static bool may_overlap(const Call *call, PyObject *shortcut) {
+static bool may_overlap(const ShortcutCall *call, PyObject *shortcut) {
   size_t count = 0;
-  const Region *regions = records_in(shortcut, REGIONS, sizeof(Region), &count);
+  const MemoryRegion *regions = records_in(shortcut, REGIONS, sizeof(MemoryRegion), &count);
   for (size_t i = 0; i < count; i++)
     for (size_t j = 0; j < count && regions[i].is_written; j++) {
       uintptr_t first = (uintptr_t)call->values[regions[i].position].data;
@@ -115,21 +116,21 @@ static bool may_overlap(const Call *call, PyObject *shortcut) {
   return false;
 }
 
-static bool make_outputs(Call *call, PyObject *makers) {
+static bool make_outputs(ShortcutCall *call, PyObject *makers) {
   for (Py_ssize_t i = 0, count = PyTuple_Size(makers); i < count; i++) {
     PyObject *made = PyObject_CallNoArgs(PyTuple_GetItem(makers, i));
     if (!made)
       return false;
-    View view = {0};
+    ArrayView view = {0};
     bool is_plain = look_at_array(made, &view);
-    call->values[call->count++] = (Value){made, view.data ? view.data : (char *)NO_DATA};
+    call->values[call->count++] = (ShortcutValue){made, view.data ? view.data : (char *)NO_DATA};
     if (!is_plain)
       return false;
   }
   return true;
 }
 
-static bool give_notices(const Call *call, PyObject *notices) {
+static bool give_notices(const ShortcutCall *call, PyObject *notices) {
   for (Py_ssize_t i = 0, count = PyTuple_Size(notices); i < count; i += 2) {
     PyObject *written = call->values[PyLong_AsSsize_t(PyTuple_GetItem(notices, i))].object;
     PyObject *result = PyObject_CallFunctionObjArgs(PyTuple_GetItem(notices, i + 1), written, NULL);
@@ -140,10 +141,10 @@ static bool give_notices(const Call *call, PyObject *notices) {
   return true;
 }
 
-static kiln_argument argument_from(const Call *call, Ingredient ingredient) {
+static kiln_argument argument_from(const ShortcutCall *call, Ingredient ingredient) {
   if (ingredient.source == SOURCE_CONSTANT)
     return (kiln_argument){.integer = ingredient.number};
-  Value value = call->values[ingredient.number];
+  ShortcutValue value = call->values[ingredient.number];
   if (ingredient.source == SOURCE_ARRAY)
     return (kiln_argument){.pointer = value.data};
   if (ingredient.source == SOURCE_INTEGER)
@@ -151,7 +152,7 @@ static kiln_argument argument_from(const Call *call, Ingredient ingredient) {
   return (kiln_argument){.real = PyFloat_AsDouble(value.object)};
 }
 
-static int32_t run(const Shortcuts *self, const Call *call, PyObject *shortcut) {
+static int32_t run(const Shortcuts *self, const ShortcutCall *call, PyObject *shortcut) {
   size_t count = 0;
   const Ingredient *recipe = records_in(shortcut, RECIPE, sizeof(Ingredient), &count);
   kiln_argument few[2 * FEW_VALUES];
@@ -169,7 +170,7 @@ static int32_t run(const Shortcuts *self, const Call *call, PyObject *shortcut) 
   return status;
 }
 
-static PyObject *collect_results(const Call *call, PyObject *positions) {
+static PyObject *collect_results(const ShortcutCall *call, PyObject *positions) {
   Py_ssize_t count = PyTuple_Size(positions);
   PyObject *results = count > 1 ? PyTuple_New(count) : NULL;
   for (Py_ssize_t i = 0; i < count && (results || count == 1); i++) {
@@ -183,7 +184,7 @@ static PyObject *collect_results(const Call *call, PyObject *positions) {
 }
 
 // NULL without an exception leaves the call to Python, which can say what libkiln refused to run.
-static PyObject *follow(const Shortcuts *self, Call *call, PyObject *shortcut) {
+static PyObject *follow(const Shortcuts *self, ShortcutCall *call, PyObject *shortcut) {
   PyObject *results = NULL;
   if (!may_overlap(call, shortcut) && make_outputs(call, PyTuple_GetItem(shortcut, MAKERS)) &&
       give_notices(call, PyTuple_GetItem(shortcut, NOTICES))) {
@@ -199,9 +200,9 @@ static PyObject *follow(const Shortcuts *self, Call *call, PyObject *shortcut) {
 }
 
 // The values get more room if the shortcut makes many outputs.
-static PyObject *take_shortcut(const Shortcuts *self, Call call, PyObject *shortcut) {
+static PyObject *take_shortcut(const Shortcuts *self, ShortcutCall call, PyObject *shortcut) {
   Py_ssize_t all = call.count + PyTuple_Size(PyTuple_GetItem(shortcut, MAKERS));
-  Value *more = all > FEW_VALUES ? calloc((size_t)all, sizeof *more) : NULL;
+  ShortcutValue *more = all > FEW_VALUES ? calloc((size_t)all, sizeof *more) : NULL;
   if (all > FEW_VALUES && !more)
     return PyErr_NoMemory();
   call.values = more ? memcpy(more, call.values, (size_t)call.count * sizeof *more) : call.values;
@@ -212,7 +213,7 @@ static PyObject *take_shortcut(const Shortcuts *self, Call call, PyObject *short
   return results;
 }
 
-static PyObject *dispatch(const Shortcuts *self, Call call, PyObject *arguments,
+static PyObject *dispatch(const Shortcuts *self, ShortcutCall call, PyObject *arguments,
                           PyObject *keywords) {
   PyObject *key =
       gather(self, &call, arguments, keywords)
@@ -231,14 +232,14 @@ static PyObject *dispatch(const Shortcuts *self, Call call, PyObject *arguments,
 
 static PyObject *call_op(PyObject *self, PyObject *arguments, PyObject *keywords) {
   size_t count = (size_t)(PyTuple_Size(arguments) + (keywords ? PyDict_Size(keywords) : 0));
-  Value values[FEW_VALUES];
+  ShortcutValue values[FEW_VALUES];
   int64_t key[FEW_VALUES * KEY_WORDS_EACH];
   int64_t *more =
-      count > FEW_VALUES ? malloc(count * (sizeof key / FEW_VALUES + sizeof(Value))) : NULL;
+      count > FEW_VALUES ? malloc(count * (sizeof key / FEW_VALUES + sizeof(ShortcutValue))) : NULL;
   if (count > FEW_VALUES && !more)
     return PyErr_NoMemory();
-  Call call = {more ? (Value *)(more + count * KEY_WORDS_EACH) : values, .key = more ? more : key,
-               .end = more ? more : key};
+  ShortcutCall call = {more ? (ShortcutValue *)(more + count * KEY_WORDS_EACH) : values,
+                       .key = more ? more : key, .end = more ? more : key};
   PyObject *results = dispatch((const Shortcuts *)self, call, arguments, keywords);
   free(more);
   return results;

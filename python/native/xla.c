@@ -47,30 +47,30 @@ typedef struct Buffer {
   void *data;
 } Buffer;
 
-typedef struct Buffers {
+typedef struct XlaBuffers {
   Head head;
   int64_t count;
   const int *kinds;
   const Buffer *const *items;
-} Buffers;
+} XlaBuffers;
 
-typedef struct Numbers {
+typedef struct XlaNumbers {
   int type;
   size_t count;
   const int64_t *items;
-} Numbers;
+} XlaNumbers;
 
-typedef struct Frame {
+typedef struct XlaFrame {
   Head head;
   const Services *services;
   const void *context;
   int stage;
-  Buffers operands, results;
+  XlaBuffers operands, results;
   Head attributes_head;
   int64_t attribute_count;
   const void *attribute_kinds, *attribute_names;
-  const Numbers *const *attributes; // by name
-} Frame;
+  const XlaNumbers *const *attributes; // by name
+} XlaFrame;
 
 enum { ASKS_FOR_METADATA = 1, INVALID_ARGUMENT = 3, XLA_S32 = 4, XLA_U32 = 8, XLA_F32 = 11 };
 enum { NO_DATA = 4096 };
@@ -105,7 +105,7 @@ PyObject *register_xla_function(PyObject *module, PyObject *arguments) {
   Py_RETURN_NONE;
 }
 
-static void *complain(const Frame *frame, const char *name, const char *problem) {
+static void *complain(const XlaFrame *frame, const char *name, const char *problem) {
   char message[512];
   snprintf(message, sizeof message, "%s: %s", name, problem);
   return frame->services->create_error(
@@ -113,7 +113,7 @@ static void *complain(const Frame *frame, const char *name, const char *problem)
 }
 
 // A number that is an operand has 32 or 64 bits.
-static kiln_argument argument_from(const Frame *frame, Ingredient ingredient) {
+static kiln_argument argument_from(const XlaFrame *frame, Ingredient ingredient) {
   if (ingredient.source == SOURCE_CONSTANT)
     return (kiln_argument){.integer = ingredient.number};
   int64_t past = ingredient.number - frame->operands.count;
@@ -130,7 +130,7 @@ static kiln_argument argument_from(const Frame *frame, Ingredient ingredient) {
   return *(const kiln_argument *)buffer->data;
 }
 
-static void *handle(const Frame *frame) {
+static void *handle(const XlaFrame *frame) {
   const Extension *extension = frame->head.extension;
   if (extension && extension->kind == ASKS_FOR_METADATA) {
     extension->metadata->version = (Version){{.size = sizeof(Version)}, 0, 3};

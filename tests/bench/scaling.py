@@ -1,11 +1,13 @@
-"""Measures how the CPU time and memory of `kiln build` grow with the length of a body."""
+"""Measures how the CPU time and memory of `kiln build` grow with a body, its loops, directives and weights."""
 
 from __future__ import annotations
 
 import argparse
+import json
 import os
 import re
 import resource
+import struct
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -28,18 +30,39 @@ ops:
 
 @dataclass(frozen=True)
 class Body:
-    """Statements that repeat, in which {c} is a constant that differs each time."""
+    """Statements that repeat, in which {c} is a constant that differs each time, and {i} counts them."""
 
     name: str
     statements: tuple[str, ...]
     sizes: tuple[int, ...] = (1000, 10000)
+    directive: str = ""  # for each statement
+    weight_side: int = 0  # if set, each statement has a square matrix in `model`
 
     def lines(self, count: int) -> Iterator[str]:
         for i in range(count):
-            yield self.statements[i % len(self.statements)].format(c=1 + i / 65536)
+            yield self.statements[i % len(self.statements)].format(c=1 + i / 65536, i=i)
 
     def description(self, count: int) -> str:
-        return SIGNATURE + "".join(f"      {line}\n" for line in self.lines(count))
+        text = SIGNATURE + "".join(f"      {line}\n" for line in self.lines(count))
+        if self.directive:
+            text += "    schedule:\n" + "".join(f"      h{i}: {self.directive}\n" for i in range(count))
+        if self.weight_side:
+            text += f"    consts: {{model: model.safetensors}}\n    require: [N == {self.weight_side}]\n"
+        return text
+
+    def save_weights(self, count: int, path: Path) -> None:
+        size, shape = 4 * self.weight_side**2, [self.weight_side] * 2
+        header = json.dumps(
+            {
+                f"w{i}": {"dtype": "F32", "shape": shape, "data_offsets": [i * size, (i + 1) * size]}
+                for i in range(count)
+            }
+        ).encode()
+        header += b" " * (-len(header) % 8)
+        with path.open("wb") as file:
+            file.write(len(header).to_bytes(8, "little") + header)
+            for i in range(count):
+                file.write(struct.pack("f", 1 + i) * self.weight_side**2)
 
 
 DOUBLINGS = (100, 1000)
@@ -72,6 +95,10 @@ BODIES = (
     Body("double_square", ("y = y * y + y",), DOUBLINGS),
     Body("double_transpose", ("y = y + y.T",), DOUBLINGS),
     Body("double_rotate", ("y = concatenate([y[1:], y[:1]]) + y",), DOUBLINGS),
+    Body("loops", ("for t{i} in range(N): y = y * {c} + x[t{i}]",), (30, 300)),
+    Body("branches", ("if g[{i} % N] > {c}: y = y @ w",), (30, 300)),
+    Body("directives", ("h{i} = y * {c} + x.T; y = h{i}",), (100, 1000), "{tile: {0: 8}, vectorize: 1}"),
+    Body("weights", ("y = maximum(y @ model.w{i}, 0)",), (100, 1000), weight_side=1024),
 )
 
 
@@ -102,6 +129,8 @@ def main() -> None:
             for size in map(int, arguments.sizes.split(",")) if arguments.sizes else body.sizes:
                 path = Path(arguments.keep or scratch, f"{body.name}_{size}.yaml")
                 path.write_text(body.description(size))
+                if body.weight_side:
+                    body.save_weights(size, path.with_name("model.safetensors"))
                 print(f"| `{body.name}` | {size:,} | {measure(path)}", flush=True)
 
 

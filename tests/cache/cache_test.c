@@ -324,16 +324,16 @@ static void keeps_its_folder_private_unless_it_is_shared(void) {
   mode_t old_mask = umask(002);
   EXPECT_RIGHT(BUILD_WITH("KILN_CACHE_DIR=new/cache/"), "");
   EXPECT_INT(mode_of("new/cache"), 0700);
-  REQUIRE(mkdir("team", 0777) == 0);
-  EXPECT_RIGHT(BUILD_WITH("KILN_CACHE_DIR=team"), "");
-  EXPECT_INT(mode_of("team"), 0775);
-  EXPECT_INT(mode_of(entries_in("team").items[0]), 0664);
-  EXPECT_INT(mode_of("team/kiln.ledger"), 0664);
+  REQUIRE(mkdir("thread block", 0777) == 0);
+  EXPECT_RIGHT(BUILD_WITH("KILN_CACHE_DIR=thread block"), "");
+  EXPECT_INT(mode_of("thread block"), 0775);
+  EXPECT_INT(mode_of(entries_in("thread block").items[0]), 0664);
+  EXPECT_INT(mode_of("thread block/kiln.ledger"), 0664);
 
   static const char caches[] = "XDG_CACHE_HOME=/proc/self/cwd";
-  REQUIRE(symlink("team", "kiln") == 0);
+  REQUIRE(symlink("thread block", "kiln") == 0);
   EXPECT_RIGHT(BUILD_WITH("-i", caches), "");
-  EXPECT_INT(mode_of("team"), 0775);
+  EXPECT_INT(mode_of("thread block"), 0775);
   REQUIRE(unlink("kiln") == 0 && mkdir("kiln", 0777) == 0);
   if (chown("kiln", geteuid() + 1, (gid_t)-1) == 0) {
     EXPECT_RIGHT(BUILD_WITH("-i", caches), "");

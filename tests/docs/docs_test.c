@@ -18,8 +18,8 @@
 #include "tests/support/process.h"
 
 // The other commands build or install kiln itself, or need a GPU.
-static const char *const runnable[] = {"kiln ", "build/kiln ", "KILN_STAND_IN_", "cc ",
-                                       "cat ",  "sed ",        "python3 -c ",    "export "};
+static const char *const runnable[] = {"kiln ", "build/kiln ", "KILN_STAND_IN_", "cc ",    "cat ",
+                                       "sed ",  "python3 -c ", "./compiler ",    "export "};
 
 // Timing is cut short, the pages' common cache is never cleared, and GPU code never reaches a real
 // driver.
@@ -186,7 +186,7 @@ static void examples_and_commands_work(void) {
   Pages pages = read_manual();
   int tried = 0;
   FOR_EACH (page, pages) {
-    const char *folder = strrchr(source_path(page.path), '/') + 1;
+    const char *folder = FORMAT("%d-%s", page_at, strrchr(source_path(page.path), '/') + 1);
     folder_make(test_diagnostics(), folder);
     REQUIRE(chdir(folder) == 0);
     furnish_folder();
@@ -228,12 +228,12 @@ static void links_lead_somewhere(void) {
     }
 }
 
-static void the_readme_lists_every_page(void) {
-  const char *readme = read_file(source_path("README.md")).data;
+static void the_index_lists_every_page(void) {
+  const char *index = file_text(source_path("docs/README.md"));
   Pages pages = read_manual();
   FOR_EACH (page, pages)
-    if (starts_with(page.path, "docs/"))
-      EXPECT_CONTAINS(readme, FORMAT("](%s) |", page.path));
+    if (starts_with(page.path, "docs/") && !strstr(page.path, "README"))
+      EXPECT_CONTAINS(index, FORMAT("](%s) |", page.path + strlen("docs/")));
 }
 
 static void the_architecture_lists_every_pass(void) {
@@ -247,4 +247,4 @@ static void the_architecture_lists_every_pass(void) {
 }
 
 TEST_MAIN(TEST(examples_and_commands_work), TEST(links_lead_somewhere),
-          TEST(the_readme_lists_every_page), TEST(the_architecture_lists_every_pass))
+          TEST(the_index_lists_every_page), TEST(the_architecture_lists_every_pass))

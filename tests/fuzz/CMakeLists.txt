@@ -15,7 +15,7 @@ foreach(main ${mains})
   else()
     add_library(${program} OBJECT ${main} fuzzer.c ${mutator})
   endif()
-  target_link_libraries(${program} PRIVATE kiln_frontends kiln_passes)
+  target_link_libraries(${program} PRIVATE kiln_driver)
 endforeach()
 
 add_executable(onnx_seeds onnx_seeds.c ../onnx/notation.c)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "driver/word_file.h"
 #include "ir/text/text.h"
 #include "passes/passes.h"
 
@@ -15,6 +16,12 @@ void insist(const Diagnostics *diagnostics, bool holds, const char *claim) {
   diagnostics_print(diagnostics, &messages);
   fprintf(stderr, "%sfuzzer: it is not so that %s\n", text_string(&messages), claim);
   abort();
+}
+
+const Source *word_file_of(Diagnostics *diagnostics, Text input) {
+  Vfs *vfs = vfs_create(diagnostics->arena);
+  vfs_put(vfs, "input", input.data, input.length);
+  return word_file_read(vfs, "input", diagnostics);
 }
 
 typedef struct Copy {

@@ -11,6 +11,9 @@ void fuzz_input(Diagnostics *diagnostics, Text input);
 // Prints the messages so far and aborts, unless the condition holds.
 void insist(const Diagnostics *diagnostics, bool holds, const char *claim);
 
+// The input as a file of words, such as a tuning file, is read.
+const Source *word_file_of(Diagnostics *diagnostics, Text input);
+
 void check_round_trip(const Unit *unit);
 
 // Takes a unit at the first level or the second through the passes that come before scheduling.

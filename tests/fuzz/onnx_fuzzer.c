@@ -7,8 +7,8 @@ enum { MOST_STAGES = 2000, LARGEST_CONST = 1 << 20 }; // beyond these the checks
 
 void fuzz_input(Diagnostics *diagnostics, Text input) {
   Source file = {"input.onnx", text_string(&input), .length = input.length};
-  Function *function = read_onnx(shelf_create(input.arena), &file, &(ModelOptions){0},
-                                 &(ModelPorts){0}, diagnostics);
+  Function *function =
+      read_onnx(vfs_create(input.arena), &file, &(ModelOptions){0}, &(ModelPorts){0}, diagnostics);
   FOR_EACH (constant, function->consts)
     if (array_bytes(constant->data) > LARGEST_CONST)
       return;

@@ -62,7 +62,7 @@ description_seeds() {
   sed -n 's/^ *CASE("\([^"]*\)",.*/\1/p' "$root"/tests/language/*.c | wrap_bodies case ''
   call_each_op "$root"/frontends/std/*.yaml | wrap_bodies std std
   call_each_op "$root/examples/nn.yaml" | wrap_bodies call nn.yaml
-  list_words frontends ir/functions ir/types.c >"$work/words"
+  list_words frontends ir/numpy ir/types.c >"$work/words"
 }
 
 ir_seeds() {
@@ -120,6 +120,35 @@ onnx_seeds() {
 npy_seeds() {
   write_arrays "$seeds"
   list_words ir/npy.c >"$work/words"
+}
+
+checkpoint_seeds() {
+  local header='{"a.0.w":{"dtype":"BF16","shape":[2,2],"data_offsets":[0,8]},"__metadata__":{"x":"y"}}'
+  printf "\\x$(printf %02x ${#header})\\0\\0\\0\\0\\0\\0\\0%s12345678" "$header" >"$seeds/tensors"
+  echo '{"size": 4, "eps": 1e-5, "names": ["a", null, true], "rope": {"type": "\u00e9"}}' >"$seeds/config"
+  echo '{"weight_map": {"a.0.w": "a.safetensors"}}' >"$seeds/index"
+  list_words frontends/yaml/checkpoints.c >"$work/words"
+}
+
+tuning_seeds() {
+  cp "$root"/tests/released/1/stored/*.tuning "$seeds"
+  list_words driver/tuning ir/schedule/choices.h >"$work/words"
+}
+
+shapes_seeds() {
+  cp "$root"/tests/released/1/stored/*.shapes "$seeds"
+  list_words driver/jit >"$work/words"
+}
+
+response_seeds() {
+  printf '%s\n' "build 'a b.yaml' -o \"c \\\" d\"" '@words -- @x' >"$seeds/words"
+  echo '"@words"' >"$work/words"
+}
+
+cache_seeds() {
+  KILN_CACHE_DIR=$work/cache "$kiln" build "$root/examples/nn.yaml" --target x86-64 -o "$work/files"
+  find "$work/cache" -type f -size -9k -exec cp {} "$seeds" ';'
+  list_words driver/cache >"$work/words"
 }
 
 rm -rf "$seeds"

@@ -10,9 +10,8 @@
 #include "codegen/jit.h"
 #include "driver/call/call.h"
 #include "driver/compile/load.h"
-#include "driver/compile/steps.h"
 #include "driver/compile/units.h"
-#include "driver/read/sources.h"
+#include "driver/pipeline.h"
 #include "ir/tensor/verify.h"
 #include "kiln/runtime.h"
 #include "tests/random/dice.h"
@@ -200,12 +199,12 @@ static void compare_with_differences(Checker *checker, const Call *call) {
 
 // Passes change a function, so it is read again.
 static void compile_gradient(Checker *checker, Pipeline *pipeline, Names paths) {
-  Functions functions = pipeline_read(pipeline, paths);
+  Functions functions = loader_read(&pipeline->loader, paths);
   Target host = host_target();
   Units units = pipeline_make_units(pipeline, (Functions){&functions.items[1], 1, 0}, "test",
                                     (Targets){&host, 1, 0});
-  pipeline->verify_each = true;
-  pipeline_lower(pipeline, units);
+  pipeline->manager.verify_each = true;
+  passes_lower(&pipeline->manager, units, pipeline->diagnostics);
   checker->unit = units.items[0];
   checker->jit = load_lowered(units, NULL, NULL, pipeline->diagnostics);
 }
@@ -215,7 +214,7 @@ static void read_functions(void *state) {
   const char *path = "f.yaml";
   write_file(path, describe_op(checker->body));
   Pipeline pipeline = pipeline_create(test_diagnostics());
-  Functions functions = pipeline_read(&pipeline, (Names){&path, 1, 0});
+  Functions functions = loader_read(&pipeline.loader, (Names){&path, 1, 0});
   checker->forward = functions.items[0];
   checker->gradient = functions.items[1];
   if (function_verify(checker->gradient) && checker->engine == COMPILED)

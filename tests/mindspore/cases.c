@@ -7,8 +7,8 @@
 #include "tests/mindspore/arrays.h"
 
 // The pieces have no spaces around them, and none is empty.
-static Words split_at(const char *text, const char *separators) {
-  Words pieces = {0};
+static NameList split_at(const char *text, const char *separators) {
+  NameList pieces = {0};
   for (const char *at = text; *at; at += *at != '\0') {
     at += strspn(at, " ");
     size_t length = strcspn(at, separators);
@@ -24,11 +24,11 @@ static Words split_at(const char *text, const char *separators) {
 
 typedef struct Case {
   const char *name;
-  Words operands, attrs, results;
+  NameList operands, attrs, results;
 } Case;
 
 static Case parse_case(const char *line) {
-  Words fields = split_at(line, "|");
+  NameList fields = split_at(line, "|");
   REQUIRE(fields.count >= 3);
   const char *colon = strchr(fields.items[0], ':');
   return (Case){colon ? colon + 1 : fields.items[0], split_at(fields.items[1], ";"),
@@ -36,7 +36,7 @@ static Case parse_case(const char *line) {
                 split_at(LAST(fields), ";")};
 }
 
-static const char *tensors_json(Words tensors, char letter, bool is_tbe, bool with_literals) {
+static const char *tensors_json(NameList tensors, char letter, bool is_tbe, bool with_literals) {
   Text json = {.arena = test_arena()};
   FOR_EACH (tensor, tensors) {
     const char *shape = strchr(tensor, '[');
@@ -52,7 +52,7 @@ static const char *tensors_json(Words tensors, char letter, bool is_tbe, bool wi
   return text_string(&json);
 }
 
-static const char *attrs_json(Words attrs) {
+static const char *attrs_json(NameList attrs) {
   Text json = {.arena = test_arena()};
   FOR_EACH (attr, attrs)
     text_format(&json, "%s\n{\"name\": \"%.*s\", \"value\": %s}", attr_at ? "," : "",
@@ -81,8 +81,8 @@ static void run_case(const char *line, bool is_tbe) {
   Arena *arena = test_arena();
   Case one = parse_case(line);
   write_case(line, is_tbe);
-  Words command = split_words(arena, "run k.info -o out --target interp");
-  Words words = {0};
+  NameList command = split_words(arena, "run k.info -o out --target interp");
+  NameList words = {0};
   PUSH(arena, words, kiln_program());
   FOR_EACH (word, command)
     PUSH(arena, words, word);
@@ -106,7 +106,7 @@ static bool suits_form(const char *line, bool is_tbe) {
 
 void computes_each_operator(void) {
   Text file = read_file(source_path("tests/mindspore/operators.txt"));
-  Words lines = split_at(text_string(&file), "\n");
+  NameList lines = split_at(text_string(&file), "\n");
   Map tried = {.arena = test_arena()};
   FOR_EACH (line, lines)
     for (int is_tbe = 0; is_tbe <= 1; is_tbe++)
@@ -121,18 +121,18 @@ void computes_each_operator(void) {
 }
 
 // They are the words in the second column of the table under the heading.
-static Words documented_names(void) {
+static NameList documented_names(void) {
   Text page = read_file(source_path("docs/mindspore.md"));
   const char *start = strstr(text_string(&page), "\n## Operators\n");
   REQUIRE(start && (start = strstr(start, "|---|\n")) && strstr(start, "\n\n"));
   start = strchr(start, '\n');
-  Words rows =
+  NameList rows =
       split_at(arena_string(test_arena(), start, (size_t)(strstr(start, "\n\n") - start)), "\n");
-  Words names = {0};
+  NameList names = {0};
   FOR_EACH (row, rows) {
-    Words cells = split_at(row, "|");
+    NameList cells = split_at(row, "|");
     REQUIRE(cells.count == 2);
-    Words words = split_at(cells.items[1], " `");
+    NameList words = split_at(cells.items[1], " `");
     FOR_EACH (word, words)
       PUSH(test_arena(), names, word);
   }
@@ -140,13 +140,13 @@ static Words documented_names(void) {
 }
 
 void documents_each_operator(void) {
-  Words documented = documented_names();
+  NameList documented = documented_names();
   Map in_manual = {.arena = test_arena()};
   Map in_table = {.arena = test_arena()};
   FOR_EACH (name, documented)
     map_put_named(&in_manual, name, name);
   for (const KernelOperator *row = kernel_operators; row->names; row++) {
-    Words names = split_words(test_arena(), row->names);
+    NameList names = split_words(test_arena(), row->names);
     FOR_EACH (name, names) {
       EXPECT_THAT(map_get_named(&in_manual, name), "docs/mindspore.md lacks %s", name);
       EXPECT_THAT(find_kernel_operator(name, row->traits & ONLY_TBE) == row,

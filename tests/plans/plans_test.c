@@ -10,10 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "driver/compile/steps.h"
 #include "driver/compile/units.h"
 #include "driver/explain/tally.h"
-#include "driver/read/sources.h"
+#include "driver/pipeline.h"
 #include "ir/schedule/schedule.h"
 #include "tests/support/harness.h"
 
@@ -79,7 +78,7 @@ typedef struct Counting {
 
 static Function *read_op(Pipeline *pipeline, const char *op) {
   const char *path = source_path("tests/plans/ops.yaml");
-  Functions functions = pipeline_read(pipeline, (Names){&path, 1, 0});
+  Functions functions = loader_read(&pipeline->loader, (Names){&path, 1, 0});
   FOR_EACH (function, functions)
     if (strcmp(function->op, op) == 0)
       return function;
@@ -89,7 +88,7 @@ static Function *read_op(Pipeline *pipeline, const char *op) {
 static void apply_handicap(Pipeline *pipeline, const Unit *unit, Handicap handicap) {
   Ir *ir = unit->function->ir;
   if (handicap.disabled_pass) {
-    PUSH(test_arena(), pipeline->disabled_passes, handicap.disabled_pass);
+    PUSH(test_arena(), pipeline->manager.disabled_passes, handicap.disabled_pass);
     return;
   }
   ir->chooser = NEW(test_arena(), Chooser);
@@ -107,11 +106,11 @@ static void count_case(void *state) {
       pipeline_make_unit(&pipeline, read_op(&pipeline, found->op), "ops", (Targets){target, 1, 0});
   if (counting->handicap)
     apply_handicap(&pipeline, unit, *counting->handicap);
-  pipeline_lower_unit(&pipeline, unit);
+  passes_lower_unit(&pipeline.manager, unit);
   Names words = split(found->sizes, "=,-");
   Bindings sizes = {0};
   for (int i = 0; i + 1 < words.count; i += 2)
-    PUSH(test_arena(), sizes, (Binding){words.items[i], words.items[i + 1]});
+    PUSH(test_arena(), sizes, (ArgumentBinding){words.items[i], words.items[i + 1]});
   const Variant *variant = unit->variants.items[0];
   const Tally *tallies = tally_variant(unit, variant, sizes_create(unit->function, sizes), SAMPLES);
   for (int i = 0; i < variant->schedule->kernels.count; i++) {

@@ -37,7 +37,7 @@ static Target target_at(int level) {
   Target target;
   if (level != GPU_LEVEL || !target_from_name("sm_80", &target))
     return runnable_target(level);
-  target.largest_team = 64;
+  target.largest_thread_block = 64;
   target.busy_threads = 256;
   return target;
 }

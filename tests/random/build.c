@@ -118,12 +118,12 @@ Target runnable_target(int level) {
 
 Target draw_gpu(Dice *dice) {
   static const char *const names[] = {"sm_75", "sm_80", "sm_80", "sm_90a", "sm_90a-preview"};
-  static const int teams[] = {2, 4, 8, 32, 64};
+  static const int thread_blocks[] = {2, 4, 8, 32, 64};
   Target target;
   target_from_name(PICK(dice, names), &target);
   if (one_in(dice, 4))
     return target;
-  target.largest_team = PICK(dice, teams);
+  target.largest_thread_block = PICK(dice, thread_blocks);
   target.busy_threads = 64 << roll(dice, 8);
   return target;
 }

@@ -17,7 +17,7 @@ Array noise(DType type, int rows, int columns, double scale, uint64_t seed) {
   return array;
 }
 
-void save_checkpoint(const char *path, Checkpoint tensors) {
+void save_checkpoint(const char *path, NamedArrays tensors) {
   Text header = {.arena = test_arena()}, bytes = header, file = header;
   text_put(&header, "{\"__metadata__\":{\"format\":\"pt\"}");
   FOR_EACH (tensor, tensors) {

@@ -1,19 +1,19 @@
 // Built-in functions that take a complex number apart.
-#include "ir/functions/complex.h"
+#include "ir/numpy/complex.h"
 
 #include "frontends/lang/builtins.h"
-#include "ir/functions/elementwise.h"
+#include "ir/numpy/elementwise.h"
 
-static Object call_part(const Call *call) {
+static Object call_part(const BuiltinCall *call) {
   return call_result(call,
                      value_part(call->builder, value_argument(call, 0), call->builtin->variant));
 }
 
-static Object call_conjugate(const Call *call) {
+static Object call_conjugate(const BuiltinCall *call) {
   return call_result(call, value_conjugate(call->builder, value_argument(call, 0)));
 }
 
-static Object call_angle(const Call *call) {
+static Object call_angle(const BuiltinCall *call) {
   Value real = value_part(call->builder, value_argument(call, 0), PART_REAL);
   Value imaginary = value_part(call->builder, value_argument(call, 0), PART_IMAGINARY);
   return call_result(call, value_binary(call->builder, OP_ARCTAN2, imaginary, real));

@@ -3,38 +3,38 @@
 
 #include "frontends/lang/builtins.h"
 #include "frontends/lang/extents.h"
-#include "ir/functions/data_sizes.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/literals.h"
-#include "ir/functions/movement.h"
+#include "ir/numpy/data_sizes.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/literals.h"
+#include "ir/numpy/movement.h"
 
-static Object fill(const Call *call, const Shape *shape, Value value, DType type) {
+static Object fill(const BuiltinCall *call, const Shape *shape, Value value, DType type) {
   if (value.is_literal || value.type != type)
     value = value_cast(call->builder, value, type);
   return call_result(call, value_broadcast(call->builder, value, shape));
 }
 
 // Without a dtype, new floats are weak f32.
-static Value typed_as(const Call *call, int type_at, Value value) {
+static Value typed_as(const BuiltinCall *call, int type_at, Value value) {
   if (is_given(call, type_at))
     return value_cast(call->builder, value, type_argument(call, type_at, TYPE_F32));
   return value.is_literal ? value : value_coerce(call->builder, value, TYPE_F32);
 }
 
-static Object call_constant(const Call *call) {
+static Object call_constant(const BuiltinCall *call) {
   Shape shape = read_shape(call, &call->arguments[0]);
   Value number = literal_float(call->builder, call->builtin->variant);
   return call_result(call, value_broadcast(call->builder, typed_as(call, 1, number), &shape));
 }
 
-static Object call_constant_like(const Call *call) {
+static Object call_constant_like(const BuiltinCall *call) {
   Value model = value_argument(call, 0);
   Shape shape = value_shape(model);
   Value number = literal_integer(call->builder, call->builtin->variant);
   return fill(call, &shape, number, type_argument(call, 1, model.type));
 }
 
-static Object call_full(const Call *call) {
+static Object call_full(const BuiltinCall *call) {
   Shape shape = read_shape(call, &call->arguments[0]);
   Value value = value_argument(call, 1);
   if (!is_given(call, 2))
@@ -42,7 +42,7 @@ static Object call_full(const Call *call) {
   return fill(call, &shape, value, type_argument(call, 2, value.type));
 }
 
-static Object call_full_like(const Call *call) {
+static Object call_full_like(const BuiltinCall *call) {
   Value model = value_argument(call, 0);
   Shape shape = value_shape(model);
   Value value = value_argument(call, 1);
@@ -55,7 +55,7 @@ static Value even_steps(Builder *builder, Value start, Value step, const Index *
   return value_binary(builder, OP_ADD, value_binary(builder, OP_MULTIPLY, numbers, step), start);
 }
 
-static Object arange_of_floats(const Call *call) {
+static Object arange_of_floats(const BuiltinCall *call) {
   double bounds[] = {0, 0, 1};
   for (int i = 0; i < COUNT_OF(bounds); i++) {
     if (i && !is_given(call, i))
@@ -80,7 +80,7 @@ static Object arange_of_floats(const Call *call) {
 }
 
 // As in NumPy, the last number is exactly `stop`, and integers are rounded down.
-static Object call_linspace(const Call *call) {
+static Object call_linspace(const BuiltinCall *call) {
   Builder *builder = call->builder;
   Value ends[2];
   for (int i = 0; i < COUNT_OF(ends); i++) {
@@ -101,7 +101,7 @@ static Object call_linspace(const Call *call) {
 }
 
 // Only the count becomes a length, since the ends may be negative.
-static Value arange_from_data(const Call *call, const Object *start, const Object *stop,
+static Value arange_from_data(const BuiltinCall *call, const Object *start, const Object *stop,
                               const Index *step) {
   Builder *builder = call->builder;
   Value first = value_cast(builder, object_value(call->scope, start), TYPE_I64);
@@ -123,7 +123,7 @@ static Value arange_from_data(const Call *call, const Object *start, const Objec
   return value_binary(builder, OP_ADD, first, offsets);
 }
 
-static Value arange_of_integers(const Call *call) {
+static Value arange_of_integers(const BuiltinCall *call) {
   const char *what = "an argument of arange";
   Scope *scope = call->scope;
   Object zero = object_of_value(scope, literal_integer(call->builder, 0));
@@ -138,7 +138,7 @@ static Value arange_of_integers(const Call *call) {
   return value_arange(call->builder, first, object_size(scope, stop, what), step);
 }
 
-static Object call_arange(const Call *call) {
+static Object call_arange(const BuiltinCall *call) {
   for (int i = 0; i < 3; i++)
     if (is_given(call, i) && type_is_float(value_argument(call, i).type))
       return arange_of_floats(call);

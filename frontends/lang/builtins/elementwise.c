@@ -2,27 +2,27 @@
 #include <math.h>
 
 #include "frontends/lang/builtins.h"
-#include "ir/functions/complex.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/literals.h"
-#include "ir/functions/origins.h"
+#include "ir/numpy/complex.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/literals.h"
+#include "ir/numpy/origins.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/signature.h"
 
-static Object call_operation(const Call *call) {
+static Object call_operation(const BuiltinCall *call) {
   Value operands[MAX_OPERANDS];
   for (int i = 0; i < call->builtin->required; i++)
     operands[i] = value_argument(call, i);
   return call_result(call, value_apply(call->builder, call->builtin->variant, operands));
 }
 
-static Object call_where(const Call *call) {
+static Object call_where(const BuiltinCall *call) {
   Value condition = value_argument(call, 0);
   Value a = value_argument(call, 1);
   return call_result(call, value_where(call->builder, condition, a, value_argument(call, 2)));
 }
 
-static Object call_clip(const Call *call) {
+static Object call_clip(const BuiltinCall *call) {
   Value value = value_argument(call, 0);
   if (is_given(call, 1))
     value = value_binary(call->builder, OP_MAXIMUM, value, value_argument(call, 1));
@@ -32,7 +32,7 @@ static Object call_clip(const Call *call) {
 }
 
 // As in NumPy, this scales, rounds to a whole number and scales back.
-static Object call_round(const Call *call) {
+static Object call_round(const BuiltinCall *call) {
   Builder *builder = call->builder;
   Value value = value_argument(call, 0);
   const Object *places = &call->arguments[1];
@@ -48,7 +48,7 @@ static Object call_round(const Call *call) {
   return call_result(call, value);
 }
 
-static Object call_nan_to_num(const Call *call) {
+static Object call_nan_to_num(const BuiltinCall *call) {
   static const Operation tests[] = {OP_ISNAN, OP_ISPOSINF, OP_ISNEGINF};
   Builder *builder = call->builder;
   Value original = value_argument(call, 0);
@@ -65,33 +65,33 @@ static Object call_nan_to_num(const Call *call) {
   return call_result(call, has_type ? value : value_retype(builder, value, original.type));
 }
 
-static Object call_astype(const Call *call) {
+static Object call_astype(const BuiltinCall *call) {
   DType type = object_type(call->scope, &call->arguments[1]);
   return call_result(call, value_cast(call->builder, value_argument(call, 0), type));
 }
 
-static Object call_bitcast(const Call *call) {
+static Object call_bitcast(const BuiltinCall *call) {
   DType type = object_type(call->scope, &call->arguments[1]);
   return call_result(call, value_bitcast(call->builder, value_argument(call, 0), type));
 }
 
-static Object call_copy(const Call *call) {
+static Object call_copy(const BuiltinCall *call) {
   return call_result(call, value_argument(call, 0));
 }
 
-static Object call_len(const Call *call) {
+static Object call_len(const BuiltinCall *call) {
   if (call->arguments[0].kind == OBJECT_TUPLE)
     return call_result(call, literal_integer(call->builder, call->arguments[0].tuple.count));
   Shape shape = value_shape(value_argument(call, 0));
   return call_result(call, value_of_index(shape.items[shape_axis(call->builder, shape.count, 0)]));
 }
 
-static Object call_isscalar(const Call *call) {
+static Object call_isscalar(const BuiltinCall *call) {
   const Object *object = &call->arguments[0];
   return object_of_bool(call->scope, object->kind == OBJECT_VALUE && !value_rank(object->value));
 }
 
-static Object call_aligned(const Call *call) {
+static Object call_aligned(const BuiltinCall *call) {
   Ir *ir = call->scope->ir;
   if (!call->scope->in_predicate)
     builder_fail(call->builder, "aligned belongs under 'require' or 'specialize'");

@@ -1,16 +1,16 @@
 // The functions of `np.fft`.
-#include "ir/functions/fourier.h"
+#include "ir/numpy/fourier.h"
 
 #include <string.h>
 
 #include "frontends/lang/builtins.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/literals.h"
-#include "ir/functions/movement.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/literals.h"
+#include "ir/numpy/movement.h"
 
 enum { INVERSE = 1, REAL = 2, PLANAR = 4 }; // the bits of a variant
 
-static Transform read_transform(const Call *call) {
+static Transform read_transform(const BuiltinCall *call) {
   static const char *const norms[] = {
       [NORM_BACKWARD] = "backward", [NORM_ORTHO] = "ortho", [NORM_FORWARD] = "forward"};
   const Object *norm = named_argument(call, "norm");
@@ -21,7 +21,7 @@ static Transform read_transform(const Call *call) {
   fail_at(call->scope, norm->position, "norm must be 'backward', 'ortho' or 'forward'");
 }
 
-static Object call_transform(const Call *call) {
+static Object call_transform(const BuiltinCall *call) {
   Value value = value_argument(call, 0);
   Transform transform = read_transform(call);
   int rank = value_rank(value);
@@ -33,7 +33,7 @@ static Object call_transform(const Call *call) {
 }
 
 // The axes that are given, or else the last ones: two, as many as `s` has sizes, or all.
-static int read_axes(const Call *call, int rank, int axes[MAX_RANK]) {
+static int read_axes(const BuiltinCall *call, int rank, int axes[MAX_RANK]) {
   if (is_given(call, 2)) {
     axes_argument(call, 2, rank); // refuses one that is listed twice
     Objects items = object_items(call->scope, &call->arguments[2]);
@@ -50,7 +50,7 @@ static int read_axes(const Call *call, int rank, int axes[MAX_RANK]) {
 }
 
 // Only the last axis is halved for a real signal, so it is transformed while the signal is real.
-static Object call_transforms(const Call *call) {
+static Object call_transforms(const BuiltinCall *call) {
   Value value = value_argument(call, 0);
   Transform whole = read_transform(call);
   int axes[MAX_RANK];
@@ -75,7 +75,7 @@ static Object call_transforms(const Call *call) {
   return call_result(call, value);
 }
 
-static Object call_shift(const Call *call) {
+static Object call_shift(const BuiltinCall *call) {
   Value value = value_argument(call, 0);
   Shape shape = value_shape(value);
   AxisSet axes = axes_argument(call, 1, shape.count);
@@ -88,7 +88,7 @@ static Object call_shift(const Call *call) {
   return call_result(call, value);
 }
 
-static Object call_frequencies(const Call *call) {
+static Object call_frequencies(const BuiltinCall *call) {
   Builder *builder = call->builder;
   const Index *length = read_extent(call, &call->arguments[0]);
   const Index *half = index_div(length, index_constant(builder->ir, 2));

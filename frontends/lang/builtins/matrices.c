@@ -1,17 +1,17 @@
 // Built-in products, and functions that take the last two axes as a matrix.
 #include "frontends/lang/builtins.h"
-#include "ir/functions/einsum.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/literals.h"
-#include "ir/functions/movement.h"
-#include "ir/functions/reductions.h"
+#include "ir/numpy/einsum.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/literals.h"
+#include "ir/numpy/movement.h"
+#include "ir/numpy/reductions.h"
 
-static Object call_matmul(const Call *call) {
+static Object call_matmul(const BuiltinCall *call) {
   Value a = value_argument(call, 0);
   return call_result(call, value_matmul(call->builder, a, value_argument(call, 1)));
 }
 
-static Object call_einsum(const Call *call) {
+static Object call_einsum(const BuiltinCall *call) {
   const Object *equation = &call->arguments[0];
   if (equation->kind != OBJECT_STRING)
     fail_at(call->scope, equation->position,
@@ -21,7 +21,7 @@ static Object call_einsum(const Call *call) {
 }
 
 // Sums along the last axis of the first argument, and along this one of the second.
-static Object contract_last(const Call *call, int second_axis) {
+static Object contract_last(const BuiltinCall *call, int second_axis) {
   Value pair[] = {value_argument(call, 0), value_argument(call, 1)};
   if (!value_rank(pair[0]) || !value_rank(pair[1]))
     return call_result(call, value_binary(call->builder, OP_MULTIPLY, pair[0], pair[1]));
@@ -35,23 +35,23 @@ static Object contract_last(const Call *call, int second_axis) {
                      value_einsum(call->builder, text_string(&equation), (Values){pair, 2, 0}));
 }
 
-static Object call_dot(const Call *call) {
+static Object call_dot(const BuiltinCall *call) {
   int rank = value_rank(value_argument(call, 1));
   return contract_last(call, rank > 1 ? rank - 2 : 0);
 }
 
-static Object call_inner(const Call *call) {
+static Object call_inner(const BuiltinCall *call) {
   return contract_last(call, value_rank(value_argument(call, 1)) - 1);
 }
 
-static Object call_outer(const Call *call) {
+static Object call_outer(const BuiltinCall *call) {
   Value pair[] = {value_flatten(call->builder, value_argument(call, 0)),
                   value_flatten(call->builder, value_argument(call, 1))};
   return call_result(call, value_einsum(call->builder, "i,j", (Values){pair, 2, 0}));
 }
 
 // Compares each element's column with its row plus `k`.
-static Value compare_to_diagonal(const Call *call, Operation comparison, const Index *rows,
+static Value compare_to_diagonal(const BuiltinCall *call, Operation comparison, const Index *rows,
                                  const Index *columns, int k_at) {
   Builder *builder = call->builder;
   Axes axes = shape_axes(builder->ir, &(Shape){2, {rows, columns}});
@@ -63,7 +63,7 @@ static Value compare_to_diagonal(const Call *call, Operation comparison, const I
   return value_map(builder, call->builtin->name, axes, element, TRUSTED);
 }
 
-static Object call_triangle(const Call *call) {
+static Object call_triangle(const BuiltinCall *call) {
   Value value = value_argument(call, 0);
   Shape shape = value_shape(value);
   int row = shape_axis(call->builder, shape.count, -2);
@@ -73,7 +73,7 @@ static Object call_triangle(const Call *call) {
   return call_result(call, value_where(call->builder, is_kept, value, zero));
 }
 
-static Object call_eye(const Call *call) {
+static Object call_eye(const BuiltinCall *call) {
   const Index *sizes[2];
   for (int i = 0; i < COUNT_OF(sizes); i++)
     sizes[i] = read_extent(call, &call->arguments[is_given(call, i) ? i : 0]);

@@ -3,19 +3,19 @@
 
 #include "frontends/lang/builtins.h"
 #include "frontends/lang/extents.h"
-#include "ir/functions/data_sizes.h"
-#include "ir/functions/indexing.h"
-#include "ir/functions/literals.h"
-#include "ir/functions/movement.h"
+#include "ir/numpy/data_sizes.h"
+#include "ir/numpy/indexing.h"
+#include "ir/numpy/literals.h"
+#include "ir/numpy/movement.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/print.h"
 
-static Object call_broadcast_to(const Call *call) {
+static Object call_broadcast_to(const BuiltinCall *call) {
   Shape shape = read_shape(call, &call->arguments[1]);
   return call_result(call, value_broadcast(call->builder, value_argument(call, 0), &shape));
 }
 
-static Object call_reshape(const Call *call) {
+static Object call_reshape(const BuiltinCall *call) {
   Objects items = object_items(call->scope, &call->arguments[1]);
   Shape shape = {0};
   FOR_EACH (item, items)
@@ -25,11 +25,11 @@ static Object call_reshape(const Call *call) {
   return call_result(call, value_reshape(call->builder, value_argument(call, 0), &shape));
 }
 
-static Object call_ravel(const Call *call) {
+static Object call_ravel(const BuiltinCall *call) {
   return call_result(call, value_flatten(call->builder, value_argument(call, 0)));
 }
 
-static Object call_transpose(const Call *call) {
+static Object call_transpose(const BuiltinCall *call) {
   Value value = value_argument(call, 0);
   int rank = value_rank(value);
   if (!is_given(call, 1))
@@ -44,14 +44,14 @@ static Object call_transpose(const Call *call) {
   return call_result(call, value_transpose(call->builder, value, order));
 }
 
-static Object call_swapaxes(const Call *call) {
+static Object call_swapaxes(const BuiltinCall *call) {
   Value value = value_argument(call, 0);
   int first = axis_argument(call, 1, value_rank(value));
   int second = axis_argument(call, 2, value_rank(value));
   return call_result(call, value_swap_axes(call->builder, value, first, second));
 }
 
-static Object call_moveaxis(const Call *call) {
+static Object call_moveaxis(const BuiltinCall *call) {
   Value value = value_argument(call, 0);
   int rank = value_rank(value);
   AxisSet moved = axes_argument(call, 1, rank);
@@ -72,7 +72,7 @@ static Object call_moveaxis(const Call *call) {
   return call_result(call, value_transpose(call->builder, value, order));
 }
 
-static Object call_roll(const Call *call) {
+static Object call_roll(const BuiltinCall *call) {
   Value value = value_argument(call, 0);
   Shape shape = value_shape(value);
   Objects shifts = object_items(call->scope, &call->arguments[1]);
@@ -89,7 +89,7 @@ static Object call_roll(const Call *call) {
   return call_result(call, is_given(call, 2) ? value : value_reshape(call->builder, value, &shape));
 }
 
-static Object call_expand_dims(const Call *call) {
+static Object call_expand_dims(const BuiltinCall *call) {
   Value value = value_argument(call, 0);
   Shape shape = value_shape(value);
   Objects items = object_items(call->scope, &call->arguments[1]);
@@ -100,7 +100,7 @@ static Object call_expand_dims(const Call *call) {
   return call_result(call, value_expand(call->builder, value, axes_argument(call, 1, shape.count)));
 }
 
-static Object call_squeeze(const Call *call) {
+static Object call_squeeze(const BuiltinCall *call) {
   Value value = value_argument(call, 0);
   Shape shape = value_shape(value);
   AxisSet axes = axes_argument(call, 1, shape.count);
@@ -110,13 +110,13 @@ static Object call_squeeze(const Call *call) {
   return call_result(call, value_squeeze(call->builder, value, axes));
 }
 
-static Object call_flip(const Call *call) {
+static Object call_flip(const BuiltinCall *call) {
   Value value = value_argument(call, 0);
   return call_result(call,
                      value_flip(call->builder, value, axes_argument(call, 1, value_rank(value))));
 }
 
-static Values read_parts(const Call *call) {
+static Values read_parts(const BuiltinCall *call) {
   const Object *list = &call->arguments[0];
   if (list->kind != OBJECT_TUPLE || !list->tuple.count)
     fail_at(call->scope, list->position, "%s takes a list of tensors, as in %s([a, b], axis=0)",
@@ -124,7 +124,7 @@ static Values read_parts(const Call *call) {
   return object_values(call->scope, list);
 }
 
-static Object call_concatenate(const Call *call) {
+static Object call_concatenate(const BuiltinCall *call) {
   Values parts = read_parts(call);
   bool flattens = call->is_passed[1] && !is_given(call, 1);
   for (int i = 0; flattens && i < parts.count; i++)
@@ -133,14 +133,14 @@ static Object call_concatenate(const Call *call) {
   return call_result(call, value_concatenate(call->builder, parts, axis));
 }
 
-static Object call_stack(const Call *call) {
+static Object call_stack(const BuiltinCall *call) {
   Values parts = read_parts(call);
   int axis = axis_argument(call, 1, value_rank(parts.items[0]) + 1);
   return call_result(call, value_stack(call->builder, parts, axis));
 }
 
 // The places where an axis is cut into equal sections.
-static Values equal_cuts(const Call *call, const Index *extent) {
+static Values equal_cuts(const BuiltinCall *call, const Index *extent) {
   Ir *ir = call->scope->ir;
   int64_t count = object_integer(call->scope, &call->arguments[1], "the number of sections");
   if (count < 1 || count > MAX_TUPLE)
@@ -154,7 +154,7 @@ static Values equal_cuts(const Call *call, const Index *extent) {
   return cuts;
 }
 
-static Object call_split(const Call *call) {
+static Object call_split(const BuiltinCall *call) {
   Arena *arena = call->scope->ir->arena;
   Value value = value_argument(call, 0);
   int axis = axis_argument(call, 2, value_rank(value));
@@ -176,7 +176,7 @@ static Object call_split(const Call *call) {
 }
 
 // Says whether pad's mode takes the tensor's own elements, and not a constant.
-static bool read_border(const Call *call, Border *border) {
+static bool read_border(const BuiltinCall *call, Border *border) {
   static const char *const modes[] = {[BORDER_EDGE] = "edge",
                                       [BORDER_WRAP] = "wrap",
                                       [BORDER_REFLECT] = "reflect",
@@ -196,7 +196,7 @@ static bool read_border(const Call *call, Border *border) {
           "the mode must be 'constant', 'edge', 'wrap', 'reflect' or 'symmetric'");
 }
 
-static Object call_pad(const Call *call) {
+static Object call_pad(const BuiltinCall *call) {
   Value value = value_argument(call, 0);
   const Object *widths = &call->arguments[1];
   Objects rows = object_items(call->scope, widths);
@@ -223,19 +223,19 @@ static Object call_pad(const Call *call) {
   return call_result(call, value_pad(call->builder, value, &before, &after, padding));
 }
 
-static Object call_tile(const Call *call) {
+static Object call_tile(const BuiltinCall *call) {
   Shape repeats = read_shape(call, &call->arguments[1]);
   return call_result(call, value_tile(call->builder, value_argument(call, 0), &repeats));
 }
 
-static Object call_repeat(const Call *call) {
+static Object call_repeat(const BuiltinCall *call) {
   int axis = 0;
   Value value = along_argument(call, 2, &axis);
   const Index *repeats = read_extent(call, &call->arguments[1]);
   return call_result(call, value_repeat(call->builder, value, repeats, axis));
 }
 
-static Object call_take(const Call *call) {
+static Object call_take(const BuiltinCall *call) {
   int axis = 0;
   Value value = along_argument(call, 2, &axis);
   Selector selector = {.kind = SELECT_AT, .at = value_argument(call, 1)};
@@ -245,7 +245,7 @@ static Object call_take(const Call *call) {
   return call_result(call, value_select_along(call->builder, value, selector, axis));
 }
 
-static Object call_take_along_axis(const Call *call) {
+static Object call_take_along_axis(const BuiltinCall *call) {
   int axis = 0;
   Value value = along_argument(call, 2, &axis);
   Value positions = value_argument(call, 1);

@@ -2,12 +2,12 @@
 
 #include "frontends/lang/builtins.h"
 #include "frontends/lang/generators.h"
-#include "ir/functions/compaction.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/literals.h"
-#include "ir/functions/movement.h"
+#include "ir/numpy/compaction.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/literals.h"
+#include "ir/numpy/movement.h"
 
-static const Value *read_initial(const Call *call) {
+static const Value *read_initial(const BuiltinCall *call) {
   const Object *initial = named_argument(call, "initial");
   if (initial && (initial->kind != OBJECT_VALUE || !value_is_constant(initial->value) ||
                   (type_is_float(initial->value.type) && !initial->value.is_literal)))
@@ -17,7 +17,7 @@ static const Value *read_initial(const Call *call) {
   return initial ? &initial->value : NULL;
 }
 
-static Reduction read_reduction(const Call *call) {
+static Reduction read_reduction(const BuiltinCall *call) {
   const Object *type = named_argument(call, "dtype");
   const Object *ddof = named_argument(call, "ddof");
   Reduction reduction = {
@@ -32,12 +32,12 @@ static Reduction read_reduction(const Call *call) {
   return reduction;
 }
 
-static Object typed_result(const Call *call, Value result) {
+static Object typed_result(const BuiltinCall *call, Value result) {
   return call_result(call, named_argument(call, "dtype") ? value_fix_type(call->builder, result)
                                                          : result);
 }
 
-static Value reduce_generator(const Call *call) {
+static Value reduce_generator(const BuiltinCall *call) {
   if (named_argument(call, "axis") || named_argument(call, "keepdims"))
     builder_fail(call->builder, "a reduction with 'for' takes no axis or keepdims");
   Terms terms = evaluate_terms(call->scope, call->generator);
@@ -45,7 +45,7 @@ static Value reduce_generator(const Call *call) {
 }
 
 // Python's sum, from left to right.
-static Value add_items(const Call *call, Objects items) {
+static Value add_items(const BuiltinCall *call, Objects items) {
   Value sum = literal_integer(call->builder, 0);
   FOR_EACH (item, items) {
     Value term = object_value(call->scope, &item);
@@ -59,7 +59,7 @@ static Value add_items(const Call *call, Objects items) {
 
 // Without an axis, NumPy would reduce all the elements of all the items, where most people mean to
 // combine the items.
-static Value stack_items(const Call *call) {
+static Value stack_items(const BuiltinCall *call) {
   Values parts = object_values(call->scope, &call->arguments[0]);
   FOR_EACH (part, parts)
     if (value_rank(part) && !named_argument(call, "axis"))
@@ -68,7 +68,7 @@ static Value stack_items(const Call *call) {
   return value_stack(call->builder, parts, 0);
 }
 
-static Object call_reduction(const Call *call) {
+static Object call_reduction(const BuiltinCall *call) {
   if (call->generator)
     return typed_result(call, reduce_generator(call));
   const Object *first = &call->arguments[0];
@@ -88,7 +88,7 @@ static Object call_reduction(const Call *call) {
                                          flag_argument(call, "keepdims", false)));
 }
 
-static Value extreme_of(const Call *call, const Object *items, int count) {
+static Value extreme_of(const BuiltinCall *call, const Object *items, int count) {
   if (count == 1)
     return object_value(call->scope, items);
   Value first = extreme_of(call, items, count / 2);
@@ -98,7 +98,7 @@ static Value extreme_of(const Call *call, const Object *items, int count) {
 }
 
 // On single numbers, max and min are Python's.
-static Object call_extreme(const Call *call) {
+static Object call_extreme(const BuiltinCall *call) {
   const Object *first = &call->arguments[0];
   Objects items = first->kind == OBJECT_TUPLE ? first->tuple : (Objects){0};
   const Object *axis = &call->arguments[1];
@@ -115,28 +115,28 @@ static Object call_extreme(const Call *call) {
   return call_result(call, extreme_of(call, items.items, items.count));
 }
 
-static Object call_position(const Call *call) {
+static Object call_position(const BuiltinCall *call) {
   if (call->arguments[1].kind == OBJECT_TUPLE)
     fail_at(call->scope, call->arguments[1].position,
             "%s takes one axis, or none; join several with reshape", call->builtin->name);
   return call_reduction(call);
 }
 
-static Object call_scan(const Call *call) {
+static Object call_scan(const BuiltinCall *call) {
   int axis = 0;
   Value value = along_argument(call, 1, &axis);
   return typed_result(call, value_scan(call->builder, read_reduction(call), value, axis));
 }
 
-static Object call_nonzero(const Call *call) {
+static Object call_nonzero(const BuiltinCall *call) {
   return object_of_values(call->scope, value_nonzero(call->builder, value_argument(call, 0)));
 }
 
-static Object call_flat_nonzero(const Call *call) {
+static Object call_flat_nonzero(const BuiltinCall *call) {
   return call_result(call, value_flat_nonzero(call->builder, value_argument(call, 0)));
 }
 
-static Object call_argwhere(const Call *call) {
+static Object call_argwhere(const BuiltinCall *call) {
   Values positions = value_nonzero(call->builder, value_argument(call, 0));
   return call_result(call, value_stack(call->builder, positions, 1));
 }

@@ -1,16 +1,17 @@
 // Built-in functions that order elements.
-#include "ir/functions/sorting.h"
+#include "ir/numpy/sorting.h"
 
 #include <string.h>
 
 #include "frontends/lang/builtins.h"
-#include "ir/functions/movement.h"
-#include "ir/functions/unique.h"
+#include "ir/numpy/movement.h"
+#include "ir/numpy/unique.h"
 
 enum { GIVES_VALUES, GIVES_POSITIONS };
 
 // The place among `words` of a string argument; 0 if it is not given.
-static int read_word(const Call *call, const char *name, const char *const *words, int count) {
+static int read_word(const BuiltinCall *call, const char *name, const char *const *words,
+                     int count) {
   const Object *word = named_argument(call, name);
   Text choices = {.arena = call->scope->ir->arena};
   for (int i = 0; i < count; i++) {
@@ -21,7 +22,7 @@ static int read_word(const Call *call, const char *name, const char *const *word
   fail_at(call->scope, word->position, "%s must be %s", name, text_string(&choices));
 }
 
-static Value ordered_argument(const Call *call, int at) {
+static Value ordered_argument(const BuiltinCall *call, int at) {
   Value value = value_argument(call, at);
   if (type_is_complex(value.type))
     fail_at(call->scope, call->arguments[at].position,
@@ -31,7 +32,7 @@ static Value ordered_argument(const Call *call, int at) {
 }
 
 // The last axis unless another is passed. With None, the value is flattened.
-static Value sorted_argument(const Call *call, int axis_at, int *axis) {
+static Value sorted_argument(const BuiltinCall *call, int axis_at, int *axis) {
   Value value = ordered_argument(call, 0);
   if (call->is_passed[axis_at])
     return along_argument(call, axis_at, axis);
@@ -40,7 +41,7 @@ static Value sorted_argument(const Call *call, int axis_at, int *axis) {
 }
 
 // A stable order is right for every `kind`, and whatever `stable` says.
-static Object call_sort(const Call *call) {
+static Object call_sort(const BuiltinCall *call) {
   static const char *const kinds[] = {"stable", "quicksort", "mergesort", "heapsort"};
   read_word(call, "kind", kinds, COUNT_OF(kinds));
   flag_argument(call, "stable", true);
@@ -53,7 +54,7 @@ static Object call_sort(const Call *call) {
                      call->builtin->variant == GIVES_VALUES ? sorted.values : sorted.positions);
 }
 
-static Object call_top(const Call *call) {
+static Object call_top(const BuiltinCall *call) {
   flag_argument(call, "sorted", true);
   int axis = 0;
   Value value = sorted_argument(call, 2, &axis);
@@ -64,14 +65,14 @@ static Object call_top(const Call *call) {
   return object_of_values(call->scope, (Values){(Value[]){top.values, top.positions}, 2, 0});
 }
 
-static Object call_median(const Call *call) {
+static Object call_median(const BuiltinCall *call) {
   Value value = ordered_argument(call, 0);
   AxisSet axes = axes_argument(call, 1, value_rank(value));
   return call_result(
       call, value_median(call->builder, value, axes, flag_argument(call, "keepdims", false)));
 }
 
-static Object call_unique(const Call *call) {
+static Object call_unique(const BuiltinCall *call) {
   Arena *arena = call->scope->ir->arena;
   Value value = ordered_argument(call, 0);
   Unique unique = is_given(call, 4) ? value_unique_slices(call->builder, value,
@@ -85,7 +86,7 @@ static Object call_unique(const Call *call) {
   return wanted.count > 1 ? object_of_values(call->scope, wanted) : call_result(call, all[0]);
 }
 
-static Object call_search(const Call *call) {
+static Object call_search(const BuiltinCall *call) {
   static const char *const sides[] = {"left", "right"};
   return call_result(call, value_search_sorted(call->builder, ordered_argument(call, 0),
                                                ordered_argument(call, 1),

@@ -2,7 +2,7 @@
 #include "frontends/onnx/operators/attention.h"
 #include "frontends/onnx/broadcast.h"
 #include "frontends/onnx/caches.h"
-#include "ir/functions/elementwise.h"
+#include "ir/numpy/elementwise.h"
 #include "ir/tensor/conditions.h"
 
 void split_heads(Site *site, const char *name, const char *heads) {

@@ -2,7 +2,7 @@
 // fail, and then each result selects between its two values. Sizes that differ become lengths.
 #include "frontends/onnx/known.h"
 #include "frontends/onnx/site.h"
-#include "ir/functions/data_sizes.h"
+#include "ir/numpy/data_sizes.h"
 
 static Objects run_branch(Site *site, const char *name, const Expr *condition) {
   Builder *folder = &site->importer->builder; // which works out sizes
@@ -19,11 +19,11 @@ static Objects run_branch(Site *site, const char *name, const Expr *condition) {
   return outputs;
 }
 
-typedef struct Choice {
+typedef struct BranchChoice {
   Site *site;
   const Expr *condition; // NULL if it depends on the data
   Objects outputs;       // none if the branches' results differ in kind
-} Choice;
+} BranchChoice;
 
 static bool are_alike(Object a, Object b) {
   return a.kind == OBJECT_VALUE && b.kind == OBJECT_VALUE && a.value.type == b.value.type &&
@@ -31,7 +31,7 @@ static bool are_alike(Object a, Object b) {
 }
 
 static void run_both_branches(void *state) {
-  Choice *choice = state;
+  BranchChoice *choice = state;
   Site *site = choice->site;
   const Expr *holds = choice->condition;
   if (!holds)
@@ -56,7 +56,7 @@ static Object import_if(Site *site) {
     Diagnostics before = *diagnostics;
     Milestone start = builder_milestone(site->builder);
     Path folders = site->importer->builder.path;
-    Choice choice = {site, known, .outputs = {0}};
+    BranchChoice choice = {site, known, .outputs = {0}};
     if (diagnostics_try(diagnostics, run_both_branches, &choice) && choice.outputs.count)
       return object_of_tuple(&site->scope, choice.outputs);
     *diagnostics = before;

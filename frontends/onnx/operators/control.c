@@ -11,22 +11,22 @@
 #include "frontends/onnx/ports.h"
 #include "frontends/onnx/ratios.h"
 #include "frontends/onnx/site.h"
-#include "ir/functions/data_sizes.h"
-#include "ir/functions/indexing.h"
-#include "ir/functions/lengths.h"
-#include "ir/functions/loops.h"
-#include "ir/functions/movement.h"
-#include "ir/functions/promotion.h"
+#include "ir/numpy/data_sizes.h"
+#include "ir/numpy/indexing.h"
+#include "ir/numpy/lengths.h"
+#include "ir/numpy/loops.h"
+#include "ir/numpy/movement.h"
+#include "ir/numpy/promotion.h"
 #include "ir/tensor/conditions.h"
 
 typedef struct Iteration Iteration;
 
 // Gives the next carried values, and then what the round gathers.
-typedef Objects Round(const Iteration *iteration, Objects carried, const Index *counter);
+typedef Objects GraphRound(const Iteration *iteration, Objects carried, const Index *counter);
 
 struct Iteration {
   Site *site;
-  Round *round;
+  GraphRound *round;
   const Index *count;  // the most rounds, which may read tensors; NULL is no bound
   Objects initial;     // of the carried values
   bool is_conditional; // the first of those says whether to go on, and is no result

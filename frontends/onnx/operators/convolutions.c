@@ -3,10 +3,10 @@
 #include "frontends/onnx/operators/convolutions.h"
 
 #include "frontends/onnx/operators/movement.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/indexing.h"
-#include "ir/functions/movement.h"
-#include "ir/functions/reductions.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/indexing.h"
+#include "ir/numpy/movement.h"
+#include "ir/numpy/reductions.h"
 
 static Window read_filters(Site *site) {
   site_require_rank(site, "X", 3, 2 + MAX_SPATIAL);

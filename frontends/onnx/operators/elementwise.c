@@ -1,9 +1,9 @@
 // Arithmetic, comparisons, casts and activations.
-#include "ir/functions/elementwise.h"
+#include "ir/numpy/elementwise.h"
 #include "frontends/onnx/broadcast.h"
 #include "frontends/onnx/known.h"
 #include "frontends/onnx/tensors.h"
-#include "ir/functions/literals.h"
+#include "ir/numpy/literals.h"
 
 // The formula joins `a` and `b`.
 static Object import_chain(Site *site) {

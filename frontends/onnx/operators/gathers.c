@@ -2,11 +2,11 @@
 // index at run time, and a negative one counts from the end.
 #include "frontends/onnx/known.h"
 #include "frontends/onnx/site.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/indexing.h"
-#include "ir/functions/literals.h"
-#include "ir/functions/movement.h"
-#include "ir/functions/promotion.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/indexing.h"
+#include "ir/numpy/literals.h"
+#include "ir/numpy/movement.h"
+#include "ir/numpy/promotion.h"
 
 static Object import_gather(Site *site) {
   Value data = site_value(site, "data");

@@ -6,9 +6,9 @@
 #include "frontends/onnx/caches.h"
 #include "frontends/onnx/data_sizes.h"
 #include "frontends/onnx/known.h"
-#include "ir/functions/data_sizes.h"
-#include "ir/functions/indexing.h"
-#include "ir/functions/movement.h"
+#include "ir/numpy/data_sizes.h"
+#include "ir/numpy/indexing.h"
+#include "ir/numpy/movement.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/print.h"
 

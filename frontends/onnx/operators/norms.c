@@ -1,7 +1,7 @@
 // Normalizations. Statistics are never gathered in less than f32, whatever `stash_type` says.
 #include "frontends/onnx/broadcast.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/movement.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/movement.h"
 
 // The first result has the type of `X`, whatever those of the other inputs are.
 static Object import_norm(Site *site) {

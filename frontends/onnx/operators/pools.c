@@ -1,7 +1,7 @@
 // Pools over any number of axes. Each is a formula over `windows`, which has the axes of the result
 // and then those of one window, which `inner` lists.
 #include "frontends/onnx/operators/window.h"
-#include "ir/functions/movement.h"
+#include "ir/numpy/movement.h"
 
 static Window start_pool(Site *site) {
   Window window = read_window(site, "X", site_sizes(site, "kernel_shape"));

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "frontends/onnx/broadcast.h"
-#include "ir/functions/einsum.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/movement.h"
+#include "ir/numpy/einsum.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/movement.h"
 
 enum { LARGEST_DETERMINANT = 32 };
 

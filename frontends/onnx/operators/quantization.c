@@ -4,8 +4,8 @@
 #include "frontends/onnx/operators/convolutions.h"
 #include "frontends/onnx/operators/movement.h"
 #include "frontends/onnx/tensors.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/movement.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/movement.h"
 
 // Makes a scale or zero point, which is one number or one for each position of an axis, broadcast
 // against a tensor of this rank. One that is left out becomes 0.

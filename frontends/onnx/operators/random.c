@@ -3,8 +3,8 @@
 // In a loop the counters are hashed into it.
 #include "frontends/onnx/ports.h"
 #include "frontends/onnx/site.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/literals.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/literals.h"
 
 // Defines `name` as f32 numbers from 0 to below 1, with 24 random bits each, in `shape`.
 static void draw_f32(Site *site, const char *name) {

@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "frontends/onnx/site.h"
-#include "ir/functions/literals.h"
+#include "ir/numpy/literals.h"
 
 typedef struct Activation {
   const char *name;

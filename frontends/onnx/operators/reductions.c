@@ -1,8 +1,8 @@
 // Reductions, running sums, and softmax with its relatives.
 #include "frontends/onnx/site.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/literals.h"
-#include "ir/functions/movement.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/literals.h"
+#include "ir/numpy/movement.h"
 
 static AxisSet reduced_axes(Site *site) {
   int rank = site_shape(site, "data").count;

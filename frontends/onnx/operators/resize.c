@@ -3,9 +3,9 @@
 
 #include "frontends/onnx/known.h"
 #include "frontends/onnx/site.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/literals.h"
-#include "ir/functions/movement.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/literals.h"
+#include "ir/numpy/movement.h"
 
 typedef struct Resizing {
   int axis;

@@ -1,8 +1,8 @@
 // Operators that read images between their elements, at places that come from the data.
 #include "frontends/onnx/operators/convolutions.h"
 #include "frontends/onnx/operators/movement.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/movement.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/movement.h"
 
 // `taps` and `weights` are [N, points, taps]: flat positions in an image, and what each counts for.
 static void start_taps(Site *site) {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "frontends/onnx/operators/movement.h"
-#include "ir/functions/movement.h"
+#include "ir/numpy/movement.h"
 
 // The formula sees `at`, which counts from the start. `spare` is 1 if it may be the length.
 static Object edit(Site *site, int spare) {

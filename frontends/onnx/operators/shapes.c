@@ -6,9 +6,9 @@
 #include "frontends/onnx/data_sizes.h"
 #include "frontends/onnx/known.h"
 #include "frontends/onnx/ports.h"
-#include "ir/functions/data_sizes.h"
-#include "ir/functions/elementwise.h"
-#include "ir/functions/movement.h"
+#include "ir/numpy/data_sizes.h"
+#include "ir/numpy/elementwise.h"
+#include "ir/numpy/movement.h"
 
 static Object import_constant(Site *site) {
   static const char *const forms[] = {"value",       "sparse_value", "value_int",

@@ -1,7 +1,7 @@
 // Windows and Fourier transforms.
 #include "frontends/onnx/site.h"
-#include "ir/functions/complex.h"
-#include "ir/functions/elementwise.h"
+#include "ir/numpy/complex.h"
+#include "ir/numpy/elementwise.h"
 
 #define SIDE_BY_SIDE "T(stack((spectrum.real, spectrum.imag), -1))"
 

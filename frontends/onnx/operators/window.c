@@ -2,7 +2,7 @@
 #include "frontends/onnx/operators/window.h"
 
 #include "frontends/onnx/operators/movement.h"
-#include "ir/functions/movement.h"
+#include "ir/numpy/movement.h"
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/print.h"
 

@@ -6,10 +6,10 @@
 
 #include "ir/support/system.h"
 
-typedef struct Search {
+typedef struct BuildIdSearch {
   Text *out;
   bool has_kiln, lacks_id;
-} Search;
+} BuildIdSearch;
 
 static size_t padded(size_t size, const Elf64_Phdr *segment) {
   size_t alignment = segment->p_align == 8 ? 8 : 4;
@@ -51,7 +51,7 @@ static bool holds_this_code(const struct dl_phdr_info *file) {
 
 static int visit_file(struct dl_phdr_info *file, size_t size, void *state) {
   (void)size;
-  Search *search = state;
+  BuildIdSearch *search = state;
   const char *slash = strrchr(file->dlpi_name, '/');
   bool is_kiln = holds_this_code(file);
   bool is_llvm = slash && strncmp(slash, "/libLLVM", strlen("/libLLVM")) == 0;
@@ -62,7 +62,7 @@ static int visit_file(struct dl_phdr_info *file, size_t size, void *state) {
 }
 
 bool system_build_ids(Text *out) {
-  Search search = {.out = out};
+  BuildIdSearch search = {.out = out};
   dl_iterate_phdr(visit_file, &search);
   return search.has_kiln && !search.lacks_id;
 }

@@ -9,16 +9,16 @@
 #include "ir/architecture.h"
 #include "ir/support/system.h"
 
-typedef struct Segments {
+typedef struct ElfSegments {
   const Elf64_Phdr *items;
   int count;
-} Segments;
+} ElfSegments;
 
 static bool lies_in(const MemoryFile *file, uint64_t offset, uint64_t size) {
   return offset <= file->size && size <= file->size - offset;
 }
 
-static Segments read_segments(const MemoryFile *file, Diagnostics *diagnostics) {
+static ElfSegments read_segments(const MemoryFile *file, Diagnostics *diagnostics) {
   const Elf64_Ehdr *header = file->data;
   if (file->size < sizeof *header || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
       header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_type != ET_DYN ||
@@ -28,11 +28,11 @@ static Segments read_segments(const MemoryFile *file, Diagnostics *diagnostics) 
          file->name);
   size_t size = header->e_phnum * sizeof(Elf64_Phdr);
   bool is_whole = lies_in(file, header->e_phoff, size);
-  Segments segments = {0};
+  ElfSegments segments = {0};
   if (is_whole)
-    segments =
-        (Segments){arena_copy(diagnostics->arena, (const char *)file->data + header->e_phoff, size),
-                   header->e_phnum};
+    segments = (ElfSegments){
+        arena_copy(diagnostics->arena, (const char *)file->data + header->e_phoff, size),
+        header->e_phnum};
   FOR_EACH (segment, segments)
     is_whole &= lies_in(file, segment.p_offset, segment.p_filesz);
   if (!is_whole)
@@ -42,7 +42,7 @@ static Segments read_segments(const MemoryFile *file, Diagnostics *diagnostics) 
 
 typedef struct Likeness {
   const MemoryFile *file;
-  Segments segments;
+  ElfSegments segments;
   uintptr_t base; // of the loaded library
   bool holds;
 } Likeness;
@@ -51,7 +51,7 @@ typedef struct Likeness {
 static int compare_library(struct dl_phdr_info *library, size_t size, void *state) {
   (void)size;
   Likeness *likeness = state;
-  Segments segments = likeness->segments;
+  ElfSegments segments = likeness->segments;
   if (library->dlpi_addr != likeness->base)
     return 0;
   likeness->holds =
@@ -65,7 +65,7 @@ static int compare_library(struct dl_phdr_info *library, size_t size, void *stat
   return 1;
 }
 
-static bool was_loaded_from(void *handle, const MemoryFile *file, Segments segments) {
+static bool was_loaded_from(void *handle, const MemoryFile *file, ElfSegments segments) {
   struct link_map *map = NULL;
   if (dlinfo(handle, RTLD_DI_LINKMAP, (void *)&map) != 0)
     return false;
@@ -79,7 +79,7 @@ static void close_library(void *handle) {
 }
 
 void *system_open_plugin(const MemoryFile *file, Diagnostics *diagnostics) {
-  Segments segments = read_segments(file, diagnostics);
+  ElfSegments segments = read_segments(file, diagnostics);
   // A bare name would be looked for among the system's libraries.
   const char *path =
       arena_format(diagnostics->arena, "%s%s", strchr(file->name, '/') ? "" : "./", file->name);

@@ -42,7 +42,8 @@ static Product tiled_product(const Blocking *blocking, Stage *stage) {
   if (blocking->lanes.lane) {
     product.tile.lanes = blocking->lanes.lanes;
     product.tile.vectors = blocking->lanes.vectors;
-    product.tile.copies = is_head(blocking, stage) ? blocking->head_copies : product.tile.copies;
+    product.tile.unroll_factor =
+        is_head(blocking, stage) ? blocking->head_copies : product.tile.unroll_factor;
   }
   return product;
 }
@@ -59,7 +60,7 @@ Blocking choose_blocking(const Chain *chain, const Target *target) {
       continue;
     Product product = tiled_product(&blocking, stage);
     lanes = !lanes.lane || product.tile.lanes < lanes.lanes ? tile_lanes(&product) : lanes;
-    copies = is_head(&blocking, stage) ? product.tile.copies : copies;
+    copies = is_head(&blocking, stage) ? product.tile.unroll_factor : copies;
   }
   int64_t width = tile_extent(lanes, chain->query);
   int64_t queries = tuned(ir, CHOICE_BLOCK_COLUMNS, BLOCK_QUERIES);
@@ -127,7 +128,7 @@ static void add_key_loop(Nest *tile, const Blocking *blocking, Stages stages) {
   tiling.transposes = needs_transposes(accesses_of(stages), blocking->query, blocking->key);
   tiling.vectors = is_heavy ? 1 : tiling.vectors;
   bool is_crowded = blocking->target->costs->reload > 0 && tiling.vectors > 2; // by its constants
-  tiling.copies = tiling.transposes ? TRANSPOSED_KEYS : is_heavy || is_crowded ? 1 : 2;
+  tiling.unroll_factor = tiling.transposes ? TRANSPOSED_KEYS : is_heavy || is_crowded ? 1 : 2;
   tiling.jam = blocking->key;
   if (tiling.vectors < blocking->lanes.vectors)
     tile = add_step(tile, blocking->query, tiling.lanes, ROLE_SERIAL);
@@ -258,7 +259,7 @@ bool plan_chain(Kernel *kernel, const Target *target) {
   int count = number_sweeps(&chain, &sweeps);
   Stages(*parts)[PART_NONE] = arena_alloc(ir->arena, (size_t)(count + 1) * sizeof *parts);
   FOR_EACH (stage, chain.stages) {
-    Part part = part_of(&chain, stage);
+    ChainPart part = part_of(&chain, stage);
     int sweep = *MAP_RECORD(&sweeps, stage, int);
     if (part == PART_FINISH || stage_is_store(stage) || sweep >= count)
       PUSH(ir->arena, parts[count][PART_ROW], stage);

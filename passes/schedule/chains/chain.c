@@ -28,7 +28,7 @@ bool may_be_in_chain(Axes rows, const Stage *stage) {
          !stage_directive(stage, DIRECTIVE_COMPUTE_AT) && !stage_has_steered_loops(stage);
 }
 
-Part part_of(const Chain *chain, const Stage *stage) {
+ChainPart part_of(const Chain *chain, const Stage *stage) {
   Axes others = axes_without(stage->axes, chain->rows);
   bool is_map = stage->kind == STAGE_MAP;
   bool reduces = stage->kind == STAGE_REDUCE;
@@ -43,7 +43,7 @@ Part part_of(const Chain *chain, const Stage *stage) {
   return others.count ? PART_TAIL : PART_FOLD;
 }
 
-bool is_by_keys(Part part) {
+bool is_by_keys(ChainPart part) {
   return part == PART_HEAD || part == PART_MAP;
 }
 
@@ -54,7 +54,7 @@ const Var *feature_of(const Chain *chain, const Stage *tail) {
 
 bool may_be_query(const Chain *chain, const Var *row) {
   FOR_EACH (stage, chain->stages) {
-    Part part = part_of(chain, stage);
+    ChainPart part = part_of(chain, stage);
     if ((part == PART_HEAD || part == PART_TAIL) &&
         !splits_operands(stage, part == PART_HEAD ? chain->key : feature_of(chain, stage), row))
       return false;
@@ -73,11 +73,11 @@ const Var *choose_query(const Chain *chain) {
 // What leads up to the tails is read only at the reader's own row and key, and heads read none of
 // it.
 static bool reads_in_step(const Chain *chain, const Stage *stage) {
-  Part part = part_of(chain, stage);
+  ChainPart part = part_of(chain, stage);
   Exprs nodes = stage_nodes(stage);
   FOR_EACH (node, nodes) {
     const Stage *producer = node->kind == EXPR_LOAD ? node->tensor->stage : NULL;
-    Part theirs = producer ? part_of(chain, producer) : PART_NONE;
+    ChainPart theirs = producer ? part_of(chain, producer) : PART_NONE;
     bool is_finished = theirs == PART_TAIL || theirs == PART_FINISH;
     if (producer &&
         (is_finished ? part != PART_FINISH
@@ -146,7 +146,7 @@ bool has_softmax(const Chain *chain) {
 }
 
 // For each row and key, the points of all the heads or of all the tails.
-static const Index *count_width(const Chain *chain, Part part) {
+static const Index *count_width(const Chain *chain, ChainPart part) {
   Ir *ir = chain->key->end->ir;
   Axes shared = axes_joined(chain->rows, axes_of(chain->key));
   const Index *width = index_constant(ir, 0);

@@ -16,7 +16,7 @@
 
 #include "ir/schedule/schedule.h"
 
-typedef enum Part {
+typedef enum ChainPart {
   PART_HEAD,
   PART_MAP,
   PART_FOLD,
@@ -24,7 +24,7 @@ typedef enum Part {
   PART_TAIL,
   PART_FINISH,
   PART_NONE
-} Part;
+} ChainPart;
 
 // Its stages share their axes.
 typedef struct Chain {
@@ -39,8 +39,8 @@ bool stage_is_contraction(const Stage *stage);
 // Whether it has all the rows and only plain axes, and no directive gives it loops.
 bool may_be_in_chain(Axes rows, const Stage *stage);
 
-Part part_of(const Chain *chain, const Stage *stage);
-bool is_by_keys(Part part); // its result is indexed by the rows and the keys
+ChainPart part_of(const Chain *chain, const Stage *stage);
+bool is_by_keys(ChainPart part); // its result is indexed by the rows and the keys
 
 const Var *feature_of(const Chain *chain, const Stage *tail); // its innermost axis that is no row
 

@@ -1,3 +1,11 @@
+// Finds back-to-back contractions that can be one kernel, as in FlashAttention and in fused MLPs:
+//
+//   s[i, j] = sum(q[i, d] * k[j, d] for d)          a head: it gives a value for each row i and key
+//   j p[i, j] = exp(s[i, j] - max(s[i, t] for t))     maps and folds over the keys y[i, f] =
+//   sum(p[i, j] * v[j, f] for j)          a tail: it sums over the keys
+//
+// become one chain, in which `s` and `p` are never stored.
+//
 // A chain grows from a tail, whose operand names the rows and the keys. It takes in what that
 // operand is made of, as far back as the heads, and then what else reads those stages and keeps to
 // the same rows. A stage by rows and keys that is needed outside is stored anyway, so the search
@@ -19,33 +27,33 @@ enum { FEWEST_QUERIES = 8, WIDEST_TAIL = 4096 }; // beyond which storing costs l
 // all.
 enum { DEEPEST_RECOMPUTED = 256, FEWEST_RECOMPUTED = 1 << 20 };
 
-typedef struct Survey {
+typedef struct ChainSurvey {
   Ir *ir;
   const Function *function;
   const Target *target; // NULL if the chains are marked already
   Map inputs, readers;  // of each stage
   Map taken;            // by earlier chains, or by a `compute_at`
   bool may_leak;
-} Survey;
+} ChainSurvey;
 
-typedef struct Search {
-  const Survey *survey;
+typedef struct ChainSearch {
+  const ChainSurvey *survey;
   const Stage *seed;
   const Map *excluded;
   Linked *linked;
   Map copies; // of the members, on the chain's axes
   Map seen;   // the members' loads by rows and keys, on those too
   int nodes;
-} Search;
+} ChainSearch;
 
 static Stages list_in(const Map *lists, const Stage *stage) {
   const Stages *list = map_get(lists, stage);
   return list ? *list : (Stages){0};
 }
 
-static Survey start_survey(const Function *function, const Target *target) {
+static ChainSurvey start_survey(const Function *function, const Target *target) {
   Map empty = {.arena = function->ir->arena};
-  Survey survey = {function->ir, function, target, empty, empty, empty, false};
+  ChainSurvey survey = {function->ir, function, target, empty, empty, empty, false};
   FOR_EACH (stage, function->stages) {
     bool is_windowed = stage_directive(stage, DIRECTIVE_COMPUTE_AT);
     Tensors inputs = stage_inputs(stage);
@@ -66,7 +74,7 @@ static bool is_one_point(const Var *axis) {
   return index_is(axis->begin, 0) && index_is(axis->end, 1);
 }
 
-static Map *new_map(const Search *search) {
+static Map *new_map(const ChainSearch *search) {
   Arena *arena = search->survey->ir->arena;
   return arena_copy(arena, &(Map){.arena = arena}, sizeof(Map));
 }
@@ -102,7 +110,7 @@ static Stage *rename_axes(const Stage *stage, Map *axes) {
   return copy;
 }
 
-static bool may_take(const Search *search, const Stage *stage) {
+static bool may_take(const ChainSearch *search, const Stage *stage) {
   return stage && !stage->directives.count && !map_get(&search->copies, stage) &&
          !map_get(search->excluded, stage) && !map_get(&search->survey->taken, stage) &&
          stage->only_if == search->seed->only_if && stage->fused == search->seed->fused &&
@@ -110,7 +118,7 @@ static bool may_take(const Search *search, const Stage *stage) {
 }
 
 // Heads and tails must be contractions between the queries and something else.
-static bool fits(const Chain *chain, const Stage *copy, Part part) {
+static bool fits(const Chain *chain, const Stage *copy, ChainPart part) {
   if (part != PART_HEAD && part != PART_TAIL)
     return part != PART_NONE && part != PART_FINISH;
   const Var *other = part == PART_HEAD ? chain->key : feature_of(chain, copy);
@@ -118,9 +126,9 @@ static bool fits(const Chain *chain, const Stage *copy, Part part) {
          splits_operands(copy, other, chain->query);
 }
 
-static void take_producer(Search *search, const Expr *load);
+static void take_producer(ChainSearch *search, const Expr *load);
 
-static void take(Search *search, const Stage *stage, Stage *copy, Map *axes) {
+static void take(ChainSearch *search, const Stage *stage, Stage *copy, Map *axes) {
   Chain *chain = &search->linked->chain;
   if (stage != search->seed)
     PUSH(axes->arena, chain->stages, copy);
@@ -139,7 +147,7 @@ static void take(Search *search, const Stage *stage, Stage *copy, Map *axes) {
 }
 
 // A value of each row belongs to the chain only if it comes from the same data by rows and keys.
-static bool comes_from_chain(Search *search, const Stage *copy, Part part) {
+static bool comes_from_chain(ChainSearch *search, const Stage *copy, ChainPart part) {
   bool is_found = false;
   Exprs loads = stage_loads(copy);
   FOR_EACH (load, loads) {
@@ -150,7 +158,7 @@ static bool comes_from_chain(Search *search, const Stage *copy, Part part) {
   return is_found;
 }
 
-static void take_producer(Search *search, const Expr *load) {
+static void take_producer(ChainSearch *search, const Expr *load) {
   const Chain *chain = &search->linked->chain;
   const Stage *stage = load->tensor->stage;
   if (!may_take(search, stage) || load_guard(load) || stage->axes.count != load->index_count)
@@ -163,13 +171,13 @@ static void take_producer(Search *search, const Expr *load) {
       !match_axis(axes, stage->reduced.items[0], chain->key->index))
     return;
   Stage *copy = rename_axes(stage, axes);
-  Part part = copy ? part_of(chain, copy) : PART_NONE;
+  ChainPart part = copy ? part_of(chain, copy) : PART_NONE;
   if (part != PART_TAIL && fits(chain, copy, part) &&
       (is_by_keys(part) || comes_from_chain(search, copy, part)))
     take(search, stage, copy, axes);
 }
 
-static bool take_reader(Search *search, const Stage *stage) {
+static bool take_reader(ChainSearch *search, const Stage *stage) {
   const Chain *chain = &search->linked->chain;
   Map *axes = new_map(search);
   Exprs loads = stage_loads(stage);
@@ -187,14 +195,14 @@ static bool take_reader(Search *search, const Stage *stage) {
     }
   }
   Stage *copy = rename_axes(stage, axes);
-  Part part = copy ? part_of(chain, copy) : PART_NONE;
+  ChainPart part = copy ? part_of(chain, copy) : PART_NONE;
   if (part == PART_HEAD || !fits(chain, copy, part))
     return false;
   take(search, stage, copy, axes);
   return true;
 }
 
-static bool reads_any(const Search *search, const Stage *stage, const Map *set) {
+static bool reads_any(const ChainSearch *search, const Stage *stage, const Map *set) {
   Stages inputs = list_in(&search->survey->inputs, stage);
   FOR_EACH (input, inputs)
     if (map_get(set, input))
@@ -203,7 +211,7 @@ static bool reads_any(const Search *search, const Stage *stage, const Map *set) 
 }
 
 // Lists the members and their followers afresh. Says whether no member reads a follower.
-static bool sort_out(Search *search, bool takes_readers) {
+static bool sort_out(ChainSearch *search, bool takes_readers) {
   Linked *linked = search->linked;
   Arena *arena = search->survey->ir->arena;
   linked->stages = linked->chain.stages = (Stages){0};
@@ -228,7 +236,7 @@ static bool sort_out(Search *search, bool takes_readers) {
   return true;
 }
 
-static bool reads_members_in_step(const Search *search, const Stage *copy) {
+static bool reads_members_in_step(const ChainSearch *search, const Stage *copy) {
   Exprs loads = stage_loads(copy);
   FOR_EACH (load, loads) {
     const Stage *producer = load->tensor->stage;
@@ -252,7 +260,7 @@ static bool multiplies_bf16(const Target *target) {
 // Apart, the contractions of narrow numbers take several terms in one instruction.
 static bool loses_dot_products(const Chain *chain, const Target *target) {
   FOR_EACH (stage, chain->stages) {
-    Part part = part_of(chain, stage);
+    ChainPart part = part_of(chain, stage);
     Exprs nodes = part == PART_HEAD || part == PART_TAIL ? stage_nodes(stage) : (Exprs){0};
     FOR_EACH (node, nodes)
       if (!type_is_float(stage->fields[0].tensor->type) || sums_integer_products(stage) ||
@@ -262,14 +270,15 @@ static bool loses_dot_products(const Chain *chain, const Target *target) {
   return false;
 }
 
-static bool has_part(const Chain *chain, Part part) {
+static bool has_part(const Chain *chain, ChainPart part) {
   FOR_EACH (stage, chain->stages)
     if (part_of(chain, stage) == part)
       return true;
   return false;
 }
 
-// A GPU's team computes the scores again for each panel of features that its registers hold.
+// A GPU's thread block computes the scores again for each panel of features that its registers
+// hold.
 static bool suits_gpu(const Chain *chain) {
   enum { MOST_FEATURES = 512 };
   return has_softmax(chain) && count_features(chain)->range.low <= MOST_FEATURES;
@@ -286,7 +295,7 @@ static bool gains(const Chain *chain, const Target *target) {
 }
 
 // The rows are the axes that the tail has in common with an operand.
-static bool start_search(Search *search, const Expr *operand) {
+static bool start_search(ChainSearch *search, const Expr *operand) {
   Ir *ir = operand->ir;
   Map *axes = new_map(search);
   Stage *copy = rename_axes(search->seed, axes);
@@ -305,12 +314,12 @@ static bool start_search(Search *search, const Expr *operand) {
   return true;
 }
 
-static Linked *grow(const Survey *survey, const Stage *seed, const Expr *operand,
+static Linked *grow(const ChainSurvey *survey, const Stage *seed, const Expr *operand,
                     const Map *excluded) {
   Map empty = {.arena = survey->ir->arena};
   Linked *linked = NEW(empty.arena, Linked);
   linked->axes = empty;
-  Search search = {survey, seed, excluded, linked, empty, empty, 0};
+  ChainSearch search = {survey, seed, excluded, linked, empty, empty, 0};
   if (!start_search(&search, operand) || !gains(&linked->chain, survey->target) ||
       !sort_out(&search, true) || !sort_out(&search, false) ||
       !gains(&linked->chain, survey->target))
@@ -331,7 +340,7 @@ static Linked *grow(const Survey *survey, const Stage *seed, const Expr *operand
 
 // Whether the stages outside only reduce it, after maps. They can then be a chain of their own, if
 // they have a tail.
-static bool ends_in_reductions(const Survey *survey, const Linked *linked, const Stage *stage,
+static bool ends_in_reductions(const ChainSurvey *survey, const Linked *linked, const Stage *stage,
                                Map *visited, bool *has_tail) {
   bool ends = !stage->fields[0].tensor->param && visited->count < MOST_STAGES;
   Stages readers = list_in(&survey->readers, stage);
@@ -347,7 +356,7 @@ static bool ends_in_reductions(const Survey *survey, const Linked *linked, const
 }
 
 // A softmax's heads are taken to be shallow unless they are known not to be.
-static bool repays_recomputing(const Survey *survey, const Linked *linked) {
+static bool repays_recomputing(const ChainSurvey *survey, const Linked *linked) {
   const Chain *chain = &linked->chain;
   Map visited = {.arena = survey->ir->arena};
   bool has_tail = false;
@@ -362,7 +371,7 @@ static bool repays_recomputing(const Survey *survey, const Linked *linked) {
          points->range.high >= FEWEST_RECOMPUTED;
 }
 
-static Linked *chain_through(const Survey *survey, const Stage *seed, const Expr *operand) {
+static Linked *chain_through(const ChainSurvey *survey, const Stage *seed, const Expr *operand) {
   Map excluded = {.arena = survey->ir->arena};
   Linked *linked = grow(survey, seed, operand, &excluded);
   while (linked && linked->leaked.count &&
@@ -374,7 +383,7 @@ static Linked *chain_through(const Survey *survey, const Stage *seed, const Expr
   return linked;
 }
 
-static Linked *chain_ending_in(const Survey *survey, const Stage *seed) {
+static Linked *chain_ending_in(const ChainSurvey *survey, const Stage *seed) {
   if (seed->reduced.count != 1 || seed->field_count != 1 || seed->directives.count ||
       map_get(&survey->taken, seed) || !map_get(&survey->inputs, seed) ||
       !stage_is_contraction(seed))
@@ -390,7 +399,7 @@ static Linked *chain_ending_in(const Survey *survey, const Stage *seed) {
 }
 
 // A head may be another chain's tail. Those with a softmax gain more, so they choose first.
-static LinkedChains find_all(Survey *survey) {
+static LinkedChains find_all(ChainSurvey *survey) {
   LinkedChains found = {0};
   for (int round = 0; round < 2; round++)
     FOR_EACH (seed, survey->function->stages) {
@@ -405,7 +414,7 @@ static LinkedChains find_all(Survey *survey) {
 }
 
 LinkedChains find_chains(const Function *function, const Target *target) {
-  Survey survey = start_survey(function, target);
+  ChainSurvey survey = start_survey(function, target);
   return find_all(&survey);
 }
 
@@ -427,7 +436,7 @@ Map find_marked_chains(const Function *function) {
 }
 
 const Linked *find_leaking_chain(const Function *function, const Target *target) {
-  Survey survey = start_survey(function, target);
+  ChainSurvey survey = start_survey(function, target);
   survey.may_leak = true;
   LinkedChains found = find_all(&survey);
   FOR_EACH (linked, found)

@@ -42,7 +42,7 @@ static void recompute_leaks(Function *function, const Linked *linked) {
   Rewriter copier = rewriter_create(function->ir, NULL, NULL);
   Stages copies = {0};
   FOR_EACH (stage, linked->stages) {
-    Part part = part_of(&linked->chain, linked->chain.stages.items[stage_at]);
+    ChainPart part = part_of(&linked->chain, linked->chain.stages.items[stage_at]);
     if (!is_by_keys(part))
       continue;
     Stage *copy = arena_copy(function->ir->arena, stage, sizeof *stage);

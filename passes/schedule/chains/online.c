@@ -1,6 +1,14 @@
-// A CPU's plan for a chain whose softmax follows a running maximum. It takes one sweep, where it
-// would need one for the maximum and another for the sums. The stages depend on the sizes of the
-// blocks, so they get their loops here too.
+// A CPU's plan for a chain with an online softmax (Milakov and Gimelshein), as in FlashAttention.
+// It takes one sweep over the keys, where it would need one for the maximum and another for the
+// sums:
+//
+//   m = max(s[j] for j)                          for each block of keys
+//   t = sum(exp(s[j] - m) for j)      becomes      n = max(m, the block's s); r = exp(m - n); m = n
+//   y = sum(exp(s[j] - m) * v[j]) / t              t = t * r + sum(exp(s[j] - n))
+//                                                  y = y * r + sum(exp(s[j] - n) * v[j])
+//                                                y = y / t
+//
+// The stages depend on the sizes of the blocks, so they get their loops here too.
 #include "ir/tensor/conditions.h"
 #include "passes/schedule/chains/blocks.h"
 #include "passes/schedule/chains/running.h"
@@ -17,7 +25,7 @@ typedef struct Online {
   Blocking blocking; // with the queries of one chunk, and the keys of one block
   const Var *chunk;
   Axes skipped; // the ranges of keys that a chunk does not visit, but whose values count
-  Running running;
+  OnlineSoftmax running;
   Stages skipped_sums; // once for the chunk
 } Online;
 
@@ -40,7 +48,7 @@ static void skip_keys(Online *online, const Index *begin, const Index *end) {
 static void cut_axes(Online *online) {
   Ir *ir = online->ir;
   Blocking *blocking = &online->blocking;
-  Running *running = &online->running;
+  OnlineSoftmax *running = &online->running;
   const Var *key = blocking->key;
   Split split = cut_axis(blocking->query, index_constant(ir, blocking->queries));
   Span queries = {split.within->begin, index_plus(split.within->begin, blocking->queries)};
@@ -63,14 +71,14 @@ static void cut_axes(Online *online) {
   running->rows = renamed_axes(running, online->chain->rows);
 }
 
-static const Expr *add_sum_part(Running *running, const KeySum *sum) {
+static const Expr *add_sum_part(OnlineSoftmax *running, const KeySum *sum) {
   const Expr *update = rewrite_expr(&running->renamer, sum->update);
   return add_part(running, sum->stage,
                   expr_replace(update, running->weighting->weight, running->weight));
 }
 
 // The folds share the loop that makes the weights, so they come first.
-static void add_steps(Running *running) {
+static void add_steps(OnlineSoftmax *running) {
   const Chain *chain = running->chain;
   Arena *arena = running->renamer.ir->arena;
   FOR_EACH (stage, chain->stages)

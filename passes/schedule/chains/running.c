@@ -7,14 +7,14 @@
 #include "passes/schedule/copies.h"
 #include "passes/tensor/math/math.h"
 
-Running start_running(const Chain *chain, const Weighting *weighting, const Target *target) {
+OnlineSoftmax start_running(const Chain *chain, const Weighting *weighting, const Target *target) {
   Ir *ir = chain->key->end->ir;
-  return (Running){chain,       weighting,
-                   target,      rewriter_create(ir, NULL, NULL),
-                   chain->rows, .partials = {.arena = ir->arena}};
+  return (OnlineSoftmax){chain,       weighting,
+                         target,      rewriter_create(ir, NULL, NULL),
+                         chain->rows, .partials = {.arena = ir->arena}};
 }
 
-Axes renamed_axes(Running *running, Axes axes) {
+Axes renamed_axes(OnlineSoftmax *running, Axes axes) {
   Axes renamed = {0};
   FOR_EACH (axis, axes)
     PUSH(running->renamer.ir->arena, renamed, rewrite_axis(&running->renamer, axis));
@@ -52,19 +52,19 @@ static const Expr *largest_finite(const Expr *like, double sign) {
 
 // A shift is never -inf, so that blocks which are all -inf get weights of 0. Nor is it +inf where
 // the sum of an infinite term must be that, as for a logsumexp.
-static const Expr *shift_for(const Running *running, const Expr *earlier, const Expr *top) {
+static const Expr *shift_for(const OnlineSoftmax *running, const Expr *earlier, const Expr *top) {
   const Expr *shift = expr_binary(PRIM_MAX, earlier, top);
   return subtracts_only_maximum(running->weighting)
              ? shift
              : expr_binary(PRIM_MIN, shift, largest_finite(top, 1));
 }
 
-static const Expr *last_shift(const Running *running, const Map *partials) {
+static const Expr *last_shift(const OnlineSoftmax *running, const Map *partials) {
   const Expr *top = map_get(partials, running->weighting->maximum);
   return shift_for(running, largest_finite(top, -1), top);
 }
 
-static const Expr *decay(const Running *running, const Expr *value, const Expr *shift) {
+static const Expr *decay(const OnlineSoftmax *running, const Expr *value, const Expr *shift) {
   const Expr *power = apply_curve(running->weighting, expr_binary(PRIM_SUB, value, shift));
   if (running->target->is_preview)
     return rough_exponential(power);
@@ -73,7 +73,7 @@ static const Expr *decay(const Running *running, const Expr *value, const Expr *
              : power;
 }
 
-const Expr *add_part(Running *running, const Stage *whole, const Expr *update) {
+const Expr *add_part(OnlineSoftmax *running, const Stage *whole, const Expr *update) {
   Field field = whole->fields[0];
   field.value = update;
   return append_reduction(&running->steps, renamed_axes(running, whole->axes), running->key,
@@ -81,7 +81,7 @@ const Expr *add_part(Running *running, const Stage *whole, const Expr *update) {
 }
 
 // On a CPU the blocks of an f32 fold are added in f64, as those of any long sum are.
-void add_partial(Running *running, const KeySum *sum, const Expr *part) {
+void add_partial(OnlineSoftmax *running, const KeySum *sum, const Expr *part) {
   Ir *ir = part->ir;
   const Stage *whole = sum->stage;
   Field field = whole->fields[0];
@@ -106,7 +106,7 @@ void add_partial(Running *running, const KeySum *sum, const Expr *part) {
 }
 
 // A term that is NaN makes its weight and every weighted sum NaN, whatever the shift.
-static bool only_shifts(const Running *running) {
+static bool only_shifts(const OnlineSoftmax *running) {
   FOR_EACH (stage, running->chain->stages) {
     Tensors inputs =
         axes_contain(stage_domain(stage), running->chain->key) ? (Tensors){0} : stage_inputs(stage);
@@ -118,13 +118,13 @@ static bool only_shifts(const Running *running) {
 }
 
 // On a GPU a maximum that looks for NaN takes twice the instructions.
-static const Expr *larger_term(const Running *running, const Expr *state, const Expr *term) {
+static const Expr *larger_term(const OnlineSoftmax *running, const Expr *state, const Expr *term) {
   return running->target->is_gpu && only_shifts(running)
              ? expr_select(expr_binary(PRIM_LT, state, term), term, state)
              : expr_binary(PRIM_MAX, state, term);
 }
 
-void follow_maximum(Running *running, const Expr *term) {
+void follow_maximum(OnlineSoftmax *running, const Expr *term) {
   Ir *ir = term->ir;
   const Stage *maximum = running->weighting->maximum;
   Axes points = axes_joined(running->rows, axes_of(running->key));
@@ -144,7 +144,7 @@ void follow_maximum(Running *running, const Expr *term) {
 }
 
 // The maximum is known before the sums here, so each block's are scaled once.
-void merge_partials(Running *running, const Map *given) {
+void merge_partials(OnlineSoftmax *running, const Map *given) {
   const Stage *maximum = running->weighting->maximum;
   add_partial(running, &(KeySum){.stage = maximum}, map_get(given, maximum));
   const Expr *scale =
@@ -156,7 +156,7 @@ void merge_partials(Running *running, const Map *given) {
 }
 
 // A sum over no keys is 0, whatever was taken out of it.
-static const Expr *true_value(Running *running, const KeySum *sum, const Expr *partial) {
+static const Expr *true_value(OnlineSoftmax *running, const KeySum *sum, const Expr *partial) {
   const Var *key = running->chain->key;
   const Expr *subtracted = rewrite_expr(&running->renamer, sum->subtracted);
   const Expr *scale =
@@ -171,7 +171,7 @@ static const Expr *true_value(Running *running, const KeySum *sum, const Expr *p
                      append_local(&running->closing, running->rows, "scale", scale));
 }
 
-void add_closing(Running *running) {
+void add_closing(OnlineSoftmax *running) {
   FOR_EACH (stage, running->chain->stages) {
     const Expr *value = map_get(&running->partials, stage);
     FOR_EACH (sum, running->weighting->sums)

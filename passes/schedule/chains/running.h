@@ -15,7 +15,7 @@
 #include "ir/tensor/rewrite.h"
 #include "passes/schedule/chains/weights.h"
 
-typedef struct Running {
+typedef struct OnlineSoftmax {
   const Chain *chain;
   const Weighting *weighting;
   const Target *target;
@@ -25,11 +25,11 @@ typedef struct Running {
   const Expr *weight, *rescale;
   Map partials;          // of each reduction, its result over all the blocks
   Stages steps, closing; // for each block; then once
-} Running;
+} OnlineSoftmax;
 
 // The caller names the axes.
-Running start_running(const Chain *chain, const Weighting *weighting, const Target *target);
-Axes renamed_axes(Running *running, Axes axes);
+OnlineSoftmax start_running(const Chain *chain, const Weighting *weighting, const Target *target);
+Axes renamed_axes(OnlineSoftmax *running, Axes axes);
 
 // These append a stage, and give the load of its result at its own point.
 const Expr *append_reduction(Stages *stages, Axes axes, const Var *reduced, const char *name,
@@ -37,16 +37,16 @@ const Expr *append_reduction(Stages *stages, Axes axes, const Var *reduced, cons
 const Expr *append_local(Stages *stages, Axes axes, const char *name, const Expr *value);
 
 // Adds the steps from a block's terms to its weights.
-void follow_maximum(Running *running, const Expr *term);
+void follow_maximum(OnlineSoftmax *running, const Expr *term);
 
 // A reduction of one block's keys, and the one that joins those of all the blocks.
-const Expr *add_part(Running *running, const Stage *whole, const Expr *update);
-void add_partial(Running *running, const KeySum *sum, const Expr *part);
+const Expr *add_part(OnlineSoftmax *running, const Stage *whole, const Expr *update);
+void add_partial(OnlineSoftmax *running, const KeySum *sum, const Expr *part);
 
 // In place of all those: each block's partial results are given, as loads by their stages.
-void merge_partials(Running *running, const Map *given);
+void merge_partials(OnlineSoftmax *running, const Map *given);
 
 // The true value of each reduction, and the chain's stages that have no keys.
-void add_closing(Running *running);
+void add_closing(OnlineSoftmax *running);
 
 #endif

@@ -8,17 +8,17 @@
 
 enum { EFFORT = 64 };
 
-typedef struct Search {
+typedef struct SpanSearch {
   Band band;
   bool adds_masks; // -inf plus anything is -inf, which NaN and +inf would make untrue
   int effort;
-} Search;
+} SpanSearch;
 
-static Span whole(const Search *search) {
+static Span whole(const SpanSearch *search) {
   return (Span){search->band.key->begin, search->band.key->end};
 }
 
-Span span_common(Span a, Span b) {
+static Span span_common(Span a, Span b) {
   return (Span){index_max(a.begin, b.begin), index_min(a.end, b.end)};
 }
 
@@ -51,7 +51,7 @@ static int direction_along(const Index *index, const Var *axis) {
 }
 
 // Where `margin` may be at least 0.
-static Span where_nonnegative(const Search *search, const Index *margin) {
+static Span where_nonnegative(const SpanSearch *search, const Index *margin) {
   Span span = whole(search);
   const Index *along_keys = index_stride(margin, search->band.key);
   int slope = direction_along(margin, search->band.query);
@@ -70,7 +70,7 @@ static Span where_nonnegative(const Search *search, const Index *margin) {
   return span;
 }
 
-static Span where_compared(const Search *search, Comparison comparison, bool value) {
+static Span where_compared(const SpanSearch *search, Comparison comparison, bool value) {
   const Index *left = comparison.left;
   if (comparison.within || !index_fits(left) || !index_fits(comparison.right))
     return whole(search);
@@ -87,7 +87,7 @@ static Span where_compared(const Search *search, Comparison comparison, bool val
   return span;
 }
 
-static Span where_holds(Search *search, const Expr *condition, bool value) {
+static Span where_holds(SpanSearch *search, const Expr *condition, bool value) {
   Comparison comparison;
   if (--search->effort < 0)
     return whole(search);
@@ -103,7 +103,7 @@ static Span where_holds(Search *search, const Expr *condition, bool value) {
                                                     : whole(search);
 }
 
-static Span where_unmasked(Search *search, const Expr *term) {
+static Span where_unmasked(SpanSearch *search, const Expr *term) {
   if (expr_is_number(term, -INFINITY))
     return (Span){search->band.key->end, search->band.key->begin};
   if (term->kind != EXPR_PRIM || --search->effort < 0)
@@ -128,11 +128,11 @@ static Span where_unmasked(Search *search, const Expr *term) {
 }
 
 Span unmasked_span(Band band, const Expr *term, MathMode math) {
-  return where_unmasked(&(Search){band, math == MATH_FAST, EFFORT}, term);
+  return where_unmasked(&(SpanSearch){band, math == MATH_FAST, EFFORT}, term);
 }
 
 Span span_where(Band band, const Expr *condition, bool value) {
-  return where_holds(&(Search){band, false, EFFORT}, condition, value);
+  return where_holds(&(SpanSearch){band, false, EFFORT}, condition, value);
 }
 
 typedef struct Unmasker {

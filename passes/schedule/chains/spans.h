@@ -15,7 +15,6 @@ typedef struct Band {
   Span queries;
 } Band;
 
-Span span_common(Span a, Span b);
 Span span_hull(Span a, Span b);
 bool span_is_whole(Span span, const Var *axis);
 

@@ -32,7 +32,7 @@ static Stride stride_of_index(const Index *index, const Var *axis) {
 
 // The dimension of a local that lies innermost, as `allocate` has it; -1 if it is in row-major
 // order.
-static int innermost_dimension(const Tally *tally, const Stage *stage) {
+static int innermost_dimension(const PortTally *tally, const Stage *stage) {
   const Compute *producer = nest_find(tally->model->root, stage);
   const Nest *lanes = producer && producer->parent->role == ROLE_LANES ? producer->parent : NULL;
   bool is_across_rows = false;
@@ -45,7 +45,7 @@ static int innermost_dimension(const Tally *tally, const Stage *stage) {
 }
 
 // NULL for a local whose dimensions are in an order of their own.
-static const Index *flat_position(const Tally *tally, Reference reference) {
+static const Index *flat_position(const PortTally *tally, CostReference reference) {
   const Tensor *tensor = reference.tensor;
   if (!tensor_is_local(tensor))
     return reference.subscripts[0];
@@ -54,7 +54,7 @@ static const Index *flat_position(const Tally *tally, Reference reference) {
              : NULL;
 }
 
-static Stride stride_of(const Tally *tally, Reference reference, const Var *axis) {
+static Stride stride_of(const PortTally *tally, CostReference reference, const Var *axis) {
   const Index *position = flat_position(tally, reference);
   if (position)
     return stride_of_index(position, axis);
@@ -69,8 +69,8 @@ static Stride stride_of(const Tally *tally, Reference reference, const Var *axis
 }
 
 // The copies of the innermost unrolled loop that touch neighbouring elements; 1 if there is none.
-static int neighbouring_copies(const Tally *tally, Reference reference, const Expr *guard) {
-  for (const Loop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
+static int neighbouring_copies(const PortTally *tally, CostReference reference, const Expr *guard) {
+  for (const CostLoop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
     if (loop->nest->role != ROLE_UNROLLED || loop->nest->axis == tally->lane)
       continue;
     Stride stride = stride_of(tally, reference, loop->nest->axis);
@@ -80,7 +80,7 @@ static int neighbouring_copies(const Tally *tally, Reference reference, const Ex
   return 1;
 }
 
-static AccessShape shape_of(const Tally *tally, Reference reference, const Expr *guard) {
+static AccessShape shape_of(const PortTally *tally, CostReference reference, const Expr *guard) {
   Stride stride = stride_of(tally, reference, tally->lane);
   const Param *param = reference.tensor->param;
   bool is_strided = !stride.is_even || (stride.elements != 0 && stride.elements != 1);
@@ -97,12 +97,12 @@ static AccessShape shape_of(const Tally *tally, Reference reference, const Expr 
                        .can_interleave = tally->model->target->has_interleaving};
 }
 
-static bool has_masks(const Tally *tally, AccessShape shape) {
+static bool has_masks(const PortTally *tally, AccessShape shape) {
   const Target *target = tally->model->target;
   return target->has_lane_masks || (target->has_masked_loads && type_bytes(shape.type) >= 4);
 }
 
-static void tally_contiguous(Tally *tally, AccessShape shape, double count, bool is_local) {
+static void tally_contiguous(PortTally *tally, AccessShape shape, double count, bool is_local) {
   bool is_masked = (shape.is_partial && !is_local) || shape.is_guarded;
   const Target *target = tally->model->target;
   double *accesses = shape.is_store ? &tally->stores : &tally->loads;
@@ -117,7 +117,7 @@ static void tally_contiguous(Tally *tally, AccessShape shape, double count, bool
     tally->stalls += count * (shape.is_store ? target->costs->masked_store : 0.5);
 }
 
-static void tally_vectors(Tally *tally, AccessShape shape, double count, bool is_local) {
+static void tally_vectors(PortTally *tally, AccessShape shape, double count, bool is_local) {
   double *accesses = shape.is_store ? &tally->stores : &tally->loads;
   VectorAccess access = vector_access(shape);
   double parts = fabs((double)shape.stride);
@@ -134,29 +134,29 @@ static void tally_vectors(Tally *tally, AccessShape shape, double count, bool is
     tally->shuffles += count;
     break;
   case VECTOR_SHUFFLED:
-    *accesses += access.copies > 1 ? count : count * parts;
+    *accesses += access.unroll_factor > 1 ? count : count * parts;
     tally->shuffles += count * parts * (shape.lanes * type_bytes(shape.type) > 16 ? 1.5 : 1);
     break;
   case VECTOR_SPREAD:
     parts = (parts > WORD_BYTES ? 2 : 1) * fmax((double)WORD_BYTES / shape.widest, 1);
-    *accesses += count * parts * 2 / access.copies;
+    *accesses += count * parts * 2 / access.unroll_factor;
     tally->shuffles += count * (parts + (shape.widest < WORD_BYTES ? parts / 2 : 0));
     break;
   case VECTOR_TRANSPOSED:
-    if (shape.copies % access.copies) { // the last copies share in smaller groups
+    if (shape.unroll_factor % access.unroll_factor) { // the last copies share in smaller groups
       AccessShape rest = shape;
-      rest.copies %= access.copies;
-      tally_vectors(tally, rest, count * rest.copies / shape.copies, is_local);
-      count -= count * rest.copies / shape.copies;
+      rest.unroll_factor %= access.unroll_factor;
+      tally_vectors(tally, rest, count * rest.unroll_factor / shape.unroll_factor, is_local);
+      count -= count * rest.unroll_factor / shape.unroll_factor;
     }
-    parts = (double)shape.lanes / access.copies;
+    parts = (double)shape.lanes / access.unroll_factor;
     *accesses += count * parts;
     tally->shuffles +=
-        count * (log2(access.copies) + (parts - 1) * tally->model->target->costs->transpose);
+        count * (log2(access.unroll_factor) + (parts - 1) * tally->model->target->costs->transpose);
     tally->stalls +=
         shape.is_even ? 0 : count * parts * tally->model->target->costs->gathered_lane / 2;
     tally->scalars += count * parts * (shape.stride < FAR ? 0 : shape.is_partial ? 3 : 0.5);
-    tally->registers += (access.copies - 1) * tally->vectors;
+    tally->registers += (access.unroll_factor - 1) * tally->vectors;
     // Lanes that lie whole pages apart contend for one set of the first cache.
     if (shape.is_even && shape.stride < FAR &&
         shape.stride * type_bytes(shape.type) % PAGE_BYTES == 0)
@@ -164,7 +164,7 @@ static void tally_vectors(Tally *tally, AccessShape shape, double count, bool is
     break;
   case VECTOR_PIXELS:
     tally->stalls += count * shape.lanes * tally->model->target->costs->gathered_lane *
-                     (access.copies == 3 ? 1.5 : 1) / access.copies;
+                     (access.unroll_factor == 3 ? 1.5 : 1) / access.unroll_factor;
     tally->arithmetic += count;
     break;
   case VECTOR_GATHERED:
@@ -174,12 +174,13 @@ static void tally_vectors(Tally *tally, AccessShape shape, double count, bool is
   }
 }
 
-static void tally_access(Tally *tally, Reference reference, double count, const Expr *guard) {
+static void tally_access(PortTally *tally, CostReference reference, double count,
+                         const Expr *guard) {
   PUSH(tally->model->arena, tally->block->references, reference);
   const Index *position = flat_position(tally, reference);
   for (int i = 0; i < (position ? 1 : reference.rank); i++)
     tally_index(tally, position ? position : reference.subscripts[i]);
-  for (const Loop *loop = tally->block->loop; loop->outer; loop = loop->outer)
+  for (const CostLoop *loop = tally->block->loop; loop->outer; loop = loop->outer)
     if (loop->nest->tail == TAIL_CLAMP && !tensor_is_local(reference.tensor) &&
         index_uses(reference.subscripts[0], loop->nest->axis))
       tally->pointers += loop->trips;
@@ -205,20 +206,20 @@ static void tally_access(Tally *tally, Reference reference, double count, const 
 }
 
 // The copies of a stencil or a window come upon the same elements, which are loaded once.
-static double share_of_new_loads(Tally *tally, const Expr *load, Exprs nodes) {
+static double share_of_new_loads(PortTally *tally, const Expr *load, Exprs nodes) {
   double share = 1;
-  Reference reference = {load->tensor, load->indices, .rank = load->index_count};
+  CostReference reference = {load->tensor, load->indices, .rank = load->index_count};
   if (vector_access(shape_of(tally, reference, load_guard(load))).kind >= VECTOR_TRANSPOSED)
     return share;
   const Index *offset = load->index_count ? load->indices[0] : NULL;
-  for (const Loop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
+  for (const CostLoop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
     const Var *axis = loop->nest->axis;
     if (loop->nest->role != ROLE_UNROLLED || !axes_contain(load->axes, axis) || loop->trips < 2)
       continue;
     bool is_shared = next_point_loads_it(load, nodes, axis);
     share /= is_shared ? loop->trips : 1;
     tally->registers += is_shared ? tally->vectors : 0;
-    for (const Loop *outer = loop->outer; outer->outer; outer = outer->outer)
+    for (const CostLoop *outer = loop->outer; outer->outer; outer = outer->outer)
       if (outer->nest->role == ROLE_UNROLLED && outer->trips > 1 &&
           !tensor_is_local(load->tensor) && index_uses(offset, outer->nest->axis) &&
           index_stride(offset, axis) &&
@@ -232,30 +233,31 @@ static double share_of_new_loads(Tally *tally, const Expr *load, Exprs nodes) {
   return load_guard(load) ? (1 + share) / 2 : share; // the guards of two copies may differ
 }
 
-static bool is_in_block(const Tally *tally, const Stage *stage) {
+static bool is_in_block(const PortTally *tally, const Stage *stage) {
   FOR_EACH (own, tally->block->stages)
     if (own->fields[0].tensor->stage == stage && stage)
       return true;
   return false;
 }
 
-double tally_load(Tally *tally, const Expr *load, Exprs nodes) {
+double tally_load(PortTally *tally, const Expr *load, Exprs nodes) {
   double share = share_of_new_loads(tally, load, nodes);
   if (!is_in_block(tally, load->tensor->stage))
-    tally_access(tally, (Reference){load->tensor, load->indices, .rank = load->index_count},
+    tally_access(tally, (CostReference){load->tensor, load->indices, .rank = load->index_count},
                  count_evaluations(tally, load->axes) * share, load_guard(load));
   return share;
 }
 
 // A local that its own block reads is taken to stay in a register.
-void tally_result(Tally *tally, const Stage *stage, Exprs nodes) {
+void tally_result(PortTally *tally, const Stage *stage, Exprs nodes) {
   const Tensor *tensor = stage->fields[0].tensor;
   double count = count_evaluations(tally, stage->axes);
   if (stage_is_store(stage)) {
     if (stage->fields[0].value->has_state)
-      tally_access(tally, (Reference){tensor, stage->subscripts, .rank = 1}, count,
+      tally_access(tally, (CostReference){tensor, stage->subscripts, .rank = 1}, count,
                    stage->condition);
-    tally_access(tally, (Reference){tensor, stage->subscripts, 1, true}, count, stage->condition);
+    tally_access(tally, (CostReference){tensor, stage->subscripts, 1, true}, count,
+                 stage->condition);
     return;
   }
   FOR_EACH (node, nodes)
@@ -263,7 +265,7 @@ void tally_result(Tally *tally, const Stage *stage, Exprs nodes) {
       return;
   const Index **subscripts = NEW_ARRAY(tally->model->arena, const Index *, stage->axes.count);
   axes_as_subscripts(stage->axes, subscripts);
-  Reference reference = {tensor, subscripts, stage->axes.count, true};
+  CostReference reference = {tensor, subscripts, stage->axes.count, true};
   if (stage->kind == STAGE_REDUCE)
     PUSH(tally->model->arena, tally->block->references, reference);
   else

@@ -15,22 +15,22 @@
 enum { SLOW_INDEX_OPERATIONS = 4 };
 
 // The latency of a node's result, and the last node that uses it.
-typedef struct Visit {
+typedef struct CostVisit {
   double latency, state_latency;
   double share; // of its copies, those that no other copy of a stencil has computed
   int last_use;
-} Visit;
+} CostVisit;
 
-typedef struct Walker {
-  Tally *tally;
+typedef struct CostWalker {
+  PortTally *tally;
   Map visits;
   Exprs order;
-} Walker;
+} CostWalker;
 
-double count_evaluations(const Tally *tally, Axes axes) {
+double count_evaluations(const PortTally *tally, Axes axes) {
   double count = 1;
   bool is_hoisted = true;
-  for (const Loop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
+  for (const CostLoop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
     bool is_used = axes_contain(axes, loop->nest->axis);
     if (loop->nest->role == ROLE_LANES)
       count *= is_used ? tally->vectors : 1;
@@ -43,25 +43,25 @@ double count_evaluations(const Tally *tally, Axes axes) {
 }
 
 // The values side by side in one trip, but for those of an unrolled reduction.
-static double count_copies(const Tally *tally, Axes axes, Axes reduced) {
+static double count_copies(const PortTally *tally, Axes axes, Axes reduced) {
   double count = varies_in_lanes(tally, axes) ? tally->vectors : 1;
-  for (const Loop *loop = tally->block->loop; loop->outer; loop = loop->outer)
+  for (const CostLoop *loop = tally->block->loop; loop->outer; loop = loop->outer)
     if (loop->nest->role == ROLE_UNROLLED && axes_contain(axes, loop->nest->axis) &&
         !axes_contain(reduced, loop->nest->axis))
       count *= loop->trips;
   return count;
 }
 
-bool varies_in_lanes(const Tally *tally, Axes axes) {
+bool varies_in_lanes(const PortTally *tally, Axes axes) {
   return tally->lane && axes_contain(axes, tally->lane);
 }
 
 // The registers that one vector of a type takes.
-static double registers_of(const Tally *tally, DType type) {
+static double registers_of(const PortTally *tally, DType type) {
   return fmax((double)tally->lanes * type_bytes(type) / tally->model->target->vector_bytes, 1);
 }
 
-static double own_latency(const Tally *tally, const Expr *node) {
+static double own_latency(const PortTally *tally, const Expr *node) {
   int cost = estimate_node_cost(node);
   const MatrixUnit *unit = node->kind == EXPR_PRIM
                                ? target_dot_unit(tally->model->target, node->prim, node->type)
@@ -73,15 +73,15 @@ static double own_latency(const Tally *tally, const Expr *node) {
   return tally->model->target->costs->float_latency * (cost > 1 ? cost / 2.0 : cost);
 }
 
-static const Visit *visit(Walker *walker, const Expr *node);
+static const CostVisit *visit(CostWalker *walker, const Expr *node);
 
 static void visit_value(void *walker, const Atom *leaf) {
   if (leaf->value)
     visit(walker, leaf->value);
 }
 
-static const Visit *visit(Walker *walker, const Expr *node) {
-  Visit *known = map_get(&walker->visits, node);
+static const CostVisit *visit(CostWalker *walker, const Expr *node) {
+  CostVisit *known = map_get(&walker->visits, node);
   if (known)
     return known;
   // A function or a cast is priced as what it will become, with that chain and those constants.
@@ -90,9 +90,9 @@ static const Visit *visit(Walker *walker, const Expr *node) {
     map_put(&walker->visits, node, visit(walker, expansion));
     return map_get(&walker->visits, node);
   }
-  Visit own = {.state_latency = node->kind == EXPR_STATE ? 0 : -INFINITY};
+  CostVisit own = {.state_latency = node->kind == EXPR_STATE ? 0 : -INFINITY};
   bool is_rare = expr_is_prim(node, PRIM_SELECT) && expr_is_prim(node->operands[0], PRIM_RARELY);
-  const Visit *parts[MAX_OPERANDS] = {0};
+  const CostVisit *parts[MAX_OPERANDS] = {0};
   for (int i = 0; i < node->count; i++)
     parts[i] = is_rare && i == 1 ? NULL : visit(walker, node->operands[i]);
   for (int i = 0; i < node->index_count; i++)
@@ -100,7 +100,7 @@ static const Visit *visit(Walker *walker, const Expr *node) {
       index_visit(node->indices[i], visit_value, walker);
   for (int i = 0; i < node->count; i++)
     if (parts[i]) {
-      ((Visit *)parts[i])->last_use = walker->order.count;
+      ((CostVisit *)parts[i])->last_use = walker->order.count;
       own.latency = fmax(own.latency, parts[i]->latency);
       own.state_latency = fmax(own.state_latency, parts[i]->state_latency);
     }
@@ -109,12 +109,12 @@ static const Visit *visit(Walker *walker, const Expr *node) {
   own.state_latency += latency;
   own.last_use = walker->order.count;
   PUSH(walker->visits.arena, walker->order, node);
-  *(known = MAP_RECORD(&walker->visits, node, Visit)) = own;
+  *(known = MAP_RECORD(&walker->visits, node, CostVisit)) = own;
   return known;
 }
 
 // Quotients, remainders and bounds. A sum of products is left to the addressing.
-void tally_index(Tally *tally, const Index *index) {
+void tally_index(PortTally *tally, const Index *index) {
   FOR_EACH (term, *index)
     for (int i = 0; i < term.degree; i++) {
       const Atom *atom = term.factors[i];
@@ -132,9 +132,9 @@ void tally_index(Tally *tally, const Index *index) {
 }
 
 // Each copy knows its own place on an axis that is unrolled whole, as a butterfly's is.
-static bool is_known_to_copies(const Tally *tally, const Expr *condition) {
+static bool is_known_to_copies(const PortTally *tally, const Expr *condition) {
   FOR_EACH (axis, condition->axes) {
-    const Loop *loop = loop_over(tally->block->loop, axis);
+    const CostLoop *loop = loop_over(tally->block->loop, axis);
     if (!loop || loop->nest->role != ROLE_UNROLLED ||
         !index_is(axis_extent(axis), (int64_t)loop->trips))
       return false;
@@ -149,7 +149,7 @@ static bool is_masked_load(const Expr *node) {
          node->operands[2] == expr_int(node->ir, node->type, 0);
 }
 
-static void tally_arithmetic(Tally *tally, const Expr *node, Axes axes, double share) {
+static void tally_arithmetic(PortTally *tally, const Expr *node, Axes axes, double share) {
   double count = count_evaluations(tally, axes) * share;
   double operations = count * estimate_node_cost(node);
   bool is_data = node->has_loads || node->has_state || type_is_float(node->type);
@@ -174,14 +174,14 @@ static void tally_arithmetic(Tally *tally, const Expr *node, Axes axes, double s
     tally->multiplies += operations;
 }
 
-static void tally_nodes(const Walker *walker, Exprs nodes, const Stage *stage) {
-  Tally *tally = walker->tally;
+static void tally_nodes(const CostWalker *walker, Exprs nodes, const Stage *stage) {
+  PortTally *tally = walker->tally;
   FOR_EACH (node, nodes) {
-    Visit *own = map_get(&walker->visits, node);
+    CostVisit *own = map_get(&walker->visits, node);
     own->share = node->kind == EXPR_LOAD ? tally_load(tally, node, nodes)
                                          : !node->has_loads || node->has_state;
     for (int i = 0; node->kind == EXPR_PRIM && i < node->count; i++) {
-      const Visit *part = map_get(&walker->visits, node->operands[i]);
+      const CostVisit *part = map_get(&walker->visits, node->operands[i]);
       own->share =
           part && node->operands[i]->has_loads ? fmax(own->share, part->share) : own->share;
     }
@@ -194,9 +194,9 @@ static void tally_nodes(const Walker *walker, Exprs nodes, const Stage *stage) {
 }
 
 // The trips for which a state stays in its register.
-static double trips_in_register(const Tally *tally, const Stage *stage) {
+static double trips_in_register(const PortTally *tally, const Stage *stage) {
   double trips = 1;
-  for (const Loop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
+  for (const CostLoop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
     if (loop->nest->role == ROLE_LANES || loop->nest->role == ROLE_UNROLLED)
       continue;
     if (loop->trips > 1 && !axes_contain(stage->reduced, loop->nest->axis))
@@ -209,10 +209,10 @@ static double trips_in_register(const Tally *tally, const Stage *stage) {
 }
 
 // Sets how many states a stage has side by side, and returns how often each is updated in a trip.
-static double count_states(const Tally *tally, const Stage *stage, double *states) {
+static double count_states(const PortTally *tally, const Stage *stage, double *states) {
   double updates = 1;
   *states = tally->vectors;
-  for (const Loop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
+  for (const CostLoop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
     bool is_shared = axes_contain(stage->reduced, loop->nest->axis) &&
                      (loop->nest->count || stage->kind != STAGE_REDUCE);
     if (loop->nest->role == ROLE_UNROLLED)
@@ -221,7 +221,7 @@ static double count_states(const Tally *tally, const Stage *stage, double *state
   return updates;
 }
 
-static void tally_states(Tally *tally, const Stage *stage, double latency) {
+static void tally_states(PortTally *tally, const Stage *stage, double latency) {
   double states = 1;
   double updates = count_states(tally, stage, &states);
   double trips = trips_in_register(tally, stage);
@@ -248,13 +248,13 @@ static void tally_states(Tally *tally, const Stage *stage, double latency) {
 }
 
 // The most values that are alive at once, in the order that they are lowered.
-static double count_temporaries(const Walker *walker) {
-  const Tally *tally = walker->tally;
+static double count_temporaries(const CostWalker *walker) {
+  const PortTally *tally = walker->tally;
   double *freed = NEW_ARRAY(walker->visits.arena, double, walker->order.count + 1);
   double alive = 0;
   double most = 0;
   FOR_EACH (node, walker->order) {
-    int last_use = ((const Visit *)map_get(&walker->visits, node))->last_use;
+    int last_use = ((const CostVisit *)map_get(&walker->visits, node))->last_use;
     bool is_held = node->has_loads && !node->has_state && last_use > node_at &&
                    (node->kind != EXPR_LOAD || last_use > node_at + MAX_OPERANDS);
     double size = !is_held ? 0
@@ -268,11 +268,11 @@ static double count_temporaries(const Walker *walker) {
 }
 
 // What all the outermost copies share is held, while the operands of each pass by one at a time.
-static double count_shared_operands(const Tally *tally, Exprs nodes) {
+static double count_shared_operands(const PortTally *tally, Exprs nodes) {
   Axes reduced = tally->block->stages.items[0]->reduced;
   double held = 0;
   int sides = 0;
-  for (const Loop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
+  for (const CostLoop *loop = tally->block->loop; loop->outer; loop = loop->outer) {
     const Nest *nest = loop->nest;
     double operands = 0;
     if ((nest->role != ROLE_UNROLLED && nest->role != ROLE_LANES) ||
@@ -288,7 +288,7 @@ static double count_shared_operands(const Tally *tally, Exprs nodes) {
   return sides > 1 ? held + 1 : 1;
 }
 
-static double count_invariants(const Tally *tally, Exprs nodes) {
+static double count_invariants(const PortTally *tally, Exprs nodes) {
   double count = 0;
   FOR_EACH (node, nodes)
     if (node->kind == EXPR_CONSTANT
@@ -299,7 +299,7 @@ static double count_invariants(const Tally *tally, Exprs nodes) {
 }
 
 // Invariants that find no register are loaded in each trip, and other values are spilled.
-static void tally_spills(Tally *tally, const Walker *walker) {
+static void tally_spills(PortTally *tally, const CostWalker *walker) {
   const CoreCosts *costs = tally->model->target->costs;
   double room = tally->model->target->vector_registers - tally->registers -
                 count_temporaries(walker) - count_shared_operands(tally, walker->order);
@@ -314,8 +314,8 @@ static void tally_spills(Tally *tally, const Walker *walker) {
 }
 
 // Each is set up on entry to the innermost loop. Those that find no register are loaded again.
-static void tally_pointers(Tally *tally) {
-  const Loop *loop = tally->block->loop;
+static void tally_pointers(PortTally *tally) {
+  const CostLoop *loop = tally->block->loop;
   while (loop->outer && (loop->nest->role != ROLE_SERIAL || loop->trips <= 1))
     loop = loop->outer;
   tally->scalars += tally->pointers * tally->model->target->costs->pointer / loop->trips;
@@ -323,13 +323,13 @@ static void tally_pointers(Tally *tally) {
       fmax(tally->pointers - tally->model->target->costs->pointer_registers, 0) * tally->updates;
 }
 
-static void tally_block(Tally *tally) {
-  Walker walker = {tally, .visits = {.arena = tally->model->arena}};
+static void tally_block(PortTally *tally) {
+  CostWalker walker = {tally, .visits = {.arena = tally->model->arena}};
   FOR_EACH (stage, tally->block->stages) {
     int first = walker.order.count;
     double state_latency = 0;
     for (int i = 0; i < stage->field_count; i++) {
-      const Visit *value = visit(&walker, stage->fields[i].value);
+      const CostVisit *value = visit(&walker, stage->fields[i].value);
       tally->latency = fmax(tally->latency, value->latency);
       state_latency = fmax(state_latency, value->state_latency);
     }
@@ -348,13 +348,13 @@ static void tally_block(Tally *tally) {
 }
 
 // A chain of dependences overlaps with as many later ones as the core's window holds.
-static double cycles_of(const Tally *tally) {
+static double cycles_of(const PortTally *tally) {
   const CoreCosts *costs = tally->model->target->costs;
   double all =
       tally->arithmetic + tally->shuffles + tally->loads + tally->stores + tally->scalars + 2;
   // The vectors of a tile are interleaved, but its copies follow one another.
   double copies = 1;
-  for (const Loop *loop = tally->block->loop; loop; loop = loop->outer)
+  for (const CostLoop *loop = tally->block->loop; loop; loop = loop->outer)
     copies *= loop->nest->role == ROLE_UNROLLED ? loop->trips : 1;
   double ports[] = {all / costs->instructions,
                     (tally->arithmetic + tally->shuffles) / costs->vector_operations,
@@ -372,7 +372,7 @@ static double cycles_of(const Tally *tally) {
   return (pow(sum, 1.0 / 8) + tally->stalls) * (1 + (all + tally->code) / costs->long_body);
 }
 
-static double price_trip(Tally tally, double vectors, bool is_partial) {
+static double price_trip(PortTally tally, double vectors, bool is_partial) {
   tally.block->references.count = 0;
   tally.vectors = vectors;
   tally.is_partial = is_partial;
@@ -385,12 +385,12 @@ static double price_trip(Tally tally, double vectors, bool is_partial) {
 }
 
 // What the lowering does with the end of a range is in `walk_serial`.
-static double price_vectors(Tally tally, const Loop *tiles) {
+static double price_vectors(PortTally tally, const CostLoop *tiles) {
   double width = typical_value(tiles->nest->step);
   bool overlaps = tiles->nest->tail != TAIL_PREDICATE &&
                   !axes_contain(tally.block->stages.items[0]->reduced, tally.lane);
   bool has_inner_loops = false;
-  for (const Loop *loop = tally.block->loop; loop != tiles; loop = loop->outer)
+  for (const CostLoop *loop = tally.block->loop; loop != tiles; loop = loop->outer)
     has_inner_loops |= loop->nest->role == ROLE_SERIAL;
   double counts[2][2] = {0}; // by whether they are narrow, and partial
   double pieces = 0;
@@ -438,9 +438,9 @@ static double count_border_points(const Interior *interior, const Var *axis, con
 }
 
 // The share of a peeled loop's runs in which the other axes are inside.
-static double share_with_tiles(const Loop *tiles) {
+static double share_with_tiles(const CostLoop *tiles) {
   double share = 1;
-  for (const Loop *loop = tiles->outer; loop->outer; loop = loop->outer) {
+  for (const CostLoop *loop = tiles->outer; loop->outer; loop = loop->outer) {
     const Var *axis = loop->nest->axis;
     if (axis != tiles->nest->axis && loop == loop_over(tiles, axis))
       share *= 1 - count_border_points(tiles->nest->interior, axis, tiles->nest->axis,
@@ -450,7 +450,7 @@ static double share_with_tiles(const Loop *tiles) {
   return share;
 }
 
-static double price_inside(Tally tally, Interior *interior, double vectors) {
+static double price_inside(PortTally tally, Interior *interior, double vectors) {
   Stages all = tally.block->stages;
   tally.block->stages = (Stages){0};
   FOR_EACH (stage, all)
@@ -461,14 +461,14 @@ static double price_inside(Tally tally, Interior *interior, double vectors) {
 }
 
 // As `walk_peeled` has it. The tiles are priced last, so that the traffic is that of their loads.
-static double price_peeled(Tally tally, const Loop *tiles) {
+static double price_peeled(PortTally tally, const CostLoop *tiles) {
   enum { SETTING_UP = 6, FEW_TILES = 4 }; // cycles; and as in the lowering
   Interior *interior = tiles->nest->interior;
   double width = typical_value(tiles->nest->step);
   double extent = typical_extent(tally.lane);
   double border = count_border_points(interior, tally.lane, tally.lane, 1);
   border = extent - border < tally.lanes ? extent : border;
-  Tally scalar = {tally.model, tally.block, .lanes = 1};
+  PortTally scalar = {tally.model, tally.block, .lanes = 1};
   double cycles = border > 0 ? border * price_trip(scalar, 1, false) : 0;
   double lead = border > 0 && extent >= FEW_TILES * width ? fmin(width, 2 * tally.lanes) - 1 : 0;
   double inside = fmax(extent - border - lead, 0);
@@ -478,19 +478,19 @@ static double price_peeled(Tally tally, const Loop *tiles) {
   cycles += singles * price_inside(tally, interior_along(interior, tally.lane), 1);
   cycles += share * floor(inside / width) * price_inside(tally, interior, width / tally.lanes);
   double entries = 1;
-  for (const Loop *loop = tally.block->loop; loop != tiles; loop = loop->outer)
+  for (const CostLoop *loop = tally.block->loop; loop != tiles; loop = loop->outer)
     entries /= loop->nest->role == ROLE_SERIAL ? loop->trips : 1;
   return (cycles + SETTING_UP * entries) / ceil(extent / width);
 }
 
-static double price_tile(const Model *model, Block *block) {
-  const Loop *inner = block->loop;
-  Tally tally = {model, block, .lanes = 1};
+static double price_tile(const CostModel *model, CostBlock *block) {
+  const CostLoop *inner = block->loop;
+  PortTally tally = {model, block, .lanes = 1};
   double cycles = 0;
   if (inner->nest->role == ROLE_LANES) {
     tally.lane = inner->nest->axis;
     tally.lanes = (int)typical_value(inner->nest->step);
-    const Loop *tiles = loop_over(inner->outer, tally.lane);
+    const CostLoop *tiles = loop_over(inner->outer, tally.lane);
     int64_t extent = 0;
     if (index_as_constant(axis_extent(tally.lane), &extent)) {
       tally.known_rest = (int)(extent % tally.lanes);
@@ -505,12 +505,12 @@ static double price_tile(const Model *model, Block *block) {
 }
 
 // What is left of an open length after the whole tiles goes one copy at a time.
-static double price_copies(const Model *model, Block *block) {
-  Loop *jam = block->loop->nest->role == ROLE_LANES ? block->loop->outer : block->loop;
+static double price_copies(const CostModel *model, CostBlock *block) {
+  CostLoop *jam = block->loop->nest->role == ROLE_LANES ? block->loop->outer : block->loop;
   if (jam->nest->role != ROLE_UNROLLED || jam->nest->count ||
       index_as_constant(axis_extent(jam->nest->axis), &(int64_t){0}))
     return price_tile(model, block);
-  const Loop *tiles = loop_over(jam->outer, jam->nest->axis);
+  const CostLoop *tiles = loop_over(jam->outer, jam->nest->axis);
   double mean = jam->trips;
   double cycles = 0;
   double pieces = 0;
@@ -523,12 +523,12 @@ static double price_copies(const Model *model, Block *block) {
   return cycles / pieces;
 }
 
-void price_instructions(const Model *model, Block *block) {
+void price_instructions(const CostModel *model, CostBlock *block) {
   const Expr *cutoff = block->stages.count == 1 ? find_cutoff(block->stages.items[0]) : NULL;
   if (cutoff)
     block->stages.items[0] = interior_stage(interior_where(cutoff, true), block->stages.items[0]);
   double cycles = price_copies(model, block);
-  for (const Loop *loop = block->loop; loop; loop = loop->outer)
+  for (const CostLoop *loop = block->loop; loop; loop = loop->outer)
     cycles *= loop->nest->role == ROLE_LANES || loop->nest->role == ROLE_UNROLLED ? 1 : loop->trips;
   block->core_cycles = cycles;
 }

@@ -5,9 +5,9 @@
 #include "passes/schedule/cost/cost.h"
 
 // So many pieces of an axis have this size.
-typedef struct Piece {
+typedef struct CostPiece {
   double size, count;
-} Piece;
+} CostPiece;
 
 // The bytes of each cache that a tensor takes up.
 typedef struct Occupancy {
@@ -16,52 +16,52 @@ typedef struct Occupancy {
 } Occupancy;
 
 // A nest at the typical sizes. The root has one trip.
-typedef struct Loop {
+typedef struct CostLoop {
   const Nest *nest;
-  struct Loop *outer;
+  struct CostLoop *outer;
   int depth;
-  LIST(Piece) pieces;          // of the axis's whole extent, the largest first
+  LIST(CostPiece) pieces;      // of the axis's whole extent, the largest first
   double range;                // that it cuts, at its largest
   double trips, runs;          // of its body: the mean each time that it is entered, and the total
   LIST(Occupancy) occupancies; // in one trip
   double misses[CACHE_LEVELS]; // the share of what one trip touches that is gone by the next
-} Loop;
+} CostLoop;
 
 // A load or a store.
-typedef struct Reference {
+typedef struct CostReference {
   const Tensor *tensor;
   const Index *const *subscripts; // one for a buffer
   int rank;
   bool is_store;
-} Reference;
+} CostReference;
 
 // Stages that are side by side in one loop, and so make one basic block.
-typedef struct Block {
-  Loop *loop;
+typedef struct CostBlock {
+  CostLoop *loop;
   Stages stages;
-  LIST(Reference) references; // those that go to memory
+  LIST(CostReference) references; // those that go to memory
   double core_cycles;
   double near_cycles, far_cycles; // for the misses of the first cache, and of the others
-} Block;
+} CostBlock;
 
-typedef struct Model {
+typedef struct CostModel {
   Arena *arena;
   const Target *target;
   const Nest *root;
-  const Loop *context; // if only part of a kernel is priced, the loop around it
-  LIST(Block) blocks;
-} Model;
+  const CostLoop *context; // if only part of a kernel is priced, the loop around it
+  LIST(CostBlock) blocks;
+} CostModel;
 
 // The nearest loop over `axis` that is `loop` or around it, or NULL.
-const Loop *loop_over(const Loop *loop, const Var *axis);
+const CostLoop *loop_over(const CostLoop *loop, const Var *axis);
 
 // A pack of a const is made at compile time, and is then a buffer.
 bool is_packed_ahead(const Compute *compute);
 
 // Sets a block's `core_cycles`, and lists its references.
-void price_instructions(const Model *model, Block *block);
+void price_instructions(const CostModel *model, CostBlock *block);
 
 // Sets the cycles for the misses of all blocks.
-void price_traffic(Model *model);
+void price_traffic(CostModel *model);
 
 #endif

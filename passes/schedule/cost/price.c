@@ -10,7 +10,7 @@
 enum { WORK_FOR_A_WORKER = 8000 }; // as in the runtime
 enum { PREDICTED_TRIPS = 48 };     // the end of a longer loop is a mispredicted branch
 
-const Loop *loop_over(const Loop *loop, const Var *axis) {
+const CostLoop *loop_over(const CostLoop *loop, const Var *axis) {
   while (loop && loop->nest->axis != axis)
     loop = loop->outer;
   return loop;
@@ -20,10 +20,10 @@ bool is_packed_ahead(const Compute *compute) {
   return local_has_panels(compute->local) && is_packed_at_compile_time(compute->stage);
 }
 
-static void cut_pieces(Arena *arena, Loop *loop, const Piece *wholes, int count) {
+static void cut_pieces(Arena *arena, CostLoop *loop, const CostPiece *wholes, int count) {
   assert(wholes);
   double step = fmax(typical_value(loop->nest->step), 1);
-  Piece even = {step, 0};
+  CostPiece even = {step, 0};
   double before = 0;
   for (int i = 0; i < count; i++) {
     even.count += floor(wholes[i].size / step) * wholes[i].count;
@@ -33,37 +33,37 @@ static void cut_pieces(Arena *arena, Loop *loop, const Piece *wholes, int count)
     PUSH(arena, loop->pieces, even);
   for (int i = 0; i < count; i++)
     if (fmod(wholes[i].size, step) > 0)
-      PUSH(arena, loop->pieces, (Piece){fmod(wholes[i].size, step), wholes[i].count});
+      PUSH(arena, loop->pieces, (CostPiece){fmod(wholes[i].size, step), wholes[i].count});
   loop->range = wholes[0].size;
   loop->trips = 0;
   FOR_EACH (piece, loop->pieces)
     loop->trips += piece.count / before;
 }
 
-static Loop *measure_loop(Model *model, const Nest *nest, Loop *outer) {
-  Loop *loop = NEW(model->arena, Loop);
-  *loop = (Loop){nest, outer, outer ? outer->depth + 1 : 0, .trips = 1, .runs = 1};
+static CostLoop *measure_loop(CostModel *model, const Nest *nest, CostLoop *outer) {
+  CostLoop *loop = NEW(model->arena, CostLoop);
+  *loop = (CostLoop){nest, outer, outer ? outer->depth + 1 : 0, .trips = 1, .runs = 1};
   if (!outer) {
     model->root = nest;
     return loop;
   }
-  const Loop *coarser = loop_over(outer, nest->axis);
+  const CostLoop *coarser = loop_over(outer, nest->axis);
   if (coarser)
     cut_pieces(model->arena, loop, coarser->pieces.items, coarser->pieces.count);
   else
-    cut_pieces(model->arena, loop, &(Piece){typical_extent(nest->axis), 1}, 1);
+    cut_pieces(model->arena, loop, &(CostPiece){typical_extent(nest->axis), 1}, 1);
   if (nest->count && nest->tail != TAIL_AUTO)
     loop->trips = nest->count;
   loop->runs = outer->runs * loop->trips;
   return loop;
 }
 
-static Loop *measure_path(Model *model, const Nest *nest) {
+static CostLoop *measure_path(CostModel *model, const Nest *nest) {
   return measure_loop(model, nest, nest->parent ? measure_path(model, nest->parent) : NULL);
 }
 
 // Lists the blocks, and returns what the loops themselves take. A loop of one trip is no loop.
-static double add_blocks(Model *model, Loop *loop) {
+static double add_blocks(CostModel *model, CostLoop *loop) {
   const CoreCosts *costs = model->target->costs;
   const Nest *nest = loop->nest;
   bool is_serial = loop->outer && nest->role == ROLE_SERIAL;
@@ -77,7 +77,7 @@ static double add_blocks(Model *model, Loop *loop) {
   if (is_serial && !index_as_constant(axis_extent(nest->axis), &(int64_t){0}) &&
       !index_is(nest->step, 1))
     cycles += loop->outer->runs * costs->loop_entry * 2;
-  Block block = {.loop = loop};
+  CostBlock block = {.loop = loop};
   FOR_EACH (child, nest->body)
     if (child.loop)
       cycles += add_blocks(model, measure_loop(model, child.loop, loop));
@@ -95,7 +95,7 @@ static double overlapped(double a, double b, double power) {
   return pow(pow(a, power) + pow(b, power), 1 / power);
 }
 
-static double price_loop(Model *model, Loop *loop) {
+static double price_loop(CostModel *model, CostLoop *loop) {
   double cycles = add_blocks(model, loop);
   price_traffic(model);
   const CoreCosts *costs = model->target->costs;
@@ -106,8 +106,8 @@ static double price_loop(Model *model, Loop *loop) {
 }
 
 static Price nest_price(const void *nest, const Target *target) {
-  Model model = {arena_create(), .target = target};
-  Loop *loop = measure_path(&model, nest);
+  CostModel model = {arena_create(), .target = target};
+  CostLoop *loop = measure_path(&model, nest);
   model.context = loop->outer;
   double cycles = price_loop(&model, loop);
   arena_destroy(model.arena);

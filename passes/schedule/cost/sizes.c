@@ -20,14 +20,14 @@ enum {
   FEW = 4
 };
 
-typedef struct Symbols {
+typedef struct OpenSymbols {
   LIST(const Atom *) list;
   Map values; // by Var, as doubles
   const Var *batch;
   const Map *windows, *depths;
   double share_of_bound;
   bool is_bounded; // some symbol had to shrink, and to more than 1
-} Symbols;
+} OpenSymbols;
 
 static double within(Interval range, double value) {
   return fmax(fmin(value, (double)range.high), (double)range.low);
@@ -85,7 +85,7 @@ static double index_at(Map *values, const Index *index) {
 }
 
 static void note_symbol(void *state, const Atom *leaf) {
-  Symbols *symbols = state;
+  OpenSymbols *symbols = state;
   const Var *var = leaf->var;
   if (!var || var->is_axis || map_get(&symbols->values, var))
     return;
@@ -97,7 +97,7 @@ static void note_symbol(void *state, const Atom *leaf) {
 }
 
 // Halves or doubles each symbol that brings a fact nearer to holding. Says whether any did.
-static bool approach(Symbols *symbols, const Index *fact) {
+static bool approach(OpenSymbols *symbols, const Index *fact) {
   bool changed = false;
   FOR_EACH (symbol, symbols->list) {
     double *value = map_get(&symbols->values, symbol->var);
@@ -122,7 +122,7 @@ static bool approach(Symbols *symbols, const Index *fact) {
 
 // A size that only bounds a sum of others grows to hold them, as C does in `N + M <= C`. It need
 // not be one of the kernel's own.
-static void make_room(Symbols *symbols, const Index *fact) {
+static void make_room(OpenSymbols *symbols, const Index *fact) {
   const Atom *room = NULL;
   FOR_EACH (term, *fact) {
     if (term.degree > 1 || (term.degree && !term.factors[0]->var))
@@ -137,7 +137,7 @@ static void make_room(Symbols *symbols, const Index *fact) {
   }
 }
 
-static void meet_facts(Symbols *symbols, const Facts *facts) {
+static void meet_facts(OpenSymbols *symbols, const Facts *facts) {
   for (; facts; facts = facts->next) {
     make_room(symbols, facts->nonnegative);
     for (int i = 0; i < MOST_ADJUSTMENTS && approach(symbols, facts->nonnegative); i++)
@@ -156,7 +156,7 @@ static const Facts *likely_facts(const Facts *facts, const Expr *when) {
   return facts_assume(facts, when->operands[0], false);
 }
 
-static Map *find_symbols(const Kernel *kernel, Symbols *symbols) {
+static Map *find_symbols(const Kernel *kernel, OpenSymbols *symbols) {
   Ir *ir = stage_context(kernel->stages.items[0]);
   Tensors buffers = kernel_buffers(kernel);
   FOR_EACH (buffer, buffers)
@@ -257,8 +257,9 @@ static void find_sets(Trial *trial, const Kernel *kernel) {
   Map empty = {.arena = stage_context(kernel->stages.items[0])->arena};
   Map windows = find_windows(kernel);
   Map depths = find_depths(kernel);
-  Symbols first = {.values = empty, .windows = &windows, .depths = &depths, .share_of_bound = 0.25};
-  Symbols second = {
+  OpenSymbols first = {
+      .values = empty, .windows = &windows, .depths = &depths, .share_of_bound = 0.25};
+  OpenSymbols second = {
       .values = empty, .windows = &windows, .depths = &depths, .share_of_bound = 0.75};
   if (kernel->rows.count > 2)
     second.batch = index_as_var(axis_extent(kernel->rows.items[0]));

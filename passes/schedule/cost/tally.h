@@ -4,9 +4,9 @@
 
 #include "passes/schedule/cost/model.h"
 
-typedef struct Tally {
-  const Model *model;
-  Block *block;
+typedef struct PortTally {
+  const CostModel *model;
+  CostBlock *block;
   const Var *lane; // NULL for scalar code
   int lanes;
   double vectors;
@@ -25,15 +25,15 @@ typedef struct Tally {
   double latency;                   // of the longest chain in the trip
   double recurrence;                // the latency from one trip's states to the next's
   double recurrence_trips, updates; // for which a state stays in its register, and in each of them
-} Tally;
+} PortTally;
 
 // instructions.c
-double count_evaluations(const Tally *tally, Axes axes); // of what depends on these, in a trip
-bool varies_in_lanes(const Tally *tally, Axes axes);
-void tally_index(Tally *tally, const Index *index);
+double count_evaluations(const PortTally *tally, Axes axes); // of what depends on these, in a trip
+bool varies_in_lanes(const PortTally *tally, Axes axes);
+void tally_index(PortTally *tally, const Index *index);
 
 // accesses.c. `nodes` are those around the access.
-double tally_load(Tally *tally, const Expr *load, Exprs nodes); // gives the share that is new
-void tally_result(Tally *tally, const Stage *stage, Exprs nodes);
+double tally_load(PortTally *tally, const Expr *load, Exprs nodes); // gives the share that is new
+void tally_result(PortTally *tally, const Stage *stage, Exprs nodes);
 
 #endif

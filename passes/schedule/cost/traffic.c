@@ -14,12 +14,12 @@
 enum { MOST_DIMENSIONS = 24, MOST_AXES = 64, FOLLOWED_STREAMS = 24, CACHE_WAYS = 8 };
 
 // The part of each axis that some loops cover.
-typedef struct Box {
+typedef struct TouchedBox {
   Ir *ir;
   int count;
   const Var *axes[MOST_AXES];
   double sizes[MOST_AXES];
-} Box;
+} TouchedBox;
 
 // An offset takes `count` values, `stride` apart.
 typedef struct Dimension {
@@ -30,11 +30,11 @@ typedef struct Dimension {
 
 // The lines that a reference touches: some runs of bytes, each perhaps a multiple of `alignment`
 // from the next.
-typedef struct Footprint {
+typedef struct CacheFootprint {
   double runs, run_bytes, alignment;
-} Footprint;
+} CacheFootprint;
 
-static double size_in(const Box *box, const Var *axis) {
+static double size_in(const TouchedBox *box, const Var *axis) {
   for (int i = 0; i < box->count; i++)
     if (box->axes[i] == axis)
       return box->sizes[i];
@@ -42,7 +42,7 @@ static double size_in(const Box *box, const Var *axis) {
 }
 
 // An axis over one chunk of another covers as many chunks as the loop does.
-static void widen(Box *box, const Loop *loop) {
+static void widen(TouchedBox *box, const CostLoop *loop) {
   const Var *axis = loop->nest->axis;
   double before = size_in(box, axis);
   int at = box->count;
@@ -57,7 +57,7 @@ static void widen(Box *box, const Loop *loop) {
   box->sizes[at] = loop->range;
 }
 
-static double spread_of(const Box *box, const Index *index);
+static double spread_of(const TouchedBox *box, const Index *index);
 
 // The one load that a value is made from, as a subscript that counts from the end is; or NULL.
 static const Expr *source_of(const Expr *value) {
@@ -68,7 +68,7 @@ static const Expr *source_of(const Expr *value) {
   return source && source->axes.count == value->axes.count ? source : NULL;
 }
 
-static double count_values(const Box *box, const Atom *atom) {
+static double count_values(const TouchedBox *box, const Atom *atom) {
   if (atom->var)
     return size_in(box, atom->var);
   if (atom->value) {
@@ -86,7 +86,7 @@ static double count_values(const Box *box, const Atom *atom) {
 }
 
 // Values from data are taken to lie a line or more apart.
-static Dimension dimension_of(const Box *box, Term term) {
+static Dimension dimension_of(const TouchedBox *box, Term term) {
   Dimension dimension = {(double)term.coefficient, 1, .is_exact = true};
   bool is_scattered = false;
   for (int i = 0; i < term.degree; i++) {
@@ -105,7 +105,7 @@ static Dimension dimension_of(const Box *box, Term term) {
   return dimension;
 }
 
-static double spread_of(const Box *box, const Index *index) {
+static double spread_of(const TouchedBox *box, const Index *index) {
   double spread = 1;
   FOR_EACH (term, *index) {
     Dimension dimension = dimension_of(box, term);
@@ -115,7 +115,7 @@ static double spread_of(const Box *box, const Index *index) {
 }
 
 // By rising stride. The terms of `(W + 2) * i` make one.
-static int list_dimensions(const Box *box, const Index *offset, Dimension *dimensions) {
+static int list_dimensions(const TouchedBox *box, const Index *offset, Dimension *dimensions) {
   int count = 0;
   FOR_EACH (term, *offset) {
     Dimension dimension = dimension_of(box, term);
@@ -142,11 +142,11 @@ static int list_dimensions(const Box *box, const Index *offset, Dimension *dimen
 
 // A dimension that steps no further than the one before has reached, as a window's does, only
 // lengthens that one.
-static Footprint footprint_in_buffer(const Box *box, Reference reference) {
+static CacheFootprint footprint_in_buffer(const TouchedBox *box, CostReference reference) {
   Dimension dimensions[MOST_DIMENSIONS];
   int count = list_dimensions(box, reference.subscripts[0], dimensions);
   double element = type_bytes(reference.tensor->type);
-  Footprint footprint = {1, element, 0};
+  CacheFootprint footprint = {1, element, 0};
   int i = 0;
   for (; i < count && dimensions[i].stride * element <= footprint.run_bytes + LINE_BYTES / 2.0; i++)
     footprint.run_bytes += dimensions[i].stride * element * (dimensions[i].count - 1);
@@ -165,25 +165,25 @@ static Footprint footprint_in_buffer(const Box *box, Reference reference) {
     points *= size_in(box, axis);
   footprint.runs = fmin(footprint.runs, points);
   double whole = element * fmax(typical_value(reference.tensor->shape[0]), 1);
-  return footprint.runs * footprint.run_bytes < whole ? footprint : (Footprint){1, whole, 0};
+  return footprint.runs * footprint.run_bytes < whole ? footprint : (CacheFootprint){1, whole, 0};
 }
 
-static Footprint footprint_of(const Box *box, Reference reference) {
+static CacheFootprint footprint_of(const TouchedBox *box, CostReference reference) {
   if (!tensor_is_local(reference.tensor))
     return footprint_in_buffer(box, reference);
   double bytes = type_bytes(reference.tensor->type);
   for (int i = 0; i < reference.rank; i++)
     bytes *= spread_of(box, reference.subscripts[i]);
-  return (Footprint){1, bytes, 0};
+  return (CacheFootprint){1, bytes, 0};
 }
 
-static double lines_in_run(Footprint footprint) {
+static double lines_in_run(CacheFootprint footprint) {
   double lines = footprint.run_bytes / LINE_BYTES;
   return footprint.alignment >= LINE_BYTES ? ceil(lines) : fmax(lines + 0.5, 1);
 }
 
 // Runs that are a large power of two apart crowd into a few of a cache's sets.
-static double occupied_bytes(Footprint footprint, double capacity) {
+static double occupied_bytes(CacheFootprint footprint, double capacity) {
   double bytes = lines_in_run(footprint) * LINE_BYTES;
   double crowded =
       footprint.runs > CACHE_WAYS ? fmin(footprint.alignment, capacity / CACHE_WAYS) : 0;
@@ -192,14 +192,14 @@ static double occupied_bytes(Footprint footprint, double capacity) {
 
 // A reference, with its footprint in one trip of each loop around it.
 typedef struct Trace {
-  Block *block;
-  Reference reference;
-  Footprint *footprints; // by depth
+  CostBlock *block;
+  CostReference reference;
+  CacheFootprint *footprints; // by depth
 } Trace;
 
 typedef LIST(Trace) Traces;
 
-static const Loop *common_loop(const Loop *a, const Loop *b) {
+static const CostLoop *common_loop(const CostLoop *a, const CostLoop *b) {
   while (a != b)
     if (a->depth > b->depth)
       a = a->outer;
@@ -209,15 +209,16 @@ static const Loop *common_loop(const Loop *a, const Loop *b) {
 }
 
 // Each trip of the loops from there outwards uses the same memory for a local.
-static int depth_of_home(const Model *model, const Block *own, const Tensor *local) {
-  const Loop *home = model->context ? model->context : own->loop;
+static int depth_of_home(const CostModel *model, const CostBlock *own, const Tensor *local) {
+  const CostLoop *home = model->context ? model->context : own->loop;
   FOR_EACH (block, model->blocks)
     FOR_EACH (reference, block.references)
       home = reference.tensor == local ? common_loop(home, block.loop) : home;
   return home->depth;
 }
 
-static void occupy(const Model *model, Loop *loop, const void *memory, Footprint footprint) {
+static void occupy(const CostModel *model, CostLoop *loop, const void *memory,
+                   CacheFootprint footprint) {
   int at = 0;
   while (at < loop->occupancies.count && loop->occupancies.items[at].memory != memory)
     at++;
@@ -231,17 +232,17 @@ static void occupy(const Model *model, Loop *loop, const void *memory, Footprint
   }
 }
 
-static Trace trace_reference(const Model *model, Block *block, Reference reference) {
-  Trace trace = {block, reference, NEW_ARRAY(model->arena, Footprint, block->loop->depth + 1)};
+static Trace trace_reference(const CostModel *model, CostBlock *block, CostReference reference) {
+  Trace trace = {block, reference, NEW_ARRAY(model->arena, CacheFootprint, block->loop->depth + 1)};
   const Compute *producer =
       tensor_is_local(reference.tensor) ? nest_find(model->root, reference.tensor->stage) : NULL;
   int home =
       producer && !is_packed_ahead(producer) ? depth_of_home(model, block, reference.tensor) : 0;
-  Box box;
+  TouchedBox box;
   box.ir = reference.tensor->ir;
   box.count = 0;
-  Footprint footprint = footprint_of(&box, reference);
-  for (Loop *loop = block->loop; loop; loop = loop->outer) {
+  CacheFootprint footprint = footprint_of(&box, reference);
+  for (CostLoop *loop = block->loop; loop; loop = loop->outer) {
     trace.footprints[loop->depth] = footprint;
     occupy(model, loop, buffer_memory(reference.tensor), footprint);
     if (loop->depth <= home)
@@ -253,7 +254,7 @@ static Trace trace_reference(const Model *model, Block *block, Reference referen
 }
 
 // A cache keeps all of what takes half of it, and nothing of what takes twice as much.
-static void find_misses(const Model *model, Loop *loop) {
+static void find_misses(const CostModel *model, CostLoop *loop) {
   for (; loop && loop->occupancies.count; loop = loop->outer) {
     for (int level = 0; level < CACHE_LEVELS; level++) {
       double bytes = 0;
@@ -275,11 +276,11 @@ static double followed_lines(Trace trace) {
 }
 
 // `shared` is the innermost loop in which something else has touched the tensor before, or NULL.
-static double fetched_lines(Trace trace, int level, const Loop *shared) {
-  const Loop *loop = trace.block->loop;
+static double fetched_lines(Trace trace, int level, const CostLoop *shared) {
+  const CostLoop *loop = trace.block->loop;
   double lines = 1;
   for (; loop->outer; loop = loop->outer) {
-    Footprint whole = trace.footprints[loop->depth - 1];
+    CacheFootprint whole = trace.footprints[loop->depth - 1];
     double once = whole.runs * lines_in_run(whole);
     lines = once + loop->misses[level] * fmax(loop->trips * lines - once, 0);
   }
@@ -287,18 +288,18 @@ static double fetched_lines(Trace trace, int level, const Loop *shared) {
   return lines * (shared ? shared->misses[level] : level ? loop->misses[level] : 1);
 }
 
-static const Loop *innermost_serial(const Loop *loop) {
+static const CostLoop *innermost_serial(const CostLoop *loop) {
   while (loop->nest->role == ROLE_LANES || loop->nest->role == ROLE_UNROLLED)
     loop = loop->outer;
   return loop;
 }
 
-static void price_trace(const Model *model, Trace trace, const Loop *shared) {
+static void price_trace(const CostModel *model, Trace trace, const CostLoop *shared) {
   const CoreCosts *costs = model->target->costs;
   bool is_store = trace.reference.is_store;
   double starts = (is_store ? costs->store_run : 1) / followed_lines(trace); // for each line
   // The more of a run that one trip takes, the more of its misses are in flight at once.
-  Footprint trip = trace.footprints[innermost_serial(trace.block->loop)->depth];
+  CacheFootprint trip = trace.footprints[innermost_serial(trace.block->loop)->depth];
   double streams =
       trace.reference.rank && trace.reference.subscripts[0]->has_values ? 1 : trip.runs;
   double factor = (1 + costs->short_trip * LINE_BYTES / fmax(trip.run_bytes, LINE_BYTES / 2.0)) *
@@ -310,16 +311,16 @@ static void price_trace(const Model *model, Trace trace, const Loop *shared) {
   }
 }
 
-void price_traffic(Model *model) {
+void price_traffic(CostModel *model) {
   Traces traces = {0};
-  for (Block *block = model->blocks.items; block < model->blocks.items + model->blocks.count;
+  for (CostBlock *block = model->blocks.items; block < model->blocks.items + model->blocks.count;
        block++)
     FOR_EACH (reference, block->references)
       PUSH(model->arena, traces, trace_reference(model, block, reference));
   FOR_EACH (block, model->blocks)
     find_misses(model, block.loop);
   FOR_EACH (trace, traces) {
-    const Loop *shared = NULL;
+    const CostLoop *shared = NULL;
     for (int i = 0; i < trace_at; i++)
       if (buffer_memory(traces.items[i].reference.tensor) == buffer_memory(trace.reference.tensor))
         shared = common_loop(traces.items[i].block->loop, trace.block->loop);

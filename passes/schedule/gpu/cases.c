@@ -15,7 +15,7 @@ static const Expr *unproved_parts(const Expr *condition) {
 }
 
 // Leaves out the earlier parts that the new one implies.
-static Case narrowed(Case wider, const Expr *condition) {
+static GpuCase narrowed(GpuCase wider, const Expr *condition) {
   Ir *ir = wider.ir;
   ir->facts = facts_assume(wider.variant->facts, condition, true);
   wider.when = expr_both(unproved_parts(wider.when), condition);
@@ -23,14 +23,14 @@ static Case narrowed(Case wider, const Expr *condition) {
   return wider;
 }
 
-static bool plan_rewritten_if(Case *rest, const Expr *condition, Plan *plan, const Kernel *kernel,
-                              Rewriter rewriter) {
+static bool plan_rewritten_if(GpuCase *rest, const Expr *condition, Plan *plan,
+                              const Kernel *kernel, Rewriter rewriter) {
   condition = unproved_parts(condition);
   Verdict verdict = condition ? decide(NULL, condition) : ALWAYS;
   if (verdict == NEVER)
     return true;
   const Facts *facts = rest->ir->facts;
-  Case chosen = *rest;
+  GpuCase chosen = *rest;
   if (verdict == UNKNOWN) {
     chosen.when = rewrite_expr(&rewriter, chosen.when); // so that its facts are about the new forms
     chosen = narrowed(chosen, condition);
@@ -42,7 +42,7 @@ static bool plan_rewritten_if(Case *rest, const Expr *condition, Plan *plan, con
   return verdict == UNKNOWN;
 }
 
-bool plan_if(Case *rest, const Expr *condition, Plan *plan, const Kernel *kernel) {
+bool plan_if(GpuCase *rest, const Expr *condition, Plan *plan, const Kernel *kernel) {
   return plan_rewritten_if(rest, condition, plan, kernel, rewriter_create(rest->ir, NULL, NULL));
 }
 
@@ -99,7 +99,7 @@ static bool can_align(Stream stream, int lanes, Axes *symbols) {
 
 // The lanes are worth having if most of the bytes then move as vectors. A small operand may need
 // several accesses for them.
-static int choose_lanes(Case chosen, Streams streams, Axes *symbols) {
+static int choose_lanes(GpuCase chosen, Streams streams, Axes *symbols) {
   enum { SMALL_SHARE = 64 };
   int lanes = chosen.has_byte_unit ? 2 * MOST_LANES : MOST_LANES;
   double most = 0;
@@ -122,7 +122,7 @@ static const Expr *is_multiple(const Index *index, int factor) {
                          index_constant(index->ir, 0));
 }
 
-bool plan_if_aligned(Case *rest, Alignment wanted, Plan *plan, const Kernel *kernel) {
+bool plan_if_aligned(GpuCase *rest, Alignment wanted, Plan *plan, const Kernel *kernel) {
   Axes symbols = {0};
   rest->lanes = rest->lanes == 1 ? 1 : choose_lanes(*rest, wanted.streams, &symbols);
   if (rest->lanes == 1)
@@ -150,14 +150,14 @@ bool plan_if_aligned(Case *rest, Alignment wanted, Plan *plan, const Kernel *ker
   return plan_rewritten_if(rest, expr_both(aligned, wanted.condition), plan, kernel, rewriter);
 }
 
-void plan_by_alignment(Case rest, Streams streams, const Var *also, Plan *plan, Kernel *kernel) {
+void plan_by_alignment(GpuCase rest, Streams streams, const Var *also, Plan *plan, Kernel *kernel) {
   if (!plan_if_aligned(&rest, (Alignment){streams, axes_of(also), NULL}, plan, kernel))
     return;
   rest.lanes = 1;
   plan(rest, kernel);
 }
 
-Nest *add_kernel(Case chosen, Kernel *kernel) {
+Nest *add_kernel(GpuCase chosen, Kernel *kernel) {
   kernel->when = chosen.when;
   kernel->work = estimate_work(kernel->stages, WARP_THREADS);
   record_offers(chosen, kernel);

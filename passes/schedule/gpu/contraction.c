@@ -8,7 +8,7 @@
 enum { FEWEST_ROWS = 8, MOST_PACKS = 4 };
 
 // The larger a tile, the less memory traffic it needs. But unless the units work while the threads
-// go on, several teams must fit side by side, to fill each other's waits at barriers.
+// go on, several thread blocks must fit side by side, to fill each other's waits at barriers.
 static const Tile large_tiles[] = {{1, 128, 64, 16, 128, 16},
                                    {1, 64, 128, 16, 128, 8},
                                    {WARP_THREADS, 128, 128, 32, 128, 2},
@@ -43,21 +43,21 @@ static const Index *count_tiles(const Kernel *kernel, Contraction contraction, T
   return count;
 }
 
-static void plan_tile(Case chosen, Kernel *kernel) {
-  offer_choice(&chosen, CHOICE_TEAM_ROWS, chosen.tile->rows, 32, 256);
-  offer_choice(&chosen, CHOICE_TEAM_COLUMNS, chosen.tile->columns, 64, 256);
-  plan_team_tiles(chosen, kernel);
+static void plan_tile(GpuCase chosen, Kernel *kernel) {
+  offer_choice(&chosen, CHOICE_THREAD_BLOCK_ROWS, chosen.tile->rows, 32, 256);
+  offer_choice(&chosen, CHOICE_THREAD_BLOCK_COLUMNS, chosen.tile->columns, 64, 256);
+  plan_thread_block_tiles(chosen, kernel);
 }
 
 // A tile stands for BUSY_TEAM of the target's `busy_threads`.
-enum { BUSY_TEAM = 1024, SHORTEST_CHUNK = 256 };
+enum { BUSY_THREAD_BLOCK = 1024, SHORTEST_CHUNK = 256 };
 
-static void split_reduction(Case chosen, Kernel *kernel) {
+static void split_reduction(GpuCase chosen, Kernel *kernel) {
   Contraction contraction = describe_contraction(chosen, kernel);
   const Index *one = index_constant(chosen.ir, 1);
   const Index *tiles = index_max(count_tiles(kernel, contraction, *chosen.tile), one);
-  const Index *chunks =
-      index_ceil_div(index_constant(chosen.ir, 2 * chosen.target->busy_threads / BUSY_TEAM), tiles);
+  const Index *chunks = index_ceil_div(
+      index_constant(chosen.ir, 2 * chosen.target->busy_threads / BUSY_THREAD_BLOCK), tiles);
   const Index *units =
       index_ceil_div(contraction.reduced->end, index_times(index_max(chunks, one), SHORTEST_CHUNK));
   Split split = split_reductions(chosen.variant->schedule, kernel, contraction.reduced,
@@ -67,7 +67,7 @@ static void split_reduction(Case chosen, Kernel *kernel) {
   plan_merge(chosen, split);
 }
 
-static bool may_be_large(Case chosen, Contraction contraction, Tile tile) {
+static bool may_be_large(GpuCase chosen, Contraction contraction, Tile tile) {
   const Stage *stage = contraction.stage;
   int issuers = contraction.units.count ? contraction.units.items[0]->threads : 1;
   bool has_small_states = stage->field_count == 1 && type_bytes(stage->fields[0].tensor->type) <= 4;
@@ -95,7 +95,7 @@ static const Expr *has_small_buffers(const Kernel *kernel, Contraction contracti
 enum { MOST_TERMS = 1 << 30 };
 
 // TMA takes its corners in 32 bits.
-static const Expr *has_short_sides(Case chosen, const Kernel *kernel) {
+static const Expr *has_short_sides(GpuCase chosen, const Kernel *kernel) {
   const Expr *are_short = NULL;
   FOR_EACH (axis, kernel->rows)
     if (chosen.target->has_tma && chosen.tile->issuers == WARPGROUP_THREADS &&
@@ -106,9 +106,11 @@ static const Expr *has_short_sides(Case chosen, const Kernel *kernel) {
 }
 
 // The limit on the terms lets subscripts divide them in 32 bits.
-static const Expr *fills_large_tiles(Case chosen, const Kernel *kernel, Contraction contraction) {
+static const Expr *fills_large_tiles(GpuCase chosen, const Kernel *kernel,
+                                     Contraction contraction) {
   Tile tile = *chosen.tile;
-  const Index *enough = index_constant(chosen.ir, chosen.target->busy_threads / 8 / tile.team);
+  const Index *enough =
+      index_constant(chosen.ir, chosen.target->busy_threads / 8 / tile.thread_block);
   const Expr *parts[] = {
       condition_at_most(enough, count_tiles(kernel, contraction, tile)),
       is_over_half_of(contraction.rows, tile.rows),
@@ -119,7 +121,7 @@ static const Expr *fills_large_tiles(Case chosen, const Kernel *kernel, Contract
   return all_of((Exprs){parts, COUNT_OF(parts), 0});
 }
 
-static const Tile *nearest_tile(Case chosen, Contraction contraction, const Tile *best,
+static const Tile *nearest_tile(GpuCase chosen, Contraction contraction, const Tile *best,
                                 const Tile *tiles, int count) {
   for (const Tile *tile = tiles; tile < tiles + count; tile++)
     if (may_be_large(chosen, contraction, *tile) &&
@@ -130,7 +132,7 @@ static const Tile *nearest_tile(Case chosen, Contraction contraction, const Tile
 }
 
 // Where sizes are open, the tile without a unit lies along the side that is likely the longer.
-static bool is_likely(Case chosen, const Kernel *kernel, Contraction contraction) {
+static bool is_likely(GpuCase chosen, const Kernel *kernel, Contraction contraction) {
   bool is_tall = estimate_extent(contraction.rows) >= estimate_extent(contraction.columns);
   return chosen.tile->issuers > 1 || is_tall == (chosen.tile->rows > chosen.tile->columns) ||
          decide(NULL, fills_large_tiles(chosen, kernel, contraction)) == ALWAYS ||
@@ -139,8 +141,8 @@ static bool is_likely(Case chosen, const Kernel *kernel, Contraction contraction
 }
 
 // Large tiles serve if there are enough of them to go round. With very few even of the small ones,
-// several teams share each.
-static void choose_tile(Case rest, Kernel *kernel) {
+// several thread blocks share each.
+static void choose_tile(GpuCase rest, Kernel *kernel) {
   Contraction contraction = describe_contraction(rest, kernel);
   bool is_tuned = distance_from_tuned(rest, 1, 1) > 0;
   for (int i = 0; i < COUNT_OF(large_tiles) && !is_tuned; i++) {
@@ -152,7 +154,7 @@ static void choose_tile(Case rest, Kernel *kernel) {
   rest.tile = &small_tiles[contraction.units.count > 0];
   rest.tile = nearest_tile(rest, contraction, rest.tile, large_tiles, COUNT_OF(large_tiles));
   rest.tile = nearest_tile(rest, contraction, rest.tile, other_tiles, COUNT_OF(other_tiles));
-  const Index *enough = index_constant(rest.ir, rest.target->busy_threads / BUSY_TEAM / 2);
+  const Index *enough = index_constant(rest.ir, rest.target->busy_threads / BUSY_THREAD_BLOCK / 2);
   const Expr *is_deep =
       expr_both(condition_less(count_tiles(kernel, contraction, *rest.tile), enough),
                 condition_at_most(index_constant(rest.ir, (int64_t)4 * SHORTEST_CHUNK),
@@ -161,7 +163,7 @@ static void choose_tile(Case rest, Kernel *kernel) {
     plan_tile(rest, kernel);
 }
 
-static void plan_aligned(Case chosen, Kernel *kernel) {
+static void plan_aligned(GpuCase chosen, Kernel *kernel) {
   Contraction contraction = describe_contraction(chosen, kernel);
   chosen.has_byte_unit =
       contraction.units.count && type_bytes(contraction.parts.items[0]->type) == 1;
@@ -221,7 +223,7 @@ static void pad_terms(Stage *stage) {
 
 // Makes it a product of matrices, however its subscripts then divide. So a convolution's tiles span
 // the short rows of its images.
-static bool flatten(Case chosen, Kernel *kernel) {
+static bool flatten(GpuCase chosen, Kernel *kernel) {
   pad_terms(kernel->stages.items[0]);
   Contraction contraction = describe_contraction(chosen, kernel);
   Axes groups[] = {contraction.stage->reduced, axes_like(contraction.stage, contraction.rows),
@@ -256,20 +258,20 @@ static bool streams_bytes(const Kernel *kernel) {
 }
 
 // It is a reduction that streams its large operand, whose threads go the way that memory runs.
-static void plan_thin(Case chosen, Kernel *kernel) {
+static void plan_thin(GpuCase chosen, Kernel *kernel) {
   join_terms(kernel);
   const Stage *stage = kernel->stages.items[0];
   const Expr *largest = largest_load(kernel);
   const Var *along = cheapest_axis(as_stages(largest, largest->axes), largest->axes);
   chosen.is_thin = true;
-  chosen.team = axes_contain(stage->reduced, along) && !axes_are_ragged(stage->reduced) &&
-                        estimate_extent(along) >= WARP_THREADS
-                    ? WARP_THREADS
-                    : 0;
+  chosen.thread_block = axes_contain(stage->reduced, along) && !axes_are_ragged(stage->reduced) &&
+                                estimate_extent(along) >= WARP_THREADS
+                            ? WARP_THREADS
+                            : 0;
   plan_rows(chosen, kernel);
 }
 
-bool plan_tiled_contraction(Case *rest, const Kernel *kernel) {
+bool plan_tiled_contraction(GpuCase *rest, const Kernel *kernel) {
   if (rest->is_split || !is_finished_in_place(kernel) ||
       !describe_contraction(*rest, kernel).reduced)
     return true;

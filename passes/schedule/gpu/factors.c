@@ -43,7 +43,7 @@ static void scale_results(Kernel *kernel, const Expr *scale) {
   kernel->stages = stages_joined(stages_joined(stages_of(sum), stages_of(scaled)), later);
 }
 
-static bool goes_to_unit(Case chosen, const Kernel *kernel, const Expr *const factors[2]) {
+static bool goes_to_unit(GpuCase chosen, const Kernel *kernel, const Expr *const factors[2]) {
   Field *field = &kernel->stages.items[0]->fields[0];
   const Expr *old = field->value;
   field->value =
@@ -54,7 +54,7 @@ static bool goes_to_unit(Case chosen, const Kernel *kernel, const Expr *const fa
   return goes;
 }
 
-void narrow_factors(Case chosen, Kernel *kernel) {
+void narrow_factors(GpuCase chosen, Kernel *kernel) {
   const Stage *stage = kernel->stages.items[0];
   const Expr *factors[2];
   const Expr *scale = NULL;

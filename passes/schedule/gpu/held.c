@@ -1,21 +1,22 @@
-// Kernels that pass over a row several times, as softmax and the norms do. The team loads the row
-// once and holds it in its registers, which takes a kernel for each range of lengths. A reduction
-// across the rows has its states there too, while the team goes through a chunk of them.
+// Kernels that pass over a row several times, as softmax and the norms do. The thread block loads
+// the row once and holds it in its registers, which takes a kernel for each range of lengths. A
+// reduction across the rows has its states there too, while the thread block goes through a chunk
+// of them.
 #include "passes/schedule/gpu/gpu.h"
 
-enum { HELD_REGISTERS = 48, MOST_POINTS = 16, SMALLEST_TEAM = 2, SHORTEST_CHUNK = 4 };
+enum { HELD_REGISTERS = 48, MOST_POINTS = 16, SMALLEST_THREAD_BLOCK = 2, SHORTEST_CHUNK = 4 };
 
-typedef struct Row {
+typedef struct HeldRow {
   Stages body, after; // what runs for each row, and what finishes the reductions across rows
   Phases phases;
   Axes crossed;
   const Var *along; // one of the axes inside a row; NULL unless they all have the same range
   int passes;
-} Row;
+} HeldRow;
 
-static Row describe_row(const Kernel *kernel) {
+static HeldRow describe_row(const Kernel *kernel) {
   Arena *arena = stages_context(kernel->stages)->arena;
-  Row row = {0};
+  HeldRow row = {0};
   Axes kept = kernel->rows;
   bool is_uniform = true;
   FOR_EACH (stage, kernel->stages) {
@@ -53,7 +54,7 @@ static bool keeps_to_own_points(const Kernel *kernel) {
 
 // The loads that differ from row to row. Those of the first pass are all started before any is
 // used.
-static Exprs streamed_loads(const Kernel *kernel, Row row) {
+static Exprs streamed_loads(const Kernel *kernel, HeldRow row) {
   Exprs loads = {0};
   if (kernel->rows.count >= MAX_RANK) // a local for a row would have one axis too many
     return loads;
@@ -70,7 +71,7 @@ static Exprs streamed_loads(const Kernel *kernel, Row row) {
 }
 
 // The points of a row that one thread can hold.
-static int points_held(const Kernel *kernel, Row row) {
+static int points_held(const Kernel *kernel, HeldRow row) {
   Exprs loads = streamed_loads(kernel, row);
   int bytes = 0;
   FOR_EACH (load, loads)
@@ -86,21 +87,21 @@ static int points_held(const Kernel *kernel, Row row) {
   return points;
 }
 
-// The largest team takes twice its share, which is still better than reading the row again.
+// The largest thread block takes twice its share, which is still better than reading the row again.
 static int longest_row(const Target *target, int points) {
-  return 2 * target->largest_team * points;
+  return 2 * target->largest_thread_block * points;
 }
 
-static void add_phases(Case chosen, Nest *nest, Phases phases) {
+static void add_phases(GpuCase chosen, Nest *nest, Phases phases) {
   FOR_EACH (phase, phases) {
-    Share share = {phase.axes.count ? phase.axes.items[0] : NULL, chosen.copies, chosen.team,
-                   chosen.lanes, 1};
+    Share share = {phase.axes.count ? phase.axes.items[0] : NULL, chosen.unroll_factor,
+                   chosen.thread_block, chosen.lanes, 1};
     add_stages(add_share(nest, share), share, phase.stages);
   }
 }
 
 // Returns the stages that load the row, which also go first in the kernel.
-static Stages hold_loads(Kernel *kernel, Row row) {
+static Stages hold_loads(Kernel *kernel, HeldRow row) {
   Ir *ir = row.along->end->ir;
   Rewriter rewriter = rewriter_create(ir, NULL, NULL);
   Exprs loads = streamed_loads(kernel, row);
@@ -119,8 +120,8 @@ static Stages hold_loads(Kernel *kernel, Row row) {
   return packs;
 }
 
-static void add_held_rows(Case chosen, Kernel *kernel, const Var *chunk) {
-  Row row = describe_row(kernel);
+static void add_held_rows(GpuCase chosen, Kernel *kernel, const Var *chunk) {
+  HeldRow row = describe_row(kernel);
   Axes order = order_loops(row.body, kernel->rows, (Tiling){0});
   Axes items = axes_without(order, row.crossed);
   Stages packs = hold_loads(kernel, row);
@@ -130,7 +131,7 @@ static void add_held_rows(Case chosen, Kernel *kernel, const Var *chunk) {
   FOR_EACH (axis, items)
     item = add_step(item, axis, 1, ROLE_PARALLEL);
   Nest *nest = add_loops(item, row.body, axes_among(order, row.crossed), (Tiling){0},
-                         SUM_CHAIN / chosen.copies);
+                         SUM_CHAIN / chosen.unroll_factor);
   if (packs.count)
     add_phases(chosen, nest, find_phases(packs, kernel->rows));
   add_phases(chosen, nest, row.phases);
@@ -138,15 +139,15 @@ static void add_held_rows(Case chosen, Kernel *kernel, const Var *chunk) {
     add_phases(chosen, item, find_phases(row.after, items));
 }
 
-static void plan_range(Case chosen, Kernel *kernel) {
-  Row row = describe_row(kernel);
+static void plan_range(GpuCase chosen, Kernel *kernel) {
+  HeldRow row = describe_row(kernel);
   if (!row.crossed.count) {
     add_held_rows(chosen, kernel, NULL);
     return;
   }
   const Var *axis = order_loops(row.body, row.crossed, (Tiling){0}).items[0];
-  const Index *chunks =
-      index_constant(chosen.ir, (chosen.target->busy_threads / 2 + chosen.team - 1) / chosen.team);
+  const Index *chunks = index_constant(
+      chosen.ir, (chosen.target->busy_threads / 2 + chosen.thread_block - 1) / chosen.thread_block);
   const Index *length = index_max(index_ceil_div(axis_extent(axis), chunks),
                                   index_constant(chosen.ir, SHORTEST_CHUNK));
   Split split = split_reductions(chosen.variant->schedule, kernel, axis, length);
@@ -154,18 +155,24 @@ static void plan_range(Case chosen, Kernel *kernel) {
   plan_merge(chosen, split);
 }
 
-// A thread takes all the points that it can hold, unless then a team's accesses would be narrow.
-static bool plan_up_to(Case *rest, const Kernel *kernel, int capacity, int points) {
+// A thread takes all the points that it can hold, unless then a thread block's accesses would be
+// narrow.
+static bool plan_up_to(GpuCase *rest, const Kernel *kernel, int capacity, int points) {
   enum { NARROWEST_ACCESS = 16 };
-  rest->team = SMALLEST_TEAM;
-  while (rest->team * (points > rest->lanes ? points : rest->lanes) < capacity ||
-         (rest->team * rest->lanes < NARROWEST_ACCESS && 4 * rest->team * rest->lanes < capacity))
-    rest->team *= 2;
-  rest->team = rest->team < rest->target->largest_team ? rest->team : rest->target->largest_team;
-  Case own = *rest;
+  rest->thread_block = SMALLEST_THREAD_BLOCK;
+  while (rest->thread_block * (points > rest->lanes ? points : rest->lanes) < capacity ||
+         (rest->thread_block * rest->lanes < NARROWEST_ACCESS &&
+          4 * rest->thread_block * rest->lanes < capacity))
+    rest->thread_block *= 2;
+  rest->thread_block = rest->thread_block < rest->target->largest_thread_block
+                           ? rest->thread_block
+                           : rest->target->largest_thread_block;
+  GpuCase own = *rest;
   int fewest = capacity / (2 * (points > rest->lanes ? points : rest->lanes));
-  own.team = offer_choice(&own, CHOICE_TEAM, own.team, fewest, rest->target->largest_team);
-  own.copies = (capacity + own.team * own.lanes - 1) / (own.team * own.lanes);
+  own.thread_block = offer_choice(&own, CHOICE_THREADS_PER_ROW, own.thread_block, fewest,
+                                  rest->target->largest_thread_block);
+  own.unroll_factor =
+      (capacity + own.thread_block * own.lanes - 1) / (own.thread_block * own.lanes);
   const Index *limit = index_constant(rest->ir, capacity);
   bool is_left =
       plan_if(&own, condition_at_most(describe_row(kernel).along->end, limit), plan_range, kernel);
@@ -174,9 +181,9 @@ static bool plan_up_to(Case *rest, const Kernel *kernel, int capacity, int point
 }
 
 // The ranges lie closest for long, aligned rows, which matter most.
-static void plan_ranges(Case rest, Kernel *kernel) {
+static void plan_ranges(GpuCase rest, Kernel *kernel) {
   static const int fractions[2][8] = {{512, 64, 8, 1}, {256, 64, 16, 8, 4, 2, 1}};
-  Row row = describe_row(kernel);
+  HeldRow row = describe_row(kernel);
   int points = points_held(kernel, row);
   int longest = longest_row(rest.target, points);
   int64_t length = 0;
@@ -189,21 +196,21 @@ static void plan_ranges(Case rest, Kernel *kernel) {
       return;
 }
 
-static void plan_aligned(Case chosen, Kernel *kernel) {
-  Row row = describe_row(kernel);
+static void plan_aligned(GpuCase chosen, Kernel *kernel) {
+  HeldRow row = describe_row(kernel);
   Streams streams = {0};
   FOR_EACH (phase, row.phases)
     add_streams(&streams, phase.stages, phase.axes.count ? phase.axes.items[0] : NULL);
   plan_by_alignment(chosen, streams, NULL, plan_ranges, kernel);
 }
 
-bool plan_held_rows(Case *rest, const Kernel *kernel) {
+bool plan_held_rows(GpuCase *rest, const Kernel *kernel) {
   if (rest->is_split)
     return true;
-  Row row = describe_row(kernel);
+  HeldRow row = describe_row(kernel);
   // Only here is the axis sure to be proved plain: the cases below rewrite the sizes in its range.
   if (!row.along || !axis_is_plain(row.along) || row.passes < (row.crossed.count ? 1 : 2) ||
-      !keeps_to_own_points(kernel) || !rows_suit_teams(kernel, row.body))
+      !keeps_to_own_points(kernel) || !rows_suit_thread_blocks(kernel, row.body))
     return true;
   const Index *longest =
       index_constant(rest->ir, longest_row(rest->target, points_held(kernel, row)));

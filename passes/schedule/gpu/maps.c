@@ -5,7 +5,7 @@
 
 #include "passes/schedule/gpu/gpu.h"
 
-enum { SCALAR_COPIES = 4, TILE = 32, TILE_TEAM = 256, SHORTEST_TILE = 12, MOST_TILES = 4 };
+enum { SCALAR_COPIES = 4, TILE = 32, TILE_THREAD_BLOCK = 256, SHORTEST_TILE = 12, MOST_TILES = 4 };
 
 // The axis that threads go along: that of the first store, unless it is short.
 static const Var *thread_axis(const Kernel *kernel) {
@@ -32,38 +32,40 @@ static Share sharing_axis(const Kernel *kernel, Axes order) {
         (needs_transposes(accesses, LAST(order), axis) || overlaps_along(accesses, axis)))
       return (Share){axis, (int)fmin(estimate_extent(axis), cost <= HEAVY_BODY ? SCALAR_COPIES : 2),
                      1, 1, 0};
-  return (Share){butterfly.jam == LAST(order) ? NULL : butterfly.jam, butterfly.copies, 1, 1, 0};
+  return (Share){butterfly.jam == LAST(order) ? NULL : butterfly.jam, butterfly.unroll_factor, 1, 1,
+                 0};
 }
 
 // A thread without lanes takes several points, to have enough loads in flight.
-static Share second_axis(Case chosen, const Kernel *kernel, Axes order) {
+static Share second_axis(GpuCase chosen, const Kernel *kernel, Axes order) {
   Share share = sharing_axis(kernel, order);
-  if (share.axis && share.copies <= SCALAR_COPIES)
+  if (share.axis && share.unroll_factor <= SCALAR_COPIES)
     return share;
   const Var *outer = order.count > 1 ? order.items[order.count - 2] : NULL;
   bool is_long = outer && estimate_extent(outer) >= 2 * SCALAR_COPIES;
   return (Share){chosen.lanes == 1 && is_long ? outer : NULL, SCALAR_COPIES, 1, 1, 0};
 }
 
-static void plan_flat(Case chosen, Kernel *kernel) {
+static void plan_flat(GpuCase chosen, Kernel *kernel) {
   Axes order = order_rows(kernel, thread_axis(kernel));
   Share along = {order.count ? LAST(order) : NULL, 1, 1, chosen.lanes, 0};
   Share across = order.count ? second_axis(chosen, kernel, order) : (Share){0};
   if (order.count == 1 && chosen.lanes == 1)
     along = (Share){along.axis, SCALAR_COPIES, WARP_THREADS, 1, 0};
   if (!across.axis && along.axis && chosen.access == ACCESS_PLAIN) {
-    along.copies = offer_choice(&chosen, CHOICE_COPIES, along.copies, 1, SCALAR_COPIES);
-    along.threads = along.copies > 1 ? WARP_THREADS : along.threads;
+    along.unroll_factor =
+        offer_choice(&chosen, CHOICE_COPIES, along.unroll_factor, 1, SCALAR_COPIES);
+    along.threads = along.unroll_factor > 1 ? WARP_THREADS : along.threads;
   }
   Nest *nest = add_kernel(chosen, kernel);
   FOR_EACH (axis, order)
     nest = add_step(nest, axis,
                     axis == along.axis    ? share_extent(along)
-                    : axis == across.axis ? across.copies
+                    : axis == across.axis ? across.unroll_factor
                                           : 1,
                     ROLE_PARALLEL);
   if (across.axis)
-    nest = add_step(nest, across.axis, across.copies, ROLE_SERIAL);
+    nest = add_step(nest, across.axis, across.unroll_factor, ROLE_SERIAL);
   if (share_extent(along) > 1)
     nest = add_step(nest, along.axis, share_extent(along), ROLE_SERIAL);
   nest = add_share(along.threads > 1 ? add_share(nest, along) : nest, across);
@@ -97,13 +99,13 @@ static const Var *transposed_axis(const Kernel *kernel, const Var *along) {
 }
 
 static Compute *add_square(Nest *parent, const Var *outer, const Var *inner, Stages stages) {
-  Share rows = {outer, TILE * TILE / TILE_TEAM, TILE_TEAM / TILE, 1, TILE};
+  Share rows = {outer, TILE * TILE / TILE_THREAD_BLOCK, TILE_THREAD_BLOCK / TILE, 1, TILE};
   Share columns = {inner, 1, TILE, 1, 1};
   return add_stages(add_share(add_share(parent, rows), columns), columns, stages);
 }
 
 // Each row of the tile starts one bank further on, so that a column touches every bank once.
-static void plan_transposed(Case chosen, Kernel *kernel) {
+static void plan_transposed(GpuCase chosen, Kernel *kernel) {
   Arena *arena = chosen.ir->arena;
   const Var *along = thread_axis(kernel);
   const Var *across = transposed_axis(kernel, along);
@@ -131,7 +133,7 @@ static void plan_transposed(Case chosen, Kernel *kernel) {
   add_square(nest, across, along, main)->access = chosen.access;
 }
 
-void plan_map(Case rest, Kernel *kernel) {
+void plan_map(GpuCase rest, Kernel *kernel) {
   const Var *along = thread_axis(kernel);
   const Var *across = along ? transposed_axis(kernel, along) : NULL;
   const Index *shortest = index_constant(rest.ir, SHORTEST_TILE);

@@ -8,8 +8,8 @@ static bool has_inner_axes(const Kernel *kernel) {
   return false;
 }
 
-// Teams reduce along rows. So if the kernel does nothing but reduce across some of its rows, those
-// axes become the inside of the others. Says whether a reduction still crosses rows.
+// Thread blocks reduce along rows. So if the kernel does nothing but reduce across some of its
+// rows, those axes become the inside of the others. Says whether a reduction still crosses rows.
 static bool crosses_rows(Kernel *kernel) {
   Axes kept = kernel->rows;
   FOR_EACH (stage, kernel->stages)
@@ -19,13 +19,13 @@ static bool crosses_rows(Kernel *kernel) {
   return kept.count < kernel->rows.count;
 }
 
-void plan_in_pieces(Case chosen, Kernel *kernel) {
+void plan_in_pieces(GpuCase chosen, Kernel *kernel) {
   Kernels pieces = cut_into_passes(chosen.variant->schedule, kernel);
   FOR_EACH (piece, pieces)
     plan_if(&chosen, NULL, plan_for_gpu, piece);
 }
 
-void plan_for_gpu(Case rest, Kernel *kernel) {
+void plan_for_gpu(GpuCase rest, Kernel *kernel) {
   FOR_EACH (stage, kernel->stages)
     if (stage->is_injective && axes_are_plain(stage->axes))
       stage->reduced = (Axes){0};
@@ -52,8 +52,8 @@ void plan_for_gpu(Case rest, Kernel *kernel) {
 }
 
 // Partial results are too few for lanes to matter.
-void plan_merge(Case chosen, Split split) {
-  Case merging = {chosen.ir,  chosen.variant,   chosen.target,    chosen.when,
-                  .lanes = 1, .is_split = true, .is_merge = true, .tuning = chosen.tuning};
+void plan_merge(GpuCase chosen, Split split) {
+  GpuCase merging = {chosen.ir,  chosen.variant,   chosen.target,    chosen.when,
+                     .lanes = 1, .is_split = true, .is_merge = true, .tuning = chosen.tuning};
   plan_for_gpu(merging, split.merge);
 }

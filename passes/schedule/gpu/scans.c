@@ -34,7 +34,7 @@ static Axes with_axis(Axes axes, const Var *axis) {
   return axes;
 }
 
-static Tensor *store_totals(Case chosen, Kernel *kernel, Tensor *local, Axes rows,
+static Tensor *store_totals(GpuCase chosen, Kernel *kernel, Tensor *local, Axes rows,
                             const Var *chunk) {
   const Index *size = index_mul(count_points(chosen.ir, rows), chunk->end);
   Tensor *buffer = tensor_create(chosen.ir, "totals", local->type, &size, 1);
@@ -47,7 +47,7 @@ static Tensor *store_totals(Case chosen, Kernel *kernel, Tensor *local, Axes row
   return buffer;
 }
 
-static Tensor *total_each_chunk(Case chosen, Kernel *kernel, Axes rows, const Var *chunk) {
+static Tensor *total_each_chunk(GpuCase chosen, Kernel *kernel, Axes rows, const Var *chunk) {
   const Stage *scan = find_scan(kernel->stages);
   Stages all = kernel->stages;
   kernel->stages = (Stages){0};
@@ -63,7 +63,8 @@ static Tensor *total_each_chunk(Case chosen, Kernel *kernel, Axes rows, const Va
       chunk);
 }
 
-static Tensor *scan_totals(Case chosen, Tensor *totals, Field field, Axes rows, const Var *chunk) {
+static Tensor *scan_totals(GpuCase chosen, Tensor *totals, Field field, Axes rows,
+                           const Var *chunk) {
   const Index *offset = total_offset(rows, chunk->index);
   Stage *scan = stage_create(chosen.ir, STAGE_SCAN, with_axis(rows, chunk), axes_of(chunk));
   const Expr *update =
@@ -73,7 +74,7 @@ static Tensor *scan_totals(Case chosen, Tensor *totals, Field field, Axes rows, 
                       chunk);
 }
 
-void plan_long_scan(Case chosen, Kernel *kernel, const Index *length) {
+void plan_long_scan(GpuCase chosen, Kernel *kernel, const Index *length) {
   Ir *ir = chosen.ir;
   Axes rows = kernel->rows;
   const Var *axis = find_scan(kernel->stages)->reduced.items[0];

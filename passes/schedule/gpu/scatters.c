@@ -10,7 +10,7 @@ static void drop_order(Kernel *kernel, Stage *store) {
       PUSH(axis->end->ir->arena, kernel->rows, axis);
 }
 
-static void plan_atomic(Case chosen, Kernel *kernel) {
+static void plan_atomic(GpuCase chosen, Kernel *kernel) {
   drop_order(kernel, kernel->stages.items[0]);
   chosen.access = ACCESS_ATOMIC;
   chosen.lanes = 1;
@@ -18,7 +18,7 @@ static void plan_atomic(Case chosen, Kernel *kernel) {
 }
 
 // Only the ballots that are used get cleared, so the cost follows the points and not the buffer.
-static void plan_by_vote(Case chosen, Kernel *kernel) {
+static void plan_by_vote(GpuCase chosen, Kernel *kernel) {
   Ir *ir = chosen.ir;
   Stage *store = kernel->stages.items[0];
   Destination to = scatter_destination(store);
@@ -39,7 +39,7 @@ static void plan_by_vote(Case chosen, Kernel *kernel) {
   for (int i = 0; i < COUNT_OF(votes); i++) {
     Stage *vote = store_create(winners, voters, ballot, votes[i]);
     vote->condition = store->condition;
-    Case voting = chosen;
+    GpuCase voting = chosen;
     voting.lanes = 1;
     voting.access = votes[i]->has_state ? ACCESS_ATOMIC : ACCESS_PLAIN;
     plan_if(&voting, NULL, plan_for_gpu, &(Kernel){.stages = stages_of(vote), .rows = voters});
@@ -51,7 +51,7 @@ static void plan_by_vote(Case chosen, Kernel *kernel) {
   plan_for_gpu(chosen, kernel);
 }
 
-bool plan_unordered_scatter(Case *rest, const Kernel *kernel) {
+bool plan_unordered_scatter(GpuCase *rest, const Kernel *kernel) {
   enum { FEW_POINTS = 16 }; // which are quicker in order than in three kernels
   const Stage *store = lone_scatter(kernel);
   if (!store)

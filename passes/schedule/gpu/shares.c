@@ -7,13 +7,13 @@
 enum { SECTOR_BYTES = 32 }; // the least that memory delivers
 
 int share_extent(Share share) {
-  return share.axis ? share.copies * share.threads * share.lanes : 1;
+  return share.axis ? share.unroll_factor * share.threads * share.lanes : 1;
 }
 
 Nest *add_share(Nest *parent, Share share) {
-  if (share.axis && (share.copies > 1 || share.threads == 1)) {
+  if (share.axis && (share.unroll_factor > 1 || share.threads == 1)) {
     parent = add_step(parent, share.axis, (int64_t)share.threads * share.lanes, ROLE_UNROLLED);
-    parent->count = share.copies;
+    parent->count = share.unroll_factor;
   }
   if (share.axis && share.threads > 1) {
     parent = add_step(parent, share.axis, share.lanes, ROLE_THREADS);
@@ -46,20 +46,20 @@ static int least(int a, int b) {
   return a < b ? a : b;
 }
 
-Compute *add_shared_pack(Case chosen, Nest *parent, Stage *pack, int lines, int length) {
+Compute *add_shared_pack(GpuCase chosen, Nest *parent, Stage *pack, int lines, int length) {
   const Var *outer = pack->axes.items[pack->axes.count - 2];
   int padding = PACK_BYTES / type_bytes(pack->fields[0].tensor->type);
   int lanes = least(chosen.lanes, padding);
   int vectors = length / lanes;
   // A thread with a few lines of a few points each computes fewer subscripts than with one of many.
-  int threads = least(vectors & -vectors, lanes > 1 ? chosen.team : WARP_THREADS);
+  int threads = least(vectors & -vectors, lanes > 1 ? chosen.thread_block : WARP_THREADS);
   Share along = {LAST(pack->axes), vectors / threads, threads, lanes, 1};
-  int sharers = least(lines & -lines, chosen.team / threads);
+  int sharers = least(lines & -lines, chosen.thread_block / threads);
   Share across = {outer, lines / sharers, sharers, 1, threads};
   // Eight threads store at once. If they take two padded lines of 64 bytes, those must be four
   // apart to lie in different banks.
   if (lanes == padding && threads == 4 && vectors == 4 && sharers >= 8) {
-    parent = add_share(parent, (Share){outer, across.copies, sharers / 8, 8, WARP_THREADS});
+    parent = add_share(parent, (Share){outer, across.unroll_factor, sharers / 8, 8, WARP_THREADS});
     parent = add_share(parent, (Share){outer, 1, 2, 4, 4});
     across = (Share){outer, 1, 4, 1, 8};
   }

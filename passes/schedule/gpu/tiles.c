@@ -1,6 +1,15 @@
-// A team takes a tile of a contraction's result, and each thread keeps a part of it in registers.
-// The operands pass through shared memory a slice at a time, several slices ahead. Products of
-// halves go to the matrix units; anything else runs as the update says.
+// The tiles of a GPU's contraction, as in CUTLASS. A thread block takes a tile of the result, and
+// each thread keeps a part of it in registers. The operands pass through shared memory in a
+// software pipeline:
+//
+//   y[i, j] += a[i, k] * b[k, j]   becomes   parallel i by 128, j by 128
+//                                              serial k by 32, with 3 pipeline stages
+//                                                copy the slices of a and b to shared memory
+//                                                each warp: y[64 by 64] += its rows times its
+//                                                columns
+//                                              store y
+//
+// Products that a matrix unit takes go to it; anything else runs as the update says.
 #include "passes/schedule/gpu/tiles.h"
 
 #include "ir/schedule/matrix.h"
@@ -22,7 +31,7 @@ static int pipeline_stages(const Target *target, const MatrixUnit *unit) {
   return 2 + target->has_async_copies + (unit && unit->place == FACTORS_IN_PANELS);
 }
 
-Contraction describe_contraction(Case chosen, const Kernel *kernel) {
+Contraction describe_contraction(GpuCase chosen, const Kernel *kernel) {
   Contraction contraction = {.stage = kernel->stages.items[0]};
   const Expr *operands[2];
   if (!find_operand_axes(contraction.stage, &contraction.rows, &contraction.columns))
@@ -62,7 +71,7 @@ Streams packed_streams(Contraction contraction) {
 }
 
 // A product takes whole slices, so the reduced axis is made longer, and the operands zero there.
-static Contraction pad_with_zeros(Case chosen, Contraction contraction, int slice) {
+static Contraction pad_with_zeros(GpuCase chosen, Contraction contraction, int slice) {
   const Var *old = contraction.reduced;
   const Index *slices = index_ceil_div(axis_extent(old), index_constant(chosen.ir, slice));
   const Index *end = index_add(old->begin, index_times(slices, slice));
@@ -93,12 +102,12 @@ static int least(int a, int b) {
   return a < b ? a : b;
 }
 
-typedef struct TeamWorker {
+typedef struct GpuWorker {
   Worker worker;
-  Case chosen;
+  GpuCase chosen;
   Contraction contraction;
   int lanes; // of a thread's states
-} TeamWorker;
+} GpuWorker;
 
 // The axis that its operand runs along comes last.
 static Axes pack_axes(Contraction contraction, const Expr *part) {
@@ -115,14 +124,15 @@ static bool has_wide_padding(Contraction contraction, const Expr *part) {
          inner_axis(contraction, part) != contraction.reduced;
 }
 
-static void add_team_pack(const Worker *worker, Nest *nest, const Product *product, Stage *pack) {
+static void add_thread_block_pack(const Worker *worker, Nest *nest, const Product *product,
+                                  Stage *pack) {
   (void)product;
-  Case chosen = ((const TeamWorker *)worker)->chosen;
-  Contraction contraction = ((const TeamWorker *)worker)->contraction;
+  GpuCase chosen = ((const GpuWorker *)worker)->chosen;
+  Contraction contraction = ((const GpuWorker *)worker)->contraction;
   Tile tile = *chosen.tile;
   const Var *inner = LAST(pack->axes);
   const Var *outer = pack->axes.items[pack->axes.count - 2];
-  chosen.team = tile.team;
+  chosen.thread_block = tile.thread_block;
   Compute *leaf = add_shared_pack(chosen, nest, pack, extent_in(tile, contraction, outer),
                                   extent_in(tile, contraction, inner));
   const MatrixUnit *unit = unit_of(contraction, tile);
@@ -135,10 +145,10 @@ static void add_team_pack(const Worker *worker, Nest *nest, const Product *produ
 // memory serves twice as many threads at once if each pair reads the same.
 static Share add_even_states(Nest **nest, Contraction contraction, Tile tile, int lanes) {
   enum { PAIR = 2 };
-  int threads = tile.team / tile.row_sharers;
-  int copies = tile.rows / tile.row_sharers;
-  *nest = add_share(
-      *nest, (Share){contraction.rows, copies, tile.row_sharers / PAIR, PAIR, PAIR * threads});
+  int threads = tile.thread_block / tile.row_sharers;
+  int unroll_factor = tile.rows / tile.row_sharers;
+  *nest = add_share(*nest, (Share){contraction.rows, unroll_factor, tile.row_sharers / PAIR, PAIR,
+                                   PAIR * threads});
   *nest = add_share(*nest, (Share){contraction.rows, 1, PAIR, 1, 1});
   return (Share){contraction.columns, tile.columns / threads / lanes, threads, lanes, PAIR};
 }
@@ -146,7 +156,7 @@ static Share add_even_states(Nest **nest, Contraction contraction, Tile tile, in
 // Each thread has the points that the matrix unit gives it.
 static Share add_matrix_states(Nest **nest, Contraction contraction, Tile tile) {
   const MatrixUnit *unit = unit_of(contraction, tile);
-  int column_warps = tile.team / WARP_THREADS / tile.row_sharers;
+  int column_warps = tile.thread_block / WARP_THREADS / tile.row_sharers;
   int height = tile.rows / tile.row_sharers;
   int width = tile.columns / column_warps;
   *nest = add_share(
@@ -184,26 +194,28 @@ static Nest *add_terms(Nest *slice, Contraction contraction, Tile tile, bool is_
   return matrix;
 }
 
-static Nest *add_team_update(const Worker *worker, Nest *slice, const Product *product) {
-  const TeamWorker *team = (const TeamWorker *)worker;
-  Tile tile = *team->chosen.tile;
+static Nest *add_thread_block_update(const Worker *worker, Nest *slice, const Product *product) {
+  const GpuWorker *thread_block = (const GpuWorker *)worker;
+  Tile tile = *thread_block->chosen.tile;
   bool overruns = stage_may_overrun(product->stage, product->rows) &&
                   stage_may_overrun(product->stage, product->columns);
-  add_states(add_terms(slice, team->contraction, tile, team->chosen.lanes > 1), team->contraction,
-             tile, team->lanes, stages_of(product->stage), overruns);
+  add_states(add_terms(slice, thread_block->contraction, tile, thread_block->chosen.lanes > 1),
+             thread_block->contraction, tile, thread_block->lanes, stages_of(product->stage),
+             overruns);
   return LAST(slice->body).loop;
 }
 
-// A team that shares its registers with a producer warp takes both of a thread's rows at each
-// column, so that no column's address is kept for the second row.
-static void add_team_epilogue(const Worker *worker, Nest *item, const Product *product) {
-  const TeamWorker *team = (const TeamWorker *)worker;
-  Tile tile = *team->chosen.tile;
-  if (!team->chosen.target->has_tma || tile.issuers != WARPGROUP_THREADS) {
-    add_states(item, team->contraction, tile, team->lanes, product->epilogue, false);
+// A thread block that shares its registers with a producer warp takes both of a thread's rows at
+// each column, so that no column's address is kept for the second row.
+static void add_thread_block_epilogue(const Worker *worker, Nest *item, const Product *product) {
+  const GpuWorker *thread_block = (const GpuWorker *)worker;
+  Tile tile = *thread_block->chosen.tile;
+  if (!thread_block->chosen.target->has_tma || tile.issuers != WARPGROUP_THREADS) {
+    add_states(item, thread_block->contraction, tile, thread_block->lanes, product->epilogue,
+               false);
     return;
   }
-  const MatrixUnit *unit = unit_of(team->contraction, tile);
+  const MatrixUnit *unit = unit_of(thread_block->contraction, tile);
   int height = tile.rows / tile.row_sharers;
   Share columns = owned_share(product->columns, tile.columns, unit->columns);
   Nest *nest = add_share(item, (Share){product->rows, 1, tile.row_sharers, height, WARP_THREADS});
@@ -226,7 +238,7 @@ static Tile with_slice(Contraction contraction, Tile tile) {
   return tile;
 }
 
-static int most_stages(Case chosen, Contraction contraction, Tile tile) {
+static int most_stages(GpuCase chosen, Contraction contraction, Tile tile) {
   int bytes = 0;
   FOR_EACH (part, contraction.parts) {
     int side = extent_in(tile, contraction, own_axis(contraction, part));
@@ -238,18 +250,18 @@ static int most_stages(Case chosen, Contraction contraction, Tile tile) {
   return chosen.target->shared_bytes / (bytes ? bytes : 1);
 }
 
-bool tile_fits(Case chosen, Contraction contraction, Tile tile) {
+bool tile_fits(GpuCase chosen, Contraction contraction, Tile tile) {
   return pipeline_stages(chosen.target, unit_of(contraction, tile)) <=
          most_stages(chosen, contraction, with_slice(contraction, tile));
 }
 
-static int choose_stages(Case *chosen, Contraction contraction, Tile tile) {
+static int choose_stages(GpuCase *chosen, Contraction contraction, Tile tile) {
   int usual = pipeline_stages(chosen->target, unit_of(contraction, tile));
   return offer_choice(chosen, CHOICE_PIPELINE, usual, usual - chosen->target->has_async_copies,
                       most_stages(*chosen, contraction, tile));
 }
 
-void plan_team_tiles(Case chosen, Kernel *kernel) {
+void plan_thread_block_tiles(GpuCase chosen, Kernel *kernel) {
   Contraction contraction = describe_contraction(chosen, kernel);
   Tile tile = with_slice(contraction, *chosen.tile);
   chosen.tile = &tile;
@@ -271,9 +283,9 @@ void plan_team_tiles(Case chosen, Kernel *kernel) {
                    tile.slice,
                    stages,
                    .keeps_left = true,
-                   add_team_pack,
-                   add_team_update,
-                   add_team_epilogue};
-  TeamWorker team = {worker, chosen, contraction, count_state_lanes(&product)};
-  plan_blocks(kernel, &product, &team.worker);
+                   add_thread_block_pack,
+                   add_thread_block_update,
+                   add_thread_block_epilogue};
+  GpuWorker thread_block = {worker, chosen, contraction, count_state_lanes(&product)};
+  plan_blocks(kernel, &product, &thread_block.worker);
 }

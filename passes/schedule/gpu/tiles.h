@@ -6,7 +6,7 @@
 
 struct Tile {
   int issuers; // the threads that issue one multiplication: 1, or those of a matrix unit
-  int rows, columns, slice, team;
+  int rows, columns, slice, thread_block;
   int row_sharers; // threads, or warps with matrix units
 };
 
@@ -18,11 +18,11 @@ typedef struct Contraction {
   MatrixUnits units; // those of the target that take it
 } Contraction;
 
-Contraction describe_contraction(Case chosen, const Kernel *kernel);
+Contraction describe_contraction(GpuCase chosen, const Kernel *kernel);
 Streams packed_streams(Contraction contraction);
 int extent_in(Tile tile, Contraction contraction, const Var *axis);
-bool tile_fits(Case chosen, Contraction contraction, Tile tile); // in shared memory
-void narrow_factors(Case chosen, Kernel *kernel);                // factors.c
-void plan_team_tiles(Case chosen, Kernel *kernel);
+bool tile_fits(GpuCase chosen, Contraction contraction, Tile tile); // in shared memory
+void narrow_factors(GpuCase chosen, Kernel *kernel);                // factors.c
+void plan_thread_block_tiles(GpuCase chosen, Kernel *kernel);
 
 #endif

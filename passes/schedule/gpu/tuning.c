@@ -12,11 +12,11 @@ struct Offer {
   const Offer *earlier;
 };
 
-int offer_choice(Case *chosen, Choice choice, int usual, int least, int most) {
+int offer_choice(GpuCase *chosen, Choice choice, int usual, int least, int most) {
   Options options = options_between(choice, least, most);
   Trial trial = {.given = chosen->tuning->given};
   chosen->ir->trial = &trial;
-  bool is_settled = choice == CHOICE_TEAM_ROWS || choice == CHOICE_TEAM_COLUMNS;
+  bool is_settled = choice == CHOICE_THREAD_BLOCK_ROWS || choice == CHOICE_THREAD_BLOCK_COLUMNS;
   int value = is_settled ? usual : ask(chosen->ir, choice, FINDER_TUNER, options, usual);
   chosen->ir->trial = NULL;
   Offer offer = {choice, value, options, chosen->offers};
@@ -28,16 +28,16 @@ static double distance_from(const ChoiceSet *given, Choice choice, int value) {
   return given->has[choice] ? fabs(log2((double)given->values[choice] / value)) : 0;
 }
 
-double distance_from_tuned(Case chosen, int rows, int columns) {
-  return distance_from(&chosen.tuning->given, CHOICE_TEAM_ROWS, rows) +
-         distance_from(&chosen.tuning->given, CHOICE_TEAM_COLUMNS, columns);
+double distance_from_tuned(GpuCase chosen, int rows, int columns) {
+  return distance_from(&chosen.tuning->given, CHOICE_THREAD_BLOCK_ROWS, rows) +
+         distance_from(&chosen.tuning->given, CHOICE_THREAD_BLOCK_COLUMNS, columns);
 }
 
 // The two sides of a tile are given together, or the other might change with the one.
 static Rival rival_with(const Selection *selection, Choice choice, int value, Arena *arena) {
   Rival rival = {selection->given, .price = selection->winner.price};
-  for (Choice side = CHOICE_TEAM_ROWS; side <= CHOICE_TEAM_COLUMNS; side++)
-    if (choice == CHOICE_TEAM_ROWS || choice == CHOICE_TEAM_COLUMNS)
+  for (Choice side = CHOICE_THREAD_BLOCK_ROWS; side <= CHOICE_THREAD_BLOCK_COLUMNS; side++)
+    if (choice == CHOICE_THREAD_BLOCK_ROWS || choice == CHOICE_THREAD_BLOCK_COLUMNS)
       choices_set(&rival.choices, side, selection->taken.values[side]);
   choices_set(&rival.choices, choice, value);
   ChoiceSet all = choices_joined(selection->taken, &rival.choices);
@@ -45,7 +45,7 @@ static Rival rival_with(const Selection *selection, Choice choice, int value, Ar
   return rival;
 }
 
-void record_offers(Case chosen, Kernel *kernel) {
+void record_offers(GpuCase chosen, Kernel *kernel) {
   Chooser *chooser = chosen.ir->chooser;
   Arena *arena = chosen.ir->arena;
   if (!chooser || !chosen.offers)
@@ -70,7 +70,7 @@ void plan_group_for_gpu(Variant *variant, Kernel *kernel, int group) {
   if (ir->chooser)
     tuning.given = settings_at(ir->chooser->given, tuning.place);
   Target target = variant->target;
-  Case whole = {ir, variant, &target, .tuning = &tuning};
+  GpuCase whole = {ir, variant, &target, .tuning = &tuning};
   bool has_reduction = false;
   FOR_EACH (stage, kernel->stages)
     has_reduction |= stage->reduced.count > 0;

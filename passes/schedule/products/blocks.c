@@ -5,12 +5,12 @@
 //     serial k step 512                          serial k step 16, pipelined
 //       pack right                                 pack left, into shared memory
 //       serial i step 6                            pack right, likewise
-//         pack left                                update, by all the team's threads
+//         pack left                                update, by all the thread block's threads
 //         serial j step 16                       epilogue
 //           update, in registers
 //     epilogue
 //
-// The first is a core's, and the second a team's, whose tile is its whole block.
+// The first is a core's, and the second a thread block's, whose tile is its whole block.
 #include "passes/schedule/products/blocks.h"
 
 #include "passes/schedule/contraction.h"
@@ -113,7 +113,7 @@ static Nest *add_term_blocks(Nest *parent, const Product *product, const Worker 
 }
 
 Nest *add_row_tiles(Nest *parent, const Product *product) {
-  Nest *loop = add_step(parent, product->rows, product->tile.copies, ROLE_SERIAL);
+  Nest *loop = add_step(parent, product->rows, product->tile.unroll_factor, ROLE_SERIAL);
   loop->tail = TAIL_PREDICATE;
   return loop;
 }

@@ -1,6 +1,6 @@
 // The planner of tiled contractions, for CPUs and GPUs. A target says how large the blocks are, and
 // how the worker that takes one covers it: a core with a tile of registers at a time, or a GPU's
-// team with all its threads at once.
+// thread block with all its threads at once.
 #ifndef KILN_PASSES_SCHEDULE_PRODUCTS_BLOCKS_H
 #define KILN_PASSES_SCHEDULE_PRODUCTS_BLOCKS_H
 

@@ -11,15 +11,16 @@ int64_t choose_columns(const Product *product, int guess) {
   return pick(product->rows->end->ir, CHOICE_BLOCK_COLUMNS, options, guess);
 }
 
-// Known rows are dealt evenly. Others are cut finer where threads would else have too few items.
+// Known rows are distributed evenly. Others are cut finer where threads would else have too few
+// items.
 static const Index *rows_in_block(const Product *product, int64_t columns) {
   Ir *ir = product->rows->end->ir;
-  const Index *copies = index_constant(ir, product->tile.copies);
+  const Index *copies = index_constant(ir, product->tile.unroll_factor);
   const Index *points = count_points(ir, product->stage->axes);
   const Index *tiles = index_constant(
-      ir,
-      pick(ir, CHOICE_BLOCK_TILES,
-           block_options(CHOICE_BLOCK_TILES, product->rows, product->tile.copies), USUAL_TILES));
+      ir, pick(ir, CHOICE_BLOCK_TILES,
+               block_options(CHOICE_BLOCK_TILES, product->rows, product->tile.unroll_factor),
+               USUAL_TILES));
   if (!index_as_constant(points, &(int64_t){0}))
     tiles = index_min(index_max(index_div(points, index_times(copies, columns * WANTED_ITEMS)),
                                 index_constant(ir, FEWEST_TILES)),

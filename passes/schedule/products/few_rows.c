@@ -24,7 +24,7 @@ static int start_plan(Kernel *kernel, const Product *product) {
 void plan_dots(Kernel *kernel, Product product) {
   Stages main = stages_of(product.stage);
   Tiling tile = {product.stage->reduced.items[0], count_lanes(main, product.target), .vectors = 1};
-  int rows = product.tile.copies = start_plan(kernel, &product);
+  int rows = product.tile.unroll_factor = start_plan(kernel, &product);
   int room = (product.target->vector_registers - 1) / (rows + 1);
   int columns = (int)fmin(fmin(room, DOT_COLUMNS), typical_extent(product.columns));
   Nest *nest = add_items(kernel, &product, (int64_t)DOT_TILES_IN_ITEM * columns);
@@ -43,7 +43,7 @@ void plan_dots(Kernel *kernel, Product product) {
 void plan_streams(Kernel *kernel, Product product) {
   const Var *terms = product.stage->reduced.items[0];
   product.tile = vector_tile(&product, WIDEST_TILE);
-  int rows = product.tile.copies = start_plan(kernel, &product);
+  int rows = product.tile.unroll_factor = start_plan(kernel, &product);
   Nest *item = add_items(kernel, &product, choose_columns(&product, STREAMED_COLUMNS));
   item =
       add_step(item, product.rows, (int64_t)(ROWS_IN_BLOCK + rows - 1) / rows * rows, ROLE_SERIAL);

@@ -15,9 +15,9 @@ int64_t choose_columns(const Product *product, int guess); // in an item
 
 #define WORD_PARTS "part" // the name of the axis that counts them
 
-// words.c. Where the target gains by it, rewrites the stage to take several terms at each point.
+// vnni.c. Where the target gains by it, rewrites the stage to take several terms at each point.
 // It may give the product an inner stage, which is for the caller to put in the kernel.
-bool join_terms_in_words(Product *product, PlanKind kind);
+bool pack_terms_for_vnni(Product *product, PlanKind kind);
 
 // consts.c. Whether a map could be, if it lies in panels.
 bool is_packed_at_compile_time(const Stage *pack);

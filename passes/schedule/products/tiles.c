@@ -1,6 +1,12 @@
-// A tile of a contraction's result stays in registers while it takes in terms. Each part of the
-// update that depends on only one of the two axes is computed ahead, into a packed local; that
-// covers layouts, conversions, padding and any other prologue alike.
+// The micro-kernel and packing of Goto's algorithm (Goto and van de Geijn; BLIS). A tile of a
+// contraction's result stays in registers while it runs along the reduction dimension. Each part of
+// the update that depends on only one of the two axes is first copied into a packed local, which
+// covers layouts, conversions, padding and any other prologue alike:
+//
+//   y[i, j] += x[i, k] * f32(w[j, k])   becomes   packed[k, j] = f32(w[j, k]), in panels of 16
+//   columns
+//                                                 for each 6 rows by 16 columns, for k:
+//                                                   y[i, j] += x[i, k] * packed[k, j]
 #include <math.h>
 
 #include "ir/schedule/choices.h"
@@ -194,7 +200,7 @@ Tiling register_tile(const Product *product, int widest) {
   int most = (target->vector_registers - spare) / (tile.vectors * states);
   most = most > MOST_COPIES ? MOST_COPIES : most < 2 ? 2 : most;
   double rows = fmin((double)axis_extent(tile.jam)->range.high, 2 * MOST_COPIES);
-  tile.copies =
+  tile.unroll_factor =
       pick(tile.jam->end->ir, CHOICE_TILE_ROWS, options_between(CHOICE_TILE_ROWS, 1, (int)rows),
            fit_copies(tile.jam, most, tile.vectors));
   return tile;
@@ -282,8 +288,8 @@ static Nest *add_reduced_loops(Nest *parent, const Product *product, Stage *stag
 
 // The last tile of rows repeats its last row, which spares a slow copy of the loops for the rest.
 static void add_update(Nest *parent, const Product *product, Stage *stage) {
-  add_tile(add_copies(parent, product->rows, product->tile.copies, TAIL_CLAMP), stages_of(stage),
-           tile_lanes(product));
+  add_tile(add_copies(parent, product->rows, product->tile.unroll_factor, TAIL_CLAMP),
+           stages_of(stage), tile_lanes(product));
 }
 
 Nest *add_terms(Nest *parent, const Product *product) {
@@ -298,6 +304,6 @@ Nest *add_terms(Nest *parent, const Product *product) {
 }
 
 void add_tile_epilogue(Nest *parent, const Product *product, Stages stages) {
-  add_tile(add_copies(parent, product->rows, product->tile.copies, TAIL_AUTO), stages,
+  add_tile(add_copies(parent, product->rows, product->tile.unroll_factor, TAIL_AUTO), stages,
            tile_lanes(product));
 }

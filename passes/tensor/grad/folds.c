@@ -9,8 +9,8 @@
 static bool adds_to_state(const Expr *update) {
   if (!expr_is_prim(update, PRIM_ADD) && !expr_is_prim(update, PRIM_SUB))
     return update->kind == EXPR_STATE;
-  Value a = update->operands[0];
-  Value b = update->operands[1];
+  Real a = update->operands[0];
+  Real b = update->operands[1];
   if (!b->has_state)
     return adds_to_state(a);
   return update->prim == PRIM_ADD && !a->has_state && adds_to_state(b);
@@ -41,51 +41,52 @@ bool update_as_fold(const Expr *update, Fold *fold) {
 }
 
 // The terms at the points of a stage, or those that are the elements of a scatter's base.
-typedef struct Terms {
+typedef struct FoldTerms {
   Axes domain;
   Element element; // that each goes to
-  Value term, filter;
-} Terms;
+  Real term, filter;
+} FoldTerms;
 
-typedef struct Folder {
+typedef struct FoldDifferentiator {
   Backward *backward;
   const Stage *stage;
   Prim join;
-  Terms own, base;
-} Folder;
+  FoldTerms own, base;
+} FoldDifferentiator;
 
-typedef Value Measure(const Folder *folder, const Terms *terms);
+typedef Real FoldMeasure(const FoldDifferentiator *folder, const FoldTerms *terms);
 
 // Whether a term is the extreme. If that is NaN, they all are.
-static Value reaches_extreme(const Folder *folder, const Terms *terms) {
-  Value extreme = element_load(folder->stage->fields[0].tensor, &terms->element);
+static Real reaches_extreme(const FoldDifferentiator *folder, const FoldTerms *terms) {
+  Real extreme = element_load(folder->stage->fields[0].tensor, &terms->element);
   return expr_unary(PRIM_NOT, folder->join == PRIM_MAX ? less(terms->term, extreme)
                                                        : less(extreme, terms->term));
 }
 
-static Value one_if_extreme(const Folder *folder, const Terms *terms) {
+static Real one_if_extreme(const FoldDifferentiator *folder, const FoldTerms *terms) {
   return choose(reaches_extreme(folder, terms), number_like(terms->term, 1), 0);
 }
 
-static Value one_if_zero(const Folder *folder, const Terms *terms) {
+static Real one_if_zero(const FoldDifferentiator *folder, const FoldTerms *terms) {
   (void)folder;
   return choose(equal(terms->term, 0), number_like(terms->term, 1), 0);
 }
 
-static Value one_for_zero(const Folder *folder, const Terms *terms) {
+static Real one_for_zero(const FoldDifferentiator *folder, const FoldTerms *terms) {
   (void)folder;
   return choose(equal(terms->term, 0), 1, terms->term);
 }
 
 // For each element, a measure of each of its terms, joined.
-static Tensor *tally(const Folder *folder, const char *name, Prim join, Measure *measure) {
+static Tensor *tally(const FoldDifferentiator *folder, const char *name, Prim join,
+                     FoldMeasure *measure) {
   Backward *backward = folder->backward;
   const Stage *stage = folder->stage;
-  Value own = measure(folder, &folder->own);
+  Real own = measure(folder, &folder->own);
   if (!stage->base)
     return append_reduce(backward, name, stage->axes, stage->reduced, join, own, folder->own.filter)
         ->tensor;
-  Value base = append_map(backward, name, folder->base.domain, measure(folder, &folder->base));
+  Real base = append_map(backward, name, folder->base.domain, measure(folder, &folder->base));
   Element target = folder->own.element;
   target.guard = folder->own.filter;
   return append_scatter(backward, name, base->tensor, stage->axes, &target,
@@ -97,7 +98,7 @@ typedef struct Tallies {
   Tensor *count, *product;
 } Tallies;
 
-static Tallies count_terms(const Folder *folder) {
+static Tallies count_terms(const FoldDifferentiator *folder) {
   Tallies tallies = {0};
   if (folder->join == PRIM_MUL) {
     tallies.count = tally(folder, "zeros", PRIM_ADD, one_if_zero);
@@ -109,11 +110,11 @@ static Tallies count_terms(const Folder *folder) {
 }
 
 // The adjoint of a term, given that of its element.
-static Adjoint share_of(const Folder *folder, const Terms *terms, Tallies tallies,
+static Adjoint share_of(const FoldDifferentiator *folder, const FoldTerms *terms, Tallies tallies,
                         Adjoint adjoint) {
-  Value count = tallies.count ? element_load(tallies.count, &terms->element) : NULL;
+  Real count = tallies.count ? element_load(tallies.count, &terms->element) : NULL;
   if (tallies.product) {
-    Value others =
+    Real others =
         divide(element_load(tallies.product, &terms->element), one_for_zero(folder, terms));
     adjoint = adjoint_with(
         adjoint, mul(adjoint.value, choose(equal(count, one_if_zero(folder, terms)), others, 0)));
@@ -127,30 +128,31 @@ static Adjoint share_of(const Folder *folder, const Terms *terms, Tallies tallie
   return adjoint_if_chosen(adjoint, terms->filter);
 }
 
-static void pass_to_terms(const Folder *folder, const Terms *terms, Tallies tallies) {
+static void pass_to_terms(const FoldDifferentiator *folder, const FoldTerms *terms,
+                          Tallies tallies) {
   Adjoint whole =
       element_adjoint(folder->backward, folder->stage->fields[0].tensor, &terms->element);
   transpose_expr(folder->backward, terms->term, share_of(folder, terms, tallies, whole),
                  terms->domain);
 }
 
-static Folder folder_of_reduction(Backward *backward, const Stage *stage) {
+static FoldDifferentiator folder_of_reduction(Backward *backward, const Stage *stage) {
   Fold fold;
   if (stage->field_count > 1 || !update_as_fold(stage->fields[0].value, &fold))
     fail(backward->ir->diagnostics, stage->position,
          "this reduction has no gradient; write it with sum, prod, max or min");
-  Terms terms = {stage_domain(stage), element_at(stage->axes), fold.term, fold.filter};
-  return (Folder){backward, stage, fold.join, .own = terms};
+  FoldTerms terms = {stage_domain(stage), element_at(stage->axes), fold.term, fold.filter};
+  return (FoldDifferentiator){backward, stage, fold.join, .own = terms};
 }
 
 Flows reduction_flows(Backward *backward, const Stage *stage, Adjoint adjoint) {
-  Folder folder = folder_of_reduction(backward, stage);
+  FoldDifferentiator folder = folder_of_reduction(backward, stage);
   return propagate(folder.own.term, share_of(&folder, &folder.own, count_terms(&folder), adjoint),
                    &backward->active);
 }
 
 void differentiate_reduction(Backward *backward, const Stage *stage) {
-  Folder folder = folder_of_reduction(backward, stage);
+  FoldDifferentiator folder = folder_of_reduction(backward, stage);
   pass_to_terms(&folder, &folder.own, count_terms(&folder));
 }
 
@@ -162,7 +164,7 @@ static bool writes_once(const Stage *scatter) {
 }
 
 // That no later point stores to the same element, which is found by storing their positions.
-static Value is_last_store(Backward *backward, const Stage *stage, const Element *target) {
+static Real is_last_store(Backward *backward, const Stage *stage, const Element *target) {
   Ir *ir = backward->ir;
   Axes axes = stage->axes;
   for (int i = 0; i < stage->base->rank; i++)
@@ -176,7 +178,7 @@ static Value is_last_store(Backward *backward, const Stage *stage, const Element
            "accumulate with '+=' instead");
     position = index_add(index_times_size(position, axis_extent(axis)), axis->index);
   }
-  Value none = append_map(backward, "last", tensor_axes(stage->base), expr_int(ir, TYPE_I64, -1));
+  Real none = append_map(backward, "last", tensor_axes(stage->base), expr_int(ir, TYPE_I64, -1));
   Tensor *last =
       append_scatter(backward, "last", none->tensor, stage->axes, target, expr_index(position));
   return equal(element_load(last, target), expr_index(position));
@@ -203,8 +205,8 @@ static void differentiate_overwrite(Backward *backward, const Stage *stage, cons
   adjoint = adjoint_if_chosen(adjoint, stage->condition);
   if (!is_once)
     adjoint = adjoint_if_read(adjoint, is_last_store(backward, stage, target));
-  Value value = expr_replace(field->value, expr_state(backward->ir, field->value->type, 0),
-                             element_load(stage->base, target));
+  Real value = expr_replace(field->value, expr_state(backward->ir, field->value->type, 0),
+                            element_load(stage->base, target));
   transpose_expr(backward, value, adjoint, stage->axes);
 }
 
@@ -223,9 +225,9 @@ void differentiate_scatter(Backward *backward, const Stage *stage) {
     return;
   }
   Axes elements = tensor_axes(stage->base);
-  Terms own = {stage->axes, target, fold.term, expr_both(stage->condition, fold.filter)};
-  Terms base = {elements, element_at(elements), .term = tensor_at(stage->base, elements)};
-  Folder folder = {backward, stage, fold.join, own, base};
+  FoldTerms own = {stage->axes, target, fold.term, expr_both(stage->condition, fold.filter)};
+  FoldTerms base = {elements, element_at(elements), .term = tensor_at(stage->base, elements)};
+  FoldDifferentiator folder = {backward, stage, fold.join, own, base};
   Tallies tallies = count_terms(&folder);
   pass_to_terms(&folder, &folder.base, tallies);
   pass_to_terms(&folder, &folder.own, tallies);

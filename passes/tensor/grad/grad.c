@@ -1,9 +1,15 @@
-// The backward sweep as a whole. It only appends stages: the passes that follow drop the forward
-// ones that it does not read, and fuse the rest.
+// Reverse-mode automatic differentiation. The stages are visited last to first, and each adds its
+// share to the adjoints of what it reads:
+//
+//   h[i] = exp(x[i]);  y = sum(h[i] * w[i])     gains     d_h[i] = d_y * w[i];  d_x[i] = d_h[i] *
+//   h[i]
+//
+// It only appends stages: the passes that follow drop the forward ones that it does not read, and
+// fuse the rest.
 #include "passes/tensor/grad/grad.h"
 
-#include "ir/functions/complex.h"
-#include "ir/functions/fourier.h"
+#include "ir/numpy/complex.h"
+#include "ir/numpy/fourier.h"
 #include "ir/tensor/repeat.h"
 #include "passes/tensor/grad/backward.h"
 #include "passes/tensor/grad/signature.h"
@@ -189,8 +195,8 @@ void differentiate(Function *function) {
   release_results(function, true);
   remove_dead_stages(function);
   share_stages(function);
-  remove_casts(function);
-  Signature signature = change_signature(function);
+  rewrite_stages(function, cast_rule, NULL);
+  GradientSignature signature = change_signature(function);
   FOR_EACH (result, signature.results)
     map_add(&backward.active, result.primal->tensor);
   spread_activity(&backward, function);

@@ -1,5 +1,13 @@
-// Each subscript is an equation. An axis is eliminated at a time, by dividing where the strides
-// form a mixed radix; those that are left, as in the window `i + r`, are summed over.
+// Solves a load's subscripts for the points that read an element, which turns the scatter of a
+// gradient into a gather, as in "Differentiable programming for image processing and deep learning
+// in Halide".
+//
+//   the points (i, r) with x[2 * i + r] at p,  r < 2     are     i = p // 2, r = p % 2
+//   those with x[i + r] at p,                  r < 3     are     i = p - r, for each r that keeps i
+//   in range
+//
+// Each subscript is an equation. One axis is eliminated at a time, by dividing where the strides
+// form a mixed radix; those that are left are summed over.
 #include "passes/tensor/grad/invert.h"
 
 #include "ir/tensor/conditions.h"
@@ -8,23 +16,23 @@
 enum { MOST_STEPS = 8 * MAX_RANK };
 
 // `known` has none of the unknown axes.
-typedef struct Equation {
+typedef struct SubscriptEquation {
   const Index *sum, *known;
-} Equation;
+} SubscriptEquation;
 
 typedef LIST(const Index *) Indices;
 
-typedef struct Solver {
+typedef struct SubscriptSolver {
   Ir *ir;
   const Facts *facts; // that the tensor has the element
   Axes unknown;
-  LIST(Equation) equations;
+  LIST(SubscriptEquation) equations;
   Axes solved; // in the order of their elimination; each solution may use later ones
   Indices solutions;
   bool is_strided;
-} Solver;
+} SubscriptSolver;
 
-static void eliminate(Solver *solver, const Var *axis, const Index *solution) {
+static void eliminate(SubscriptSolver *solver, const Var *axis, const Index *solution) {
   Arena *arena = solver->ir->arena;
   Rewriter rewriter = rewriter_create(solver->ir, NULL, NULL);
   map_put(&rewriter.vars, axis, solution);
@@ -36,7 +44,8 @@ static void eliminate(Solver *solver, const Var *axis, const Index *solution) {
 }
 
 // Writes `axis + offset` as `divisor * quotient + remainder`, which are new unknowns.
-static bool split_axis(Solver *solver, const Var *axis, const Index *offset, const Index *divisor) {
+static bool split_axis(SubscriptSolver *solver, const Var *axis, const Index *offset,
+                       const Index *divisor) {
   if (axis_is_ragged(axis) || !index_is_fixed(offset) || !index_is_fixed(divisor))
     return false;
   const Index *end = index_add(axis->end, offset);
@@ -52,7 +61,7 @@ static bool split_axis(Solver *solver, const Var *axis, const Index *offset, con
 }
 
 // The innermost quotient or remainder of an unknown, or NULL.
-static const Atom *find_division(const Solver *solver, const Index *index) {
+static const Atom *find_division(const SubscriptSolver *solver, const Index *index) {
   FOR_EACH (term, *index)
     for (int i = 0; i < term.degree; i++) {
       const Atom *atom = term.factors[i];
@@ -65,7 +74,7 @@ static const Atom *find_division(const Solver *solver, const Index *index) {
   return NULL;
 }
 
-static bool split_at_division(Solver *solver, const Atom *division) {
+static bool split_at_division(SubscriptSolver *solver, const Atom *division) {
   if (division->left->axes.count != 1 || division->left->has_values)
     return false;
   const Var *axis = division->left->axes.items[0];
@@ -89,7 +98,7 @@ static bool reads_axis(const Index *index, const Var *axis) {
 }
 
 // Says whether the sum is linear in its unknowns, with strides that are known not to be 0.
-static bool find_digits(const Solver *solver, const Index *sum, Digits *digits) {
+static bool find_digits(const SubscriptSolver *solver, const Index *sum, Digits *digits) {
   Axes axes = axes_among(sum->axes, solver->unknown);
   const Index *zero = index_constant(solver->ir, 0);
   FOR_EACH (axis, axes) {
@@ -105,11 +114,11 @@ static bool find_digits(const Solver *solver, const Index *sum, Digits *digits) 
   return true;
 }
 
-static void add_equation(Solver *solver, const Index *sum, const Index *known) {
-  PUSH(solver->ir->arena, solver->equations, (Equation){sum, known});
+static void add_equation(SubscriptSolver *solver, const Index *sum, const Index *known) {
+  PUSH(solver->ir->arena, solver->equations, (SubscriptEquation){sum, known});
 }
 
-static void solve_for(Solver *solver, Equation equation, Digit digit) {
+static void solve_for(SubscriptSolver *solver, SubscriptEquation equation, Digit digit) {
   const Index *others = index_sub(equation.sum, index_mul(digit.stride, digit.axis->index));
   const Index *product = index_sub(equation.known, others);
   product = digit.stride == digit.step ? product : index_times(product, -1);
@@ -120,7 +129,8 @@ static void solve_for(Solver *solver, Equation equation, Digit digit) {
 
 // If the terms that are no multiples of `step` span less than it, they are the remainder and the
 // others are the quotient.
-static bool separate_at(Solver *solver, Equation equation, Digits digits, const Index *step) {
+static bool separate_at(SubscriptSolver *solver, SubscriptEquation equation, Digits digits,
+                        const Index *step) {
   const Index *zero = index_constant(solver->ir, 0);
   const Index *quotient = zero;
   const Index *remainder = zero;
@@ -160,8 +170,8 @@ static Digit longest_digit(Digits digits) {
 }
 
 // Replaces the equation by simpler ones, if it can.
-static bool reduce_equation(Solver *solver, int at) {
-  Equation equation = solver->equations.items[at];
+static bool reduce_equation(SubscriptSolver *solver, int at) {
+  SubscriptEquation equation = solver->equations.items[at];
   Digits digits = {0};
   if (!find_digits(solver, equation.sum, &digits) || !digits.count)
     return false;
@@ -176,14 +186,14 @@ static bool reduce_equation(Solver *solver, int at) {
         split_axis(solver, other.axis, index_constant(solver->ir, 0), pivot.step))
       return true;
   }
-  solver->equations.items[at] = (Equation){equation.known, equation.known};
+  solver->equations.items[at] = (SubscriptEquation){equation.known, equation.known};
   if (!is_separated)
     solve_for(solver, equation, pivot);
   return true;
 }
 
 // Equations with one unknown go first, since they leave no window.
-static bool take_step(Solver *solver) {
+static bool take_step(SubscriptSolver *solver) {
   for (int most = 1; most <= solver->unknown.count; most++)
     FOR_EACH (equation, solver->equations)
       if (axes_among(equation.sum->axes, solver->unknown).count == most &&
@@ -198,7 +208,7 @@ static bool take_step(Solver *solver) {
 }
 
 // The subscripts of a reshape are the digits of one position, which is simpler than any of them.
-static int add_first_equation(Solver *solver, const Index *const *subscripts,
+static int add_first_equation(SubscriptSolver *solver, const Index *const *subscripts,
                               const Index *const *element, const Index *const *shape, int rank) {
   int count = 1;
   for (int tried = 2; count == 1 && tried <= rank && find_division(solver, subscripts[0]); tried++)
@@ -245,7 +255,7 @@ static const Var *narrow_window(const Var *axis, Axes window, Indices bounds) {
   return begin == axis->begin && end == axis->end ? axis : axis_between(axis->name, begin, end);
 }
 
-static Rewriter compose_solutions(const Solver *solver, Axes window) {
+static Rewriter compose_solutions(const SubscriptSolver *solver, Axes window) {
   Rewriter all = rewriter_create(solver->ir, NULL, NULL);
   FOR_EACH (axis, solver->unknown)
     map_put(&all.vars, axis, window.items[axis_at]->index);
@@ -254,7 +264,7 @@ static Rewriter compose_solutions(const Solver *solver, Axes window) {
   return all;
 }
 
-static void add_condition(const Solver *solver, Inverse *inverse, const Expr *condition) {
+static void add_condition(const SubscriptSolver *solver, Inverse *inverse, const Expr *condition) {
   condition = rewrite_expr(&inverse->substitution, condition);
   const Expr **all = condition->has_loads ? &inverse->matches : &inverse->exists;
   if (decide(solver->facts, condition) != ALWAYS)
@@ -262,7 +272,7 @@ static void add_condition(const Solver *solver, Inverse *inverse, const Expr *co
 }
 
 // The solutions must lie in their axes' ranges. Gives the bounds that the ragged ones make.
-static Indices ragged_bounds(const Solver *solver) {
+static Indices ragged_bounds(const SubscriptSolver *solver) {
   Rewriter solutions = compose_solutions(solver, solver->unknown);
   Indices bounds = {0};
   FOR_EACH (axis, solver->solved)
@@ -274,7 +284,7 @@ static Indices ragged_bounds(const Solver *solver) {
   return bounds;
 }
 
-static bool conclude(const Solver *solver, Inverse *inverse) {
+static bool conclude(const SubscriptSolver *solver, Inverse *inverse) {
   const Index *zero = index_constant(solver->ir, 0);
   Indices bounds = ragged_bounds(solver);
   *inverse = (Inverse){.is_strided = solver->is_strided};
@@ -302,7 +312,7 @@ static bool conclude(const Solver *solver, Inverse *inverse) {
 }
 
 // An equation that could not be solved would have to be tried at every point of the window.
-static bool is_solved(const Solver *solver) {
+static bool is_solved(const SubscriptSolver *solver) {
   FOR_EACH (equation, solver->equations)
     if (axes_meet(equation.sum->axes, solver->unknown))
       return false;
@@ -319,7 +329,7 @@ static bool has_moving_data(const Index *subscript) {
 
 bool invert_access(const Tensor *tensor, const Index *const *subscripts, Axes domain, Axes element,
                    Inverse *inverse) {
-  Solver solver = {tensor->ir, .unknown = domain};
+  SubscriptSolver solver = {tensor->ir, .unknown = domain};
   solver.unknown.capacity = 0;
   const Index *position[MAX_RANK];
   FOR_EACH (axis, domain)

@@ -5,7 +5,7 @@
 // A tensor that rounds only store into parts of, as in `y[t] = h`, would fill a tape with copies.
 // Its tape has just the overwritten elements, with which the second loop undoes the stores.
 // Tapes that the sweep does not read are dead code.
-#include "ir/functions/loops.h"
+#include "ir/numpy/loops.h"
 
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/repeat.h"
@@ -30,7 +30,7 @@ typedef struct Track {
   int adjoint, value;
 } Track;
 
-typedef struct Reverser {
+typedef struct LoopReverser {
   Backward *backward;
   Stage *loop;
   Builder builder;
@@ -38,7 +38,7 @@ typedef struct Reverser {
   Tensors state;  // that the sweep carries
   Tensor *length; // the number of rounds that ran, if the data decides it
   Stages before;  // what the tapes start from
-} Reverser;
+} LoopReverser;
 
 static Tensor *add_map(Stages *stages, const char *name, Axes axes, const Expr *value) {
   PUSH(value->ir->arena, *stages, stage_create(value->ir, STAGE_MAP, axes, (Axes){0}));
@@ -46,7 +46,7 @@ static Tensor *add_map(Stages *stages, const char *name, Axes axes, const Expr *
 }
 
 // Has the loop keep `element` for each round and each point of `axes`.
-static Tensor *add_tape(Reverser *reverser, Axes axes, const Expr *element) {
+static Tensor *add_tape(LoopReverser *reverser, Axes axes, const Expr *element) {
   Ir *ir = element->ir;
   Repeat *repeat = reverser->loop->repeat;
   if (axes.count == MAX_RANK)
@@ -90,12 +90,12 @@ static bool can_be_undone(const Stage *store, const Var *counter) {
   return true;
 }
 
-static int add_state(Reverser *reverser, Tensor *initial) {
+static int add_state(LoopReverser *reverser, Tensor *initial) {
   PUSH(initial->ir->arena, reverser->state, initial);
   return reverser->state.count - 1;
 }
 
-static void record(Reverser *reverser, Track *track) {
+static void record(LoopReverser *reverser, Track *track) {
   const Repeat *repeat = reverser->loop->repeat;
   Tensor *first = track->link.param->tensor;
   Tensor *last = repeat_next(repeat, track->link.param);
@@ -115,7 +115,7 @@ static void record(Reverser *reverser, Track *track) {
   }
 }
 
-static Tensor *count_rounds(Reverser *reverser) {
+static Tensor *count_rounds(LoopReverser *reverser) {
   Ir *ir = reverser->backward->ir;
   Repeat *repeat = reverser->loop->repeat;
   if (repeat->counter->end->range.low > LONGEST_TAPE)
@@ -138,7 +138,7 @@ static Tensor *adjoint_or_zeros(Backward *backward, const Tensor *tensor) {
       ->tensor;
 }
 
-static void prepare_loop(Reverser *reverser) {
+static void prepare_loop(LoopReverser *reverser) {
   Backward *backward = reverser->backward;
   Arena *arena = backward->ir->arena;
   const Repeat *repeat = reverser->loop->repeat;
@@ -170,7 +170,7 @@ static const Expr *read_tape(Tensor *tape, const Index *round, Axes axes) {
 }
 
 // What a link's parameter held when the round began.
-static Tensor *restore(Reverser *reverser, Backward *inner, const Track *track,
+static Tensor *restore(LoopReverser *reverser, Backward *inner, const Track *track,
                        Rewriter *rewriter) {
   const Index *round = rewrite_index(rewriter, reverser->loop->repeat->counter->index);
   const char *name = track->link.param->name;
@@ -211,7 +211,7 @@ static void copy_activity(Backward *backward, const Stage *loop, const Rewriter 
   }
 }
 
-static void assume_body(Reverser *reverser, Rewriter *rewriter) {
+static void assume_body(LoopReverser *reverser, Rewriter *rewriter) {
   const Repeat *repeat = reverser->loop->repeat;
   FOR_EACH (check, repeat->checks) {
     check.condition = rewrite_expr(rewriter, check.condition);
@@ -226,7 +226,7 @@ static void give_adjoint(Backward *inner, const Tensor *tensor, Tensor *adjoint)
 }
 
 // Takes the state back over one round.
-static void sweep_round(Reverser *reverser, const Index *round) {
+static void sweep_round(LoopReverser *reverser, const Index *round) {
   Backward *backward = reverser->backward;
   Ir *ir = backward->ir;
   const Repeat *repeat = reverser->loop->repeat;
@@ -258,7 +258,7 @@ static void sweep_round(Reverser *reverser, const Index *round) {
 
 // A loop that carries the state. If the data decides how many rounds ran, the sweep goes over all
 // that might have, and each has a loop of its own with one round or none.
-static void sweep_in_loop(Reverser *reverser, const Index *count, const Index *round) {
+static void sweep_in_loop(LoopReverser *reverser, const Index *count, const Index *round) {
   Builder *builder = &reverser->builder;
   Tensors state = reverser->state;
   builder->ir->position = reverser->loop->position;
@@ -286,8 +286,8 @@ static void sweep_in_loop(Reverser *reverser, const Index *count, const Index *r
 }
 
 void differentiate_loop(Backward *backward, const Stage *loop) {
-  Reverser reverser = {backward, (Stage *)loop,
-                       .builder = {backward->ir, .function = backward->function}};
+  LoopReverser reverser = {backward, (Stage *)loop,
+                           .builder = {backward->ir, .function = backward->function}};
   prepare_loop(&reverser);
   const Index *bound = loop->repeat->counter->end;
   const Expr *count = loop->fields[0].value;

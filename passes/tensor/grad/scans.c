@@ -3,17 +3,17 @@
 #include "ir/tensor/rewrite.h"
 #include "passes/tensor/grad/backward.h"
 
-typedef struct Reverser {
+typedef struct ScanReverser {
   Backward *backward;
   const Stage *stage;
   const Field *field;
   const Var *time;
   const Index *mirrored; // the same distance from the other end
   const Expr *state;     // of the reverse scan
-} Reverser;
+} ScanReverser;
 
 // The stage's own point, but at another time.
-static Element element_when(const Reverser *reverser, const Index *time, const Expr *guard) {
+static Element element_when(const ScanReverser *reverser, const Index *time, const Expr *guard) {
   Element element = element_at(reverser->stage->axes);
   element.subscripts[axes_find(reverser->stage->axes, reverser->time)] = time;
   element.guard = guard;
@@ -21,14 +21,15 @@ static Element element_when(const Reverser *reverser, const Index *time, const E
 }
 
 // The state of a scan before its step at `time`.
-static const Expr *state_before(const Reverser *reverser, const Field *field, const Index *time) {
+static const Expr *state_before(const ScanReverser *reverser, const Field *field,
+                                const Index *time) {
   Element before =
       element_when(reverser, index_plus(time, -1), condition_less(reverser->time->begin, time));
   return expr_select(before.guard, element_load(field->tensor, &before), field->initial);
 }
 
 // `update` is in terms of the forward time.
-static const Field *append_reverse_scan(const Reverser *reverser, const Expr *update,
+static const Field *append_reverse_scan(const ScanReverser *reverser, const Expr *update,
                                         const Expr *merge) {
   Backward *backward = reverser->backward;
   Stage *scan =
@@ -40,7 +41,7 @@ static const Field *append_reverse_scan(const Reverser *reverser, const Expr *up
   return scan->fields;
 }
 
-static Adjoint adjoint_from_readers(const Reverser *reverser) {
+static Adjoint adjoint_from_readers(const ScanReverser *reverser) {
   Element here = element_at(reverser->stage->axes);
   return element_adjoint(reverser->backward, reverser->field->tensor, &here);
 }
@@ -49,7 +50,7 @@ static Adjoint as_total(Adjoint from_readers, const Expr *total) {
   return from_readers.live ? adjoint_of_sparse(total) : (Adjoint){.value = total};
 }
 
-static void differentiate_running_sum(const Reverser *reverser, const Expr *term) {
+static void differentiate_running_sum(const ScanReverser *reverser, const Expr *term) {
   Adjoint own = adjoint_from_readers(reverser);
   const Expr *state = reverser->state;
   const Field *sums =
@@ -61,7 +62,7 @@ static void differentiate_running_sum(const Reverser *reverser, const Expr *term
 }
 
 // The flows out of one step, given what the next step passes back to it.
-static Flows step_back(const Reverser *reverser, const Expr *later) {
+static Flows step_back(const ScanReverser *reverser, const Expr *later) {
   const Field *field = reverser->field;
   Adjoint own = adjoint_from_readers(reverser);
   const Expr *update = expr_replace(field->value, expr_state(later->ir, field->tensor->type, 0),
@@ -70,7 +71,7 @@ static Flows step_back(const Reverser *reverser, const Expr *later) {
                    &reverser->backward->active);
 }
 
-static void differentiate_steps(const Reverser *reverser) {
+static void differentiate_steps(const ScanReverser *reverser) {
   const Tensor *self = reverser->field->tensor;
   const Expr *passed = expr_int(self->ir, reverser->state->type, 0);
   Flows flows = step_back(reverser, reverser->state);
@@ -90,12 +91,12 @@ void differentiate_scan(Backward *backward, const Stage *stage) {
          "a scan with several results has no gradient; compute each by itself");
   const Field *field = &stage->fields[0];
   const Var *time = stage->reduced.items[0];
-  Reverser reverser = {backward,
-                       stage,
-                       field,
-                       time,
-                       index_sub(index_plus(time->end, -1), time->index),
-                       expr_state(backward->ir, adjoint_type(field->tensor->type), 0)};
+  ScanReverser reverser = {backward,
+                           stage,
+                           field,
+                           time,
+                           index_sub(index_plus(time->end, -1), time->index),
+                           expr_state(backward->ir, adjoint_type(field->tensor->type), 0)};
   Fold fold;
   if (update_as_fold(field->value, &fold) && fold.join == PRIM_ADD && !fold.filter)
     differentiate_running_sum(&reverser, fold.term);

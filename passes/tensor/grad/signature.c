@@ -61,11 +61,11 @@ static void add_pairings(const Map *arguments, Param *const *items, ParamKind ki
   }
 }
 
-static Signature pair_arguments(const Function *function) {
+static GradientSignature pair_arguments(const Function *function) {
   Ir *ir = function->ir;
   Map arguments = name_arguments(function);
   Map listed = {.arena = ir->arena};
-  Signature signature = {0};
+  GradientSignature signature = {0};
   FOR_EACH (wanted, function->gradients) {
     Param *const *items = find_wanted(function, &arguments, wanted);
     if (!map_add(&listed, *items))
@@ -112,7 +112,7 @@ static void readdress_conditions(Function *function, Pairings seeds) {
   ir->facts = facts;
 }
 
-static void arrange_params(Function *function, Signature signature) {
+static void arrange_params(Function *function, GradientSignature signature) {
   Arena *arena = function->ir->arena;
   Params old = function->params;
   function->params = (Params){0};
@@ -131,9 +131,9 @@ static void arrange_params(Function *function, Signature signature) {
       PUSH(arena, function->params, param);
 }
 
-Signature change_signature(Function *function) {
+GradientSignature change_signature(Function *function) {
   Arena *arena = function->ir->arena;
-  Signature signature = pair_arguments(function);
+  GradientSignature signature = pair_arguments(function);
   readdress_conditions(function, signature.seeds);
   arrange_params(function, signature);
   function->doc = arena_format(arena,

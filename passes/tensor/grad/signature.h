@@ -12,13 +12,13 @@ typedef struct Pairing {
 
 typedef LIST(Pairing) Pairings;
 
-typedef struct Signature {
+typedef struct GradientSignature {
   Pairings seeds;   // for each float output
   Pairings results; // for each input that is asked for
-} Signature;
+} GradientSignature;
 
 // Gives the function the name and parameters of its gradient, in which an output's seed takes the
 // output's place in checks and guards. Its stages are left as they are.
-Signature change_signature(Function *function);
+GradientSignature change_signature(Function *function);
 
 #endif

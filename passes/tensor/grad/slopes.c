@@ -46,35 +46,35 @@
     negate(mul(d, over_square(a, hypotenuse(a, b)))))
 
 // As a product, it is accurate near 1.
-static Value one_less_square(Value x) {
+static Real one_less_square(Real x) {
   return mul(sub(1, x), add(x, 1));
 }
 
-static Value hypotenuse(Value a, Value b) {
+static Real hypotenuse(Real a, Real b) {
   return expr_binary(PRIM_HYPOT, a, b);
 }
 
-static Value ratio(Value side, Value length) {
+static Real ratio(Real side, Real length) {
   return choose(equal(length, 0), 0, divide(side, length));
 }
 
-static Value over_square(Value side, Value length) {
+static Real over_square(Real side, Real length) {
   return ratio(ratio(side, length), length);
 }
 
-static Value slope_by_base(Value a, Value b) {
+static Real slope_by_base(Real a, Real b) {
   return choose(equal(b, 0), 0, mul(b, expr_binary(PRIM_POW, a, sub(b, 1))));
 }
 
-static Value slope_by_exponent(Value a, Value b, Value y) {
-  Value is_flat = bit_and(equal(a, 0), expr_unary(PRIM_NOT, less(b, 0)));
+static Real slope_by_exponent(Real a, Real b, Real y) {
+  Real is_flat = bit_and(equal(a, 0), expr_unary(PRIM_NOT, less(b, 0)));
   return choose(is_flat, 0, mul(y, expr_unary(PRIM_LOG, a)));
 }
 
 // NULL where the primitive is flat.
-static Value apply_slope(Value y, int operand, Value d) {
-  Value a = y->operands[0];
-  Value b = y->operands[1];
+static Real apply_slope(Real y, int operand, Real d) {
+  Real a = y->operands[0];
+  Real b = y->operands[1];
   switch (y->prim) {
 #define X(id, slope)                                                                               \
   case PRIM_##id:                                                                                  \
@@ -100,17 +100,17 @@ static Value apply_slope(Value y, int operand, Value d) {
 }
 
 // The operands of a tie get half each. So do those of a NaN.
-static Adjoint share_of_extreme(Value node, int operand, Adjoint result) {
-  Value own = node->operands[operand];
-  Value rival = node->operands[1 - operand];
-  Value wins = node->prim == PRIM_MAX ? less(rival, own) : less(own, rival);
-  Value loses = node->prim == PRIM_MAX ? less(own, rival) : less(rival, own);
+static Adjoint share_of_extreme(Real node, int operand, Adjoint result) {
+  Real own = node->operands[operand];
+  Real rival = node->operands[1 - operand];
+  Real wins = node->prim == PRIM_MAX ? less(rival, own) : less(own, rival);
+  Real loses = node->prim == PRIM_MAX ? less(own, rival) : less(rival, own);
   result.value = choose(wins, result.value, mul(result.value, 0.5));
   return adjoint_if_read(result, expr_unary(PRIM_NOT, loses));
 }
 
 Adjoint adjoint_of_operand(const Expr *node, int operand, Adjoint result) {
-  Value first = node->operands[0];
+  Real first = node->operands[0];
   switch (node->prim) {
   case PRIM_ADD:
     return result;

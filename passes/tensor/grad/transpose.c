@@ -1,6 +1,11 @@
-// The transpose of a load. The axes that it is broadcast along are summed first. Then each element
-// of the tensor gathers from the points that read it or, if those cannot be solved for, each point
-// adds to its element.
+// The adjoint of a load, which is the transpose of a linear map:
+//
+//   y[i, j] = x[j]         gives     d_x[j] = sum(d_y[i, j] for i)
+//   y[i] = x[i + 1]                  d_x[p] = d_y[p - 1] if p > 0 else 0
+//   y[i] = x[ids[i]]                 d_x[ids[i]] += d_y[i]
+//
+// The axes that it is broadcast along are summed first. Then each element of the tensor gathers
+// from the points that read it or, if those cannot be solved for, each point adds to its element.
 #include "ir/tensor/conditions.h"
 #include "passes/estimate.h"
 #include "passes/guards/logic.h"

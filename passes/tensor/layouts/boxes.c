@@ -18,10 +18,10 @@ typedef struct Box {
   const Index *begin[MAX_RANK], *end[MAX_RANK];
 } Box;
 
-typedef struct Splitter {
+typedef struct BoxSplitter {
   const Stage *map;
   Stages stores;
-} Splitter;
+} BoxSplitter;
 
 // Narrows the box by a condition that bounds one axis, and says whether it is such a one.
 static bool narrow_box(Axes axes, const Expr *condition, Box *box) {
@@ -51,7 +51,7 @@ static bool narrow_by_all(Axes axes, const Expr *condition, Box *box) {
   return true;
 }
 
-static Stage *add_store(Splitter *splitter, Box box, const Expr *value) {
+static Stage *add_store(BoxSplitter *splitter, Box box, const Expr *value) {
   const Stage *map = splitter->map;
   Ir *ir = value->ir;
   Stage *store = stage_create(ir, STAGE_SCATTER, (Axes){0}, (Axes){0});
@@ -71,7 +71,7 @@ static Stage *add_store(Splitter *splitter, Box box, const Expr *value) {
 }
 
 // One store fills both borders along a dimension, if they are equally thick.
-static void add_borders(Splitter *splitter, Box before, Box after, int at, const Expr *fill) {
+static void add_borders(BoxSplitter *splitter, Box before, Box after, int at, const Expr *fill) {
   const Index *thickness = index_sub(before.end[at], before.begin[at]);
   const Index *other = index_sub(after.end[at], after.begin[at]);
   bool is_pair = thickness == other && splitter->map->axes.count < MAX_RANK;
@@ -88,7 +88,7 @@ static void add_borders(Splitter *splitter, Box before, Box after, int at, const
   store->subscripts[at] = index_add(store->subscripts[at], index_mul(side->index, distance));
 }
 
-static void fill_around(Splitter *splitter, Box outer, Box inner, const Expr *fill) {
+static void fill_around(BoxSplitter *splitter, Box outer, Box inner, const Expr *fill) {
   for (int at = 0; at < splitter->map->axes.count; at++) {
     Box before = outer;
     Box after = outer;
@@ -98,7 +98,7 @@ static void fill_around(Splitter *splitter, Box outer, Box inner, const Expr *fi
   }
 }
 
-static void split(Splitter *splitter, Box box, const Expr *value) {
+static void split(BoxSplitter *splitter, Box box, const Expr *value) {
   Axes axes = splitter->map->axes;
   Box inner = box;
   const Expr *const *operands = value->operands;
@@ -124,7 +124,7 @@ Stages split_into_boxes(const Stage *map) {
   if (map->kind != STAGE_MAP || !expr_is_prim(map->fields[0].value, PRIM_SELECT) ||
       map->directives.count || butterfly_axis(map))
     return (Stages){0};
-  Splitter splitter = {.map = map};
+  BoxSplitter splitter = {.map = map};
   Box whole;
   FOR_EACH (axis, map->axes) {
     whole.begin[axis_at] = axis->begin;

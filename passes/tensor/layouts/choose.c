@@ -6,7 +6,7 @@
 //   y[n, o, h, w] = sum(b[n, c, h + r, w + s] * v[o, c, r, s])     y[n, o, h, w] = ...
 //
 // 1. Contractions, and then other stages with windows, claim the dimensions that they want
-// innermost.
+//    innermost.
 // 2. Other stages pass each claim on, along the axes of those dimensions. A tensor keeps its first.
 // 3. Each temporary now has two layouts: its own and the claimed one. Temporaries that share stages
 //    form a region, in which a local search finds the cheapest mix by the estimates of cost.c.
@@ -24,19 +24,19 @@
 // A region must gain this share of its cycles, since the estimates are rough.
 static const double LEAST_GAIN = 0.02;
 
-typedef struct Chooser {
+typedef struct LayoutChooser {
   Function *owner; // of the consts
   const Target *target;
   Arena *arena;
   Placements claims; // that would change a layout, in the order they were made
   Map layouts;       // by stage
   Map copies;        // the Stages to put before each stage
-} Chooser;
+} LayoutChooser;
 
-typedef struct Region {
+typedef struct LayoutRegion {
   Sketches stages;
   Placements temporaries; // in the order of their stages
-} Region;
+} LayoutRegion;
 
 static bool lie_innermost(const Tensor *tensor, Dimensions dimensions) {
   int last = tensor->rank - 1;
@@ -45,7 +45,7 @@ static bool lie_innermost(const Tensor *tensor, Dimensions dimensions) {
   return dimensions >> last;
 }
 
-static void claim(Chooser *chooser, Reference reference, Axes axes) {
+static void claim(LayoutChooser *chooser, LayoutReference reference, Axes axes) {
   Placement *placement = reference.placement;
   Dimensions inner = dimensions_along(reference, axes);
   if (placement->is_claimed || !inner)
@@ -74,14 +74,14 @@ static bool reads_const_along(const Sketch *sketch, const Var *lane) {
   return false;
 }
 
-static Axes long_axes(Reference reference) {
+static Axes long_axes(LayoutReference reference) {
   return axes_inside(reference, ~(Dimensions)0);
 }
 
 // The result wants the lanes innermost, and the operand that is broadcast its longest terms that do
 // not slide along the rows. The groups of a grouped convolution, which all of its accesses use, go
 // with its channels.
-static void claim_for_contraction(Chooser *chooser, Sketch *sketch) {
+static void claim_for_contraction(LayoutChooser *chooser, Sketch *sketch) {
   const Var *lane = preferred_lane(sketch, chooser->target);
   if (!lane)
     return;
@@ -98,12 +98,12 @@ static void claim_for_contraction(Chooser *chooser, Sketch *sketch) {
   }
 }
 
-static void claim_all(Chooser *chooser, const Sketch *sketch, Axes axes) {
+static void claim_all(LayoutChooser *chooser, const Sketch *sketch, Axes axes) {
   FOR_EACH (reference, sketch->references)
     claim(chooser, reference, axes);
 }
 
-static void pass_claims_on(Chooser *chooser, int first) {
+static void pass_claims_on(LayoutChooser *chooser, int first) {
   for (int i = first; i < chooser->claims.count; i++) {
     const Placement *placement = chooser->claims.items[i];
     FOR_EACH (user, placement->users)
@@ -116,7 +116,7 @@ static void pass_claims_on(Chooser *chooser, int first) {
 }
 
 // A depthwise convolution or a pool wants the last axis along which it does not slide.
-static void claim_for_window(Chooser *chooser, const Sketch *sketch) {
+static void claim_for_window(LayoutChooser *chooser, const Sketch *sketch) {
   Axes windows = sketch->windows;
   Axes others = axes_without(long_axes(sketch->references.items[0]), windows);
   int first = chooser->claims.count;
@@ -129,7 +129,7 @@ static bool has_choice(const Placement *placement) {
   return placement->is_free && placement->inner;
 }
 
-static void add_to_region(Map *regions, Region *region, Sketch *start) {
+static void add_to_region(Map *regions, LayoutRegion *region, Sketch *start) {
   Sketches waiting = {0};
   PUSH(regions->arena, waiting, start);
   map_put(regions, start, region);
@@ -144,18 +144,18 @@ static void add_to_region(Map *regions, Region *region, Sketch *start) {
   }
 }
 
-typedef LIST(Region *) Regions;
+typedef LIST(LayoutRegion *) Regions;
 
 static Regions find_regions(Arena *arena, Sketches sketches) {
   Regions all = {0};
   Map regions = {.arena = arena};
   FOR_EACH (sketch, sketches) {
     Placement *result = sketch->references.items[0].placement;
-    Region *region = map_get(&regions, sketch);
+    LayoutRegion *region = map_get(&regions, sketch);
     if (!region && !has_choice(result) && !sketch->windows.count)
       continue;
     if (!region) {
-      PUSH(arena, all, region = NEW(arena, Region));
+      PUSH(arena, all, region = NEW(arena, LayoutRegion));
       add_to_region(&regions, region, sketch);
     }
     PUSH(arena, region->stages, sketch);
@@ -165,7 +165,7 @@ static Regions find_regions(Arena *arena, Sketches sketches) {
   return all;
 }
 
-static double estimate_all(const Chooser *chooser, Sketches sketches, bool may_copy) {
+static double estimate_all(const LayoutChooser *chooser, Sketches sketches, bool may_copy) {
   double cycles = 0;
   FOR_EACH (sketch, sketches)
     cycles += estimate_stage(sketch, chooser->target, may_copy);
@@ -173,7 +173,7 @@ static double estimate_all(const Chooser *chooser, Sketches sketches, bool may_c
 }
 
 // Gives a temporary its other layout, and returns the cycles that this adds.
-static double flip(const Chooser *chooser, Placement *placement) {
+static double flip(const LayoutChooser *chooser, Placement *placement) {
   double before = estimate_all(chooser, placement->users, true);
   placement->is_moved = !placement->is_moved;
   return estimate_all(chooser, placement->users, true) - before;
@@ -181,7 +181,7 @@ static double flip(const Chooser *chooser, Placement *placement) {
 
 // Flips one after another, and keeps the run of flips that gains most, as Kernighan and Lin do. A
 // single flip mostly just moves a transposition, so the gain may lie several flips away.
-static void flip_best_run(const Chooser *chooser, Placements temporaries, bool is_backwards) {
+static void flip_best_run(const LayoutChooser *chooser, Placements temporaries, bool is_backwards) {
   Placements run = {0};
   double added = 0;
   double least = 0;
@@ -200,7 +200,7 @@ static void flip_best_run(const Chooser *chooser, Placements temporaries, bool i
 }
 
 // Leaves the temporaries as they are best placed, and returns the share of cycles that this saves.
-static double search(const Chooser *chooser, const Region *region) {
+static double search(const LayoutChooser *chooser, const LayoutRegion *region) {
   double before = estimate_all(chooser, region->stages, false);
   FOR_EACH (temporary, region->temporaries)
     temporary->is_moved = true;
@@ -213,7 +213,7 @@ static double search(const Chooser *chooser, const Region *region) {
 }
 
 // Plain products of two arguments have other plans, which the estimates do not know.
-static bool has_preference(const Chooser *chooser, const Region *region) {
+static bool has_preference(const LayoutChooser *chooser, const LayoutRegion *region) {
   FOR_EACH (sketch, region->stages)
     if (sketch->windows.count ||
         (sketch->is_contraction &&
@@ -242,7 +242,7 @@ static const char *order_text(Arena *arena, const Placement *placement) {
 
 // A moved temporary is copied only where that spares a window its tests. `halo` then drops the
 // copy.
-static void read_as_placed(Chooser *chooser, Stage *reader, const Placement *placement,
+static void read_as_placed(LayoutChooser *chooser, Stage *reader, const Placement *placement,
                            bool has_window) {
   Tensor *tensor = placement->tensor;
   Layout *layout = layout_for(chooser->arena, placement);
@@ -264,7 +264,7 @@ static void read_as_placed(Chooser *chooser, Stage *reader, const Placement *pla
                     order_text(chooser->arena, placement), stage_name(reader));
 }
 
-static void adopt(Chooser *chooser, const Region *region, double gain) {
+static void adopt(LayoutChooser *chooser, const LayoutRegion *region, double gain) {
   FOR_EACH (temporary, region->temporaries) {
     if (!temporary->is_moved)
       continue;
@@ -283,7 +283,7 @@ static void adopt(Chooser *chooser, const Region *region, double gain) {
   }
 }
 
-static void decide_region(Chooser *chooser, const Region *region) {
+static void decide_region(LayoutChooser *chooser, const LayoutRegion *region) {
   double gain = search(chooser, region);
   if (gain >= LEAST_GAIN) {
     adopt(chooser, region, gain);
@@ -295,7 +295,7 @@ static void decide_region(Chooser *chooser, const Region *region) {
                     order_text(chooser->arena, temporary));
 }
 
-static void insert_copies(const Chooser *chooser, Function *function) {
+static void insert_copies(const LayoutChooser *chooser, Function *function) {
   Stages all = function->stages;
   function->stages = (Stages){0};
   FOR_EACH (stage, all) {
@@ -306,7 +306,7 @@ static void insert_copies(const Chooser *chooser, Function *function) {
   }
 }
 
-static bool choose_in(Function *function, Chooser chooser) {
+static bool choose_in(Function *function, LayoutChooser chooser) {
   Sketches sketches = sketch_stages(function);
   FOR_EACH (sketch, sketches)
     if (sketch->is_contraction)
@@ -327,7 +327,7 @@ static bool choose_in(Function *function, Chooser chooser) {
 
 // A GPU's planners tile for the layouts as they are written.
 static bool lay_out(Function *function, void *state) {
-  const Chooser *chooser = state;
+  const LayoutChooser *chooser = state;
   bool changed = obey_layout_directives(function);
   changed |= !chooser->target->is_gpu && choose_in(function, *chooser);
   return visit_bodies(function, lay_out, state) || changed;
@@ -341,8 +341,8 @@ bool choose_layouts(Unit *unit) {
   FOR_EACH (variant, unit->variants) {
     ir->facts = variant->facts;
     remarks_enter(ir, variant);
-    Chooser chooser = {unit->function, &variant->target, ir->arena, .layouts = empty,
-                       .copies = empty};
+    LayoutChooser chooser = {unit->function, &variant->target, ir->arena, .layouts = empty,
+                             .copies = empty};
     changed |= lay_out(variant->body, &chooser);
   }
   ir->facts = facts;

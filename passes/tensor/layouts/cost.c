@@ -24,38 +24,38 @@ enum { SMALL_STRIDE = 4, KERNEL_CYCLES = 200, LARGE_BYTES = 1 << 20, HUGE_BYTES 
 enum { FEWEST_ROWS = 4, LONGEST_BLOCK = 512, WIDEST_BLOCK = 128 }; // of a contraction
 
 // A way to walk a stage: along an axis or, where subscripts divide that, along its quotient.
-typedef struct Direction {
+typedef struct LaneDirection {
   const Var *axis;
   int64_t step, count;
   double *changes; // of each subscript of each reference; NAN if the data decides
-} Direction;
+} LaneDirection;
 
 typedef struct Measures {
-  LIST(Direction) directions;
+  LIST(LaneDirection) directions;
   double *sizes; // of each dimension of each reference
   double points, terms, arithmetic;
   int bytes;
 } Measures;
 
 // The middle of the stage, but for one axis.
-typedef struct Probe {
+typedef struct LayoutProbe {
   const Var *axis;
   int64_t position;
-} Probe;
+} LayoutProbe;
 
 static int64_t probe_leaf(void *state, const Atom *leaf);
 
-static int64_t evaluate(const Index *index, Probe probe) {
+static int64_t evaluate(const Index *index, LayoutProbe probe) {
   return index_evaluate(index, probe_leaf, &probe, &(bool){false});
 }
 
 static int64_t typical_size(const Index *size) {
-  int64_t value = evaluate(size, (Probe){0});
+  int64_t value = evaluate(size, (LayoutProbe){0});
   return value < 1 ? 1 : value > MAX_DIMENSION ? MAX_DIMENSION : value;
 }
 
 static int64_t probe_leaf(void *state, const Atom *leaf) {
-  const Probe *probe = state;
+  const LayoutProbe *probe = state;
   if (!leaf->var)
     return 0;
   if (!leaf->var->is_axis)
@@ -88,8 +88,8 @@ static double *measure_changes(const Sketch *sketch, const Var *axis, int64_t mi
         changes[reference_at * MAX_RANK + i] =
             subscript->has_values && !index_stride(subscript, axis)
                 ? NAN
-                : (double)evaluate(subscript, (Probe){axis, middle + step}) -
-                      (double)evaluate(subscript, (Probe){axis, middle});
+                : (double)evaluate(subscript, (LayoutProbe){axis, middle + step}) -
+                      (double)evaluate(subscript, (LayoutProbe){axis, middle});
     }
   return changes;
 }
@@ -103,8 +103,8 @@ static void add_directions(const Sketch *sketch, Measures *measures, const Var *
         next = next_divisor(reference.subscripts[i], axis, step, next);
     int64_t middle = next == extent ? (extent / step - 1) / 2 * step : 0;
     PUSH(axis->end->ir->arena, measures->directions,
-         (Direction){axis, step, (next + step - 1) / step,
-                     measure_changes(sketch, axis, middle, step)});
+         (LaneDirection){axis, step, (next + step - 1) / step,
+                         measure_changes(sketch, axis, middle, step)});
   }
 }
 
@@ -140,7 +140,7 @@ static const Measures *measures_of(Sketch *sketch) {
 }
 
 // In elements, of the reference with this number.
-static double stride_of(const Sketch *sketch, int number, Direction direction) {
+static double stride_of(const Sketch *sketch, int number, LaneDirection direction) {
   const Placement *placement = sketch->references.items[number].placement;
   Dimensions inner = placement->is_moved ? placement->inner : 0;
   double stride = 0;
@@ -154,11 +154,12 @@ static double stride_of(const Sketch *sketch, int number, Direction direction) {
   return stride;
 }
 
-static bool is_reduced(const Sketch *sketch, Direction direction) {
+static bool is_reduced(const Sketch *sketch, LaneDirection direction) {
   return axes_contain(sketch->body->reduced, direction.axis);
 }
 
-static bool continues(const Sketch *sketch, Direction inner, double length, Direction outer) {
+static bool continues(const Sketch *sketch, LaneDirection inner, double length,
+                      LaneDirection outer) {
   for (int i = 0; i < sketch->references.count; i++)
     if (stride_of(sketch, i, outer) != length * stride_of(sketch, i, inner))
       return false;
@@ -166,7 +167,7 @@ static bool continues(const Sketch *sketch, Direction inner, double length, Dire
 }
 
 // The lanes that do work, once the axes that every access walks as one are merged.
-static double busy_lanes(const Sketch *sketch, Direction lane, const Target *target) {
+static double busy_lanes(const Sketch *sketch, LaneDirection lane, const Target *target) {
   double length = (double)lane.count;
   FOR_EACH_REVERSED (outer, sketch->measures->directions)
     if (outer.changes != lane.changes && continues(sketch, lane, length, outer))
@@ -228,7 +229,7 @@ static double copy_cost(const Sketch *sketch, int number) {
 // What an operand that is broadcast adds to each point, which takes `usual` cycles. It is packed if
 // it has tests, but one that is moved gets a halo in their place.
 static double broadcast_cost(const Sketch *sketch, int number, double usual) {
-  Reference reference = sketch->references.items[number];
+  LayoutReference reference = sketch->references.items[number];
   const Expr *guard = load_guard(reference.load);
   if (guard && axes_meet(guard->axes, sketch->windows) && !reference.placement->is_moved)
     return GATHERED / fmin(count_sharers(sketch, reference.axes), WIDEST_BLOCK);
@@ -252,7 +253,7 @@ static double place_broadcast(const Sketch *sketch, int number, double usual, bo
 }
 
 // For each point, of the arithmetic and the operands that lie along the lanes.
-static double tile_cost(const Sketch *sketch, Direction lane, const Target *target) {
+static double tile_cost(const Sketch *sketch, LaneDirection lane, const Target *target) {
   Axes columns = {0};
   FOR_EACH (reference, sketch->references)
     if (reference.load && axes_contain(reference.axes, lane.axis))
@@ -276,7 +277,7 @@ static double tile_cost(const Sketch *sketch, Direction lane, const Target *targ
 }
 
 // For each point.
-static double contraction_cost(const Sketch *sketch, Direction lane, const Target *target,
+static double contraction_cost(const Sketch *sketch, LaneDirection lane, const Target *target,
                                bool may_copy) {
   FOR_EACH (reference, sketch->references)
     reference.placement->is_moved &= !reference.placement->is_copyable;
@@ -291,7 +292,7 @@ static double contraction_cost(const Sketch *sketch, Direction lane, const Targe
 }
 
 // For each vector. A copy needs no guards, and the loads of an unrolled window share their tests.
-static double guard_cost(const Sketch *sketch, Reference reference, Direction lane) {
+static double guard_cost(const Sketch *sketch, LayoutReference reference, LaneDirection lane) {
   const Expr *guard = reference.load ? load_guard(reference.load) : NULL;
   if (!guard || (reference.placement->is_copyable && reference.placement->is_moved))
     return 0;
@@ -301,8 +302,8 @@ static double guard_cost(const Sketch *sketch, Reference reference, Direction la
 }
 
 // For each point. A reduction's store, and a load that the lanes share, are seldom made.
-static double access_cost(const Sketch *sketch, int number, Direction lane, double lanes) {
-  Reference reference = sketch->references.items[number];
+static double access_cost(const Sketch *sketch, int number, LaneDirection lane, double lanes) {
+  LayoutReference reference = sketch->references.items[number];
   double stride = fabs(stride_of(sketch, number, lane));
   double often = reference.load ? 1 : 1 / sketch->measures->terms;
   double test = guard_cost(sketch, reference, lane);
@@ -321,7 +322,7 @@ static double access_cost(const Sketch *sketch, int number, Direction lane, doub
   return (test + often * vector) / lanes;
 }
 
-static double cost_of_reading(const Sketch *sketch, const Placement *placement, Direction lane,
+static double cost_of_reading(const Sketch *sketch, const Placement *placement, LaneDirection lane,
                               double lanes) {
   bool pays = placement->is_copyable && placement->is_moved && !is_const(placement);
   double cost = 0;
@@ -335,7 +336,7 @@ static double cost_of_reading(const Sketch *sketch, const Placement *placement, 
 }
 
 // For each point. Each argument or const is left as it would best be for these lanes.
-static double stream_cost(const Sketch *sketch, Direction lane, const Target *target,
+static double stream_cost(const Sketch *sketch, LaneDirection lane, const Target *target,
                           bool may_copy) {
   double lanes = (double)target->vector_bytes / sketch->measures->bytes;
   FOR_EACH (reference, sketch->references) {
@@ -359,14 +360,15 @@ static double stream_cost(const Sketch *sketch, Direction lane, const Target *ta
   return cost + (is_reduced(sketch, lane) ? HORIZONTAL / sketch->measures->terms : 0);
 }
 
-static double lane_cost(const Sketch *sketch, Direction lane, const Target *target, bool may_copy) {
+static double lane_cost(const Sketch *sketch, LaneDirection lane, const Target *target,
+                        bool may_copy) {
   return sketch->is_contraction ? contraction_cost(sketch, lane, target, may_copy)
                                 : stream_cost(sketch, lane, target, may_copy);
 }
 
 double estimate_stage(Sketch *sketch, const Target *target, bool may_copy) {
   const Measures *measures = measures_of(sketch);
-  Direction best = {0};
+  LaneDirection best = {0};
   double least = INFINITY;
   FOR_EACH_REVERSED (direction, measures->directions) {
     double cost = lane_cost(sketch, direction, target, may_copy);

@@ -25,18 +25,18 @@ typedef struct Placement {
 
 typedef LIST(Placement *) Placements;
 
-typedef struct Reference {
+typedef struct LayoutReference {
   Placement *placement;
   const Index *const *subscripts;
   Axes axes;
   const Expr *load; // NULL for the store
-} Reference;
+} LayoutReference;
 
 // A stage as its accesses. A pad is sketched by its interior.
 struct Sketch {
   Stage *stage;
   const Stage *body;
-  LIST(Reference) references; // the store comes first
+  LIST(LayoutReference) references; // the store comes first
   bool is_contraction;
   Axes windows; // along which it reads overlapping or neighbouring elements of one tensor
   struct Measures *measures; // made when the first estimate needs them
@@ -45,8 +45,8 @@ struct Sketch {
 // sketch.c. Of all but the loops, in order.
 Sketches sketch_stages(const Function *function);
 // The dimensions whose subscripts use any of the axes, and those axes that only such ones use.
-Dimensions dimensions_along(Reference reference, Axes axes);
-Axes axes_inside(Reference reference, Dimensions dimensions);
+Dimensions dimensions_along(LayoutReference reference, Axes axes);
+Axes axes_inside(LayoutReference reference, Dimensions dimensions);
 
 // cost.c. Cycles with the temporaries as they are placed, and with the best axis in the lanes. If
 // it `may_copy`, the stage also places the arguments and consts that it reads.

@@ -37,7 +37,7 @@ static void add_reference(Sketch *sketch, Placement *placement, const Index *con
     axes = axes_union(arena, axes, subscripts[i]->axes);
     gathers |= subscripts[i]->has_values;
   }
-  PUSH(arena, sketch->references, (Reference){placement, subscripts, axes, load});
+  PUSH(arena, sketch->references, (LayoutReference){placement, subscripts, axes, load});
   if (!placement->users.count || LAST(placement->users) != sketch)
     PUSH(arena, placement->users, sketch);
   // A chain or a steered stage has a plan of its own, and a gather may read little of a large
@@ -123,14 +123,14 @@ Sketches sketch_stages(const Function *function) {
   return sketches;
 }
 
-Dimensions dimensions_along(Reference reference, Axes axes) {
+Dimensions dimensions_along(LayoutReference reference, Axes axes) {
   Dimensions dimensions = 0;
   for (int i = 0; i < reference.placement->tensor->rank; i++)
     dimensions |= (Dimensions)axes_meet(reference.subscripts[i]->axes, axes) << i;
   return dimensions;
 }
 
-Axes axes_inside(Reference reference, Dimensions dimensions) {
+Axes axes_inside(LayoutReference reference, Dimensions dimensions) {
   Axes inside = {0};
   FOR_EACH (axis, reference.axes)
     if (!index_is(axis->end, 1) && !(dimensions_along(reference, axes_of(axis)) & ~dimensions))

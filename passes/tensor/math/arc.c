@@ -2,7 +2,7 @@
 #include "passes/tensor/math/functions.h"
 
 // quarters * pi / 2 - angle, with the part of pi that the type cannot hold.
-static Value turns_minus(int quarters, Value angle) {
+static Real turns_minus(int quarters, Real angle) {
   double low = by_type(angle, HALF_PI - (float)HALF_PI, HALF_PI_LOW);
   return add(sub(quarters * HALF_PI, angle), quarters * low);
 }
@@ -14,25 +14,25 @@ static const Coefficients asin_tail = {
             0.022371757890258224, 0.017359707111099645, 0.013885212987798242, 0.012169354807406382,
             0.006527373173817907, 0.01952987235598464, -0.016226720235236466, 0.03191392930380172}};
 
-static Value is_central(Value x) {
+static Real is_central(Real x) {
   return less(magnitude(x), 0.5);
 }
 
 // asin |x| where x is central, and elsewhere acos |x| / 2, which is asin sqrt((1 - |x|) / 2).
-static Value small_asin(const Target *target, Value x) {
-  Value z = choose(is_central(x), square(x), mad(target, magnitude(x), -0.5, 0.5));
-  Value s = choose(is_central(x), magnitude(x), square_root(z));
+static Real small_asin(const Target *target, Real x) {
+  Real z = choose(is_central(x), square(x), mad(target, magnitude(x), -0.5, 0.5));
+  Real s = choose(is_central(x), magnitude(x), square_root(z));
   return mad(target, mul(s, z), polynomial(target, z, &asin_tail), s);
 }
 
-Value expand_asin(const Target *target, Value x) {
-  Value angle = small_asin(target, x);
+Real expand_asin(const Target *target, Real x) {
+  Real angle = small_asin(target, x);
   return times_sign(choose(is_central(x), angle, turns_minus(1, add(angle, angle))), x);
 }
 
-Value expand_acos(const Target *target, Value x) {
-  Value angle = small_asin(target, x);
-  Value twice = add(angle, angle);
+Real expand_acos(const Target *target, Real x) {
+  Real angle = small_asin(target, x);
+  Real twice = add(angle, angle);
   return choose(is_central(x), turns_minus(1, times_sign(angle, x)),
                 choose(less(x, 0), turns_minus(2, twice), twice));
 }
@@ -48,24 +48,24 @@ static const Coefficients atan_tail = {
             -0.0011637144248165519, 0.00022293888937541153, -2.0249585235301727e-05}};
 
 // The angle of a slope from 0 to 1, measured from the vertical where it is steep.
-static Value quadrant_angle(const Target *target, Value slope, Value is_steep) {
-  Value angle = odd_polynomial(target, slope, &atan_tail);
+static Real quadrant_angle(const Target *target, Real slope, Real is_steep) {
+  Real angle = odd_polynomial(target, slope, &atan_tail);
   return choose(is_steep, turns_minus(1, angle), angle);
 }
 
-Value expand_atan(const Target *target, Value x) {
-  Value a = magnitude(x);
-  Value is_steep = less(1, a);
+Real expand_atan(const Target *target, Real x) {
+  Real a = magnitude(x);
+  Real is_steep = less(1, a);
   return times_sign(quadrant_angle(target, choose(is_steep, divide(1, a), a), is_steep), x);
 }
 
-Value expand_atan2(const Target *target, Value y, Value x) {
-  Value rise = magnitude(y);
-  Value run = magnitude(x);
-  Value is_steep = less(run, rise);
-  Value slope = divide(choose(is_steep, run, rise), choose(is_steep, rise, run));
+Real expand_atan2(const Target *target, Real y, Real x) {
+  Real rise = magnitude(y);
+  Real run = magnitude(x);
+  Real is_steep = less(run, rise);
+  Real slope = divide(choose(is_steep, run, rise), choose(is_steep, rise, run));
   // Two zeros have slope 0, and two infinities slope 1.
   slope = choose(equal(rise, run), choose(equal(run, 0), run, 1), slope);
-  Value angle = quadrant_angle(target, slope, is_steep);
+  Real angle = quadrant_angle(target, slope, is_steep);
   return times_sign(choose(has_sign_bit(x), turns_minus(2, angle), angle), y);
 }

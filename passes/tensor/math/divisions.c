@@ -10,7 +10,7 @@
 
 enum { LARGEST_DIVISOR = 1 << 16, REPLACEMENT_COST = 3, DIVIDER_BYTES = 32 };
 
-static double odd_divisor(Value x) {
+static double odd_divisor(Real x) {
   if (!expr_is_prim(x, PRIM_DIV) || x->operands[1]->kind != EXPR_CONSTANT || !x->axes.count)
     return 0;
   double divisor = scalar_to_double(x->operands[1]->constant);
@@ -20,9 +20,9 @@ static double odd_divisor(Value x) {
 // The estimate's excess is exact, even if it is subnormal, since the divisor is an integer. What
 // error is left is far less than the distance of a quotient by an odd number from any tie. The
 // signs are chosen to keep that of a zero, and an infinity's excess, which is NaN, is replaced.
-static Value divide_by_odd(Value x, double divisor) {
-  Value estimate = mul(x, 1 / divisor);
-  Value excess = expr_ternary(PRIM_FMA, estimate, number_like(x, divisor), negate(x));
+static Real divide_by_odd(Real x, double divisor) {
+  Real estimate = mul(x, 1 / divisor);
+  Real excess = expr_ternary(PRIM_FMA, estimate, number_like(x, divisor), negate(x));
   double largest = by_type(x, 0x1p127, 0x1p1023);
   if (!expr_is_prim(x, PRIM_CAST) || !type_is_integer(x->operands[0]->type))
     excess = choose(less(excess, largest), excess, largest);

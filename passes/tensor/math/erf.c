@@ -7,13 +7,13 @@
 static const Coefficients scaled_inner = {
     .f32 = {0.36853722, -0.022433035, 0.0010332643, -2.6512153e-05, 1.8115425e-07, 4.2863793e-09}};
 
-Value flatten_twice(const Target *target, Value u) {
-  Value v = mad(target, u, mad(target, negate(u), u, 0.6200899), u);
+Real flatten_twice(const Target *target, Real u) {
+  Real v = mad(target, u, mad(target, negate(u), u, 0.6200899), u);
   return mad(target, v, mad(target, negate(v), v, 0.8898816), v);
 }
 
 // For f32 with FMA.
-static Value shortest_erf(const Target *target, Value x) {
+static Real shortest_erf(const Target *target, Real x) {
   x = clamp(x, -3.95, 3.95);
   return flatten_twice(target, mul(x, polynomial(target, square(x), &scaled_inner)));
 }
@@ -32,15 +32,14 @@ static const Coefficients inner_tail = {
             -2.55561127497336e-35}};
 
 // Each step adds only a small correction to a small argument, so it rounds less.
-static Value careful_erf(const Target *target, Value x) {
-  Value u = odd_polynomial(target, at_most(magnitude(x), by_type(x, 3.95, 5.93)), &inner_tail);
-  Value v =
-      mad(target, mul(u, by_type(x, -0.0838346928358078, -0.08383470253400246)), square(u), u);
-  Value gain = mad(target, square(v), by_type(x, -0.21284398436546326, -0.21284399659279),
-                   0.1283791670955126);
+static Real careful_erf(const Target *target, Real x) {
+  Real u = odd_polynomial(target, at_most(magnitude(x), by_type(x, 3.95, 5.93)), &inner_tail);
+  Real v = mad(target, mul(u, by_type(x, -0.0838346928358078, -0.08383470253400246)), square(u), u);
+  Real gain = mad(target, square(v), by_type(x, -0.21284398436546326, -0.21284399659279),
+                  0.1283791670955126);
   return times_sign(mad(target, v, gain, v), x);
 }
 
-Value expand_erf(const Target *target, Value x) {
+Real expand_erf(const Target *target, Real x) {
   return (x->type == TYPE_F32 && target->has_fma ? shortest_erf : careful_erf)(target, x);
 }

@@ -5,15 +5,15 @@
 #include "passes/tensor/math/functions.h"
 
 // x * 2^n, for n up to twice the range of an exponent. Only the second product rounds.
-static Value scale(const Target *target, Value x, Value n) {
+static Real scale(const Target *target, Real x, Real n) {
   Nearest half = nearest_integer(target, n, 0.5, exponent_bias(x));
   Nearest rest = nearest_integer(target, sub(n, half.integer), 1, exponent_bias(x));
   return mul(mul(x, power_of_two(half)), power_of_two(rest));
 }
 
 // x - n * step * ln 2. The first part of ln 2 is short enough for its product to be exact.
-static Value reduce(const Target *target, Value x, Value n, int step) {
-  Value r = mad(target, n, -step * by_type(x, 0x1.62e4p-1, 0x1.62e42fefa4p-1), x);
+static Real reduce(const Target *target, Real x, Real n, int step) {
+  Real r = mad(target, n, -step * by_type(x, 0x1.62e4p-1, 0x1.62e42fefa4p-1), x);
   return mad(target, n, -step * by_type(x, 0x1.7f7d1cp-20, -0x1.8432a1b0e2634p-43), r);
 }
 
@@ -27,10 +27,10 @@ static const Coefficients exp_of_half = {
 
 // Squares e^(x / 2), which needs only one power of two: the square then overflows or becomes
 // subnormal by itself. At the lower clamp that power is 0, so masked values meet no subnormal.
-Value expand_exp(const Target *target, Value x) {
+Real expand_exp(const Target *target, Real x) {
   x = clamp(x, -2 * LN_2 * exponent_bias(x), by_type(x, 89, 710));
   Nearest n = nearest_integer(target, x, LOG2_E / 2, exponent_bias(x));
-  Value r = reduce(target, x, n.integer, 2);
+  Real r = reduce(target, x, n.integer, 2);
   return square(mul(polynomial(target, r, &exp_of_half), power_of_two(n)));
 }
 
@@ -44,7 +44,7 @@ static const Coefficients exp_of_rest = {
 
 // With no overflow to fear, the power of two can be too large and the polynomial too small by the
 // same factor. Then the power is normal where the result is subnormal, and 0 at the clamp.
-Value exp_of_nonpositive(const Target *target, Value x) {
+Real exp_of_nonpositive(const Target *target, Real x) {
   int headroom = (int)by_type(x, 32, 64);
   int offset = exponent_bias(x) + headroom;
   x = at_least(x, -LN_2 * offset);
@@ -61,9 +61,9 @@ static const Coefficients exp2_of_fraction = {
             1.3215438836365537e-06, 1.017815950015731e-07, 7.073232880417608e-09,
             4.438938349880912e-10}};
 
-Value expand_exp2(const Target *target, Value x) {
+Real expand_exp2(const Target *target, Real x) {
   x = clamp(x, by_type(x, -160, -1100), by_type(x, 160, 1100));
-  Value n = nearest_integer(target, x, 1, 0).integer;
+  Real n = nearest_integer(target, x, 1, 0).integer;
   return scale(target, polynomial(target, sub(x, n), &exp2_of_fraction), n);
 }
 
@@ -74,23 +74,23 @@ static const Coefficients expm1_tail = {
             0.00138888889316364, 0.00019841269762442326, 2.4801505282362912e-05,
             2.7557375307063235e-06, 2.762602631708482e-07, 2.506249580873828e-08}};
 
-static Value small_expm1(const Target *target, Value r) {
+static Real small_expm1(const Target *target, Real r) {
   return mad(target, square(r), polynomial(target, r, &expm1_tail), r);
 }
 
-Value exp_of_pair(const Target *target, Pair x) {
-  Value high = clamp(x.high, by_type(x.high, -110, -760), by_type(x.high, 110, 760));
-  Value low = clamp(x.low, -0.01, 0.01); // it is only larger beside a high part that was clamped
-  Value n = nearest_integer(target, high, LOG2_E, 0).integer;
+Real exp_of_pair(const Target *target, DoubleWord x) {
+  Real high = clamp(x.high, by_type(x.high, -110, -760), by_type(x.high, 110, 760));
+  Real low = clamp(x.low, -0.01, 0.01); // it is only larger beside a high part that was clamped
+  Real n = nearest_integer(target, high, LOG2_E, 0).integer;
   return scale(target, add(small_expm1(target, add(reduce(target, high, n, 1), low)), 1), n);
 }
 
 // Works on half the result, because 2^n may overflow where the result does not.
-Value expand_expm1(const Target *target, Value x) {
-  Value clamped = clamp(x, -40, by_type(x, 89, 710));
+Real expand_expm1(const Target *target, Real x) {
+  Real clamped = clamp(x, -40, by_type(x, 89, 710));
   Nearest n = nearest_integer(target, clamped, LOG2_E, exponent_bias(x) - 1);
-  Value rest = small_expm1(target, reduce(target, clamped, n.integer, 1));
-  Value half = mad(target, power_of_two(n), rest, sub(power_of_two(n), 0.5));
+  Real rest = small_expm1(target, reduce(target, clamped, n.integer, 1));
+  Real half = mad(target, power_of_two(n), rest, sub(power_of_two(n), 0.5));
   return choose(less(magnitude(x), 0x1p-60), x, add(half, half));
 }
 
@@ -106,40 +106,40 @@ static const Coefficients exp_of_negative = {
             -2.5005469332757438e-08}};
 
 // 2^n / (2^n + e^-r). At the lower clamp the power is 0.
-Value expand_sigmoid(const Target *target, Value x) {
+Real expand_sigmoid(const Target *target, Real x) {
   int offset = exponent_bias(x) + SIGMOID_HEADROOM;
   x = clamp(x, -LN_2 * offset, 40);
   Nearest n = nearest_integer(target, x, LOG2_E, offset);
-  Value rest = polynomial(target, reduce(target, x, n.integer, 1), &exp_of_negative);
+  Real rest = polynomial(target, reduce(target, x, n.integer, 1), &exp_of_negative);
   return divide(power_of_two(n), mad(target, rest, ldexp(1, SIGMOID_HEADROOM), power_of_two(n)));
 }
 
 // e^|x| as 2^n (1 + rest).
 typedef struct Growth {
   Nearest n;
-  Value rest;
-  Value half; // e^|x| / 2
+  Real rest;
+  Real half; // e^|x| / 2
 } Growth;
 
-static Growth growth_of(const Target *target, Value x) {
+static Growth growth_of(const Target *target, Real x) {
   x = at_most(magnitude(x), by_type(x, 90, 711));
   Nearest n = nearest_integer(target, x, LOG2_E, exponent_bias(x));
-  Value rest = small_expm1(target, reduce(target, x, n.integer, 1));
+  Real rest = small_expm1(target, reduce(target, x, n.integer, 1));
   return (Growth){n, rest, scale(target, add(rest, 1), sub(n.integer, 1))};
 }
 
 // With m = e^|x| - 1, sinh |x| is m - m^2 / (2 m + 2), in which nothing cancels for small x.
-Value expand_sinh(const Target *target, Value x) {
+Real expand_sinh(const Target *target, Real x) {
   Growth growth = growth_of(target, x);
-  Value power = power_of_two(growth.n);
-  Value m = mad(target, power, growth.rest, sub(power, 1));
-  Value small = sub(m, divide(square(m), mad(target, m, 2, 2)));
-  Value large = sub(growth.half, divide(0.25, growth.half));
+  Real power = power_of_two(growth.n);
+  Real m = mad(target, power, growth.rest, sub(power, 1));
+  Real small = sub(m, divide(square(m), mad(target, m, 2, 2)));
+  Real large = sub(growth.half, divide(0.25, growth.half));
   return times_sign(choose(less(magnitude(x), 1), small, large), x);
 }
 
-Value expand_cosh(const Target *target, Value x) {
-  Value half = growth_of(target, x).half;
+Real expand_cosh(const Target *target, Real x) {
+  Real half = growth_of(target, x).half;
   return add(half, divide(0.25, half));
 }
 
@@ -151,12 +151,12 @@ static const Coefficients tanh_ratio = {.f32 = {1, -0.3333127, 0.13110404},
 
 // The addition formula, with x = n ln 2 / 2 + r and tanh(n ln 2 / 2) = (2^n - 1) / (2^n + 1). The
 // curve flattens faster than the error of a one-part ln 2 grows.
-Value expand_tanh(const Target *target, Value x) {
+Real expand_tanh(const Target *target, Real x) {
   x = clamp(x, -20, 20);
   Nearest n = nearest_integer(target, x, 2 * LOG2_E, exponent_bias(x));
-  Value r = mad(target, n.integer, -LN_2 / 2, x);
-  Value t = mul(r, polynomial(target, square(r), &tanh_ratio));
-  Value below = negate(sub(1, power_of_two(n))); // -0 for n = 0, which keeps the sign of a zero x
-  Value above = add(power_of_two(n), 1);
+  Real r = mad(target, n.integer, -LN_2 / 2, x);
+  Real t = mul(r, polynomial(target, square(r), &tanh_ratio));
+  Real below = negate(sub(1, power_of_two(n))); // -0 for n = 0, which keeps the sign of a zero x
+  Real above = add(power_of_two(n), 1);
   return divide(mad(target, above, t, below), mad(target, below, t, above));
 }

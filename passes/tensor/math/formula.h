@@ -11,27 +11,27 @@
 #define HALF_PI 1.5707963267948966
 #define HALF_PI_LOW 6.123233995736766e-17 // what a double leaves of pi / 2
 
-typedef const Expr *Value;
+typedef const Expr *Real;
 
-typedef struct Operand {
-  Value value; // NULL for a number
+typedef struct FormulaOperand {
+  Real value; // NULL for a number
   Scalar number;
-} Operand;
+} FormulaOperand;
 
-Operand operand_of_value(Value value);
-Operand operand_of_float(double number);
-Operand operand_of_integer(uint64_t number);
+FormulaOperand operand_of_value(Real value);
+FormulaOperand operand_of_float(double number);
+FormulaOperand operand_of_integer(uint64_t number);
 
 #define OPERAND(a)                                                                                 \
   _Generic((a),                                                                                    \
-      Value: operand_of_value,                                                                     \
+      Real: operand_of_value,                                                                      \
       double: operand_of_float,                                                                    \
       float: operand_of_float,                                                                     \
       default: operand_of_integer)(a)
 
-Value formula_binary(Prim prim, Operand a, Operand b);
-Value formula_mad(const Target *target, Operand a, Operand b, Operand c);
-Value formula_choose(Value condition, Operand a, Operand b);
+Real formula_binary(Prim prim, FormulaOperand a, FormulaOperand b);
+Real formula_mad(const Target *target, FormulaOperand a, FormulaOperand b, FormulaOperand c);
+Real formula_choose(Real condition, FormulaOperand a, FormulaOperand b);
 
 #define add(a, b) formula_binary(PRIM_ADD, OPERAND(a), OPERAND(b))
 #define sub(a, b) formula_binary(PRIM_SUB, OPERAND(a), OPERAND(b))
@@ -57,33 +57,33 @@ Value formula_choose(Value condition, Operand a, Operand b);
 #define mad(target, a, b, c) formula_mad(target, OPERAND(a), OPERAND(b), OPERAND(c))
 
 // The layout of the float type that `x` has.
-int fraction_bits(Value x);
-int exponent_bias(Value x);
-double by_type(Value x, double f32, double f64);
-Value number_like(Value x, double number);
+int fraction_bits(Real x);
+int exponent_bias(Real x);
+double by_type(Real x, double f32, double f64);
+Real number_like(Real x, double number);
 
-Value bits_of(Value x);      // unsigned
-Value from_bits(Value bits); // an f32 or an f64
-uint64_t bits_of_number(Value like, double number);
+Real bits_of(Real x);      // unsigned
+Real from_bits(Real bits); // an f32 or an f64
+uint64_t bits_of_number(Real like, double number);
 
-Value square(Value x);
-Value clamp(Value x, double low, double high); // passes NaN on
-Value is_nan(Value x);
-Value is_positive_and_finite(Value x);
-Value has_sign_bit(Value x);
-Value times_sign(Value x, Value source); // -x where `source` has its sign bit
+Real square(Real x);
+Real clamp(Real x, double low, double high); // passes NaN on
+Real is_nan(Real x);
+Real is_positive_and_finite(Real x);
+Real has_sign_bit(Real x);
+Real times_sign(Real x, Real source); // -x where `source` has its sign bit
 
 // A number that has the integer nearest to x * factor in its low bits, for products below
 // 2^22 (f32) or 2^51 (f64). Adding a large constant rounds faster than any conversion.
 typedef struct Nearest {
-  Value integer; // as a float
-  Value bits;    // its low bits are those of `integer + offset`
+  Real integer; // as a float
+  Real bits;    // its low bits are those of `integer + offset`
 } Nearest;
 
-Nearest nearest_integer(const Target *target, Value x, double factor, int offset);
+Nearest nearest_integer(const Target *target, Real x, double factor, int offset);
 
 // 2^(integer + offset - bias), or 0 where integer + offset is 0.
-Value power_of_two(Nearest n);
+Real power_of_two(Nearest n);
 
 // The coefficients of a polynomial for each type, from the constant term up.
 typedef struct Coefficients {
@@ -91,17 +91,17 @@ typedef struct Coefficients {
 } Coefficients;
 
 Coefficients scaled_coefficients(const Coefficients *coefficients, double factor);
-Value polynomial(const Target *target, Value x, const Coefficients *coefficients);
+Real polynomial(const Target *target, Real x, const Coefficients *coefficients);
 
 // x + x^3 P(x^2)
-Value odd_polynomial(const Target *target, Value x, const Coefficients *coefficients);
+Real odd_polynomial(const Target *target, Real x, const Coefficients *coefficients);
 
 // The unevaluated sum of a number and a much smaller one.
-typedef struct Pair {
-  Value high, low;
-} Pair;
+typedef struct DoubleWord {
+  Real high, low;
+} DoubleWord;
 
-Pair exact_sum(Value larger, Value smaller);
-Pair exact_product(const Target *target, Value a, Value b);
+DoubleWord exact_sum(Real larger, Real smaller);
+DoubleWord exact_product(const Target *target, Real a, Real b);
 
 #endif

@@ -5,14 +5,14 @@
 
 #include "passes/tensor/math/formula.h"
 
-typedef Value UnaryFormula(const Target *target, Value x);
-typedef Value BinaryFormula(const Target *target, Value a, Value b);
+typedef Real UnaryFormula(const Target *target, Real x);
+typedef Real BinaryFormula(const Target *target, Real a, Real b);
 
 // exponential.c
 UnaryFormula expand_exp, expand_exp2, expand_expm1, expand_sigmoid;
 UnaryFormula expand_sinh, expand_cosh, expand_tanh;
 UnaryFormula exp_of_nonpositive; // or of NaN
-Value exp_of_pair(const Target *target, Pair x);
+Real exp_of_pair(const Target *target, DoubleWord x);
 
 // logarithm.c
 UnaryFormula expand_log, expand_log2, expand_log10, expand_log1p;
@@ -22,11 +22,11 @@ UnaryFormula log_of_normal; // of a positive, finite number that is not subnorma
 // A positive number as mantissa * 2^exponent, with the mantissa between sqrt(1/2) and sqrt(2).
 // Both parts are floats, and are finite whatever the number is.
 typedef struct Decomposed {
-  Value mantissa, exponent;
+  Real mantissa, exponent;
 } Decomposed;
 
-Decomposed decompose_normal(Value x);
-Decomposed decompose(Value x); // subnormals too
+Decomposed decompose_normal(Real x);
+Decomposed decompose(Real x); // subnormals too
 
 // power.c
 BinaryFormula expand_pow, expand_hypot;

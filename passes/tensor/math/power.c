@@ -13,35 +13,35 @@ static const Coefficients rough_exp2 = {.f64 = {1, 0.6931472028572724, 0.2402264
                                                 0.001339887316667725, 0.00015353397704312083}};
 
 // a^y for a positive, finite f32.
-static Value single_power(const Target *target, Value a, Value y) {
+static Real single_power(const Target *target, Real a, Real y) {
   Decomposed parts = decompose_normal(expr_cast(TYPE_F64, a));
-  Value s = divide(sub(parts.mantissa, 1), add(parts.mantissa, 1));
-  Value logarithm = mad(target, s, polynomial(target, square(s), &rough_log2), parts.exponent);
-  Value product = clamp(mul(logarithm, expr_cast(TYPE_F64, y)), -200, 200);
+  Real s = divide(sub(parts.mantissa, 1), add(parts.mantissa, 1));
+  Real logarithm = mad(target, s, polynomial(target, square(s), &rough_log2), parts.exponent);
+  Real product = clamp(mul(logarithm, expr_cast(TYPE_F64, y)), -200, 200);
   Nearest n = nearest_integer(target, product, 1, exponent_bias(product));
-  Value fraction = polynomial(target, sub(product, n.integer), &rough_exp2);
+  Real fraction = polynomial(target, sub(product, n.integer), &rough_exp2);
   return expr_cast(TYPE_F32, mul(fraction, power_of_two(n)));
 }
 
-static Pair pair_product(const Target *target, Pair a, Pair b) {
-  Pair product = exact_product(target, a.high, b.high);
-  Value low = mad(target, a.high, b.low, mad(target, a.low, b.high, product.low));
-  return (Pair){product.high, low};
+static DoubleWord pair_product(const Target *target, DoubleWord a, DoubleWord b) {
+  DoubleWord product = exact_product(target, a.high, b.high);
+  Real low = mad(target, a.high, b.low, mad(target, a.low, b.high, product.low));
+  return (DoubleWord){product.high, low};
 }
 
-static Pair pair_sum(Pair larger, Pair smaller) {
-  Pair sum = exact_sum(larger.high, smaller.high);
-  return (Pair){sum.high, add(sum.low, add(larger.low, smaller.low))};
+static DoubleWord pair_sum(DoubleWord larger, DoubleWord smaller) {
+  DoubleWord sum = exact_sum(larger.high, smaller.high);
+  return (DoubleWord){sum.high, add(sum.low, add(larger.low, smaller.low))};
 }
 
 // 2 (m - 1) / (m + 1)
-static Pair atanh_argument(const Target *target, Value m) {
-  Value numerator = mul(sub(m, 1), 2);
-  Pair denominator = exact_sum(number_like(m, 1), m);
-  Value quotient = divide(numerator, denominator.high);
-  Pair back = exact_product(target, quotient, denominator.high);
-  Value excess = mad(target, quotient, denominator.low, back.low);
-  return (Pair){quotient, divide(sub(sub(numerator, back.high), excess), denominator.high)};
+static DoubleWord atanh_argument(const Target *target, Real m) {
+  Real numerator = mul(sub(m, 1), 2);
+  DoubleWord denominator = exact_sum(number_like(m, 1), m);
+  Real quotient = divide(numerator, denominator.high);
+  DoubleWord back = exact_product(target, quotient, denominator.high);
+  Real excess = mad(target, quotient, denominator.low, back.low);
+  return (DoubleWord){quotient, divide(sub(sub(numerator, back.high), excess), denominator.high)};
 }
 
 // (2 atanh s - 2 s - 2 s^3 / 3) / s^5 in terms of s^2, for |s| < 0.1716
@@ -50,43 +50,42 @@ static const Coefficients atanh_tail = {
             0.153867594027929, 0.13256768654443069, 0.13196791885879156}};
 
 // The logarithm of an f64 to about 64 bits, as t + t^3 (1/12 + ...) with t = 2 s.
-static Pair precise_log(const Target *target, Value a) {
+static DoubleWord precise_log(const Target *target, Real a) {
   Decomposed parts = decompose(a);
-  Pair t = atanh_argument(target, parts.mantissa);
-  Pair t2 = pair_product(target, t, t);
-  Value z = mul(t2.high, 0.25);
-  Value tail =
-      mad(target, mul(z, 0.125), polynomial(target, z, &atanh_tail), 0x1.5555555555555p-58);
-  Pair factor = exact_sum(number_like(a, 1.0 / 12), tail);
-  Pair rest = pair_sum(t, pair_product(target, pair_product(target, t2, t), factor));
-  Pair whole = {mul(parts.exponent, 0x1.62e42fefa4p-1),
-                mul(parts.exponent, -0x1.8432a1b0e2634p-43)};
+  DoubleWord t = atanh_argument(target, parts.mantissa);
+  DoubleWord t2 = pair_product(target, t, t);
+  Real z = mul(t2.high, 0.25);
+  Real tail = mad(target, mul(z, 0.125), polynomial(target, z, &atanh_tail), 0x1.5555555555555p-58);
+  DoubleWord factor = exact_sum(number_like(a, 1.0 / 12), tail);
+  DoubleWord rest = pair_sum(t, pair_product(target, pair_product(target, t2, t), factor));
+  DoubleWord whole = {mul(parts.exponent, 0x1.62e42fefa4p-1),
+                      mul(parts.exponent, -0x1.8432a1b0e2634p-43)};
   return pair_sum(whole, rest);
 }
 
 // a^y for a positive, finite f64.
-static Value double_power(const Target *target, Value a, Value y) {
-  Pair logarithm = precise_log(target, a);
-  Pair product = exact_product(target, logarithm.high, y);
-  return exp_of_pair(target, (Pair){product.high, mad(target, logarithm.low, y, product.low)});
+static Real double_power(const Target *target, Real a, Real y) {
+  DoubleWord logarithm = precise_log(target, a);
+  DoubleWord product = exact_product(target, logarithm.high, y);
+  return exp_of_pair(target,
+                     (DoubleWord){product.high, mad(target, logarithm.low, y, product.low)});
 }
 
-static Value is_integer(Value x) {
+static Real is_integer(Real x) {
   return equal(expr_unary(PRIM_ROUND, x), x);
 }
 
-Value expand_pow(const Target *target, Value x, Value y) {
-  Value a = magnitude(x);
-  Value finite_y = clamp(y, -0x1p64, 0x1p64); // enough to take any base but 1 out of range
-  Value ordinary = (x->type == TYPE_F32 ? single_power : double_power)(target, a, finite_y);
+Real expand_pow(const Target *target, Real x, Real y) {
+  Real a = magnitude(x);
+  Real finite_y = clamp(y, -0x1p64, 0x1p64); // enough to take any base but 1 out of range
+  Real ordinary = (x->type == TYPE_F32 ? single_power : double_power)(target, a, finite_y);
   // What remains is a base of 0, infinity or NaN, or an exponent of NaN, which the product passes
   // on.
-  Value extreme = mul(choose(less(y, 0), divide(1, a), a), magnitude(finite_y));
-  Value result = choose(is_positive_and_finite(a), ordinary, extreme);
+  Real extreme = mul(choose(less(y, 0), divide(1, a), a), magnitude(finite_y));
+  Real result = choose(is_positive_and_finite(a), ordinary, extreme);
 
-  Value is_odd = bit_and(is_integer(y), expr_unary(PRIM_NOT, is_integer(mul(y, 0.5))));
-  Value is_complex =
-      bit_and(is_positive_and_finite(negate(x)), expr_unary(PRIM_NOT, is_integer(y)));
+  Real is_odd = bit_and(is_integer(y), expr_unary(PRIM_NOT, is_integer(mul(y, 0.5))));
+  Real is_complex = bit_and(is_positive_and_finite(negate(x)), expr_unary(PRIM_NOT, is_integer(y)));
   result = choose(is_complex, NAN, choose(is_odd, times_sign(result, x), result));
   return choose(bit_or(equal(x, 1), equal(y, 0)), 1, result);
 }
@@ -100,13 +99,13 @@ static const Coefficients cbrt_of_power = {.f32 = {1, 0.23311026, 0.026810788},
 
 // Takes a multiple of three out of the exponent, guesses the root of the rest, and improves it by
 // Newton's method.
-Value expand_cbrt(const Target *target, Value x) {
-  Value a = magnitude(x);
+Real expand_cbrt(const Target *target, Real x) {
+  Real a = magnitude(x);
   Decomposed parts = decompose(a);
   Nearest third = nearest_integer(target, parts.exponent, 1.0 / 3, exponent_bias(x));
-  Value k = mad(target, third.integer, -3, parts.exponent);
-  Value cube = mul(parts.mantissa, power_of_two(nearest_integer(target, k, 1, exponent_bias(x))));
-  Value root =
+  Real k = mad(target, third.integer, -3, parts.exponent);
+  Real cube = mul(parts.mantissa, power_of_two(nearest_integer(target, k, 1, exponent_bias(x))));
+  Real root =
       mul(polynomial(target, parts.mantissa, &rough_cbrt), polynomial(target, k, &cbrt_of_power));
   for (int steps = x->type == TYPE_F32 ? 1 : 2; steps > 0; steps--)
     root = mad(target, sub(divide(cube, square(root)), root), 1.0 / 3, root);
@@ -114,16 +113,16 @@ Value expand_cbrt(const Target *target, Value x) {
 }
 
 // Scales very large and very small operands, so that the larger square stays normal.
-Value expand_hypot(const Target *target, Value a, Value b) {
+Real expand_hypot(const Target *target, Real a, Real b) {
   double limit = by_type(a, 0x1p40, 0x1p300);
   double step = by_type(a, 0x1p90, 0x1p700);
-  Value size = add(magnitude(a), magnitude(b));
-  Value is_large = less(limit, size);
-  Value is_small = less(size, 1 / limit);
-  Value into = choose(is_large, 1 / step, choose(is_small, step, number_like(a, 1)));
-  Value back = choose(is_large, step, choose(is_small, 1 / step, number_like(a, 1)));
-  Value first = mul(a, into);
-  Value length = mul(square_root(mad(target, first, first, square(mul(b, into)))), back);
+  Real size = add(magnitude(a), magnitude(b));
+  Real is_large = less(limit, size);
+  Real is_small = less(size, 1 / limit);
+  Real into = choose(is_large, 1 / step, choose(is_small, step, number_like(a, 1)));
+  Real back = choose(is_large, step, choose(is_small, 1 / step, number_like(a, 1)));
+  Real first = mul(a, into);
+  Real length = mul(square_root(mad(target, first, first, square(mul(b, into)))), back);
   return choose(bit_or(equal(magnitude(a), INFINITY), equal(magnitude(b), INFINITY)), INFINITY,
                 length);
 }

@@ -7,32 +7,32 @@
 #define MODERATE_ANGLE 0x1p20
 
 typedef struct Angle {
-  Value quarters; // unsigned and as wide as the remainder; only its two low bits count
-  Value remainder;
+  Real quarters; // unsigned and as wide as the remainder; only its two low bits count
+  Real remainder;
 } Angle;
 
 // For f32 with FMA. The remainder is rounded twice, which a tangent would magnify too much.
-static Angle reduce_fused(const Target *target, Value a) {
+static Angle reduce_fused(const Target *target, Real a) {
   Nearest n = nearest_integer(target, a, 1 / HALF_PI, 0);
-  Value r = mad(target, n.integer, -0x1.921fb6p+0, a);
+  Real r = mad(target, n.integer, -0x1.921fb6p+0, a);
   r = mad(target, n.integer, 0x1.777a5cp-25, r);
   return (Angle){n.bits, mad(target, n.integer, 0x1.ee59dap-50, r)};
 }
 
-static Angle reduce_single(const Target *target, Value a) {
-  Value wide = expr_cast(TYPE_F64, a);
+static Angle reduce_single(const Target *target, Real a) {
+  Real wide = expr_cast(TYPE_F64, a);
   Nearest n = nearest_integer(target, wide, 1 / HALF_PI, 0);
-  Value r = mad(target, n.integer, -0x1.921fb544p+0, wide);
+  Real r = mad(target, n.integer, -0x1.921fb544p+0, wide);
   r = mad(target, n.integer, -0x1.0b4611a626331p-34, r);
   return (Angle){expr_cast(TYPE_U32, n.bits), expr_cast(TYPE_F32, r)};
 }
 
-static Angle reduce_double(const Target *target, Value a) {
+static Angle reduce_double(const Target *target, Real a) {
   Nearest n = nearest_integer(target, a, 1 / HALF_PI, 0);
-  Value first = mad(target, n.integer, -0x1.921fb544p+0, a);
-  Pair second = exact_sum(first, mul(n.integer, -0x1.0b4611a6p-34));
-  Pair third = exact_sum(second.high, mul(n.integer, -0x1.3198a2ep-69));
-  Value low = mad(target, n.integer, -0x1.b839a252049c1p-104, add(second.low, third.low));
+  Real first = mad(target, n.integer, -0x1.921fb544p+0, a);
+  DoubleWord second = exact_sum(first, mul(n.integer, -0x1.0b4611a6p-34));
+  DoubleWord third = exact_sum(second.high, mul(n.integer, -0x1.3198a2ep-69));
+  Real low = mad(target, n.integer, -0x1.b839a252049c1p-104, add(second.low, third.low));
   return (Angle){n.bits, add(third.high, low)};
 }
 
@@ -60,7 +60,7 @@ static const uint64_t two_over_pi[] = {0,
 
 // The word at `base + start / 64`, given that start / 64 is at most `last`, by a tree of selects on
 // the bits of `start`. Neighbouring words share most of their trees.
-static Value table_word(Value start, int base, int last) {
+static Real table_word(Real start, int base, int last) {
   if (last == 0)
     return expr_constant(start->ir, (Scalar){TYPE_U64, two_over_pi[base]});
   int half = 1;
@@ -72,63 +72,62 @@ static Value table_word(Value start, int base, int last) {
 
 // With a = significand * 2^e, the bits of 2 / pi from weight 2^(1 - e) down; those before them only
 // add whole turns. The product of the two has two bits before its point.
-static Value window_word(Value a, int position) {
+static Real window_word(Real a, int position) {
   int offset = 62 - exponent_bias(a) - fraction_bits(a);
   int last = (2 * exponent_bias(a) + offset) / 64;
-  Value start = add(expr_as_type(TYPE_U64, shift_right(bits_of(a), fraction_bits(a))), offset);
-  Value shift = bit_and(start, 63);
+  Real start = add(expr_as_type(TYPE_U64, shift_right(bits_of(a), fraction_bits(a))), offset);
+  Real shift = bit_and(start, 63);
   return bit_or(
       shift_left(table_word(start, position, last), shift),
       shift_right(shift_right(table_word(start, position + 1, last), 1), bit_xor(shift, 63)));
 }
 
-static Value significand_of(Value a) {
+static Real significand_of(Real a) {
   uint64_t leading = UINT64_C(1) << fraction_bits(a);
   return expr_as_type(TYPE_U64, bit_or(bit_and(bits_of(a), leading - 1), leading));
 }
 
 // The integer nearest to a fixed-point number with two bits before its point.
-static Value nearest_quarter(Value turns) {
+static Real nearest_quarter(Real turns) {
   return shift_right(add(turns, UINT64_C(1) << 61), 62);
 }
 
-static Value signed_to_double(Value bits) {
+static Real signed_to_double(Real bits) {
   return expr_cast(TYPE_F64, expr_bitcast(TYPE_I64, bits));
 }
 
-static Angle reduce_huge_single(Value a) {
-  Value significand = significand_of(a);
-  Value carry = shift_right(mul(significand, shift_right(window_word(a, 1), 32)), 32);
-  Value turns = add(mul(significand, window_word(a, 0)), carry);
-  Value r = mul(signed_to_double(shift_left(turns, 2)), HALF_PI * 0x1p-64);
+static Angle reduce_huge_single(Real a) {
+  Real significand = significand_of(a);
+  Real carry = shift_right(mul(significand, shift_right(window_word(a, 1), 32)), 32);
+  Real turns = add(mul(significand, window_word(a, 0)), carry);
+  Real r = mul(signed_to_double(shift_left(turns, 2)), HALF_PI * 0x1p-64);
   return (Angle){expr_cast(TYPE_U32, nearest_quarter(turns)), expr_cast(TYPE_F32, r)};
 }
 
 // The upper 64 bits of a product.
-static Value high_product(Value a, Value b) {
-  Value a_low = bit_and(a, UINT32_MAX), a_high = shift_right(a, 32);
-  Value b_low = bit_and(b, UINT32_MAX), b_high = shift_right(b, 32);
-  Value first = add(mul(a_high, b_low), shift_right(mul(a_low, b_low), 32));
-  Value second = add(mul(a_low, b_high), bit_and(first, UINT32_MAX));
+static Real high_product(Real a, Real b) {
+  Real a_low = bit_and(a, UINT32_MAX), a_high = shift_right(a, 32);
+  Real b_low = bit_and(b, UINT32_MAX), b_high = shift_right(b, 32);
+  Real first = add(mul(a_high, b_low), shift_right(mul(a_low, b_low), 32));
+  Real second = add(mul(a_low, b_high), bit_and(first, UINT32_MAX));
   return add(add(mul(a_high, b_high), shift_right(first, 32)), shift_right(second, 32));
 }
 
 // Up to 61 bits of the product's fraction can cancel, so 117 are kept: 53 in one f64, and what
 // rounding to those leaves in another.
-static Angle reduce_huge_double(const Target *target, Value a) {
-  Value significand = significand_of(a);
-  Value partial = mul(significand, window_word(a, 1));
-  Value lower = add(partial, high_product(significand, window_word(a, 2)));
-  Value upper =
+static Angle reduce_huge_double(const Target *target, Real a) {
+  Real significand = significand_of(a);
+  Real partial = mul(significand, window_word(a, 1));
+  Real lower = add(partial, high_product(significand, window_word(a, 2)));
+  Real upper =
       add(mul(significand, window_word(a, 0)), high_product(significand, window_word(a, 1)));
   upper = add(upper, expr_cast(TYPE_U64, less(lower, partial)));
 
-  Value turns = bit_and(add(upper, 0x100), ~UINT64_C(0x1ff));
-  Value high = signed_to_double(shift_left(turns, 2));
-  Value low = signed_to_double(bit_or(shift_left(upper, 55), shift_right(lower, 9)));
-  Pair r = exact_product(target, high, number_like(a, HALF_PI * 0x1p-64));
-  Value rest =
-      mad(target, high, HALF_PI_LOW * 0x1p-64, mad(target, low, HALF_PI * 0x1p-117, r.low));
+  Real turns = bit_and(add(upper, 0x100), ~UINT64_C(0x1ff));
+  Real high = signed_to_double(shift_left(turns, 2));
+  Real low = signed_to_double(bit_or(shift_left(upper, 55), shift_right(lower, 9)));
+  DoubleWord r = exact_product(target, high, number_like(a, HALF_PI * 0x1p-64));
+  Real rest = mad(target, high, HALF_PI_LOW * 0x1p-64, mad(target, low, HALF_PI * 0x1p-117, r.low));
   return (Angle){nearest_quarter(turns), add(r.high, rest)};
 }
 
@@ -150,29 +149,29 @@ static const Coefficients tan_tail = {
             0.00022185922887251125, 0.0001375995486888423, -2.7902808339765185e-05,
             9.084900156266356e-05, -4.5632102332195526e-05, 2.1045348505185244e-05}};
 
-static Value is_even(Value quarters) {
+static Real is_even(Real quarters) {
   return equal(bit_and(quarters, 1), 0);
 }
 
-static Value sin_of(const Target *target, Angle angle) {
-  Value r = angle.remainder;
-  Value result = choose(is_even(angle.quarters), odd_polynomial(target, r, &sin_tail),
-                        polynomial(target, square(r), &cosine));
+static Real sin_of(const Target *target, Angle angle) {
+  Real r = angle.remainder;
+  Real result = choose(is_even(angle.quarters), odd_polynomial(target, r, &sin_tail),
+                       polynomial(target, square(r), &cosine));
   return times_sign(result, from_bits(shift_left(angle.quarters, 8 * type_bytes(r->type) - 2)));
 }
 
-static Value cos_of(const Target *target, Angle angle) {
+static Real cos_of(const Target *target, Angle angle) {
   return sin_of(target, (Angle){add(angle.quarters, 1), angle.remainder});
 }
 
-static Value tan_of(const Target *target, Angle angle) {
-  Value tangent = odd_polynomial(target, angle.remainder, &tan_tail);
+static Real tan_of(const Target *target, Angle angle) {
+  Real tangent = odd_polynomial(target, angle.remainder, &tan_tail);
   return choose(is_even(angle.quarters), tangent, divide(-1, tangent));
 }
 
 // The function `of` at |x|.
-static Value periodic(const Target *target, Value x, Value (*of)(const Target *, Angle)) {
-  Value a = magnitude(x);
+static Real periodic(const Target *target, Real x, Real (*of)(const Target *, Angle)) {
+  Real a = magnitude(x);
   Angle moderate, huge;
   if (x->type == TYPE_F32) {
     moderate = (target->has_fma && of != tan_of ? reduce_fused : reduce_single)(target, a);
@@ -185,14 +184,14 @@ static Value periodic(const Target *target, Value x, Value (*of)(const Target *,
   return choose(rarely(less(MODERATE_ANGLE, a)), of(target, huge), of(target, moderate));
 }
 
-Value expand_sin(const Target *target, Value x) {
+Real expand_sin(const Target *target, Real x) {
   return times_sign(periodic(target, x, sin_of), x);
 }
 
-Value expand_cos(const Target *target, Value x) {
+Real expand_cos(const Target *target, Real x) {
   return periodic(target, x, cos_of);
 }
 
-Value expand_tan(const Target *target, Value x) {
+Real expand_tan(const Target *target, Real x) {
   return times_sign(periodic(target, x, tan_of), x);
 }

@@ -6,7 +6,7 @@
 #include "frontends/onnx/known.h"
 #include "frontends/onnx/operators/quantization.h"
 #include "frontends/onnx/ports.h"
-#include "ir/functions/literals.h"
+#include "ir/numpy/literals.h"
 #include "ir/tensor/conditions.h"
 
 static void refuse_if(Site *site, const char *condition, const char *what) {

@@ -2,7 +2,7 @@
 #include "frontends/onnx/broadcast.h"
 #include "frontends/onnx/operators/convolutions.h"
 #include "frontends/onnx/site.h"
-#include "ir/functions/literals.h"
+#include "ir/numpy/literals.h"
 
 // Applies `activation` to `Y`, with the parameters `first` and `second`.
 static Object activate(Site *site) {

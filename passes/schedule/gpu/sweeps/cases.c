@@ -48,7 +48,7 @@ static bool shares_pack_with_head(const Sweep *sweep, const SweepPlan *plan, Fac
   return false;
 }
 
-static bool fits(Case chosen, const Sweep *sweep, const SweepPlan *plan) {
+static bool fits(GpuCase chosen, const Sweep *sweep, const SweepPlan *plan) {
   const Chain *chain = &sweep->chain;
   int scores = plan->queries * plan->keys;
   int held = sweep->heads.count ? 0 : 4 * scores;
@@ -78,7 +78,7 @@ static bool fits(Case chosen, const Sweep *sweep, const SweepPlan *plan) {
 
 // Sets the tile, and says whether any fits. A tile is not twice as tall as `queries`, if it can
 // be lower.
-static bool choose_tile(Case chosen, const Sweep *sweep, SweepPlan *plan, int64_t queries) {
+static bool choose_tile(GpuCase chosen, const Sweep *sweep, SweepPlan *plan, int64_t queries) {
   bool is_found = false;
   bool is_tuned = plan->widest && distance_from_tuned(chosen, 1, 1) > 0;
   int stages = offer_choice(&chosen, CHOICE_PIPELINE, 2 + chosen.target->has_async_copies, 2, 4);
@@ -107,8 +107,8 @@ static void drop_unit_if_inexact(Sweep *sweep) {
     sweep->unit = tail.taken ? NULL : sweep->unit;
 }
 
-static void add_sweep_kernel(Case chosen, const Sweep *sweep, Kernel *kernel) {
-  chosen.team = SWEEP_THREADS;
+static void add_sweep_kernel(GpuCase chosen, const Sweep *sweep, Kernel *kernel) {
+  chosen.thread_block = SWEEP_THREADS;
   SweepStages stages = write_sweep_stages(chosen, sweep);
   add_sweep_loops(chosen, sweep, &stages, kernel);
 }
@@ -118,11 +118,11 @@ static const Expr *is_unsafe(const SweepPlan *plan) {
   return expr_both(plan->is_scanned, expr_load(plan->is_unsafe, &zero, NULL));
 }
 
-static void plan_fast(Case chosen, Kernel *kernel) {
+static void plan_fast(GpuCase chosen, Kernel *kernel) {
   Sweep sweep;
   read_sweep(chosen, kernel, &sweep);
-  offer_choice(&chosen, CHOICE_TEAM_ROWS, chosen.sweep->queries, sweep.unit ? 64 : 16, 128);
-  offer_choice(&chosen, CHOICE_TEAM_COLUMNS, chosen.sweep->keys, 16, 128);
+  offer_choice(&chosen, CHOICE_THREAD_BLOCK_ROWS, chosen.sweep->queries, sweep.unit ? 64 : 16, 128);
+  offer_choice(&chosen, CHOICE_THREAD_BLOCK_COLUMNS, chosen.sweep->keys, 16, 128);
   offer_choice(&chosen, CHOICE_PIPELINE, chosen.sweep->pipeline_stages, 2, 4);
   if (chosen.sweep->is_unsafe)
     kernel->only_if = expr_unary(PRIM_NOT, is_unsafe(chosen.sweep));
@@ -140,7 +140,7 @@ static void bound_width(Alignment *wanted, const Var *width, int widest) {
 }
 
 // Says whether any calls are left.
-static bool plan_fast_case(Case *rest, const Sweep *sweep, SweepPlan plan, const Expr *condition,
+static bool plan_fast_case(GpuCase *rest, const Sweep *sweep, SweepPlan plan, const Expr *condition,
                            const Kernel *kernel) {
   const Chain *chain = &sweep->chain;
   Alignment wanted = {.condition = condition};
@@ -154,7 +154,7 @@ static bool plan_fast_case(Case *rest, const Sweep *sweep, SweepPlan plan, const
     bound_width(&wanted, tail.width, plan.widest);
     wanted.also = axes_joined(wanted.also, axes_of(tail.width));
   }
-  Case chosen = *rest;
+  GpuCase chosen = *rest;
   chosen.sweep = &plan;
   bool is_left = plan_if_aligned(&chosen, wanted, plan_fast, kernel);
   rest->when = chosen.when;
@@ -162,7 +162,7 @@ static bool plan_fast_case(Case *rest, const Sweep *sweep, SweepPlan plan, const
 }
 
 // Open widths get kernels for up to 64 and 128. Decoding gets one with a lower tile.
-static bool plan_fast_cases(Case *rest, const Sweep *sweep, const Kernel *kernel) {
+static bool plan_fast_cases(GpuCase *rest, const Sweep *sweep, const Kernel *kernel) {
   enum { NARROW = 64, WIDE = 128 };
   bool is_open = false;
   FOR_EACH (head, sweep->heads)
@@ -188,7 +188,7 @@ static bool plan_fast_cases(Case *rest, const Sweep *sweep, const Kernel *kernel
 }
 
 // It runs where no fast kernel is launched, and where that one finds that it must not run.
-static void plan_general(Case whole, const Expr *is_left, Sweep sweep, Kernel *kernel) {
+static void plan_general(GpuCase whole, const Expr *is_left, Sweep sweep, Kernel *kernel) {
   enum { TALLEST = 64 };
   SweepPlan plan = *whole.sweep;
   const Expr *when = is_left;
@@ -209,7 +209,7 @@ static void plan_general(Case whole, const Expr *is_left, Sweep sweep, Kernel *k
   add_sweep_kernel(whole, &sweep, kernel);
 }
 
-void plan_sweep(Case whole, Kernel *kernel) {
+void plan_sweep(GpuCase whole, Kernel *kernel) {
   const Facts *facts = whole.ir->facts;
   Sweep sweep;
   read_sweep(whole, kernel, &sweep);
@@ -219,7 +219,7 @@ void plan_sweep(Case whole, Kernel *kernel) {
   int first = kernels->count;
   scan_hidden_values(whole, &sweep, &plan);
   int scans = kernels->count;
-  Case rest = whole;
+  GpuCase rest = whole;
   bool is_left = plan_fast_cases(&rest, &sweep, kernel);
   whole.ir->facts = facts;
   if (kernels->count == scans) {

@@ -189,7 +189,7 @@ static void list_key_values(Sweep *sweep) {
   }
 }
 
-bool read_sweep(Case chosen, const Kernel *kernel, Sweep *sweep) {
+bool read_sweep(GpuCase chosen, const Kernel *kernel, Sweep *sweep) {
   const Function *function = chosen.variant->body;
   *sweep = (Sweep){.math = function->numerics.math, .weight_bits = count_weight_bits(function)};
   const Chain *chain = &sweep->chain;
@@ -241,7 +241,7 @@ static Halves cut_after_folds(const Chain *chain, Map *counts, int folds) {
   halves.first->rows = halves.second->rows = chain->rows;
   Rewriter copier = rewriter_create(ir, NULL, NULL);
   FOR_EACH (stage, chain->stages) {
-    Part part = part_of(chain, stage);
+    ChainPart part = part_of(chain, stage);
     int count = *MAP_RECORD(counts, stage, int);
     bool is_early =
         (part == PART_FOLD || part == PART_ROW) && count <= folds && !stage_is_store(stage);
@@ -273,10 +273,10 @@ static void move_early_stores(const Chain *chain, Halves halves) {
   halves.second->stages = stages_in_use(halves.second->stages);
 }
 
-static void plan_sweeps(Case chosen, Kernel *kernel);
+static void plan_sweeps(GpuCase chosen, Kernel *kernel);
 
 // The first kernel takes as many folds as a running maximum lets it.
-static bool plan_in_two(Case chosen, const Chain *chain) {
+static bool plan_in_two(GpuCase chosen, const Chain *chain) {
   int folds = 0;
   Map counts = count_folds(chain, &folds);
   MathMode math = chosen.variant->body->numerics.math;
@@ -317,13 +317,13 @@ static void reuse_maps(const Chain *chain) {
   }
 }
 
-static void plan_apart(Case chosen, Kernel *kernel) {
+static void plan_apart(GpuCase chosen, Kernel *kernel) {
   Kernels pieces = cut_at_contractions(chosen.variant->schedule, kernel);
   FOR_EACH (piece, pieces)
     plan_if(&chosen, NULL, plan_for_gpu, piece);
 }
 
-static void plan_sweeps(Case chosen, Kernel *kernel) {
+static void plan_sweeps(GpuCase chosen, Kernel *kernel) {
   Sweep sweep;
   Chain chain;
   if (read_sweep(chosen, kernel, &sweep)) {
@@ -339,7 +339,7 @@ static void plan_sweeps(Case chosen, Kernel *kernel) {
   }
 }
 
-bool plan_chain_in_sweeps(Case *rest, Kernel *kernel) {
+bool plan_chain_in_sweeps(GpuCase *rest, Kernel *kernel) {
   Chain chain;
   if (read_chain(kernel, &chain) && has_softmax(&chain))
     plan_sweeps(*rest, kernel);

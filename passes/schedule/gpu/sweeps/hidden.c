@@ -160,7 +160,7 @@ Span visited_keys(const Sweep *sweep, const SweepPlan *plan, Band band) {
 }
 
 // Its threads may all store at once, since they store the same.
-static void set_flag(Case chosen, const SweepPlan *plan, const Expr *doubt) {
+static void set_flag(GpuCase chosen, const SweepPlan *plan, const Expr *doubt) {
   Ir *ir = chosen.ir;
   Axes axes = doubt ? doubt->axes : (Axes){0};
   Stage *store =
@@ -173,7 +173,7 @@ static void set_flag(Case chosen, const SweepPlan *plan, const Expr *doubt) {
 }
 
 // With `--math fast` the hidden values do not count. A term that is left out never does.
-void scan_hidden_values(Case chosen, const Sweep *sweep, SweepPlan *plan) {
+void scan_hidden_values(GpuCase chosen, const Sweep *sweep, SweepPlan *plan) {
   Ir *ir = chosen.ir;
   const Var *chunk = axis_create("chunk", sweep->chain.query->end);
   Hider hider = {sweep, .band = band_of(sweep, chunk->index)};

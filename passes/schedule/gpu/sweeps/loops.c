@@ -5,19 +5,19 @@
 
 enum { UNROLLED_TERMS = 8, WIDEST_LANES = 4 };
 
-typedef struct Layout {
-  Case chosen;
+typedef struct FragmentLayout {
+  GpuCase chosen;
   const SweepStages *stages;
   const MatrixUnit *unit;
   const Var *key;
   int lanes; // along the features, without a unit
-} Layout;
+} FragmentLayout;
 
 static int extent_of(const Var *axis) {
   return (int)axis_extent(axis)->range.low;
 }
 
-static Nest *add_queries(Nest *parent, const Layout *layout) {
+static Nest *add_queries(Nest *parent, const FragmentLayout *layout) {
   enum { WARPS = SWEEP_THREADS / WARP_THREADS, ROW_THREADS = SWEEP_THREADS / COLUMN_THREADS };
   const Var *query = layout->stages->query;
   if (!layout->unit)
@@ -28,7 +28,7 @@ static Nest *add_queries(Nest *parent, const Layout *layout) {
   return add_share(parent, owned_share(query, height, layout->unit->rows));
 }
 
-static Share column_share(const Layout *layout, const Var *axis, int extent) {
+static Share column_share(const FragmentLayout *layout, const Var *axis, int extent) {
   int lanes = axis == layout->key ? 1 : layout->lanes;
   if (!axis)
     return (Share){0};
@@ -38,8 +38,8 @@ static Share column_share(const Layout *layout, const Var *axis, int extent) {
 
 // Over the queries, and `extent` points of a column axis if there is one. No loop has a tail, but
 // a matrix loop wants to be told so of itself and of the left factors that threads hold.
-static Compute *add_points(Nest *parent, const Layout *layout, Stage *stage, const Var *column,
-                           int extent) {
+static Compute *add_points(Nest *parent, const FragmentLayout *layout, Stage *stage,
+                           const Var *column, int extent) {
   Share share = column_share(layout, column, extent);
   bool overruns = layout->unit && column && stage_may_overrun(stage, column) &&
                   stage_may_overrun(stage, layout->stages->query);
@@ -47,7 +47,7 @@ static Compute *add_points(Nest *parent, const Layout *layout, Stage *stage, con
   return add_stages(nest, share, stages_of(stage));
 }
 
-static Nest *add_terms(Nest *parent, const Layout *layout, const Var *terms, int extent) {
+static Nest *add_terms(Nest *parent, const FragmentLayout *layout, const Var *terms, int extent) {
   if (!layout->unit)
     return add_share(add_step(parent, terms, UNROLLED_TERMS, ROLE_SERIAL),
                      (Share){terms, UNROLLED_TERMS, 1, 1, 0});
@@ -58,7 +58,7 @@ static Nest *add_terms(Nest *parent, const Layout *layout, const Var *terms, int
   return matrix;
 }
 
-static void add_pack(Nest *parent, const Layout *layout, Stage *pack, const Var *sliced) {
+static void add_pack(Nest *parent, const FragmentLayout *layout, Stage *pack, const Var *sliced) {
   const Var *inner = LAST(pack->axes);
   if (axes_without(pack->axes, layout->stages->running.rows).count == 1 && inner == layout->key) {
     Share keys = {inner, 1, extent_of(inner), 1, 1};
@@ -71,7 +71,7 @@ static void add_pack(Nest *parent, const Layout *layout, Stage *pack, const Var 
 }
 
 // The one of its axes that is neither a row nor the block's, or NULL.
-static const Var *column_of(const Layout *layout, const Stage *stage) {
+static const Var *column_of(const FragmentLayout *layout, const Stage *stage) {
   const SweepStages *stages = layout->stages;
   Axes domain = axes_without(stage_domain(stage), stages->running.rows);
   FOR_EACH (axis, domain)
@@ -80,7 +80,7 @@ static const Var *column_of(const Layout *layout, const Stage *stage) {
   return NULL;
 }
 
-static void add_stage(Nest *parent, const Layout *layout, Stage *stage) {
+static void add_stage(Nest *parent, const FragmentLayout *layout, Stage *stage) {
   const Var *column = column_of(layout, stage);
   Compute *leaf = add_points(parent, layout, stage, column, column ? extent_of(column) : 0);
   if (map_get(&layout->stages->shared, stage))
@@ -88,7 +88,7 @@ static void add_stage(Nest *parent, const Layout *layout, Stage *stage) {
 }
 
 // In the general kernel, the packs of one slice come before it.
-static void add_head(Nest *block, const Layout *layout, Stage *head, Stages packs) {
+static void add_head(Nest *block, const FragmentLayout *layout, Stage *head, Stages packs) {
   const Var *terms = head->reduced.items[0];
   if (packs.count)
     block = add_step(block, terms, SLICE_TERMS, ROLE_SERIAL);
@@ -99,7 +99,7 @@ static void add_head(Nest *block, const Layout *layout, Stage *head, Stages pack
 }
 
 // A few features at a time, so that the sums of one block need few registers beside the whole ones.
-static void add_tail(Nest *block, const Layout *layout, Stage *part, Stage *partial) {
+static void add_tail(Nest *block, const FragmentLayout *layout, Stage *part, Stage *partial) {
   const Var *feature = column_of(layout, partial);
   int group = layout->unit ? 2 * layout->unit->n : COLUMN_THREADS * layout->lanes;
   Nest *groups = add_share(block, (Share){feature, extent_of(feature) / group, 1, group, 0});
@@ -108,7 +108,7 @@ static void add_tail(Nest *block, const Layout *layout, Stage *part, Stage *part
   add_points(groups, layout, partial, feature, group);
 }
 
-static void add_steps(Nest *block, const Layout *layout) {
+static void add_steps(Nest *block, const FragmentLayout *layout) {
   Stages steps = layout->stages->running.steps;
   Stages packs = {0};
   for (int at = 0; at < steps.count; at++) {
@@ -136,9 +136,10 @@ static int count_feature_lanes(const Sweep *sweep) {
   return lanes;
 }
 
-void add_sweep_loops(Case chosen, const Sweep *sweep, const SweepStages *stages, Kernel *kernel) {
-  const Running *running = &stages->running;
-  Layout layout = {chosen, stages, sweep->unit, running->key, count_feature_lanes(sweep)};
+void add_sweep_loops(GpuCase chosen, const Sweep *sweep, const SweepStages *stages,
+                     Kernel *kernel) {
+  const OnlineSoftmax *running = &stages->running;
+  FragmentLayout layout = {chosen, stages, sweep->unit, running->key, count_feature_lanes(sweep)};
   kernel->rows = running->rows;
   kernel->stages = sweep->chain.stages; // for the estimate of its work
   Nest *item = add_kernel(chosen, kernel);

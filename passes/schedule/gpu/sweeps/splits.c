@@ -21,7 +21,7 @@ static bool may_split(const Sweep *sweep) {
   return sweep->weighting.maximum && sweep->tails.count;
 }
 
-const Index *count_key_splits(Case chosen, const Sweep *sweep) {
+const Index *count_key_splits(GpuCase chosen, const Sweep *sweep) {
   Ir *ir = chosen.ir;
   const Index *one = index_constant(ir, 1);
   const Index *tiles =
@@ -42,7 +42,7 @@ static const Stage *reduction_at(const Sweep *sweep, int position) {
 }
 
 // They take no room unless the keys are split.
-Tensors create_partials(Case chosen, const Sweep *sweep) {
+Tensors create_partials(GpuCase chosen, const Sweep *sweep) {
   Tensors buffers = {0};
   const Index *one = index_constant(chosen.ir, 1);
   const Index *splits = may_split(sweep) ? count_key_splits(chosen, sweep) : one;
@@ -65,18 +65,18 @@ static const Index *partial_offset(const Sweep *sweep, const Stage *stage, const
   return offset;
 }
 
-Stage *store_partial(Case chosen, const Sweep *sweep, int position, const Var *split) {
+Stage *store_partial(GpuCase chosen, const Sweep *sweep, int position, const Var *split) {
   const Stage *stage = reduction_at(sweep, position);
   return store_create(chosen.sweep->partials.items[position],
                       axes_joined(stage->axes, axes_of(split)), partial_offset(sweep, stage, split),
                       tensor_at(stage->fields[0].tensor, stage->axes));
 }
 
-static void plan_merge_kernel(Case chosen, Kernel *kernel) {
+static void plan_merge_kernel(GpuCase chosen, Kernel *kernel) {
   Sweep sweep;
   read_sweep(chosen, kernel, &sweep);
   const Var *feature = sweep.tails.items[0].width;
-  Running running = start_running(&sweep.chain, &sweep.weighting, chosen.target);
+  OnlineSoftmax running = start_running(&sweep.chain, &sweep.weighting, chosen.target);
   running.block = axis_create("split", count_key_splits(chosen, &sweep));
   Map given = {.arena = chosen.ir->arena};
   FOR_EACH (buffer, chosen.sweep->partials) {
@@ -105,7 +105,7 @@ static void plan_merge_kernel(Case chosen, Kernel *kernel) {
   }
 }
 
-void plan_merge_of_splits(Case chosen, const Sweep *sweep) {
+void plan_merge_of_splits(GpuCase chosen, const Sweep *sweep) {
   const Facts *facts = chosen.ir->facts;
   plan_if(&chosen, condition_less(index_constant(chosen.ir, 1), count_key_splits(chosen, sweep)),
           plan_merge_kernel, &(Kernel){.stages = sweep->chain.stages, .rows = sweep->chain.rows});

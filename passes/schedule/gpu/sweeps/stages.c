@@ -5,25 +5,25 @@
 #include "passes/schedule/gpu/sweeps/sweep.h"
 #include "passes/tensor/math/math.h"
 
-typedef struct Writer {
+typedef struct SweepWriter {
   Ir *ir;
-  Case chosen;
+  GpuCase chosen;
   const Sweep *sweep;
   const SweepPlan *plan;
   SweepStages stages;
-  Running *running;
+  OnlineSoftmax *running;
   Band band;
   Map widths;         // by its end, the padded axis of a width
   Map ends;           // of the real points of each padded axis
   Map packs;          // by value
   Rewriter key_packs; // has their loads in place of the keys' values
-} Writer;
+} SweepWriter;
 
-static const Index *number(const Writer *writer, int64_t value) {
+static const Index *number(const SweepWriter *writer, int64_t value) {
   return index_constant(writer->ir, value);
 }
 
-static const Var *pad_axis(Writer *writer, const Var *old, const Index *begin,
+static const Var *pad_axis(SweepWriter *writer, const Var *old, const Index *begin,
                            const Index *extent) {
   const Var *axis = axis_between(old->name, begin, index_add(begin, extent));
   map_put(&writer->ends, axis, old->end);
@@ -32,7 +32,7 @@ static const Var *pad_axis(Writer *writer, const Var *old, const Index *begin,
 }
 
 // Widths with one end share an axis, so that a head and a tail can share a pack.
-static void pad_width(Writer *writer, const Var *old) {
+static void pad_width(SweepWriter *writer, const Var *old) {
   const Var *panel = writer->stages.panel;
   const Var *axis = map_get(&writer->widths, old->end);
   if (axis)
@@ -46,7 +46,7 @@ static void pad_width(Writer *writer, const Var *old) {
   map_put(&writer->widths, old->end, axis);
 }
 
-static void cut_widths(Writer *writer) {
+static void cut_widths(SweepWriter *writer) {
   const Sweep *sweep = writer->sweep;
   const Index *panels = number(writer, 1);
   FOR_EACH (tail, sweep->tails)
@@ -64,7 +64,7 @@ static void cut_widths(Writer *writer) {
 }
 
 // Where later queries see more keys they go first, so that the longest items do not end last.
-static Span cut_queries(Writer *writer) {
+static Span cut_queries(SweepWriter *writer) {
   const Chain *chain = &writer->sweep->chain;
   const Index *height = number(writer, writer->plan->queries);
   const Var *chunk = axis_create("chunk", index_ceil_div(chain->query->end, height));
@@ -80,7 +80,7 @@ static Span cut_queries(Writer *writer) {
   return span;
 }
 
-static void cut_keys(Writer *writer, Span span) {
+static void cut_keys(SweepWriter *writer, Span span) {
   const Index *length = number(writer, writer->plan->keys);
   const Index *zero = number(writer, 0);
   const Index *first = index_div(index_max(span.begin, zero), length);
@@ -98,7 +98,7 @@ static void cut_keys(Writer *writer, Span span) {
 }
 
 // NULL if all its points are real.
-static const Expr *is_real(const Writer *writer, const Var *axis) {
+static const Expr *is_real(const SweepWriter *writer, const Var *axis) {
   const Index *end = map_get(&writer->ends, axis);
   const Index *extent = axis_extent(axis);
   bool is_cut = axis == writer->stages.query || axis == writer->running->key;
@@ -108,7 +108,7 @@ static const Expr *is_real(const Writer *writer, const Var *axis) {
 }
 
 typedef struct Limits {
-  const Writer *writer;
+  const SweepWriter *writer;
   Axes clamped;
   const Expr *guard; // of what uses `guarded`
   const Var *guarded;
@@ -133,19 +133,19 @@ static const Expr *keep_within(Rewriter *rewriter, const Expr *node) {
                                                                     : node;
 }
 
-static const Expr *renamed(Writer *writer, const Expr *expr) {
-  Running *running = writer->running;
+static const Expr *renamed(SweepWriter *writer, const Expr *expr) {
+  OnlineSoftmax *running = writer->running;
   expr = rewrite_expr(&running->renamer, rewrite_expr(&writer->key_packs, expr));
   return running->weight ? expr_replace(expr, running->weighting->weight, running->weight) : expr;
 }
 
-static const Expr *limited(Writer *writer, const Expr *expr, Limits limits) {
+static const Expr *limited(SweepWriter *writer, const Expr *expr, Limits limits) {
   Rewriter rewriter = rewriter_create(writer->ir, keep_within, &limits);
   return rewrite_expr(&rewriter, renamed(writer, expr));
 }
 
 // At any query and key of the tile. It is `padding` past the last key, unless that is NULL.
-static const Expr *at_any_key(Writer *writer, const Expr *expr, const Expr *padding) {
+static const Expr *at_any_key(SweepWriter *writer, const Expr *expr, const Expr *padding) {
   const Var *key = writer->running->key;
   const Expr *real = is_real(writer, key);
   Axes both = axes_joined(axes_of(writer->stages.query), axes_of(key));
@@ -154,7 +154,7 @@ static const Expr *at_any_key(Writer *writer, const Expr *expr, const Expr *padd
 }
 
 // The same, with a shorter formula for the blocks that are whole and that no mask cuts.
-static const Expr *by_blocks(Writer *writer, const Expr *expr, const Expr *padding) {
+static const Expr *by_blocks(SweepWriter *writer, const Expr *expr, const Expr *padding) {
   const Var *key = writer->running->key;
   const Expr *edge = at_any_key(writer, expr, padding);
   const Expr *is_inner =
@@ -167,8 +167,8 @@ static const Expr *by_blocks(Writer *writer, const Expr *expr, const Expr *paddi
   return inner == edge ? edge : expr_select(is_inner, inner, edge);
 }
 
-static const Expr *add_by_keys(Writer *writer, const char *name, const Expr *value) {
-  Running *running = writer->running;
+static const Expr *add_by_keys(SweepWriter *writer, const char *name, const Expr *value) {
+  OnlineSoftmax *running = writer->running;
   if (value == running->weight)
     return value;
   return append_local(&running->steps, axes_joined(running->rows, axes_of(running->key)), name,
@@ -176,14 +176,14 @@ static const Expr *add_by_keys(Writer *writer, const char *name, const Expr *val
 }
 
 // Of 0 past the last key, as the weights are.
-static const Expr *add_term(Writer *writer, const Expr *term) {
+static const Expr *add_term(SweepWriter *writer, const Expr *term) {
   return term == writer->running->weighting->weight
              ? writer->running->weight
              : add_by_keys(writer, "term",
                            by_blocks(writer, term, expr_int(writer->ir, term->type, 0)));
 }
 
-static const Expr *add_pack(Writer *writer, Stages *list, const Expr *factor, const Var *own,
+static const Expr *add_pack(SweepWriter *writer, Stages *list, const Expr *factor, const Var *own,
                             const Var *width) {
   Rewriter *renamer = &writer->running->renamer;
   const Var *inner = packed_axis(factor, own, width);
@@ -212,8 +212,8 @@ static const Expr *multiply_add(Factors factors, const Expr *left, const Expr *r
              : expr_binary(PRIM_ADD, sum, expr_binary(PRIM_MUL, left, right));
 }
 
-static void add_head(Writer *writer, Factors head) {
-  Running *running = writer->running;
+static void add_head(SweepWriter *writer, Factors head) {
+  OnlineSoftmax *running = writer->running;
   const Chain *chain = running->chain;
   // In slices, the head's own loop makes its packs.
   Stages *left = writer->plan->widest ? &writer->stages.resident : &running->steps;
@@ -241,12 +241,12 @@ static const Expr *leading_bits(const Expr *value, DType half) {
   return expr_bitcast(TYPE_F32, expr_binary(PRIM_AND, expr_bitcast(TYPE_U32, less), mask));
 }
 
-static const Expr *add_half(Writer *writer, const Expr *value, DType half) {
+static const Expr *add_half(SweepWriter *writer, const Expr *value, DType half) {
   return expr_cast(TYPE_F32, add_by_keys(writer, "factor", expr_cast(half, value)));
 }
 
 // A weight goes to the unit as a sum of halves. Each keeps 8 more bits of it, or 11 in f16.
-static const Expr *update_by_unit(Writer *writer, Factors tail, const Expr *left,
+static const Expr *update_by_unit(SweepWriter *writer, Factors tail, const Expr *left,
                                   const Expr *right) {
   DType half = right->operands[0]->type;
   bool is_half = as_half(tail.left) && as_half(tail.left)->type == half;
@@ -265,8 +265,8 @@ static const Expr *update_by_unit(Writer *writer, Factors tail, const Expr *left
   return multiply_add(tail, add_half(writer, rest, half), right, sum);
 }
 
-static const Expr *add_shared(Writer *writer, const Expr *value) {
-  Running *running = writer->running;
+static const Expr *add_shared(SweepWriter *writer, const Expr *value) {
+  OnlineSoftmax *running = writer->running;
   value = append_local(&running->steps, axes_joined(running->rows, axes_of(running->key)), "factor",
                        value);
   map_add(&writer->stages.shared, LAST(running->steps));
@@ -274,7 +274,7 @@ static const Expr *add_shared(Writer *writer, const Expr *value) {
 }
 
 // A fast kernel gives a term that is left out the weight 0.
-static const Expr *tail_update(Writer *writer, Factors tail) {
+static const Expr *tail_update(SweepWriter *writer, Factors tail) {
   const Expr *right = add_pack(writer, &writer->stages.streamed, tail.right,
                                writer->running->chain->key, tail.width);
   bool selects = tail.taken && !writer->plan->widest;
@@ -290,7 +290,7 @@ static const Expr *tail_update(Writer *writer, Factors tail) {
                  : update;
 }
 
-static const Expr *fold_update(Writer *writer, const Expr *update) {
+static const Expr *fold_update(SweepWriter *writer, const Expr *update) {
   const Expr *state = expr_state(writer->ir, update->type, 0);
   const Expr *term = summed_term(update);
   return term ? expr_binary(PRIM_ADD, state, add_term(writer, term))
@@ -298,7 +298,7 @@ static const Expr *fold_update(Writer *writer, const Expr *update) {
 }
 
 // They are fetched ahead with the keys, so that no block waits for them.
-static void add_key_packs(Writer *writer) {
+static void add_key_packs(SweepWriter *writer) {
   const Var *key = writer->running->key;
   Rewriter loads = rewriter_create(writer->ir, NULL, NULL);
   FOR_EACH (own, writer->sweep->key_values) {
@@ -310,9 +310,9 @@ static void add_key_packs(Writer *writer) {
 }
 
 // A running maximum has the chain's maps written out in its sums.
-static void add_steps(Writer *writer) {
+static void add_steps(SweepWriter *writer) {
   const Sweep *sweep = writer->sweep;
-  Running *running = writer->running;
+  OnlineSoftmax *running = writer->running;
   const Expr *term = sweep->weighting.term;
   FOR_EACH (head, sweep->heads)
     add_head(writer, head);
@@ -338,7 +338,7 @@ static void store_only_if(Stage *store, const Var *axis, const Expr *condition) 
   store->condition = expr_both(store->condition, condition);
 }
 
-static void confine(Writer *writer, Stage *stage) {
+static void confine(SweepWriter *writer, Stage *stage) {
   const SweepStages *stages = &writer->stages;
   Axes others =
       axes_without(axes_without(stage->axes, writer->running->rows), axes_of(stages->split));
@@ -355,8 +355,8 @@ static void confine(Writer *writer, Stage *stage) {
 }
 
 // With the keys split, only the partial results are stored.
-static void add_ending(Writer *writer) {
-  Running *running = writer->running;
+static void add_ending(SweepWriter *writer) {
+  OnlineSoftmax *running = writer->running;
   const Var *split = writer->stages.split;
   const Expr *is_split = split ? condition_less(number(writer, 1), split->end) : NULL;
   Stages partials = {0};
@@ -380,9 +380,9 @@ static void add_ending(Writer *writer) {
     confine(writer, stage);
 }
 
-SweepStages write_sweep_stages(Case chosen, const Sweep *sweep) {
+SweepStages write_sweep_stages(GpuCase chosen, const Sweep *sweep) {
   Map empty = {.arena = chosen.ir->arena};
-  Writer writer = {chosen.ir, chosen, sweep, chosen.sweep, .widths = empty, empty, empty};
+  SweepWriter writer = {chosen.ir, chosen, sweep, chosen.sweep, .widths = empty, empty, empty};
   writer.stages = (SweepStages){start_running(&sweep->chain, &sweep->weighting, chosen.target),
                                 .shared = empty};
   writer.key_packs = rewriter_create(chosen.ir, NULL, NULL);

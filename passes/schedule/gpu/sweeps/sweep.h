@@ -59,37 +59,37 @@ struct SweepPlan {
 };
 
 // chains.c. Says whether the kernel needs only one sweep, and has a form that these files take.
-bool read_sweep(Case chosen, const Kernel *kernel, Sweep *sweep);
+bool read_sweep(GpuCase chosen, const Kernel *kernel, Sweep *sweep);
 const Expr *as_half(const Expr *factor);     // what it is a widened copy of, or NULL
 const Expr *summed_term(const Expr *update); // as `added_term`, which may then have the weight
 
 // cases.c
-void plan_sweep(Case rest, Kernel *kernel);
+void plan_sweep(GpuCase rest, Kernel *kernel);
 int padded_width(const Sweep *sweep, const SweepPlan *plan, const Var *width);
 
 // stages.c
 typedef struct SweepStages {
-  Running running;
+  OnlineSoftmax running;
   const Var *chunk, *split, *panel; // the last two may be NULL
   const Var *query;
   Stages resident, streamed; // the packs of the item, and those of each block
   Map shared;                // the set of steps whose results pass between threads
 } SweepStages;
 
-SweepStages write_sweep_stages(Case chosen, const Sweep *sweep);
+SweepStages write_sweep_stages(GpuCase chosen, const Sweep *sweep);
 
 // loops.c
-void add_sweep_loops(Case chosen, const Sweep *sweep, const SweepStages *stages, Kernel *kernel);
+void add_sweep_loops(GpuCase chosen, const Sweep *sweep, const SweepStages *stages, Kernel *kernel);
 
 // hidden.c
-void scan_hidden_values(Case chosen, const Sweep *sweep, SweepPlan *plan);
+void scan_hidden_values(GpuCase chosen, const Sweep *sweep, SweepPlan *plan);
 Span visited_keys(const Sweep *sweep, const SweepPlan *plan, Band band);
 
 // splits.c
-const Index *count_key_splits(Case chosen, const Sweep *sweep);
-Tensors create_partials(Case chosen, const Sweep *sweep);
+const Index *count_key_splits(GpuCase chosen, const Sweep *sweep);
+Tensors create_partials(GpuCase chosen, const Sweep *sweep);
 // The stores of a split's partial results, in terms of the chain's own axes.
-Stage *store_partial(Case chosen, const Sweep *sweep, int position, const Var *split);
-void plan_merge_of_splits(Case chosen, const Sweep *sweep);
+Stage *store_partial(GpuCase chosen, const Sweep *sweep, int position, const Var *split);
+void plan_merge_of_splits(GpuCase chosen, const Sweep *sweep);
 
 #endif
