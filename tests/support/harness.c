@@ -16,6 +16,7 @@ enum { MOST_FAILURES_SHOWN = 20, ABANDONED = -1 };
 
 static const Test *all_tests;
 static const char *suite_name;
+static const char *slot; // tells apart the folders of copies that run side by side, or NULL
 static Diagnostics diagnostics;
 static jmp_buf test_end;
 static int failures;
@@ -201,6 +202,11 @@ static void run_until_abandoned(const char *folder) {
   }
 }
 
+static char *scratch_path(const char *ending) {
+  return arena_format(test_arena(), "%s/tests/scratch/%s%s/%s%s", KILN_BINARY_DIR, suite_name,
+                      slot ? slot : "", CU_get_current_test()->pName, ending);
+}
+
 // Each test has an empty cache of its own beside its folder, and never sees the user's.
 static const char *isolate_cache(void) {
   static const char *const settings[] = {
@@ -208,8 +214,7 @@ static const char *isolate_cache(void) {
       "KILN_SHARED_CACHE_TOKEN", "KILN_SHARED_CACHE_READ_ONLY", "KILN_SHARED_CACHE_TIMEOUT_MS"};
   for (int i = 0; i < COUNT_OF(settings); i++)
     unsetenv(settings[i]);
-  const char *cache = arena_format(test_arena(), "%s/tests/scratch/%s/%s.cache", KILN_BINARY_DIR,
-                                   suite_name, CU_get_current_test()->pName);
+  const char *cache = scratch_path(".cache");
   setenv("KILN_CACHE_DIR", cache, true);
   remove_tree(cache);
   return cache;
@@ -218,8 +223,7 @@ static const char *isolate_cache(void) {
 static void run_current_test(void) {
   diagnostics = (Diagnostics){.arena = arena_create()};
   failures = 0;
-  char *folder = arena_format(test_arena(), "%s/tests/scratch/%s/%s/", KILN_BINARY_DIR, suite_name,
-                              CU_get_current_test()->pName);
+  char *folder = scratch_path("/");
   remove_tree(folder);
   make_parents(folder);
   const char *cache = isolate_cache();
@@ -243,6 +247,7 @@ int run_tests(const Test *tests, int count, int argc, char **argv) {
   setvbuf(stdout, NULL, _IOLBF, 0);
   const char *slash = strrchr(argv[0], '/');
   suite_name = slash ? slash + 1 : argv[0];
+  slot = getenv("KILN_TEST_SLOT");
   all_tests = tests;
   if (CU_initialize_registry() != CUE_SUCCESS)
     return EXIT_FAILURE;
