@@ -380,6 +380,7 @@ static void limits_are_refused(void) {
       {NULL, "", "t = 2", "; t = t * t", 100, "too large"},
       {NULL, "", "t = w", "; t = concatenate([t[1::3], t[2::5]])", 100, "past 256 terms"},
       {NULL, "", "n = 0", "; n = n + 1; t = w[n]", 2000, "more than 1000 checks"},
+      {NULL, "", "y = x", "\n      for i in range(M): pass", 10001, "only 10000 loops"},
   };
   for (const Excess *excess = excesses; excess < excesses + COUNT_OF(excesses); excess++) {
     Text text = {.arena = test_arena()};
@@ -390,6 +391,12 @@ static void limits_are_refused(void) {
                                            : excess->closing);
     EXPECT_CONTAINS(messages_for(text.data, text.length), excess->message);
   }
+  Text nest = {.arena = test_arena()};
+  text_put(&nest, body_head);
+  for (int depth = 1; depth <= 11; depth++)
+    text_format(&nest, "for i%d in range(M):\n      %*s", depth, depth, "");
+  text_put(&nest, "y = x");
+  EXPECT_CONTAINS(messages_for(nest.data, nest.length), "nest only 10 deep");
 }
 
 static void aliases_cannot_multiply_a_file(void) {

@@ -94,12 +94,13 @@ void builder_forget_checks(Builder *builder, Checkpoint since) {
 Milestone builder_milestone(const Builder *builder) {
   const Function *function = builder->function;
   return (Milestone){builder_checkpoint(builder), builder->path, function->stages.count,
-                     function->lengths ? function->lengths->all.count : 0};
+                     function->lengths ? function->lengths->all.count : 0, builder->loop_count};
 }
 
 void builder_return_to(Builder *builder, Milestone milestone) {
   builder_forget_checks(builder, milestone.checkpoint);
   builder->path = milestone.path;
+  builder->loop_count = milestone.loop_count;
   builder->function->stages.count = milestone.stage_count;
   if (builder->function->lengths)
     builder->function->lengths->all.count = milestone.length_count;

@@ -21,6 +21,7 @@ typedef struct Builder {
   Ir *ir;
   Function *function;
   Path path;
+  int loop_count;
   bool equates_sizes; // any two that must match and may be equal get a check
 } Builder;
 
@@ -62,7 +63,7 @@ void builder_forget_checks(Builder *builder, Checkpoint since);
 typedef struct Milestone {
   Checkpoint checkpoint;
   Path path;
-  int stage_count, length_count;
+  int stage_count, length_count, loop_count;
 } Milestone;
 
 Milestone builder_milestone(const Builder *builder);

@@ -15,7 +15,8 @@
 #include "ir/tensor/repeat.h"
 #include "ir/tensor/rewrite.h"
 
-enum { DEEPEST_LOOP = 16 };
+// A frontend builds a round at least twice to find what it carries, so each level doubles its time.
+enum { DEEPEST_LOOP = 10, MOST_LOOPS = 10000 };
 
 static const Expr *zero_unless(const Expr *condition, const Expr *count) {
   return condition ? expr_select(condition, count, expr_int(count->ir, TYPE_I64, 0)) : count;
@@ -47,6 +48,8 @@ Looping loop_begin(Builder *builder, const char *counter, const Index *count) {
   Path path = builder->path;
   if (path.loop_depth == DEEPEST_LOOP)
     builder_fail(builder, "loops may nest only %d deep", DEEPEST_LOOP);
+  if (++builder->loop_count > MOST_LOOPS)
+    builder_fail(builder, "an op may have only %d loops, with its calls written out", MOST_LOOPS);
   const Index *bound = bound_of(builder, count);
   const Var *var = counter_create(counter, bound);
   Looping looping = {builder, repeat_create(var, zero_unless(path.on_entry, expr_index(bound))),

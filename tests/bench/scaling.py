@@ -125,6 +125,7 @@ def main() -> None:
     arguments = parser.parse_args()
     print("| Body | Statements | CPU time | Peak memory |\n|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
+        Path(arguments.keep or scratch).mkdir(parents=True, exist_ok=True)
         for body in (body for body in BODIES if re.search(arguments.pattern, body.name)):
             for size in map(int, arguments.sizes.split(",")) if arguments.sizes else body.sizes:
                 path = Path(arguments.keep or scratch, f"{body.name}_{size}.yaml")
