@@ -221,6 +221,10 @@ Array npy_parse(Diagnostics *diagnostics, const char *path, Text contents) {
   return usable_in_place ? reader.array : normalised_copy(&reader);
 }
 
+DType npy_type_as(DType read, DType declared) {
+  return read == TYPE_F8E4M3 && declared == TYPE_F8E5M2 ? declared : read;
+}
+
 Array npy_read(Diagnostics *diagnostics, const char *path) {
   return npy_parse(diagnostics, path, file_read(diagnostics, NOWHERE, path, LARGEST_FILE));
 }

@@ -11,6 +11,10 @@ Array npy_read(Diagnostics *diagnostics, const char *path);
 // The same for a file that is in memory, whose elements the array may share.
 Array npy_parse(Diagnostics *diagnostics, const char *path, Text contents);
 
+// The type of an array that was read, where `declared` is wanted. Both floats of 8 bits are saved
+// as one-byte void, which reads as the first.
+DType npy_type_as(DType read, DType declared);
+
 // Appends the contents of a file.
 void npy_write(const Array *array, Text *out);
 

@@ -47,6 +47,11 @@ static void writes_what_numpy_writes(void) {
   EXPECT_CONTAINS(encode(&array).data + 10, HEADER("<V2", "False", "(3, 0)"));
   array = array_create(test_arena(), TYPE_BOOL, 0, NULL);
   EXPECT_CONTAINS(encode(&array).data + 10, HEADER("|b1", "False", "()"));
+
+  array = array_create(test_arena(), TYPE_F8E5M2, 0, NULL);
+  DType read = npy_parse(test_diagnostics(), "a.npy", encode(&array)).type;
+  EXPECT_INT(npy_type_as(read, TYPE_F8E5M2), TYPE_F8E5M2);
+  EXPECT_INT(npy_type_as(read, TYPE_U8), TYPE_F8E4M3);
 }
 
 static void every_type_and_rank_comes_back(void) {

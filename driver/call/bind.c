@@ -151,9 +151,7 @@ static void load_array(void *state) {
 static const Array *read_array(const Binder *binder, const Param *param, const char *path) {
   ArrayLoading loading = {binder->diagnostics, path, {0}};
   if (diagnostics_try(binder->diagnostics, load_array, &loading)) {
-    // A file has one code for bytes that NumPy does not know.
-    if (loading.array.type == TYPE_F8E4M3 && param->type == TYPE_F8E5M2)
-      loading.array.type = param->type;
+    loading.array.type = npy_type_as(loading.array.type, param->type);
     return arena_copy(binder->arena, &loading.array, sizeof loading.array);
   }
   report(binder->diagnostics, SEVERITY_NOTE, param->position, "'%s' was given for '%s'", path,

@@ -145,6 +145,7 @@ static const Array *read_given(Importer *importer, int input, const char *text) 
     return single(arena, number, shape ? (int)shape->n_dim : 0);
   Text file = vfs_read(model->vfs, model->diagnostics, model->position, text, MAX_CONST_BYTES);
   Array array = npy_parse(model->diagnostics, text, file);
+  array.type = npy_type_as(array.type, type);
   bool fits = array.type == type && (!shape || shape->n_dim == (size_t)array.rank);
   for (int i = 0; fits && shape && i < array.rank; i++)
     fits = !axis_has_size(shape->dim[i]) || shape->dim[i]->dim_value == array.shape[i];

@@ -11,7 +11,7 @@ void fuzz_input(Diagnostics *diagnostics, Text input) {
   Diagnostics must_not_fail = {.arena = diagnostics->arena};
   Array again = npy_parse(&must_not_fail, "written.npy", written);
   insist(diagnostics,
-         again.type == array.type && again.rank == array.rank &&
+         npy_type_as(again.type, array.type) == array.type && again.rank == array.rank &&
              memcmp(again.shape, array.shape, sizeof array.shape) == 0 &&
              memcmp(again.data, array.data, array_bytes(&array)) == 0,
          "a written array is read back");
