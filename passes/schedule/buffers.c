@@ -4,6 +4,7 @@
 #include "passes/schedule/buffers.h"
 
 #include "ir/remarks.h"
+#include "ir/tensor/dead.h"
 #include "ir/tensor/repeat.h"
 #include "ir/tensor/signature.h"
 #include "passes/guards/logic.h"
@@ -54,6 +55,7 @@ static Stage *copy_base(const Stage *updater, Tensor *base) {
 bool copy_shared_bases(Variant *variant) {
   Function *function = variant->body;
   Arena *arena = function->ir->arena;
+  bool has_removed = remove_dead_stages(function);
   Map shared = find_shared_bases(function);
   Stages all = function->stages;
   function->stages = (Stages){0};
@@ -66,7 +68,7 @@ bool copy_shared_bases(Variant *variant) {
       }
     PUSH(arena, function->stages, stage);
   }
-  return function->stages.count > all.count;
+  return has_removed || function->stages.count > all.count;
 }
 
 bool overwrites_old_value(const Param *param) {

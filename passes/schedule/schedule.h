@@ -8,7 +8,8 @@
 // What two such chains need is computed in both.
 bool gather_chains(Variant *variant);
 
-// Gives each scatter and loop bases that nothing reads from then on, to be updated in place.
+// Gives each scatter and loop bases that nothing reads from then on, to be updated in place. It
+// first removes what earlier passes left dead, since each stage of a kernel must lead to a store.
 bool copy_shared_bases(Variant *variant);
 
 // Chooses the stages that share a kernel, and gives them a number as `fused`.
@@ -53,8 +54,10 @@ bool make_softmax_online(Variant *variant);
 // Gives each kernel its loop tree.
 bool plan(Variant *variant);
 
-// Replaces the packs of consts by consts that are packed already.
+// Gives a vector that multiplies a matrix an axis of one row.
 bool add_single_rows(Variant *variant);
+
+// Replaces the packs of consts by consts that are packed already.
 bool pack_consts(Unit *unit);
 
 // Makes the stores to optional outputs, and the kernels that only those need, conditional.

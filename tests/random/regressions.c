@@ -112,6 +112,9 @@ static const HardProgram programs[] = {
      "for s in range(0, N, 16):\n"
      "  e = min(s + 16, N)\n"
      "  y[s:, s:e] = x[s:, :s] @ x[s:e, :s].T"},
+    {"a check that guards an update which changes nothing",
+     "inouts: {x: 'f32[M, 64]'}, outputs: [y]",
+     "y = take_along_axis(x, i64(x) * 5 % M, axis=0)\nold = x\nx[i, j] = old[i, j]"},
 };
 
 void known_hard_programs_agree(void) {
