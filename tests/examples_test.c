@@ -1,5 +1,4 @@
 // The examples give right answers, and new functions leave descriptions' ops alone.
-#include "frontends/lang/builtins.h"
 #include "tests/support/process.h"
 
 static void examples_agree_with_plain_c(void) {
@@ -11,13 +10,7 @@ static void examples_agree_with_plain_c(void) {
   EXPECT_SUCCESS(RUN("./examples"));
 }
 
-// One more would change the meaning of a description that has an op of its name.
 static void new_functions_give_way_to_ops(void) {
-  int hiding = 0;
-  for (const Builtin *const *table = builtin_tables; *table; table++)
-    for (const Builtin *builtin = *table; builtin->name; builtin++)
-      hiding += !(builtin->traits & GIVES_WAY_TO_OPS);
-  EXPECT_INT(hiding, 135);
   write_file("f.yaml", "ops:\n"
                        "  abs: &one {inputs: {x: 'f32[]'}, outputs: [y], body: y = x + 100}\n"
                        "  absolute: *one\n"

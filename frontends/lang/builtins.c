@@ -228,9 +228,24 @@ static Object call_type(Scope *scope, const Node *node) {
   return object_of_value(scope, value_cast(&scope->builder, value, callee.type));
 }
 
+// An op hides any other function of its name, which `np.` still reaches. This list never grows,
+// since a description may already have an op named like a new function.
 static bool hides_ops(const Scope *scope, const char *name) {
-  const Builtin *builtin = builtin_named(scope, name);
-  return builtin && !(builtin->traits & GIVES_WAY_TO_OPS);
+  static const char names[] =
+      " abs absolute acos acosh add aligned all amax amin any arange arccos arccosh arcsin arcsinh "
+      "arctan arctan2 arctanh argmax argmin argwhere around asin asinh astype atan atan2 atanh "
+      "bitcast bitwise_and bitwise_not bitwise_or bitwise_xor broadcast_to cbrt ceil clip concat "
+      "concatenate copy copysign cos cosh cumprod cumsum deg2rad degrees divide dot einsum equal "
+      "erf exp exp2 expand_dims expm1 eye fabs fix flatnonzero flatten flip floor floor_divide "
+      "fmax fmin fmod full full_like greater greater_equal hypot inner invert isfinite isinf "
+      "isnan isneginf isposinf isscalar left_shift len less less_equal linspace log log10 log1p "
+      "log2 logaddexp logical_and logical_not logical_or logical_xor matmul max maximum mean min "
+      "minimum mod moveaxis multiply nan_to_num negative nonzero not_equal ones ones_like outer "
+      "pad permute_dims positive pow power prod rad2deg radians ravel reciprocal remainder repeat "
+      "reshape right_shift rint roll round rsqrt sigmoid sign signbit sin sinh split sqrt square "
+      "squeeze stack std subtract sum swapaxes take take_along_axis tan tanh tile transpose tril "
+      "triu true_divide trunc var where zeros zeros_like ";
+  return strstr(names, arena_format(scope->ir->arena, " %s ", name));
 }
 
 // Whether the node is `np.fft.name`. Fails if that module has no such function.

@@ -24,10 +24,7 @@ typedef enum BuiltinTraits {
   TAKES_NUMBERS_IN_A_ROW = 8, // max(a, b, c) means max((a, b, c)) if `a` is one number
   PACKS_ARGUMENTS = 16,       // einsum(s, a, b) means einsum(s, (a, b))
   NO_METHOD = 32,             // x.f(...) would be nonsense, or means something else in PyTorch
-  // An op of this name hides it, and `np.` reaches it. Without this trait it hides the op, so every
-  // new function has it: a description may already have an op of that name.
-  GIVES_WAY_TO_OPS = 64,
-  IN_FFT_MODULE = 128, // `np.fft.` reaches it too
+  IN_FFT_MODULE = 64,         // `np.fft.` reaches it too
 } BuiltinTraits;
 
 struct Builtin {

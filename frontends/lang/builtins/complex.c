@@ -20,10 +20,10 @@ static Object call_angle(const BuiltinCall *call) {
 }
 
 const Builtin complex_builtins[] = {
-    {"real", call_part, 1, {"val"}, PART_REAL, GIVES_WAY_TO_OPS},
-    {"imag", call_part, 1, {"val"}, PART_IMAGINARY, GIVES_WAY_TO_OPS},
-    {"conj", call_conjugate, 1, {"x"}, 0, GIVES_WAY_TO_OPS},
-    {"conjugate", call_conjugate, 1, {"x"}, 0, GIVES_WAY_TO_OPS},
-    {"angle", call_angle, 1, {"z"}, 0, GIVES_WAY_TO_OPS},
+    {"real", call_part, 1, {"val"}, PART_REAL, 0},
+    {"imag", call_part, 1, {"val"}, PART_IMAGINARY, 0},
+    {"conj", call_conjugate, 1, {"x"}, 0, 0},
+    {"conjugate", call_conjugate, 1, {"x"}, 0, 0},
+    {"angle", call_angle, 1, {"z"}, 0, 0},
     {0},
 };

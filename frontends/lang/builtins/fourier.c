@@ -103,7 +103,7 @@ static Object call_frequencies(const BuiltinCall *call) {
   return call_result(call, value_binary(builder, OP_DIVIDE, bins, span));
 }
 
-#define TRAITS (GIVES_WAY_TO_OPS | NO_METHOD | IN_FFT_MODULE)
+#define TRAITS (NO_METHOD | IN_FFT_MODULE)
 #define TRANSFORMS(name, variant)                                                                  \
   {name, call_transform, 1, {"a", "n", "axis", "norm"}, variant, TRAITS},                          \
       {name "2", call_transforms, 1, {"a", "s", "axes", "norm"}, (variant) | PLANAR, TRAITS}, {    \

@@ -97,11 +97,11 @@ static Object call_search(const BuiltinCall *call) {
 #define UNIQUE {"ar", "return_index", "return_inverse", "return_counts", "axis"}
 
 const Builtin sorting_builtins[] = {
-    {"sort", call_sort, 1, SORT, GIVES_VALUES, GIVES_WAY_TO_OPS | NO_METHOD},
-    {"argsort", call_sort, 1, SORT, GIVES_POSITIONS, GIVES_WAY_TO_OPS},
-    {"topk", call_top, 2, {"a", "k", "axis", "largest", "sorted"}, 0, GIVES_WAY_TO_OPS},
-    {"median", call_median, 1, {"a", "axis", "*keepdims"}, 0, GIVES_WAY_TO_OPS | NO_METHOD},
-    {"unique", call_unique, 1, UNIQUE, 0, GIVES_WAY_TO_OPS | NO_METHOD},
-    {"searchsorted", call_search, 2, {"a", "v", "side"}, 0, GIVES_WAY_TO_OPS},
+    {"sort", call_sort, 1, SORT, GIVES_VALUES, NO_METHOD},
+    {"argsort", call_sort, 1, SORT, GIVES_POSITIONS, 0},
+    {"topk", call_top, 2, {"a", "k", "axis", "largest", "sorted"}, 0, 0},
+    {"median", call_median, 1, {"a", "axis", "*keepdims"}, 0, NO_METHOD},
+    {"unique", call_unique, 1, UNIQUE, 0, NO_METHOD},
+    {"searchsorted", call_search, 2, {"a", "v", "side"}, 0, 0},
     {0},
 };
