@@ -4,6 +4,7 @@
 
 #include "codegen/host.h"
 #include "ir/npy.h"
+#include "ir/targets/families.h"
 #include "tests/support/machines.h"
 #include "tests/support/process.h"
 
@@ -209,6 +210,17 @@ static void a_build_replaces_that_for_another_triple(void) {
   }
 }
 
+static void llvm_knows_every_cpu(void) {
+  write_file("k.yaml", "ops: {f: {inputs: {x: 'f32[]'}, outputs: [y], body: y = -x}}\n");
+  const CpuFamily *const families[] = {&x86_family, &aarch64_family};
+  for (int i = 0; i < COUNT_OF(families); i++)
+    for (const Processor *cpu = families[i]->processors; cpu->name; cpu++) {
+      Outcome outcome = KILN("build", "k.yaml", "-o", cpu->name, "--target", cpu->name);
+      EXPECT_SUCCESS(outcome);
+      EXPECT_STRING(outcome.err, "");
+    }
+}
+
 static void mismatches_are_refused(void) {
   write_description();
   EXPECT_CONTAINS(BUILD("riscv64-linux-gnu", "-g").err,
@@ -281,5 +293,5 @@ TEST_MAIN(TEST(one_library_runs_on_each_cpu), TEST(the_examples_agree_with_plain
           TEST(every_kind_runs), TEST(gpu_functions_look_for_a_driver),
           TEST(msvc_libraries_link_and_run), TEST(android_libraries_link),
           TEST(macos_libraries_link), TEST(a_build_replaces_that_for_another_triple),
-          TEST(mismatches_are_refused), TEST(arm_code_uses_its_own_instructions),
-          TEST(cmake_follows_its_toolchain))
+          TEST(llvm_knows_every_cpu), TEST(mismatches_are_refused),
+          TEST(arm_code_uses_its_own_instructions), TEST(cmake_follows_its_toolchain))

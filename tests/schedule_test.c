@@ -182,6 +182,14 @@ static void large_results_are_whole(void) {
   EXPECT_SUCCESS(RUN("rm", "y.npy"));
 }
 
-TEST_MAIN(TEST(unsafe_thread_blocks_are_refused), TEST(temporaries_take_turns),
-          TEST(backward_ranges_take_no_room), TEST(packed_consts_replace_their_sources),
-          TEST(large_results_are_whole))
+static void stores_that_meet_keep_their_order(void) {
+  write_file("k.yaml", "ops:\n  f:\n    inputs: {x: 'f32[N, M]', at: 'i64[M, N]'}\n"
+                       "    outputs: {y: 'f32[8]'}\n    body: y[at[i, j]] = x[j, i]\n");
+  REQUIRE_SUCCESS(KILN("opt", "k.yaml", "--target=x86-64", "--stop-after=plan", "-o", "k.kir"));
+  REQUIRE_SUCCESS(RUN("sed", "-i", "s/i step 1$/j step 1/; t; s/j step 1$/i step 1/", "k.kir"));
+  EXPECT_CONTAINS(KILN("opt", "k.kir").err, "ordered axes are in another order");
+}
+
+TEST_MAIN(TEST(unsafe_thread_blocks_are_refused), TEST(stores_that_meet_keep_their_order),
+          TEST(temporaries_take_turns), TEST(backward_ranges_take_no_room),
+          TEST(packed_consts_replace_their_sources), TEST(large_results_are_whole))

@@ -61,13 +61,14 @@ static void verify_loop(const ScheduleVerifier *verifier, const Nest *loop) {
            outer && outer->role != ROLE_PARALLEL && index_as_constant(outer->step, &width) &&
                index_as_constant(loop->step, &step) && step > 0 && width % step == 0 &&
                width / step <= MAX_COPIES,
-           "lanes or an unrolled loop need a loop around them whose step is a small multiple of "
-           "theirs");
+           "lanes or an unrolled loop need a loop around them over the same axis, whose step is "
+           "a small multiple of theirs");
   if (loop->role == ROLE_UNROLLED && !loop->count)
     expect(verifier, !outer || outer->role == ROLE_SERIAL, "an axis is unrolled twice");
   if (loop->role == ROLE_LANES)
-    expect(verifier, step > 1 && width <= MAX_COPIES && (width & (width - 1)) == 0,
-           "the number of lanes is no power of two");
+    expect(
+        verifier, step > 1 && width <= MAX_COPIES && (width & (width - 1)) == 0,
+        "lanes need a step above 1, and the step of the loop around them must be a power of two");
 }
 
 static int64_t count_copies(const Compute *leaf) {
@@ -105,6 +106,16 @@ static void verify_sort(const ScheduleVerifier *verifier, const Compute *leaf) {
          "its own loops");
 }
 
+// Where two points of a store may meet, the later one must come later. A GPU's may be atomic.
+static void verify_order(const ScheduleVerifier *verifier, const Compute *leaf) {
+  Axes ordered = leaf->stage->reduced;
+  for (int i = 1; i < ordered.count; i++) {
+    const Nest *first = loop_over(leaf->parent, ordered.items[i - 1]);
+    expect(verifier, !first || !loop_over(first, ordered.items[i]),
+           "the loops over a store's ordered axes are in another order than those axes");
+  }
+}
+
 static void verify_leaf(ScheduleVerifier *verifier, const Compute *leaf) {
   const Stage *stage = leaf->stage;
   Axes domain = stage_domain(stage);
@@ -129,6 +140,8 @@ static void verify_leaf(ScheduleVerifier *verifier, const Compute *leaf) {
     expect(verifier, loop->role != ROLE_LANES || axes_contain(domain, loop->axis),
            "a stage lacks its lanes' axis");
   }
+  if (stage_is_store(stage) && !verifier->target->is_gpu)
+    verify_order(verifier, leaf);
   const Expr *value = stage->fields[0].value;
   expect(verifier,
          leaf->access != ACCESS_PREFETCH ||

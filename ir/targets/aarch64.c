@@ -44,19 +44,34 @@ static Target target_at(int level) {
                   .costs = &costs};
 }
 
-static const Processor processors[] = {{"cortex-a53", 1},  {"cortex-a57", 1},
-                                       {"cortex-a72", 1},  {"cortex-a73", 1},
-                                       {"carmel", 1},      {"cortex-a55", 2},
-                                       {"cortex-a76", 2},  {"cortex-a77", 2},
-                                       {"cortex-a78", 2},  {"cortex-a78ae", 2},
-                                       {"cortex-x1", 2},   {"neoverse-n1", 2},
-                                       {"apple-m1", 2},    {"cortex-a510", 4},
-                                       {"cortex-a710", 4}, {"cortex-a720", 4},
-                                       {"cortex-x2", 4},   {"cortex-x4", 4},
-                                       {"neoverse-n2", 4}, {"neoverse-v1", 4},
-                                       {"neoverse-v2", 4}, {"ampere1", 4},
-                                       {"apple-m2", 4},    {"apple-m3", 4},
-                                       {"apple-m4", 4},    {0}};
+static const Processor processors[] = {
+    {"cortex-a53", 1},
+    {"cortex-a57", 1},
+    {"cortex-a72", 1},
+    {"cortex-a73", 1},
+    {"carmel", 1},
+    {"cortex-a55", LEVEL_DOTPROD},
+    {"cortex-a76", LEVEL_DOTPROD},
+    {"cortex-a77", LEVEL_DOTPROD},
+    {"cortex-a78", LEVEL_DOTPROD},
+    {"cortex-a78ae", LEVEL_DOTPROD},
+    {"cortex-x1", LEVEL_DOTPROD},
+    {"neoverse-n1", LEVEL_DOTPROD},
+    {"apple-m1", LEVEL_DOTPROD},
+    {"cortex-a510", LEVEL_ARM_BF16},
+    {"cortex-a710", LEVEL_ARM_BF16},
+    {"cortex-a720", LEVEL_ARM_BF16},
+    {"cortex-x2", LEVEL_ARM_BF16},
+    {"cortex-x4", LEVEL_ARM_BF16},
+    {"neoverse-n2", LEVEL_ARM_BF16},
+    {"neoverse-v1", LEVEL_ARM_BF16},
+    {"neoverse-v2", LEVEL_ARM_BF16},
+    {"ampere1", LEVEL_ARM_BF16},
+    {"apple-m2", LEVEL_ARM_BF16},
+    {"apple-m3", LEVEL_ARM_BF16},
+    {"apple-m4", LEVEL_ARM_BF16},
+    {0},
+};
 
 const CpuFamily aarch64_family = {target_at, COUNT_OF(levels), processors,
                                   (const int[]){LEVEL_ARM_BF16, LEVEL_I8MM, LEVEL_DOTPROD, 1, 0}};

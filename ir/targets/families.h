@@ -1,5 +1,5 @@
-// The targets of each architecture. LLVM aborts on a name that it does not know, so only names from
-// these tables reach it.
+// The targets of each architecture. LLVM may warn or abort on a name that it does not know, so only
+// names from these tables reach it.
 #ifndef KILN_IR_TARGETS_FAMILIES_H
 #define KILN_IR_TARGETS_FAMILIES_H
 

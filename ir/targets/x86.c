@@ -42,14 +42,39 @@ static const Target levels[] = {
 };
 
 static const Processor processors[] = {
-    {"core2", 1},          {"nehalem", 2},       {"westmere", 2},   {"sandybridge", 2},
-    {"ivybridge", 2},      {"silvermont", 2},    {"goldmont", 2},   {"tremont", 2},
-    {"haswell", 3},        {"broadwell", 3},     {"skylake", 3},    {"alderlake", 3},
-    {"raptorlake", 3},     {"meteorlake", 3},    {"arrowlake", 3},  {"sierraforest", 3},
-    {"skylake-avx512", 4}, {"cascadelake", 5},   {"cooperlake", 5}, {"icelake-client", 5},
-    {"icelake-server", 5}, {"tigerlake", 5},     {"rocketlake", 5}, {"sapphirerapids", 5},
-    {"emeraldrapids", 5},  {"graniterapids", 5}, {"znver1", 3},     {"znver2", 3},
-    {"znver3", 3},         {"znver4", 6},        {"znver5", 6},     {0}};
+    {"core2", 1},
+    {"nehalem", 2},
+    {"westmere", 2},
+    {"sandybridge", 2},
+    {"ivybridge", 2},
+    {"silvermont", 2},
+    {"goldmont", 2},
+    {"tremont", 2},
+    {"haswell", LEVEL_AVX2},
+    {"broadwell", LEVEL_AVX2},
+    {"skylake", LEVEL_AVX2},
+    {"alderlake", LEVEL_AVX2},
+    {"raptorlake", LEVEL_AVX2},
+    {"meteorlake", LEVEL_AVX2},
+    {"arrowlake", LEVEL_AVX2},
+    {"sierraforest", LEVEL_AVX2},
+    {"skylake-avx512", LEVEL_AVX512},
+    {"cascadelake", LEVEL_VNNI},
+    {"cooperlake", LEVEL_VNNI},
+    {"icelake-client", LEVEL_VNNI},
+    {"icelake-server", LEVEL_VNNI},
+    {"tigerlake", LEVEL_VNNI},
+    {"rocketlake", LEVEL_VNNI},
+    {"sapphirerapids", LEVEL_VNNI},
+    {"emeraldrapids", LEVEL_VNNI},
+    {"graniterapids", LEVEL_VNNI},
+    {"znver1", LEVEL_AVX2},
+    {"znver2", LEVEL_AVX2},
+    {"znver3", LEVEL_AVX2},
+    {"znver4", LEVEL_BF16},
+    {"znver5", LEVEL_BF16},
+    {0},
+};
 
 static Target target_at(int level) {
   Target target = levels[(level < LEVEL_AVX512 ? level : LEVEL_AVX512) - 1];

@@ -185,7 +185,7 @@ static void every_pass_does_what_its_cases_say(void) {
       continue;
     Text text = read_file(path);
     EXPECT_THAT(pass->required || strstr(text_string(&text), "\n--- unchanged\n"),
-                "%s has no case where the pass must do nothing", path);
+                "%s has no case with '--- unchanged', where the pass must do nothing", path);
     Sections cases = split_sections(text_string(&text), "===");
     FOR_EACH (each, cases)
       if (each.heading)
@@ -193,4 +193,20 @@ static void every_pass_does_what_its_cases_say(void) {
   }
 }
 
-TEST_MAIN(TEST(every_pass_does_what_its_cases_say))
+// Both are the level `schedule`, so `kiln opt` may give a pass either.
+static void kernels_may_have_loops_or_none(void) {
+  write_file("k.yaml",
+             "ops: {f: {inputs: {x: 'f32[M, N]'}, outputs: [y], body: y = exp(x) @ x.T}}\n");
+  const char *const stops[] = {"fuse", "plan"};
+  Passes passes = default_pipeline();
+  for (int i = 0; i < COUNT_OF(stops); i++) {
+    REQUIRE_SUCCESS(
+        KILN("opt", "k.yaml", "--target=x86-64-v3", "--stop-after", stops[i], "-ok.kir"));
+    FOR_EACH (pass, passes)
+      if (pass->level == LEVEL_SCHEDULE)
+        EXPECT_THAT(KILN("opt", "k.kir", "--passes", pass->name).status == 0,
+                    "'%s' fails straight after '%s'", pass->name, stops[i]);
+  }
+}
+
+TEST_MAIN(TEST(every_pass_does_what_its_cases_say), TEST(kernels_may_have_loops_or_none))

@@ -90,7 +90,7 @@ static void expect_page(const char *name, const Text *page) {
   write_file(name, text_string(page));
   const char *path = source_path(FORMAT("docs/%s", name));
   EXPECT_THAT(file_exists(path) && strcmp(file_text(path), text_string(page)) == 0,
-              "docs/%s is out of date; copy it from this test's files", name);
+              "docs/%s is out of date; copy it from the folder that is named below", name);
 }
 
 static const char *signature_of(const Builtin *builtin) {

@@ -255,6 +255,8 @@ int run_tests(const Test *tests, int count, int argc, char **argv) {
   for (int i = 0; i < count; i++)
     if (is_chosen(tests[i].name, argc, argv))
       CU_add_test(suite, tests[i].name, run_current_test);
+  for (int i = 0; !suite->uiNumberOfTests && i < count; i++)
+    printf("there is %s\n", tests[i].name);
   CU_run_all_tests();
   CU_RunSummary summary = *CU_get_run_summary();
   CU_cleanup_registry();
