@@ -30,7 +30,7 @@ int main(void) {
   print_names("kind", library_kinds(arena));
   for (Choice choice = 0; choice < CHOICE_COUNT; choice++)
     FOR_EACH (value, *choice_info(choice))
-      printf("choice %s=%d\n", choice_info(choice)->name, value);
+      printf("choice %s=%s\n", choice_info(choice)->name, choice_value_text(arena, choice, value));
   for (DType type = 0; type < TYPE_COUNT; type++)
     printf("type %s\n", type_name(type));
   arena_destroy(arena);

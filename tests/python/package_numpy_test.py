@@ -252,6 +252,12 @@ class Sources(unittest.TestCase):
         with self.assertRaisesRegex(kiln.CompileError, "unknown point"):
             kiln.compile(text, passes={"last": len})
 
+    def test_programs_of_earlier_releases_work(self):
+        programs = list(pathlib.Path(__file__).parents[1].glob("released/*/package.py"))
+        self.assertTrue(programs)
+        for program in programs:
+            subprocess.run([sys.executable, "-B", program], cwd=program.parent, check=True)
+
     def test_the_command_is_there(self):
         printed = subprocess.run([sys.executable, "-m", "kiln", "--version"], capture_output=True, text=True)
         self.assertIn(kiln.__version__, printed.stdout)

@@ -44,6 +44,15 @@ dump rows sm_80 schedule loops
 dump product sm_80 schedule loops
 dump shifted sm_75 loops
 dump groups sm_90a schedule loops
+dump recur x86-64-v3 function variants schedule loops
+dump flow x86-64 variants schedule
+dump lengths x86-64 variants schedule
+dump lengths sm_75 schedule
+dump order x86-64 variants schedule loops
+dump checkpoint x86-64-v3 function schedule
+dump steered x86-64-v3 function variants schedule
+dump dense aarch64 schedule
+dump times aarch64 loops
 
 cp ../../../include/kiln/*.h stored/kiln
 "$build/tests/released/kiln_names" >stored/names.txt

@@ -95,10 +95,10 @@ RELEASE_TEST(dumps_build_and_give_the_same_results) {
   FOR_EACH (name, dumps) {
     Names parts = split(name, ".");
     const char *path = FORMAT("dumps/%s", name);
-    Target target;
+    Target target, host = host_target();
     REQUIRE(target_from_name(parts.items[1], &target));
     if (EXPECT_SUCCESS(KILN("build", path, "-o", "built")) &&
-        (target.is_gpu || target.level <= host_target().level))
+        (target.is_gpu || (target.architecture == host.architecture && target.level <= host.level)))
       run_case(case_of(parts.items[0]), path);
   }
 }

@@ -1,0 +1,1 @@
+{"ops": {"negate": {"inputs": {"x": "f32[]"}, "outputs": ["y"], "body": "y = -x"}}}
