@@ -240,7 +240,7 @@ static void refuses_what_it_cannot_time(void) {
     int status;
     const char *message;
   } cases[] = {
-      {"--op=f", 1, "k.yaml:2:24: error: the arrays do not decide the dimension N; give it as N="},
+      {"--op=f", 1, "k.yaml:2:24: error: no array decides the dimension N; give it as N="},
       {"NN=3", 1, "'NN' is not an input, a dimension, an attr or a generic"},
       {"N=1", 1, "'N > 1' does not hold with N = 1"},
       {"N=1e3", 1, "the dimension N must be an integer"},

@@ -151,6 +151,7 @@ static void bad_signatures(void) {
       {BOUNDED "      z: f32[N, $K] strides(N, 1)\n    body: y = x", "remove the strides"},
       {BOUNDED "      z: f32[K]\n    body: y = x[x > 0]; $z = x[x < 0]", "share the length"},
       {INPUT "    outputs: [$y]\n    body: y = x[x > 0]", "f32[K <= N]"},
+      {INPUT "    outputs: {y: 'f32[N]'}\n    body: $y = x[x > 0]", "declare it with a bound"},
       {INPUT "    generic: {T: [f32, $4]}\n" COPY, "all of one kind"},
       {INPUT "    generic: {T: [$float]}\n" COPY, "unknown type 'float'"},
       {INPUT "      z: f32[$x.shape[0]]\n" COPY, "'x' is a tensor"},

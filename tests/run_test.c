@@ -182,7 +182,8 @@ static void explains_wrong_types_and_shapes(void) {
 static void explains_wrong_numbers(void) {
   SAVE("0.npy", TYPE_F32, 0);
   SAVE("2x1.npy", TYPE_F32, 2, 1);
-  expect_error("sizes product=0.npy odd=2x1.npy", "do not decide the dimension C; give it as C=");
+  expect_error("sizes product=0.npy odd=2x1.npy",
+               "no array decides the dimension C; give it as C=");
   expect_error("count start=0 N=1 step=1", "give T=i32 or T=f32");
   expect_error("count start=0 N=1 step=1 T=u8", "the generic T cannot be 'u8'");
   expect_error("count start=0 N=1 T=i32", "the attr 'step' has no default");

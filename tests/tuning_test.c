@@ -213,7 +213,7 @@ static void tune_replaces_only_its_own_entry(void) {
   EXPECT_CONTAINS(outcome.out, "f N=64: 0 tried when time ran out; ");
   const char *text = file_text("real/t");
   EXPECT_CONTAINS(text, FORMAT("%s%s  # N=64, ", before, entry("x86-64")));
-  EXPECT_CONTAINS(text, FORMAT("usual choices\n%s", after));
+  EXPECT_CONTAINS(text, FORMAT("which stay\n%s", after));
   EXPECT_SUCCESS(TUNE("N=64", "--budget=1e-9", "--math=fast"));
   EXPECT_CONTAINS(file_text("t"), FORMAT("%s\n\nfunction f key=", text));
   EXPECT_CONTAINS(file_text("t"), " target=x86-64 math=fast\n");

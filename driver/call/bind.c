@@ -123,8 +123,9 @@ static void narrow_by_type(Binder *binder, const char *name, const Array *array)
   }
   const Function *first = binder->candidates.items[0];
   if (!fitting.count)
-    fail(binder->diagnostics, find_param(first, name)->position, "'%s' is %s, but %s takes %s",
-         name, array_type_text(binder->arena, array),
+    fail(binder->diagnostics, find_param(first, name)->position,
+         "'%s' is %s, but %s takes %s; save the array in that type", name,
+         array_type_text(binder->arena, array),
          binder->candidates.count == 1 ? function_name(first) : first->op,
          names_text(binder->arena, expected, "or"));
   binder->candidates = fitting;

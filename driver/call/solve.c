@@ -157,8 +157,8 @@ static void settle_dimensions(Call *call, Diagnostics *diagnostics) {
     }
   }
   if (open)
-    fail(diagnostics, open->position,
-         "the arrays do not decide the dimension %s; give it as %s=VALUE%s", open->name, open->name,
+    fail(diagnostics, open->position, "no array decides the dimension %s; give it as %s=VALUE%s",
+         open->name, open->name,
          others.count ? arena_format(arena, " (also open: %s)", names_text(arena, others, "and"))
                       : "");
 }

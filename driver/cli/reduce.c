@@ -213,7 +213,8 @@ static void reduce(CommandLine *line) {
          reduction.match ? " with that text" : "", path);
   reduction.failure = first.failure;
   reduction.must_check &= first.is_valid;
-  report(diagnostics, SEVERITY_NOTE, NOWHERE, "the test %s", first.failure);
+  report(diagnostics, SEVERITY_NOTE, NOWHERE,
+         "looking for a smaller file on which the test still %s", first.failure);
   save(&reduction, text);
   reduce_text(text, still_fails, &reduction, diagnostics);
   report(diagnostics, SEVERITY_NOTE, NOWHERE, "'%s' has %d of %d lines", reduction.output,

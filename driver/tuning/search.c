@@ -93,7 +93,7 @@ const char *search_gain_text(const Search *search) {
   Arena *arena = search->subject->pipeline->diagnostics->arena;
   const char *usual = seconds_text(arena, search->usual_seconds);
   if (!search->entry.settings.count)
-    return arena_format(arena, "%s with the usual choices", usual);
+    return arena_format(arena, "%s with the usual choices, which stay", usual);
   return arena_format(arena, "%s with the usual choices, %s with these", usual,
                       seconds_text(arena, search->best_seconds));
 }

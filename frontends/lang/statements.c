@@ -15,9 +15,20 @@
 #include "ir/numpy/complex.h"
 #include "ir/numpy/elementwise.h"
 #include "ir/numpy/indexing.h"
+#include "ir/numpy/lengths.h"
 #include "ir/numpy/literals.h"
 #include "ir/numpy/promotion.h"
 #include "ir/origins.h"
+
+static const char *advice_for_shape(const Builder *builder, const Shape *shape,
+                                    const Shape *wanted) {
+  if (shape->count != wanted->count)
+    return "change the declaration, or use keepdims, reshape or broadcast_to";
+  FOR_EACH (size, *shape)
+    if (size_has_length_since(builder, size, 0))
+      return "that length depends on the data, so declare it with a bound, as in [K <= N]";
+  return "change the declaration, or relate the sizes under 'require'";
+}
 
 void check_declared(Scope *scope, Value value, const Tensor *declared) {
   Shape shape = value_shape(value);
@@ -25,9 +36,7 @@ void check_declared(Scope *scope, Value value, const Tensor *declared) {
   if (!shapes_match(&scope->builder, &shape, &wanted))
     builder_fail(&scope->builder, "'%s' is declared with the shape %s, but its value has %s; %s",
                  declared->name, shape_text(scope->ir, &wanted), shape_text(scope->ir, &shape),
-                 shape.count == wanted.count
-                     ? "change the declaration, or relate the sizes under 'require'"
-                     : "change the declaration, or use keepdims, reshape or broadcast_to");
+                 advice_for_shape(&scope->builder, &shape, &wanted));
   check_storable(&scope->builder, value, declared->name, declared->type);
 }
 
