@@ -39,8 +39,8 @@ foreach(main ${mains})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${environment}")
 endforeach()
 
-# The longest test starts first.
-set_tests_properties(random PROPERTIES COST 1)
+# The longest test starts first, also once CTest knows the others' seconds.
+set_tests_properties(random PROPERTIES COST 1000)
 if(KILN_SANITIZE_THREADS)
   set_tests_properties(random PROPERTIES TIMEOUT 1800)
 endif()
@@ -56,7 +56,7 @@ endif()
 # Tests compile these themselves. The target only tells clang-tidy and editors how.
 file(GLOB sources CONFIGURE_DEPENDS programs/*.c)
 add_library(kiln_test_programs OBJECT EXCLUDE_FROM_ALL ${sources})
-target_link_libraries(kiln_test_programs PRIVATE kiln_ir)
+target_link_libraries(kiln_test_programs PRIVATE kiln_driver)
 
 add_subdirectory(accuracy)
 add_subdirectory(api)

@@ -117,10 +117,10 @@ typedef enum WgmmaOperand {
 // second.
 enum { MAP_RANK = 4 };
 typedef enum TensorMapOperand {
-  MAP_BUFFER,
-  MAP_OFFSET,
-  MAP_BOX_ROWS,
-  MAP_EXTENTS,
+  MAP_BUFFER = 0,
+  MAP_OFFSET = 1,
+  MAP_BOX_ROWS = 2,
+  MAP_EXTENTS = 3,
   MAP_STRIDES = MAP_EXTENTS + MAP_RANK, // from the second dimension on
   MAP_OPERANDS = MAP_STRIDES + MAP_RANK - 1
 } TensorMapOperand;

@@ -337,6 +337,7 @@ static double price_plain_tilings(const Tiler *tiler, const Var *lane) {
       continue;
     Tilings tilings = {0};
     list_tilings(tiler, lane, jam, &tilings);
+    assert(tilings.count);
     Tiling plain = tilings.items[0];
     FOR_EACH (tiling, tilings)
       plain = tiling.unroll_factor <= USUAL_COPIES && tiling.vectors <= 2 ? tiling : plain;

@@ -25,7 +25,7 @@
 #include "tests/random/weights.h"
 #include "tests/support/harness.h"
 
-enum { DEFAULT_PROGRAMS = 14 };
+enum { DEFAULT_PROGRAMS = 4 }; // `.ci/run` draws hundreds more
 
 static void random_programs_agree(void) {
   uint64_t first = setting("KILN_SEED", 1);

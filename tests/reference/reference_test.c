@@ -146,7 +146,7 @@ static void the_functions_are_listed(void) {
 }
 
 static const Yaml *member(const Yaml *mapping, const char *key) {
-  static const Yaml nothing = {YAML_EMPTY};
+  static const Yaml nothing = {.kind = YAML_EMPTY};
   FOR_EACH (entry, mapping->entries)
     if (strcmp(entry.key->scalar.text, key) == 0)
       return entry.value;
@@ -155,7 +155,8 @@ static const Yaml *member(const Yaml *mapping, const char *key) {
 
 static void add_arguments(Text *text, const Yaml *op, const char *key, const char *before,
                           const char *between) {
-  FOR_EACH (entry, member(op, key)->entries)
+  const Yaml *arguments = member(op, key);
+  FOR_EACH (entry, arguments->entries)
     text_format(text, "%s%s%s%s%s", text->length ? ", " : "", before, entry.key->scalar.text,
                 between, entry.value->kind == YAML_SCALAR ? entry.value->scalar.text : "()");
 }
@@ -166,7 +167,8 @@ static void put_op(Text *page, const char *name, const Yaml *op) {
   add_arguments(&tensors, op, "inouts", "inout ", ": ");
   add_arguments(&settings, op, "attrs", "", ": ");
   add_arguments(&settings, op, "params", "", "=");
-  FOR_EACH (entry, member(op, "outputs")->entries)
+  const Yaml *results = member(op, "outputs");
+  FOR_EACH (entry, results->entries)
     text_format(&outputs, "%s%s", entry_at ? ", " : " -> ",
                 (entry.key ? entry.key : entry.value)->scalar.text);
   const char *doc = member(op, "doc")->scalar.text;
@@ -195,7 +197,8 @@ static void the_standard_ops_are_listed(void) {
     const Yaml *root = yaml_read(test_diagnostics(), &source, "a description");
     if (member(root, "x-title")->kind == YAML_SCALAR)
       text_format(&page, "\n## %s\n", member(root, "x-title")->scalar.text);
-    FOR_EACH (op, member(root, "ops")->entries)
+    const Yaml *ops = member(root, "ops");
+    FOR_EACH (op, ops->entries)
       if (*op.key->scalar.text != '_')
         put_op(&page, op.key->scalar.text, op.value);
   }

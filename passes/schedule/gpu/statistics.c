@@ -95,9 +95,8 @@ static Stage *find_source(const Rewrite *rewrite, const Expr *value, Prim prim) 
     Stage *stage =
         map ? find_source(rewrite, map->fields[0].value, prim) : load_producer(node, STAGE_REDUCE);
     const Expr *update = stage ? stage->fields[0].value : NULL;
-    if (expr_is_prim(update ? update : node, prim) && stage &&
-        update->operands[0]->kind == EXPR_STATE && update->operands[1] == rewrite->term &&
-        axes_same(stage->reduced, rewrite->sum->reduced) &&
+    if (update && expr_is_prim(update, prim) && update->operands[0]->kind == EXPR_STATE &&
+        update->operands[1] == rewrite->term && axes_same(stage->reduced, rewrite->sum->reduced) &&
         axes_same(stage->axes, rewrite->sum->axes))
       return stage;
   }

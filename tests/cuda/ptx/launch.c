@@ -32,7 +32,7 @@ static bool are_coprime(uint64_t a, uint64_t b) {
 }
 
 static Turns choose_turns(Machine *machine, uint32_t count) {
-  if (machine->launch.order == PTX_FORWARD)
+  if (machine->launch.order == PTX_FORWARD || count < 2)
     return (Turns){0, 1, count};
   if (machine->launch.order == PTX_REVERSE)
     return (Turns){count - 1, count - 1, count};

@@ -76,13 +76,14 @@ static void multiply_matrices(const Instruction *instruction, Warp *warp, uint32
   int n = 32 / left->bits;
   double a[ROWS][MOST_TERMS] = {{0}}, b[MOST_TERMS][COLUMNS] = {{0}};
   FOR_LANES (lane, lanes)
-    for (int i = 0, g = (int)lane / 4, t = (int)lane % 4; i < n; i++) {
+    for (unsigned bit = 0; bit < 32; bit += (unsigned)left->bits) {
+      int i = (int)bit / left->bits, g = (int)lane / 4, t = (int)lane % 4;
       for (int r = 0; r < a_count; r++)
         a[g + 8 * (r % 2)][n * (t + 4 * (r / 2)) + i] =
-            read_factor(left, source_of(instruction, warp, r)[lane] >> left->bits * i);
+            read_factor(left, source_of(instruction, warp, r)[lane] >> bit);
       for (int r = 0; r < b_count; r++)
         b[n * (t + 4 * r) + i][g] =
-            read_factor(right, source_of(instruction, warp, a_count + r)[lane] >> right->bits * i);
+            read_factor(right, source_of(instruction, warp, a_count + r)[lane] >> bit);
     }
   bool is_float = instruction->type->kind == KIND_FLOAT;
   Lanes results[SUMS] = {{0}};

@@ -64,7 +64,7 @@ const Expr *as_half(const Expr *factor);     // what it is a widened copy of, or
 const Expr *summed_term(const Expr *update); // as `added_term`, which may then have the weight
 
 // cases.c
-void plan_sweep(GpuCase rest, Kernel *kernel);
+void plan_sweep(GpuCase whole, Kernel *kernel);
 int padded_width(const Sweep *sweep, const SweepPlan *plan, const Var *width);
 
 // stages.c
