@@ -31,8 +31,9 @@ typedef struct Backend {
 
   // Is offered each instruction first. Says whether it took it, and leaves its value if it has one.
   bool (*emit)(struct Emitter *emitter, const Instr *instr, LLVMValueRef *value);
-  // The mask that a masked load of this type is given. May be NULL.
+  // The mask that a masked load or store of this type is given. Either may be NULL.
   LLVMValueRef (*load_mask)(const struct Emitter *emitter, Type type, LLVMValueRef mask);
+  LLVMValueRef (*store_mask)(const struct Emitter *emitter, Type type, LLVMValueRef mask);
   // For the constants of an innermost loop, which may be set up just before it. Both may be NULL.
   bool (*wants_register)(const Instr *constant);
   LLVMValueRef (*put_in_register)(const struct Emitter *emitter, const Instr *constant);

@@ -107,6 +107,8 @@ static LLVMValueRef emit_masked(MemoryOperands access, LLVMValueRef value) {
   LLVMValueRef mask = mask_of(access);
   if (!value && !access.is_scattered && emitter->backend->load_mask)
     mask = emitter->backend->load_mask(emitter, access.type, mask);
+  if (value && !access.is_scattered && emitter->backend->store_mask)
+    mask = emitter->backend->store_mask(emitter, access.type, mask);
   arguments[count++] = mask;
   if (!value)
     arguments[count++] = LLVMConstNull(overloads[0]);

@@ -2,6 +2,7 @@
 #include "codegen/backend.h"
 
 #include <elf.h>
+#include <llvm/Config/llvm-config.h>
 #include <pthread.h>
 
 #include "codegen/llvm/dots.h"
@@ -72,22 +73,37 @@ static bool emit(Emitter *emitter, const Instr *instr, LLVMValueRef *value) {
   return *value;
 }
 
+// Behind a fence, LLVM cannot tell which lanes are on.
+static LLVMValueRef hide_mask(const Emitter *emitter, Type reals, LLVMValueRef mask) {
+  LLVMBuilderRef builder = emitter->builder;
+  DType integer = type_integer(CLASS_SIGNED, type_bytes(reals.element));
+  LLVMTypeRef bits = llvm_type(emitter, VECTOR(integer, reals.lanes));
+  mask = LLVMBuildBitCast(builder, LLVMBuildSExt(builder, mask, bits, ""),
+                          llvm_type(emitter, reals), "");
+  mask = emit_opaque(emitter, mask);
+  return LLVMBuildICmp(builder, LLVMIntSLT, LLVMBuildBitCast(builder, mask, bits, ""),
+                       LLVMConstNull(bits), "");
+}
+
 // AVX2 reads only the top bits of a mask. Where LLVM splits one and finds a whole register to be
-// off, it may set the other bits, then take the lanes to be on and load them. A fence keeps it from
-// finding that.
-static LLVMValueRef hide_mask(const Emitter *emitter, Type type, LLVMValueRef mask) {
+// off, it may set the other bits, then take the lanes to be on and load them.
+static LLVMValueRef load_mask(const Emitter *emitter, Type type, LLVMValueRef mask) {
   const Target *target = emitter->routine->target;
   int bytes = type_bytes(type.element);
   if (!target || target->level != LEVEL_AVX2 || bytes < 4 || bytes * type.lanes <= AVX2_BYTES ||
       LLVMIsConstant(mask))
     return mask;
-  LLVMBuilderRef builder = emitter->builder;
-  LLVMTypeRef bits = llvm_type(emitter, VECTOR(type_integer(CLASS_SIGNED, bytes), type.lanes));
-  LLVMTypeRef reals = llvm_type(emitter, VECTOR(bytes == 4 ? TYPE_F32 : TYPE_F64, type.lanes));
-  mask = LLVMBuildBitCast(builder, LLVMBuildSExt(builder, mask, bits, ""), reals, "");
-  mask = emit_opaque(emitter, mask);
-  return LLVMBuildICmp(builder, LLVMIntSLT, LLVMBuildBitCast(builder, mask, bits, ""),
-                       LLVMConstNull(bits), "");
+  return hide_mask(emitter, VECTOR(bytes == 4 ? TYPE_F32 : TYPE_F64, type.lanes), mask);
+}
+
+// LLVM 22 joins a truncation to a masked store. If it then finds that just one lane is on, it
+// stores that lane at its full width.
+static LLVMValueRef store_mask(const Emitter *emitter, Type type, LLVMValueRef mask) {
+  const Target *target = emitter->routine->target;
+  if (LLVM_VERSION_MAJOR == 19 || !target || !target->has_lane_masks || type.element == TYPE_F32 ||
+      type_bytes(type.element) == 8)
+    return mask;
+  return hide_mask(emitter, VECTOR(TYPE_F32, type.lanes), mask);
 }
 
 // A distance from the end of the instruction.
@@ -116,7 +132,8 @@ const Backend x86_backend = {.llvm_name = "x86-64",
                              .list = LLVMInitializeX86TargetInfo,
                              .set_up = set_up,
                              .emit = emit,
-                             .load_mask = hide_mask,
+                             .load_mask = load_mask,
+                             .store_mask = store_mask,
                              .same_register = "=r,0",
                              .elf_machine = EM_X86_64,
                              .address_relocation = R_X86_64_64,

@@ -115,6 +115,8 @@ static const HardProgram programs[] = {
     {"a check that guards an update which changes nothing",
      "inouts: {x: 'f32[M, 64]'}, outputs: [y]",
      "y = take_along_axis(x, i64(x) * 5 % M, axis=0)\nold = x\nx[i, j] = old[i, j]"},
+    {"a narrowed store whose tail has one lane",
+     "inputs: {x: 'f32[7, 20]', w: 'f32[20, 17]'}, outputs: [y]", "y = i8(x @ w / 4)"},
 };
 
 void known_hard_programs_agree(void) {
