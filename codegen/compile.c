@@ -282,6 +282,21 @@ static void start_plain_module(LlvmJob *job, const Target *target) {
   emitter->plain_target = target;
 }
 
+// After version 19, LLVM marks the epilogues of code for Windows. GNU as does not know those marks,
+// and the unwind tables do not need them.
+static const char *without_epilogue_marks(const Text *assembly) {
+  static const char start[] = "\t.seh_startepilogue\n", end[] = "\t.seh_endepilogue\n";
+  Text kept = {.arena = assembly->arena};
+  size_t length = 0;
+  for (const char *line = text_string(assembly); *line; line += length) {
+    length = strcspn(line, "\n");
+    length += line[length] != '\0';
+    if (strncmp(line, start, strlen(start)) != 0 && strncmp(line, end, strlen(end)) != 0)
+      text_append(&kept, line, length);
+  }
+  return text_string(&kept);
+}
+
 bool compile_units(Units units, CodeOptions options, Diagnostics *diagnostics, Text *out) {
   if (!options.triple)
     options.triple = triple_for_targets(units.items[0]->targets);
@@ -318,11 +333,11 @@ bool compile_rest_of_units(Units units, const Partitions *partitions, CodeOption
   if (options.format == CODE_ASSEMBLY && directives)
     text_put(out, directives);
   const char *passes = options.is_plain ? PLAIN_CLEAN_UP : is_unhurried ? NULL : CLEAN_UP;
-  if (options.format != CODE_ASSEMBLY || !options.debug_info)
+  if (options.format != CODE_ASSEMBLY)
     return job_finish(&job, passes, options.format, out);
   Text assembly = {.arena = arena_create()};
   bool succeeded = job_finish(&job, passes, options.format, &assembly);
-  debug_join_paths(text_string(&assembly), out);
+  debug_join_paths(without_epilogue_marks(&assembly), out);
   arena_destroy(assembly.arena);
   return succeeded;
 }

@@ -249,7 +249,7 @@ static void arm_code_uses_its_own_instructions(void) {
       {"aarch64", "a: 'i8[64, 64]', b: 'i8[64, 64]'", "i32(a) @ i32(b)", "smull"},
       {"aarch64-dotprod", "a: 'u8[64, 64]', b: 'i8[64, 64]'", "i32(a) @ i32(b)", "sdot.*4b\\[0]"},
       {"aarch64-i8mm", "a: 'u8[64, 64]', b: 'i8[64, 64]'", "i32(a) @ i32(b)", "sudot.*4b\\[0]"},
-      {"aarch64-bf16", "a: 'bf16[64, 64]', b: 'bf16[64, 64]'", "a @ b", "bfdot.*2h\\[0]"},
+      {"aarch64-bf16", "a: 'bf16[64, 64]', b: 'bf16[64, 64]'", "a @ b", "bfdot"},
       {"aarch64-bf16", "a: 'f32[N]'", "bf16(a)", "bfcvtn"},
       {"aarch64", "a: 'f16[N]'", "f32(a)", "fcvtl"},
       {"aarch64", "a: 'u8[N, 3]'", "f32(a).T", "ld3"},

@@ -190,7 +190,6 @@ static LLVMValueRef emit_own_prim(const Emitter *emitter, const Instr *instr) {
 static bool emit(Emitter *emitter, const Instr *instr, LLVMValueRef *value) {
   if (instr->opcode == OP_BROADCAST)
     *value = broadcast_from_lane(emitter, instr);
-
   else if (instr->opcode == OP_PRIM)
     *value = emit_own_prim(emitter, instr);
   return *value || instr->opcode == OP_FENCE;

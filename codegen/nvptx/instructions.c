@@ -241,8 +241,12 @@ static void emit_atomic(const Emitter *emitter, const Instr *instr) {
 static LLVMValueRef call_for_each_lane(const Emitter *emitter, const char *name, LLVMValueRef reals,
                                        Type result) {
   LLVMBuilderRef builder = emitter->builder;
+  // That of `ex2` is, in later versions of LLVM.
+  bool is_overloaded = LLVMIntrinsicIsOverloaded(LLVMLookupIntrinsicID(name, strlen(name)));
   if (result.lanes == 1)
-    return emit_call(emitter, intrinsic(emitter, name, NULL, 0), &reals, 1);
+    return emit_call(emitter,
+                     intrinsic(emitter, name, &(LLVMTypeRef){LLVMTypeOf(reals)}, is_overloaded),
+                     &reals, 1);
   LLVMValueRef all = LLVMGetPoison(llvm_type(emitter, result));
   for (int i = 0; i < result.lanes; i++) {
     LLVMValueRef lane = llvm_int(emitter, TYPE_I32, i, 1);

@@ -35,7 +35,7 @@ static const Mark marks[] = {
     {.before = "\"\"\"Thelibrary", .after = ",generatedbykiln*"},
     {.before = "{\"version\":[0-9],\"library\":\"", .after = "\",\"targets\":*"},
     {.before = "?(.arch*)?(.text)?(.def@feat.00;*).file\"kiln\"*"},
-    {.before = "?(.arch*).section__TEXT,__text,regular,pure_instructions.build_versionmacos*_",
+    {.before = "?(.arch*)?(.section__TEXT,__text,regular,pure_instructions).build_versionmacos*_",
      .after = "_*"},
     {.before = ";ModuleID='kiln'*"},
     {.before = PTX_START "*.entry", .after = "_*_cuda_*"},

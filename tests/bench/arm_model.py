@@ -57,7 +57,8 @@ class Block:
 
 
 def add_counters(assembly: str) -> tuple[str, list[Block]]:
-    counted, blocks, is_open, label = "", [], False, ""
+    blocks: list[Block] = []
+    counted, is_open, label = "", False, ""
     for line in assembly.splitlines(keepends=True):
         if re.match(r"\t[a-z]", line):
             if not is_open:

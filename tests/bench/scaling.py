@@ -1,4 +1,4 @@
-"""Measures how the CPU time and memory of `kiln build` grow with a body, its loops, directives and weights."""
+"""How the CPU time and memory of `kiln build` grow with a body, its loops, directives and weights."""
 
 from __future__ import annotations
 

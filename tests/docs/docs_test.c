@@ -21,21 +21,29 @@
 static const char *const runnable[] = {"kiln ", "build/kiln ", "KILN_STAND_IN_", "cc ",    "cat ",
                                        "sed ",  "python3 -c ", "./compiler ",    "export "};
 
+// A program that links libkiln needs the same ones.
+#ifdef KILN_SANITIZE
+#define SANITIZERS "-fsanitize=address,undefined -Wl,--no-warnings"
+#else
+#define SANITIZERS ""
+#endif
+
 // Timing is cut short, the pages' common cache is never cleared, and GPU code never reaches a real
 // driver.
-static const char prologue[] = "set -e -o pipefail\n"
-                               "export KILN_NUM_THREADS=1 LD_LIBRARY_PATH=$PWD/build/tests/cuda\n"
-                               "python3() { '" PYTHON_WITH_NUMPY "' \"$@\"; }\n"
-                               "cc() { \"$COMPILER\" \"$@\"; }\n"
-                               "kiln() {\n"
-                               "  case $1 in\n"
-                               "  bench) build/kiln \"$@\" --seconds 0.01 ;;\n"
-                               "  cache) KILN_CACHE_DIR=cache build/kiln \"$@\" ;;\n"
-                               "  tune) build/kiln \"$@\" --budget 0.01 ;;\n"
-                               "  *) build/kiln \"$@\" ;;\n"
-                               "  esac\n"
-                               "}\n"
-                               "exec 2>&1\n";
+static const char prologue[] =
+    "set -e -o pipefail\n"
+    "export KILN_NUM_THREADS=1 LD_LIBRARY_PATH=$PWD/build/tests/cuda\n"
+    "python3() { '" PYTHON_WITH_NUMPY "' \"$@\"; }\n"
+    "cc() { \"$COMPILER\" \"$@\" $([[ $* != *-lkiln* ]] || echo " SANITIZERS "); }\n"
+    "kiln() {\n"
+    "  case $1 in\n"
+    "  bench) build/kiln \"$@\" --seconds 0.01 ;;\n"
+    "  cache) KILN_CACHE_DIR=cache build/kiln \"$@\" ;;\n"
+    "  tune) build/kiln \"$@\" --budget 0.01 ;;\n"
+    "  *) build/kiln \"$@\" ;;\n"
+    "  esac\n"
+    "}\n"
+    "exec 2>&1\n";
 
 static Place place_of(const Page *page, const CodeBlock *block) {
   return (Place){page->path, block->line};

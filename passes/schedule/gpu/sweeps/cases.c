@@ -92,7 +92,7 @@ static bool choose_tile(GpuCase chosen, const Sweep *sweep, SweepPlan *plan, int
     bool is_better =
         !is_found || (is_tuned ? distance_from_tuned(chosen, trial.queries, trial.keys) <
                                      distance_from_tuned(chosen, plan->queries, plan->keys)
-                               : plan->queries >= 2 * queries && trial.queries < plan->queries);
+                               : plan->queries / 2 >= queries && trial.queries < plan->queries);
     if (is_better && fits(chosen, sweep, &trial)) {
       *plan = trial;
       is_found = true;
