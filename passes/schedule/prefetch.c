@@ -5,6 +5,7 @@
 #include "ir/tensor/conditions.h"
 #include "ir/tensor/rewrite.h"
 #include "passes/estimate.h"
+#include "passes/schedule/cutoffs.h"
 #include "passes/schedule/profile.h"
 
 enum { LONGEST_ROW = 1 << 16, MOST_PREFETCHES = 4 }; // a longer row would push this one out
@@ -112,14 +113,16 @@ static const Index *later_offset(const Stage *stage, const Index *offset, const 
   return rewrite_index(&rewriter, offset);
 }
 
+// A loop tests a cutoff once for all its terms only if it has no other stage.
 void prefetch_gathers(Kernel *kernel) {
   Stages stages = kernel->stages;
   int count = 0;
   FOR_EACH (stage, stages) {
     Nest *lanes = nest_find(kernel->root, stage)->parent;
-    Accesses accesses = lanes->role == ROLE_LANES && stage->kind == STAGE_REDUCE
-                            ? accesses_of(stages_of(stage))
-                            : (Accesses){0};
+    Accesses accesses =
+        lanes->role == ROLE_LANES && stage->kind == STAGE_REDUCE && !find_cutoff(stage)
+            ? accesses_of(stages_of(stage))
+            : (Accesses){0};
     FOR_EACH (access, accesses) {
       const Index *later = access.offset->has_values && is_contiguous(access.offset, lanes->axis)
                                ? later_offset(stage, access.offset, lanes->axis)
