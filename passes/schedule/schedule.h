@@ -57,6 +57,9 @@ bool plan(Variant *variant);
 // Gives a vector that multiplies a matrix an axis of one row.
 bool add_single_rows(Variant *variant);
 
+// Gives a product of narrow numbers a copy for the sizes at which its rows are whole words.
+bool split_whole_words(Variant *variant);
+
 // Replaces the packs of consts by consts that are packed already.
 bool pack_consts(Unit *unit);
 

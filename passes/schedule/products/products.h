@@ -18,6 +18,8 @@ int64_t choose_columns(const Product *product, int guess); // in an item
 // vnni.c. Where the target gains by it, rewrites the stage to take several terms at each point.
 // It may give the product an inner stage, which is for the caller to put in the kernel.
 bool pack_terms_for_vnni(Product *product, PlanKind kind);
+// The factors that it would load as words, or -1 if the target has no unit for the product.
+int count_word_loads(const Product *product);
 
 // consts.c. Whether a map could be, if it lies in panels.
 bool is_packed_at_compile_time(const Stage *pack);

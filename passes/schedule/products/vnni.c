@@ -247,6 +247,15 @@ static bool plan_words(const Product *product, const IntegerProduct *form, VnniP
   return true;
 }
 
+int count_word_loads(const Product *product) {
+  IntegerProduct form = {0};
+  VnniPacking words = {0};
+  if (!axes_are_plain(product->stage->reduced) || !summed_factors(product->stage, form.factors) ||
+      !plan_words(product, &form, &words))
+    return -1;
+  return (words.factors[0].load != NULL) + (words.factors[1].load != NULL);
+}
+
 // A const of 4 bits beside floats, or one of bf16, is decoded term by term.
 static bool decode_words(Stage *stage) {
   const Expr *load = large_const_of(stage);
