@@ -97,7 +97,7 @@ def has_transformers_tokens(engine: Kiln, tokenizer: transformers.PreTrainedToke
     agrees = True
     for prompt in PROMPTS:
         tokens = tokenizer.apply_chat_template(
-            [{"role": "user", "content": prompt}], add_generation_prompt=True
+            [{"role": "user", "content": prompt}], add_generation_prompt=True, return_dict=False
         )
         answer = model.generate(torch.tensor([tokens]), do_sample=False, max_new_tokens=GREEDY_TOKENS)
         wanted = tokenizer.decode(answer[0, len(tokens) :], skip_special_tokens=True)

@@ -133,16 +133,17 @@ def measure(name: str, engine: str, seconds: float) -> Outcome:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(MODELS), help=", ".join(MODELS))
-    parser.add_argument("--engines", default="inductor,kiln", help="besides eager")
+    parser.add_argument("--engines", default="kiln,inductor", help="besides eager")
     parser.add_argument("--seconds", type=float, default=1)
     options = parser.parse_args()
     holds = True
-    for name in options.names:
-        outcomes = {}
-        for engine in ["eager", *options.engines.split(",")]:
+    outcomes = {}
+    # Inductor comes last, since what runs just after it can take twice as long.
+    for engine in ["eager", *options.engines.split(",")]:
+        for name in options.names:
             with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                own = outcomes[engine] = pool.submit(measure, name, engine, options.seconds).result()
-            wanted = outcomes["eager"].result
+                own = outcomes[name, engine] = pool.submit(measure, name, engine, options.seconds).result()
+            wanted = outcomes[name, "eager"].result
             error = abs(own.result - wanted).max() / abs(wanted).max()
             holds &= error < 1e-4 and not own.left
             figures = f"{own.milliseconds:8.2f} ms, first call {own.first_seconds:5.1f} s, error {error:.1e}"
