@@ -100,8 +100,8 @@ static LLVMValueRef load_mask(const Emitter *emitter, Type type, LLVMValueRef ma
 // stores that lane at its full width.
 static LLVMValueRef store_mask(const Emitter *emitter, Type type, LLVMValueRef mask) {
   const Target *target = emitter->routine->target;
-  if (LLVM_VERSION_MAJOR == 19 || !target || !target->has_lane_masks || type.element == TYPE_F32 ||
-      type_bytes(type.element) == 8)
+  if (!target || !target->has_lane_masks || type.element == TYPE_F32 ||
+      type_bytes(type.element) == 8 || LLVM_VERSION_MAJOR == 19)
     return mask;
   return hide_mask(emitter, VECTOR(TYPE_F32, type.lanes), mask);
 }
