@@ -6,6 +6,7 @@ on the CPU, and no time means anything.
 
 from __future__ import annotations
 
+import importlib
 import sys
 import time
 
@@ -28,7 +29,9 @@ def do_job(job: str) -> float:
     wanted = module.double()(x.double())
     module, x = module.float().to(PLACE), x.to(PLACE)
     torch.compiler.reset()
-    compiled = torch.compile(module, dynamic=False, backend=backend)
+    # kiln's goes by its name only once it is installed, and the package may just be on the path.
+    chosen = importlib.import_module("kiln.torch").backend if backend == "kiln" else backend
+    compiled = torch.compile(module, dynamic=False, backend=chosen)
     for _ in range(3):
         start = time.perf_counter()
         got = compiled(x)
