@@ -364,6 +364,8 @@ static void keep_consts_of(Function *function, Stages stages, Map *kept) {
 void keep_live_consts(Importer *importer) {
   Function *function = importer->builder.function;
   Map kept = {.arena = importer->ir->arena};
+  FOR_EACH (known, function->consts) // such as an FFT's tables
+    map_add(&kept, known->tensor);
   FOR_EACH (guard, function->guards)
     keep_consts_of(function, guard.stages, &kept);
   keep_consts_of(function, function->stages, &kept);

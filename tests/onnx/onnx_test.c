@@ -289,8 +289,18 @@ static void bad_indices_fail_the_call(void) {
   }
 }
 
-TEST_MAIN(TEST(operators_give_their_results), TEST(operators_take_symbolic_sizes),
-          TEST(each_row_has_a_case), TEST(the_manual_lists_the_operators), TEST(sizes_stay_symbols),
+static void a_dump_lists_its_twiddles_once(void) {
+  Fixture fixture = fixture_read(
+      test_arena(), "opset 17; input x f32[1,L=4,1]\ny = DFT<onesided=1>(x); output y", AS_WRITTEN);
+  Text model = fixture_bytes(test_arena(), &fixture);
+  write_bytes("m.onnx", model.data, model.length);
+  REQUIRE_SUCCESS(KILN("opt", "m.onnx", "-o", "m.kir"));
+  EXPECT_SUCCESS(KILN("opt", "m.kir"));
+}
+
+TEST_MAIN(TEST(a_dump_lists_its_twiddles_once), TEST(operators_give_their_results),
+          TEST(operators_take_symbolic_sizes), TEST(each_row_has_a_case),
+          TEST(the_manual_lists_the_operators), TEST(sizes_stay_symbols),
           TEST(attention_stores_no_scores), TEST(kernels_have_the_names_of_nodes),
           TEST(open_sizes_of_one_broadcast), TEST(sizes_that_do_not_broadcast_fail_the_call),
           TEST(the_usual_sizes_have_a_body_of_their_own),
